@@ -1,0 +1,77 @@
+// Package store moves bytes to and from local disks and object stores.
+//
+// A path is absolute: a local one such as /data/sales/a.parquet, with forward
+// slashes, or a URL such as s3://bucket/sales/a.parquet. It is never
+// percent-encoded. A missing object is reported as fs.ErrNotExist.
+package store
+
+import (
+	"context"
+	"io"
+	"strings"
+	"time"
+)
+
+// Store is safe for concurrent use.
+type Store interface {
+	// List visits the entries of dir in no promised order, one at a time.
+	// A missing folder is empty.
+	List(ctx context.Context, dir string, options ListOptions, visit func(Entry) error) error
+	Stat(ctx context.Context, path string) (Entry, error)
+	// ReadAt fills p from offset with one request. An object that is too short
+	// gives io.ErrUnexpectedEOF.
+	ReadAt(ctx context.Context, path string, p []byte, offset int64) error
+	// Open streams a whole object.
+	Open(ctx context.Context, path string) (io.ReadCloser, error)
+	// Create starts an object that replaces any other at path.
+	Create(ctx context.Context, path string) (Writer, error)
+	// CreateIfAbsent atomically publishes what write produces, or returns
+	// fs.ErrExist. After any error, that one too if a request was resent, the
+	// object may be ours. It may call write more than once.
+	CreateIfAbsent(ctx context.Context, path string, write func(io.Writer) error) error
+	// Delete removes objects in parallel and returns those that remain, with
+	// the reason. A missing object counts as removed.
+	Delete(ctx context.Context, paths []string) map[string]error
+	// Concurrency is how many reads are worth having in flight.
+	Concurrency() int
+}
+
+// Writer builds one object. It appears, whole and durable, when Close succeeds.
+type Writer interface {
+	io.WriteCloser
+	// Abort discards the object. It does nothing after a successful Close.
+	Abort()
+}
+
+// ListOptions narrows a listing.
+type ListOptions struct {
+	// Recursive lists the files at every depth, and no folders.
+	Recursive bool
+	// After skips entries whose path below the folder sorts at or before it.
+	After string
+	// NamesOnly lets a store leave out Size and Modified where they cost extra.
+	NamesOnly bool
+}
+
+// Entry is a file or a folder.
+type Entry struct {
+	Path     string
+	Size     int64
+	Modified time.Time
+	Dir      bool
+}
+
+// Join appends names to dir. Unlike path.Join it keeps a URL's double slash.
+func Join(dir string, names ...string) string {
+	return strings.TrimSuffix(dir, "/") + "/" + strings.Join(names, "/")
+}
+
+// ReadAll returns a whole object.
+func ReadAll(ctx context.Context, s Store, path string) ([]byte, error) {
+	r, err := s.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(r)
+}

@@ -1,0 +1,67 @@
+package table
+
+import (
+	"errors"
+	"time"
+)
+
+// ErrOutcomeUnknown means that a commit may have landed, so its files must stay.
+var ErrOutcomeUnknown = errors.New("the commit may or may not have landed")
+
+// Replacement swaps files for others that hold the same rows.
+type Replacement struct {
+	Rewrites []Rewrite
+	// Order is how the new files are arranged.
+	Order Order
+	// Where is the user's filter, for the history.
+	Where string
+}
+
+// Rewrite is committed whole or not at all.
+type Rewrite struct {
+	// Partition is the Key of the partition.
+	Partition string    `json:"partition"`
+	Removed   []File    `json:"removed"`
+	Added     []NewFile `json:"added"`
+}
+
+// Outcome is how a Replacement ended.
+type Outcome struct {
+	// Version is the new version, or empty if nothing was committed.
+	Version string
+	// Lost gives, by position, the rewrites that other writers made stale, and
+	// why. Their new files are certainly uncommitted.
+	Lost map[int]string
+}
+
+// Commit is one entry of a table's history.
+type Commit struct {
+	Version string
+	Time    time.Time
+	// Operation is the format's own word, such as "STREAMING UPDATE" or "overwrite".
+	Operation string
+	Kind      CommitKind
+	Engine    string
+	// Writer is the streaming query, job or application id, if recorded.
+	Writer     string
+	Parameters map[string]string
+	Metrics    map[string]string
+	// Added holds the new data files, with Path, Size, Rows and Partition.
+	Added        []File
+	FilesRemoved int64
+	BytesRemoved int64
+}
+
+// CommitKind is what a commit did, in terms common to all formats.
+type CommitKind string
+
+// The kinds of commit.
+const (
+	Appended    CommitKind = "append"
+	Streamed    CommitKind = "stream"
+	Overwritten CommitKind = "overwrite"
+	// Merged covers MERGE, UPDATE and DELETE.
+	Merged    CommitKind = "merge"
+	Compacted CommitKind = "compaction"
+	Other     CommitKind = "other"
+)

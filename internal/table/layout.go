@@ -1,0 +1,70 @@
+package table
+
+import (
+	"strings"
+
+	"github.com/desilt/desilt/internal/schema"
+)
+
+// Layout says what a table's data files hold. It is plain data.
+type Layout struct {
+	// Fields are the columns that new files hold. Columns of older files that
+	// match none are dropped. With no Fields, the inputs' own schemas are merged,
+	// and files that cannot be merged exactly stay apart.
+	Fields []schema.Field `json:"fields,omitempty"`
+	// ByID matches columns by field id in files that have ids. Otherwise they
+	// match by stored name or alias, ignoring case.
+	ByID bool `json:"by_id,omitempty"`
+	// RowID and RowVersion are the stored names of the Fields that keep each
+	// row's lineage. Their nulls are filled from File.Lineage.
+	RowID      string `json:"row_id,omitempty"`
+	RowVersion string `json:"row_version,omitempty"`
+	// Codec is the compression that the table asks for. Empty keeps the inputs'.
+	Codec string `json:"codec,omitempty"`
+	// NamePrefix starts the name of each new file.
+	NamePrefix string `json:"name_prefix,omitempty"`
+}
+
+// Curve is a way of ordering rows by several columns.
+type Curve string
+
+// The curves. The empty one keeps the order of arrival.
+const (
+	Linear  Curve = "sort"
+	ZOrder  Curve = "zorder"
+	Hilbert Curve = "hilbert"
+	// Auto sorts by the columns that compress best, chosen from a sample.
+	Auto Curve = "auto"
+)
+
+// Order is an arrangement of rows.
+type Order struct {
+	Curve Curve     `json:"curve,omitempty"`
+	Keys  []SortKey `json:"keys,omitempty"`
+}
+
+// SortKey is one column of an Order.
+type SortKey struct {
+	// Path holds user-facing names, through structs.
+	Path       []string `json:"path"`
+	Descending bool     `json:"descending,omitempty"`
+	NullsLast  bool     `json:"nulls_last,omitempty"`
+}
+
+// String spells the order as in "sort(a, b DESC NULLS LAST)". It is empty for arrival order.
+func (o Order) String() string {
+	if len(o.Keys) == 0 {
+		return string(o.Curve)
+	}
+	keys := make([]string, len(o.Keys))
+	for i, key := range o.Keys {
+		keys[i] = strings.Join(key.Path, ".")
+		if key.Descending {
+			keys[i] += " DESC"
+		}
+		if key.NullsLast {
+			keys[i] += " NULLS LAST"
+		}
+	}
+	return string(o.Curve) + "(" + strings.Join(keys, ", ") + ")"
+}

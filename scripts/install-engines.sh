@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Installs the engines that judge Desilt's output, and the linters, into .tools.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+if [ ! -x .tools/venv/bin/uv ]; then
+  python3 -m venv .tools/venv
+  .tools/venv/bin/pip install --quiet uv
+fi
+VIRTUAL_ENV=.tools/venv .tools/venv/bin/uv pip install --quiet --system-certs -r tests/requirements.txt
+
+while read -r artifact; do
+  IFS=: read -r _ name version <<<"$artifact"
+  [ -f ".tools/jars/$name-$version.jar" ] ||
+    mvn --quiet --batch-mode dependency:copy -Dartifact="$artifact" -DoutputDirectory=.tools/jars </dev/null
+done <tests/jars.txt
+
+[ -x .tools/bin/golangci-lint ] ||
+  GOBIN="$PWD/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
