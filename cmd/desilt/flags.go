@@ -1,0 +1,26 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/desilt/desilt/internal/units"
+)
+
+// sizeFlag adds a flag such as --memory 1GB. The target's value is the default.
+func sizeFlag(cmd *cobra.Command, target *int64, name, usage string) {
+	cmd.Flags().Var((*units.Size)(target), name, usage)
+}
+
+// durationFlag adds a flag such as --retain 7d. The target's value is the default.
+func durationFlag(cmd *cobra.Command, target *time.Duration, name, usage string) {
+	cmd.Flags().Var((*units.Duration)(target), name, usage)
+	if *target == 0 {
+		cmd.Flags().Lookup(name).DefValue = ""
+	}
+}
+
+func dryRunFlag(cmd *cobra.Command, target *bool) {
+	cmd.Flags().BoolVar(target, "dry-run", false, "print the plan and change nothing")
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/charmbracelet/lipgloss"
+)
+
+// show prints what an API call returned, and passes its error on. A result
+// that comes with an error is printed too, in JSON with an added "error" key.
+func show[R any](a *app, result *R, err error, text func(*page, *R)) error {
+	if result == nil {
+		return err
+	}
+	a.shown = true
+	if a.json {
+		return cmp.Or(a.writeJSON(result, err), err)
+	}
+	p := newPage(a.stdout)
+	text(p, result)
+	_, writeErr := a.stdout.Write(p.Bytes())
+	return cmp.Or(writeErr, err)
+}
+
+func (a *app) writeJSON(result any, failure error) error {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(result); err != nil {
+		return err
+	}
+	if failure != nil {
+		out.Truncate(out.Len() - len("}\n"))
+		if out.Len() > len("{") {
+			out.WriteByte(',')
+		}
+		detail, _ := json.Marshal(classify(failure))
+		fmt.Fprintf(&out, "\"error\":%s}\n", detail)
+	}
+	_, err := out.WriteTo(a.stdout)
+	return err
+}
+
+// logf prints one line on stderr, unless --quiet.
+func (a *app) logf(format string, args ...any) {
+	if !a.quiet {
+		fmt.Fprintln(a.stderr, printable(fmt.Sprintf(format, args...)))
+	}
+}
+
+// page collects a result as text. Its styles do nothing off a terminal or under NO_COLOR.
+type page struct {
+	bytes.Buffer
+	plain, bold, faint, good, warn lipgloss.Style
+}
+
+func newPage(destination io.Writer) *page {
+	plain := lipgloss.NewRenderer(destination).NewStyle()
+	return &page{
+		plain: plain, bold: plain.Bold(true), faint: plain.Faint(true),
+		good: plain.Foreground(lipgloss.Color("2")), warn: plain.Foreground(lipgloss.Color("3")),
+	}
+}
+
+// line prints one plain line.
+func (p *page) line(format string, args ...any) { p.styled(p.plain, format, args...) }
+
+// styled prints one line in one of the page's styles.
+func (p *page) styled(style lipgloss.Style, format string, args ...any) {
+	for line := range strings.SplitSeq(printable(fmt.Sprintf(format, args...)), "\n") {
+		p.WriteString(style.Render(line) + "\n")
+	}
+}
+
+// table prints aligned columns. A heading that starts with ">" aligns its column to the right.
+func (p *page) table(headings []string, rows [][]string) {
+	names, widths := make([]string, len(headings)), make([]int, len(headings))
+	for i, heading := range headings {
+		names[i] = strings.TrimPrefix(heading, ">")
+	}
+	rows = append([][]string{names}, rows...)
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], lipgloss.Width(printable(cell)))
+		}
+	}
+	style := p.bold
+	for _, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			padding := strings.Repeat(" ", widths[i]-lipgloss.Width(printable(cell)))
+			if names[i] == headings[i] {
+				line.WriteString(cell + padding + "  ")
+			} else {
+				line.WriteString(padding + cell + "  ")
+			}
+		}
+		p.styled(style, "%s", strings.TrimRight(line.String(), " "))
+		style = p.plain
+	}
+}
+
+// printable keeps names from a table from acting as terminal commands.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
