@@ -8,6 +8,7 @@ package store
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 	"time"
 )
@@ -29,6 +30,9 @@ type Store interface {
 	// fs.ErrExist. After any error, that one too if a request was resent, the
 	// object may be ours. It may call write more than once.
 	CreateIfAbsent(ctx context.Context, path string, write func(io.Writer) error) error
+	// Move renames an object within a disk or bucket, replacing any other. After
+	// an error the object may be at both paths, but never at neither.
+	Move(ctx context.Context, from, to string) error
 	// Delete removes objects in parallel and returns those that remain, with
 	// the reason. A missing object counts as removed.
 	Delete(ctx context.Context, paths []string) map[string]error
@@ -61,11 +65,6 @@ type Entry struct {
 	Dir      bool
 }
 
-// Join appends names to dir. Unlike path.Join it keeps a URL's double slash.
-func Join(dir string, names ...string) string {
-	return strings.TrimSuffix(dir, "/") + "/" + strings.Join(names, "/")
-}
-
 // ReadAll returns a whole object.
 func ReadAll(ctx context.Context, s Store, path string) ([]byte, error) {
 	r, err := s.Open(ctx, path)
@@ -74,4 +73,28 @@ func ReadAll(ctx context.Context, s Store, path string) ([]byte, error) {
 	}
 	defer r.Close()
 	return io.ReadAll(r)
+}
+
+// WriteAll creates or replaces a whole object.
+func WriteAll(ctx context.Context, s Store, path string, data []byte) error {
+	w, err := s.Create(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if _, err := w.Write(data); err != nil {
+		return err
+	}
+	return w.Close()
+}
+
+// ListAll returns the entries of dir, sorted by path.
+func ListAll(ctx context.Context, s Store, dir string, options ListOptions) ([]Entry, error) {
+	var entries []Entry
+	err := s.List(ctx, dir, options, func(entry Entry) error {
+		entries = append(entries, entry)
+		return nil
+	})
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	return entries, err
 }

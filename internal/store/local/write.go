@@ -1,0 +1,163 @@
+package local
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+
+	"github.com/desilt/desilt/internal/store"
+)
+
+const (
+	bufferSize    = 128 << 10
+	writebackStep = 4 << 20
+)
+
+func (disk) Create(ctx context.Context, file string) (store.Writer, error) {
+	w, err := newWriter(ctx, store.LocalPath(file))
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func (disk) CreateIfAbsent(ctx context.Context, file string, write func(io.Writer) error) error {
+	w, err := newWriter(ctx, store.LocalPath(file))
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if err := write(w); err != nil {
+		return err
+	}
+	return w.publish(func() error { return w.draft.link(w.path) })
+}
+
+type writer struct {
+	*bufio.Writer
+	ctx   context.Context
+	path  string
+	draft *draft
+}
+
+func newWriter(ctx context.Context, file string) (*writer, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if err := makeFolder(path.Dir(file)); err != nil {
+		return nil, err
+	}
+	d, err := newDraft(path.Dir(file))
+	if err != nil {
+		return nil, err
+	}
+	return &writer{Writer: bufio.NewWriterSize(d, bufferSize), ctx: ctx, path: file, draft: d}, nil
+}
+
+func (w *writer) Close() error {
+	defer w.Abort()
+	return w.publish(func() error { return w.draft.replace(w.path) })
+}
+
+func (w *writer) Abort() { w.draft.discard() }
+
+func (w *writer) publish(name func() error) error {
+	err := errors.Join(w.ctx.Err(), w.Flush())
+	if err == nil {
+		err = w.draft.file.Sync()
+	}
+	if err == nil {
+		err = name()
+	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w", w.path, err)
+	}
+	return syncFolder(path.Dir(w.path))
+}
+
+// draft is a file that readers cannot see yet. Where the system allows, it has
+// no name at all, so that a killed process leaves nothing behind.
+type draft struct {
+	file             *os.File
+	name             string
+	written, flushed int64
+}
+
+func newDraft(dir string) (*draft, error) {
+	if f := createUnnamed(dir); f != nil {
+		return &draft{file: f}, nil
+	}
+	name := hiddenName(dir)
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	return &draft{file: f, name: name}, err
+}
+
+func hiddenName(dir string) string { return path.Join(dir, ".desilt-"+rand.Text()+".tmp") }
+
+func (d *draft) Write(p []byte) (int, error) {
+	n, err := d.file.Write(p)
+	d.written += int64(n)
+	if d.written-d.flushed >= writebackStep {
+		// Whole pages only: writing to a page that is on its way to disk can block.
+		end := d.written &^ (64<<10 - 1)
+		startWriteback(d.file, d.flushed, end-d.flushed)
+		d.flushed = end
+	}
+	return n, err
+}
+
+// link gives the draft a name that must be free.
+func (d *draft) link(file string) (err error) {
+	if d.name == "" {
+		err = linkUnnamed(d.file, file)
+	} else if err = d.file.Close(); err == nil {
+		err = os.Link(d.name, file)
+	}
+	if err != nil {
+		return err
+	}
+	return removeChecksum(file)
+}
+
+func (d *draft) replace(file string) error {
+	if d.name == "" {
+		if err := d.link(file); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		d.name = hiddenName(path.Dir(file))
+		if err := linkUnnamed(d.file, d.name); err != nil {
+			return err
+		}
+	}
+	if err := d.file.Close(); err != nil {
+		return err
+	}
+	return replace(d.name, file)
+}
+
+func (d *draft) discard() {
+	d.file.Close()
+	if d.name != "" {
+		os.Remove(d.name)
+	}
+}
+
+// makeFolder creates dir and its parents, durably.
+func makeFolder(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || dir == path.Dir(dir) {
+		return err
+	}
+	if err := makeFolder(path.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncFolder(path.Dir(dir))
+}
