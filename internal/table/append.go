@@ -2,46 +2,82 @@ package table
 
 import (
 	"context"
+	"errors"
 
 	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/store"
 )
 
+// OwnFolder, directly below a table's location, holds ingest's ledger. Vacuum
+// and orphan removal must spare it.
+const OwnFolder = "_desilt"
+
+// ErrSchemaNeeded is BeginAppend's answer to a request without a Schema for a table that does not exist.
+var ErrSchemaNeeded = errors.New("the table does not exist yet")
+
 // Appender is a table that takes new rows. Opening a table that does not exist
-// yet for creation gives an Appender whose first Append creates it.
+// yet for creation gives an Appender whose first Commit creates it. Each call
+// looks at the newest state, in which another writer may have created the table.
 type Appender interface {
-	// Progress returns the newest marker that the writer committed, or a zero Marker.
+	// Progress returns the newest marker that the writer committed, or a zero
+	// Marker. Markers outlive checkpoints, log cleanup and snapshot expiry.
 	Progress(ctx context.Context, writer string) (Marker, error)
-	// BeginAppend prepares a write to the newest snapshot, or refuses it.
+	// BeginAppend prepares a write to the newest snapshot, or refuses it. It is a
+	// conflict if the request's Schema is not the table's own with fields added.
 	BeginAppend(ctx context.Context, request AppendRequest) (PendingAppend, error)
 }
 
 // Marker is a writer's progress, committed atomically with its data.
 type Marker struct {
 	Writer string
-	// Sequence counts the writer's commits, from 1.
+	// Sequence is positive and grows with each commit, not always by one.
 	Sequence int64
+	// Previous is the Sequence that Commit must find, or 0 for none. It is not stored.
+	Previous int64
 }
 
 // AppendRequest describes the rows to come.
 type AppendRequest struct {
 	// Schema, if set, is the whole schema of a new table, or the table's own
-	// with nullable fields added. The format assigns ids and stored names.
+	// with nullable fields added at the end of any struct. The format assigns
+	// ids and stored names.
 	Schema []schema.Field
-	// PartitionBy applies to a new table.
+	// PartitionBy applies to a new table. Each is a column, or a transform such
+	// as day(ts) or bucket(16, id) where the format has them.
 	PartitionBy []string
 }
 
-// PendingAppend is one write. Nothing changes until Commit.
+// PendingAppend is one write. Nothing changes until Commit, and it may be dropped without a call.
 type PendingAppend interface {
-	// Info has the schema and partitioning that the commit will leave.
+	// Info has the location, schema and partitioning that the commit will leave.
 	Info() *Info
+	// Store reaches Info().Location.
+	Store() store.Store
+	// Layout's Fields carry the Names of Info().Schema.
 	Layout() *Layout
-	// Partition returns the partition with these values of Info().PartitionColumns.
+	// Rules returns what the table asks of its columns beyond their types.
+	Rules() []ColumnRule
+	// Partition returns the partition with these values of Info().PartitionColumns,
+	// to which Apply was already applied.
 	Partition(values []schema.Value) (*Partition, error)
-	// Commit adds the files and the marker. It is a conflict if the writer's
-	// last sequence is not marker.Sequence-1, or if the schema changed meanwhile.
+	// Commit adds the files, of which there may be none, and the marker. It is a
+	// conflict if the writer's last sequence is not marker.Previous, or if the
+	// schema changed or the table was created meanwhile. After a conflict it may
+	// be called again with the same files and another marker.
 	// It returns ErrOutcomeUnknown if it cannot tell whether the commit landed.
 	Commit(ctx context.Context, files []PartitionFiles, marker Marker) (Outcome, error)
+}
+
+// ColumnRule is what new rows must observe in one primitive column.
+type ColumnRule struct {
+	// Path holds user-facing names. Lists and maps add "element", "key" or "value".
+	Path []string
+	// Default is the value, as Type.Encode gives it, for a record that omits the column.
+	Default []byte
+	// Expression is a default that we cannot evaluate, so records may not omit the column.
+	Expression string
+	// MaxLength is the most characters that a string may have, or 0 for any number.
+	MaxLength int
 }
 
 // PartitionFiles are the new files of one partition.
