@@ -1,0 +1,190 @@
+// Package plan decides which files to rewrite. It does no I/O, and one table
+// state always gives one plan.
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/units"
+)
+
+// Policy says what is worth rewriting. Only TargetSize is required.
+type Policy struct {
+	TargetSize int64
+	// Order arranges rows. Files then need Bounds for its keys.
+	Order table.Order
+	// Full rewrites every file, and Redo those with these paths.
+	Full bool
+	Redo map[string]bool
+	// SmallBelow is the size under which a file is small; half the target by default.
+	SmallBelow int64
+	// SplitAbove, if set, is the size over which a file is cut up.
+	SplitAbove int64
+	// MinFiles is how many small files make a merge worth it; 2 by default.
+	MinFiles int
+	// DeletedShare is the share of deleted rows at which a file is purged; a fifth by default.
+	DeletedShare float64
+	// MaxDeletes is the number of delete files at which a file is purged; 10 by default.
+	MaxDeletes int
+	// TaskSize is the input of one task, which stays under twice this. By default
+	// it is 4 targets, or 64 GB when rows are ordered by keys.
+	TaskSize int64
+}
+
+func (p Policy) withDefaults() *Policy {
+	p.SmallBelow = cmp.Or(p.SmallBelow, p.TargetSize/2)
+	p.MinFiles = max(p.MinFiles, 2)
+	p.DeletedShare = cmp.Or(p.DeletedShare, 0.2)
+	p.MaxDeletes = cmp.Or(p.MaxDeletes, 10)
+	if len(p.Order.Keys) > 0 {
+		p.TaskSize = cmp.Or(p.TaskSize, 64*units.GB)
+	}
+	p.TaskSize = cmp.Or(p.TaskSize, 4*min(p.TargetSize, units.TB))
+	return &p
+}
+
+// Task is files of one partition that are rewritten and committed together. It is plain data.
+type Task struct {
+	// Partition is the partition's Key, and Dir its folder.
+	Partition string `json:"partition"`
+	Dir       string `json:"dir"`
+	// Label spells the partition's values.
+	Label  string `json:"label"`
+	Reason string `json:"reason"`
+	// Bytes is the size of the inputs, and Outputs an estimate of the files written.
+	Bytes   int64 `json:"bytes"`
+	Outputs int   `json:"outputs"`
+	// Force rewrites even an input that turns out to have nothing to merge with.
+	Force bool `json:"force,omitempty"`
+	// Inputs are in order of arrival.
+	Inputs []table.File `json:"inputs"`
+}
+
+// Partition plans the files of one partition. It reorders them: the tasks'
+// Inputs share the front of the slice, and the files left alone follow.
+func Partition(files []table.File, policy Policy) []Task {
+	p := policy.withDefaults()
+	files = moveToFront(files, func(i int) bool { return files[i].Pinned == "" })
+	if p.Order.Curve == "" {
+		files = moveToFront(files, p.chooseBySize(files))
+	} else {
+		files = moveToFront(files, p.chooseByOverlap(files))
+	}
+	sortByArrival(files)
+	var tasks []Task
+	for _, inputs := range p.split(files) {
+		tasks = append(tasks, p.task(inputs))
+	}
+	return tasks
+}
+
+// moveToFront returns the chosen files, in their order. It asks about each position before moving its file.
+func moveToFront(files []table.File, chosen func(i int) bool) []table.File {
+	n := 0
+	for i := range files {
+		if chosen(i) {
+			if i != n {
+				files[i], files[n] = files[n], files[i]
+			}
+			n++
+		}
+	}
+	return files[:n]
+}
+
+// sortByArrival sorts positions and then moves each file once, because files are wide.
+func sortByArrival(files []table.File) {
+	from := make([]int, len(files))
+	for i := range from {
+		from[i] = i
+	}
+	slices.SortFunc(from, func(i, j int) int {
+		a, b := &files[i], &files[j]
+		if order := cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.Modified, b.Modified)); order != 0 {
+			return order
+		}
+		return strings.Compare(a.Path, b.Path)
+	})
+	for start := range files {
+		held, at := files[start], start
+		for from[at] != start {
+			next := from[at]
+			files[at], from[at] = files[next], at
+			at = next
+		}
+		files[at], from[at] = held, at
+	}
+}
+
+// split cuts files into tasks of even size, so that a long run commits as it
+// goes and a conflict costs little.
+func (p *Policy) split(files []table.File) [][]table.File {
+	var remaining, size int64
+	for i := range files {
+		remaining += WeightOf(&files[i]).Live
+	}
+	var groups [][]table.File
+	start := 0
+	for i := range files {
+		size += WeightOf(&files[i]).Live
+		count := remaining / p.TaskSize
+		worthwhile := i > start || p.forced(&files[i])
+		if i == len(files)-1 || count > 1 && size >= remaining/count && worthwhile {
+			groups = append(groups, files[start:i+1:i+1])
+			start, remaining, size = i+1, remaining-size, 0
+		}
+	}
+	return groups
+}
+
+func (p *Policy) task(inputs []table.File) Task {
+	task := Task{Inputs: inputs, Force: p.Order.Curve != ""}
+	if partition := inputs[0].Partition; partition != nil {
+		task.Partition, task.Dir, task.Label = partition.Key, partition.Dir, Label(partition)
+	}
+	var live int64
+	small, purged := 0, 0
+	for i := range inputs {
+		weight := WeightOf(&inputs[i])
+		task.Bytes, live = task.Bytes+weight.Size, live+weight.Live
+		task.Force = task.Force || p.forced(&inputs[i])
+		if p.purges(&inputs[i]) {
+			purged++
+		} else if weight.Live < p.SmallBelow {
+			small++
+		}
+	}
+	task.Outputs = p.outputs(live)
+	task.Reason = p.reason(small, purged, len(inputs)-small-purged)
+	return task
+}
+
+func (p *Policy) reason(small, purged, others int) string {
+	var parts []string
+	if small > 0 {
+		parts = append(parts, units.FormatCount(small)+" small")
+	}
+	if purged > 0 {
+		parts = append(parts, units.FormatCount(purged)+" with deleted rows")
+	}
+	if others > 0 && p.Order.Curve != "" && !p.Full {
+		parts = append(parts, units.FormatCount(others)+" overlapping or unordered")
+	} else if others > 0 {
+		parts = append(parts, units.FormatCount(others)+" on request")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Label spells a partition as in "region=eu/day=2024-01-31".
+func Label(p *table.Partition) string {
+	parts := make([]string, len(p.Values))
+	for i, value := range p.Values {
+		if parts[i] = p.Columns[i].Name + "=NULL"; value != nil {
+			parts[i] = p.Columns[i].Name + "=" + p.Columns[i].Format(value)
+		}
+	}
+	return strings.Join(parts, "/")
+}

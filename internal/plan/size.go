@@ -1,0 +1,108 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/desilt/desilt/internal/table"
+)
+
+const (
+	// crumbRatio is how many old bytes are worth rewriting to absorb one new byte.
+	crumbRatio = 4
+	// A file under the target divided by cheapDivisor costs so little that it absorbs any crumb.
+	cheapDivisor = 16
+)
+
+// Weight is all that merging by size needs to know of a file.
+type Weight struct {
+	// Live estimates Size without the deleted rows.
+	Size, Live int64
+}
+
+// WeightOf weighs a file.
+func WeightOf(f *table.File) Weight {
+	if f.DeletedRows <= 0 || f.Rows <= 0 {
+		return Weight{f.Size, f.Size}
+	}
+	return Weight{f.Size, f.Size - int64(float64(f.Size)*min(1, float64(f.DeletedRows)/float64(f.Rows)))}
+}
+
+func (p *Policy) largelyDeleted(w Weight) bool {
+	return w.Live < w.Size && float64(w.Size-w.Live+1) >= p.DeletedShare*float64(w.Size)
+}
+
+func (p *Policy) purges(f *table.File) bool {
+	return p.largelyDeleted(WeightOf(f)) || len(f.Deletes) >= p.MaxDeletes
+}
+
+// forced reports whether a file is rewritten even with nothing to merge it with.
+func (p *Policy) forced(f *table.File) bool {
+	return p.Full || p.Redo[f.Path] || p.purges(f) || p.SplitAbove > 0 && f.Size > p.SplitAbove
+}
+
+func (p *Policy) chooseBySize(files []table.File) func(int) bool {
+	weigh := func(i int) (Weight, bool) { return WeightOf(&files[i]), p.forced(&files[i]) }
+	limit := p.mergeLimit(len(files), weigh)
+	return func(i int) bool {
+		weight, forced := weigh(i)
+		return forced || weight.Live < limit
+	}
+}
+
+// mergeLimit returns the live size under which files are merged.
+func (p *Policy) mergeLimit(n int, weigh func(int) (w Weight, forced bool)) int64 {
+	var costly []int64
+	var total int64
+	count := 0
+	for i := range n {
+		weight, forced := weigh(i)
+		if forced || weight.Live < p.SmallBelow {
+			total, count = total+weight.Live, count+1
+		}
+		if !forced && weight.Live < p.SmallBelow && weight.Live >= p.TargetSize/cheapDivisor {
+			costly = append(costly, weight.Live)
+		}
+	}
+	slices.Sort(costly)
+	limit := p.SmallBelow
+	for _, size := range slices.Backward(costly) {
+		if size <= crumbRatio*(total-size) {
+			break
+		}
+		limit, total, count = size, total-size, count-1
+	}
+	if count < p.MinFiles {
+		return 0
+	}
+	return limit
+}
+
+// outputs follows the engine, which lets a tail under a quarter of the target join the last file.
+func (p *Policy) outputs(live int64) int {
+	if live == 0 {
+		return 0
+	}
+	return int(max(1, (live+p.TargetSize*3/4)/p.TargetSize))
+}
+
+// Outlook estimates what a plain compaction makes of one partition: the sizes
+// of its files afterwards, and the bytes that it reads.
+func Outlook(files []Weight, target int64) (sizes []int64, rewritten int64) {
+	p := Policy{TargetSize: target}.withDefaults()
+	limit := p.mergeLimit(len(files), func(i int) (Weight, bool) { return files[i], p.largelyDeleted(files[i]) })
+	var live int64
+	for _, file := range files {
+		if file.Live < limit || p.largelyDeleted(file) {
+			live, rewritten = live+file.Live, rewritten+file.Size
+		} else {
+			sizes = append(sizes, file.Size)
+		}
+	}
+	for n := p.outputs(live); n > 1; n-- {
+		sizes, live = append(sizes, target), live-target
+	}
+	if live > 0 {
+		sizes = append(sizes, live)
+	}
+	return sizes, rewritten
+}

@@ -1,0 +1,136 @@
+package predicate
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/table"
+)
+
+// column resolves a name to a partition column, or to the source of hidden ones.
+func (c *compiler) column(path []string) (operand, error) {
+	name := strings.Join(path, ".")
+	var hidden *schema.Field
+	var names []string
+	for _, column := range c.columns {
+		fromSource := slices.EqualFunc(column.Source, path, strings.EqualFold)
+		if strings.EqualFold(column.Name, name) || fromSource && column.Apply == nil {
+			return partitionValue(column), nil
+		}
+		if fromSource {
+			hidden = schema.Find(c.fields, path)
+		}
+		if column.Apply != nil {
+			names = append(names, strings.Join(column.Source, "."))
+		}
+		names = append(names, column.Name)
+	}
+	switch {
+	case hidden != nil:
+		return operand{kind: kindOf(&hidden.Type), name: name, hidden: &hiddenColumn{path, hidden.Type}}, nil
+	case names == nil:
+		return operand{}, fmt.Errorf("%s is not a partition column: the table is not partitioned", name)
+	}
+	return operand{}, fmt.Errorf("%s is not a partition column; the partition columns are %s", name, strings.Join(names, ", "))
+}
+
+func partitionValue(column table.PartitionColumn) operand {
+	k := kindOf(&column.Type)
+	return operand{kind: k, name: column.Name, value: func(p *table.Partition) any {
+		for i := range p.Columns {
+			own := &p.Columns[i]
+			if own.Name == column.Name && own.Transform == column.Transform && kindOf(&own.Type) == k {
+				return fromColumn(&own.Type, p.Values[i])
+			}
+		}
+		return absent{}
+	}}
+}
+
+// hiddenColumn is a column whose values are known only through transforms of them.
+type hiddenColumn struct {
+	path []string
+	schema.Type
+}
+
+// relate returns how the column's values in a partition may compare with a constant.
+func (h *hiddenColumn) relate(other operand) (func(*table.Partition) relation, error) {
+	bound, exact, err := h.floor(other)
+	if err != nil {
+		return nil, err
+	}
+	return func(p *table.Partition) relation {
+		possible := ordered | oneNull
+		for i := range p.Columns {
+			if column := &p.Columns[i]; column.Transform != "void" && slices.EqualFunc(column.Source, h.path, strings.EqualFold) {
+				possible &= through(column, p.Values[i], bound)
+			}
+		}
+		switch {
+		case bound == nil: // Nulls now meet a null, and so does every other value.
+			return possible&oneNull<<1 | min(possible&ordered, 1)*oneNull
+		case !exact && possible&equal != 0:
+			return possible&^equal | less
+		}
+		return possible
+	}, nil
+}
+
+// floor returns the column's greatest value at or below a constant, and whether they are equal.
+func (h *hiddenColumn) floor(o operand) (schema.Value, bool, error) {
+	if !o.constant {
+		return nil, false, fmt.Errorf("%s is partitioned by a transform, so compare it directly with a value", strings.Join(h.path, "."))
+	}
+	o, err := o.as(kindOf(&h.Type))
+	if err != nil || o.value(nil) == nil {
+		return nil, true, err
+	}
+	spelled, exact := fmt.Sprint(o.value(nil)), true
+	switch v := o.value(nil).(type) {
+	case *big.Rat:
+		digits, _ := v.FloatPrec()
+		spelled = v.FloatString(digits)
+	case time.Time:
+		spelled = v.Format(time.RFC3339Nano)
+		if h.Kind == schema.Date {
+			spelled, exact = v.Format(time.DateOnly), v.Equal(midnight(v))
+		}
+	}
+	bound, err := h.Parse(spelled)
+	return bound, exact, err
+}
+
+// through says how the source values behind one partition value may compare with bound.
+func through(column *table.PartitionColumn, value, bound schema.Value) relation {
+	switch {
+	case value == nil:
+		return oneNull
+	case bound == nil:
+		return ordered
+	case column.Apply == nil:
+		return sign(schema.Compare(value, bound))
+	}
+	order := sign(schema.Compare(value, column.Apply(bound)))
+	switch {
+	case column.Transform == "bucket" && order == equal:
+		return ordered
+	case column.Transform == "bucket":
+		return less | greater
+	case order != equal:
+		return order
+	}
+	// The bound may be the partition's first or last value, as midnight is of a day.
+	possible := ordered
+	if n, ok := bound.(int64); ok && schema.Compare(value, column.Apply(n+1)) != 0 {
+		possible &^= greater
+	}
+	if n, ok := bound.(int64); ok && schema.Compare(value, column.Apply(n-1)) != 0 ||
+		column.Transform == "truncate" && schema.Compare(value, bound) == 0 {
+		possible &^= less
+	}
+	return possible
+}
