@@ -7,7 +7,9 @@ package store
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -97,4 +99,19 @@ func ListAll(ctx context.Context, s Store, dir string, options ListOptions) ([]E
 	})
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
 	return entries, err
+}
+
+// Find returns the path of any entry of dir that match accepts, or "". A nil match accepts all.
+func Find(ctx context.Context, s Store, dir string, options ListOptions, match func(path string) bool) (found string, _ error) {
+	err := s.List(ctx, dir, options, func(entry Entry) error {
+		if match != nil && !match(entry.Path) {
+			return nil
+		}
+		found = entry.Path
+		return fs.SkipAll
+	})
+	if errors.Is(err, fs.SkipAll) {
+		return found, nil
+	}
+	return "", err
 }

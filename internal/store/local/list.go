@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -110,8 +111,9 @@ func (l *listing) deliver(entries []store.Entry) error {
 	return l.visitErr
 }
 
+// ignoreMissing also takes a file to be an empty folder, as object stores do.
 func ignoreMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil
 	}
 	return err

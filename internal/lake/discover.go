@@ -1,0 +1,171 @@
+package lake
+
+import (
+	"context"
+	"path"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/store/connect"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/folder"
+)
+
+const parallelSearches = 32
+
+// Visit receives a table, or else the error that kept it or a folder from being read.
+type Visit func(name string, t table.Table, err error) error
+
+// Discover visits each table under the roots once. A root is a table, a folder,
+// a catalog or a namespace; one that holds no table is visited with an error.
+// Visits run concurrently, and only an error from one of them ends the search.
+func Discover(ctx context.Context, roots []string, options Options, visit Visit) error {
+	s := &search{Options: options, visit: visit, visiting: make(chan struct{}, max(4, runtime.GOMAXPROCS(0)))}
+	for _, root := range roots {
+		s.group, s.ctx = errgroup.WithContext(ctx)
+		s.group.SetLimit(parallelSearches)
+		s.found.Store(false)
+		s.group.Go(func() error { return s.root(root) })
+		err := s.group.Wait()
+		if err == nil && !s.found.Load() {
+			err = visit(root, nil, store.Missingf("%s holds no Delta, Iceberg, Parquet or ORC table; check the name", root))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type search struct {
+	Options
+	visit Visit
+	// visiting bounds the tables in memory at once.
+	visiting chan struct{}
+	// reported holds true names, because roots may overlap.
+	reported sync.Map
+
+	ctx   context.Context
+	group *errgroup.Group
+	found atomic.Bool
+}
+
+func (s *search) report(name, trueName string, t table.Table, err error) error {
+	if s.ctx.Err() != nil {
+		return context.Cause(s.ctx)
+	}
+	s.found.Store(true)
+	if _, again := s.reported.LoadOrStore(trueName, true); again {
+		return nil
+	}
+	s.visiting <- struct{}{}
+	defer func() { <-s.visiting }()
+	if err != nil {
+		t = nil
+	}
+	return s.visit(name, t, err)
+}
+
+// share hands work to an idle worker, or does it at once.
+func (s *search) share(work func() error) error {
+	if s.group.TryGo(work) {
+		return nil
+	}
+	return work()
+}
+
+func (s *search) root(root string) error {
+	inCatalog, err := s.inCatalog(s.ctx, root)
+	if err != nil {
+		return s.report(root, root, nil, err)
+	}
+	if inCatalog {
+		return s.catalog(root)
+	}
+	p, err := s.locate(s.ctx, root)
+	if err != nil {
+		return s.report(root, root, nil, err)
+	}
+	if t, err := s.detect(s.ctx, p); t != nil || err != nil {
+		return s.reportAt(p, t, err)
+	}
+	if err := p.mustExist(s.ctx); err != nil {
+		return s.reportAt(p, nil, err)
+	}
+	return s.folder(p, nil)
+}
+
+func (s *search) catalog(root string) error {
+	var stop error
+	err := s.listCatalog(s.ctx, root, func(name string) error {
+		stop = s.share(func() error {
+			t, err := s.openInCatalog(s.ctx, name)
+			return s.report(name, name, t, err)
+		})
+		return stop
+	})
+	if stop != nil || err == nil {
+		return stop
+	}
+	return s.report(root, root, nil, err)
+}
+
+func (s *search) reportAt(p place, t table.Table, err error) error {
+	return s.report(p.location, connect.Resolve(p.location), t, err)
+}
+
+// child searches a subfolder. Above holds the true names of the folders that led here.
+func (s *search) child(p place, above []string) error {
+	if t, err := s.detect(s.ctx, p); t != nil || err != nil {
+		return s.reportAt(p, t, err)
+	}
+	return s.folder(p, above)
+}
+
+// folder searches a place that has no log. It is a table if it holds data files,
+// itself or in partition folders. Other subfolders are searched in turn.
+func (s *search) folder(p place, above []string) error {
+	trueName := connect.Resolve(p.location)
+	if slices.Contains(above, trueName) {
+		return nil // A link leads in a circle.
+	}
+	above = append(slices.Clip(above), trueName)
+	var plain, children []string
+	mayBeTable := false
+	err := p.store.List(s.ctx, p.location, store.ListOptions{NamesOnly: true}, func(entry store.Entry) error {
+		switch name := path.Base(entry.Path); {
+		case folder.Hidden(name):
+		case !entry.Dir:
+			mayBeTable = mayBeTable || folder.MayHoldData(name)
+		case folder.NamesPartition(name):
+			mayBeTable = true
+		default:
+			plain, children = append(plain, name), append(children, entry.Path)
+		}
+		return nil
+	})
+	if err != nil {
+		return s.reportAt(p, nil, err)
+	}
+	if mayBeTable {
+		t := folder.Open(p.store, p.location, folder.Options{Skip: plain})
+		hasData, nested, err := t.Survey(s.ctx)
+		if hasData || err != nil {
+			if err := s.reportAt(p, t, err); err != nil {
+				return err
+			}
+		}
+		children = append(children, nested...)
+	}
+	for _, location := range children {
+		if err := s.share(func() error { return s.child(place{p.store, location}, above) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,168 @@
+// Package lake turns names into tables: it finds the store, detects the format and searches folders and catalogs.
+package lake
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/store/connect"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/folder"
+)
+
+// Options says how tables are reached. The zero value uses the environment.
+type Options struct {
+	Store connect.Options
+	// Coordination is how the writers of Delta tables on S3 take turns:
+	// "conditional", "exclusive" or "dynamodb:TABLE". Empty reads DESILT_S3_COMMITS.
+	Coordination string
+	// FolderCommits permits commits to Iceberg tables that have no catalog.
+	FolderCommits bool
+	// Out and InPlace say where a plain folder's compacted files go.
+	Out     string
+	InPlace bool
+	// Wrap, if set, is applied to every store, so that tests can inject faults.
+	Wrap func(store.Store) store.Store
+}
+
+// Appendable is a table that takes new rows, and may not exist until it does.
+type Appendable interface {
+	table.Table
+	table.Appender
+}
+
+const (
+	swapPatience = 2 * time.Second
+	// ingestPrefix starts the names of files that a first append may have left uncommitted.
+	ingestPrefix = "ingest-"
+)
+
+// Open opens a path, a URL or an Iceberg catalog.namespace.table. If there is
+// no such table, it or the first Snapshot returns fs.ErrNotExist.
+func Open(ctx context.Context, name string, options Options) (table.Table, error) {
+	if options.Out != "" && options.InPlace {
+		return nil, failure.Usagef("give --out or --in-place, not both")
+	}
+	t, place, err := options.find(ctx, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case t == nil:
+		return options.openFolder(ctx, place)
+	case options.Out != "" || options.InPlace:
+		return nil, failure.Usagef("%s has a log, so it is compacted in one atomic commit; --out and --in-place are for plain folders", name)
+	}
+	return t, nil
+}
+
+// OpenOrCreate is Open for appending. A missing table is created by its first
+// append: an Iceberg table in a catalog, and a Delta table anywhere else.
+func OpenOrCreate(ctx context.Context, name string, options Options) (Appendable, error) {
+	if inCatalog, err := options.inCatalog(ctx, name); err != nil {
+		return nil, err
+	} else if inCatalog {
+		return options.createInCatalog(ctx, name)
+	}
+	place, err := options.locate(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	// Listing comes first, so that a table that is born meanwhile is not taken for a plain folder.
+	stranger, listErr := folder.Stranger(ctx, place.store, place.location, func(file string) bool { return strings.HasPrefix(file, ingestPrefix) })
+	t, err := options.detect(ctx, place)
+	switch {
+	case err != nil:
+		return nil, err
+	case t != nil:
+		return appendable(t)
+	case listErr != nil:
+		return nil, listErr
+	case stranger != "":
+		return nil, failure.Refusef("%s is no Delta or Iceberg table, yet holds files such as %s, which a new table there would disown and vacuum would delete; choose an empty folder", name, stranger)
+	}
+	if t, err = options.openDelta(ctx, place); err != nil {
+		return nil, err
+	}
+	return appendable(t)
+}
+
+func appendable(t table.Table) (Appendable, error) {
+	if a, ok := t.(Appendable); ok {
+		return a, nil
+	}
+	return nil, failure.Refusef("%s cannot be appended to", t.Name())
+}
+
+// place is an absolute location in its store.
+type place struct {
+	store    store.Store
+	location string
+}
+
+func (o Options) locate(ctx context.Context, name string) (place, error) {
+	s, location, err := connect.Open(ctx, name, o.Store)
+	if err != nil {
+		return place{}, err
+	}
+	return place{o.wrap(s), location}, nil
+}
+
+func (o Options) wrap(s store.Store) store.Store {
+	if o.Wrap == nil {
+		return s
+	}
+	return o.Wrap(s)
+}
+
+// find returns the table if it has a log, and otherwise its place.
+func (o Options) find(ctx context.Context, name string) (table.Table, place, error) {
+	if inCatalog, err := o.inCatalog(ctx, name); err != nil {
+		return nil, place{}, err
+	} else if inCatalog {
+		t, err := o.openInCatalog(ctx, name)
+		return t, place{}, err
+	}
+	p, err := o.locate(ctx, name)
+	if err != nil {
+		return nil, p, err
+	}
+	t, err := o.detect(ctx, p)
+	return t, p, err
+}
+
+// openFolder resolves links, because what lies above the real folder decides whether it is safe.
+func (o Options) openFolder(ctx context.Context, p place) (table.Table, error) {
+	if err := p.mustExist(ctx); err != nil {
+		return nil, err
+	}
+	options := folder.Options{InPlace: o.InPlace, Patience: swapPatience}
+	if o.Out != "" {
+		_, out, err := connect.Open(ctx, o.Out, o.Store)
+		if err != nil {
+			return nil, err
+		}
+		options.Out = connect.Resolve(out)
+	}
+	return folder.Open(p.store, connect.Resolve(p.location), options), nil
+}
+
+func (p place) mustExist(ctx context.Context) error {
+	if inside, err := store.Find(ctx, p.store, p.location, store.ListOptions{NamesOnly: true}, nil); inside != "" || err != nil {
+		return err
+	}
+	entry, err := p.store.Stat(ctx, p.location)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return store.Missingf("there is nothing at %s; check the path or, for an Iceberg name, that its catalog is configured", p.location)
+	case err != nil:
+		return err
+	case !entry.Dir:
+		return failure.Usagef("%s is a file; give the folder of the table", p.location)
+	}
+	return store.Missingf("%s is an empty folder; check the path", p.location)
+}

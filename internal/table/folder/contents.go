@@ -1,0 +1,71 @@
+package folder
+
+import (
+	"context"
+	"fmt"
+	"path"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/store"
+)
+
+// contents is what the folders of some swaps hold, by folder and name.
+type contents map[string]map[string]input
+
+func (j journal) contents(ctx context.Context, swaps []swap) (contents, error) {
+	seen := contents{}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(j.store.Concurrency())
+	for _, w := range swaps {
+		if seen[w.Dir] != nil {
+			continue
+		}
+		files := map[string]input{}
+		seen[w.Dir] = files
+		group.Go(func() error {
+			return j.store.List(ctx, at(j.root, w.Dir), store.ListOptions{}, func(file store.Entry) error {
+				name := path.Base(file.Path)
+				files[name] = input{name, file.Size, file.Modified.UnixMilli()}
+				return nil
+			})
+		})
+	}
+	return seen, group.Wait()
+}
+
+func (j journal) file(w *swap, name string) string { return store.Join(at(j.root, w.Dir), name) }
+
+// undoStale undoes the swaps of which an input is gone or different.
+func (c contents) undoStale(swaps []swap) {
+	for i := range swaps {
+		w := &swaps[i]
+		for _, in := range w.Inputs {
+			if w.Undo == "" && c[w.Dir][in.Name] != in {
+				w.Undo = fmt.Sprintf("another writer removed or changed %s", path.Join(w.Dir, in.Name))
+			}
+		}
+	}
+}
+
+func (c contents) missingOutputs(w *swap) (missing []string) {
+	for _, out := range w.Outputs {
+		if file, found := c[w.Dir][out.Name]; !found || file.Size != out.Size {
+			missing = append(missing, path.Join(w.Dir, out.Name))
+		}
+	}
+	return missing
+}
+
+// namesFree stops a swap that is committed twice, since undoing it would delete the first one's outputs.
+func (c contents) namesFree(root string, swaps []swap) error {
+	for _, w := range swaps {
+		for _, out := range w.Outputs {
+			if _, taken := c[w.Dir][out.Name]; taken {
+				return failure.Conflictf("%s already holds %s, so this result was committed before; plan again", root, path.Join(w.Dir, out.Name))
+			}
+		}
+	}
+	return nil
+}

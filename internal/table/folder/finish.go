@@ -1,0 +1,165 @@
+package folder
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/store"
+)
+
+const (
+	// stagedLifetime is how long a filtered run spares staged files, which may be another partition's.
+	stagedLifetime = 7 * 24 * time.Hour
+	parallelCopies = 8
+)
+
+// Finish publishes the copy, if one was asked for, and deletes the staged files of dead runs.
+func (t *Table) Finish(ctx context.Context, filtered bool) (notes []string, err error) {
+	if t.options.Out != "" {
+		if notes, err = t.publishCopy(ctx); err != nil {
+			return nil, err
+		}
+	}
+	// A run that is alive after all only loses its swap.
+	cutoff := t.opened
+	if filtered && t.options.Out == "" {
+		cutoff = cutoff.Add(-stagedLifetime)
+	}
+	var dead []string
+	err = t.store.List(ctx, store.Join(t.target().root, stageDir), store.ListOptions{Recursive: true}, func(file store.Entry) error {
+		if file.Modified.Before(cutoff) {
+			dead = append(dead, file.Path)
+		}
+		return nil
+	})
+	if err == nil {
+		err = deleteAll(ctx, t.store, dead)
+	}
+	return notes, err
+}
+
+func (t *Table) permitCopy(ctx context.Context) error {
+	source, out := store.Join(store.Canonical(t.root)), store.Join(store.Canonical(t.options.Out))
+	if strings.HasPrefix(source, out) || strings.HasPrefix(out, source) {
+		return failure.Usagef("--out %s overlaps %s, where readers would see rows twice; choose a folder outside it", t.options.Out, t.root)
+	}
+	found, err := inheritedHazards(ctx, t.store, t.options.Out)
+	if err != nil {
+		return err
+	}
+	if err := refuse(t.root, found, false); err != nil {
+		return err
+	}
+	return t.outIsEmpty(ctx)
+}
+
+func (t *Table) outIsEmpty(ctx context.Context) error {
+	head, err := t.target().head(ctx)
+	if err != nil || head.Phase == publishing { // A dry run has not undone it.
+		return err
+	}
+	file, err := Stranger(ctx, t.store, t.options.Out, func(string) bool { return false })
+	if file != "" {
+		return failure.Refusef("--out %s already holds files, such as %s; choose a new or empty folder", t.options.Out, file)
+	}
+	return err
+}
+
+// publishCopy stages every file that was not rewritten, and publishes the whole copy as one swap.
+func (t *Table) publishCopy(ctx context.Context) ([]string, error) {
+	t.mu.Lock()
+	swaps := t.forCopy
+	t.forCopy = nil
+	t.mu.Unlock()
+	rest, err := t.notRewritten(ctx, swaps)
+	if err != nil {
+		return nil, err
+	}
+	for i := range swaps {
+		swaps[i].Inputs = nil
+	}
+	copies := make([]swap, len(rest))
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelCopies)
+	for i, file := range rest {
+		relative, _ := below(t.root, file.Path)
+		out := output{copyName(path.Base(relative)), file.Size, path.Join(stageDir, rand.Text()+stagedSuffix)}
+		copies[i] = swap{Dir: path.Dir(relative), Outputs: []output{out}}
+		group.Go(func() error { return copyFile(groupCtx, t.store, file.Path, at(t.options.Out, out.Staged)) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	result, err := t.swap(ctx, append(swaps, copies...), func(ctx context.Context) (contents, error) { return nil, t.outIsEmpty(ctx) })
+	if err != nil {
+		return nil, err
+	}
+	for _, reason := range result.Lost {
+		return nil, failure.Conflictf("%s was not written: %s; run again", t.options.Out, reason)
+	}
+	return []string{fmt.Sprintf("the copy is in %s, with %d files copied as they were", t.options.Out, len(rest))}, nil
+}
+
+// notRewritten lists the source again, so that the copy holds exactly the rows of one listing.
+func (t *Table) notRewritten(ctx context.Context, swaps []swap) ([]store.Entry, error) {
+	s, err := t.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rewritten := map[string]input{}
+	for _, w := range swaps {
+		for _, in := range w.Inputs {
+			rewritten[at(t.root, path.Join(w.Dir, in.Name))] = in
+		}
+	}
+	all := s.others
+	for _, file := range s.files {
+		all = append(all, file.Entry)
+	}
+	rest := slices.DeleteFunc(all, func(file store.Entry) bool {
+		same := rewritten[file.Path] == input{path.Base(file.Path), file.Size, file.Modified.UnixMilli()}
+		if same {
+			delete(rewritten, file.Path)
+		}
+		return same
+	})
+	for file := range rewritten {
+		return nil, failure.Conflictf("%s was not written, because another writer removed or changed %s; run again", t.options.Out, file)
+	}
+	return rest, nil
+}
+
+// copyName makes a name unique to this run, so that undoing one run never deletes another's file.
+func copyName(name string) string {
+	if !MayHoldData(name) {
+		return name
+	}
+	stem, _, _ := strings.Cut(name, ".")
+	return stem + "-" + strings.ToLower(rand.Text()[:8]) + name[len(stem):]
+}
+
+func copyFile(ctx context.Context, s store.Store, from, to string) error {
+	r, err := s.Open(ctx, from)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	w, err := s.Create(ctx, to)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if _, err := io.Copy(w, r); err != nil {
+		return fmt.Errorf("copy %s: %w", from, err)
+	}
+	return w.Close()
+}

@@ -1,0 +1,96 @@
+// Package folder treats a Hive-style folder of Parquet or ORC files as a table.
+//
+// Such a folder has no log, so readers see whatever files are there. New files
+// are therefore staged under a hidden name, and swapped in under a journal.
+package folder
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+)
+
+const (
+	workDir    = "_desilt"
+	stageDir   = workDir + "/stage"
+	journalDir = workDir + "/journal"
+	// stagedSuffix keeps staged files out of globs such as **/*.parquet, which enter hidden folders.
+	stagedSuffix = ".staged"
+)
+
+// Options says where compacted files go. With neither Out nor InPlace, the folder is read-only.
+type Options struct {
+	// Out is the absolute location of a compacted copy.
+	Out     string
+	InPlace bool
+	// Skip names subfolders that are not part of the table.
+	Skip []string
+	// Patience is how long another run may take to publish a small swap before we undo it.
+	Patience time.Duration
+}
+
+// Table is a folder. It is a table.Table and a table.Unlogged.
+type Table struct {
+	store   store.Store
+	root    string
+	options Options
+	opened  time.Time
+
+	mu sync.Mutex
+	// surveyed is a listing that the next Snapshot need not repeat.
+	surveyed *snapshot
+	// forCopy holds the rewrites that Finish will publish in Out.
+	forCopy []swap
+}
+
+// Open does no I/O. The location is absolute, and s must also reach options.Out.
+func Open(s store.Store, location string, options Options) *Table {
+	return &Table{store: s, root: location, options: options, opened: time.Now()}
+}
+
+// Name returns the folder's location.
+func (t *Table) Name() string { return t.root }
+
+// Store returns the store that holds the folder.
+func (t *Table) Store() store.Store { return t.store }
+
+// Snapshot lists the folder. It leaves out files that an unfinished swap is about to delete.
+func (t *Table) Snapshot(ctx context.Context) (table.Snapshot, error) {
+	t.mu.Lock()
+	s := t.surveyed
+	t.surveyed = nil
+	t.mu.Unlock()
+	if s == nil {
+		var err error
+		if s, err = t.list(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.describe(ctx); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Survey reports whether the folder holds data files of its own, and the tables of other formats below it.
+func (t *Table) Survey(ctx context.Context) (hasData bool, nested []string, err error) {
+	s, err := t.list(ctx)
+	if err != nil {
+		return false, nil, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.surveyed = s
+	return len(s.files) > 0, s.nested, nil
+}
+
+// target returns the journal of the folder that receives new files.
+func (t *Table) target() journal {
+	if t.options.Out != "" {
+		return journal{t.store, t.options.Out}
+	}
+	return journal{t.store, t.root}
+}

@@ -1,0 +1,137 @@
+package folder
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/store"
+)
+
+const listAttempts = 5
+
+// list repeats a listing that overlapped a swap, since it could hold both copies of a row, or neither.
+func (t *Table) list(ctx context.Context) (*snapshot, error) {
+	own := journal{t.store, t.root}
+	for range listAttempts {
+		before, err := own.head(ctx)
+		if err != nil {
+			return nil, err
+		}
+		entries, err := t.walk(ctx)
+		if err != nil {
+			return nil, err
+		}
+		after, err := own.head(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if before.number == after.number {
+			s := &snapshot{table: t, version: after.number}
+			return s, s.sort(ctx, entries, after.doomed())
+		}
+	}
+	return nil, failure.Conflictf("%s: another run keeps swapping its files; run again when that is done", t.root)
+}
+
+func (t *Table) walk(ctx context.Context) ([]store.Entry, error) {
+	top, err := store.ListAll(ctx, t.store, t.root, store.ListOptions{Recursive: len(t.options.Skip) == 0})
+	if err != nil || len(t.options.Skip) == 0 {
+		return top, err
+	}
+	var mu sync.Mutex
+	entries := slices.DeleteFunc(slices.Clone(top), func(e store.Entry) bool { return e.Dir })
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(t.store.Concurrency())
+	for _, dir := range top {
+		if dir.Dir && !slices.Contains(t.options.Skip, path.Base(dir.Path)) {
+			group.Go(func() error {
+				inside, err := store.ListAll(ctx, t.store, dir.Path, store.ListOptions{Recursive: true})
+				mu.Lock()
+				defer mu.Unlock()
+				entries = append(entries, inside...)
+				return err
+			})
+		}
+	}
+	err = group.Wait()
+	return entries, err
+}
+
+// sort divides a listing into data files, other visible files and signs of danger.
+func (s *snapshot) sort(ctx context.Context, entries []store.Entry, doomed map[string]bool) error {
+	root := s.table.root
+	visible := s.readSigns(entries)
+	sniff := sniffer{s.table.store, map[nameKind]string{}}
+	counts := map[string]int{}
+	for _, entry := range visible {
+		if relative, _ := below(root, entry.Path); doomed[relative] || s.inNested(entry.Path) {
+			continue
+		}
+		format, err := sniff.format(ctx, entry)
+		if err != nil {
+			return fmt.Errorf("%s: %w", root, err)
+		}
+		if format == "" {
+			s.others = append(s.others, entry)
+			continue
+		}
+		s.files = append(s.files, dataFile{Entry: entry, format: format})
+		counts[format]++
+	}
+	if s.info.Format = parquetFormat; counts[orcFormat] > counts[parquetFormat] {
+		s.info.Format = orcFormat
+	}
+	return nil
+}
+
+// readSigns notes what the names say of other systems, and returns the entries that are not hidden.
+func (s *snapshot) readSigns(entries []store.Entry) []store.Entry {
+	root := s.table.root
+	s.hazards = map[*hazard]string{}
+	nested, journals := map[string]bool{}, map[string]bool{}
+	visible := slices.DeleteFunc(entries, func(entry store.Entry) bool {
+		relative, _ := below(root, entry.Path)
+		if dir, _, found := strings.Cut(relative, "/"+journalDir+"/"); found {
+			journals[at(root, dir)] = true
+		}
+		for start := 0; start < len(relative); {
+			name, _, _ := strings.Cut(relative[start:], "/")
+			if h := hazardOf(name, relative[start:]); h != nil {
+				s.hazards[h] = at(root, relative[:start+len(name)])
+				if h.ownsFolder && start > 0 {
+					nested[at(root, relative[:start-1])] = true
+				}
+			}
+			if Hidden(name) {
+				return true
+			}
+			start += len(name) + 1
+		}
+		return false
+	})
+	s.nested, s.journals = slices.Sorted(maps.Keys(nested)), slices.Sorted(maps.Keys(journals))
+	return visible
+}
+
+func (s *snapshot) inNested(file string) bool {
+	return len(s.nested) > 0 && slices.ContainsFunc(ancestors(file), func(dir string) bool {
+		_, found := slices.BinarySearch(s.nested, dir)
+		return found
+	})
+}
+
+// Stranger returns a visible file below dir whose name fails the test, or "".
+func Stranger(ctx context.Context, s store.Store, dir string, expected func(name string) bool) (string, error) {
+	return store.Find(ctx, s, dir, store.ListOptions{Recursive: true, NamesOnly: true}, func(file string) bool {
+		relative, _ := below(dir, file)
+		return !slices.ContainsFunc(strings.Split(relative, "/"), Hidden) && !expected(path.Base(file))
+	})
+}

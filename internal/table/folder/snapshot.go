@@ -1,0 +1,116 @@
+package folder
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strconv"
+
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+)
+
+type snapshot struct {
+	table   *Table
+	version int64
+	info    table.Info
+	files   []dataFile
+	// others are visible files that hold no Parquet or ORC.
+	others []store.Entry
+	// hazards gives a path at which each was seen.
+	hazards map[*hazard]string
+	// nested and journals are subfolders that hold another format's table, or a journal of their own.
+	nested, journals []string
+}
+
+type dataFile struct {
+	store.Entry
+	format    string
+	partition *table.Partition
+}
+
+// describe fills in the partitions and Info.
+func (s *snapshot) describe(ctx context.Context) error {
+	root := s.table.root
+	if len(s.files) == 0 {
+		if len(s.nested) > 0 {
+			return store.Missingf("%s is not a table, but holds some, such as %s; name one of them", root, s.nested[0])
+		}
+		return store.Missingf("%s holds no Delta log, Iceberg metadata, Parquet or ORC files; check the path", root)
+	}
+	info := &s.info
+	info.Location, info.ID, info.Version = root, root, strconv.FormatInt(s.version, 10)
+	info.Created = s.files[0].Modified
+	// Files merge only within their own folder, even if another spells the same values: a metastore may point to each.
+	byDir := map[string]*table.Partition{}
+	var partitions []*table.Partition
+	for i := range s.files {
+		file := &s.files[i]
+		relative, _ := below(root, file.Path)
+		dir := path.Dir(relative)
+		if byDir[dir] == nil {
+			byDir[dir] = &table.Partition{Key: dir, Dir: store.Join(s.table.target().root, stageDir)}
+			partitions = append(partitions, byDir[dir])
+		}
+		file.partition = byDir[dir]
+		if file.Modified.Before(info.Created) {
+			info.Created = file.Modified
+		}
+		if file.Modified.After(info.Modified) {
+			info.Modified = file.Modified
+		}
+	}
+	info.PartitionColumns = typePartitions(partitions)
+	if err := s.readSchema(ctx); err != nil {
+		return err
+	}
+	for _, column := range info.PartitionColumns {
+		if i := schema.Index(info.Schema, column.Name); i >= 0 {
+			info.Schema[i] = column.Field
+		} else {
+			info.Schema = append(info.Schema, column.Field)
+		}
+	}
+	return nil
+}
+
+func (s *snapshot) readSchema(context.Context) error { return nil }
+
+func (s *snapshot) Info() *table.Info { return &s.info }
+
+func (s *snapshot) Layout(context.Context) (*table.Layout, error) {
+	return &table.Layout{}, nil
+}
+
+// History is empty, because nothing records who wrote a folder.
+func (s *snapshot) History(context.Context, int) ([]table.Commit, error) { return nil, nil }
+
+func (s *snapshot) Files(ctx context.Context, scan table.Scan, visit func(*table.File) error) error {
+	unknown := make([]table.Range, len(scan.Bounds))
+	for i := range unknown {
+		unknown[i].Nulls = -1
+	}
+	kept := map[*table.Partition]bool{}
+	var file table.File
+	for _, f := range s.files {
+		keep, asked := kept[f.partition]
+		if !asked {
+			keep = scan.Keep == nil || scan.Keep(f.partition)
+			kept[f.partition] = keep
+		}
+		if !keep {
+			continue
+		}
+		file = table.File{Path: f.Path, Size: f.Size, Modified: f.Modified.UnixMilli(), Rows: -1, Partition: f.partition, Bounds: unknown}
+		if f.format != s.info.Format {
+			file.Pinned = fmt.Sprintf("it is %s in a folder of %s files", f.format, s.info.Format)
+		} else if f.Size < smallestFile {
+			file.Pinned = "it is empty, or still being written"
+		}
+		if err := visit(&file); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
