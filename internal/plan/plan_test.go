@@ -70,11 +70,11 @@ func readPolicy(line string) Policy {
 
 func readFiles(lines []string, order table.Order) []table.File {
 	var files []table.File
-	for _, line := range lines {
+	for i, line := range lines {
 		words, s := strings.Fields(line), settings(line)
 		f := table.File{
 			Path: "/t/", Handle: words[0], Size: size(words[1]), Rows: 100, DeletedRows: size(s["deleted"]),
-			Deletes: make([]table.Delete, size(s["deletes"])), Pinned: s["pinned"], Modified: size(s["at"]),
+			Deletes: make([]table.Delete, size(s["deletes"])), Pinned: s["pinned"], Sequence: size(s["at"]), Modified: int64(i),
 		}
 		if s["run"] == "foreign" {
 			f.Ordered = order.String()

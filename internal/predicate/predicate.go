@@ -130,3 +130,23 @@ func (c *compiler) positive(n *clause) (condition, error) {
 func (n *clause) bare() bool {
 	return n.Right == nil && n.Is == nil && n.In == nil && n.Between == nil && n.Like == nil
 }
+
+// Moment evaluates a constant such as TIMESTAMP '2024-01-31 12:00' or now() - INTERVAL 7 DAYS.
+func Moment(expression string, now time.Time) (time.Time, error) {
+	var value operand
+	tree, err := parse(expression)
+	if err == nil {
+		c := compiler{now: now.UTC()}
+		value, err = c.atom(&term{Group: tree})
+	}
+	if err == nil {
+		value, err = value.as(moment)
+	}
+	if err == nil && value.value(nil) == nil {
+		err = errors.New("it is null")
+	}
+	if err != nil {
+		return time.Time{}, failure.Usagef("%.200q is not a time: %w", expression, err)
+	}
+	return value.value(nil).(time.Time), nil
+}

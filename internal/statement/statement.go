@@ -1,0 +1,165 @@
+// Package statement parses the maintenance statements of Spark SQL into plain requests.
+package statement
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/plan"
+	"github.com/desilt/desilt/internal/syntax"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/units"
+)
+
+// Statement is one action on one table.
+type Statement struct {
+	Table  string
+	DryRun bool
+	// Action is one of this package's action types, or a table.ExpiryRequest,
+	// table.OrphanRequest or table.ManifestRequest.
+	Action any
+}
+
+// Optimize is OPTIMIZE or rewrite_data_files.
+type Optimize struct {
+	Where  string
+	Policy plan.Policy
+	// Unordered ignores the order that the table declares.
+	Unordered bool
+}
+
+// Vacuum is VACUUM.
+type Vacuum struct{ Retain *time.Duration }
+
+// Detail is DESCRIBE DETAIL.
+type Detail struct{}
+
+// History is DESCRIBE HISTORY.
+type History struct{ Limit int }
+
+// Analyze is ANALYZE TABLE.
+type Analyze struct{}
+
+// SetProperties is ALTER TABLE SET TBLPROPERTIES.
+type SetProperties map[string]string
+
+const supported = "the statements are OPTIMIZE, VACUUM, DESCRIBE DETAIL, DESCRIBE HISTORY, ANALYZE TABLE, " +
+	"ALTER TABLE SET TBLPROPERTIES and CALL, one at a time, on delta.`path`, 'path' or a name"
+
+// Parse reads one statement.
+func Parse(text string, now time.Time) (Statement, error) {
+	s, err := parseScript(text)
+	switch {
+	case err != nil:
+		return Statement{}, failure.Usagef("cannot read the statement: %w; %s", err, supported)
+	case s.Optimize != nil:
+		return s.Optimize.statement(text)
+	case s.Vacuum != nil:
+		return s.Vacuum.statement()
+	case s.Describe != nil && s.Describe.Detail != nil:
+		return Statement{Table: s.Describe.Detail.String(), Action: Detail{}}, nil
+	case s.Describe != nil:
+		history := History{Limit: math.MaxInt32}
+		if s.Describe.Limit != nil {
+			history.Limit = min(history.Limit, *s.Describe.Limit)
+		}
+		return Statement{Table: s.Describe.History.String(), Action: history}, nil
+	case s.Analyze != nil:
+		return Statement{Table: s.Analyze.String(), Action: Analyze{}}, nil
+	case s.Alter != nil:
+		properties := SetProperties{}
+		for _, p := range s.Alter.Properties {
+			properties[p.Key.spelled()] = string(p.Value)
+		}
+		return Statement{Table: s.Alter.Table.String(), Action: properties}, nil
+	}
+	return s.Call.statement(text, now)
+}
+
+// String drops the format from delta.`path`, since the format is detected.
+func (n *tableName) String() string {
+	if n.Name != nil && len(n.Name.Parts) == 2 {
+		if path := n.Name.Path(); slices.Contains([]string{"delta", "parquet", "iceberg"}, strings.ToLower(path[0])) {
+			return path[1]
+		}
+	}
+	return n.spelled()
+}
+
+func (n *tableName) spelled() string {
+	if n.Name != nil {
+		return n.Name.String()
+	}
+	return string(n.Path)
+}
+
+func (o *optimize) statement(text string) (Statement, error) {
+	if o.VOrder {
+		return Statement{}, failure.Refusef("only Fabric can write V-Order; leave out VORDER, or try desilt compact --sort auto")
+	}
+	action := Optimize{Policy: plan.Policy{Full: o.Full}}
+	if o.Where != nil {
+		action.Where = strings.TrimSpace(text[o.Where.Pos.Offset:o.Where.EndPos.Offset])
+	}
+	if o.ZOrder != nil {
+		action.Policy.Order = zOrder(o.ZOrder)
+	}
+	return Statement{Table: o.Table.String(), Action: action}, nil
+}
+
+func (v *vacuum) statement() (Statement, error) {
+	var action Vacuum
+	if v.Retain != nil {
+		retain, err := units.ParseDuration(strings.Join(v.Retain, " "))
+		if err != nil {
+			return Statement{}, failure.Usagef("RETAIN: %w", err)
+		}
+		action.Retain = &retain
+	}
+	return Statement{Table: v.Table.String(), DryRun: v.DryRun, Action: action}, nil
+}
+
+var parseOrder = syntax.Parser[ordering]()
+
+type ordering struct {
+	ZOrder []*syntax.Name `parser:"'ZORDER' '(' @@ (',' @@)* ')'"`
+	Keys   []*sortKey     `parser:"| @@ (',' @@)*"`
+}
+
+type sortKey struct {
+	Name      syntax.Name `parser:"@@"`
+	Direction string      `parser:"@('ASC' | 'DESC')?"`
+	Nulls     string      `parser:"('NULLS' @('FIRST' | 'LAST'))?"`
+}
+
+// ParseOrder reads "a, b.c DESC NULLS FIRST" or "zorder(a, b)". As in Spark,
+// nulls come first in ascending order and last in descending order.
+func ParseOrder(text string) (table.Order, error) {
+	o, err := parseOrder(text)
+	if err != nil {
+		return table.Order{}, failure.Usagef("cannot read the order %.200q: %w; write it like: a, b.c DESC NULLS FIRST, `odd name`", text, err)
+	}
+	if o.ZOrder != nil {
+		return zOrder(o.ZOrder), nil
+	}
+	order := table.Order{Curve: table.Linear}
+	for _, key := range o.Keys {
+		descending := strings.EqualFold(key.Direction, "DESC")
+		order.Keys = append(order.Keys, table.SortKey{
+			Path: key.Name.Path(), Descending: descending,
+			NullsLast: strings.EqualFold(key.Nulls, "LAST") || descending && key.Nulls == "",
+		})
+	}
+	return order, nil
+}
+
+func zOrder(names []*syntax.Name) table.Order {
+	order := table.Order{Curve: table.ZOrder}
+	for _, name := range names {
+		order.Keys = append(order.Keys, table.SortKey{Path: name.Path()})
+	}
+	return order
+}
