@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,3 +25,22 @@ func durationFlag(cmd *cobra.Command, target *time.Duration, name, usage string)
 func dryRunFlag(cmd *cobra.Command, target *bool) {
 	cmd.Flags().BoolVar(target, "dry-run", false, "print the plan and change nothing")
 }
+
+// settingsFlag collects KEY=VALUE pairs. A malformed one goes under the empty
+// key, because an error from Set would echo what may be a secret.
+type settingsFlag map[string]string
+
+func (s *settingsFlag) Set(pair string) error {
+	if *s == nil {
+		*s = settingsFlag{}
+	}
+	key, value, ok := strings.Cut(pair, "=")
+	if !ok {
+		key = ""
+	}
+	(*s)[key] = value
+	return nil
+}
+
+func (*settingsFlag) Type() string   { return "KEY=VALUE" }
+func (*settingsFlag) String() string { return "" }

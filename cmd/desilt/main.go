@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"os/signal"
@@ -48,6 +49,9 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		if err := cmd.ValidateRequiredFlags(); err != nil {
 			return err
 		}
+		if _, malformed := a.access.StorageOptions[""]; malformed {
+			return errors.New("--storage-option takes KEY=VALUE")
+		}
 		err := cmd.ValidateFlagGroups()
 		started = err == nil
 		return err
@@ -78,6 +82,9 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.BoolVar(&a.json, "json", false, "print the result, or the error, as JSON")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no progress")
 	flags.StringVar(&a.access.ConfigFile, "config", "", "configuration `file` (default $DESILT_CONFIG or desilt.yaml)")
+	flags.Var((*settingsFlag)(&a.access.StorageOptions), "storage-option", "override a store's environment variable; may be repeated")
+	flags.StringVar(&a.access.S3Commits, "s3-commits", "", "`how` a Delta table's writers take turns on S3: conditional, exclusive or dynamodb:TABLE")
+	flags.BoolVar(&a.access.FolderCommits, "folder-commits", false, "permit commits to an Iceberg table that has no catalog")
 	for _, build := range commands {
 		root.AddCommand(build(a))
 	}

@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"github.com/charmbracelet/lipgloss"
+
+	"github.com/desilt/desilt"
 )
 
 // show prints what an API call returned, and passes its error on. A result
@@ -114,4 +116,10 @@ func printable(text string) string {
 		}
 		return r
 	}, text)
+}
+
+func printRequests(p *page, r *desilt.Requests) {
+	if r != nil {
+		p.styled(p.faint, "Requests: %d GET, %d HEAD, %d LIST, %d PUT, %d DELETE; %d failed.", r.Get, r.Head, r.List, r.Put, r.Delete, r.Failed)
+	}
 }

@@ -89,8 +89,11 @@ func rewriteDataFiles(a *arguments) any {
 		if action.Policy.Order, err = ParseOrder(order); err != nil {
 			a.fail("%w", err)
 		}
+	case strategy == "sort":
+		action.Policy.Order.Curve = table.Linear
+	default:
+		action.Unordered = true
 	}
-	action.Unordered = strategy != "sort"
 	return action
 }
 

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/desilt/desilt"
+	"github.com/desilt/desilt/internal/predicate"
+	"github.com/desilt/desilt/internal/units"
+)
+
+func init() { register(newVacuumCommand) }
+
+func newVacuumCommand(a *app) *cobra.Command {
+	var options desilt.VacuumOptions
+	var retain time.Duration
+	cmd := &cobra.Command{
+		Use:   "vacuum TABLE",
+		Short: "Delete the files that no reader needs",
+		Long: `Delete the files that left the table, or never joined it, before the retention
+began, and expired metadata. The retention is the table's own, 7 days by default.`,
+		Example: "  desilt vacuum s3://lake/sales --dry-run\n  desilt vacuum s3://lake/sales --retain 30d",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("retain") {
+				options.Retain = &retain
+			}
+			m := a.newMeter()
+			options.Access, options.Progress = a.access, m.report
+			result, err := desilt.Vacuum(cmd.Context(), args[0], options)
+			m.stop()
+			return show(a, result, err, printVacuum)
+		},
+	}
+	durationFlag(cmd, &retain, "retain", "keep files this long after they left the table, such as 30d")
+	cmd.Flags().Func("before", "keep files that left the table at or after this `time` (UTC unless it names a zone)", func(text string) (err error) {
+		options.Before, err = predicate.Moment("'"+text+"'", time.Now())
+		return err
+	})
+	cmd.Flags().BoolVar(&options.AllowShortRetention, "allow-short-retention", false,
+		"permit less than the table's own retention, which breaks longer-running readers and writers")
+	dryRunFlag(cmd, &options.DryRun)
+	return cmd
+}
+
+func printVacuum(p *page, r *desilt.VacuumResult) {
+	for _, path := range r.Files {
+		p.line("%s", path)
+	}
+	switch deleted := units.Plural(r.FilesDeleted, "file") + " (" + units.FormatSize(r.BytesDeleted) + ")"; {
+	case r.FilesDeleted == 0 && r.FilesFailed == 0:
+		p.line("Nothing to delete in %s.", r.Table)
+	case r.DryRun:
+		p.line("Would delete %s from %s.", deleted, r.Table)
+	default:
+		p.styled(p.good, "Deleted %s from %s.", deleted, r.Table)
+	}
+	p.styled(p.faint, "Retention: %s.", units.FormatDuration(time.Duration(r.RetentionSeconds*float64(time.Second))))
+	printRequests(p, r.Requests)
+}

@@ -1,0 +1,79 @@
+package desilt
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/vacuum"
+)
+
+// VacuumOptions say how much history to keep. By default it is what the table asks for.
+type VacuumOptions struct {
+	Access
+	// Retain is how long files stay after they have left the table.
+	Retain *time.Duration
+	// Before is Retain given as a moment.
+	Before time.Time
+	// AllowShortRetention permits less than the table's own retention, which
+	// breaks readers and writers that have been running for longer.
+	AllowShortRetention bool
+	DryRun              bool
+	Progress            func(Progress)
+}
+
+// VacuumResult is what a vacuum deleted or, in a dry run, would delete.
+type VacuumResult struct {
+	Table string `json:"table"`
+	vacuum.Result
+	RetentionSeconds float64 `json:"retention_seconds"`
+	DryRun           bool    `json:"dry_run"`
+	// Files are listed by a dry run.
+	Files    []string  `json:"files,omitempty"`
+	Requests *Requests `json:"requests,omitempty"`
+}
+
+// Vacuum deletes the files that no reader within the retention needs. Unless it
+// knows every file that is still referenced, it deletes nothing.
+func Vacuum(ctx context.Context, name string, options VacuumOptions) (*VacuumResult, error) {
+	request := table.VacuumRequest{Now: time.Now(), Retain: options.Retain, AllowShort: options.AllowShortRetention}
+	if !options.Before.IsZero() {
+		if options.Retain != nil {
+			return nil, failure.Usagef("give --retain or --before, not both")
+		}
+		request.Retain = new(request.Now.Sub(options.Before))
+	}
+	if request.Retain != nil && *request.Retain < 0 {
+		return nil, failure.Usagef("the retention ends %s in the future, so it would take files not yet written; times are in UTC unless they name a zone",
+			units.FormatDuration(-*request.Retain))
+	}
+	return options.sweep(ctx, name, func(t table.Table) (*table.VacuumPlan, error) { return vacuum.Plan(ctx, t, request) })
+}
+
+// sweep makes a plan for the table, and shows it or carries it out.
+func (o VacuumOptions) sweep(ctx context.Context, name string, makePlan func(table.Table) (*table.VacuumPlan, error)) (*VacuumResult, error) {
+	access := o.lakeOptions()
+	t, err := o.openWith(ctx, name, access)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := makePlan(t)
+	if err != nil {
+		return nil, err
+	}
+	result := &VacuumResult{Table: t.Name(), RetentionSeconds: plan.Retention.Seconds(), DryRun: o.DryRun}
+	if o.DryRun {
+		result.Result = vacuum.Preview(plan)
+		for _, entry := range slices.Concat(plan.Data, plan.Log) {
+			result.Files = append(result.Files, entry.Path)
+		}
+		slices.Sort(result.Files)
+	} else {
+		result.Result, err = vacuum.Execute(ctx, t, plan, stage(o.Progress, "deleting"))
+	}
+	result.Requests = access.Store.Meter.Requests()
+	return result, err
+}
