@@ -71,7 +71,7 @@ type Field struct {
 	Physical string `json:"physical,omitempty"`
 	// ID is its Parquet field id, or 0 for none.
 	ID int32 `json:"id,omitempty"`
-	// Aliases are further names that identify it in files without field ids.
+	// Aliases, if any, replace the stored name in matching files without field ids.
 	Aliases  []string `json:"aliases,omitempty"`
 	Required bool     `json:"required,omitempty"`
 	// Default is the value, as Type.Encode gives it, in files that lack the field. Nil means null.

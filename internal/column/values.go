@@ -1,0 +1,167 @@
+// Package column holds decoded Parquet data, one primitive column at a time.
+// Nesting is kept as repetition and definition levels, so nothing here is a row.
+package column
+
+import (
+	"encoding/binary"
+	"slices"
+	"sync/atomic"
+
+	"github.com/parquet-go/bitpack/unsafecast"
+)
+
+const lengthPrefix = 4
+
+// Values are non-null values in Parquet's PLAIN layout, except that a boolean takes a byte.
+type Values struct {
+	// Width is the size of each value, or 0 for byte arrays with length prefixes.
+	Width int
+	Data  []byte
+	// Offsets has the start of each byte array's prefix, and the end of the last.
+	Offsets []uint32
+	// Stamp, if not 0, is equal only for dictionaries with the same content.
+	Stamp uint64
+}
+
+var stamps atomic.Uint64
+
+// Restamp marks the content as new.
+func (v *Values) Restamp() { v.Stamp = stamps.Add(1) }
+
+// Reset empties the values and keeps their memory.
+func (v *Values) Reset(width int) {
+	*v = Values{Width: width, Data: v.Data[:0], Offsets: v.Offsets[:0]}
+}
+
+// Len returns the number of values.
+func (v *Values) Len() int {
+	if v.Width > 0 {
+		return len(v.Data) / v.Width
+	}
+	return max(0, len(v.Offsets)-1)
+}
+
+// At returns value i without its prefix.
+func (v *Values) At(i int) []byte {
+	if v.Width > 0 {
+		return v.Data[i*v.Width : (i+1)*v.Width]
+	}
+	return v.Data[v.Offsets[i]+lengthPrefix : v.Offsets[i+1]]
+}
+
+// Plain returns all the values as they are laid out.
+func (v *Values) Plain() []byte {
+	if v.Width > 0 {
+		return v.Data
+	} else if len(v.Offsets) == 0 {
+		return nil
+	}
+	return v.Data[v.Offsets[0]:v.Offsets[len(v.Offsets)-1]]
+}
+
+// Slice returns a view of the values from one position up to another.
+func (v *Values) Slice(from, to int) Values {
+	if v.Width > 0 {
+		return Values{Width: v.Width, Data: v.Data[from*v.Width : to*v.Width]}
+	} else if from == to {
+		return Values{}
+	}
+	return Values{Data: v.Data, Offsets: v.Offsets[from : to+1]}
+}
+
+// Append adds a copy of one value.
+func (v *Values) Append(value []byte) {
+	if v.Width > 0 {
+		v.Data = append(v.Data, value...)
+		return
+	}
+	v.openOffsets()
+	v.Data = append(binary.LittleEndian.AppendUint32(v.Data, uint32(len(value))), value...)
+	v.Offsets = append(v.Offsets, uint32(len(v.Data)))
+}
+
+func (v *Values) openOffsets() {
+	if len(v.Offsets) == 0 {
+		v.Offsets = append(v.Offsets, 0)
+	}
+}
+
+// AppendAll adds a copy of every value of src.
+func (v *Values) AppendAll(src *Values) {
+	if v.Width == 0 && src.Len() > 0 {
+		v.openOffsets()
+		shift := uint32(len(v.Data)) - src.Offsets[0]
+		added := Extend(&v.Offsets, src.Len())
+		for i, end := range src.Offsets[1:] {
+			added[i] = end + shift
+		}
+	}
+	v.Data = append(v.Data, src.Plain()...)
+}
+
+// Gather adds the values of src at the given positions.
+func (v *Values) Gather(src *Values, index []int32) {
+	switch width := v.Width; width {
+	case 0:
+		v.gatherByteArrays(src, index)
+	case 1:
+		Pick(Extend(&v.Data, len(index)), src.Data, index)
+	case 4:
+		Pick(unsafecast.Slice[uint32](Extend(&v.Data, 4*len(index))), unsafecast.Slice[uint32](src.Data), index)
+	case 8:
+		Pick(unsafecast.Slice[uint64](Extend(&v.Data, 8*len(index))), unsafecast.Slice[uint64](src.Data), index)
+	default:
+		dst := Extend(&v.Data, width*len(index))
+		for i, at := range index {
+			copy(dst[i*width:], src.Data[int(at)*width:][:width])
+		}
+	}
+}
+
+func (v *Values) gatherByteArrays(src *Values, index []int32) {
+	v.openOffsets()
+	start := uint32(len(v.Data))
+	ends, offsets, end := Extend(&v.Offsets, len(index)), src.Offsets, start
+	// Sizing first lets the cache misses of a random order overlap.
+	for i, at := range index {
+		end += offsets[at+1] - offsets[at]
+		ends[i] = end
+	}
+	Extend(&v.Data, int(end-start))
+	for i, at := range index {
+		copy(v.Data[start:ends[i]], src.Data[offsets[at]:])
+		start = ends[i]
+	}
+}
+
+// Pick sets each dst[i] to src[index[i]].
+func Pick[T any](dst, src []T, index []int32) {
+	dst = dst[:len(index)]
+	for i, at := range index {
+		dst[i] = src[at]
+	}
+}
+
+// Extend lengthens a slice by n elements with any content, and returns them.
+func Extend[T any](s *[]T, n int) []T {
+	old := len(*s)
+	if old+n > cap(*s) {
+		*s = slices.Grow(*s, max(n, min(old, 1<<20)))
+	}
+	*s = (*s)[:old+n]
+	return (*s)[old:]
+}
+
+// Resize returns n elements with any content, in s if it has room.
+func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// Fill sets every element to one value.
+func Fill[T any](s []T, value T) {
+	head := min(len(s), 16)
+	for i := range head {
+		s[i] = value
+	}
+	for done := head; done < len(s); done *= 2 {
+		copy(s[done:], s[:done])
+	}
+}

@@ -1,0 +1,156 @@
+package column
+
+import "bytes"
+
+// Vector is a run of whole rows of one primitive column. It must not be copied.
+type Vector struct {
+	// Entries counts levels. For a flat column it is the number of rows.
+	Entries int
+	// Rep is nil for a flat column. Def is nil if every entry is present.
+	Rep, Def []uint8
+	// Values holds the present values in order, or a dictionary if Index is not nil.
+	Values *Values
+	Index  []int32
+	// Whole promises that the dictionary was made for these rows alone.
+	Whole bool
+	// Block, if set, is Values.Plain() as its file compressed it. It has been decompressed once, so it is sound.
+	Block Block
+
+	view Values
+}
+
+// Block is compressed bytes.
+type Block struct {
+	// Codec is Parquet's number for the compression.
+	Codec int32
+	Data  []byte
+}
+
+// Present returns the number of non-null values.
+func (v *Vector) Present() int {
+	if v.Index != nil {
+		return len(v.Index)
+	}
+	return v.Values.Len()
+}
+
+// Value returns the k-th non-null value.
+func (v *Vector) Value(k int) []byte {
+	if v.Index != nil {
+		k = int(v.Index[k])
+	}
+	return v.Values.At(k)
+}
+
+// Rows returns the number of rows.
+func (v *Vector) Rows() int {
+	if v.Rep == nil {
+		return v.Entries
+	}
+	return Count(v.Rep, 0)
+}
+
+// Count returns how many levels equal level.
+func Count(levels []uint8, level uint8) int { return bytes.Count(levels, []byte{level}) }
+
+// EntriesOf returns how many entries come before the start of the given row.
+func (v *Vector) EntriesOf(row int) int {
+	if v.Rep == nil {
+		return min(row, v.Entries)
+	}
+	for i, rep := range v.Rep {
+		if rep == 0 {
+			if row--; row < 0 {
+				return i
+			}
+		}
+	}
+	return v.Entries
+}
+
+// Set makes v a view of src.
+func (v *Vector) Set(src *Vector) {
+	*v = *src
+	if src.Values == &src.view {
+		v.Values = &v.view
+	}
+}
+
+// Take moves the first entries of v into head. Neither copies any data.
+func (v *Vector) Take(head *Vector, entries int, maxDef uint8) {
+	head.Set(v)
+	head.Entries, v.Entries = entries, v.Entries-entries
+	if v.Entries == 0 {
+		return
+	}
+	head.Whole, v.Whole, head.Block, v.Block = false, false, Block{}, Block{}
+	present := entries
+	if v.Def != nil {
+		head.Def, v.Def = v.Def[:entries], v.Def[entries:]
+		present = Count(head.Def, maxDef)
+	}
+	if v.Rep != nil {
+		head.Rep, v.Rep = v.Rep[:entries], v.Rep[entries:]
+	}
+	if v.Index != nil {
+		head.Index, v.Index = v.Index[:present], v.Index[present:]
+		return
+	}
+	head.view, v.view = v.Values.Slice(0, present), v.Values.Slice(present, v.Values.Len())
+	head.Values, v.Values = &head.view, &v.view
+}
+
+// Buffer is a Vector that owns its memory. It has no Index, and always has Def.
+type Buffer struct {
+	Vector
+	values         Values
+	maxDef, maxRep uint8
+}
+
+// Reset empties the buffer for a column with the given width and levels.
+func (b *Buffer) Reset(width int, maxDef, maxRep uint8) {
+	b.values.Reset(width)
+	b.maxDef, b.maxRep = maxDef, maxRep
+	b.Vector = Vector{Rep: b.Rep[:0], Def: b.Def[:0], Values: &b.values}
+	if maxRep == 0 {
+		b.Rep = nil
+	}
+}
+
+// Append adds a copy of v.
+func (b *Buffer) Append(v *Vector) {
+	b.AppendLevels(v)
+	if v.Index != nil {
+		b.values.Gather(v.Values, v.Index)
+	} else {
+		b.values.AppendAll(v.Values)
+	}
+}
+
+// AppendLevels adds v without its values, for a caller that keeps them elsewhere.
+func (b *Buffer) AppendLevels(v *Vector) {
+	b.Entries += v.Entries
+	if b.maxRep > 0 {
+		b.Rep = append(b.Rep, v.Rep...)
+	}
+	if v.Def == nil {
+		Fill(Extend(&b.Def, v.Entries), b.maxDef)
+	} else {
+		b.Def = append(b.Def, v.Def...)
+	}
+}
+
+// AppendNull adds an entry with no value: a null or an empty list at level def.
+func (b *Buffer) AppendNull(rep, def uint8) {
+	b.Entries++
+	b.Def = append(b.Def, def)
+	if b.maxRep > 0 {
+		b.Rep = append(b.Rep, rep)
+	}
+}
+
+// AppendValue adds a present value.
+func (b *Buffer) AppendValue(rep uint8, value []byte) {
+	b.AppendNull(rep, b.maxDef)
+	b.values.Append(value)
+}

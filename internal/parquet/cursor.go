@@ -1,0 +1,217 @@
+package parquet
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/failure"
+)
+
+// constantRows is how many rows of a missing column are made up at a time.
+const constantRows = 1 << 16
+
+var errRowCount = errors.New("it is corrupt: it does not hold the rows that the footer counts")
+
+// Cursor reads one leaf of one row group. The zero Cursor is ready for Reset.
+type Cursor struct {
+	file    *File
+	leaf    *Leaf
+	source  *source
+	decoder chunkDecoder
+	// rows is how many are not yet returned.
+	rows int64
+	// page holds the unreturned entries of the current page.
+	page, out column.Vector
+	// straddler collects a row that may go on in the next page.
+	straddler column.Buffer
+	// fill holds the one value of a missing leaf, if it has any.
+	fill       column.Values
+	defs       []uint8
+	translated []uint8
+	zeros      []int32
+}
+
+// Cursor starts to read one leaf of one row group.
+func (p *Projection) Cursor(f *File, rowGroup, leaf int) (*Cursor, error) {
+	b, err := p.Bind(f)
+	if err != nil {
+		return nil, err
+	}
+	c := new(Cursor)
+	c.Reset(p, b, f, rowGroup, leaf)
+	return c, nil
+}
+
+// Reset points the cursor elsewhere and keeps its memory. b is the file's binding to p.
+func (c *Cursor) Reset(p *Projection, b *Binding, f *File, rowGroup, leaf int) {
+	group := &f.RowGroups[rowGroup]
+	c.file, c.leaf, c.source, c.rows, c.page.Entries = f, &p.Leaves[leaf], &b.sources[leaf], group.Rows, 0
+	c.defs = append(c.defs[:0], c.source.defs...)
+	if c.source.missing {
+		c.SetDefault(c.leaf.Field.Default)
+	}
+	if c.decoder.entries = 0; c.source.column >= 0 && group.Rows > 0 {
+		c.decoder.reset(f, group, c.source, c.leaf.Field.Width())
+	}
+}
+
+// SetDefault gives the value of the leaf in case the file lacks it. Nil means null.
+func (c *Cursor) SetDefault(value []byte) {
+	if !c.source.missing {
+		return
+	}
+	c.fill.Reset(c.leaf.Field.Width())
+	filled := value != nil && c.source.lacking == c.leaf.Field
+	if filled {
+		c.fill.Append(value)
+	}
+	c.defs = c.source.missingDefs(c.defs, c.leaf, filled)
+}
+
+// Close releases the cursor's memory.
+func (c *Cursor) Close() { c.decoder.release() }
+
+// Next returns up to maxRows rows from at most one page, and 0 rows at the end.
+// The vector is valid until the next call.
+func (c *Cursor) Next(ctx context.Context, maxRows int) (*column.Vector, int, error) {
+	if c.rows == 0 || maxRows <= 0 {
+		return nil, 0, nil
+	}
+	v, err := c.next(ctx, maxRows)
+	if err == nil {
+		rows := v.Rows()
+		c.rows -= int64(rows)
+		drained := c.page.Entries == 0 && (c.decoder.entries == 0 || c.source.column < 0)
+		if c.rows > 0 && (!drained || c.source.column < 0) || c.rows == 0 && drained {
+			return v, rows, nil
+		}
+		err = errRowCount
+	}
+	return nil, 0, c.file.blame(fmt.Errorf("column %s: %w", strings.Join(c.leaf.Path, "."), err))
+}
+
+// Read appends exactly that many rows to dst, which it resets first if it is new.
+func (c *Cursor) Read(ctx context.Context, rows int, dst *column.Buffer) error {
+	if dst.Values == nil {
+		dst.Reset(c.leaf.Field.Width(), c.leaf.MaxDef, c.leaf.MaxRep)
+	}
+	for rows > 0 {
+		v, n, err := c.Next(ctx, rows)
+		if err != nil {
+			return err
+		} else if n == 0 {
+			return c.file.blame(errRowCount)
+		}
+		dst.Append(v)
+		rows -= n
+	}
+	return nil
+}
+
+func (c *Cursor) next(ctx context.Context, maxRows int) (*column.Vector, error) {
+	for c.page.Entries == 0 {
+		if err := c.loadPage(ctx); err != nil {
+			return nil, err
+		}
+	}
+	entries := c.page.Entries
+	if maxRows < entries {
+		entries = c.page.EntriesOf(maxRows)
+	}
+	if c.page.Rep != nil {
+		if c.page.Rep[0] != 0 {
+			return nil, errLevels
+		}
+		if entries == c.page.Entries && c.decoder.entries > 0 {
+			if entries = bytes.LastIndexByte(c.page.Rep, 0); entries == 0 {
+				return c.joinLastRow(ctx)
+			}
+		}
+	}
+	c.page.Take(&c.out, entries, c.leaf.MaxDef)
+	return &c.out, nil
+}
+
+// joinLastRow returns the last row of a page, with whatever later pages add to it.
+func (c *Cursor) joinLastRow(ctx context.Context) (*column.Vector, error) {
+	c.straddler.Reset(c.leaf.Field.Width(), c.leaf.MaxDef, c.leaf.MaxRep)
+	for entries := c.page.Entries; ; entries = c.page.EntriesOf(0) {
+		if entries > 0 {
+			c.page.Take(&c.out, entries, c.leaf.MaxDef)
+			c.straddler.Append(&c.out)
+		}
+		if c.page.Entries > 0 || c.decoder.entries == 0 {
+			return &c.straddler.Vector, nil
+		}
+		if len(c.straddler.Values.Data) > maxPageBytes || c.straddler.Entries > maxPageEntries {
+			return nil, errHugePage
+		}
+		if err := c.loadPage(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *Cursor) loadPage(ctx context.Context) error {
+	page := &c.page
+	if c.source.column < 0 {
+		*page = column.Vector{Entries: int(min(c.rows, constantRows))}
+	} else if c.decoder.entries == 0 {
+		return errRowCount
+	} else if err := c.decoder.decodePage(ctx, page); err != nil {
+		return err
+	}
+	if c.source.missing && page.Rep != nil {
+		keepOuterEntries(page, c.source.keepRep)
+	}
+	if !c.source.sameDefs {
+		if err := c.translateLevels(); err != nil {
+			return err
+		}
+	}
+	if c.source.missing {
+		page.Values = &c.fill
+		if c.fill.Len() > 0 {
+			c.zeros = column.Resize(c.zeros, column.Count(page.Def, c.leaf.MaxDef)+1)
+			page.Index = c.zeros[1:]
+		}
+	}
+	return nil
+}
+
+// keepOuterEntries drops the entries that repeat deeper than maxRep.
+func keepOuterEntries(page *column.Vector, maxRep uint8) {
+	n := 0
+	for i, rep := range page.Rep {
+		if rep <= maxRep {
+			page.Rep[n], page.Def[n] = rep, page.Def[i]
+			n++
+		}
+	}
+	page.Entries, page.Rep, page.Def = n, page.Rep[:n], page.Def[:n]
+	if maxRep == 0 {
+		page.Rep = nil
+	}
+}
+
+func (c *Cursor) translateLevels() error {
+	page := &c.page
+	if page.Def == nil && !c.source.missing {
+		return nil
+	}
+	c.translated = column.Resize(c.translated, page.Entries)
+	if page.Def == nil {
+		column.Fill(c.translated, c.defs[len(c.defs)-1])
+	}
+	for i, def := range page.Def {
+		c.translated[i] = c.defs[def]
+	}
+	if page.Def = c.translated; bytes.IndexByte(page.Def, forbidden) >= 0 {
+		return failure.Refusef("it holds a null, which the table's schema does not allow")
+	}
+	return nil
+}

@@ -1,0 +1,57 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+
+	"github.com/parquet-go/bitpack/unsafecast"
+
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/schema"
+)
+
+const (
+	julianEpoch   = 2440588
+	secondsPerDay = 86400
+)
+
+// SplitInt96 returns the days since 1970 and the nanoseconds within the day.
+func SplitInt96(b []byte) (days, nanos int64) {
+	return int64(int32(binary.LittleEndian.Uint32(b[8:]))) - julianEpoch, int64(binary.LittleEndian.Uint64(b))
+}
+
+func fromInt96(dst, src *column.Values, unit schema.Unit) error {
+	ticks := unsafecast.Slice[int64](column.Extend(&dst.Data, 8*src.Len()))
+	perDay, nanosPerTick := secondsPerDay*int64(unit), int64(schema.Nanos/unit)
+	for i := range ticks {
+		days, nanos := SplitInt96(src.Data[12*i:])
+		within := nanos / 1000 // the usual case, which a constant makes quick
+		if unit != schema.Micros {
+			within = nanos / nanosPerTick
+			// Microseconds may wrap, because Spark wrote and reads its extreme values that way.
+			if high, low := bits.Mul64(uint64(max(days, -days)+1), uint64(perDay)); high != 0 || low > math.MaxInt64 {
+				return errRange
+			}
+		}
+		if within*nanosPerTick != nanos {
+			return failure.Refusef("%w", ErrTooPrecise)
+		}
+		ticks[i] = days*perDay + within
+	}
+	return nil
+}
+
+func appendInt96(dst, src []byte, unit schema.Unit) ([]byte, error) {
+	ticks, perDay := littleEndian(src, false), secondsPerDay*int64(unit)
+	days, within := ticks/perDay+julianEpoch, ticks%perDay
+	if within < 0 {
+		days, within = days-1, within+perDay
+	}
+	if days != int64(int32(days)) {
+		return nil, errRange
+	}
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(within*int64(schema.Nanos/unit)))
+	return binary.LittleEndian.AppendUint32(dst, uint32(days)), nil
+}

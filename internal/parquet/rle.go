@@ -1,0 +1,146 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/parquet-go/bitpack"
+
+	"github.com/desilt/desilt/internal/column"
+)
+
+var errRuns = errors.New("a page is corrupt: its levels or indices end early or are out of range")
+
+// run is one part of Parquet's hybrid of run-length encoding and bit-packing.
+type run struct {
+	count int
+	// packed is nil for a run of one value.
+	packed []byte
+	value  uint32
+}
+
+// nextRun reads a run of at most limit values. The library's decoder takes no
+// limit, so a lying run length would make it allocate gigabytes.
+func nextRun(src []byte, width uint, limit int) (r run, rest []byte, err error) {
+	header, n := binary.Uvarint(src)
+	if n <= 0 || header >= 1<<33 {
+		return r, nil, errRuns
+	}
+	src = src[n:]
+	count := int(header >> 1)
+	if header&1 == 1 {
+		// Some writers leave out the padding of the last group.
+		r.count = min(8*count, limit)
+		if bitpack.ByteCount(uint(r.count)*width) > len(src) {
+			return r, nil, errRuns
+		}
+		size := min(count*int(width), len(src))
+		if width > 0 {
+			r.packed = src[:size]
+		}
+		return r, src[size:], nil
+	}
+	size := bitpack.ByteCount(width)
+	if size > len(src) {
+		return r, nil, errRuns
+	}
+	for i, b := range src[:size] {
+		r.value |= uint32(b) << (8 * i)
+	}
+	if uint64(r.value)>>width != 0 {
+		return r, nil, errRuns
+	}
+	r.count = min(count, limit)
+	return r, src[size:], nil
+}
+
+func unpack(dst []int32, packed []byte, width uint) {
+	if cap(packed)-len(packed) < bitpack.PaddingInt32 {
+		packed = append(make([]byte, 0, len(packed)+bitpack.PaddingInt32), packed...)
+	}
+	bitpack.Unpack(dst, packed, width)
+}
+
+// decodeIndices returns n indices, each checked to be below limit.
+func decodeIndices(dst []int32, src []byte, n, limit int) ([]int32, error) {
+	if len(src) == 0 || src[0] > 32 {
+		return dst, errRuns
+	}
+	width := uint(src[0])
+	dst, src = dst[:0], src[1:]
+	for len(dst) < n {
+		r, rest, err := nextRun(src, width, n-len(dst))
+		if err != nil {
+			return dst, err
+		}
+		if src = rest; r.packed == nil {
+			column.Fill(column.Extend(&dst, r.count), int32(r.value))
+		} else {
+			unpack(column.Extend(&dst, r.count), r.packed, width)
+		}
+	}
+	if 1<<width > limit && anyAtLeast(dst, uint32(limit)) {
+		return dst, errRuns
+	}
+	return dst, nil
+}
+
+func anyAtLeast(values []int32, limit uint32) bool {
+	// The subtraction borrows into the sign exactly for a value that is too large.
+	last, signs := int64(limit)-1, int64(0)
+	for ; len(values) >= 4; values = values[4:] {
+		signs |= (last - int64(uint32(values[0]))) | (last - int64(uint32(values[1]))) |
+			(last - int64(uint32(values[2]))) | (last - int64(uint32(values[3])))
+	}
+	for _, value := range values {
+		signs |= last - int64(uint32(value))
+	}
+	return signs < 0
+}
+
+// decodeLevels returns n values of up to 8 bits.
+func decodeLevels(dst []uint8, src []byte, n int, width uint) ([]uint8, error) {
+	for dst = dst[:0]; len(dst) < n; {
+		r, rest, err := nextRun(src, width, n-len(dst))
+		if err != nil {
+			return dst, err
+		}
+		if src = rest; r.packed == nil {
+			column.Fill(column.Extend(&dst, r.count), uint8(r.value))
+		} else {
+			dst = appendUnpacked(dst, r.packed, r.count, width)
+		}
+	}
+	return dst, nil
+}
+
+// appendUnpacked spreads groups of eight packed values over eight bytes, by halving three times.
+func appendUnpacked(dst []uint8, packed []byte, n int, width uint) []uint8 {
+	end := len(dst) + n
+	out := column.Extend(&dst, (n+7)&^7)
+	four, two, one := uint64(1)<<(4*width)-1, (uint64(1)<<(2*width)-1)*0x100000001, (uint64(1)<<width-1)*0x1000100010001
+	for ; len(out) >= 8; out, packed = out[8:], packed[min(int(width), len(packed)):] {
+		var group uint64
+		if cap(packed) >= 8 {
+			group = binary.LittleEndian.Uint64(packed[:8])
+		} else {
+			for i, b := range packed {
+				group |= uint64(b) << (8 * i)
+			}
+		}
+		group = group&four | group>>(4*width&63)&four<<32
+		group = group&two | group>>(2*width&63)&two<<16
+		binary.LittleEndian.PutUint64(out, group&one|group>>(width&63)&one<<8)
+	}
+	return dst[:end]
+}
+
+// decodeOldLevels reads the deprecated BIT_PACKED encoding, which starts at the high bit.
+func decodeOldLevels(dst []uint8, src []byte, n int, width uint) []uint8 {
+	dst = column.Resize(dst, n)
+	clear(dst)
+	for bit := range uint(n) * width {
+		dst[bit/width] = dst[bit/width]<<1 | src[bit/8]>>(7-bit%8)&1
+	}
+	return dst
+}

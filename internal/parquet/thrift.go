@@ -1,0 +1,155 @@
+package parquet
+
+import "encoding/binary"
+
+// The wire types of Thrift's compact protocol.
+const (
+	wireTrue = iota + 1
+	wireFalse
+	wireByte
+	wireI16
+	wireI32
+	wireI64
+	wireDouble
+	wireBinary
+	wireList
+	wireSet
+	wireMap
+	wireStruct
+	wireUUID
+)
+
+const maxThriftDepth = 32
+
+// thriftReader picks a few fields out of footers and page headers without
+// allocating. With tiny files, a general decoder would cost more than the data.
+// After bad input it reads zeros and sets bad.
+type thriftReader struct {
+	data []byte
+	at   int
+	bad  bool
+}
+
+func (r *thriftReader) fail() { r.bad, r.at = true, len(r.data) }
+
+func (r *thriftReader) byte() byte {
+	if r.at < len(r.data) {
+		r.at++
+		return r.data[r.at-1]
+	}
+	r.bad = true
+	return 0
+}
+
+func (r *thriftReader) uvarint() uint64 {
+	if r.at < len(r.data) && r.data[r.at] < 0x80 {
+		r.at++
+		return uint64(r.data[r.at-1])
+	}
+	value, n := binary.Uvarint(r.data[r.at:])
+	if n <= 0 {
+		r.fail()
+		return 0
+	}
+	r.at += n
+	return value
+}
+
+func (r *thriftReader) int(wire byte) int64 {
+	if wire < wireI16 || wire > wireI64 {
+		r.fail()
+	}
+	zigzag := r.uvarint()
+	return int64(zigzag>>1) ^ -int64(zigzag&1)
+}
+
+// length reads a count of things that each take at least a byte.
+func (r *thriftReader) length() int {
+	n := r.uvarint()
+	if n > uint64(len(r.data)-r.at) {
+		r.fail()
+		return 0
+	}
+	return int(n)
+}
+
+func (r *thriftReader) bytes() []byte {
+	n := r.length()
+	r.at += n
+	return r.data[r.at-n : r.at]
+}
+
+// field advances id to the next field and returns its wire type, or 0 at the end of the struct.
+func (r *thriftReader) field(id *int) byte {
+	header := r.byte()
+	if *id += int(header >> 4); header>>4 == 0 && header != 0 {
+		*id = int(r.int(wireI16))
+	}
+	return header & 15
+}
+
+func (r *thriftReader) list() (n int, element byte) {
+	header := r.byte()
+	if n = int(header >> 4); n == 15 {
+		n = r.length()
+	}
+	return n, header & 15
+}
+
+func (r *thriftReader) skip(wire byte, depth int) {
+	switch wire {
+	case wireTrue, wireFalse:
+	case wireByte:
+		r.byte()
+	case wireI16, wireI32, wireI64:
+		r.uvarint()
+	case wireBinary:
+		r.bytes()
+	case wireDouble:
+		r.at = min(r.at+8, len(r.data))
+	case wireUUID:
+		r.at = min(r.at+16, len(r.data))
+	case wireStruct:
+		r.skipStruct(depth + 1)
+	case wireList, wireSet:
+		n, element := r.list()
+		r.skipElements(n, element, element, depth+1)
+	case wireMap:
+		if n := r.length(); n > 0 {
+			wires := r.byte()
+			r.skipElements(2*n, wires>>4, wires&15, depth+1)
+		}
+	default:
+		r.fail()
+	}
+}
+
+func (r *thriftReader) skipElements(n int, even, odd byte, depth int) {
+	if depth > maxThriftDepth {
+		r.fail()
+	}
+	for ; n > 0 && !r.bad; n-- {
+		// Outside a field header, a boolean takes a byte.
+		r.skip(max(even, wireByte), depth)
+		even, odd = odd, even
+	}
+}
+
+func (r *thriftReader) skipStruct(depth int) {
+	if depth > maxThriftDepth {
+		r.fail()
+	}
+	for id := 0; ; {
+		switch wire := r.field(&id); wire {
+		case 0:
+			return
+		case wireTrue, wireFalse:
+		case wireI32, wireI64:
+			r.uvarint()
+		case wireBinary:
+			r.bytes()
+		default:
+			r.skip(wire, depth)
+		}
+	}
+}
