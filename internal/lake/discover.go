@@ -68,7 +68,7 @@ func (s *search) report(name, trueName string, t table.Table, err error) error {
 	if err != nil {
 		t = nil
 	}
-	return s.visit(name, t, err)
+	return s.visit(connect.Redact(name), t, err)
 }
 
 // share hands work to an idle worker, or does it at once.

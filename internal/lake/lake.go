@@ -146,7 +146,7 @@ func (o Options) openFolder(ctx context.Context, p place) (table.Table, error) {
 		if err != nil {
 			return nil, err
 		}
-		options.Out = connect.Resolve(out)
+		options.Out, p.store = connect.Resolve(out), o.wrap(connect.Anywhere(p.store, o.Store))
 	}
 	return folder.Open(p.store, connect.Resolve(p.location), options), nil
 }

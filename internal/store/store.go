@@ -8,6 +8,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"slices"
@@ -114,4 +115,22 @@ func Find(ctx context.Context, s Store, dir string, options ListOptions, match f
 		return found, nil
 	}
 	return "", err
+}
+
+// Copy streams one object to another path.
+func Copy(ctx context.Context, s Store, from, to string) error {
+	r, err := s.Open(ctx, from)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	w, err := s.Create(ctx, to)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if _, err := io.Copy(w, r); err != nil {
+		return fmt.Errorf("copy %s: %w", from, err)
+	}
+	return w.Close()
 }

@@ -3,11 +3,15 @@ package connect
 
 import (
 	"context"
+	"net/url"
 	"path/filepath"
+	"strings"
 
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/store/azure"
 	"github.com/desilt/desilt/internal/store/local"
+	"github.com/desilt/desilt/internal/store/object"
 )
 
 // Options configures object stores. The zero value uses each vendor's standard environment.
@@ -20,15 +24,54 @@ type Options struct {
 }
 
 // Open returns the store of a path or URL, and the location in absolute form.
-// It sends no request.
-func Open(_ context.Context, location string, _ Options) (store.Store, string, error) {
+// The store of a URL reaches every bucket, but no disk. Open sends no request.
+func Open(ctx context.Context, location string, options Options) (store.Store, string, error) {
 	if location == "" {
 		return nil, "", failure.Usagef("the location is empty; give a path or a URL")
 	}
 	location = store.LocalPath(location)
-	if scheme, _, _ := store.ParseURL(location); scheme != "" {
-		return nil, "", failure.Usagef("%s: no store is known for %s://", location, scheme)
+	if scheme, _, _ := store.ParseURL(location); scheme == "" {
+		absolute, err := filepath.Abs(location)
+		return local.New(), filepath.ToSlash(absolute), err
 	}
-	absolute, err := filepath.Abs(location)
-	return local.New(), filepath.ToSlash(absolute), err
+	if redacted := Redact(location); redacted != location {
+		return nil, "", failure.Usagef("%s: credentials do not belong in a URL; put them in the environment", redacted)
+	}
+	location = strings.TrimRight(fromHTTPS(location), "/")
+	r := &router{options: options, concurrency: object.Concurrency}
+	if _, err := r.route(ctx, location); err != nil {
+		return nil, "", err
+	}
+	return r, location, nil
+}
+
+// Anywhere returns a store that reaches disks and buckets alike, and is read as concurrently as main.
+func Anywhere(main store.Store, options Options) store.Store {
+	return &router{options: options, concurrency: main.Concurrency(), disk: local.New()}
+}
+
+// fromHTTPS respells the URLs that Azure's portal and Fabric show.
+func fromHTTPS(location string) string {
+	u, err := url.Parse(location)
+	if err != nil || u.Scheme != "https" || !azure.IsHost(u.Host) {
+		return location
+	}
+	container, key, _ := strings.Cut(strings.TrimPrefix(u.Path, "/"), "/")
+	return "abfss://" + container + "@" + u.Host + "/" + key
+}
+
+// Redact hides a password or a signature in a URL, so that it can be shown.
+func Redact(location string) string {
+	scheme, rest, isURL := strings.Cut(location, "://")
+	if !isURL || strings.Contains(scheme, "/") {
+		return location
+	}
+	host, _, _ := strings.Cut(rest, "/")
+	if user, _, _ := strings.Cut(host, "@"); strings.Contains(user, ":") && strings.Contains(rest, "@") {
+		rest = "***" + rest[strings.LastIndexByte(rest, '@'):]
+	}
+	if before, query, _ := strings.Cut(rest, "?"); strings.Contains(query, "sig=") || strings.Contains(query, "Signature=") {
+		rest = before + "?***"
+	}
+	return scheme + "://" + rest
 }

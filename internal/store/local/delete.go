@@ -45,7 +45,7 @@ type remover struct {
 }
 
 func (r *remover) remove(ctx context.Context, file string) (err error) {
-	if err := ctx.Err(); err != nil {
+	if err := check(ctx, file); err != nil {
 		return err
 	}
 	dir, name := path.Split(file)

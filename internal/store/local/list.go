@@ -30,6 +30,9 @@ type listing struct {
 }
 
 func (d disk) List(ctx context.Context, dir string, options store.ListOptions, visit func(store.Entry) error) error {
+	if err := check(ctx, dir); err != nil {
+		return err
+	}
 	l := &listing{ListOptions: options, root: store.Join(dir), visit: visit}
 	l.group, l.ctx = errgroup.WithContext(ctx)
 	l.group.SetLimit(d.Concurrency())

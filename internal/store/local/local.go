@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -24,8 +25,16 @@ func New() store.Store { return disk{} }
 
 func (disk) Concurrency() int { return 2 * runtime.GOMAXPROCS(0) }
 
+// check keeps a URL in a table's metadata from being taken for a relative path.
+func check(ctx context.Context, file string) error {
+	if scheme, _, _ := store.ParseURL(file); scheme != "" && scheme != "file" {
+		return failure.Refusef("%s is not on a local disk, as its table is; keep a table's files in one kind of store", file)
+	}
+	return ctx.Err()
+}
+
 func (disk) Stat(ctx context.Context, file string) (store.Entry, error) {
-	if err := ctx.Err(); err != nil {
+	if err := check(ctx, file); err != nil {
 		return store.Entry{}, err
 	}
 	info, err := os.Stat(store.LocalPath(file))
@@ -40,14 +49,14 @@ func entryOf(file string, info fs.FileInfo) store.Entry {
 }
 
 func (disk) ReadAt(ctx context.Context, file string, p []byte, offset int64) error {
-	if err := ctx.Err(); err != nil {
+	if err := check(ctx, file); err != nil {
 		return err
 	}
 	return readAt(store.LocalPath(file), p, offset)
 }
 
 func (disk) Open(ctx context.Context, file string) (io.ReadCloser, error) {
-	if err := ctx.Err(); err != nil {
+	if err := check(ctx, file); err != nil {
 		return nil, err
 	}
 	f, err := open(store.LocalPath(file))
@@ -58,7 +67,7 @@ func (disk) Open(ctx context.Context, file string) (io.ReadCloser, error) {
 }
 
 func (disk) Move(ctx context.Context, from, to string) error {
-	if err := ctx.Err(); err != nil {
+	if err := check(ctx, to); err != nil {
 		return err
 	}
 	from, to = store.LocalPath(from), store.LocalPath(to)

@@ -47,7 +47,7 @@ type writer struct {
 }
 
 func newWriter(ctx context.Context, file string) (*writer, error) {
-	if err := ctx.Err(); err != nil {
+	if err := check(ctx, file); err != nil {
 		return nil, err
 	}
 	if err := makeFolder(path.Dir(file)); err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -94,7 +93,7 @@ func (t *Table) publishCopy(ctx context.Context) ([]string, error) {
 		relative, _ := below(t.root, file.Path)
 		out := output{copyName(path.Base(relative)), file.Size, path.Join(stageDir, rand.Text()+stagedSuffix)}
 		copies[i] = swap{Dir: path.Dir(relative), Outputs: []output{out}}
-		group.Go(func() error { return copyFile(groupCtx, t.store, file.Path, at(t.options.Out, out.Staged)) })
+		group.Go(func() error { return store.Copy(groupCtx, t.store, file.Path, at(t.options.Out, out.Staged)) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -145,21 +144,4 @@ func copyName(name string) string {
 	}
 	stem, _, _ := strings.Cut(name, ".")
 	return stem + "-" + strings.ToLower(rand.Text()[:8]) + name[len(stem):]
-}
-
-func copyFile(ctx context.Context, s store.Store, from, to string) error {
-	r, err := s.Open(ctx, from)
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	w, err := s.Create(ctx, to)
-	if err != nil {
-		return err
-	}
-	defer w.Abort()
-	if _, err := io.Copy(w, r); err != nil {
-		return fmt.Errorf("copy %s: %w", from, err)
-	}
-	return w.Close()
 }

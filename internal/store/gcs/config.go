@@ -1,0 +1,78 @@
+package gcs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"os"
+
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/google"
+
+	"github.com/desilt/desilt/internal/store/object"
+)
+
+const (
+	scope             = "https://www.googleapis.com/auth/devstorage.read_write"
+	credentialSources = "GOOGLE_APPLICATION_CREDENTIALS, gcloud auth application-default login or the machine's service account"
+)
+
+// Open sends no request.
+func Open(ctx context.Context, name string, settings object.Settings) (object.Bucket, error) {
+	endpoint, scheme, anonymous := "storage.googleapis.com", "https", settings.On("GOOGLE_SKIP_SIGNATURE", "gcs.no-auth")
+	if given := settings.Given("gcs.endpoint", "gcs.service.host"); given != "" {
+		endpoint = given
+	} else if emulator := settings.Get("STORAGE_EMULATOR_HOST"); emulator != "" {
+		endpoint, scheme, anonymous = emulator, "http", true
+	}
+	u, err := object.ParseEndpoint(endpoint, scheme)
+	if err != nil {
+		return nil, err
+	}
+	b := &bucket{
+		name:   name,
+		origin: u.Scheme + "://" + u.Host,
+		client: &http.Client{Transport: object.Transport()},
+		traits: object.Traits{Endpoint: u.Host, Credentials: credentialSources, DeleteBatch: 100, PartsInOrder: true},
+	}
+	if anonymous {
+		return b, nil
+	}
+	// Tokens are renewed long after the call that opened the bucket.
+	ctx = context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, b.client)
+	if b.tokens, err = tokens(ctx, settings); err != nil {
+		b.tokens = noTokens{err}
+	}
+	return b, nil
+}
+
+func tokens(ctx context.Context, settings object.Settings) (_ oauth2.TokenSource, err error) {
+	if token := settings.Given("google_oauth_access_token", "gcs.oauth2.token"); token != "" {
+		return oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token}), nil
+	}
+	key := []byte(settings.Get("GOOGLE_SERVICE_ACCOUNT_KEY", "gcs.jsonkey"))
+	if file := settings.Get("google_application_credentials", "GOOGLE_SERVICE_ACCOUNT", "gcs.keypath"); file != "" {
+		if key, err = os.ReadFile(file); err != nil {
+			return nil, errors.New("the key file cannot be read") // The name may be a pasted key.
+		}
+	}
+	if len(key) == 0 {
+		return google.DefaultTokenSource(ctx, scope)
+	}
+	var kind struct{ Type google.CredentialsType }
+	// The other kinds can run commands, and a catalog may have supplied the key.
+	if json.Unmarshal(key, &kind) != nil || kind.Type != google.ServiceAccount && kind.Type != google.AuthorizedUser {
+		return nil, errors.New("the key is not the JSON of a service account or a user")
+	}
+	credentials, err := google.CredentialsFromJSONWithType(ctx, key, kind.Type, scope)
+	if err != nil {
+		return nil, err
+	}
+	return credentials.TokenSource, nil
+}
+
+// noTokens defers its error to the first request, which knows the path to name.
+type noTokens struct{ err error }
+
+func (n noTokens) Token() (*oauth2.Token, error) { return nil, n.err }

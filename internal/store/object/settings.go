@@ -1,0 +1,46 @@
+package object
+
+import (
+	"os"
+	"strconv"
+	"strings"
+)
+
+// Settings override the environment. Their keys are in lower case.
+type Settings map[string]string
+
+// NewSettings takes keys in any case.
+func NewSettings(given map[string]string) Settings {
+	s := Settings{}
+	for key, value := range given {
+		s[strings.ToLower(key)] = value
+	}
+	return s
+}
+
+// Given returns the first of the settings that is set.
+func (s Settings) Given(names ...string) string {
+	for _, name := range names {
+		if value := s[strings.ToLower(name)]; value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+// Get is Given, and then the environment for the names in upper case.
+func (s Settings) Get(names ...string) string {
+	value := s.Given(names...)
+	for _, name := range names {
+		if value == "" && name == strings.ToUpper(name) {
+			value = os.Getenv(name)
+		}
+	}
+	return value
+}
+
+// On reports whether Get gives a true value.
+func (s Settings) On(names ...string) bool {
+	on, _ := strconv.ParseBool(s.Get(names...))
+	return on
+}

@@ -1,0 +1,80 @@
+package s3
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/store/object"
+)
+
+const credentialSources = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_PROFILE or the machine's role"
+
+// keyNames are the spellings of a key, its secret and its token, which must come from one source.
+var keyNames = [][3]string{
+	{"aws_access_key_id", "aws_secret_access_key", "aws_session_token"},
+	{"access_key_id", "secret_access_key", "session_token"},
+	{"s3.access-key-id", "s3.secret-access-key", "s3.session-token"},
+	{"client.access-key-id", "client.secret-access-key", "client.session-token"},
+}
+
+// Config is AWS's standard configuration, with settings laid over it.
+func Config(ctx context.Context, settings object.Settings) (aws.Config, error) {
+	cfg, err := config.LoadDefaultConfig(ctx,
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(object.Tune)),
+		config.WithRegion(settings.Given("aws_region", "aws_default_region", "region", "s3.region", "client.region")),
+		config.WithSharedConfigProfile(settings.Given("aws_profile", "s3.profile-name", "client.profile-name")),
+		config.WithCredentialsProvider(givenCredentials(settings)),
+		config.WithLogger(logging.Nop{}),
+	)
+	if err != nil {
+		return cfg, failure.Usagef("the AWS configuration cannot be read; check AWS_PROFILE and ~/.aws/config (%w)", err)
+	}
+	cfg.Region = cmp.Or(cfg.Region, "us-east-1")
+	if settings.On("AWS_SKIP_SIGNATURE", "s3.anonymous") {
+		cfg.Credentials = aws.AnonymousCredentials{}
+	} else {
+		cfg.Credentials = markedCredentials{cfg.Credentials}
+	}
+	return cfg, nil
+}
+
+func givenCredentials(settings object.Settings) aws.CredentialsProvider {
+	for _, names := range keyNames {
+		if settings[names[0]] != "" {
+			return credentials.NewStaticCredentialsProvider(settings[names[0]], settings[names[1]], settings[names[2]])
+		}
+	}
+	return nil
+}
+
+// markedCredentials tells a failure of the chain from one of the network.
+type markedCredentials struct{ chain aws.CredentialsProvider }
+
+func (m markedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	found, err := m.chain.Retrieve(ctx)
+	if err != nil {
+		return found, object.NoCredentials(err)
+	}
+	return found, nil
+}
+
+// customEndpoint returns nil for AWS's own. Standard is what the SDK found in the environment and the profile.
+func customEndpoint(settings object.Settings, standard *string) (*url.URL, error) {
+	endpoint := cmp.Or(
+		settings.Given("aws_endpoint_url_s3", "aws_endpoint_url", "aws_endpoint", "endpoint_url", "endpoint", "s3.endpoint"),
+		aws.ToString(standard),
+		settings.Get("AWS_ENDPOINT"),
+	)
+	if endpoint == "" {
+		return nil, nil
+	}
+	return object.ParseEndpoint(endpoint, "https")
+}
