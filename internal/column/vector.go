@@ -42,6 +42,20 @@ func (v *Vector) Value(k int) []byte {
 	return v.Values.At(k)
 }
 
+// PlainSize returns the bytes that the present values take without a dictionary.
+func (v *Vector) PlainSize() int {
+	if v.Values.Width > 0 {
+		return v.Present() * v.Values.Width
+	} else if v.Index == nil {
+		return len(v.Values.Plain())
+	}
+	size, offsets := 0, v.Values.Offsets
+	for _, at := range v.Index {
+		size += int(offsets[at+1] - offsets[at])
+	}
+	return size
+}
+
 // Rows returns the number of rows.
 func (v *Vector) Rows() int {
 	if v.Rep == nil {

@@ -21,6 +21,8 @@ const forbidden = 255
 // Projection reads any file as if it had the given fields. It is safe for concurrent use.
 type Projection struct {
 	Leaves []Leaf
+	// Mapped, if set before first use, matches files without ids by exact alias alone.
+	Mapped bool
 
 	fields   []schema.Field
 	byID     bool
@@ -102,6 +104,9 @@ func (p *Projection) binding(rawSchema []byte) (*Binding, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.Mapped && !stored.hasIDs && !slices.ContainsFunc(p.fields, func(f schema.Field) bool { return len(f.Aliases) > 0 }) {
+		return nil, failure.Refusef("it has no field ids and the table has no name mapping, so its columns cannot be identified")
+	}
 	b = &Binding{Fields: stored.root.field().Fields, columns: len(stored.columns)}
 	for i := range p.Leaves {
 		s, err := p.locate(&p.Leaves[i], stored)
@@ -119,7 +124,7 @@ func (p *Projection) locate(leaf *Leaf, stored *storedSchema) (s source, err err
 	at, siblings := stored.root, p.fields
 	s.defs = []uint8{0}
 	for _, wanted := range leaf.Steps {
-		child := match(wanted, siblings, at, p.byID && stored.hasIDs)
+		child := match(wanted, siblings, at, p.byID && stored.hasIDs, p.Mapped && !stored.hasIDs)
 		if child == nil || child.Kind == schema.Null {
 			return s.missingBelow(at, wanted, stored), nil
 		}
@@ -192,14 +197,14 @@ func checkShape(wanted *schema.Field, stored *node) error {
 	return nil
 }
 
-func match(wanted *schema.Field, siblings []schema.Field, parent *node, byID bool) *node {
+func match(wanted *schema.Field, siblings []schema.Field, parent *node, byID, mapped bool) *node {
 	if parent.Kind == schema.List || parent.Kind == schema.Map && wanted.Physical == "key" {
 		return parent.children[0]
 	} else if parent.Kind == schema.Map {
 		return parent.children[1]
 	}
 	names := wanted.Aliases
-	if len(names) == 0 {
+	if len(names) == 0 && (!mapped || wanted.ID == 0) {
 		names = []string{wanted.StoredName()}
 	}
 	var loose *node
@@ -211,7 +216,7 @@ func match(wanted *schema.Field, siblings []schema.Field, parent *node, byID boo
 			}
 		case slices.Contains(names, child.Name):
 			return child
-		case slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, child.Name) }) &&
+		case !mapped && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, child.Name) }) &&
 			!slices.ContainsFunc(siblings, func(f schema.Field) bool { return f.StoredName() == child.Name }):
 			loose = child
 		}

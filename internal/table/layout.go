@@ -15,14 +15,17 @@ type Layout struct {
 	// ByID matches columns by field id in files that have ids. Otherwise they
 	// match by stored name or alias, ignoring case.
 	ByID bool `json:"by_id,omitempty"`
+	// Mapped means that in files without ids, columns match only by their exact aliases.
+	Mapped bool `json:"mapped,omitempty"`
 	// RowID and RowVersion are the stored names of the Fields that keep each
 	// row's lineage. Their nulls are filled from File.Lineage.
 	RowID      string `json:"row_id,omitempty"`
 	RowVersion string `json:"row_version,omitempty"`
 	// Codec is the compression that the table asks for. Empty keeps the inputs'.
 	Codec string `json:"codec,omitempty"`
-	// NamePrefix starts the name of each new file.
+	// NamePrefix and NameSuffix surround the name of each new file.
 	NamePrefix string `json:"name_prefix,omitempty"`
+	NameSuffix string `json:"name_suffix,omitempty"`
 }
 
 // Curve is a way of ordering rows by several columns.

@@ -1,0 +1,165 @@
+package rewrite
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math"
+
+	"github.com/parquet-go/bitpack/unsafecast"
+
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/schema"
+)
+
+// bounds are the least and greatest of some values, NaN aside.
+type bounds struct {
+	min, max []byte
+	known    bool
+	nans     int64
+}
+
+// ordered reports whether Parquet statistics can describe the type.
+func ordered(t *schema.Type) bool {
+	return t.Annotation != schema.Int96 && t.Annotation != schema.Interval && t.Annotation != schema.Float16
+}
+
+// include widens the bounds by the values at index, or by all if index is nil.
+func (b *bounds) include(t *schema.Type, values *column.Values, index []int32) {
+	if values.Len() == 0 || index != nil && len(index) == 0 || !ordered(t) {
+		return
+	}
+	narrow := values.Width == 4
+	switch {
+	case t.Kind == schema.Boolean:
+		includeNumbers[uint8](b, values, index)
+	case t.Kind == schema.Float && narrow:
+		includeFloats[float32](b, values, index)
+	case t.Kind == schema.Float:
+		includeFloats[float64](b, values, index)
+	case byteOrdered(t):
+		b.includeBytes(values, index, t.Kind == schema.Decimal)
+	case t.Unsigned && narrow:
+		includeNumbers[uint32](b, values, index)
+	case t.Unsigned:
+		includeNumbers[uint64](b, values, index)
+	case narrow:
+		includeNumbers[int32](b, values, index)
+	default:
+		includeNumbers[int64](b, values, index)
+	}
+}
+
+// byteOrdered reports whether the type's first byte is its most significant.
+func byteOrdered(t *schema.Type) bool {
+	return t.Width() == 0 || t.Kind == schema.Fixed || t.Kind == schema.Decimal && t.Width() > 8
+}
+
+func (b *bounds) merge(t *schema.Type, other *bounds) {
+	if b.nans += other.nans; other.known {
+		ends := column.Values{Width: t.Width()}
+		ends.Append(other.min)
+		ends.Append(other.max)
+		b.include(t, &ends, nil)
+	}
+}
+
+func includeNumbers[T uint8 | int32 | uint32 | int64 | uint64](b *bounds, values *column.Values, index []int32) {
+	numbers := unsafecast.Slice[T](values.Data)
+	least := numbers[0]
+	if index != nil {
+		least = numbers[index[0]]
+	}
+	most := least
+	if index == nil {
+		for _, n := range numbers {
+			least, most = min(least, n), max(most, n)
+		}
+	}
+	for _, at := range index {
+		least, most = min(least, numbers[at]), max(most, numbers[at])
+	}
+	widen(b, least, most)
+}
+
+func includeFloats[T float32 | float64](b *bounds, values *column.Values, index []int32) {
+	numbers := unsafecast.Slice[T](values.Data)
+	if index == nil {
+		index = column.Positions(len(numbers))
+	}
+	least, most := T(math.Inf(1)), T(math.Inf(-1))
+	for _, at := range index {
+		if n := numbers[at]; n > least && n < most {
+			continue
+		} else if n != n {
+			b.nans++
+		} else {
+			least, most = min(least, n), max(most, n)
+		}
+	}
+	if least <= most {
+		// Parquet wants a zero bound to enclose both zeros.
+		if least == 0 {
+			least = T(math.Copysign(0, -1))
+		}
+		if most == 0 {
+			most = 0
+		}
+		widen(b, least, most)
+	}
+}
+
+func widen[T cmp.Ordered](b *bounds, least, most T) {
+	if !b.known {
+		b.known, b.min, b.max = true, unsafecast.Slice[byte]([]T{least}), unsafecast.Slice[byte]([]T{most})
+	}
+	low, high := &unsafecast.Slice[T](b.min)[0], &unsafecast.Slice[T](b.max)[0]
+	*low, *high = min(*low, least), max(*high, most)
+}
+
+// includeBytes settles most comparisons on the first eight bytes.
+func (b *bounds) includeBytes(values *column.Values, index []int32, signed bool) {
+	if index == nil {
+		index = column.Positions(values.Len())
+	}
+	var sign uint64
+	if signed {
+		sign = 1 << 63
+	}
+	least, most := b.min, b.max
+	if !b.known {
+		least = values.At(int(index[0]))
+		most = least
+	}
+	leastHead, mostHead := head(least)^sign, head(most)^sign
+	for _, at := range index {
+		value := values.At(int(at))
+		h := head(value) ^ sign
+		if h < leastHead || h == leastHead && bytes.Compare(value, least) < 0 {
+			least, leastHead = value, h
+		} else if h > mostHead || h == mostHead && bytes.Compare(value, most) > 0 {
+			most, mostHead = value, h
+		}
+	}
+	b.known, b.min, b.max = true, append(b.min[:0], least...), append(b.max[:0], most...)
+}
+
+// head returns the first eight bytes as a number, padded with zeros.
+func head(value []byte) uint64 {
+	if len(value) >= 8 {
+		return binary.BigEndian.Uint64(value)
+	}
+	var h uint64
+	for i, b := range value {
+		h |= uint64(b) << (56 - 8*i)
+	}
+	return h
+}
+
+// ends returns the bounds as slices that are nil exactly when unknown.
+func (b *bounds) ends() (least, most []byte) {
+	if !b.known {
+		return nil, nil
+	}
+	return append([]byte{}, b.min...), append([]byte{}, b.max...)
+}

@@ -1,0 +1,86 @@
+package rewrite
+
+import (
+	"context"
+	"encoding/binary"
+
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/schema"
+)
+
+// The footer keys from which Spark tells whether a file uses its old hybrid calendar.
+const (
+	sparkVersion        = "org.apache.spark.version"
+	sparkLegacyDateTime = "org.apache.spark.legacyDateTime"
+	sparkLegacyInt96    = "org.apache.spark.legacyINT96"
+	sparkTimeZone       = "org.apache.spark.timeZone"
+)
+
+var calendarKeys = []string{sparkVersion, sparkLegacyDateTime, sparkLegacyInt96, sparkTimeZone}
+
+// The calendars agree on dates from 1582-10-15 and on instants from 1900.
+const (
+	firstAgreedDate    = -141427
+	firstAgreedInstant = -25567
+)
+
+// calendar is how Spark reads a file's ancient dates and timestamps.
+// In an undeclared one, the reader's configuration decides.
+type calendar struct {
+	declared, legacyDates, legacyInt96 bool
+	zone                               string
+}
+
+func calendarOf(keyValues map[string]string) calendar {
+	version, declared := keyValues[sparkVersion]
+	if !declared {
+		return calendar{}
+	}
+	_, dates := keyValues[sparkLegacyDateTime]
+	_, int96 := keyValues[sparkLegacyInt96]
+	// Spark compares versions as strings too.
+	c := calendar{declared: true, legacyDates: dates || version < "3.0.0", legacyInt96: int96 || version < "3.1.0"}
+	if c.legacy() {
+		c.zone = keyValues[sparkTimeZone]
+	}
+	return c
+}
+
+func (c calendar) legacy() bool { return c.legacyDates || c.legacyInt96 }
+
+// split reports whether an ancient instant would change by moving between INT96 and INT64.
+func (c calendar) split() bool { return c.legacyDates != c.legacyInt96 }
+
+func temporal(t *schema.Type) bool { return t.Kind == schema.Date || t.Kind == schema.Timestamp }
+
+// ancient reports whether the calendars disagree on a value.
+func ancient(t *schema.Type, value []byte) bool {
+	switch {
+	case t.Kind == schema.Date:
+		return int32(binary.LittleEndian.Uint32(value)) < firstAgreedDate
+	case t.Annotation == schema.Int96:
+		days, _ := parquet.SplitInt96(value)
+		return days < firstAgreedInstant
+	case t.Kind == schema.Timestamp:
+		return int64(binary.LittleEndian.Uint64(value)) < firstAgreedInstant*86400*int64(t.Unit)
+	}
+	return false
+}
+
+// holdsAncientValues reads a file's dates and timestamps. A file with none that are ancient fits any calendar.
+func holdsAncientValues(ctx context.Context, f *parquet.File, own *parquet.Projection) (found bool, err error) {
+	for leaf := range own.Leaves {
+		if kind := &own.Leaves[leaf].Field.Type; temporal(kind) && !found {
+			err = eachVector(ctx, f, own, leaf, func(v *column.Vector) {
+				for k := 0; k < v.Present() && !found; k++ {
+					found = ancient(kind, v.Value(k))
+				}
+			})
+			if err != nil {
+				return false, err
+			}
+		}
+	}
+	return found, nil
+}

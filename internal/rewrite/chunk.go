@@ -1,0 +1,181 @@
+package rewrite
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/desilt/desilt/internal/codec"
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/pool"
+)
+
+// pageStyle is what the columns of one writer have in common.
+type pageStyle struct {
+	codec               codec.Codec
+	pageRows, pageBytes int
+	// patience is the size from which a dictionary must show repeats. Zero means no dictionaries.
+	patience int
+	// sealers bounds the pages that are compressed aside, so that one heavy column still uses every core.
+	sealers chan struct{}
+	sealing sync.WaitGroup
+}
+
+// worthHandingOff is the raw size from which compressing aside outweighs waking another core.
+const worthHandingOff = 128 << 10
+
+// chunkWriter encodes one column of one row group after another.
+type chunkWriter struct {
+	leaf  *parquet.Leaf
+	style *pageStyle
+
+	pages []*page
+	// coding means that the current page holds dictionary ids, and codedPages counts those before it.
+	coding     bool
+	codedPages int
+	levels     levels
+	present    int
+	coded      codedValues
+	plain      plainValues
+	// ratio is how the last chunk compressed, to size what is not compressed yet.
+	ratio float64
+
+	rest, head column.Vector
+}
+
+func newChunkWriter(leaf *parquet.Leaf, style *pageStyle, skips *atomic.Int32) *chunkWriter {
+	kind := &leaf.Field.Type
+	return &chunkWriter{leaf: leaf, style: style, ratio: 1,
+		levels: levels{maxDef: leaf.MaxDef, maxRep: leaf.MaxRep},
+		coded:  codedValues{kind: kind, skips: skips},
+		plain:  plainValues{kind: kind, codec: style.codec, pending: column.Values{Width: kind.Width()}},
+	}
+}
+
+// add copies what it keeps of v.
+func (c *chunkWriter) add(v *column.Vector) error {
+	if len(c.pages) == 0 && c.levels.entries == 0 {
+		c.coding = c.style.patience > 0 && c.coded.begin()
+	}
+	for c.rest.Set(v); c.rest.Entries > 0; {
+		c.rest.Take(&c.head, c.entriesThatFit(&c.rest), c.leaf.MaxDef)
+		if err := c.addToPage(&c.head); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// entriesThatFit cuts only vectors that are larger than a page, since a cut block cannot be copied.
+func (c *chunkWriter) entriesThatFit(v *column.Vector) int {
+	all := v.Rows()
+	rows := min(all, c.style.pageRows)
+	if v.Index == nil || !c.coding {
+		if size := v.PlainSize(); size > 2*c.style.pageBytes {
+			rows = max(1, min(rows, all*c.style.pageBytes/size))
+		}
+	}
+	if rows == all {
+		return v.Entries
+	}
+	return v.EntriesOf(rows)
+}
+
+func (c *chunkWriter) addToPage(v *column.Vector) (err error) {
+	present := v.Present()
+	c.levels.add(v, present)
+	if c.present += present; !c.coding {
+		err = c.plain.add(v)
+	} else if c.coded.add(v, present); c.coded.outgrown(c.style.patience) {
+		c.reviewDictionary(true)
+		if c.coding {
+			err = c.flushPage()
+			c.coding = false
+		}
+	}
+	if err == nil && (c.levels.rows >= c.style.pageRows || max(c.levels.entries*4, c.plain.size()) >= c.style.pageBytes) {
+		err = c.flushPage()
+	}
+	return err
+}
+
+// reviewDictionary drops a useless dictionary if no page needs it yet. A telling verdict also spares later chunks.
+func (c *chunkWriter) reviewDictionary(telling bool) {
+	if !c.coding || !c.coded.useless() {
+		return
+	}
+	if telling && c.coded.encoded > 0 {
+		c.coded.skips.Store(plainChunks)
+	}
+	if c.codedPages == 0 {
+		c.plain.pending.Gather(&c.coded.dictionary.Values, c.coded.ids)
+		c.coding, c.coded.ids = false, c.coded.ids[:0]
+	}
+}
+
+func (c *chunkWriter) flushPage() error {
+	if c.levels.entries == 0 {
+		return nil
+	}
+	p := &page{rows: c.levels.rows, entries: c.levels.entries, nulls: c.levels.entries - c.present}
+	raw, err := c.levels.flush(nil)
+	if err != nil {
+		return err
+	}
+	var blocks blockRun
+	if c.coding {
+		c.codedPages++
+		p.encoding = format.RLEDictionary
+		raw, err = c.coded.flush(raw, p)
+	} else {
+		raw, blocks, err = c.plain.flush(raw, p)
+	}
+	c.pages, c.present = append(c.pages, p), 0
+	c.style.seal(p, raw, blocks)
+	return err
+}
+
+func (s *pageStyle) seal(p *page, raw []byte, blocks blockRun) {
+	if len(raw) >= worthHandingOff {
+		select {
+		case s.sealers <- struct{}{}:
+			s.sealing.Go(func() {
+				p.seal(s.codec, raw, blocks)
+				<-s.sealers
+			})
+			return
+		default:
+		}
+	}
+	p.seal(s.codec, raw, blocks)
+}
+
+// size estimates the chunk's bytes in the file. No page may be being sealed.
+func (c *chunkWriter) size() int64 {
+	sealed := len(c.plain.blocks.bodies)
+	for _, p := range c.pages {
+		sealed += len(p.data)
+	}
+	raw := len(c.plain.pending.Data) + len(c.levels.def)/8 + len(c.levels.rep)/8 + len(c.coded.ids)*c.coded.bitWidth()/8
+	if c.coding || c.codedPages > 0 {
+		raw += len(c.coded.dictionary.Values.Data)
+	}
+	return int64(sealed) + int64(c.ratio*float64(raw))
+}
+
+// finish returns the chunk's pages, the dictionary first. They may still be being sealed.
+func (c *chunkWriter) finish(full bool) ([]*page, error) {
+	c.reviewDictionary(full)
+	err := c.flushPage()
+	pages := c.pages
+	if c.codedPages > 0 {
+		values := &c.coded.dictionary.Values
+		dictionary := &page{dictionary: true, entries: values.Len()}
+		c.style.seal(dictionary, append(pool.Get(len(values.Data))[:0], values.Data...), blockRun{})
+		pages = append([]*page{dictionary}, pages...)
+	}
+	c.pages, c.codedPages, c.coding = nil, 0, false
+	return pages, err
+}

@@ -1,0 +1,96 @@
+package rewrite
+
+import (
+	"math/bits"
+	"sync/atomic"
+
+	"github.com/parquet-go/parquet-go/encoding/rle"
+
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/pool"
+	"github.com/desilt/desilt/internal/schema"
+)
+
+const (
+	maxDictionaryBytes = 1 << 20
+	// plainChunks is how many chunks of a column skip the dictionary after it proved useless.
+	plainChunks = 15
+)
+
+// codedValues collects the values of a dictionary-encoded page, and the dictionary of its chunk.
+type codedValues struct {
+	kind       *schema.Type
+	dictionary column.Dictionary
+	ids        []int32
+	// encoded counts the chunk's values so far.
+	encoded int
+	// skips is shared by all writers of the column, so that one's finding spares the others.
+	skips *atomic.Int32
+
+	used     []uint8
+	distinct []int32
+	scratch  []byte
+}
+
+// begin starts a chunk, and reports whether a dictionary is worth trying.
+func (c *codedValues) begin() bool {
+	c.encoded = 0
+	c.dictionary.Values.Reset(c.kind.Width())
+	if c.kind.Kind == schema.Boolean || c.skips.Load() > 0 && c.skips.Add(-1) >= 0 {
+		c.dictionary = column.Dictionary{}
+		return false
+	}
+	c.dictionary.Reset(c.kind.Width())
+	return true
+}
+
+func (c *codedValues) add(v *column.Vector, present int) {
+	c.dictionary.Encode(column.Extend(&c.ids, present), v)
+	c.encoded += present
+}
+
+func (c *codedValues) bitWidth() int { return bits.Len(uint(max(1, c.dictionary.Values.Len()-1))) }
+
+// outgrown reports whether the chunk should go on in PLAIN. Past patience bytes, a dictionary with hardly any repeats is given up.
+func (c *codedValues) outgrown(patience int) bool {
+	size := len(c.dictionary.Values.Data)
+	return size > maxDictionaryBytes || size > patience && 10*c.dictionary.Values.Len() > 9*c.encoded
+}
+
+// useless reports whether the dictionary and its ids save next to nothing over PLAIN.
+func (c *codedValues) useless() bool {
+	size := float64(len(c.dictionary.Values.Data))
+	plain := size / float64(max(1, c.dictionary.Values.Len())) * float64(c.encoded)
+	return size+float64(c.encoded*c.bitWidth()/8) >= 0.9*plain
+}
+
+// flush appends the page's ids to its levels.
+func (c *codedValues) flush(levels []byte, into *page) (raw []byte, err error) {
+	values, ids := &c.dictionary.Values, c.ids
+	if c.kind.Kind != schema.Float && (byteOrdered(c.kind) || values.Len() < len(ids)/8) {
+		ids = c.distinctIDs()
+	}
+	if len(ids) > 0 {
+		into.bounds.include(c.kind, values, ids)
+	}
+	encoder := rle.Encoding{BitWidth: c.bitWidth()}
+	c.scratch, err = encoder.EncodeInt32(c.scratch[:0], c.ids)
+	c.ids = c.ids[:0]
+	return append(append(pool.Grow(levels, 1+len(c.scratch)), byte(encoder.BitWidth)), c.scratch...), err
+}
+
+// distinctIDs returns each id of the page once, so that each value is compared once.
+func (c *codedValues) distinctIDs() []int32 {
+	c.used = column.Resize(c.used, c.dictionary.Values.Len())
+	c.distinct = column.Resize(c.distinct, len(c.used)+1)
+	used, n := c.used, 0
+	clear(used)
+	for _, id := range c.ids {
+		used[id] = 1
+	}
+	for id, mark := range used {
+		c.distinct[n] = int32(id)
+		n += int(mark)
+	}
+	return c.distinct[:n]
+}

@@ -1,0 +1,150 @@
+// Package rewrite merges Parquet files without decoding them to rows. It is the
+// only writer of Parquet data, and knows nothing of table formats.
+//
+// Every job is one pipeline of column vectors: a projection converts types and
+// levels, deletes select rows, an order permutes them, and a Writer encodes them.
+package rewrite
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/parquet-go/parquet-go/format"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/desilt/desilt/internal/codec"
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+)
+
+const (
+	// DefaultMemory is the budget of an Engine that is given none.
+	DefaultMemory = 1 << 30
+	// LeastMemory is the smallest budget that an Engine works with.
+	LeastMemory = 16 << 20
+)
+
+// Options configure an Engine.
+type Options struct {
+	Store store.Store
+	// Memory is the budget of all jobs together, in bytes.
+	Memory int64
+	// TempDir is where sorts spill. Empty means the system's temporary folder.
+	TempDir string
+}
+
+// Engine shares cores and memory among concurrent jobs.
+type Engine struct {
+	store   store.Store
+	memory  int64
+	tempDir string
+	cores   int
+
+	budget                      *semaphore.Weighted
+	requests, sealers, longJobs chan struct{}
+	projections, skips, orders  sync.Map
+}
+
+// Job turns input files into output files.
+type Job struct {
+	Layout *table.Layout
+	// Inputs are in order of arrival.
+	Inputs []table.File
+	Dir    string
+	// TargetSize and MaxRows bound each output. Zero means no bound.
+	TargetSize, MaxRows int64
+	Order               table.Order
+	// Force rewrites even an input that turns out to have nothing to merge with.
+	Force bool
+	// Deleted is called, concurrently, for each input that has Deletes.
+	Deleted func(ctx context.Context, input *table.File, file *parquet.File) (*roaring64.Bitmap, error)
+	// Progress is told of inputs that are done with.
+	Progress func(files int, bytes int64)
+}
+
+// Result says what to commit: exactly Removed and Added, which may be empty.
+type Result struct {
+	Removed []table.File
+	Added   []table.NewFile
+	Rows    int64
+	// Notes say which inputs were left alone or kept apart, and why.
+	Notes []string
+	// LostVOrder counts the removed inputs that were V-Ordered.
+	LostVOrder int
+	// Order is the job's, or what Auto chose.
+	Order table.Order
+}
+
+// New returns an Engine for one command.
+func New(options Options) *Engine {
+	memory, cores := max(LeastMemory, cmp.Or(options.Memory, DefaultMemory)), runtime.GOMAXPROCS(0)
+	return &Engine{
+		store: options.Store, memory: memory, tempDir: options.TempDir, cores: cores,
+		budget:   semaphore.NewWeighted(memory),
+		requests: make(chan struct{}, max(cores, options.Store.Concurrency())),
+		sealers:  make(chan struct{}, cores),
+		longJobs: make(chan struct{}, cores),
+	}
+}
+
+// Parallelism is how many concurrent calls of Run keep the engine busy.
+func (e *Engine) Parallelism() int { return max(2*e.cores, cap(e.requests)/2) }
+
+// remote reports whether requests mostly wait.
+func (e *Engine) remote() bool { return cap(e.requests) > max(16, 4*e.cores) }
+
+func (e *Engine) batchBytes() int64 { return min(8<<20, e.memory/64) }
+
+func (e *Engine) groupBytes() int64 { return min(rowGroupBytes, e.memory/8) }
+
+func (e *Engine) readAhead() int64 {
+	if e.remote() {
+		return 8 * e.batchBytes()
+	}
+	return e.batchBytes()
+}
+
+// NewWriter returns a writer of new rows. Of the job it uses Layout, Dir, TargetSize and MaxRows.
+func (e *Engine) NewWriter(ctx context.Context, job Job) (*Writer, error) {
+	spec, err := e.writerSpec(&job, job.Layout.Fields, format.Snappy)
+	if err != nil {
+		return nil, err
+	}
+	spec.annotateVariants = job.Layout.ByID
+	return e.newWriter(ctx, spec)
+}
+
+func (e *Engine) writerSpec(job *Job, fields []schema.Field, inputCodec codec.Codec) (_ writerSpec, err error) {
+	if job.Layout.Codec != "" {
+		inputCodec, err = codec.Parse(job.Layout.Codec)
+	}
+	// Buffers are per column, so a wide table gets smaller ones.
+	share := int(e.groupBytes()) / max(1, len(parquet.Leaves(fields)))
+	return writerSpec{
+		store: e.store, dir: job.Dir, prefix: job.Layout.NamePrefix, suffix: job.Layout.NameSuffix,
+		fields: fields, codec: inputCodec, targetSize: job.TargetSize, maxRows: job.MaxRows,
+		groupBytes: e.groupBytes(), batchBytes: e.batchBytes(), workers: e.cores,
+		pageBytes: min(1<<20, max(32<<10, share/8)), patience: max(32<<10, share/4),
+		keyValues: func() map[string]string { return nil },
+	}, err
+}
+
+func (e *Engine) dictionarySkips(leaf *parquet.Leaf) *atomic.Int32 {
+	return shared(&e.skips, strings.Join(leaf.Path, "."), func() *atomic.Int32 { return new(atomic.Int32) })
+}
+
+// shared returns the value that all callers get for a key.
+func shared[T any](values *sync.Map, key any, create func() T) T {
+	value, ok := values.Load(key)
+	if !ok {
+		value, _ = values.LoadOrStore(key, create())
+	}
+	return value.(T)
+}

@@ -1,0 +1,80 @@
+package rewrite
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/schema"
+)
+
+// mergeFields returns a schema that holds the rows of both exactly, or says why there is none.
+func mergeFields(a, b []schema.Field) ([]schema.Field, error) {
+	merged := slices.Clone(a)
+	for i := range merged {
+		merged[i].Required = merged[i].Required && slices.ContainsFunc(b, func(f schema.Field) bool { return f.Name == merged[i].Name })
+	}
+	seen := map[string]bool{}
+	for _, field := range b {
+		if seen[field.Name] {
+			return nil, fmt.Errorf("column %s appears twice", field.Name)
+		}
+		seen[field.Name] = true
+		var err error
+		if i := schema.Index(a, field.Name); i < 0 {
+			field.Required = false
+			merged = append(merged, field)
+		} else if a[i].Name != field.Name {
+			err = fmt.Errorf("columns %s and %s differ only in case", a[i].Name, field.Name)
+		} else {
+			merged[i], err = mergeField(a[i], field)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return merged, nil
+}
+
+func mergeField(a, b schema.Field) (_ schema.Field, err error) {
+	a.Required = a.Required && b.Required
+	instants := a.Kind == schema.Timestamp && b.Kind == schema.Timestamp && a.UTC && b.UTC
+	switch {
+	case a.ID != b.ID:
+		err = fmt.Errorf("column %s has the field ids %d and %d", a.Name, a.ID, b.ID)
+	case b.Kind == schema.Null:
+	case a.Kind == schema.Null:
+		a.Type = b.Type
+	case a.Kind == b.Kind && a.Kind == schema.Struct:
+		a.Fields, err = mergeFields(a.Fields, b.Fields)
+	case a.Kind == b.Kind && a.Nested():
+		a.Fields = slices.Clone(a.Fields)
+		for i := 0; i < len(a.Fields) && err == nil; i++ {
+			a.Fields[i], err = mergeField(a.Fields[i], b.Fields[i])
+		}
+	case parquet.SameType(&a.Type, &b.Type):
+	case instants && a.Annotation == schema.Int96 && b.Unit == schema.Micros:
+		a.Type = b.Type
+	case instants && b.Annotation == schema.Int96 && a.Unit == schema.Micros:
+	default:
+		err = fmt.Errorf("column %s is both %s and %s", a.Name, a.Describe(), b.Describe())
+	}
+	return a, err
+}
+
+// anyField reports whether a field at any depth passes the test.
+func anyField(fields []schema.Field, test func(*schema.Field) bool) bool {
+	return slices.ContainsFunc(fields, func(f schema.Field) bool { return test(&f) || anyField(f.Fields, test) })
+}
+
+// withInt96 returns the schema with every instant stored as INT96.
+func withInt96(fields []schema.Field) []schema.Field {
+	fields = slices.Clone(fields)
+	for i := range fields {
+		f := &fields[i]
+		if f.Fields = withInt96(f.Fields); f.Kind == schema.Timestamp && f.UTC && f.Default == nil {
+			f.Unit, f.Annotation = schema.Nanos, schema.Int96
+		}
+	}
+	return fields
+}

@@ -1,0 +1,167 @@
+package rewrite
+
+import (
+	"bytes"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/schema"
+)
+
+// maxBoundBytes is where strings are cut in footers and page indexes.
+const maxBoundBytes = 64
+
+// fileSchema is the Parquet spelling of a schema.
+type fileSchema struct {
+	elements []format.SchemaElement
+	// types and paths describe each leaf.
+	types []format.Type
+	paths [][]string
+	// annotateVariants follows the inputs, because older readers reject the annotation.
+	annotateVariants bool
+}
+
+func newFileSchema(fields []schema.Field, annotateVariants bool) (*fileSchema, error) {
+	s := &fileSchema{annotateVariants: annotateVariants}
+	return s, s.addGroup(format.SchemaElement{Name: "schema"}, fields, nil)
+}
+
+func (s *fileSchema) addGroup(group format.SchemaElement, fields []schema.Field, path []string) error {
+	if len(fields) == 0 {
+		return failure.Refusef("%s has no columns, which Parquet cannot store", group.Name)
+	}
+	group.NumChildren.Set(int32(len(fields)))
+	s.elements = append(s.elements, group)
+	for i := range fields {
+		if err := s.addField(&fields[i], append(slices.Clip(path), fields[i].StoredName())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *fileSchema) addField(field *schema.Field, path []string) (err error) {
+	var e format.SchemaElement
+	if !field.Nested() {
+		if e, err = parquet.Spell(&field.Type); err != nil {
+			return err
+		}
+	}
+	e.Name, e.FieldID = field.StoredName(), field.ID
+	if e.RepetitionType.Set(format.Optional); field.Required {
+		e.RepetitionType.Set(format.Required)
+	}
+	repeated := format.SchemaElement{RepetitionType: thrift.New(format.Repeated)}
+	switch field.Kind {
+	case schema.List:
+		e.LogicalType.Value, e.ConvertedType, repeated.Name = &format.ListType{}, thrift.New(deprecated.List), "list"
+	case schema.Map:
+		e.LogicalType.Value, e.ConvertedType, repeated.Name = &format.MapType{}, thrift.New(deprecated.Map), "key_value"
+	case schema.Variant, schema.Struct:
+		if field.Kind == schema.Variant && s.annotateVariants {
+			e.LogicalType.Value = &format.VariantType{SpecificationVersion: 1}
+		}
+		return s.addGroup(e, parquet.Children(field), path)
+	default:
+		s.elements, s.types, s.paths = append(s.elements, e), append(s.types, e.Type.V), append(s.paths, path)
+		return nil
+	}
+	e.NumChildren.Set(1)
+	s.elements = append(s.elements, e)
+	return s.addGroup(repeated, parquet.Children(field), append(slices.Clip(path), repeated.Name))
+}
+
+// chunkSummary is all that the footer and the page indexes say of a chunk.
+type chunkSummary struct {
+	format.ColumnMetaData
+	bounds  bounds
+	rows    int64
+	offsets format.OffsetIndex
+	ranges  *format.ColumnIndex
+}
+
+// summarize describes sealed pages that will be written from offset on.
+func summarize(kind *schema.Type, pages []*page, offset int64) (*chunkSummary, error) {
+	s := &chunkSummary{ranges: &format.ColumnIndex{}}
+	s.Encoding = []format.Encoding{format.RLE}
+	for _, p := range pages {
+		if p.err != nil {
+			return nil, p.err
+		}
+		s.countEncoding(p)
+		if at := offset + s.TotalCompressedSize; p.dictionary {
+			s.DictionaryPageOffset = at
+		} else {
+			s.addDataPage(kind, p, at)
+		}
+		s.TotalCompressedSize += int64(len(p.data))
+		s.TotalUncompressedSize += int64(p.rawSize)
+	}
+	s.DataPageOffset = s.offsets.PageLocations[0].Offset
+	// Readers disagree on whether bounds cover NaN, so a chunk with any has none.
+	if s.bounds.nans > 0 || !ordered(kind) {
+		s.ranges = nil
+	} else if len(s.bounds.min) <= 64*maxBoundBytes && len(s.bounds.max) <= 64*maxBoundBytes {
+		s.Statistics.MinValue, s.Statistics.MaxValue = s.bounds.ends()
+	}
+	return s, nil
+}
+
+func (s *chunkSummary) addDataPage(kind *schema.Type, p *page, offset int64) {
+	s.offsets.PageLocations = append(s.offsets.PageLocations,
+		format.PageLocation{Offset: offset, CompressedPageSize: int32(len(p.data)), FirstRowIndex: s.rows})
+	s.rows += int64(p.rows)
+	s.NumValues += int64(p.entries)
+	s.Statistics.NullCount += int64(p.nulls)
+	s.bounds.merge(kind, &p.bounds)
+	least, most := p.bounds.min, p.bounds.max
+	if kind.Width() == 0 {
+		least, most = shortenMin(least, kind), shortenMax(most, kind)
+	}
+	s.ranges.NullPages = append(s.ranges.NullPages, p.nulls == p.entries)
+	s.ranges.NullCounts = append(s.ranges.NullCounts, int64(p.nulls))
+	s.ranges.MinValues, s.ranges.MaxValues = append(s.ranges.MinValues, least), append(s.ranges.MaxValues, most)
+}
+
+func (s *chunkSummary) countEncoding(p *page) {
+	if !slices.Contains(s.Encoding, p.encoding) {
+		s.Encoding = append(s.Encoding, p.encoding)
+	}
+	stats := format.PageEncodingStats{PageType: format.DataPage, Encoding: p.encoding, Count: 1}
+	if p.dictionary {
+		stats.PageType = format.DictionaryPage
+	}
+	if last := len(s.EncodingStats) - 1; last >= 0 && s.EncodingStats[last].PageType == stats.PageType && s.EncodingStats[last].Encoding == p.encoding {
+		s.EncodingStats[last].Count++
+	} else {
+		s.EncodingStats = append(s.EncodingStats, stats)
+	}
+}
+
+func shortenMin(value []byte, kind *schema.Type) []byte {
+	n := min(len(value), maxBoundBytes)
+	for kind.Kind == schema.String && n > 0 && n < len(value) && !utf8.RuneStart(value[n]) {
+		n--
+	}
+	return bytes.Clone(value[:n])
+}
+
+// shortenMax raises the last byte that it keeps. In text only ASCII is raised, so that text stays valid.
+func shortenMax(value []byte, kind *schema.Type) []byte {
+	ceiling := byte(0xff)
+	if kind.Kind == schema.String {
+		ceiling = 0x7f
+	}
+	for i := maxBoundBytes - 1; len(value) > maxBoundBytes && i >= 0; i-- {
+		if value[i] < ceiling {
+			return append(bytes.Clone(value[:i]), value[i]+1)
+		}
+	}
+	return value
+}

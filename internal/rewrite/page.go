@@ -1,0 +1,119 @@
+package rewrite
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"math/bits"
+
+	"github.com/parquet-go/parquet-go/encoding/rle"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/desilt/desilt/internal/codec"
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/pool"
+)
+
+// page is a page of the output. Once sealed, data holds its header and body.
+type page struct {
+	encoding             format.Encoding
+	dictionary           bool
+	rows, entries, nulls int
+	bounds               bounds
+
+	data    []byte
+	rawSize int
+	err     error
+}
+
+// seal compresses raw and puts blocks behind it. Both go back to the pool.
+func (p *page) seal(c codec.Codec, raw []byte, blocks blockRun) {
+	defer pool.Put(raw)
+	defer pool.Put(blocks.bodies)
+	rawSize := len(raw) + blocks.rawSize
+	body, err := codec.Compress(c, nil, raw)
+	defer pool.Put(body)
+	if p.err = err; err != nil {
+		return
+	}
+	front := body
+	if blocks.rawSize > 0 {
+		front = codec.Prefix(body, rawSize)
+	}
+	header := format.PageHeader{
+		UncompressedPageSize: int32(rawSize),
+		CompressedPageSize:   int32(len(front) + len(blocks.bodies)),
+		CRC:                  int32(crc32.Update(crc32.ChecksumIEEE(front), crc32.IEEETable, blocks.bodies)),
+	}
+	if p.dictionary {
+		header.Type = format.DictionaryPage
+		header.DictionaryPageHeader.Set(format.DictionaryPageHeader{NumValues: int32(p.entries), Encoding: format.Plain})
+	} else {
+		header.DataPageHeader.Set(format.DataPageHeader{
+			NumValues: int32(p.entries), Encoding: p.encoding, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
+			Statistics: format.Statistics{NullCount: int64(p.nulls)},
+		})
+	}
+	var encoded []byte
+	encoded, p.err = marshal(&header)
+	p.rawSize = len(encoded) + rawSize
+	p.data = pool.Get(len(encoded) + len(front) + len(blocks.bodies))[:0]
+	p.data = append(append(append(p.data, encoded...), front...), blocks.bodies...)
+}
+
+func marshal(v any) ([]byte, error) { return thrift.Marshal(new(thrift.CompactProtocol), v) }
+
+// levels collects the repetition and definition levels of a page.
+type levels struct {
+	// def stays empty until the first null, which most pages never have.
+	rep, def       []uint8
+	scratch        []byte
+	rows, entries  int
+	maxDef, maxRep uint8
+}
+
+func (l *levels) add(v *column.Vector, present int) {
+	if present < v.Entries || len(l.def) > 0 {
+		column.Fill(column.Extend(&l.def, l.entries-len(l.def)), l.maxDef)
+		if l.def = append(l.def, v.Def...); v.Def == nil {
+			column.Fill(column.Extend(&l.def, v.Entries), l.maxDef)
+		}
+	}
+	l.rep = append(l.rep, v.Rep...)
+	l.rows, l.entries = l.rows+v.Rows(), l.entries+v.Entries
+}
+
+// flush appends the levels as a V1 page begins, and empties them.
+func (l *levels) flush(dst []byte) (_ []byte, err error) {
+	if l.maxRep > 0 {
+		if dst, err = l.appendRuns(dst, l.rep, l.maxRep); err != nil {
+			return nil, err
+		}
+	}
+	if l.maxDef > 0 {
+		dst, err = l.appendRuns(dst, l.def, l.maxDef)
+	}
+	l.rep, l.def, l.rows, l.entries = l.rep[:0], l.def[:0], 0, 0
+	return dst, err
+}
+
+func (l *levels) appendRuns(dst []byte, values []uint8, maxLevel uint8) (_ []byte, err error) {
+	if len(values) == 0 {
+		l.scratch = append(binary.AppendUvarint(l.scratch[:0], uint64(l.entries)<<1), maxLevel)
+	} else {
+		encoder := rle.Encoding{BitWidth: bits.Len8(maxLevel)}
+		l.scratch, err = encoder.EncodeLevels(l.scratch[:0], values)
+	}
+	dst = binary.LittleEndian.AppendUint32(pool.Grow(dst, 4+len(l.scratch)), uint32(len(l.scratch)))
+	return append(dst, l.scratch...), err
+}
+
+// appendBits packs booleans, eight to a byte.
+func appendBits(dst, booleans []byte) []byte {
+	for ; len(booleans) > 0; booleans = booleans[min(8, len(booleans)):] {
+		var group [8]byte
+		copy(group[:], booleans)
+		dst = append(dst, byte(binary.LittleEndian.Uint64(group[:])*0x0102040810204080>>56))
+	}
+	return dst
+}

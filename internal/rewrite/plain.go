@@ -1,0 +1,117 @@
+package rewrite
+
+import (
+	"github.com/desilt/desilt/internal/codec"
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/pool"
+	"github.com/desilt/desilt/internal/schema"
+)
+
+const (
+	// A trial compresses this much afresh, to see whether the inputs' own blocks are as small.
+	trialBytes = 128 << 10
+	// bytesPerTrial keeps trials to a small share of the work.
+	bytesPerTrial = 64 * trialBytes
+	// copyTolerance is how much larger than fresh compression copied blocks may be.
+	copyTolerance = 1.04
+)
+
+// blockRun is compressed values that are ready to follow a page's levels.
+type blockRun struct {
+	bodies  []byte
+	rawSize int
+}
+
+// plainValues collects the values of a PLAIN page: blocks, then pending.
+// Where it can, it copies the inputs' compressed blocks instead of compressing again.
+type plainValues struct {
+	kind    *schema.Type
+	codec   codec.Codec
+	blocks  blockRun
+	pending column.Values
+	bounds  bounds
+
+	copying bool
+	// untilTrial counts raw bytes down. Below zero a trial is under way.
+	untilTrial int
+	trial      struct {
+		raw     []byte
+		offered int
+	}
+}
+
+func (p *plainValues) size() int { return p.blocks.rawSize + len(p.pending.Data) }
+
+func (p *plainValues) add(v *column.Vector) error {
+	if !v.InOrder() {
+		p.pending.Gather(v.Values, v.Index)
+		return nil
+	}
+	if v.Block.Data != nil && v.Block.Codec == int32(p.codec) && codec.Joinable(p.codec) {
+		if err := p.judge(v); err != nil {
+			return err
+		}
+		if p.copying {
+			err := p.compressPending()
+			p.appendBlock(v.Block.Data, v.Values)
+			return err
+		}
+	}
+	p.pending.AppendAll(v.Values)
+	return nil
+}
+
+// judge decides from time to time whether copying costs space, as it does for tiny blocks of similar text.
+func (p *plainValues) judge(v *column.Vector) error {
+	raw := v.Values.Plain()
+	if p.untilTrial -= len(raw); p.untilTrial >= 0 {
+		return nil
+	}
+	p.trial.raw = append(pool.Grow(p.trial.raw, len(raw)), raw...)
+	if p.trial.offered += len(v.Block.Data); len(p.trial.raw) < trialBytes {
+		return nil
+	}
+	fresh, err := codec.Compress(p.codec, nil, p.trial.raw)
+	p.copying = float64(p.trial.offered) <= copyTolerance*float64(len(fresh))
+	pool.Put(fresh)
+	pool.Put(p.trial.raw)
+	p.trial.raw, p.trial.offered, p.untilTrial = nil, 0, bytesPerTrial
+	return err
+}
+
+// compressPending turns the pending values into a block, so that more blocks can follow.
+func (p *plainValues) compressPending() error {
+	if p.pending.Len() == 0 {
+		return nil
+	}
+	block, err := codec.Compress(p.codec, nil, p.pending.Data)
+	if err == nil {
+		p.appendBlock(block, &p.pending)
+	}
+	pool.Put(block)
+	p.pending.Reset(p.pending.Width)
+	return err
+}
+
+func (p *plainValues) appendBlock(block []byte, values *column.Values) {
+	p.bounds.include(p.kind, values, nil)
+	p.blocks.bodies = append(pool.Grow(p.blocks.bodies, len(block)), codec.Body(block)...)
+	p.blocks.rawSize += len(values.Plain())
+}
+
+// flush hands over the page's values, either behind levels in raw or as blocks.
+func (p *plainValues) flush(levels []byte, into *page) (raw []byte, blocks blockRun, err error) {
+	if p.blocks.rawSize > 0 {
+		err = p.compressPending()
+	}
+	p.bounds.include(p.kind, &p.pending, nil)
+	if raw = pool.Grow(levels, len(p.pending.Data)); p.kind.Kind == schema.Boolean {
+		raw = appendBits(raw, p.pending.Data)
+	} else {
+		raw = append(raw, p.pending.Data...)
+	}
+	blocks, into.bounds = p.blocks, p.bounds
+	p.blocks, p.bounds = blockRun{}, bounds{}
+	p.pending.Reset(p.pending.Width)
+	return raw, blocks, err
+}

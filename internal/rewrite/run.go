@@ -1,0 +1,228 @@
+package rewrite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/table"
+)
+
+// longJobBytes is the size from which a job keeps a core busy, where smaller ones mostly wait for the store.
+const longJobBytes = 16 << 20
+
+// Run does a job once there is room for it. It checks that the outputs hold as
+// many rows as the inputs' live ones, and leaves no output behind on error.
+func (e *Engine) Run(ctx context.Context, job Job) (Result, error) {
+	result := Result{Order: job.Order}
+	if len(job.Inputs) == 0 {
+		return result, nil
+	}
+	memory, release, err := e.reserve(ctx, &job)
+	if err != nil {
+		return result, err
+	}
+	defer release()
+	r := &run{Engine: e, job: &job, memory: memory, result: &result}
+	if err = r.rewrite(ctx, nil); errors.Is(err, errMixed) {
+		err = r.rewriteCohorts(ctx)
+	}
+	if err != nil {
+		discard(ctx, e.store, result.Added)
+		return Result{}, err
+	}
+	r.report(len(job.Inputs), totalSize(job.Inputs))
+	return result, nil
+}
+
+func totalSize(files []table.File) (size int64) {
+	for i := range files {
+		size += files[i].Size
+	}
+	return size
+}
+
+func (e *Engine) reserve(ctx context.Context, job *Job) (memory int64, release func(), err error) {
+	size := totalSize(job.Inputs)
+	memory = min(4*size+e.batchBytes(), 3*e.groupBytes()/2+2*e.readAhead())
+	if job.Order.Curve != "" {
+		memory = max(sortExpansion*size+memory, e.memory/int64(e.cores))
+	}
+	memory = min(memory, e.memory)
+	if size >= longJobBytes {
+		e.longJobs <- struct{}{}
+	}
+	leave := func() {
+		if size >= longJobBytes {
+			<-e.longJobs
+		}
+	}
+	if err := e.budget.Acquire(ctx, memory); err != nil {
+		leave()
+		return 0, nil, err
+	}
+	return memory, func() { e.budget.Release(memory); leave() }, nil
+}
+
+// run is a job under way.
+type run struct {
+	*Engine
+	job *Job
+	// memory is the job's share of the engine's.
+	memory int64
+	result *Result
+	// done and reported count inputs and their bytes. An attempt that is given up takes back only done.
+	done, reported struct {
+		files int
+		bytes int64
+	}
+}
+
+func (r *run) report(files int, bytes int64) {
+	if r.job.Progress != nil && files > r.reported.files {
+		r.job.Progress(files-r.reported.files, bytes-r.reported.bytes)
+		r.reported.files, r.reported.bytes = files, bytes
+	}
+}
+
+func (r *run) rewriteCohorts(ctx context.Context) error {
+	cohorts, notes, err := r.survey(ctx, r.job)
+	r.result.Notes = notes
+	for _, c := range cohorts {
+		pointless := len(c.inputs) == 1 && len(c.inputs[0].Deletes) == 0 && !r.job.Force && r.job.Order.Curve == ""
+		if err == nil && !pointless {
+			err = r.rewrite(ctx, c)
+		}
+	}
+	return err
+}
+
+// rewrite merges a cohort, or with none, all inputs on the guess that they are like the first.
+func (r *run) rewrite(ctx context.Context, c *cohort) (err error) {
+	guessed := c == nil
+	if guessed {
+		if c, err = r.guessCohort(ctx); err != nil {
+			return err
+		}
+	}
+	before := r.done
+	err = r.attempt(ctx, c, guessed, c.dating.int96)
+	// INT96 keeps the nanoseconds that the table's own type would drop.
+	if errors.Is(err, parquet.ErrTooPrecise) && !c.dating.split() {
+		r.done = before
+		err = r.attempt(ctx, c, guessed, true)
+	}
+	if err != nil {
+		r.done = before
+	}
+	return err
+}
+
+// guessCohort opens the first input, and keeps it for the loader so that it is fetched once.
+func (r *run) guessCohort(ctx context.Context) (c *cohort, err error) {
+	n := &inspector{layout: r.job.Layout, projection: r.projection(r.job.Layout)}
+	first := input{File: &r.job.Inputs[0]}
+	err = r.open(ctx, &first, func(_ context.Context, in *input) error {
+		t, err := n.inspect(in)
+		if errors.Is(err, parquet.ErrShredded) {
+			return errMixed
+		} else if err != nil {
+			return err
+		}
+		c = n.found(in, t)
+		c.inputs, c.opened = r.job.Inputs, in.data
+		if _, err := mergeFields(nil, c.fields); err != nil {
+			return errMixed
+		}
+		return nil
+	})
+	return c, err
+}
+
+func (r *run) attempt(ctx context.Context, c *cohort, guessed, int96 bool) error {
+	fields := c.fields
+	if int96 {
+		fields = withInt96(fields)
+	}
+	projection := newProjection(r.job.Layout, fields)
+	n := &inspector{layout: r.job.Layout, projection: projection}
+	keys, lostVOrder := newFooterKeys(c, n.mergesSchemas()), 0
+	src := newInputSource(r.startLoader(ctx, c.inputs, c.opened, func(ctx context.Context, in *input) (err error) {
+		if guessed {
+			err = n.admit(ctx, c, in)
+		} else {
+			_, err = n.inspect(in)
+		}
+		if err != nil {
+			return err
+		}
+		return r.findDeleted(ctx, in)
+	}), projection, r.job.Layout, c.inputs)
+	defer src.close()
+	c.opened = nil
+	var rows int64
+	src.entered = func(in *input) {
+		keys.narrow(in.data.KeyValues)
+		if rows += in.data.Rows; in.deleted != nil {
+			rows -= int64(in.deleted.GetCardinality())
+		}
+		if in.data.KeyValues[vOrder+"enabled"] == "true" {
+			lostVOrder++
+		}
+	}
+	src.left = func(in *input) {
+		if r.done.files, r.done.bytes = r.done.files+1, r.done.bytes+in.Size; r.done.bytes-r.reported.bytes >= 1<<20 {
+			r.report(r.done.files, r.done.bytes)
+		}
+	}
+	spec, err := r.writerSpec(r.job, fields, c.codec)
+	if err != nil {
+		return err
+	}
+	spec.annotateVariants, spec.keyValues = c.annotateVariants, func() map[string]string { return keys }
+	if r.remote() && slices.ContainsFunc(c.inputs, func(f table.File) bool { return f.Size > parquet.WholeFileLimit }) {
+		spec.workers = 4 * r.cores // they wait for ranged reads
+	}
+	added, err := r.write(ctx, spec, src, c.inputs, &rows)
+	if err == nil {
+		r.result.Removed, r.result.Added = append(r.result.Removed, c.inputs...), append(r.result.Added, added...)
+		r.result.Rows, r.result.LostVOrder = r.result.Rows+rows, r.result.LostVOrder+lostVOrder
+	}
+	return err
+}
+
+func (r *run) findDeleted(ctx context.Context, in *input) (err error) {
+	if len(in.Deletes) == 0 {
+		return nil
+	}
+	if in.deleted, err = r.job.Deleted(ctx, in.File, in.data); err != nil || in.deleted == nil {
+		return err
+	}
+	if !in.deleted.IsEmpty() && in.deleted.Maximum() >= uint64(in.data.Rows) {
+		return fmt.Errorf("row %d of %s is marked as deleted, but the file has only %d rows", in.deleted.Maximum(), in.Path, in.data.Rows)
+	}
+	return nil
+}
+
+// write drains src into files, which must then hold wantRows.
+func (r *run) write(ctx context.Context, spec writerSpec, src *inputSource, inputs []table.File, wantRows *int64) ([]table.NewFile, error) {
+	w, err := r.newWriter(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	defer w.Abort()
+	if r.job.Order.Curve == "" {
+		err = w.drain(src)
+	} else {
+		err = r.drainSorted(ctx, w, src, inputs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if rows := w.rows + w.groupRows; rows != *wantRows {
+		return nil, fmt.Errorf("the new files in %s would hold %d rows instead of %d", spec.dir, rows, *wantRows)
+	}
+	return w.Close()
+}

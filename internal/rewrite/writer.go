@@ -1,0 +1,279 @@
+package rewrite
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/google/uuid"
+
+	"github.com/desilt/desilt/internal/codec"
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+)
+
+const (
+	rowGroupRows  = 1 << 20
+	rowGroupBytes = 112 << 20
+	// A file is full at this share of the target, since the last row group's size is only an estimate.
+	fullEnough = 0.9
+	// A remainder below this share of a file, or an eighth of it for a row group, joins the one before.
+	tailShare = 0.25
+)
+
+// Writer turns columns into Parquet files of a target size. It is not safe for concurrent use.
+type Writer struct {
+	ctx     context.Context
+	spec    writerSpec
+	schema  *fileSchema
+	leaves  []parquet.Leaf
+	style   *pageStyle
+	columns []*chunkWriter
+	crew    crew
+
+	file      *outputFile
+	files     []*outputFile
+	groupRows int64
+	// rows and bytes count the finished row groups of all files.
+	rows, bytes int64
+	// writing yields the result of the write that overlaps the next row group.
+	writing chan error
+}
+
+type writerSpec struct {
+	store                  store.Store
+	dir, prefix, suffix    string
+	fields                 []schema.Field
+	codec                  codec.Codec
+	annotateVariants       bool
+	targetSize, maxRows    int64
+	groupBytes, batchBytes int64
+	pageBytes, patience    int
+	workers                int
+	// keyValues is asked for the footer's keys when a file ends.
+	keyValues func() map[string]string
+}
+
+func (e *Engine) newWriter(ctx context.Context, spec writerSpec) (*Writer, error) {
+	fileSchema, err := newFileSchema(spec.fields, spec.annotateVariants)
+	if err != nil {
+		return nil, err
+	}
+	spec.targetSize, spec.maxRows = cmp.Or(spec.targetSize, math.MaxInt64/2), cmp.Or(spec.maxRows, math.MaxInt64)
+	w := &Writer{ctx: ctx, spec: spec, schema: fileSchema, leaves: parquet.Leaves(spec.fields)}
+	w.style = &pageStyle{codec: spec.codec, pageBytes: spec.pageBytes, pageRows: min(spec.pageBytes/4, 1<<16), patience: spec.patience, sealers: e.sealers}
+	w.crew = newCrew(len(w.leaves), spec.workers)
+	for i := range w.leaves {
+		w.columns = append(w.columns, newChunkWriter(&w.leaves[i], w.style, e.dictionarySkips(&w.leaves[i])))
+	}
+	return w, nil
+}
+
+// Write adds rows, as one vector for each of parquet.Leaves. It copies what it keeps.
+func (w *Writer) Write(columns []*column.Vector, rows int) error {
+	return w.drain(newVectorSource(w.leaves, columns, rows))
+}
+
+// drain writes all that src has.
+func (w *Writer) drain(src source) error {
+	groupLimit := int64(rowGroupRows)
+	for {
+		if err := w.ctx.Err(); err != nil {
+			return err
+		}
+		if aligned, ok := src.(alignedSource); ok && w.groupRows == 0 {
+			groupLimit = aligned.nextBreak(w.rowsThatFit(aligned))
+		}
+		limit := batchLimit{rows: groupLimit - w.groupRows, bytes: min(w.spec.batchBytes, w.spec.targetSize/8), maxRows: w.spec.maxRows - w.fileRows()}
+		if limit.rows <= 0 {
+			limit.rows = rowGroupRows
+		}
+		rows, err := src.advance(w.ctx, limit)
+		if err != nil || rows == 0 {
+			return err
+		}
+		err = w.crew.each(func(leaf int) error { return src.emit(w.ctx, leaf, w.columns[leaf].add) })
+		if w.style.sealing.Wait(); err != nil {
+			return err
+		}
+		w.groupRows += rows
+		if err := w.cutIfFull(groupLimit, src.remaining()); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *Writer) fileRows() int64 {
+	if w.file == nil {
+		return w.groupRows
+	}
+	return w.file.Rows + w.groupRows
+}
+
+func (w *Writer) fileSize() int64 {
+	if w.file == nil {
+		return 0
+	}
+	return w.file.Size
+}
+
+// rowsThatFit estimates how many rows the next row group has room for.
+func (w *Writer) rowsThatFit(src alignedSource) int64 {
+	perRow := src.storedBytesPerRow()
+	if w.rows > 0 {
+		perRow = float64(w.bytes) / float64(w.rows)
+	}
+	room := min(w.spec.groupBytes, w.spec.targetSize-w.fileSize())
+	if room <= 0 {
+		room = w.spec.groupBytes
+	}
+	return int64(max(1, min(rowGroupRows, fullEnough*float64(room)/perRow)))
+}
+
+// cutIfFull ends the row group, and perhaps the file. remaining is the work to come as a multiple of the work done.
+func (w *Writer) cutIfFull(groupLimit int64, remaining float64) error {
+	var size int64
+	for _, c := range w.columns {
+		size += c.size()
+	}
+	bytesToCome, rowsToCome := remaining*float64(w.bytes+size), remaining*float64(w.rows+w.groupRows)
+	target := float64(w.spec.targetSize)
+	mayEndFile, capped := bytesToCome >= tailShare*target, w.fileRows() >= w.spec.maxRows
+	crumb := groupLimit == rowGroupRows && rowsToCome < tailShare/2*float64(w.groupRows) && w.groupRows < 2*rowGroupRows && size < w.spec.groupBytes*9/8
+	full := w.groupRows >= groupLimit || size >= w.spec.groupBytes
+	if !capped && (!full || crumb) && (!mayEndFile || w.fileSize()+size < w.spec.targetSize) {
+		return nil
+	}
+	if err := w.flushRowGroup(full); err != nil {
+		return err
+	}
+	if capped || remaining*float64(w.bytes) >= tailShare*target && float64(w.file.Size) >= fullEnough*target {
+		return w.finishFile()
+	}
+	return nil
+}
+
+func (w *Writer) flushRowGroup(full bool) error {
+	if w.groupRows == 0 {
+		return nil
+	}
+	pages := make([][]*page, len(w.columns))
+	err := w.crew.each(func(leaf int) (err error) {
+		pages[leaf], err = w.columns[leaf].finish(full)
+		return err
+	})
+	if w.style.sealing.Wait(); err != nil {
+		return err
+	}
+	if err := w.openFile(); err != nil {
+		return err
+	}
+	file, before := w.file, w.file.Size
+	pieces, err := file.addRowGroup(pages, w.groupRows)
+	if err != nil {
+		return err
+	}
+	for leaf, chunk := range file.chunks[len(file.chunks)-1] {
+		w.columns[leaf].ratio = float64(chunk.TotalCompressedSize) / float64(chunk.TotalUncompressedSize)
+	}
+	w.rows, w.bytes, w.groupRows = w.rows+w.groupRows, w.bytes+file.Size-before, 0
+	return w.inBackground(func() error { return file.write(pieces) })
+}
+
+func (w *Writer) openFile() error {
+	if w.file != nil {
+		return nil
+	}
+	name := fmt.Sprintf("%spart-%s.%s.parquet%s", w.spec.prefix, uuid.Must(uuid.NewV7()), codec.Name(w.spec.codec), w.spec.suffix)
+	path := store.Join(w.spec.dir, name)
+	sink, err := w.spec.store.Create(w.ctx, path)
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	w.file = &outputFile{NewFile: table.NewFile{Path: path}, sink: sink, leaves: w.leaves, schema: w.schema, codec: w.spec.codec}
+	w.files = append(w.files, w.file)
+	return nil
+}
+
+func (w *Writer) finishFile() error {
+	file := w.file
+	if w.file = nil; file == nil {
+		return nil
+	}
+	tail, err := file.finish(w.spec.keyValues())
+	if err != nil {
+		return err
+	}
+	return w.inBackground(func() error {
+		if err := file.write([][]byte{tail}); err != nil {
+			return err
+		}
+		if err := file.sink.Close(); err != nil {
+			return fmt.Errorf("cannot write %s: %w", file.Path, err)
+		}
+		return nil
+	})
+}
+
+func (w *Writer) inBackground(write func() error) error {
+	if err := w.wait(); err != nil {
+		return err
+	}
+	done := make(chan error, 1)
+	w.writing = done
+	go func() { done <- write() }()
+	return nil
+}
+
+func (w *Writer) wait() error {
+	if w.writing == nil {
+		return nil
+	}
+	err := <-w.writing
+	w.writing = nil
+	return err
+}
+
+// Close makes every file durable and returns them. After an error, call Abort.
+func (w *Writer) Close() ([]table.NewFile, error) {
+	err := w.flushRowGroup(false)
+	if err == nil {
+		err = w.finishFile()
+	}
+	if err = cmp.Or(err, w.wait()); err != nil {
+		return nil, err
+	}
+	var written []table.NewFile
+	for _, file := range w.files {
+		written = append(written, file.NewFile)
+	}
+	w.files, w.columns = nil, nil
+	return written, nil
+}
+
+// Abort removes what the writer has written. It does nothing after a successful Close.
+// A file that it cannot remove is an orphan, which vacuum collects.
+func (w *Writer) Abort() {
+	_ = w.wait()
+	var written []table.NewFile
+	for _, file := range w.files {
+		file.sink.Abort()
+		written = append(written, file.NewFile)
+	}
+	w.files = nil
+	discard(w.ctx, w.spec.store, written)
+}
+
+func discard(ctx context.Context, s store.Store, files []table.NewFile) {
+	var paths []string
+	for _, file := range files {
+		paths = append(paths, file.Path)
+	}
+	if len(paths) > 0 {
+		s.Delete(context.WithoutCancel(ctx), paths)
+	}
+}
