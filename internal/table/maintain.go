@@ -31,6 +31,10 @@ type VacuumPlan struct {
 	Data []store.Entry
 	// Log is expired metadata, oldest first.
 	Log []store.Entry
+	// Snapshots is how many snapshots Prepare expires.
+	Snapshots int
+	// Notes say what was left alone, and why.
+	Notes []string
 }
 
 // Checkpointer is a table whose metadata can be condensed, so that readers plan quickly.

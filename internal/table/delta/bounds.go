@@ -1,0 +1,140 @@
+package delta
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/table"
+)
+
+const (
+	microsPerMilli = 1000
+	// Earlier values mean other days in files with Spark's legacy calendar, and later ones have no agreed spelling.
+	firstBoundYear, lastBoundYear = 1900, 9999
+)
+
+// safeBounds returns bounds that enclose the column for every reader, or nil for a doubtful one.
+func safeBounds(column *table.ColumnStats, prefixLength int) (low, high schema.Value) {
+	if column.Min == nil || column.Max == nil || column.NaNs > 0 {
+		return nil, nil
+	}
+	low, lowErr := column.Type.Decode(column.Min)
+	high, highErr := column.Type.Decode(column.Max)
+	if lowErr != nil || highErr != nil {
+		return nil, nil
+	}
+	switch column.Type.Kind {
+	case schema.Float:
+		return floatBounds(low.(float64), high.(float64))
+	case schema.String:
+		return stringPrefix(low.(string), prefixLength), stringCeiling(high.(string), prefixLength)
+	case schema.Timestamp:
+		step := int64(column.Type.Unit / schema.Millis)
+		return roundDown(low.(int64), step), -roundDown(-high.(int64), step)
+	}
+	return low, high
+}
+
+func roundDown(n, step int64) int64 { return n - (n%step+step)%step }
+
+func floatBounds(low, high float64) (schema.Value, schema.Value) {
+	if math.IsInf(low, 0) || math.IsInf(high, 0) {
+		return nil, nil
+	}
+	// Some readers put -0 below 0.
+	if low == 0 {
+		low = math.Copysign(0, -1)
+	}
+	if high == 0 {
+		high = 0
+	}
+	return low, high
+}
+
+func stringPrefix(text string, length int) string {
+	for i := range text {
+		if length--; length < 0 {
+			return text[:i]
+		}
+	}
+	return text
+}
+
+// stringCeiling returns a short string that is no less than text, or nil.
+func stringCeiling(text string, length int) schema.Value {
+	const highest = string(utf8.MaxRune)
+	prefix := stringPrefix(text, length)
+	if prefix == text {
+		return text
+	}
+	if text[len(prefix):] < highest {
+		return prefix + highest
+	}
+	return nil
+}
+
+// spellBound returns a value as statistics hold it in JSON, or nil if they cannot.
+func spellBound(typ *schema.Type, value schema.Value) []byte {
+	if value == nil {
+		return nil
+	}
+	switch typ.Kind {
+	case schema.Boolean, schema.Int, schema.Decimal:
+		return []byte(typ.Format(value))
+	case schema.Float:
+		return spellFloat(value.(float64))
+	case schema.String:
+		if text := value.(string); utf8.ValidString(text) {
+			return appendQuoted(nil, text)
+		}
+	case schema.Date, schema.Timestamp:
+		return spellMoment(typ, value.(int64))
+	}
+	return nil
+}
+
+// spellFloat gives a float all the digits of a double, which stay right if the column is widened.
+func spellFloat(x float64) []byte {
+	if math.IsInf(x, 0) || math.IsNaN(x) {
+		return nil
+	}
+	text := strconv.FormatFloat(x, 'g', -1, 64)
+	if !strings.ContainsAny(text, ".e") {
+		text += ".0"
+	}
+	return []byte(text)
+}
+
+func spellMoment(typ *schema.Type, ticks int64) []byte {
+	moment := typ.Instant(ticks)
+	if moment.Year() < firstBoundYear || moment.Year() > lastBoundYear {
+		return nil
+	}
+	layout := "2006-01-02"
+	if typ.Kind == schema.Timestamp {
+		if layout += "T15:04:05.000"; moment.Nanosecond()%1e6 != 0 {
+			layout += "000"
+		}
+		if typ.UTC {
+			layout += "Z07:00"
+		}
+	}
+	return appendQuoted(nil, moment.Format(layout))
+}
+
+// parseBound reads a value of statistics, or returns nil.
+func parseBound(typ *schema.Type, written []byte) schema.Value {
+	if written == nil || typ.Kind == schema.Binary {
+		return nil
+	}
+	if s := (scanner{data: written}); written[0] == '"' {
+		if written = s.text(); s.err != nil {
+			return nil
+		}
+	}
+	value, _ := typ.Parse(string(written))
+	return value
+}

@@ -1,0 +1,194 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/table"
+)
+
+const (
+	staleCopies = "metadata that is derived from the log would go stale"
+	elsewhere   = "the table's folder is not the authority on its commits"
+)
+
+var supportedFeatures = []string{
+	"allowColumnDefaults", "appendOnly", "changeDataFeed", "checkConstraints", "checkpointProtection",
+	"clustering", "columnMapping", "deletionVectors", "domainMetadata", "generatedColumns",
+	"identityColumns", "inCommitTimestamp", "invariants", "materializePartitionColumns", "rowTracking",
+	"timestampNtz", "typeWidening", "typeWidening-preview", "v2Checkpoint", "vacuumProtocolCheck",
+	"variantShredding", "variantShredding-preview", "variantType", "variantType-preview",
+}
+
+// refusedFeatures gives the reason, by the start of a feature's name.
+var refusedFeatures = map[string]string{
+	"iceberg":            staleCopies,
+	"catalogManaged":     elsewhere,
+	"catalogOwned":       elsewhere,
+	"coordinatedCommits": elsewhere,
+	"redirect":           elsewhere,
+}
+
+// Permit implements table.Snapshot.
+func (s *snapshot) Permit(ctx context.Context, operation table.Operation) error {
+	if err := s.gate(operation); err != nil {
+		return failure.Refusef("cannot %s %s: %w; use the engine that writes the table", operation, s.table.location, err)
+	}
+	if guard := s.table.options.Guard; guard != nil && operation != table.Vacuum {
+		return guard(ctx, s)
+	}
+	return nil
+}
+
+// gate is the one place that decides what the table's features permit.
+func (s *snapshot) gate(operation table.Operation) error {
+	checks := []func() error{s.checkProtocol, s.checkFeatures, s.checkProperties}
+	if operation == table.Compact || operation == table.Append || operation == table.Analyze {
+		checks = append(checks, s.checkTypes, s.checkRowTracking, func() error { _, err := s.clustering(); return err })
+	}
+	if operation == table.Append {
+		checks = append(checks, s.checkRowRules)
+	}
+	for _, check := range checks {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *definition) checkProtocol() error {
+	reader, writer := d.protocol.MinReaderVersion, d.protocol.MinWriterVersion
+	if reader < 1 || reader > 3 || writer < 1 || writer > 7 || reader == 3 && writer != 7 {
+		return fmt.Errorf("its protocol (reader version %d, writer version %d) is invalid or newer than Desilt", reader, writer)
+	}
+	return nil
+}
+
+func (d *definition) checkFeatures() error {
+	var reasons []string
+	for _, feature := range d.features {
+		if slices.Contains(supportedFeatures, feature) {
+			continue
+		}
+		reason := "Desilt does not support it"
+		for prefix, known := range refusedFeatures {
+			if strings.HasPrefix(feature, prefix) {
+				reason = known
+			}
+		}
+		reasons = append(reasons, fmt.Sprintf("it has the table feature %s, and %s", feature, reason))
+	}
+	if reasons != nil {
+		return errors.New(strings.Join(reasons, "; "))
+	}
+	return nil
+}
+
+func (d *definition) checkProperties() error {
+	const uniform, manifests = "delta.universalFormat.enabledFormats", "delta.compatibility.symlinkFormatManifest.enabled"
+	mode := strings.ToLower(d.property(mappingProperty))
+	switch {
+	case d.property(uniform) != "":
+		return fmt.Errorf("it sets %s (UniForm), and %s", uniform, staleCopies)
+	case d.enabled(manifests):
+		return fmt.Errorf("it sets %s, and %s", manifests, staleCopies)
+	case !strings.EqualFold(d.metadata.Format.Provider, "parquet"):
+		return fmt.Errorf("its data files have the format %q, not Parquet", d.metadata.Format.Provider)
+	case !slices.Contains([]string{"", "none", "name", "id"}, mode):
+		return fmt.Errorf("its column mapping mode %q is unknown", mode)
+	case d.mapping == "" && (mode == "name" || mode == "id"):
+		return fmt.Errorf("it sets %s without the columnMapping feature, so engines disagree on its columns", mappingProperty)
+	}
+	return nil
+}
+
+func (d *definition) checkTypes() error {
+	for _, column := range d.columns {
+		if column.unknownType != "" {
+			return fmt.Errorf("the column %s has the type %s, which Desilt does not support", column.name(), column.unknownType)
+		}
+		changes, _ := column.metadata["delta.typeChanges"].([]any)
+		for _, item := range changes {
+			change, _ := item.(jsonObject)
+			if from, to := fmt.Sprint(change["fromType"]), fmt.Sprint(change["toType"]); !widens(from, to) {
+				return fmt.Errorf("the column %s changed from %s to %s, which is not a known typeWidening", column.name(), from, to)
+			}
+		}
+	}
+	if !storable(d.dataFields(), false) {
+		return errors.New("it has a list or map with void in it, or a row or struct with no column that files can hold")
+	}
+	return nil
+}
+
+func widens(fromName, toName string) bool {
+	from, fromKnown := parsePrimitive(fromName)
+	to, toKnown := parsePrimitive(toName)
+	switch {
+	case !fromKnown || !toKnown:
+		return false
+	case from.Kind == schema.Int && to.Kind == schema.Decimal:
+		return to.Precision-to.Scale >= max(from.Bits, 32)/32*10
+	case from.Kind == schema.Int && to.Kind == schema.Float:
+		return from.Bits <= 32 && to.Bits == 64
+	case from.Kind == schema.Date:
+		return to.Kind == schema.Timestamp && !to.UTC
+	case from.Kind == schema.Decimal && to.Kind == schema.Decimal:
+		return to.Scale >= from.Scale && to.Precision-to.Scale >= from.Precision-from.Scale
+	}
+	return from.Kind == schema.Null || from.Kind == to.Kind && from.Bits < to.Bits
+}
+
+// storable reports whether fields can be written once their void columns are left out.
+func storable(fields []schema.Field, repeated bool) bool {
+	stored := false
+	for _, f := range fields {
+		if f.Kind == schema.Null && repeated ||
+			f.Nested() && f.Kind != schema.Variant && !storable(f.Fields, repeated || f.Kind != schema.Struct) {
+			return false
+		}
+		stored = stored || f.Kind != schema.Null
+	}
+	return stored
+}
+
+func (s *snapshot) checkRowTracking() error {
+	if s.preservesRowIDs() && (s.property(rowIDProperty) == "" || s.property(rowVersionProperty) == "") {
+		return errors.New("rowTracking is enabled, but the table does not name the columns that hold row ids")
+	}
+	_, err := s.highestRowID()
+	return err
+}
+
+// checkRowRules refuses rules for new rows that only a SQL engine can apply.
+func (d *definition) checkRowRules() error {
+	const expiry = "delta.setTransactionRetentionDuration"
+	if d.property(expiry) != "" {
+		return fmt.Errorf("it sets %s, so the record of what was loaded would expire and rows would be loaded twice", expiry)
+	}
+	for _, key := range slices.Sorted(maps.Keys(d.metadata.Configuration)) {
+		if strings.HasPrefix(strings.ToLower(key), "delta.constraints.") {
+			return fmt.Errorf("Desilt cannot evaluate its CHECK constraint %s (checkConstraints)", key)
+		}
+	}
+	rules := [][2]string{
+		{"delta.invariants", "has an invariant (invariants)"},
+		{"delta.generationExpression", "is generated (generatedColumns)"},
+		{"delta.identity.start", "is an identity column (identityColumns)"},
+	}
+	for _, column := range d.columns {
+		for _, rule := range rules {
+			if _, found := column.metadata[rule[0]]; found {
+				return fmt.Errorf("the column %s %s, which Desilt cannot evaluate", column.name(), rule[1])
+			}
+		}
+	}
+	return nil
+}

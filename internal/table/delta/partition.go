@@ -1,0 +1,187 @@
+package delta
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/table"
+)
+
+const (
+	nullFolder    = "__HIVE_DEFAULT_PARTITION__"
+	wallClock     = "2006-01-02 15:04:05.999999"
+	maxFolderName = 250
+)
+
+// partitions gives the files of a snapshot their shared *table.Partition.
+//
+// A timestamp that is logged without a zone is in the zone of its writer, which
+// is unrecorded. So "12:00:00" and "12:00:00Z" are one partition only if the
+// second file's folder, which writers name in their own zone, also says 12:00:00.
+type partitions struct {
+	table *Table
+	*definition
+	// zoned is set if a partition column is a timestamp with a zone, which makes folders matter.
+	zoned bool
+
+	mu        sync.Mutex
+	byKey     map[string]*table.Partition
+	spellings map[spellingKey]*spelling
+}
+
+type spellingKey struct{ values, folder string }
+
+// spelling is one way in which the log writes a partition.
+type spelling struct {
+	*table.Partition
+	// handle is the Handle of a file that needs nothing else to be removed.
+	handle    string
+	constants map[int32][]byte
+	// problem is why the values cannot be read.
+	problem string
+}
+
+func newPartitions(t *Table, d *definition) *partitions {
+	return &partitions{
+		table:      t,
+		definition: d,
+		zoned:      slices.ContainsFunc(d.partitionColumns, func(c table.PartitionColumn) bool { return c.UTC }),
+		byKey:      map[string]*table.Partition{},
+		spellings:  map[spellingKey]*spelling{},
+	}
+}
+
+func (p *partitions) keyOf(a *fileAction) spellingKey {
+	if !p.zoned {
+		return spellingKey{values: a.partition}
+	}
+	return spellingKey{a.partition, a.path[:strings.LastIndexByte(a.path, '/')+1]}
+}
+
+func (p *partitions) find(key spellingKey) *spelling {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := p.spellings[key]
+	if s == nil {
+		s = p.parse(key)
+		if shared := p.byKey[s.Key]; shared != nil {
+			s.Partition = shared
+		}
+		p.byKey[s.Key], p.spellings[key] = s.Partition, s
+	}
+	return s
+}
+
+func (p *partitions) parse(key spellingKey) *spelling {
+	s := &spelling{
+		Partition: &table.Partition{Columns: p.partitionColumns, Values: make([]schema.Value, len(p.partitionColumns))},
+		handle:    handleOf(&fileAction{partition: key.values}),
+	}
+	var logged map[string]string
+	if err := json.Unmarshal([]byte(key.values), &logged); err != nil {
+		s.problem = fmt.Sprintf("its partition values %s are not strings", key.values)
+	}
+	folders := make([]string, len(s.Columns))
+	for i := range s.Columns {
+		column := &s.Columns[i].Field
+		text := loggedValue(logged, column.StoredName())
+		folders[i] = escapeFolder(column.StoredName()) + "="
+		if text == "" {
+			folders[i] += nullFolder
+			continue
+		}
+		value, err := column.Parse(text)
+		if err != nil {
+			s.problem = fmt.Sprintf("its value of the partition column %s cannot be read: %v", column.Name, err)
+			folders[i] += escapeFolder(text)
+			continue
+		}
+		s.Values[i] = value
+		folders[i] += folderValue(column, value, text, "/"+p.table.nameOf(key.folder))
+		if p.storesPartitionColumns() {
+			s.addConstant(p.constantID(i), column.Encode(nil, value))
+		}
+	}
+	s.Key = strings.Join(folders, "/")
+	s.Dir = p.folderFor(s.Key, folders)
+	return s
+}
+
+func (s *spelling) addConstant(id int32, value []byte) {
+	if s.constants == nil {
+		s.constants = map[int32][]byte{}
+	}
+	s.constants[id] = value
+}
+
+func loggedValue(logged map[string]string, name string) string {
+	if text, found := logged[name]; found {
+		return text
+	}
+	for key, text := range logged {
+		if strings.EqualFold(key, name) {
+			return text
+		}
+	}
+	return ""
+}
+
+// folderValue spells equal values alike, and distinct ones apart.
+func folderValue(column *schema.Field, value schema.Value, logged, folder string) string {
+	if column.Kind == schema.Timestamp && column.UTC {
+		local := escapeFolder(column.Instant(value.(int64)).Format(wallClock))
+		if !hasZone(logged) || namesValue(folder, column, value) {
+			return local
+		}
+	}
+	if text := column.Format(value); text != nullFolder {
+		return escapeFolder(text)
+	}
+	return "%5F" + nullFolder[1:]
+}
+
+// hasZone tells the two forms of a valid timestamp apart.
+func hasZone(timestamp string) bool {
+	clock := strings.IndexByte(timestamp, ':')
+	return clock >= 0 && strings.ContainsAny(timestamp[clock:], "Z+-")
+}
+
+// namesValue reports whether a path has a folder that gives the column this timestamp, without a zone.
+func namesValue(path string, column *schema.Field, value schema.Value) bool {
+	_, rest, _ := strings.Cut(path, "/"+escapeFolder(column.StoredName())+"=")
+	text, _, _ := strings.Cut(rest, "/")
+	text = strings.NewReplacer("%3A", ":", "%20", " ").Replace(text)
+	named, err := column.Parse(text)
+	return err == nil && !hasZone(text) && named == value
+}
+
+// folderFor uses a short prefix where names of columns are meant to stay out of paths, or do not fit.
+func (p *partitions) folderFor(key string, folders []string) string {
+	tooLong := slices.ContainsFunc(folders, func(name string) bool { return len(name) > maxFolderName })
+	switch {
+	case key == "":
+		return p.table.location
+	case tooLong || p.mapping != "" || p.enabled("delta.randomizeFilePrefixes"):
+		return p.table.pathOf(fmt.Sprintf("%02x", byte(xxh3.HashString(key))))
+	}
+	return p.table.pathOf(key)
+}
+
+// escapeFolder escapes what Hive and Spark escape in a partition's folder.
+func escapeFolder(text string) string {
+	var escaped strings.Builder
+	for _, c := range []byte(text) {
+		if c < ' ' || strings.IndexByte("\"#%'*/:=?\\\x7f{[]^", c) >= 0 {
+			fmt.Fprintf(&escaped, "%%%02X", c)
+		} else {
+			escaped.WriteByte(c)
+		}
+	}
+	return escaped.String()
+}

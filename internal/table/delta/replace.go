@@ -1,0 +1,160 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/desilt/desilt/internal/table"
+)
+
+// Replace implements table.Table. A rewrite that an earlier call committed is
+// recognised by its new files, and is neither lost nor applied again.
+func (t *Table) Replace(ctx context.Context, base string, replacement table.Replacement) (table.Outcome, error) {
+	rewrites := replacement.Rewrites
+	claims, err := t.newClaims(ctx, base, len(rewrites), func(visit func(int, *fileAction) error) error {
+		return t.eachInput(rewrites, visit)
+	})
+	if err != nil {
+		return table.Outcome{}, err
+	}
+	for unit, rewrite := range rewrites {
+		for _, file := range rewrite.Added {
+			claims.outputs[keyOfName(t.nameOfPath(file.Path)).path] = int32(unit)
+		}
+	}
+	version, err := t.commit(ctx, t.refresh, func(s *snapshot) (*draft, error) {
+		if err := claims.advance(ctx, s); err != nil {
+			return nil, err
+		}
+		open := replacement
+		open.Rewrites = nil
+		for unit, rewrite := range rewrites {
+			if claims.open(unit) && len(rewrite.Removed)+len(rewrite.Added) > 0 {
+				open.Rewrites = append(open.Rewrites, rewrite)
+			}
+		}
+		if len(open.Rewrites) == 0 {
+			return nil, nil
+		}
+		if err := s.Permit(ctx, table.Compact); err != nil {
+			return nil, err
+		}
+		return s.draftReplacement(open)
+	})
+	return claims.outcome(version), claims.explain(err)
+}
+
+func (t *Table) eachInput(rewrites []table.Rewrite, visit func(unit int, a *fileAction) error) (err error) {
+	handles := handleParser{table: t}
+	var a fileAction
+	for unit, rewrite := range rewrites {
+		for i := range rewrite.Removed {
+			if a, err = handles.action(&rewrite.Removed[i]); err != nil {
+				return err
+			}
+			if err := visit(unit, &a); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *snapshot) draftReplacement(replacement table.Replacement) (*draft, error) {
+	d := &draft{info: s.optimizeInfo(replacement)}
+	stats, marks := s.newStatsWriter(replacement.Order), s.marksFor(replacement.Order)
+	for i, rewrite := range replacement.Rewrites {
+		values, err := s.partitionValuesOf(replacement.Rewrites[i : i+1])
+		if err != nil {
+			return nil, err
+		}
+		for k := range rewrite.Added {
+			add := s.table.newAdd(&rewrite.Added[k], values, stats)
+			add.setExtras(marks)
+			d.adds = append(d.adds, add)
+		}
+	}
+	d.removes = func(visit func(*fileAction) error) error {
+		return s.table.eachInput(replacement.Rewrites, func(_ int, a *fileAction) error { return visit(a) })
+	}
+	return d, nil
+}
+
+func (t *Table) newAdd(file *table.NewFile, partition string, stats statsWriter) fileAction {
+	return fileAction{
+		path:      uriOf(t.nameOfPath(file.Path)),
+		partition: partition,
+		size:      file.Size,
+		rows:      file.Rows,
+		time:      t.options.Now().UnixMilli(),
+		stats:     stats.spell(file, false),
+	}
+}
+
+// partitionValuesOf returns the inputs' own spelling of their partition, after checking that they share one.
+func (s *snapshot) partitionValuesOf(rewrites []table.Rewrite) (string, error) {
+	var values string
+	var first *table.Partition
+	builder := s.newFileBuilder(table.Scan{})
+	err := s.table.eachInput(rewrites, func(_ int, a *fileAction) error {
+		if builder.locate(a); first == nil {
+			first, values = builder.last.Partition, a.partition
+		}
+		if builder.last.Partition != first {
+			return fmt.Errorf("the plan for %s merges the partitions %s and %s; plan again", s.table.location, first.Key, builder.last.Key)
+		}
+		// A timestamp with its zone means the same to every reader.
+		if s.partitions.zoned && strings.Count(a.partition, `Z"`) > strings.Count(values, `Z"`) {
+			values = a.partition
+		}
+		return nil
+	})
+	if err == nil && first == nil {
+		err = fmt.Errorf("the plan for %s adds files without removing any; plan again", s.table.location)
+	}
+	return values, err
+}
+
+func (s *snapshot) optimizeInfo(replacement table.Replacement) commitInfo {
+	parameters := map[string]string{"predicate": "[]", "zOrderBy": "[]", "clusterBy": "[]", "auto": "false"}
+	if replacement.Where != "" {
+		parameters["predicate"] = string(marshal([]string{replacement.Where}))
+	}
+	switch order := replacement.Order; {
+	case s.isClustering(order):
+		parameters["clusterBy"] = columnList(order)
+	case order.Curve == table.ZOrder:
+		parameters["zOrderBy"] = columnList(order)
+	case order.Curve != "":
+		parameters["sortBy"] = order.String()
+	}
+	var addedFiles, addedBytes, removedFiles, removedBytes, vectors int64
+	for _, rewrite := range replacement.Rewrites {
+		for i := range rewrite.Added {
+			addedFiles, addedBytes = addedFiles+1, addedBytes+rewrite.Added[i].Size
+		}
+		for i := range rewrite.Removed {
+			removedFiles, removedBytes = removedFiles+1, removedBytes+rewrite.Removed[i].Size
+			vectors += int64(len(rewrite.Removed[i].Deletes))
+		}
+	}
+	return commitInfo{
+		Operation:      "OPTIMIZE",
+		Parameters:     parameters,
+		IsolationLevel: "SnapshotIsolation",
+		Metrics: metrics(map[string]int64{
+			"numAddedFiles": addedFiles, "numAddedBytes": addedBytes,
+			"numRemovedFiles": removedFiles, "numRemovedBytes": removedBytes, "numDeletionVectorsRemoved": vectors,
+		}),
+	}
+}
+
+func metrics(counts map[string]int64) map[string]string {
+	spelled := make(map[string]string, len(counts))
+	for name, count := range counts {
+		spelled[name] = strconv.FormatInt(count, 10)
+	}
+	return spelled
+}
