@@ -1,0 +1,186 @@
+package eventlog
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/desilt/desilt/internal/sparkmodel"
+)
+
+// event has the fields that matter of every kind of event that matters.
+type event struct {
+	SparkProperties map[string]string `json:"Spark Properties"`
+	ExecutorID      string            `json:"Executor ID"`
+	Executor        struct {
+		Cores int64 `json:"Total Cores"`
+	} `json:"Executor Info"`
+	Properties struct {
+		Execution string `json:"spark.sql.execution.id"`
+		Query     string `json:"sql.streaming.queryId"`
+	}
+	StageIDs []int64 `json:"Stage IDs"`
+	Stage    stage   `json:"Stage Info"`
+
+	Execution       int64             `json:"executionId"`
+	Description     string            `json:"description"`
+	Plan            *node             `json:"sparkPlanInfo"`
+	ModifiedConfigs map[string]string `json:"modifiedConfigs"`
+	Updates         [][2]int64        `json:"accumUpdates"`
+}
+
+type stage struct {
+	ID           int64  `json:"Stage ID"`
+	Tasks        int64  `json:"Number of Tasks"`
+	Failure      string `json:"Failure Reason"`
+	Accumulables []struct {
+		Name  string
+		Value json.RawMessage
+	}
+}
+
+func (s *stage) metric(name string) int64 {
+	for _, accumulable := range s.Accumulables {
+		if accumulable.Name == "internal.metrics."+name {
+			return gjson.ParseBytes(accumulable.Value).Int()
+		}
+	}
+	return 0
+}
+
+// execution is one SQL query.
+type execution struct {
+	Write
+	plan     *node
+	settings sparkmodel.Settings
+	metrics  map[int64]int64
+	stages   []int64
+}
+
+// application is what the events so far have told.
+type application struct {
+	started    bool
+	properties map[string]string
+	cores      map[string]int64
+	running    map[int64]*execution
+	byStage    map[int64]*execution
+	finished   []Write
+}
+
+func newApplication() *application {
+	return &application{cores: map[string]int64{}, running: map[int64]*execution{}, byStage: map[int64]*execution{}}
+}
+
+var handlers = map[string]func(*application, *event){
+	"EnvironmentUpdate":          func(a *application, e *event) { a.properties = e.SparkProperties },
+	"ExecutorAdded":              func(a *application, e *event) { a.cores[e.ExecutorID] = e.Executor.Cores },
+	"ExecutorRemoved":            func(a *application, e *event) { delete(a.cores, e.ExecutorID) },
+	"SQLExecutionStart":          (*application).startExecution,
+	"SQLAdaptiveExecutionUpdate": (*application).updateExecution,
+	"DriverAccumUpdates":         (*application).updateExecution,
+	"JobStart":                   (*application).startJob,
+	"StageCompleted":             (*application).completeStage,
+	"SQLExecutionEnd":            func(a *application, e *event) { a.finish(e.Execution) },
+}
+
+// observe decodes only the events that matter. Most of a log is about single tasks.
+func (a *application) observe(line []byte) error {
+	if len(bytes.TrimSpace(line)) == 0 {
+		return nil
+	}
+	name := gjson.GetBytes(line, "Event").Str
+	if name == "" {
+		return errors.New("it has no Event field")
+	}
+	a.started = true
+	_, kind, _ := strings.Cut(name, "SparkListener")
+	handle := handlers[kind]
+	if handle == nil {
+		return nil
+	}
+	var e event
+	if err := json.Unmarshal(line, &e); err != nil {
+		return err
+	}
+	handle(a, &e)
+	return nil
+}
+
+func (a *application) startExecution(e *event) {
+	settings := sparkmodel.Defaults()
+	// A value that only a vendor's Spark takes, such as "auto", leaves the default.
+	_, _ = settings.Apply(a.properties)
+	_, _ = settings.Apply(e.ModifiedConfigs)
+	a.running[e.Execution] = &execution{
+		Write: Write{Execution: e.Execution, Description: strings.Join(strings.Fields(e.Description), " ")},
+		plan:  e.Plan, settings: settings, metrics: map[int64]int64{},
+	}
+}
+
+func (a *application) updateExecution(e *event) {
+	if x := a.running[e.Execution]; x != nil {
+		x.plan = cmp.Or(e.Plan, x.plan)
+		for _, update := range e.Updates {
+			x.metrics[update[0]] = update[1]
+		}
+	}
+}
+
+func (a *application) startJob(e *event) {
+	id, err := strconv.ParseInt(e.Properties.Execution, 10, 64)
+	x := a.running[id]
+	if err != nil || x == nil {
+		return
+	}
+	x.Query, x.stages = e.Properties.Query, append(x.stages, e.StageIDs...)
+	for _, stage := range e.StageIDs {
+		a.byStage[stage] = x
+	}
+	if a.properties[sparkmodel.DefaultParallelism] == "" {
+		x.settings.DefaultParallelism = 0
+		for _, cores := range a.cores {
+			x.settings.DefaultParallelism += cores
+		}
+	}
+}
+
+// completeStage knows a write by its output, since Delta's plans have no node for one.
+func (a *application) completeStage(e *event) {
+	x, rows := a.byStage[e.Stage.ID], e.Stage.metric("output.recordsWritten")
+	if x != nil && rows > 0 && e.Stage.Failure == "" {
+		x.Tasks += e.Stage.Tasks
+		x.Rows += rows
+		x.Bytes += e.Stage.metric("output.bytesWritten")
+		x.ShuffleBytes += e.Stage.metric("shuffle.read.localBytesRead") + e.Stage.metric("shuffle.read.remoteBytesRead")
+	}
+}
+
+func (a *application) finish(id int64) {
+	x := a.running[id]
+	if x == nil {
+		return
+	}
+	delete(a.running, id)
+	for _, stage := range x.stages {
+		delete(a.byStage, stage)
+	}
+	if x.Rows > 0 && x.plan != nil {
+		x.explain()
+		a.finished = append(a.finished, x.Write)
+	}
+}
+
+func (a *application) writes() []Write {
+	for _, id := range slices.Collect(maps.Keys(a.running)) {
+		a.finish(id)
+	}
+	slices.SortFunc(a.finished, func(x, y Write) int { return cmp.Compare(x.Execution, y.Execution) })
+	return append([]Write{}, a.finished...)
+}
