@@ -1,0 +1,117 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/desilt/desilt"
+	"github.com/desilt/desilt/internal/diagnose"
+	"github.com/desilt/desilt/internal/health"
+	"github.com/desilt/desilt/internal/report"
+	"github.com/desilt/desilt/internal/units"
+)
+
+const histogramWidth = 30
+
+func printHealth(p *page, result *desilt.HealthResult) {
+	single := len(result.Tables) == 1
+	if len(result.Tables) > 1 {
+		printRanking(p, result.Tables)
+	}
+	for _, t := range result.Tables {
+		detailed := single || t.Partitions != nil || t.Diagnosis != nil
+		if !detailed && len(t.Alerts)+len(t.Lookups)+len(t.Notes) == 0 && t.DirectLake == nil && !t.VOrder {
+			continue
+		}
+		if !single {
+			p.line("")
+		}
+		p.styled(p.bold, "%s (%s)", t.Table, t.Format)
+		printFacts(p, t.Report, detailed)
+		if t.Partitions != nil {
+			printPartitions(p, t.Partitions)
+		}
+		if t.Diagnosis != nil {
+			p.line("")
+			printDiagnosis(p, t.Diagnosis, false)
+		}
+	}
+	for _, failed := range result.Failures {
+		p.styled(p.warn, "\nCould not read %s: %s", failed.Table, failed.Error)
+	}
+	if len(result.Tables) > 0 && result.Tables[0].Diagnosis == nil && diagnose.Unhealthy(result.Tables[0].Report) {
+		p.styled(p.faint, "\nNext: desilt why %s", diagnose.ShellWord(result.Tables[0].Table))
+	}
+}
+
+func printRanking(p *page, tables []desilt.TableHealth) {
+	rows := make([][]string, len(tables))
+	for i, t := range tables {
+		kinds := make([]string, len(t.Alerts))
+		for k, alert := range t.Alerts {
+			kinds[k] = alert.Kind
+		}
+		rows[i] = []string{
+			t.Table, t.Format, units.FormatCount(t.Harm), beforeAndAfter(t.Files, t.Compaction.FilesAfter), units.FormatSize(t.Bytes),
+			units.FormatSize(t.AverageSize), units.FormatAmount(t.Growth.Files), beforeAndAfter(t.Reads.Now.Tasks, t.Reads.After.Tasks), strings.Join(kinds, " "),
+		}
+	}
+	p.table([]string{"TABLE", "FORMAT", ">HARM", ">FILES", ">SIZE", ">AVERAGE", ">FILES/DAY", ">READ TASKS", "ALERTS"}, rows)
+	p.styled(p.faint, "Harm counts the file opens that a full scan wastes. After -> is an estimate of what compaction leaves.")
+}
+
+func beforeAndAfter(before, after int64) string {
+	if before == after {
+		return units.FormatCount(before)
+	}
+	return units.FormatCount(before) + " -> " + units.FormatCount(after)
+}
+
+func printFacts(p *page, r *health.Report, detailed bool) {
+	facts := report.Extras(r)
+	if detailed {
+		facts = append(report.Facts(r), facts...)
+	}
+	for _, fact := range facts {
+		p.line("  %-13s %s", fact.Name, fact.Text)
+	}
+	if detailed && r.Files > 0 {
+		printHistogram(p, r.Histogram)
+	}
+	for _, alert := range r.Alerts {
+		p.styled(p.warn, "  %-13s %s", "Alert", alert.Message)
+	}
+	for _, note := range r.Notes {
+		p.styled(p.faint, "  %-13s %s", "Note", note)
+	}
+}
+
+func printHistogram(p *page, bins []health.Bin) {
+	var most int64
+	for _, bin := range bins {
+		most = max(most, bin.Files)
+	}
+	heading := "Sizes"
+	for i, bin := range bins {
+		if bin.Files > 0 {
+			bar := strings.Repeat("#", int(max(1, bin.Files*histogramWidth/most)))
+			p.line("  %-13s %-16s %-*s %s", heading, report.BinName(bins, i), histogramWidth, bar, units.FormatCount(bin.Files))
+			heading = ""
+		}
+	}
+}
+
+func printPartitions(p *page, partitions []health.Partition) {
+	rows := make([][]string, len(partitions))
+	for i := range partitions {
+		part, vacuum := &partitions[i], "-"
+		if part.VacuumBytes != nil {
+			vacuum = units.FormatSize(*part.VacuumBytes)
+		}
+		rows[i] = []string{
+			part.Label(), beforeAndAfter(part.Files, part.Compaction.FilesAfter), units.FormatSize(part.Bytes), units.FormatSize(part.AverageSize),
+			units.FormatSize(part.MedianSize), units.FormatShare(part.DeletedShare), units.FormatAmount(part.Growth.Files), vacuum,
+		}
+	}
+	p.line("")
+	p.table([]string{"PARTITION", ">FILES", ">SIZE", ">AVERAGE", ">MEDIAN", ">DELETED", ">FILES/DAY", ">VACUUM"}, rows)
+}

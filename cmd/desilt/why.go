@@ -1,0 +1,156 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/lipgloss"
+	"github.com/spf13/cobra"
+
+	"github.com/desilt/desilt"
+	"github.com/desilt/desilt/internal/diagnose"
+	"github.com/desilt/desilt/internal/units"
+)
+
+const (
+	proseWidth   = 100
+	shownWriters = 10
+)
+
+func init() { register(newWhyCommand) }
+
+func newWhyCommand(a *app) *cobra.Command {
+	var options desilt.WhyOptions
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "why TABLE",
+		Short: "Name the writers that make a table's small files, and what each should change",
+		Example: `  desilt why s3://lake/sales
+  desilt why s3://lake/sales --event-log s3://logs/eventlog_v2_app-20260131-0007`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options.Access = a.access
+			result, err := desilt.Why(cmd.Context(), cmp.Or(args...), options)
+			return show(a, result, err, func(p *page, r *desilt.WhyResult) { printWhy(p, r, all) })
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&options.EventLog, "event-log", "", "say what AQE did before each write in this Spark event `log`; TABLE may then be left out")
+	flags.StringVar(&options.Where, "where", "", "explain only the partitions that meet this SQL `condition`")
+	flags.IntVar(&options.History, "history", 0, "how many `commits` to read (default 1000)")
+	remedyFlags(cmd, &options.TargetSize, &options.MaxDelay, &all)
+	return cmd
+}
+
+func remedyFlags(cmd *cobra.Command, target *int64, delay *time.Duration, all *bool) {
+	sizeFlag(cmd, target, "target-size", "file size that remedies aim at (default: as compact chooses)")
+	durationFlag(cmd, delay, "max-delay", "how long rows may wait to be written (default: chosen from the job's pace)")
+	cmd.Flags().BoolVar(all, "all", false, "print the code of every remedy, and not only of the first")
+}
+
+func printWhy(p *page, result *desilt.WhyResult, all bool) {
+	if result.Diagnosis != nil {
+		p.styled(p.bold, "%s", result.Table)
+		printDiagnosis(p, result.Diagnosis, all)
+	}
+	if result.SparkWrites != nil {
+		printSparkWrites(p, result.SparkWrites)
+	}
+}
+
+func printDiagnosis(p *page, d *desilt.Diagnosis, all bool) {
+	counts := fmt.Sprintf("%s of %s", units.FormatCount(d.SmallFiles), units.Plural(d.Files, "file"))
+	if d.Verdict == diagnose.Healthy {
+		p.styled(p.good, "Healthy: too few needless files to have a cause (small: %s).", counts)
+	} else {
+		p.line("%s are small.", counts)
+	}
+	for i, cause := range d.Causes {
+		p.styled(p.warn, "\n%d. %s, %s of them, by %s", i+1, cause.Kind, units.FormatShare(cause.Share), cause.Writer)
+		p.prose(p.plain, "   ", cause.Evidence)
+		printRemedies(p, "   ", cause.Remedies, all)
+	}
+	if len(d.Writers) > 0 {
+		var rows [][]string
+		for _, w := range d.Writers[:min(len(d.Writers), shownWriters)] {
+			rows = append(rows, []string{w.Name, units.FormatCount(w.Writes), units.FormatCount(w.SmallFiles)})
+			rows = append(rows, []string{"  " + w.Arithmetic(), "", ""})
+		}
+		p.line("")
+		p.table([]string{"WRITER", ">WRITES", ">SMALL FILES"}, rows)
+	}
+	for _, note := range d.Notes {
+		p.prose(p.faint, "", note)
+	}
+}
+
+// printRemedies leaves code at the margin, since Python would not take it indented.
+func printRemedies(p *page, indent string, remedies []desilt.Remedy, all bool) {
+	for i, remedy := range remedies {
+		if i == 0 || all {
+			p.styled(p.good, "\n%s%s: about %s.", indent, remedy.Title, remedy.Outcome())
+			p.styled(p.bold, "\n%s\n", remedy.Code)
+			if remedy.SQL != "" {
+				p.line("%sIn SQL: %s", indent, remedy.SQL)
+			}
+			p.prose(p.faint, indent, remedy.TradeOff)
+			continue
+		}
+		if i == 1 {
+			p.line("\n%sOr else (--all prints the code):", indent)
+		}
+		p.line("%s- %s: %s", indent, remedy.Title, remedy.Outcome())
+	}
+}
+
+// prose prints a paragraph, broken at spaces.
+func (p *page) prose(style lipgloss.Style, indent, text string) {
+	line := ""
+	for word := range strings.FieldsSeq(text) {
+		if line != "" && len(indent)+len(line)+len(word) >= proseWidth {
+			p.styled(style, "%s%s", indent, line)
+			line = ""
+		}
+		line = strings.TrimLeft(line+" "+word, " ")
+	}
+	p.styled(style, "%s%s", indent, line)
+}
+
+// printSparkWrites folds a run of like writes, such as a stream's, into its first.
+func printSparkWrites(p *page, writes []desilt.SparkWrite) {
+	if p.Len() > 0 {
+		p.line("")
+	}
+	p.styled(p.bold, "The event log has %s.", units.Plural(len(writes), "write"))
+	name := func(w desilt.SparkWrite) string {
+		if w.Query != "" {
+			return "stream " + w.Query
+		}
+		return cmp.Or(w.Target, w.Description)
+	}
+	for i := 0; i < len(writes); {
+		w, alike := writes[i], 0
+		for i++; i < len(writes) && name(writes[i]) == name(w) && writes[i].Tasks == w.Tasks && writes[i].Setting == w.Setting; i++ {
+			alike++
+		}
+		p.line("\nQuery %d, %.200s: %s, %s", w.Execution, name(w), units.Plural(w.Rows, "row"), units.FormatSize(w.Bytes))
+		if w.Coalesced {
+			p.styled(p.good, "  AQE coalesced %s to %s.", units.Plural(w.Partitions, "partition"), units.FormatCount(w.Tasks))
+		} else {
+			p.styled(p.warn, "  AQE did not coalesce; %s wrote.", units.Plural(w.Tasks, "task"))
+		}
+		p.prose(p.plain, "  ", explainSetting(w.Reason, w.Setting))
+		if alike > 0 {
+			p.styled(p.faint, "  The same goes for %s after it.", units.Plural(alike, "write"))
+		}
+	}
+}
+
+func explainSetting(reason, setting string) string {
+	if setting == "" {
+		return "Why: " + reason + "."
+	}
+	return fmt.Sprintf("Decided by %s: %s.", setting, reason)
+}

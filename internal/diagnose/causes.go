@@ -1,0 +1,235 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/units"
+)
+
+const (
+	// trickleRows is the most rows that a write of a few rows has.
+	trickleRows = 100
+	// frequentEvery is the longest pause between commits that are frequent.
+	frequentEvery = 15 * time.Minute
+	// A write is skewed if its largest tenth holds skewShare of it, in pieces skewRatio times the median.
+	skewShare, skewRatio, skewPieces = 0.6, 10, 5
+	// minorShare is the part of a writer's files under which a second cause is left out.
+	minorShare = 0.15
+)
+
+// subject is a writer under study.
+type subject struct {
+	*Writer
+	in *Input
+	// typical is its middle write by number of files, of those that left small ones.
+	typical *write
+}
+
+func newSubject(in *Input, w *Writer) *subject {
+	writes := slices.DeleteFunc(slices.Clone(w.writes), func(one *write) bool { return one.live == 0 })
+	slices.SortStableFunc(writes, func(a, b *write) int { return cmp.Compare(a.files, b.files) })
+	return &subject{Writer: w, in: in, typical: writes[len(writes)/2]}
+}
+
+type part struct {
+	kind  Kind
+	share float64
+}
+
+// split shares a writer's small files among causes. The files are the product of
+// partitions, writes to each, and files in each of those, so each cause gets a
+// share by the logarithm of the factor that mending it would save.
+func (s *subject) split(layout *layout) []part {
+	var cells, thin int64
+	partitions := map[string]bool{}
+	for _, w := range s.writes {
+		for _, c := range w.cells {
+			if c.live == 0 {
+				continue
+			}
+			if cells++; !partitions[c.partition.Key] && layout.thin[c.partition.Key] {
+				thin++
+			}
+			partitions[c.partition.Key] = true
+		}
+	}
+	fanout, repeats := ratio(s.SmallFiles, cells), ratio(cells, int64(len(partitions)))
+	byFanout, byRepeats := s.weigh(fanout, repeats)
+	byLayout := math.Log(layout.factor) * ratio(thin, int64(len(partitions)))
+	// One file in each thin partition would outlive any compaction.
+	ofLayout := max(ratio(thin, s.SmallFiles), byLayout/max(1e-9, byLayout+byFanout+byRepeats))
+	parts := []part{{OverPartitioning, ofLayout}}
+	if byFanout+byRepeats == 0 || s.identity.kind == table.Compacted {
+		return parts
+	}
+	ofFanout := byFanout / (byFanout + byRepeats)
+	if ofFanout < minorShare || ofFanout > 1-minorShare {
+		ofFanout = math.Round(ofFanout)
+	}
+	return append(parts, part{s.fanoutKind(), (1 - ofLayout) * ofFanout}, part{s.repeatKind(), (1 - ofLayout) * (1 - ofFanout)})
+}
+
+// weigh gives the logarithms of what fewer tasks, and fewer writes, could save.
+func (s *subject) weigh(fanout, repeats float64) (byFanout, byRepeats float64) {
+	const slowestSaving, triggerSaving = 4, 30
+	perHour := s.WritesPerDay / 24
+	switch {
+	case s.identity.kind == table.Merged || s.fewRows() && repeats >= leastWrites:
+		return 0, math.Log(fanout * repeats)
+	case s.typical.bytes/int64(len(s.typical.cells)) >= s.in.Health.SmallSize && fanout > 1:
+		return math.Log(fanout), 0
+	case s.identity.kind == table.Streamed:
+		// A stream goes on, so its pace counts for more than its commits so far.
+		repeats = max(repeats, min(perHour, triggerSaving))
+	}
+	return math.Log(fanout), math.Log(min(repeats, max(perHour, slowestSaving)))
+}
+
+func (s *subject) fewRows() bool {
+	return s.typical.rows >= 0 && s.typical.rows <= trickleRows && s.Tasks <= 4
+}
+
+func (s *subject) repeatKind() Kind {
+	switch {
+	case s.identity.kind == table.Merged:
+		return SmallMerges
+	case s.identity.kind == table.Streamed:
+		return FrequentCommits
+	case s.Inferred && s.Tasks < 2:
+		return LandingZone
+	case s.every > 0 && s.every <= frequentEvery && !s.fewRows():
+		return FrequentCommits
+	}
+	return TrickleInserts
+}
+
+func (s *subject) fanoutKind() Kind {
+	if lopsided(s.typical.cellSizes()) || lopsided(s.typical.largestCell().sizes) {
+		return Skew
+	}
+	return ShuffleFanout
+}
+
+func lopsided(sizes []int64) bool {
+	if len(sizes) < skewPieces {
+		return false
+	}
+	sizes = slices.Sorted(slices.Values(sizes))
+	top := sizes[len(sizes)-(len(sizes)+9)/10:]
+	return ratio(sum(top), sum(sizes)) >= skewShare && sizes[len(sizes)-1] >= skewRatio*sizes[len(sizes)/2]
+}
+
+func sum(sizes []int64) (total int64) {
+	for _, size := range sizes {
+		total += size
+	}
+	return total
+}
+
+func (w *write) cellSizes() []int64 {
+	sizes := make([]int64, len(w.cells))
+	for i, c := range w.cells {
+		sizes[i] = c.bytes
+	}
+	return sizes
+}
+
+func (w *write) largestCell() *cell {
+	return slices.MaxFunc(w.cells, func(a, b *cell) int { return cmp.Compare(a.bytes, b.bytes) })
+}
+
+func (s *subject) evidence(kind Kind) string {
+	w, pace := s.typical, "in "+units.Plural(s.Writes, "write")
+	if s.every > 0 {
+		pace = "every " + units.FormatDuration(s.every)
+	}
+	size := units.FormatSize(w.bytes)
+	if w.rows >= 0 {
+		size = fmt.Sprintf("%s (%s)", units.Plural(w.rows, "row"), size)
+	}
+	var finding string
+	switch kind {
+	case FrequentCommits:
+		finding = fmt.Sprintf("It commits %s, each time about %s", pace, size)
+	case SmallMerges:
+		finding = fmt.Sprintf("It merges %s, each time writing about %s", pace, size)
+	case TrickleInserts:
+		finding = fmt.Sprintf("It inserts about %s at a time, %s", size, pace)
+	case LandingZone:
+		finding = fmt.Sprintf("Each delivery of about %s lands as it is, %s", size, pace)
+	case Skew:
+		finding = s.skewFinding()
+	default:
+		finding = fmt.Sprintf("A write of about %s is spread over tasks that each open a file in each partition", size)
+	}
+	return fmt.Sprintf("%s: %s, averaging %s.", finding, s.Arithmetic(), units.FormatSize(s.AverageSize))
+}
+
+func (s *subject) skewFinding() string {
+	w, hot := s.typical, s.typical.largestCell()
+	if lopsided(w.cellSizes()) {
+		return fmt.Sprintf("%s takes %s of a write, so the tasks that it needs leave crumbs in the other %s",
+			hot.partition.Label(), units.FormatShare(ratio(hot.bytes, w.bytes)), units.Plural(len(w.cells)-1, "partition"))
+	}
+	return fmt.Sprintf("One task writes %s of the bytes and the other %s leave crumbs",
+		units.FormatShare(ratio(slices.Max(hot.sizes), hot.bytes)), units.FormatCount(len(hot.sizes)-1))
+}
+
+// job describes the typical write for the remedies.
+func (s *subject) job() *job {
+	info, w := s.in.Snapshot.Info(), s.typical
+	j := &job{
+		dialect: dialects[info.Format], table: s.in.Health.Table, format: info.Format, engine: s.Engine,
+		partitioned: len(info.PartitionColumns) > 0, streaming: s.identity.kind == table.Streamed,
+		files: w.files, rows: w.rows, target: s.in.Health.TargetSize, shuffleRatio: usualShuffleRatio,
+		perDay: s.WritesPerDay, every: s.every, maxDelay: s.in.MaxDelay, touched: s.touched,
+	}
+	for _, column := range info.PartitionColumns {
+		j.columns = append(j.columns, sparkName(column.Source...))
+		j.hidden = j.hidden || column.Apply != nil
+	}
+	for _, c := range w.cells {
+		j.loads = append(j.loads, load{1, c.bytes})
+	}
+	return j
+}
+
+// touched replays the writes in batches of an interval, and returns the partitions in an average batch.
+func (s *subject) touched(interval time.Duration) int64 {
+	var batches, partitions int64
+	var start time.Time
+	var seen map[string]bool
+	for i, w := range s.writes {
+		if i == 0 || w.time.Sub(start) >= interval {
+			start, seen, batches = w.time, map[string]bool{}, batches+1
+		}
+		for _, c := range w.cells {
+			if !seen[c.partition.Key] {
+				seen[c.partition.Key], partitions = true, partitions+1
+			}
+		}
+	}
+	return int64(math.Round(ratio(partitions, batches)))
+}
+
+func (s *subject) remedies(kind Kind) []Remedy {
+	j := s.job()
+	switch kind {
+	case FrequentCommits:
+		return j.forFrequentCommits()
+	case SmallMerges:
+		return j.forSmallMerges()
+	case TrickleInserts:
+		return j.forTrickle()
+	case LandingZone:
+		return j.forLandingZone()
+	case Skew:
+		return s.forSkew(j)
+	}
+	return j.forFanout()
+}

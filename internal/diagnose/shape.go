@@ -1,0 +1,174 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/sparkmodel"
+	"github.com/desilt/desilt/internal/units"
+)
+
+const shuffleCost = "It adds a shuffle, which costs time"
+
+// forFanout lists ways to write with fewer tasks for each partition, best first.
+func (j *job) forFanout() []Remedy {
+	remedies := []Remedy{j.repartition()}
+	if j.partitioned && !j.hidden && j.rows > 0 {
+		if remedies = append(remedies, j.maxRecords()); j.cutAt(2*j.target) > j.partitions() {
+			slices.Reverse(remedies)
+		}
+	}
+	if optimized := j.optimizedWrite(); j.dialect.distributes {
+		remedies = append(optimized, remedies...)
+	} else {
+		remedies = append(remedies, optimized...)
+	}
+	if !j.streaming && !j.hidden {
+		remedies = append(remedies, j.rebalance())
+	}
+	remedies = append(remedies, j.coalesce())
+	if !j.streaming {
+		remedies = append(remedies, j.adaptive(), j.shufflePartitions())
+	}
+	others := slices.DeleteFunc(remedies[1:], func(r Remedy) bool { return r.FilesPerWrite >= j.files })
+	return append(remedies[:1+len(others)], j.autoCompaction()...)
+}
+
+// gather returns the line that gives each partition to one task, or else sets the number of tasks.
+func (j *job) gather(bytes, partitions int64) (line string, files int64) {
+	if j.partitioned && !j.hidden {
+		return fmt.Sprintf("df = df.repartition(%s)", pythonList(j.columns...)), partitions
+	}
+	tasks := j.tasksFor(bytes / partitions)
+	return fmt.Sprintf("df = df.repartition(%d)", tasks), tasks * partitions
+}
+
+func (j *job) repartition() Remedy {
+	line, files := j.gather(j.bytes(), j.partitions())
+	if j.partitioned && !j.hidden {
+		r := j.python("repartition", "Send each partition to one task", files, shuffleCost+", and one task writes all of a large partition.", line)
+		r.SQL = hint("REPARTITION", j.columns...)
+		return r
+	}
+	tasks := files / j.partitions()
+	r := j.python("repartition", "Write with "+units.Plural(tasks, "task"), files, shuffleCost+", and the number must grow with the data.", line)
+	r.SQL = hint("REPARTITION", fmt.Sprint(tasks))
+	return r
+}
+
+func hint(name string, arguments ...string) string {
+	if len(arguments) > 0 {
+		name += "(" + strings.Join(arguments, ", ") + ")"
+	}
+	return "SELECT /*+ " + name + " */ ..."
+}
+
+func (j *job) maxRecords() Remedy {
+	rows := max(1, int64(float64(j.rows)*float64(j.target)/float64(max(1, j.bytes()))))
+	line, _ := j.gather(j.bytes(), j.partitions())
+	return j.python("max-records", "Send each partition to one task, and cut its files at about "+units.FormatSize(j.target), j.cutAt(j.target),
+		shuffleCost+". The limit only cuts large files; alone it merges nothing.",
+		setting(sparkmodel.MaxRecordsPerFile, rows), line)
+}
+
+func (j *job) advisorySize() string {
+	return setting(sparkmodel.AdvisorySize, sparkSize(int64(float64(j.target)*j.shuffleRatio)))
+}
+
+func (j *job) rebalance() Remedy {
+	r := j.python("rebalance", "Let AQE merge small partitions and split large ones", j.cutAt(j.target),
+		shuffleCost+". AQE must be on, and it goes by shuffled bytes, so file sizes are rough.",
+		setting(sparkmodel.ParallelismFirst, "false"), j.advisorySize(),
+		fmt.Sprintf("df = df.hint(%s)", pythonList(append([]string{"rebalance"}, j.columns...)...)))
+	r.SQL = hint("REBALANCE", j.columns...)
+	return r
+}
+
+func (j *job) coalesce() Remedy {
+	tasks := j.tasksFor(j.bytes() / j.partitions())
+	r := j.python("coalesce", "Narrow the last stage to "+units.Plural(tasks, "task"), tasks*j.partitions(),
+		fmt.Sprintf("There is no shuffle, but all upstream work since the last one runs in %s too.", units.Plural(tasks, "task")),
+		fmt.Sprintf("df = df.coalesce(%d)", tasks))
+	r.SQL = hint("COALESCE", fmt.Sprint(tasks))
+	return r
+}
+
+func (j *job) adaptive() Remedy {
+	return j.python("adaptive", "Let AQE coalesce the job's last shuffle by size", max(1, sparkmodel.CeilDiv(j.bytes(), j.target))*j.partitions(),
+		"It needs a shuffle before the write that has no stated count. Every other shuffle of the job gets fewer tasks too.",
+		setting(sparkmodel.Adaptive, "true"), setting(sparkmodel.Coalescing, "true"), setting(sparkmodel.ParallelismFirst, "false"),
+		j.advisorySize(), fmt.Sprintf("spark.conf.unset(%q)", sparkmodel.MinPartitions))
+}
+
+func (j *job) shufflePartitions() Remedy {
+	tasks := j.tasksFor(j.bytes())
+	return j.python("shuffle-partitions", "Shuffle into "+units.Plural(tasks, "partition"), tasks*j.partitions(),
+		"It needs a shuffle before the write. It holds for every join and aggregate of the job, which may then spill.",
+		setting(sparkmodel.ShufflePartitions, tasks))
+}
+
+func (j *job) optimizedWrite() []Remedy {
+	if j.dialect.optimize == "" || j.dialect.distributes && !j.partitioned {
+		return nil
+	}
+	return []Remedy{j.python("optimized-write", "Turn on optimized writes", j.cutAt(j.dialect.optimizedSize), shuffleCost+".", j.dialect.optimize)}
+}
+
+func (j *job) autoCompaction() []Remedy {
+	const outputSize, threshold = 128 * units.MB, 50
+	if j.dialect.autoCompact == "" {
+		return nil
+	}
+	r := j.python("auto-compaction", "Turn on auto compaction", j.files,
+		fmt.Sprintf("Each write makes as many files as now; the count for a day is what is left of them. "+
+			"The writer stalls to merge a partition whenever it has %d small files.", threshold), j.dialect.autoCompact)
+	r.FilesPerDay = min(r.FilesPerDay, max(float64(j.touched(day)), float64(j.bytes())*j.perDay/outputSize))
+	return []Remedy{r}
+}
+
+// forSkew puts a salt first where the same partition is too large for one task in every write.
+func (s *subject) forSkew(j *job) []Remedy {
+	remedies := j.forFanout()
+	hot := s.typical.largestCell()
+	if !j.partitioned || j.hidden || !lopsided(s.typical.cellSizes()) {
+		return remedies
+	}
+	moves := slices.ContainsFunc(s.writes, func(w *write) bool { return w.largestCell().partition.Key != hot.partition.Key })
+	if at := slices.IndexFunc(remedies, func(r Remedy) bool { return r.Name == "rebalance" }); at > 0 && !j.dialect.distributes {
+		remedies = slices.Concat(remedies[at:at+1], remedies[:at], remedies[at+1:])
+	}
+	place := 1
+	if !moves && j.tasksFor(hot.bytes) > 1 && !j.dialect.distributes {
+		place = 0
+	}
+	return slices.Insert(remedies, place, s.salt(j, hot))
+}
+
+// salt hashes the row and does not draw at random, so that a retried task sends each row where it did before.
+func (s *subject) salt(j *job, hot *cell) Remedy {
+	const leastBuckets, bucketsPerSalt, hashedColumns = 200, 20, 8
+	salts := max(2, j.tasksFor(hot.bytes))
+	buckets := max(leastBuckets, bucketsPerSalt*salts)
+	tests := make([]string, len(hot.partition.Columns))
+	for i, column := range hot.partition.Columns {
+		name := pythonList(sparkName(column.Source...))
+		if tests[i] = fmt.Sprintf("F.col(%s).isNull()", name); hot.partition.Values[i] != nil {
+			tests[i] = fmt.Sprintf("(F.col(%s) == %s)", name, pythonList(hot.partition.Text(i)))
+		}
+	}
+	var hashed []string
+	for _, field := range s.in.Snapshot.Info().Schema {
+		if len(hashed) < hashedColumns && !field.Nested() && field.Kind != schema.Null {
+			hashed = append(hashed, sparkName(field.Name))
+		}
+	}
+	return j.python("salt", fmt.Sprintf("Split %s over %d tasks, and send each other partition to one", hot.partition.Label(), salts),
+		j.partitions()-1+sparkmodel.Occupied(buckets, salts),
+		shuffleCost+". The code names the large partition, so it must follow if that changes.",
+		"from pyspark.sql import functions as F",
+		"hot = "+strings.Join(tests, " & "),
+		fmt.Sprintf("salt = F.when(hot, F.pmod(F.xxhash64(%s), F.lit(%d))).otherwise(0)", pythonList(hashed...), salts),
+		fmt.Sprintf("df = df.repartition(%d, %s, salt)", buckets, pythonList(j.columns...)))
+}
