@@ -80,6 +80,9 @@ func (l *layout) remedy(c choice, names []string, change string, s *subject) Rem
 func (l *layout) alterations(c choice) string {
 	var statements []string
 	alter := "ALTER TABLE " + sparkName(strings.Split(l.in.Health.Table, ".")...)
+	if strings.Contains(l.in.Health.Table, "/") { // Spark alters a table only by its name in a catalog.
+		alter = "ALTER TABLE catalog.namespace.name"
+	}
 	for i, column := range l.columns {
 		dated := column.Apply != nil || column.Kind == schema.Date || column.Kind == schema.Timestamp
 		switch source := sparkName(column.Source...); {

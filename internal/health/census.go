@@ -4,9 +4,10 @@ package health
 import (
 	"cmp"
 	"context"
-	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/schema"
@@ -43,10 +44,10 @@ type Census struct {
 	arrivals    []uint32
 	deleteFiles map[string]bool
 	// vague is set if some deletes do not say how many rows they take from a file.
-	vague      bool
-	ranges     [][]span
-	candidates int
-	random     *rand.Rand
+	vague  bool
+	ranges [][]span
+	// hashes are those of the paths in Sample.
+	hashes []uint64
 }
 
 // tally adds up one partition.
@@ -77,7 +78,7 @@ func (t *totals) merge(other totals) {
 func Take(ctx context.Context, snapshot table.Snapshot, request Request) (*Census, error) {
 	c := &Census{
 		Info: snapshot.Info(), request: request, deleteFiles: map[string]bool{},
-		ranges: make([][]span, len(request.Lookups)), random: rand.New(rand.NewPCG(1, 1)),
+		ranges: make([][]span, len(request.Lookups)),
 	}
 	scan := table.Scan{Summary: !request.Rows && len(request.Lookups) == 0, Keep: request.Keep}
 	for _, column := range request.Lookups {
@@ -140,20 +141,18 @@ func (c *Census) add(file *table.File) {
 	for i, column := range c.request.Lookups {
 		c.ranges[i] = append(c.ranges[i], column.span(file.Partition, file.Bounds[i], file.Rows, file.Size))
 	}
-	if file.Path != "" {
+	if file.Path != "" && file.Pinned == "" {
 		c.offer(file)
 	}
 }
 
-// offer keeps a reservoir sample.
+// offer keeps the files whose paths hash lowest, which is a random sample whatever order they come in.
 func (c *Census) offer(file *table.File) {
-	c.candidates++
-	slot := c.random.IntN(c.candidates)
-	if len(c.Sample) < c.request.Sample {
-		slot, c.Sample = len(c.Sample), append(c.Sample, table.File{})
-	}
-	if slot < len(c.Sample) {
-		c.Sample[slot] = table.File{Path: file.Path, Size: file.Size, Partition: file.Partition, Pinned: file.Pinned}
+	hash := xxh3.HashString(file.Path)
+	if at, _ := slices.BinarySearch(c.hashes, hash); at < c.request.Sample {
+		kept := min(len(c.hashes)+1, c.request.Sample)
+		c.hashes = slices.Insert(c.hashes, at, hash)[:kept]
+		c.Sample = slices.Insert(c.Sample, at, table.File{Path: file.Path, Size: file.Size, Partition: file.Partition})[:kept]
 	}
 }
 
