@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 
+	"github.com/desilt/desilt/internal/s3commit"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/delta"
 )
 
 // detect returns the table at p if it has a log, or nil.
@@ -20,8 +22,12 @@ func (o Options) detect(ctx context.Context, p place) (table.Table, error) {
 	return nil, nil
 }
 
-func (o Options) openDelta(context.Context, place) (table.Table, error) {
-	return nil, errors.ErrUnsupported
+func (o Options) openDelta(ctx context.Context, p place) (table.Table, error) {
+	s, guard, err := s3commit.Protect(ctx, p.store, p.location, o.Coordination, o.Store.Settings)
+	if err != nil {
+		return nil, err
+	}
+	return delta.Open(s, p.location, delta.Options{Guard: guard}), nil
 }
 
 func (o Options) inCatalog(context.Context, string) (bool, error) { return false, nil }

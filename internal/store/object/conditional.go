@@ -43,7 +43,9 @@ func (s *Store) CreateIfAbsent(ctx context.Context, path string, write func(io.W
 }
 
 func (s *Store) putIfAbsent(ctx context.Context, path string, content io.ReaderAt, size int) error {
-	return s.send(ctx, put, path, func() error { return s.bucket.Put(ctx, keyOf(path), io.NewSectionReader(content, 0, int64(size)), true) })
+	return s.send(ctx, put, path, func() error {
+		return s.bucket.Put(ctx, keyOf(path), io.NewSectionReader(content, 0, int64(size)), true)
+	})
 }
 
 // ProveConditions refuses a service that lets a hidden object in dir be created twice.

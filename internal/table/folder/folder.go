@@ -14,9 +14,8 @@ import (
 )
 
 const (
-	workDir    = "_desilt"
-	stageDir   = workDir + "/stage"
-	journalDir = workDir + "/journal"
+	stageDir   = table.OwnFolder + "/stage"
+	journalDir = table.OwnFolder + "/journal"
 	// stagedSuffix keeps staged files out of globs such as **/*.parquet, which enter hidden folders.
 	stagedSuffix = ".staged"
 )

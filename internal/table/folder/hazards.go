@@ -35,10 +35,15 @@ var icebergFooter = &hazard{
 	reason: "Iceberg wrote this file, so a table elsewhere may refer to it; compact that table by its catalog name", copyIsSafe: true,
 }
 
+var streamingLog = &hazard{
+	name: "_spark_metadata", inherited: true,
+	reason: "Spark reads this streaming log in place of the folder, and would miss compacted files; stream into a Delta or Iceberg table",
+}
+
 var hazards = []*hazard{
 	{name: "_delta_log", ownsFolder: true, inherited: true, reason: "the files belong to a Delta table; compact that table by its own path, with --where to choose partitions"},
 	{name: ".hoodie", inherited: true, reason: "the files belong to a Hudi table; use Hudi's own clustering"},
-	{name: "_spark_metadata", inherited: true, reason: "Spark reads this streaming log in place of the folder, and would miss compacted files; stream into a Delta or Iceberg table"},
+	streamingLog,
 	{name: "_orc_acid_version", reason: acid},
 	{name: "_temporary", reason: writing, copyIsSafe: true},
 	{name: "_metadata", copyIsSafe: true, reason: "this summary lists the files and would go stale; delete it if no reader needs it"},

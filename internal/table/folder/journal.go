@@ -15,6 +15,7 @@ import (
 
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
 )
 
 // journalVersion changes when an older program could misread an entry.
@@ -143,7 +144,7 @@ func (j journal) parse(number int64, data []byte) (*entry, error) {
 	if err != nil || e.Version < 1 || !slices.Contains([]phase{idle, publishing, deleting}, e.Phase) ||
 		slices.ContainsFunc(e.Swaps, func(w swap) bool { return !w.valid() }) {
 		return nil, failure.Refusef("%s is damaged, so an unfinished swap cannot be ruled out; restore it, or check the folder for doubled rows and delete %s",
-			j.path(number), store.Join(j.root, workDir))
+			j.path(number), store.Join(j.root, table.OwnFolder))
 	}
 	return e, nil
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 
+	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
@@ -61,6 +63,9 @@ func (s *snapshot) describe(ctx context.Context) error {
 			info.Modified = file.Modified
 		}
 	}
+	if s.hazards[streamingLog] != "" {
+		info.Features = []string{"streaming-sink"}
+	}
 	info.PartitionColumns = typePartitions(partitions)
 	if err := s.readSchema(ctx); err != nil {
 		return err
@@ -75,12 +80,33 @@ func (s *snapshot) describe(ctx context.Context) error {
 	return nil
 }
 
-func (s *snapshot) readSchema(context.Context) error { return nil }
+// readSchema takes the columns of the newest Parquet file that can be read. One
+// that cannot may still be being written, and fails only the task that meets it.
+func (s *snapshot) readSchema(ctx context.Context) error {
+	const attempts = 3
+	candidates := slices.DeleteFunc(slices.Clone(s.files), func(f dataFile) bool { return f.format != parquetFormat || f.Size < smallestFile })
+	for range min(attempts, len(candidates)) {
+		newest := slices.MaxFunc(candidates, func(a, b dataFile) int { return a.Modified.Compare(b.Modified) })
+		file, err := parquet.OpenFooter(ctx, s.table.store, newest.Path, newest.Size)
+		if err != nil {
+			candidates = slices.DeleteFunc(candidates, func(f dataFile) bool { return f.Path == newest.Path })
+			continue
+		}
+		defer file.Close()
+		if _, found := file.KeyValues["iceberg.schema"]; found {
+			s.hazards[icebergFooter] = newest.Path
+		}
+		fields, _ := file.Schema()
+		s.info.Schema = slices.Clone(fields)
+		break
+	}
+	return ctx.Err()
+}
 
 func (s *snapshot) Info() *table.Info { return &s.info }
 
 func (s *snapshot) Layout(context.Context) (*table.Layout, error) {
-	return &table.Layout{}, nil
+	return &table.Layout{NameSuffix: stagedSuffix}, nil
 }
 
 // History is empty, because nothing records who wrote a folder.
