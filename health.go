@@ -101,7 +101,9 @@ func Health(ctx context.Context, roots []string, options HealthOptions) (*Health
 		if shown.Partitions = nil; options.Partitions {
 			shown.Partitions = found.Worst()
 		}
-		result.Tables[i].Report = &shown
+		if result.Tables[i].Report = &shown; i >= options.Why {
+			result.Tables[i].Diagnosis = nil
+		}
 	}
 	return result, cmp.Or(ctx.Err(), result.outcome())
 }

@@ -68,20 +68,21 @@ func printDiagnosis(p *page, d *desilt.Diagnosis, all bool) {
 		p.line("%s are small.", counts)
 	}
 	for i, cause := range d.Causes {
-		p.styled(p.warn, "\n%d. %s, %s of them, by %s", i+1, cause.Kind, units.FormatShare(cause.Share), cause.Writer)
+		p.styled(p.warn, "\n%d. %s (%s)", i+1, cause.Kind, units.FormatShare(cause.Share))
+		p.line("   By %s", cause.Writer)
 		p.prose(p.plain, "   ", cause.Evidence)
 		printRemedies(p, "   ", cause.Remedies, all)
 	}
-	if len(d.Writers) > 0 {
-		var rows [][]string
-		for _, w := range d.Writers[:min(len(d.Writers), shownWriters)] {
-			rows = append(rows, []string{w.Name, units.FormatCount(w.Writes), units.FormatCount(w.SmallFiles)})
-			rows = append(rows, []string{"  " + w.Arithmetic(), "", ""})
+	for i, w := range d.Writers[:min(len(d.Writers), shownWriters)] {
+		if i == 0 {
+			p.styled(p.bold, "\nWriters")
 		}
-		p.line("")
-		p.table([]string{"WRITER", ">WRITES", ">SMALL FILES"}, rows)
+		p.line("  %s", w.Name)
+		p.line("    %s left %s", units.Plural(w.Writes, "write"), units.Plural(w.SmallFiles, "small file"))
+		p.line("    %s", w.Arithmetic())
 	}
 	for _, note := range d.Notes {
+		p.line("")
 		p.prose(p.faint, "", note)
 	}
 }
@@ -90,7 +91,8 @@ func printDiagnosis(p *page, d *desilt.Diagnosis, all bool) {
 func printRemedies(p *page, indent string, remedies []desilt.Remedy, all bool) {
 	for i, remedy := range remedies {
 		if i == 0 || all {
-			p.styled(p.good, "\n%s%s: about %s.", indent, remedy.Title, remedy.Outcome())
+			p.line("")
+			p.prose(p.good, indent, fmt.Sprintf("%s: about %s.", remedy.Title, remedy.Outcome()))
 			p.styled(p.bold, "\n%s\n", remedy.Code)
 			if remedy.SQL != "" {
 				p.line("%sIn SQL: %s", indent, remedy.SQL)

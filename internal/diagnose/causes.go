@@ -26,13 +26,13 @@ const (
 type subject struct {
 	*Writer
 	in *Input
-	// typical is its middle write by number of files, of those that left small ones.
+	// typical is its middle write by files and then bytes, of those that left small ones.
 	typical *write
 }
 
 func newSubject(in *Input, w *Writer) *subject {
 	writes := slices.DeleteFunc(slices.Clone(w.writes), func(one *write) bool { return one.live == 0 })
-	slices.SortStableFunc(writes, func(a, b *write) int { return cmp.Compare(a.files, b.files) })
+	slices.SortStableFunc(writes, func(a, b *write) int { return cmp.Or(cmp.Compare(a.files, b.files), cmp.Compare(a.bytes, b.bytes)) })
 	return &subject{Writer: w, in: in, typical: writes[len(writes)/2]}
 }
 

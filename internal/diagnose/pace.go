@@ -27,6 +27,8 @@ func (j *job) slower(least time.Duration) time.Duration {
 // batch is one write of the job if its writes were further apart.
 type batch struct {
 	interval string
+	// every reads "every hour" or "every 5 minutes".
+	every string
 	// gather is the line that shapes it.
 	gather string
 	files  int64
@@ -35,6 +37,7 @@ type batch struct {
 
 func (j *job) batch(interval time.Duration) batch {
 	b := batch{interval: sparkInterval(interval), perDay: min(j.perDay, sparkmodel.WritesPerDay(interval))}
+	b.every = "every " + strings.TrimPrefix(b.interval, "1 ")
 	merged := max(1, j.perDay/sparkmodel.WritesPerDay(interval))
 	b.gather, b.files = j.gather(int64(min(1<<60, float64(j.bytes())*merged)), j.touched(interval))
 	return b
@@ -52,7 +55,7 @@ func (j *job) forFrequentCommits() []Remedy {
 	b, engine := j.batch(j.slower(0)), strings.ToLower(j.engine)
 	switch {
 	case strings.Contains(engine, "flink"):
-		r := b.remedy("checkpoint-interval", "Checkpoint, and so commit, every "+b.interval, "A restart replays as much.",
+		r := b.remedy("checkpoint-interval", "Checkpoint, and so commit, "+b.every, "A restart replays as much.",
 			fmt.Sprintf("SET 'execution.checkpointing.interval' = '%ds';", j.slower(0)/time.Second))
 		r.Language, r.FilesPerWrite, r.FilesPerDay = "sql", j.files, float64(j.files)*b.perDay
 		return []Remedy{r}
@@ -64,7 +67,7 @@ func (j *job) forFrequentCommits() []Remedy {
 
 func (j *job) slowerTriggers() []Remedy {
 	b := j.batch(j.slower(0))
-	trigger := b.remedy("trigger", "Commit every "+b.interval, "Raise maxOffsetsPerTrigger or maxFilesPerTrigger to match, or the stream falls behind.",
+	trigger := b.remedy("trigger", "Commit "+b.every, "Raise maxOffsetsPerTrigger or maxFilesPerTrigger to match, or the stream falls behind.",
 		b.gather, fmt.Sprintf("writer = df.writeStream.trigger(processingTime=%q)", b.interval))
 	return []Remedy{trigger, j.availableNow(j.batch(j.slower(time.Hour)))}
 }
@@ -76,7 +79,7 @@ func (j *job) inSpark() bool {
 }
 
 func (j *job) availableNow(b batch) Remedy {
-	return b.remedy("available-now", "Run the stream from a scheduler every "+b.interval,
+	return b.remedy("available-now", "Run the stream from a scheduler "+b.every,
 		"The cluster can stop between runs. A limit on the size of a batch cuts each run into several writes.",
 		b.gather, "writer = df.writeStream.trigger(availableNow=True)")
 }
@@ -89,7 +92,7 @@ func (j *job) forSmallMerges() []Remedy {
 		lines = slices.Insert(lines, 0, j.dialect.optimize)
 		tradeOff += fmt.Sprintf(" With %s, a merge also leaves unchanged rows where they are.", j.dialect.mergeOnRead)
 	}
-	batched := b.remedy("batch-merges", "Collect changes and merge them every "+b.interval, tradeOff, lines...)
+	batched := b.remedy("batch-merges", "Collect changes and merge them "+b.every, tradeOff, lines...)
 	return slices.Concat([]Remedy{batched}, j.optimizedWrite(), j.autoCompaction())
 }
 
@@ -100,7 +103,7 @@ func (j *job) forTrickle() []Remedy {
 		return []Remedy{ingest}
 	}
 	b := j.batch(interval)
-	buffer := b.remedy("batch-inserts", "Collect the rows and insert them every "+b.interval, "Keep them somewhere durable until then.",
+	buffer := b.remedy("batch-inserts", "Collect the rows and insert them "+b.every, "Keep them somewhere durable until then.",
 		"df = spark.createDataFrame(pending_rows, schema)", b.gather)
 	return append([]Remedy{buffer, ingest}, j.autoCompaction()...)
 }
@@ -114,12 +117,12 @@ func (j *job) forLandingZone() []Remedy {
 	stream.Code = fmt.Sprintf("df = spark.readStream.schema(schema).format(%q).load(%s)\n%s", j.format, pythonList(j.table), stream.Code)
 	// The new table has no partitions unless the user asks for them.
 	j.partitioned, j.touched = false, func(time.Duration) int64 { return 1 }
-	return []Remedy{j.ingest(interval, "Let readers query a table, and load this folder into it", ShellWord(j.table), "NEW_TABLE"), stream}
+	return []Remedy{j.ingest(interval, "Load this folder into a table for readers", ShellWord(j.table), "NEW_TABLE"), stream}
 }
 
 func (j *job) ingest(interval time.Duration, title, source, target string) Remedy {
 	b := j.batch(interval)
-	r := b.remedy("ingest", title+" every "+b.interval, "The landed files stay until you expire them.",
+	r := b.remedy("ingest", title+" "+b.every, "The landed files stay until you expire them.",
 		fmt.Sprintf("desilt ingest %s %s --watch --every %s", source, target, units.FormatDuration(interval)))
 	r.Language = "shell"
 	return r

@@ -68,7 +68,7 @@ func hint(name string, arguments ...string) string {
 func (j *job) maxRecords() Remedy {
 	rows := max(1, int64(float64(j.rows)*float64(j.target)/float64(max(1, j.bytes()))))
 	line, _ := j.gather(j.bytes(), j.partitions())
-	return j.python("max-records", "Send each partition to one task, and cut its files at about "+units.FormatSize(j.target), j.cutAt(j.target),
+	return j.python("max-records", "Repartition, and cut files at about "+units.FormatSize(j.target), j.cutAt(j.target),
 		shuffleCost+". The limit only cuts large files; alone it merges nothing.",
 		setting(sparkmodel.MaxRecordsPerFile, rows), line)
 }

@@ -85,8 +85,12 @@ func groupWriters(writes []*write) []*Writer {
 			writers = append(writers, newWriter(group))
 			continue
 		}
-		for _, alike := range splitByShape(group) {
-			writers = append(writers, newWriter(alike))
+		shapes := splitByShape(group)
+		for _, alike := range shapes {
+			w := newWriter(alike)
+			if writers = append(writers, w); len(shapes) > 1 {
+				w.Name += ", in writes of about " + amount(w.FilesPerWrite, "file")
+			}
 		}
 	}
 	slices.SortFunc(writers, func(a, b *Writer) int {

@@ -160,9 +160,9 @@ func inferWrites(files []stray, smallSize int64) (writes []*write) {
 		task      int32
 	}
 	begin := func(file stray) *write {
-		w := &write{identity: identity{operation: "files that arrive one by one", kind: table.Appended, inferred: true}}
+		w := &write{identity: identity{operation: "a sender of single files", kind: table.Appended, inferred: true}}
 		if file.task >= 0 {
-			w.operation = "a job that numbers its files by task"
+			w.operation = "an unnamed job"
 		}
 		writes = append(writes, w)
 		return w
