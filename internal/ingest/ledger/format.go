@@ -1,0 +1,122 @@
+package ledger
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"math/bits"
+)
+
+// An object is, with all integers little-endian:
+//
+//	entries   48 bytes each, sorted by key
+//	index     for each bucket, the number of entries up to its end and their CRC-32, 4 bytes each
+//	trailer   JSON
+//	footer    the trailer's CRC-32 and length, 4 bytes each, and the magic
+const (
+	formatVersion = 1
+	magic         = "DSLG"
+	entrySize     = 48
+	slotSize      = 8
+	footerSize    = 12
+	// maxTail holds any trailer, since each segment is over twice the size of the next.
+	maxTail       = 8 << 10
+	bucketEntries = 128
+	maxBucketBits = 26
+)
+
+var errDamaged = errors.New("it is damaged")
+
+// Key identifies a source file.
+type Key [2]uint64
+
+// KeyOf returns the key of the file with this full name.
+func KeyOf(name string) Key {
+	sum := sha256.Sum256([]byte(name))
+	return Key{binary.BigEndian.Uint64(sum[:]), binary.BigEndian.Uint64(sum[8:])}
+}
+
+func (k Key) compare(other Key) int {
+	return cmp.Or(cmp.Compare(k[0], other[0]), cmp.Compare(k[1], other[1]))
+}
+
+func (k Key) bucket(bits int) int { return int(k[0] >> (64 - bits)) }
+
+// Entry is a source file as it was when it was loaded. The zero Entry stands for one that never was.
+type Entry struct {
+	Key  Key
+	Size int64
+	// Modified is in nanoseconds since 1970.
+	Modified int64
+	// Hash is the XXH3 of the file's bytes.
+	Hash uint64
+	// Taken is how much of the file's content was loaded, in bytes of text or
+	// rows of Parquet. It is 0 for a file that was set aside whole.
+	Taken int64
+}
+
+func (e *Entry) appendTo(dst []byte) []byte {
+	for _, word := range [...]uint64{e.Key[0], e.Key[1], uint64(e.Size), uint64(e.Modified), e.Hash, uint64(e.Taken)} {
+		dst = binary.LittleEndian.AppendUint64(dst, word)
+	}
+	return dst
+}
+
+func decodeEntry(b []byte) Entry {
+	word := func(i int) uint64 { return binary.LittleEndian.Uint64(b[8*i:]) }
+	return Entry{Key{word(0), word(1)}, int64(word(2)), int64(word(3)), word(4), int64(word(5))}
+}
+
+// segment describes the entries of one object.
+type segment struct {
+	Sequence int64 `json:"sequence"`
+	Entries  int64 `json:"entries"`
+	// Bits is how many leading bits of a key choose its bucket.
+	Bits int `json:"bits"`
+}
+
+// bitsFor returns how many leading bits cut so many keys into groups of at most about size.
+func bitsFor(entries, size int64) int {
+	return min(bits.Len64(uint64(entries/size)), maxBucketBits)
+}
+
+type trailer struct {
+	Version int `json:"version"`
+	// Table is the table's id, which is unknown to the commit that creates it.
+	Table    string `json:"table"`
+	Previous int64  `json:"previous"`
+	// Segments make up the whole ledger, newest first, starting with this object's own.
+	Segments []segment `json:"segments"`
+}
+
+func (t *trailer) appendTo(dst []byte) ([]byte, error) {
+	text, err := json.Marshal(t)
+	dst = binary.LittleEndian.AppendUint32(append(dst, text...), crc32.ChecksumIEEE(text))
+	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(text))), magic...), err
+}
+
+func decodeTrailer(tail []byte) (t trailer, err error) {
+	end := len(tail) - footerSize
+	if end < 0 || !bytes.HasSuffix(tail, []byte(magic)) {
+		return t, errDamaged
+	}
+	start := int64(end) - int64(binary.LittleEndian.Uint32(tail[end+4:]))
+	if start < 0 || crc32.ChecksumIEEE(tail[start:end]) != binary.LittleEndian.Uint32(tail[end:]) {
+		return t, errDamaged
+	}
+	err = json.Unmarshal(tail[start:end], &t)
+	if t.Version > formatVersion {
+		return t, fmt.Errorf("it has format version %d, which needs a newer desilt", t.Version)
+	}
+	for _, s := range t.Segments {
+		if s.Bits < 0 || s.Bits > maxBucketBits || s.Entries < 0 {
+			return t, errDamaged
+		}
+	}
+	return t, err
+}

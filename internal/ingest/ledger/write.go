@@ -1,0 +1,135 @@
+package ledger
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"slices"
+	"sort"
+
+	"github.com/desilt/desilt/internal/table"
+)
+
+// mergeEntries is about how many entries a merge holds in memory.
+const mergeEntries = 1 << 16
+
+// Draft is a stored object that counts once its Marker is committed.
+type Draft struct {
+	Marker table.Marker
+	base   *Ledger
+	kept   []segment
+}
+
+// Write stores the ledger with these entries added or replaced.
+func (l *Ledger) Write(ctx context.Context, entries []Entry) (*Draft, error) {
+	entries = slices.SortedFunc(slices.Values(entries), func(a, b Entry) int { return a.Key.compare(b.Key) })
+	m := merge{ledger: l, added: entries, total: int64(len(entries)), kept: l.segments}
+	for ; len(m.kept) > 0 && m.kept[0].Entries <= 2*m.total; m.kept = m.kept[1:] {
+		r, err := l.openSegment(ctx, m.kept[0])
+		if err != nil {
+			return nil, err
+		}
+		m.absorbed, m.total = append(m.absorbed, r), m.total+r.Entries
+	}
+	for sequence := slices.Max(append([]int64{l.Sequence}, l.stored...)) + 1; ; sequence++ {
+		err := l.store.CreateIfAbsent(ctx, l.path(sequence), func(w io.Writer) error { return m.write(ctx, w, sequence) })
+		if err == nil {
+			return &Draft{table.Marker{Writer: writer, Sequence: sequence, Previous: l.Sequence}, l, m.kept}, nil
+		} else if !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+	}
+}
+
+// Discard removes a draft that is known not to be committed. What remains is harmless.
+func (d *Draft) Discard(ctx context.Context) {
+	d.base.store.Delete(ctx, []string{d.base.path(d.Marker.Sequence)})
+}
+
+// Prune removes what the committed draft absorbed, and earlier drafts, which can
+// no longer be committed. A later Prune removes what remains.
+func (d *Draft) Prune(ctx context.Context) {
+	var paths []string
+	for _, sequence := range d.base.stored {
+		if !slices.ContainsFunc(d.kept, func(s segment) bool { return s.Sequence == sequence }) {
+			paths = append(paths, d.base.path(sequence))
+		}
+	}
+	d.base.store.Delete(ctx, paths)
+}
+
+type merge struct {
+	ledger   *Ledger
+	added    []Entry
+	absorbed []*segmentReader
+	kept     []segment
+	// total counts replaced entries twice.
+	total int64
+}
+
+func (m *merge) write(ctx context.Context, w io.Writer, sequence int64) error {
+	own := segment{Sequence: sequence, Bits: bitsFor(m.total, bucketEntries)}
+	partBits := bitsFor(m.total, mergeEntries)
+	var index, data []byte
+	for part, bucket := 0, 0; part < 1<<partBits; part++ {
+		entries, err := m.part(ctx, part, partBits)
+		if err != nil {
+			return err
+		}
+		for data = data[:0]; bucket>>(own.Bits-partBits) == part; bucket++ {
+			start := len(data)
+			for ; len(entries) > 0 && entries[0].Key.bucket(own.Bits) == bucket; entries = entries[1:] {
+				data = entries[0].appendTo(data)
+				own.Entries++
+			}
+			index = binary.LittleEndian.AppendUint32(index, uint32(own.Entries))
+			index = binary.LittleEndian.AppendUint32(index, crc32.ChecksumIEEE(data[start:]))
+		}
+		if _, err := w.Write(data); err != nil {
+			return err
+		}
+	}
+	head := trailer{formatVersion, m.ledger.tableID, m.ledger.Sequence, append([]segment{own}, m.kept...)}
+	tail, err := head.appendTo(index)
+	if err == nil {
+		_, err = w.Write(tail)
+	}
+	return err
+}
+
+// part returns in order the newest entry of each key whose leading bits are these.
+func (m *merge) part(ctx context.Context, part, bits int) ([]Entry, error) {
+	within := func(entries []Entry) []Entry {
+		from := func(part int) int {
+			return sort.Search(len(entries), func(i int) bool { return entries[i].Key.bucket(bits) >= part })
+		}
+		return entries[from(part):from(part+1)]
+	}
+	merged := within(m.added)
+	for _, r := range m.absorbed {
+		older, err := r.read(ctx, part<<r.Bits>>bits, ((part+1)<<r.Bits-1)>>bits)
+		if err != nil {
+			return nil, err
+		}
+		merged = overlay(merged, within(older))
+	}
+	return merged, nil
+}
+
+func overlay(newer, older []Entry) []Entry {
+	merged := make([]Entry, 0, len(newer)+len(older))
+	for len(newer) > 0 && len(older) > 0 {
+		switch order := newer[0].Key.compare(older[0].Key); {
+		case order < 0:
+			merged, newer = append(merged, newer[0]), newer[1:]
+		case order > 0:
+			merged, older = append(merged, older[0]), older[1:]
+		default:
+			older = older[1:]
+		}
+	}
+	return append(append(merged, newer...), older...)
+}
