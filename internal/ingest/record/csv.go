@@ -1,0 +1,150 @@
+package record
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"unicode/utf8"
+)
+
+// CSVOptions settle what a file does not show. The zero value finds out all that it can.
+type CSVOptions struct {
+	Separator byte
+	// HeaderLine is the line of the header, from 1.
+	HeaderLine int
+	// Columns names the columns of files that have no header.
+	Columns []string
+	// Nulls are the cells that mean null. Without any, the empty cell does.
+	Nulls []string
+	// Totals says what to do with a last row that looks like a total: "skip", "load", or else ask.
+	Totals string
+	// Known reports whether the table has a column of this name.
+	Known func(name []byte) bool
+	// IsValue reports whether a cell is a number, a date or the like, and so hardly a column's name.
+	IsValue func(cell []byte) bool
+}
+
+// CSV reads separated values.
+type CSV struct {
+	CSVOptions
+	window
+	splitter splitter
+	started  bool
+	names    [][]byte
+	// named is the number of columns up to the last that has a name.
+	named int
+	// header is the header's text, and plain says that it was the file's first line.
+	header []byte
+	plain  bool
+	tokens []Token
+}
+
+// Reset starts on another file.
+func (r *CSV) Reset(text Text) {
+	r.window, r.started = window{Text: text}, false
+}
+
+// Delimiter returns the file's separator, once a record has been read.
+func (r *CSV) Delimiter() byte { return r.splitter.separator }
+
+// Next implements Reader.
+func (r *CSV) Next() ([]Token, error) {
+	if !r.started {
+		if err := r.readHeader(); err != nil {
+			return nil, err
+		}
+		r.started = true
+	}
+	for {
+		if err := r.nextRow(); err != nil {
+			return nil, err
+		}
+		// A header comes again where files were joined.
+		if len(r.names) > 1 && bytes.Equal(r.Head[r.start:r.end], r.header) {
+			continue
+		}
+		if r.Totals == "load" || !r.atTotals() {
+			return r.record()
+		} else if r.Totals != "skip" {
+			return nil, Faultf(Undecided, "the last row looks like a total of the others; say --totals skip or --totals load")
+		}
+	}
+}
+
+// nextRow splits the next row that is not blank.
+func (r *CSV) nextRow() error {
+	for {
+		r.start = skipLineEnds(r.Head, r.end)
+		if r.end = r.start; r.start == len(r.Head) && r.Rest == nil {
+			return io.EOF
+		}
+		end, err := r.splitter.split(r.Head, r.start, r.Rest == nil)
+		switch short := err != nil && errors.Is(err, errShort); {
+		case short && r.Rest == nil:
+			r.end = lineEnd(r.Head, r.start)
+			return &Fault{Scope: WholeFile, Cut: true, Cause: "a quote is never closed"}
+		case short:
+			if err := r.extend(); err != nil {
+				return err
+			}
+		default:
+			if r.end = end; err != nil || reach(r.splitter.cells) > 0 || r.isLoneEmptyString() {
+				return err
+			}
+		}
+	}
+}
+
+// isLoneEmptyString tells the empty cell of a file of one column, which writers quote, from a blank line.
+func (r *CSV) isLoneEmptyString() bool {
+	return len(r.names) == 1 && string(r.Head[r.start:r.end]) == `""`
+}
+
+var totalsLabel = regexp.MustCompile(`(?i)^\s*((grand )?totals?|sum|summe|gesamt):?\s*$`)
+
+func (r *CSV) atTotals() bool {
+	if r.Rest != nil || len(r.splitter.cells[0]) == 0 || len(r.splitter.cells[0]) > 16 {
+		return false
+	}
+	for _, c := range r.Head[r.end:] {
+		if c > ' ' && c != r.splitter.separator {
+			return false
+		}
+	}
+	return slices.ContainsFunc(r.splitter.cells, isBlank) && totalsLabel.Match(r.splitter.cells[0])
+}
+
+func (r *CSV) record() ([]Token, error) {
+	cells := r.splitter.cells
+	if len(cells) < r.named || len(cells) > len(r.names) && reach(cells) > len(r.names) {
+		fault := Faultf(OneRecord, "the row has %d cells but there are %d columns", len(cells), r.named)
+		fault.Cut = len(cells) < r.named && r.end == len(r.Head)
+		return nil, fault
+	}
+	if !utf8.Valid(r.Head[r.start:r.end]) {
+		return nil, notText()
+	}
+	n := 1
+	for i, cell := range cells[:min(len(cells), len(r.names))] {
+		if i >= r.named && isBlank(cell) {
+			continue
+		}
+		token := &r.tokens[n]
+		n++
+		token.Kind, token.End, token.Key, token.Text = Cell, int32(n), r.names[i], cell
+		if r.isNull(cell) {
+			token.Kind = Null
+		}
+	}
+	r.tokens[0].End = int32(n)
+	return r.tokens[:n], nil
+}
+
+func (r *CSV) isNull(cell []byte) bool {
+	if len(r.Nulls) == 0 {
+		return len(cell) == 0
+	}
+	return slices.Contains(r.Nulls, string(cell))
+}

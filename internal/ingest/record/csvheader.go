@@ -1,0 +1,215 @@
+package record
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+)
+
+const (
+	separators = ",;\t|"
+	sampleRows = 40
+)
+
+// sampleRow is one of the first rows that are not blank.
+type sampleRow struct {
+	start, end int
+	cells      [][]byte
+	// filled counts the cells that are not blank.
+	filled int
+}
+
+// reading is how the top of a file looks under one separator.
+type reading struct {
+	separator byte
+	rows      []sampleRow
+	// header is the position in rows of the first that most later ones agree with.
+	header int
+	// known counts the header's cells that name a column of the table, and agreeing the rows that fit it.
+	known, agreeing int
+}
+
+// readHeader finds the separator and the names, and moves to the first record.
+func (r *CSV) readHeader() error {
+	if r.Rest != nil {
+		if err := r.extend(); err != nil {
+			return err
+		}
+	}
+	// Landing files mostly repeat one header, which is worth working out only once.
+	if end := lineEnd(r.Head, 0); r.plain && bytes.Equal(r.Head[:end], r.header) {
+		r.end = end
+		return nil
+	}
+	r.plain = false
+	best, err := r.bestReading(r.skipPreamble())
+	if err != nil {
+		return err
+	}
+	r.splitter = splitter{separator: best.separator}
+	if len(r.Columns) > 0 && r.HeaderLine == 0 {
+		r.header = nil
+		return r.setNames(nil)
+	}
+	header := best.rows[best.header]
+	r.start, r.end = header.start, header.end
+	if err := r.checkHeader(best); err != nil {
+		return err
+	}
+	r.header = bytes.Clone(r.Head[header.start:header.end])
+	plain := header.start == 0 && len(header.cells) > 1 && best.agreeing > 0
+	r.splitter.spaced = bytes.Count(r.header, []byte{best.separator, ' '}) >= max(1, reach(header.cells)-1)
+	err = r.setNames(header.cells)
+	r.plain = plain && err == nil
+	return err
+}
+
+// skipPreamble moves past Excel's "sep=" line or to the given header line, and returns the possible separators.
+func (r *CSV) skipPreamble() []byte {
+	candidates := []byte(separators)
+	if first := bytes.Trim(r.Head[:lineEnd(r.Head, 0)], `"`); len(first) == 5 && bytes.EqualFold(first[:4], []byte("sep=")) {
+		candidates = []byte{first[4]}
+		if r.HeaderLine <= 1 {
+			r.end = lineEnd(r.Head, 0)
+		}
+	}
+	for line := 1; line < r.HeaderLine && r.end < len(r.Head); line++ {
+		if r.end = lineEnd(r.Head, r.end); bytes.HasPrefix(r.Head[r.end:], []byte("\r\n")) {
+			r.end++
+		}
+		r.end = min(r.end+1, len(r.Head))
+	}
+	if r.start = r.end; r.Separator != 0 {
+		return []byte{r.Separator}
+	}
+	return candidates
+}
+
+func (r *CSV) bestReading(candidates []byte) (*reading, error) {
+	var readings []*reading
+	for _, separator := range candidates {
+		if rows := r.sample(separator); len(rows) > 0 {
+			readings = append(readings, r.read(separator, rows))
+		}
+	}
+	if len(readings) == 0 {
+		r.splitter, r.names = splitter{separator: candidates[0]}, nil
+		if err := r.nextRow(); err != nil {
+			return nil, err
+		}
+		return nil, Faultf(WholeFile, "the header is too long; at most %d MB are searched for it", windowSize>>20)
+	}
+	slices.SortStableFunc(readings, compareReadings)
+	if best := readings[0]; len(readings) > 1 && best.width() > 1 && compareReadings(best, readings[1]) == 0 {
+		return nil, Faultf(Undecided, "the cells could be separated by %q or by %q; say which with --delimiter", best.separator, readings[1].separator)
+	}
+	return readings[0], nil
+}
+
+func (g *reading) width() int { return len(g.rows[g.header].cells) }
+
+// compareReadings puts the likelier reading first.
+func compareReadings(a, b *reading) int {
+	return cmp.Or(b.known-a.known, min(b.width(), 2)-min(a.width(), 2), b.agreeing-a.agreeing, a.header-b.header, b.width()-a.width())
+}
+
+func (r *CSV) sample(separator byte) (rows []sampleRow) {
+	for i := skipLineEnds(r.Head, r.end); i < len(r.Head) && len(rows) < sampleRows; {
+		s := splitter{separator: separator}
+		end, err := s.split(r.Head, i, r.Rest == nil)
+		if errors.Is(err, errShort) {
+			break
+		}
+		row := sampleRow{start: i, end: end, cells: s.cells}
+		if row.filled = count(s.cells, func(cell []byte) bool { return !isBlank(cell) }); row.filled > 0 {
+			rows = append(rows, row)
+		}
+		i = skipLineEnds(r.Head, end)
+	}
+	return rows
+}
+
+func count[T any](items []T, test func(T) bool) (n int) {
+	for _, item := range items {
+		if test(item) {
+			n++
+		}
+	}
+	return n
+}
+
+// read picks the header: the row that names most of the table's columns, or else
+// the first that is wide enough, and named enough, for most of the rows below it.
+func (r *CSV) read(separator byte, rows []sampleRow) *reading {
+	g := &reading{separator: separator, rows: rows}
+	candidates := rows
+	if r.HeaderLine > 0 || len(r.Columns) > 0 {
+		candidates = rows[:1]
+	}
+	for i, row := range candidates {
+		if known := count(row.cells, func(cell []byte) bool { return r.Known(bytes.TrimSpace(cell)) }); known > g.known && (i == 0 || known > 1) {
+			g.header, g.known = i, known
+		}
+	}
+	agreeing := func(i int) int {
+		header := rows[i].cells
+		return count(rows[i+1:], func(row sampleRow) bool { return len(row.cells) >= reach(header) && reach(row.cells) <= reach(header) })
+	}
+	for i := 0; g.known == 0 && i < len(candidates); i++ {
+		below := len(rows) - 1 - i
+		if row := rows[i]; len(row.cells) > 1 && row.filled >= reach(row.cells)-1 && 2*agreeing(i) >= below && (i == 0 || below > 0) {
+			g.header = i
+			break
+		}
+	}
+	g.agreeing = agreeing(g.header)
+	return g
+}
+
+// checkHeader makes sure that no data is taken for a title or for the header.
+func (r *CSV) checkHeader(g *reading) error {
+	header := g.rows[g.header]
+	if r.HeaderLine > 0 {
+		return nil
+	}
+	hasValues := func(row sampleRow) bool { return slices.ContainsFunc(row.cells, r.IsValue) }
+	fullRow := func(row sampleRow) bool { return row.filled >= header.filled }
+	above, below := g.rows[:g.header], g.rows[g.header+1:]
+	if g.known == 0 && hasValues(header) {
+		r.start, r.end = g.rows[0].start, g.rows[0].end
+		return Faultf(Undecided, "no row is clearly the header: %s holds values; give the header's line with --header-line, "+
+			"or name the columns with --columns", Quote(r.Head[header.start:header.end]))
+	}
+	if len(above) == 0 {
+		return nil
+	}
+	setApart := lineEnds(r.Head[above[len(above)-1].end:header.start]) > 1
+	if slices.ContainsFunc(above, fullRow) && (g.known == 0 || !setApart) || g.known == 0 && !setApart && !slices.ContainsFunc(below, hasValues) {
+		return Faultf(Undecided, "this row could be the header, below a title, or data; give the header's line with --header-line")
+	}
+	return nil
+}
+
+func (r *CSV) setNames(header [][]byte) error {
+	if len(r.Columns) > 0 {
+		header = nil
+		for _, name := range r.Columns {
+			header = append(header, []byte(name))
+		}
+	}
+	r.names, r.named, r.tokens = nil, reach(header), []Token{{Kind: Object}}
+	for i, cell := range header {
+		if !utf8.Valid(cell) {
+			return Faultf(WholeFile, "%s", notText())
+		}
+		name := bytes.Clone(bytes.TrimSpace(cell))
+		if len(name) == 0 {
+			name = fmt.Appendf(nil, "_c%d", i)
+		}
+		r.names, r.tokens = append(r.names, name), append(r.tokens, Token{Loose: true})
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package record
+
+import (
+	"bytes"
+)
+
+// splitter cuts RFC 4180 rows into cells. A quote within an unquoted cell is text.
+type splitter struct {
+	separator byte
+	// spaced drops the spaces that follow each separator.
+	spaced    bool
+	cells     [][]byte
+	unescaped []byte
+}
+
+// split reads the row at i and returns the position of its line end. Unless the
+// text is final, a row that reaches its end gives errShort.
+func (s *splitter) split(text []byte, i int, final bool) (int, error) {
+	s.cells, s.unescaped = s.cells[:0], s.unescaped[:0]
+	separator := s.separator
+	var fault error
+	for ; ; i++ {
+		start := i
+		for i < len(text) && text[i] == ' ' && separator != ' ' {
+			i++
+		}
+		var cell []byte
+		quoted := i < len(text) && text[i] == '"'
+		if quoted {
+			if cell, i = s.quoted(text, i+1); i < 0 {
+				return len(text), errShort
+			}
+		}
+		if quoted || s.spaced {
+			start = i
+		}
+		for i < len(text) && text[i] != separator && (text[i] > '\r' || !isLineEnd(text[i])) {
+			i++
+		}
+		if !quoted {
+			cell = text[start:i]
+		} else if start < i && !isBlank(text[start:i]) {
+			fault = Faultf(OneRecord, `%s follows a closing quote; a quote within a quoted cell is written ""`, Quote(text[start:i]))
+		}
+		s.cells = append(s.cells, cell)
+		if i == len(text) && !final {
+			return i, errShort
+		} else if i == len(text) || text[i] != separator {
+			return i, fault
+		}
+	}
+}
+
+// quoted returns the cell that starts at i and the position after its closing quote, or -1.
+func (s *splitter) quoted(text []byte, i int) ([]byte, int) {
+	first := len(s.unescaped)
+	for {
+		length := bytes.IndexByte(text[i:], '"')
+		if length < 0 {
+			return nil, -1
+		}
+		quote := i + length
+		if quote+1 < len(text) && text[quote+1] == '"' {
+			s.unescaped, i = append(s.unescaped, text[i:quote+1]...), quote+2
+		} else if len(s.unescaped) == first {
+			return text[i:quote], quote + 1
+		} else {
+			s.unescaped = append(s.unescaped, text[i:quote]...)
+			return s.unescaped[first:], quote + 1
+		}
+	}
+}
+
+func isBlank(cell []byte) bool {
+	return len(cell) == 0 || (cell[0] <= ' ' || cell[0] >= 0x80) && len(bytes.TrimSpace(cell)) == 0
+}
+
+// reach returns the number of cells up to the last that is not blank.
+func reach(cells [][]byte) int {
+	n := len(cells)
+	for n > 0 && isBlank(cells[n-1]) {
+		n--
+	}
+	return n
+}
+
+func skipLineEnds(text []byte, i int) int {
+	for i < len(text) && isLineEnd(text[i]) {
+		i++
+	}
+	return i
+}

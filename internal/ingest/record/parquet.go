@@ -1,0 +1,195 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/schema"
+)
+
+// parquetBatch is how many values of all columns together are decoded at a time.
+const parquetBatch = 1 << 15
+
+// Parquet reads the rows of a file, in the file's own types.
+type Parquet struct {
+	ctx        context.Context
+	file       *parquet.File
+	fields     []schema.Field
+	projection *parquet.Projection
+	root       part
+	leaves     []leafReader
+	// group is the next row group, unread the rows left in the one before, and ready those decoded.
+	group         int
+	unread, ready int64
+	row           int64
+	tokens        []Token
+	broken        bool
+}
+
+// part is a field, with the levels at which it is present and at which its elements repeat.
+type part struct {
+	name     []byte
+	typ      *schema.Type
+	def, rep uint8
+	children []part
+	// first and last bound its leaves.
+	first, last int
+}
+
+type leafReader struct {
+	cursor       *parquet.Cursor
+	buffer       column.Buffer
+	entry, value int
+}
+
+// Reset starts on another file, which must stay open until Close.
+func (r *Parquet) Reset(ctx context.Context, file *parquet.File) error {
+	r.ctx, r.file, r.group, r.unread, r.ready, r.row, r.broken = ctx, file, 0, 0, 0, 0, false
+	// Landing files mostly share a schema, for which a projection hands back the same fields.
+	if r.projection != nil {
+		if binding, err := r.projection.Bind(file); err == nil && len(binding.Fields) > 0 && &binding.Fields[0] == &r.fields[0] {
+			return nil
+		}
+	}
+	fields, err := file.Schema()
+	if err != nil {
+		return err
+	} else if len(fields) == 0 {
+		return errors.New("the file has no columns")
+	}
+	projection := parquet.NewProjection(fields, false)
+	binding, err := projection.Bind(file)
+	if err != nil {
+		return err
+	}
+	r.projection, r.fields, r.leaves = projection, binding.Fields, make([]leafReader, len(projection.Leaves))
+	r.root = newPart(&schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: fields}}, 0, 0, 0)
+	return nil
+}
+
+func newPart(field *schema.Field, def, rep uint8, first int) part {
+	if !field.Required {
+		def++
+	}
+	p := part{name: []byte(field.Name), typ: &field.Type, def: def, rep: rep, first: first, last: first}
+	if !field.Nested() {
+		p.last++
+		return p
+	}
+	if field.Kind == schema.List || field.Kind == schema.Map {
+		def++
+		p.rep++
+	}
+	children := parquet.Children(field)
+	for i := range children {
+		p.children = append(p.children, newPart(&children[i], def, p.rep, p.last))
+		p.last = p.children[i].last
+	}
+	return p
+}
+
+// Close releases what was decoded.
+func (r *Parquet) Close() {
+	for i := range r.leaves {
+		if leaf := &r.leaves[i]; leaf.cursor != nil {
+			leaf.cursor.Close()
+			leaf.cursor = nil
+		}
+	}
+}
+
+// Span implements Reader.
+func (r *Parquet) Span() (start, end int64) { return r.row - 1, r.row }
+
+// Origin implements Reader.
+func (r *Parquet) Origin() (line int64, text []byte) { return r.row, nil }
+
+// Next implements Reader. Damage to the file is a plain error.
+func (r *Parquet) Next() ([]Token, error) {
+	if r.ready == 0 {
+		if err := r.decode(); err != nil {
+			return nil, err
+		}
+	}
+	r.ready--
+	r.row++
+	r.tokens = append(r.tokens[:0], Token{Kind: Object, Type: r.root.typ})
+	for i := range r.root.children {
+		r.assemble(&r.root.children[i])
+	}
+	if r.tokens[0].End = int32(len(r.tokens)); r.broken {
+		return nil, Faultf(WholeFile, "the file's columns disagree about the shape of a row")
+	}
+	return r.tokens, nil
+}
+
+func (r *Parquet) decode() (err error) {
+	for ; r.unread == 0; r.group++ {
+		if r.Close(); r.group == len(r.file.RowGroups) {
+			return io.EOF
+		}
+		r.unread = r.file.RowGroups[r.group].Rows
+		for i := 0; i < len(r.leaves) && r.unread > 0; i++ {
+			if r.leaves[i].cursor, err = r.projection.Cursor(r.file, r.group, i); err != nil {
+				return err
+			}
+		}
+	}
+	r.ready = min(r.unread, 1024, int64(parquetBatch/(len(r.leaves)+1)+1))
+	r.unread -= r.ready
+	for i := range r.leaves {
+		leaf, shape := &r.leaves[i], &r.projection.Leaves[i]
+		leaf.buffer.Reset(shape.Field.Width(), shape.MaxDef, shape.MaxRep)
+		leaf.entry, leaf.value = 0, 0
+		if err := leaf.cursor.Read(r.ctx, int(r.ready), &leaf.buffer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var tokenKinds = map[schema.Kind]Kind{schema.Struct: Object, schema.List: Array, schema.Map: Map, schema.Variant: Variant}
+
+func (r *Parquet) assemble(p *part) {
+	own := len(r.tokens)
+	r.tokens = append(r.tokens, Token{Key: p.name, Type: p.typ, End: int32(own + 1)})
+	if p.first == p.last {
+		return
+	}
+	lead := &r.leaves[p.first]
+	if lead.entry >= lead.buffer.Entries {
+		r.broken = true
+		return
+	}
+	def := lead.buffer.Def[lead.entry]
+	if def < p.def {
+		r.skip(p)
+		return
+	} else if p.children == nil {
+		r.tokens[own].Kind, r.tokens[own].Text = Typed, lead.buffer.Values.At(lead.value)
+		lead.entry, lead.value = lead.entry+1, lead.value+1
+		return
+	}
+	kind := tokenKinds[p.typ.Kind]
+	repeats := kind == Array || kind == Map
+	if repeats && def == p.def {
+		r.skip(p)
+	}
+	for more := !repeats || def > p.def; more && !r.broken; {
+		for i := range p.children {
+			r.assemble(&p.children[i])
+		}
+		more = repeats && lead.entry < lead.buffer.Entries && lead.buffer.Rep[lead.entry] == p.rep
+	}
+	r.tokens[own].Kind, r.tokens[own].End = kind, int32(len(r.tokens))
+}
+
+// skip passes the one entry that each leaf has for a null or an empty list.
+func (r *Parquet) skip(p *part) {
+	for i := p.first; i < p.last; i++ {
+		r.leaves[i].entry++
+	}
+}

@@ -1,0 +1,189 @@
+package scalar
+
+import (
+	"bytes"
+	"strings"
+	"time"
+)
+
+// moment is a date with or without a time, as it was written.
+type moment struct {
+	// parts are year, month and day, unless doubt says that their order is unknown.
+	parts [3]int
+	doubt doubt
+	// iso is set for a date written as 2024-01-31.
+	iso, timed, zoned bool
+	// seconds count from midnight, and offset is that of the zone.
+	seconds, nanos, offset int
+}
+
+type doubt uint8
+
+const (
+	certain doubt = iota
+	// dayOrMonth is for 01/02/2024, and anyOrder for 01/02/03.
+	dayOrMonth
+	anyOrder
+)
+
+// scanner walks a text. After anything unexpected, failed stays set.
+type scanner struct {
+	rest   []byte
+	failed bool
+}
+
+func (s *scanner) take(c byte) bool {
+	found := len(s.rest) > 0 && s.rest[0] == c
+	if found {
+		s.rest = s.rest[1:]
+	}
+	return found
+}
+
+// digits reads a number of at most so many digits, and says how many there were.
+func (s *scanner) digits(most int) (value, length int) {
+	for ; length < most && length < len(s.rest) && s.rest[length]-'0' <= 9; length++ {
+		value = value*10 + int(s.rest[length]-'0')
+	}
+	s.rest, s.failed = s.rest[length:], s.failed || length == 0
+	return value, length
+}
+
+func (s *scanner) sixtieths() int {
+	value, length := s.digits(2)
+	s.failed = s.failed || length != 2 || value > 59
+	return value
+}
+
+// peekWord returns the letters that come next.
+func (s *scanner) peekWord() []byte {
+	n := 0
+	for n < len(s.rest) && s.rest[n]|0x20-'a' < 26 {
+		n++
+	}
+	return s.rest[:n]
+}
+
+// takeWord reads one of the words, in any case.
+func (s *scanner) takeWord(words ...string) bool {
+	next := s.peekWord()
+	for _, word := range words {
+		if len(next) == len(word) && strings.EqualFold(string(next), word) {
+			s.rest = s.rest[len(next):]
+			return true
+		}
+	}
+	return false
+}
+
+func (s *scanner) skipPunctuation() { s.rest = bytes.TrimLeft(s.rest, " ,.-/") }
+
+func (s *scanner) monthName() int {
+	for month := time.January; month <= time.December; month++ {
+		if name := month.String(); s.takeWord(name, name[:3]) || month == time.September && s.takeWord("sept") {
+			s.skipPunctuation()
+			return int(month)
+		}
+	}
+	s.failed = true
+	return 0
+}
+
+// lex reads a date, which may be followed by a time and a zone.
+func (m *moment) lex(text []byte) bool {
+	*m = moment{}
+	if len(text) < len("1/1/24") || len(text) > 64 {
+		return false
+	}
+	s := scanner{rest: bytes.TrimSpace(text)}
+	if m.lexDate(&s); !s.failed && len(s.rest) > 0 {
+		m.lexTime(&s)
+	}
+	return !s.failed && len(s.rest) == 0
+}
+
+func (m *moment) lexDate(s *scanner) {
+	if countDigits(s.rest) == 0 {
+		m.lexWordyDate(s)
+		return
+	}
+	whole := *s
+	first, firstLength := s.digits(4)
+	if len(s.rest) < 2 || s.rest[1]-'0' > 9 || s.rest[0] != '-' && s.rest[0] != '/' && s.rest[0] != '.' {
+		*s = whole
+		m.lexWordyDate(s)
+		return
+	}
+	separator := s.rest[0]
+	s.take(separator)
+	second, secondLength := s.digits(2)
+	s.failed = s.failed || !s.take(separator)
+	third, thirdLength := s.digits(4)
+	switch m.parts = [3]int{first, second, third}; {
+	case firstLength == 4 && thirdLength <= 2:
+		m.iso = separator == '-' && secondLength == 2 && thirdLength == 2
+	case firstLength <= 2 && thirdLength == 4:
+		m.doubt = dayOrMonth
+	case firstLength <= 2 && thirdLength == 2:
+		m.doubt = anyOrder
+	default:
+		s.failed = true
+	}
+}
+
+// lexWordyDate reads "31 Jan 2024", "31-Jan-2024" or "January 31, 2024", after any day of the week.
+func (m *moment) lexWordyDate(s *scanner) {
+	for day := time.Sunday; day <= time.Saturday; day++ {
+		if s.takeWord(day.String(), day.String()[:3]) {
+			s.skipPunctuation()
+		}
+	}
+	if countDigits(s.rest) == 0 {
+		m.parts[1] = s.monthName()
+	}
+	m.parts[2], _ = s.digits(2)
+	s.takeWord("st", "nd", "rd", "th")
+	if s.skipPunctuation(); m.parts[1] == 0 && !s.failed {
+		m.parts[1] = s.monthName()
+	}
+	year, length := s.digits(4)
+	m.parts[0], s.failed = year, s.failed || length != 4
+}
+
+func (m *moment) lexTime(s *scanner) {
+	s.take(',')
+	s.failed = !s.take('T') && !s.take(' ') && !s.take('t')
+	hour, _ := s.digits(2)
+	s.failed = s.failed || !s.take(':') || hour > 23
+	m.timed, m.seconds = true, 60*s.sixtieths()
+	if s.take(':') {
+		if m.seconds += s.sixtieths(); s.take('.') || s.take(',') {
+			fraction, length := s.digits(9)
+			m.nanos = fraction * int(powersOfTen[9-length])
+		}
+	}
+	if s.take(' ') || len(s.rest) > 1 {
+		if morning := s.takeWord("am"); morning || s.takeWord("pm") {
+			s.failed = s.failed || hour < 1 || hour > 12
+			if hour %= 12; !morning {
+				hour += 12
+			}
+			s.take(' ')
+		}
+	}
+	m.seconds += 3600 * hour
+	m.lexZone(s)
+}
+
+func (m *moment) lexZone(s *scanner) {
+	m.zoned = s.take('Z') || s.takeWord("z", "utc", "gmt")
+	if behind := s.take('-'); behind || s.take('+') {
+		hours, _ := s.digits(2)
+		if m.zoned, m.offset = true, 3600*hours; s.take(':') || len(s.rest) > 0 {
+			m.offset += 60 * s.sixtieths()
+		}
+		if s.failed = s.failed || hours > 18; behind {
+			m.offset = -m.offset
+		}
+	}
+}

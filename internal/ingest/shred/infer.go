@@ -1,0 +1,96 @@
+package shred
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/desilt/desilt/internal/schema"
+)
+
+// Inference turns a Survey into a schema.
+type Inference struct {
+	// Types gives the types of new fields, by dotted path, in place of inferred ones.
+	Types map[string]schema.Type
+	// Drop names the fields to leave out, as dotted paths.
+	Drop []string
+
+	// Added lists the paths of the new fields, and Untyped those that never had a value.
+	Added, Untyped [][]string
+	survey         *Survey
+}
+
+// Extend returns the fields with those added that only the survey has.
+func (f *Inference) Extend(fields []schema.Field, survey *Survey) ([]schema.Field, error) {
+	if survey.root.crowded {
+		return nil, fmt.Errorf("the records have over %d different fields, too many to infer a schema; "+
+			"create the table with a map or string column for what is keyed by data", maxColumns)
+	}
+	f.survey = survey
+	t := f.extend(schema.Type{Kind: schema.Struct, Fields: fields}, &survey.root, nil, true)
+	return t.Fields, nil
+}
+
+// extend adds members to the structs of a type, and if announce is set, lists them in Added.
+func (f *Inference) extend(t schema.Type, o *outline, path []string, announce bool) schema.Type {
+	if o == nil {
+		return t
+	}
+	t.Fields = slices.Clone(t.Fields)
+	switch t.Kind {
+	case schema.List:
+		t.Fields[0].Type = f.extend(t.Fields[0].Type, o.element, below(path, "element"), announce)
+	case schema.Map:
+		for _, value := range append([]*outline{o.element}, o.members...) {
+			t.Fields[1].Type = f.extend(t.Fields[1].Type, value, below(path, "value"), announce)
+		}
+	case schema.Struct:
+		own := len(t.Fields)
+		for _, member := range o.members {
+			if i := Match(t.Fields[:own], member.name, member.loose); i >= 0 {
+				t.Fields[i].Type = f.extend(t.Fields[i].Type, member, below(path, t.Fields[i].Name), announce)
+			} else if path := below(path, member.name); !names(f.Drop, path) {
+				if t.Fields = append(t.Fields, f.field(member, path)); announce {
+					f.Added = append(f.Added, path)
+				}
+			}
+		}
+	}
+	return t
+}
+
+func below(path []string, name string) []string { return append(slices.Clip(path), name) }
+
+func (f *Inference) field(o *outline, path []string) schema.Field {
+	return schema.Field{Name: path[len(path)-1], Type: f.infer(ensure(&o), path)}
+}
+
+// infer gives a string, which holds any JSON, where values differ in shape.
+func (f *Inference) infer(o *outline, path []string) schema.Type {
+	for name, t := range f.Types {
+		if strings.EqualFold(name, strings.Join(path, ".")) {
+			return t
+		}
+	}
+	switch {
+	case o.shapes == 0 && !o.guess.Blank():
+		return o.guess.Type(&f.survey.Parser.Options)
+	case !o.guess.Blank() || o.crowded:
+	case o.shapes == 0 || o.shapes == 1<<structure && len(o.members) == 0:
+		f.Untyped = append(f.Untyped, path)
+	case o.shapes == 1<<structure:
+		if t := f.extend(schema.Type{Kind: schema.Struct}, o, path, false); len(t.Fields) > 0 {
+			return t
+		}
+		f.Drop = append(slices.Clip(f.Drop), strings.Join(path, "."))
+	case o.shapes == 1<<list:
+		return schema.Type{Kind: schema.List, Fields: []schema.Field{f.field(o.element, below(path, "element"))}}
+	case o.shapes == 1<<mapping:
+		key := f.field(o.key, below(path, "key"))
+		key.Required = true
+		return schema.Type{Kind: schema.Map, Fields: []schema.Field{key, f.field(o.element, below(path, "value"))}}
+	case o.shapes == 1<<variant:
+		return schema.Type{Kind: schema.Variant}
+	}
+	return schema.Type{Kind: schema.String}
+}

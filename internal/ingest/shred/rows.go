@@ -1,0 +1,83 @@
+package shred
+
+import (
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/schema"
+)
+
+// Rows are shredded records: a vector for each of parquet.Leaves of the target's fields.
+type Rows struct {
+	Count   int
+	Vectors []*column.Vector
+	leaves  []leaf
+}
+
+func newRows(fields []schema.Field) Rows {
+	shapes := parquet.Leaves(fields)
+	r := Rows{leaves: make([]leaf, len(shapes))}
+	for i, shape := range shapes {
+		l := &r.leaves[i]
+		l.width, l.maxDef, l.maxRep = shape.Field.Width(), shape.MaxDef, shape.MaxRep
+		r.Vectors = append(r.Vectors, &l.Vector)
+	}
+	r.Clear()
+	return r
+}
+
+// Clear drops all rows and keeps their memory.
+func (r *Rows) Clear() {
+	r.Count = 0
+	for i := range r.leaves {
+		l := &r.leaves[i]
+		l.Reset(l.width, l.maxDef, l.maxRep)
+		l.rows = 0
+	}
+}
+
+// Bytes returns the size of the rows in memory.
+func (r *Rows) Bytes() (size int) {
+	for _, v := range r.Vectors {
+		size += v.Entries + len(v.Values.Data)
+	}
+	return size
+}
+
+// Truncate keeps the first count rows, and drops any part of a later one.
+func (r *Rows) Truncate(count int) {
+	r.Count = count
+	for i := range r.leaves {
+		r.leaves[i].truncate(count)
+	}
+}
+
+func (l *leaf) truncate(rows int) {
+	entries := rows
+	if l.maxRep > 0 {
+		for entries = l.Entries; l.rows > rows; entries-- {
+			if l.Rep[entries-1] == 0 {
+				l.rows--
+			}
+		}
+		l.Rep = l.Rep[:entries]
+	}
+	values := l.Values
+	kept := values.Len() - column.Count(l.Def[entries:], l.maxDef)
+	l.Entries, l.Def = entries, l.Def[:entries]
+	if l.width > 0 {
+		values.Data = values.Data[:kept*l.width]
+	} else if len(values.Offsets) > 0 {
+		values.Data, values.Offsets = values.Data[:values.Offsets[kept]], values.Offsets[:kept+1]
+	}
+}
+
+func (l *leaf) addLevels(rep, def uint8) {
+	if l.AppendNull(rep, def); rep == 0 {
+		l.rows++
+	}
+}
+
+func (l *leaf) addValue(rep uint8, value []byte) {
+	l.addLevels(rep, l.maxDef)
+	l.Values.Append(value)
+}

@@ -1,0 +1,170 @@
+package shred
+
+import (
+	"github.com/desilt/desilt/internal/ingest/record"
+	"github.com/desilt/desilt/internal/ingest/scalar"
+	"github.com/desilt/desilt/internal/schema"
+)
+
+const (
+	// maxMembers is the most fields of an inferred struct. An object with more is keyed by data, and is kept as JSON.
+	maxMembers = 500
+	// maxColumns is the most fields that a schema is inferred for.
+	maxColumns = 10_000
+)
+
+// Survey is what records have shown of their fields. It is for one goroutine.
+type Survey struct {
+	Parser scalar.Parser
+	root   outline
+	size   int
+	// declared is the schema of the Parquet file last seen.
+	declared *schema.Type
+}
+
+// outline is what was seen in one place in the records.
+type outline struct {
+	name  string
+	loose bool
+	// shapes has a bit for each nested shape seen.
+	shapes uint8
+	guess  scalar.Guess
+	// members are those of objects, in order of appearance. crowded says that there were too many.
+	members []*outline
+	byName  map[string]*outline
+	crowded bool
+	// key is that of maps, and element that of lists or the value of maps.
+	key, element *outline
+}
+
+// Add takes in a record, and the labels of its file.
+func (s *Survey) Add(tokens, labels []record.Token) {
+	if declared := tokens[0].Type; declared == nil {
+		s.observe(&s.root, tokens, 0)
+	} else if declared != s.declared {
+		s.declared = declared
+		s.declare(&s.root, declared)
+	}
+	for i := range labels {
+		s.observe(s.member(&s.root, labels[i].Key, false), labels, i)
+	}
+}
+
+func (s *Survey) observe(o *outline, tokens []record.Token, i int) {
+	token := &tokens[i]
+	switch {
+	case o == nil || token.Kind == record.Null:
+		return
+	case token.Kind == record.Object:
+		o.shapes |= 1 << structure
+	case token.Kind == record.Array:
+		o.shapes |= 1 << list
+	default:
+		o.guess.Observe(&s.Parser, token)
+	}
+	for member := i + 1; member < int(token.End); member = int(tokens[member].End) {
+		if token.Kind == record.Array {
+			s.observe(ensure(&o.element), tokens, member)
+		} else {
+			s.observe(s.member(o, tokens[member].Key, tokens[member].Loose), tokens, member)
+		}
+	}
+}
+
+func (s *Survey) declare(o *outline, t *schema.Type) {
+	if o == nil {
+		return
+	} else if !t.Nested() {
+		o.guess.Declare(t)
+		return
+	}
+	o.shapes |= 1 << shapes[t.Kind]
+	for i := range t.Fields {
+		switch field := &t.Fields[i]; {
+		case t.Kind == schema.Struct:
+			s.declare(s.member(o, []byte(field.Name), false), &field.Type)
+		case t.Kind == schema.Map && i == 0:
+			s.declare(ensure(&o.key), &field.Type)
+		default:
+			s.declare(ensure(&o.element), &field.Type)
+		}
+	}
+}
+
+func ensure(o **outline) *outline {
+	if *o == nil {
+		*o = new(outline)
+	}
+	return *o
+}
+
+// member returns the outline of an object's member, or nil if there are too many.
+func (s *Survey) member(o *outline, key []byte, loose bool) *outline {
+	if found := o.byName[string(key)]; found != nil || o.crowded {
+		return found
+	}
+	name := string(key)
+	found := o.find(name, loose)
+	if found == nil {
+		if o.crowded = s.size >= maxColumns || len(o.members) >= maxMembers && o != &s.root; o.crowded {
+			return nil
+		}
+		found = &outline{name: name, loose: loose}
+		o.members, s.size = append(o.members, found), s.size+1
+	}
+	if o.byName == nil {
+		o.byName = map[string]*outline{}
+	}
+	o.byName[name], o.byName[foldedKey(name, false)], o.byName[foldedKey(name, true)] = found, found, found
+	return found
+}
+
+// foldedKey cannot be a name, since names are UTF-8.
+func foldedKey(name string, loose bool) string {
+	if loose {
+		return "\xff" + fold(name, true)
+	}
+	return "\xfe" + fold(name, false)
+}
+
+func (o *outline) find(name string, loose bool) *outline {
+	if found := o.byName[foldedKey(name, false)]; found != nil {
+		return found
+	}
+	if found := o.byName[foldedKey(name, true)]; found != nil && (loose || found.loose) {
+		return found
+	}
+	return nil
+}
+
+// Merge takes in what a survey of later records has seen.
+func (s *Survey) Merge(other *Survey) { s.merge(&s.root, &other.root) }
+
+func (s *Survey) merge(o, other *outline) {
+	if o == nil {
+		return
+	}
+	o.shapes, o.crowded = o.shapes|other.shapes, o.crowded || other.crowded
+	o.guess.Merge(&other.guess)
+	for _, member := range other.members {
+		s.merge(s.member(o, []byte(member.name), member.loose), member)
+	}
+	if other.key != nil {
+		s.merge(ensure(&o.key), other.key)
+	}
+	if other.element != nil {
+		s.merge(ensure(&o.element), other.element)
+	}
+}
+
+func (s *Survey) evidence(path []string) scalar.Evidence {
+	o := &s.root
+	for _, name := range path {
+		if next := o.find(name, false); next != nil {
+			o = next
+		} else if o = o.element; o == nil {
+			return 0
+		}
+	}
+	return o.guess.Evidence
+}

@@ -1,0 +1,145 @@
+// Package shred spreads records over the columns of a schema, and works out a schema from records.
+package shred
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/ingest/scalar"
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/table"
+)
+
+// Target is where records go.
+type Target struct {
+	Fields []schema.Field
+	Rules  []table.ColumnRule
+	// Drop names the fields to leave out, as dotted paths.
+	Drop []string
+	// Untyped are the paths of fields whose type is a placeholder, so that any value is an error.
+	Untyped [][]string
+}
+
+type shape uint8
+
+const (
+	primitive shape = iota
+	structure
+	list
+	mapping
+	variant
+)
+
+var shapes = map[schema.Kind]shape{schema.Struct: structure, schema.List: list, schema.Map: mapping, schema.Variant: variant}
+
+// node is one field of the target.
+type node struct {
+	name  string
+	shape shape
+	// def is the level at which the field is present, and rep that at which it or its elements repeat.
+	def, rep uint8
+	// isText says that text needs no conversion, and guarded that some rule applies to each value.
+	required, isText, guarded bool
+	dropped, untyped          bool
+	// visit tells which object last gave the field a value.
+	visit uint64
+	// following is the member that came next last time, or that came first, in a struct's own node.
+	following, opening *node
+	children           []*node
+	leaves             []leaf
+	typ                *schema.Type
+	convert            scalar.Converter
+	evidence           scalar.Evidence
+	// sameAs is a Parquet type whose values are known to need no conversion.
+	sameAs *schema.Type
+	path   []string
+	rule   table.ColumnRule
+	byName map[string]*node
+	keys   map[string]bool
+}
+
+type leaf struct {
+	column.Buffer
+	width          int
+	maxDef, maxRep uint8
+	// rows counts the rows begun, for a repeated leaf.
+	rows int
+}
+
+// newTree builds the nodes over leaves, which it consumes from the front.
+func newTree(target *Target, field *schema.Field, path []string, def, rep uint8, leaves *[]leaf) *node {
+	if !field.Required {
+		def++
+	}
+	n := &node{
+		name: field.Name, shape: shapes[field.Kind], def: def, rep: rep, required: field.Required,
+		typ: &field.Type, isText: field.Kind == schema.String, path: path, byName: map[string]*node{},
+	}
+	n.applyRules(target)
+	all := *leaves
+	if n.shape == primitive {
+		n.convert, *leaves = scalar.ConverterFor(n.typ), all[1:]
+	} else if n.shape == list || n.shape == mapping {
+		def++
+		n.rep++
+	}
+	children := parquet.Children(field)
+	for i := range children {
+		name := children[i].Name
+		if n.shape != structure {
+			name = children[i].StoredName()
+		}
+		child := newTree(target, &children[i], append(path[:len(path):len(path)], name), def, n.rep, leaves)
+		n.children, n.byName[name] = append(n.children, child), child
+	}
+	n.leaves = all[:len(all)-len(*leaves)]
+	return n
+}
+
+func (n *node) applyRules(target *Target) {
+	for _, rule := range target.Rules {
+		if samePath(rule.Path, n.path) {
+			n.rule = rule
+		}
+	}
+	for _, path := range target.Untyped {
+		n.untyped = n.untyped || samePath(path, n.path)
+	}
+	n.dropped = names(target.Drop, n.path)
+	n.guarded = n.untyped || n.rule.MaxLength > 0
+}
+
+func samePath(a, b []string) bool { return strings.Join(a, "\x00") == strings.Join(b, "\x00") }
+
+// names reports whether one of the dotted names is that of the path.
+func names(dotted []string, path []string) bool {
+	for _, name := range dotted {
+		if strings.EqualFold(name, strings.Join(path, ".")) {
+			return true
+		}
+	}
+	return false
+}
+
+// fold gives equal keys to names of one field: those that differ in case, and if loose, in what is between words.
+func fold(name string, loose bool) string {
+	return strings.Map(func(r rune) rune {
+		if loose && (unicode.IsSpace(r) || r == '_' || r == '-') {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
+
+// Match returns the position of the field that a name in a file stands for, or -1.
+func Match(fields []schema.Field, name string, loose bool) int {
+	found := schema.Index(fields, name)
+	for i := 0; found < 0 && loose && i < len(fields); i++ {
+		if fold(fields[i].Name, true) == fold(name, true) {
+			found = i
+		}
+	}
+	return found
+}

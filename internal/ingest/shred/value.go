@@ -1,0 +1,78 @@
+package shred
+
+import (
+	"errors"
+	"unicode/utf8"
+
+	"github.com/desilt/desilt/internal/ingest/record"
+	"github.com/desilt/desilt/internal/ingest/scalar"
+)
+
+func (s *Shredder) putPrimitive(n *node, token *record.Token, rep uint8) error {
+	value := token.Text
+	if token.Type == nil && !n.isText || token.Type != nil && token.Type != n.sameAs {
+		var err error
+		if value, err = s.convert(n, token); err != nil {
+			return err
+		} else if value == nil {
+			return n.putNull(rep)
+		}
+	}
+	if n.guarded {
+		if n.untyped {
+			return n.faultf(record.Undecided, "its type is not known yet")
+		} else if utf8.RuneCount(value) > n.rule.MaxLength {
+			return n.faultf(record.OneRecord, "%s is longer than %d characters", record.Quote(value), n.rule.MaxLength)
+		}
+	}
+	n.leaves[0].addValue(rep, value)
+	return nil
+}
+
+func (s *Shredder) convert(n *node, token *record.Token) ([]byte, error) {
+	convert := n.convert
+	switch {
+	case token.Kind > record.Typed:
+		return nil, n.mismatch(token)
+	case token.Kind == record.Typed && scalar.SameForm(token.Type, n.typ):
+		n.sameAs = token.Type
+		return append(s.value, token.Text...), nil
+	case token.Kind == record.Typed:
+		convert = (*scalar.Parser).FromTyped
+	}
+	s.Parser.Evidence = n.evidence
+	value, err := convert(&s.Parser, s.value, n.typ, token)
+	if err == nil {
+		return value, nil
+	} else if errors.Is(err, scalar.ErrNeedsEvidence) {
+		if err := s.gatherEvidence(n); err != nil {
+			return nil, err
+		}
+		return s.convert(n, token)
+	}
+	fault, _ := errors.AsType[*record.Fault](err)
+	return nil, n.faultf(fault.Scope, "%s", fault.Cause)
+}
+
+func (s *Shredder) gatherEvidence(n *node) (err error) {
+	if s.survey == nil {
+		if s.survey, err = s.Survey(); err != nil {
+			return err
+		}
+	}
+	n.evidence, s.advised = s.survey.evidence(n.path)|scalar.Surveyed, append(s.advised, n)
+	return nil
+}
+
+func (s *Shredder) putVariant(n *node, tokens []record.Token, i int, rep uint8) error {
+	var metadata, value []byte
+	var err error
+	if tokens[i].Kind == record.Variant {
+		metadata, value = tokens[i+1].Text, tokens[i+2].Text
+	} else if metadata, value, err = s.Parser.Variant(tokens, i); err != nil {
+		return n.faultf(record.OneRecord, "%v", err)
+	}
+	n.leaves[0].addValue(rep, metadata)
+	n.leaves[1].addValue(rep, value)
+	return nil
+}
