@@ -1,0 +1,181 @@
+package output
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/table"
+)
+
+// writeBytes is how much is handed to a file's writer at a time.
+const writeBytes = 1 << 20
+
+// partitioned queues all rows by partition and then writes the partitions in
+// turn, so that only a few writers are open however many partitions there are.
+type partitioned struct {
+	*target
+	columns []table.PartitionColumn
+	// sources are the leaves that the partition values come from.
+	sources []int
+	sorted  sync.Pool
+
+	mutex sync.Mutex
+	spool spool
+	// byValues is keyed by encoded values, and byKey by Partition.Key, under which some of those are one.
+	byValues, byKey map[string]*queue
+}
+
+// runs are packed rows, cut wherever the partition changes.
+type runs struct {
+	rows, keys []byte
+	ends       [][2]int
+}
+
+func newPartitioned(t *target) *partitioned {
+	p := &partitioned{
+		target: t, columns: t.write.Info().PartitionColumns, spool: spool{budget: t.Memory, dir: t.TempDir},
+		byValues: map[string]*queue{}, byKey: map[string]*queue{}, sorted: sync.Pool{New: func() any { return new(runs) }},
+	}
+	for _, c := range p.columns {
+		p.sources = append(p.sources, t.find(c.Source))
+	}
+	return p
+}
+
+func (p *partitioned) Write(columns []*column.Vector, rows int) error {
+	r := p.sorted.Get().(*runs)
+	defer p.sorted.Put(r)
+	r.rows, r.keys, r.ends = r.rows[:0], r.keys[:0], r.ends[:0]
+	source := packer{p.leaves, columns, make([]int, len(columns)), make([]int, len(columns))}
+	var key, last []byte
+	for row := range rows {
+		if key = p.appendKey(key[:0], &source); row == 0 || !bytes.Equal(key, last) {
+			r.keys, r.ends = append(r.keys, key...), append(r.ends, [2]int{})
+			last = r.keys[len(r.keys)-len(key):]
+		}
+		r.rows = source.appendRow(r.rows)
+		r.ends[len(r.ends)-1] = [2]int{len(r.keys), len(r.rows)}
+	}
+	return p.enqueue(r)
+}
+
+// appendKey encodes the partition values of the next row, each after its length plus one, or 0 for null.
+func (p *partitioned) appendKey(dst []byte, source *packer) []byte {
+	var scratch [16]byte
+	for i, leaf := range p.sources {
+		if leaf < 0 {
+			dst = append(dst, 0)
+			continue
+		}
+		value, present := source.peek(leaf)
+		if c := &p.columns[i]; present && c.Apply != nil {
+			decoded, _ := p.leaves[leaf].Field.Decode(value) // It fails only on a wrong width, which a column cannot hold.
+			if decoded = c.Apply(decoded); decoded != nil {
+				value = c.Encode(scratch[:0], decoded)
+			}
+			present = decoded != nil
+		}
+		if present {
+			dst = append(binary.AppendUvarint(dst, uint64(len(value)+1)), value...)
+		} else {
+			dst = append(dst, 0)
+		}
+	}
+	return dst
+}
+
+func (p *partitioned) enqueue(r *runs) error {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	var start [2]int
+	for _, end := range r.ends {
+		q, err := p.queueOf(r.keys[start[0]:end[0]])
+		if err != nil {
+			return err
+		}
+		if err := p.spool.add(q, r.rows[start[1]:end[1]]); err != nil {
+			return err
+		}
+		start = end
+	}
+	return nil
+}
+
+func (p *partitioned) queueOf(key []byte) (q *queue, err error) {
+	if q = p.byValues[string(key)]; q != nil {
+		return q, nil
+	}
+	values := make([]schema.Value, len(p.columns))
+	for i, rest := 0, key; i < len(values); i++ {
+		size, n := binary.Uvarint(rest)
+		if rest = rest[n:]; size > 0 {
+			if values[i], err = p.columns[i].Decode(rest[:size-1]); err != nil {
+				return nil, err
+			}
+			rest = rest[size-1:]
+		}
+	}
+	partition, err := p.write.Partition(values)
+	if err != nil {
+		return nil, err
+	}
+	if q = p.byKey[partition.Key]; q == nil {
+		q = &queue{partition: partition}
+		p.byKey[partition.Key], p.spool.queues = q, append(p.spool.queues, q)
+	}
+	p.byValues[string(key)] = q
+	return q, nil
+}
+
+func (p *partitioned) Close() ([]table.PartitionFiles, error) {
+	defer p.spool.close()
+	queues := p.spool.queues
+	slices.SortFunc(queues, func(a, b *queue) int { return strings.Compare(a.partition.Key, b.partition.Key) })
+	written := make([]table.PartitionFiles, len(queues))
+	group, ctx := errgroup.WithContext(p.ctx)
+	group.SetLimit(p.Engine.Parallelism())
+	for i, q := range queues {
+		group.Go(func() (err error) {
+			written[i].Partition = q.partition
+			if err = ctx.Err(); err == nil {
+				written[i].Files, err = p.writeQueue(ctx, q)
+			}
+			return err
+		})
+	}
+	return written, group.Wait()
+}
+
+func (p *partitioned) writeQueue(ctx context.Context, q *queue) ([]table.NewFile, error) {
+	w, err := p.open(ctx, q.partition)
+	if err != nil {
+		return nil, err
+	}
+	u := newUnpacker(p.leaves)
+	err = p.spool.drain(q, func(rows []byte) error {
+		for len(rows) > 0 {
+			if u.bytes >= writeBytes {
+				if err := w.add(u.columns, u.rows); err != nil {
+					return err
+				}
+				u.reset()
+			}
+			rows = u.takeRow(rows)
+		}
+		return nil
+	})
+	if err == nil {
+		err = w.add(u.columns, u.rows)
+	}
+	return w.finish(err)
+}
+
+func (p *partitioned) Abort() { p.spool.close() }
