@@ -99,11 +99,15 @@ func groupWriters(writes []*write) []*Writer {
 	return writers
 }
 
+// splitByShape keeps writes without small files apart, and cuts the others where their number of files jumps.
 func splitByShape(writes []*write) (groups [][]*write) {
-	slices.SortStableFunc(writes, func(a, b *write) int { return cmp.Compare(a.files, b.files) })
+	offends := func(w *write) int64 { return min(1, w.small) }
+	slices.SortStableFunc(writes, func(a, b *write) int {
+		return cmp.Or(cmp.Compare(offends(a), offends(b)), cmp.Compare(a.files, b.files))
+	})
 	start := 0
 	for i := 1; i <= len(writes); i++ {
-		if i == len(writes) || writes[i].files >= shapeGap*writes[i-1].files {
+		if i == len(writes) || offends(writes[i]) != offends(writes[i-1]) || writes[i].files >= shapeGap*writes[i-1].files {
 			groups, start = append(groups, writes[start:i]), i
 		}
 	}

@@ -58,7 +58,7 @@ func (c *Census) timeline() []Point {
 	total := c.Files - int64(len(c.arrivals))
 	for i := range points {
 		total += points[i].Files
-		points[i] = Point{Time: time.Unix(min(last, first+int64(i+1)*step-1), 0).UTC(), Files: total}
+		points[i] = Point{Time: time.Unix(first+(last-first)*int64(i)/int64(max(1, len(points)-1)), 0).UTC(), Files: total}
 	}
 	return points
 }

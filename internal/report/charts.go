@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ import (
 // heatCells is the most squares in a heat map. Past it, neighbouring partitions share one.
 const heatCells = 372
 
-// heatSteps are the numbers of needless files at which a square gets darker.
+// heatSteps are the numbers of small files at which a square gets darker.
 var heatSteps = []int64{1, 10, 100, 1000}
 
 // bar is one bin of the size histogram.
@@ -103,8 +104,8 @@ func (r row) HeatMap() *heatMap {
 	}
 	m := &heatMap{From: parts[0].Label(), To: parts[len(parts)-1].Label(), Each: (len(parts) + heatCells - 1) / heatCells, Few: len(parts) <= 72}
 	for group := range slices.Chunk(parts, m.Each) {
-		worst := slices.MinFunc(group, func(a, b health.Partition) int { return health.WorstFirst(&a.Figures, &b.Figures) })
-		step, _ := slices.BinarySearch(heatSteps, worst.NeedlessFiles+1)
+		worst := slices.MaxFunc(group, func(a, b health.Partition) int { return cmp.Compare(a.SmallFiles, b.SmallFiles) })
+		step, _ := slices.BinarySearch(heatSteps, worst.SmallFiles+1)
 		title := fmt.Sprintf("%.200s: %s, %s", worst.Label(), units.Plural(worst.Files, "file"), units.FormatSize(worst.Bytes))
 		m.Cells = append(m.Cells, heatCell{title, step})
 	}

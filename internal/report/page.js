@@ -8,7 +8,7 @@ filter.addEventListener("input", () => {
   const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
   tables.forEach((table, i) => (table.hidden = !words.every((word) => summaries[i].includes(word))));
   const shown = tables.filter((table) => !table.hidden).length;
-  document.getElementById("shown").textContent = words.length ? `${shown} of ${tables.length} shown` : "";
+  document.getElementById("shown").textContent = words.length ? `${shown.toLocaleString("en")} of ${tables.length.toLocaleString("en")} shown` : "";
 });
 
 const sorters = [...document.querySelectorAll("[data-sort]")];

@@ -54,7 +54,7 @@ type fleet struct {
 	ScriptHash string
 	Rows       []row
 
-	Hurting                                             int
+	Hurting                                             int64
 	Files, FilesAfter, Bytes, Tasks, TasksAfter, Vacuum int64
 	SmallShare                                          float64
 }
@@ -115,7 +115,7 @@ func (r row) Finding() string {
 	case len(r.Alerts) > 0:
 		return r.Alerts[0].Kind
 	case r.Level != "good":
-		return "needless files"
+		return "small files"
 	}
 	return "healthy"
 }
