@@ -21,6 +21,9 @@ var (
 	ErrPartial = failure.ErrPartial
 )
 
+// Compacting is the Stage of a rewrite. Its first report comes before any file is read.
+const Compacting = "compacting"
+
 // Progress is how far one stage of a call has come.
 type Progress struct {
 	// Stage is what is being done, such as "compacting".

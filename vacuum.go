@@ -29,8 +29,9 @@ type VacuumOptions struct {
 type VacuumResult struct {
 	Table string `json:"table"`
 	vacuum.Result
-	RetentionSeconds float64 `json:"retention_seconds"`
-	DryRun           bool    `json:"dry_run"`
+	RetentionSeconds float64  `json:"retention_seconds"`
+	Notes            []string `json:"notes,omitempty"`
+	DryRun           bool     `json:"dry_run"`
 	// Files are listed by a dry run.
 	Files    []string  `json:"files,omitempty"`
 	Requests *Requests `json:"requests,omitempty"`
@@ -64,7 +65,7 @@ func (o VacuumOptions) sweep(ctx context.Context, name string, makePlan func(tab
 	if err != nil {
 		return nil, err
 	}
-	result := &VacuumResult{Table: t.Name(), RetentionSeconds: plan.Retention.Seconds(), DryRun: o.DryRun}
+	result := &VacuumResult{Table: t.Name(), RetentionSeconds: plan.Retention.Seconds(), Notes: plan.Notes, DryRun: o.DryRun}
 	if o.DryRun {
 		result.Result = vacuum.Preview(plan)
 		for _, entry := range slices.Concat(plan.Data, plan.Log) {

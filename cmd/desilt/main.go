@@ -39,7 +39,7 @@ func main() {
 	// The first signal asks for a clean stop; a second one kills.
 	context.AfterFunc(ctx, stop)
 	a := &app{stdout: os.Stdout, stderr: os.Stderr}
-	os.Exit(a.exit(a.execute(ctx, os.Args[1:])))
+	os.Exit(a.exit(profiled(func() error { return a.execute(ctx, os.Args[1:]) })))
 }
 
 func (a *app) execute(ctx context.Context, args []string) error {

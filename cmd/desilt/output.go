@@ -118,6 +118,12 @@ func printable(text string) string {
 	}, text)
 }
 
+func printNotes(p *page, notes []string) {
+	for _, note := range notes {
+		p.line("Note: %s", note)
+	}
+}
+
 func printRequests(p *page, r *desilt.Requests) {
 	if r != nil {
 		p.styled(p.faint, "Requests: %d GET, %d HEAD, %d LIST, %d PUT, %d DELETE; %d failed.", r.Get, r.Head, r.List, r.Put, r.Delete, r.Failed)

@@ -38,10 +38,14 @@ began, and expired metadata. The retention is the table's own, 7 days by default
 		options.Before, err = predicate.Moment("'"+text+"'", time.Now())
 		return err
 	})
-	cmd.Flags().BoolVar(&options.AllowShortRetention, "allow-short-retention", false,
-		"permit less than the table's own retention, which breaks longer-running readers and writers")
+	shortRetentionFlag(cmd, &options.AllowShortRetention)
 	dryRunFlag(cmd, &options.DryRun)
 	return cmd
+}
+
+func shortRetentionFlag(cmd *cobra.Command, target *bool) {
+	cmd.Flags().BoolVar(target, "allow-short-retention", false,
+		"permit less than the table's own retention, which breaks longer-running readers and writers")
 }
 
 func printVacuum(p *page, r *desilt.VacuumResult) {
@@ -56,6 +60,10 @@ func printVacuum(p *page, r *desilt.VacuumResult) {
 	default:
 		p.styled(p.good, "Deleted %s from %s.", deleted, r.Table)
 	}
+	if r.SnapshotsExpired > 0 {
+		p.line("Snapshots past the retention: %s.", units.FormatCount(r.SnapshotsExpired))
+	}
+	printNotes(p, r.Notes)
 	p.styled(p.faint, "Retention: %s.", units.FormatDuration(time.Duration(r.RetentionSeconds*float64(time.Second))))
 	printRequests(p, r.Requests)
 }

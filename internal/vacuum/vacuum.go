@@ -27,6 +27,8 @@ type Result struct {
 	LogFilesDeleted int64 `json:"log_files_deleted"`
 	// FilesFailed counts the files that could not be deleted.
 	FilesFailed int64 `json:"files_failed"`
+	// SnapshotsExpired counts the snapshots that were dropped from the table.
+	SnapshotsExpired int `json:"snapshots_expired,omitempty"`
 }
 
 // Plan asks the table what to delete. It changes nothing.
@@ -40,7 +42,7 @@ func Plan(ctx context.Context, t table.Table, request table.VacuumRequest) (*tab
 
 // Preview returns what Execute gives if every delete succeeds.
 func Preview(plan *table.VacuumPlan) Result {
-	result := Result{FilesDeleted: int64(len(plan.Data) + len(plan.Log)), LogFilesDeleted: int64(len(plan.Log))}
+	result := Result{FilesDeleted: int64(len(plan.Data) + len(plan.Log)), LogFilesDeleted: int64(len(plan.Log)), SnapshotsExpired: plan.Snapshots}
 	for _, entries := range [][]store.Entry{plan.Data, plan.Log} {
 		for _, entry := range entries {
 			result.BytesDeleted += entry.Size
@@ -57,6 +59,7 @@ func Execute(ctx context.Context, t table.Table, plan *table.VacuumPlan, progres
 		}
 	}
 	d := deleter{store: t.Store(), progress: progress, total: int64(len(plan.Data) + len(plan.Log))}
+	d.SnapshotsExpired = plan.Snapshots
 	for chunk := range slices.Chunk(plan.Data, dataChunk) {
 		d.delete(ctx, chunk)
 	}
@@ -72,7 +75,7 @@ func Execute(ctx context.Context, t table.Table, plan *table.VacuumPlan, progres
 	}
 	err := fmt.Errorf("%s: %s of %s not deleted; it is safe to run again: %w",
 		t.Name(), units.FormatCount(d.total-d.FilesDeleted), units.Plural(d.total, "file"), d.firstError)
-	if d.FilesDeleted > 0 {
+	if d.FilesDeleted > 0 || d.SnapshotsExpired > 0 {
 		err = failure.Partialf("%w", err)
 	}
 	return d.Result, err

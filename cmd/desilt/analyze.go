@@ -1,0 +1,40 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/desilt/desilt"
+	"github.com/desilt/desilt/internal/units"
+)
+
+func init() { register(newAnalyzeCommand) }
+
+func newAnalyzeCommand(a *app) *cobra.Command {
+	var options desilt.AnalyzeOptions
+	cmd := &cobra.Command{
+		Use:   "analyze TABLE",
+		Short: "Fill in missing file statistics, so that queries skip files",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			m := a.newMeter()
+			options.Access, options.Progress = a.access, m.report
+			result, err := desilt.Analyze(cmd.Context(), args[0], options)
+			m.stop()
+			return show(a, result, err, printAnalysis)
+		},
+	}
+	dryRunFlag(cmd, &options.DryRun)
+	return cmd
+}
+
+func printAnalysis(p *page, r *desilt.AnalyzeResult) {
+	switch files := units.Plural(r.FilesAnalyzed, "file") + " (" + units.FormatSize(r.BytesAnalyzed) + ")"; {
+	case r.FilesAnalyzed == 0:
+		p.line("Every file of %s has its statistics.", r.Table)
+	case r.DryRun:
+		p.line("Would add statistics to %s of %s.", files, r.Table)
+	default:
+		p.styled(p.good, "Added statistics to %s of %s, now at version %s.", files, r.Table, r.Version)
+	}
+	printRequests(p, r.Requests)
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/desilt/desilt"
+	"github.com/desilt/desilt/internal/units"
+)
+
+func init() { register(newCompactCommand) }
+
+func newCompactCommand(a *app) *cobra.Command {
+	var options desilt.CompactOptions
+	cmd := &cobra.Command{
+		Use:   "compact TABLE",
+		Short: "Merge small files into right-sized ones",
+		Long: `Merge small files, purge deleted rows and, on request, put rows in order. No row
+changes, other writers may go on, and a second run has nothing to do.`,
+		Example: `  desilt compact s3://lake/sales --dry-run
+  desilt compact s3://lake/sales --where "sale_date >= date_sub(current_date(), 7)"
+  desilt compact prod.shop.sales --zorder customer_id,sku
+  desilt compact /data/plain_parquet --out /data/compacted`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			m := a.newMeter()
+			options.Access, options.Progress = a.access, limitMemory(options.Resources, m.report)
+			result, err := desilt.Compact(cmd.Context(), args[0], options)
+			m.stop()
+			return a.showCompaction(result, err)
+		},
+	}
+	selectionFlags(cmd, &options.Selection)
+	resourceFlags(cmd, &options.Resources)
+	dryRunFlag(cmd, &options.DryRun)
+	return cmd
+}
+
+func selectionFlags(cmd *cobra.Command, s *desilt.Selection) {
+	flags := cmd.Flags()
+	flags.StringVar(&s.Where, "where", "", "only partitions that match this SQL `condition`")
+	sizeFlag(cmd, &s.TargetSize, "target-size", "size of new files (default: the table's setting, or chosen from its size and history)")
+	flags.StringVar(&s.Sort, "sort", "", "sort by these `columns`, each with ASC, DESC or NULLS FIRST/LAST; auto picks what compresses best")
+	flags.StringVar(&s.ZOrder, "zorder", "", "Z-order by these `columns`")
+	flags.StringVar(&s.Codec, "codec", "", "compress with this `codec`, such as snappy or zstd (default: the table's, or the inputs')")
+	flags.BoolVar(&s.Full, "full", false, "rewrite every selected file")
+	flags.StringVar(&s.Out, "out", "", "for a plain folder: write a compacted copy to this `folder`")
+	flags.BoolVar(&s.InPlace, "in-place", false, "for a plain folder: swap its files, which is not atomic for readers")
+}
+
+func resourceFlags(cmd *cobra.Command, r *desilt.Resources) {
+	sizeFlag(cmd, &r.Memory, "memory", "memory for rewriting; sorts spill beyond it (default 1GB)")
+	cmd.Flags().StringVar(&r.TempDir, "temp-dir", "", "`folder` that sorts spill to (default: the system's)")
+}
+
+// showCompaction puts warnings on stderr, where they are seen with --json and --quiet too.
+func (a *app) showCompaction(result *desilt.CompactResult, err error) error {
+	if result != nil {
+		a.warn(result.Warnings)
+	}
+	return show(a, result, err, func(p *page, r *desilt.CompactResult) {
+		if err == nil || r.Commits > 0 {
+			printCompaction(p, r)
+		}
+	})
+}
+
+func (a *app) warn(warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(a.stderr, "desilt: warning:", printable(warning))
+	}
+}
+
+func printCompaction(p *page, r *desilt.CompactResult) {
+	printTasks(p, r.Tasks)
+	removed := fmt.Sprintf("%s (%s)", units.Plural(r.FilesRemoved, "file"), units.FormatSize(r.BytesRemoved))
+	switch {
+	case r.FilesRemoved == 0:
+		p.line("Nothing to compact in %s.", r.Table)
+	case r.DryRun:
+		p.line("Would compact %s of %s into about %s.", removed, r.Table, units.FormatCount(r.FilesAdded))
+	default:
+		p.styled(p.good, "Compacted %s into %s (%s) in %s.", removed, units.FormatCount(r.FilesAdded), units.FormatSize(r.BytesAdded),
+			units.FormatDuration(time.Duration(r.Seconds*float64(time.Second))))
+		p.line("Rewrote %s of %s, now at version %s.", units.Plural(r.Rows, "row"), r.Table, r.Version)
+	}
+	p.styled(p.faint, "Target size %s: %s.", units.FormatSize(r.Target.Size), r.Target.Reason)
+	if len(r.ChosenOrders) > 0 {
+		p.styled(p.faint, "Order chosen for compression: %s.", strings.Join(r.ChosenOrders, "; "))
+	} else if r.Order != "" {
+		p.styled(p.faint, "Order: %s.", r.Order)
+	}
+	if r.TasksDoneBefore > 0 {
+		p.line("Already committed: %s.", units.Plural(r.TasksDoneBefore, "task"))
+	}
+	printNotes(p, r.Notes)
+	printRequests(p, r.Requests)
+}
+
+func printTasks(p *page, tasks []desilt.TaskSummary) {
+	if len(tasks) == 0 {
+		return
+	}
+	rows := make([][]string, len(tasks))
+	for i, task := range tasks {
+		if task.Partition == "" {
+			task.Partition = "(whole table)"
+		}
+		rows[i] = []string{task.Partition, units.FormatCount(task.Files), units.FormatSize(task.Bytes), units.FormatCount(task.Outputs), task.Reason}
+	}
+	p.table([]string{"PARTITION", ">FILES", ">SIZE", ">INTO", "WHY"}, rows)
+	p.line("")
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"runtime/debug"
+	"runtime/pprof"
+	"sync"
+
+	"github.com/desilt/desilt"
+	"github.com/desilt/desilt/internal/rewrite"
+)
+
+// bytesPerPlannedFile is about what a plan holds in memory for each input.
+const bytesPerPlannedFile = 400
+
+// limitMemory wraps a progress callback so that, once a rewrite starts, the
+// garbage collector keeps the process within --memory plus the plan.
+func limitMemory(r desilt.Resources, report func(desilt.Progress)) func(desilt.Progress) {
+	var once sync.Once
+	return func(p desilt.Progress) {
+		if p.Stage == desilt.Compacting && os.Getenv("GOMEMLIMIT") == "" {
+			once.Do(func() {
+				debug.SetMemoryLimit(max(cmp.Or(r.Memory, rewrite.DefaultMemory), rewrite.LeastMemory) + p.Total*bytesPerPlannedFile)
+			})
+		}
+		report(p)
+	}
+}
+
+// profiled runs a command, and writes a CPU profile of it if DESILT_CPUPROFILE names a file.
+func profiled(run func() error) error {
+	path := os.Getenv("DESILT_CPUPROFILE")
+	if path == "" {
+		return run()
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := pprof.StartCPUProfile(file); err != nil {
+		return err
+	}
+	defer pprof.StopCPUProfile()
+	return run()
+}

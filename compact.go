@@ -1,0 +1,156 @@
+package desilt
+
+import (
+	"context"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/desilt/desilt/internal/codec"
+	"github.com/desilt/desilt/internal/compact"
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/lake"
+	"github.com/desilt/desilt/internal/plan"
+	"github.com/desilt/desilt/internal/statement"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/units"
+)
+
+// Selection says what a compaction rewrites, and how. The zero value does what the table needs.
+type Selection struct {
+	// Where is a SQL condition on partition columns.
+	Where string
+	// TargetSize is the size of new files in bytes. By default the table's settings, size and history decide.
+	TargetSize int64
+	// Sort lists columns as in "a, b DESC NULLS FIRST", or is "auto" for the order that compresses best.
+	Sort string
+	// ZOrder lists columns as in "a, b".
+	ZOrder string
+	// Codec overrides the compression of the table or of the inputs.
+	Codec string
+	// Full rewrites every selected file.
+	Full bool
+	// Out is where a compacted copy of a plain folder goes. InPlace swaps its files instead.
+	Out     string
+	InPlace bool
+}
+
+// Resources bound what rewriting may use.
+type Resources struct {
+	// Memory is a limit in bytes, 1 GB by default.
+	Memory int64
+	// TempDir is where sorts spill, the system's temporary folder by default.
+	TempDir string
+}
+
+// CompactOptions are the options of Compact.
+type CompactOptions struct {
+	Access
+	Selection
+	Resources
+	DryRun   bool
+	Progress func(Progress)
+}
+
+// CompactResult is what a compaction did or, in a dry run, an estimate of it.
+type CompactResult struct {
+	compact.Result
+	DryRun bool `json:"dry_run"`
+	// Tasks are listed by a dry run.
+	Tasks    []TaskSummary `json:"tasks,omitempty"`
+	Seconds  float64       `json:"seconds"`
+	Requests *Requests     `json:"requests,omitempty"`
+}
+
+// TaskSummary describes files of one partition that are rewritten together.
+type TaskSummary struct {
+	Partition string `json:"partition"`
+	Files     int    `json:"files"`
+	Bytes     int64  `json:"bytes"`
+	// Outputs is an estimate.
+	Outputs int    `json:"outputs"`
+	Reason  string `json:"reason"`
+}
+
+// Compact rewrites a table's small, largely deleted or unordered files, in
+// commits that change no row. With an error, the result says what was committed.
+func Compact(ctx context.Context, name string, options CompactOptions) (*CompactResult, error) {
+	request, err := options.request()
+	if err != nil {
+		return nil, err
+	}
+	return options.run(ctx, name, request)
+}
+
+func (o CompactOptions) run(ctx context.Context, name string, request compact.Request) (*CompactResult, error) {
+	started, access := time.Now(), o.folderOptions(o.Out, o.InPlace)
+	t, err := o.openWith(ctx, name, access)
+	if err != nil {
+		return nil, err
+	}
+	var result *CompactResult
+	if o.DryRun {
+		p, err := compact.Prepare(ctx, t, request)
+		if err != nil {
+			return nil, err
+		}
+		result = preview(ctx, t, p)
+	} else {
+		options := o.engineOptions(o.Progress)
+		options.Copy = o.Out != ""
+		var done *compact.Result
+		if done, err = compact.Run(ctx, t, request, options); done == nil {
+			return nil, err
+		}
+		result = &CompactResult{Result: *done}
+	}
+	result.Seconds, result.Requests = time.Since(started).Seconds(), access.Store.Meter.Requests()
+	return result, err
+}
+
+func preview(ctx context.Context, t table.Table, p *compact.Plan) *CompactResult {
+	result := &CompactResult{Result: *compact.Preview(ctx, t.Store(), p), DryRun: true}
+	for _, task := range p.Tasks {
+		result.Tasks = append(result.Tasks, TaskSummary{task.Label, len(task.Inputs), task.Bytes, task.Outputs, task.Reason})
+	}
+	return result
+}
+
+func (a Access) folderOptions(out string, inPlace bool) lake.Options {
+	options := a.lakeOptions()
+	options.Out, options.InPlace = out, inPlace
+	return options
+}
+
+func (r Resources) engineOptions(progress func(Progress)) compact.Options {
+	return compact.Options{Memory: r.Memory, TempDir: r.TempDir, Progress: stage(progress, Compacting)}
+}
+
+func (s Selection) request() (compact.Request, error) {
+	request := compact.Request{Where: s.Where, Policy: plan.Policy{TargetSize: s.TargetSize, Full: s.Full}}
+	if s.TargetSize != 0 && (s.TargetSize < units.KB || s.TargetSize > units.TB) {
+		return request, failure.Usagef("the target size %s is not between 1 KB and 1 TB; write it with a unit, like 256MB", units.FormatSize(s.TargetSize))
+	}
+	if s.Out != "" { // A copy has no second pass that would merge the tails of several tasks.
+		request.Policy.TaskSize = math.MaxInt64
+	}
+	var err error
+	if s.Codec != "" {
+		parsed, err := codec.Parse(s.Codec)
+		if err != nil {
+			return request, failure.Usagef("%w", err)
+		}
+		request.Codec = codec.Name(parsed)
+	}
+	switch {
+	case s.Sort != "" && s.ZOrder != "":
+		err = failure.Usagef("give --sort or --zorder, not both")
+	case strings.EqualFold(s.Sort, string(table.Auto)):
+		request.Policy.Order.Curve = table.Auto
+	case s.Sort != "":
+		request.Policy.Order, err = statement.ParseOrder(s.Sort)
+	case s.ZOrder != "":
+		request.Policy.Order, err = statement.ParseOrder("zorder(" + s.ZOrder + ")")
+	}
+	return request, err
+}

@@ -1,0 +1,124 @@
+package desilt
+
+import (
+	"context"
+	"crypto/rand"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/desilt/desilt/internal/compact"
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/store/connect"
+)
+
+// PlanOptions are the options of WritePlan.
+type PlanOptions struct {
+	Access
+	Selection
+	// TaskSize is the least input of a task in bytes, where a partition has twice
+	// as much. It is 4 targets by default.
+	TaskSize int64
+}
+
+// PlanResult describes a plan as a dry run does.
+type PlanResult struct {
+	CompactResult
+	ID        string `json:"plan"`
+	Format    string `json:"format"`
+	TaskCount int    `json:"task_count"`
+}
+
+// WritePlan is the first of three steps that spread a compaction over machines.
+// It writes the work to w, and changes no row.
+func WritePlan(ctx context.Context, name string, w io.Writer, options PlanOptions) (*PlanResult, error) {
+	request, err := options.request()
+	if err != nil {
+		return nil, err
+	}
+	if options.TaskSize > 0 {
+		request.Policy.TaskSize = options.TaskSize
+	}
+	started, access := time.Now(), options.folderOptions(options.Out, options.InPlace)
+	t, err := options.openWith(ctx, name, access)
+	if err != nil {
+		return nil, err
+	}
+	p, err := compact.Prepare(ctx, t, request)
+	if err != nil {
+		return nil, err
+	}
+	file := compact.PlanFile{ID: rand.Text(), InPlace: options.InPlace, Plan: *p}
+	if options.Out != "" {
+		if _, file.Out, err = connect.Open(ctx, options.Out, access.Store); err != nil {
+			return nil, err
+		}
+	}
+	if err := file.Write(w); err != nil {
+		return nil, err
+	}
+	result := &PlanResult{CompactResult: *preview(ctx, t, p), ID: file.ID, Format: p.Format, TaskCount: len(p.Tasks)}
+	result.Seconds, result.Requests = time.Since(started).Seconds(), access.Store.Meter.Requests()
+	return result, nil
+}
+
+// TaskOptions are the options of RunTasks.
+type TaskOptions struct {
+	Access
+	Resources
+	// Tasks are the numbers of the tasks to run, from 0. By default all in the plan run.
+	Tasks    []int
+	Progress func(Progress)
+}
+
+// Report is what RunTasks wrote. Its JSON form travels to the machine that commits.
+type Report = compact.Report
+
+// RunTasks writes the new files of some tasks, and commits nothing. A task may
+// be run any number of times, also at once.
+func RunTasks(ctx context.Context, plan io.Reader, options TaskOptions) (*Report, error) {
+	file, err := compact.ReadPlan(plan, slices.Compact(slices.Sorted(slices.Values(options.Tasks))))
+	if err != nil {
+		return nil, err
+	}
+	t, err := options.openWith(ctx, file.Table, options.folderOptions(file.Out, file.InPlace))
+	if err != nil {
+		return nil, err
+	}
+	report, err := compact.Work(ctx, t, file, options.engineOptions(options.Progress))
+	switch {
+	case err == nil:
+		return report, nil
+	case report == nil || len(report.Tasks) == 0:
+		return nil, err
+	}
+	return report, failure.Partialf("%w", err)
+}
+
+// CommitOptions are the options of CommitReports.
+type CommitOptions struct {
+	Access
+	DryRun bool
+}
+
+// CommitReports commits one attempt at each task of a plan. Calling it again,
+// with the same reports or others, never commits a task twice.
+func CommitReports(ctx context.Context, plan io.Reader, reports []Report, options CommitOptions) (*CompactResult, error) {
+	started := time.Now()
+	file, err := compact.ReadPlan(plan, nil)
+	if err != nil {
+		return nil, err
+	}
+	access := options.folderOptions(file.Out, file.InPlace)
+	t, err := options.openWith(ctx, file.Table, access)
+	if err != nil {
+		return nil, err
+	}
+	done, err := compact.Collect(ctx, t, file, reports, options.DryRun)
+	if done == nil {
+		return nil, err
+	}
+	return &CompactResult{
+		Result: *done, DryRun: options.DryRun, Seconds: time.Since(started).Seconds(), Requests: access.Store.Meter.Requests(),
+	}, err
+}

@@ -1,0 +1,132 @@
+// Package analyze fills in missing file statistics.
+package analyze
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/rewrite"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/units"
+)
+
+// batchFiles bounds the size of a commit, and the work that a crash loses.
+const batchFiles = 20_000
+
+// Options say how to analyze.
+type Options struct {
+	DryRun bool
+	// Progress, if set, is told how many files are done. Calls may overlap.
+	Progress func(done, total int64)
+}
+
+// Result counts the files that got statistics or, in a dry run, lack them.
+type Result struct {
+	FilesAnalyzed int64 `json:"files_analyzed"`
+	BytesAnalyzed int64 `json:"bytes_analyzed"`
+	// FilesChanged counts files that other writers changed meanwhile.
+	FilesChanged int64 `json:"files_changed,omitempty"`
+	// Version is that of the last commit, or empty if there was none.
+	Version string `json:"version,omitempty"`
+}
+
+// Run computes and commits the statistics that files lack.
+func Run(ctx context.Context, t table.Table, options Options) (Result, error) {
+	analyzer, ok := t.(table.Analyzer)
+	if !ok {
+		return Result{}, failure.Refusef("the format of %s has no way to add statistics to existing files; compact --full writes files that have them", t.Name())
+	}
+	layout, err := permittedLayout(ctx, t)
+	if err != nil {
+		return Result{}, err
+	}
+	files, base, err := analyzer.MissingStats(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	a := analysis{
+		options: options, analyzer: analyzer, base: base, layout: layout, total: int64(len(files)),
+		engine: rewrite.New(rewrite.Options{Store: t.Store()}), readers: t.Store().Concurrency(),
+	}
+	for batch := range slices.Chunk(files, batchFiles) {
+		if err = a.commit(ctx, batch); err != nil {
+			break
+		}
+	}
+	if err == nil && a.FilesChanged > 0 {
+		err = failure.Conflictf("%s: other writers changed %s meanwhile; it is safe to run again", t.Name(), units.Plural(a.FilesChanged, "file"))
+	}
+	if err != nil && a.Version != "" {
+		err = failure.Partialf("%s analyzed, but not the rest: %w", units.Plural(a.FilesAnalyzed, "file"), err)
+	}
+	return a.Result, err
+}
+
+func permittedLayout(ctx context.Context, t table.Table) (*table.Layout, error) {
+	snapshot, err := t.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := snapshot.Permit(ctx, table.Analyze); err != nil {
+		return nil, err
+	}
+	return snapshot.Layout(ctx)
+}
+
+type analysis struct {
+	Result
+	options  Options
+	analyzer table.Analyzer
+	base     string
+	layout   *table.Layout
+	engine   *rewrite.Engine
+	readers  int
+	done     atomic.Int64
+	total    int64
+}
+
+func (a *analysis) commit(ctx context.Context, files []table.File) error {
+	var outcome table.Outcome
+	if !a.options.DryRun {
+		stats, err := a.measure(ctx, files)
+		if err != nil {
+			return err
+		}
+		if outcome, err = a.analyzer.SetStats(ctx, a.base, files, stats); err != nil {
+			return err
+		}
+	}
+	if outcome.Version != "" {
+		a.Version = outcome.Version
+	}
+	for i := range files {
+		if _, lost := outcome.Lost[i]; lost {
+			a.FilesChanged++
+		} else {
+			a.FilesAnalyzed, a.BytesAnalyzed = a.FilesAnalyzed+1, a.BytesAnalyzed+files[i].Size
+		}
+	}
+	return nil
+}
+
+func (a *analysis) measure(ctx context.Context, files []table.File) ([]table.NewFile, error) {
+	stats := make([]table.NewFile, len(files))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(a.readers)
+	for i := range files {
+		group.Go(func() (err error) {
+			if err = ctx.Err(); err == nil {
+				stats[i], err = a.engine.Stats(ctx, a.layout, files[i])
+			}
+			if err == nil && a.options.Progress != nil {
+				a.options.Progress(a.done.Add(1), a.total)
+			}
+			return err
+		})
+	}
+	return stats, group.Wait()
+}

@@ -1,0 +1,170 @@
+package compact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+)
+
+const (
+	// maxBatchFiles keeps a commit small enough for every reader to parse.
+	maxBatchFiles = 100_000
+	// graceTime is how long a commit or a clean-up may go on after an interrupt.
+	graceTime = time.Minute
+)
+
+// session commits the attempts of one command and keeps its accounts.
+type session struct {
+	table  table.Table
+	result Result
+	// sharedOutput is set when another process may commit the same files, so they are never ours to delete.
+	sharedOutput bool
+	// unpublished is set when commits show only once the run has finished.
+	unpublished bool
+
+	batch      []attempt
+	batchFiles int
+	// committed is told of each attempt that landed.
+	committed    func(attempt)
+	lost, failed []attempt
+	// stopped is why no more work may start.
+	stopped error
+	// incomplete is set when some tasks were never run.
+	incomplete error
+
+	// ours holds the committed files by base name, and written those of this pass by partition.
+	ours    map[string]table.NewFile
+	written map[string][]table.File
+	// apart marks partitions whose files cannot all be merged.
+	apart      map[string]bool
+	where      string
+	lostVOrder int
+}
+
+func newSession(t table.Table) *session {
+	return &session{
+		table: t, committed: func(attempt) {},
+		ours: map[string]table.NewFile{}, written: map[string][]table.File{}, apart: map[string]bool{},
+	}
+}
+
+// accept queues a finished attempt for the next commit.
+func (s *session) accept(ctx context.Context, p *Plan, a attempt) {
+	if a.err != nil {
+		s.failed = append(s.failed, a)
+		return
+	}
+	if len(a.Notes) > 0 {
+		s.apart[a.task.Partition] = true
+		s.result.note(a.Notes...)
+	}
+	if len(a.Removed) == 0 {
+		return
+	}
+	s.batch, s.batchFiles = append(s.batch, a), s.batchFiles+len(a.Removed)
+	if s.batchFiles >= maxBatchFiles {
+		s.commit(ctx, p)
+	}
+}
+
+// commit lands the queued attempts, and removes the output of those that certainly did not land.
+func (s *session) commit(ctx context.Context, p *Plan) {
+	ctx, release := withGrace(ctx)
+	defer release()
+	batch := s.intact(ctx, s.batch)
+	s.batch, s.batchFiles = nil, 0
+	if s.stopped != nil || len(batch) == 0 {
+		s.discard(ctx, batch...)
+		return
+	}
+	replacement := table.Replacement{Order: p.Order, Where: p.Where}
+	for _, a := range batch {
+		replacement.Rewrites = append(replacement.Rewrites, table.Rewrite{Partition: a.task.Partition, Removed: a.Removed, Added: a.Added})
+	}
+	outcome, err := s.table.Replace(ctx, p.Base, replacement)
+	if s.stopped = err; err != nil {
+		if !errors.Is(err, table.ErrOutcomeUnknown) {
+			s.discard(ctx, batch...)
+		}
+		return
+	}
+	if outcome.Version != "" {
+		s.result.Version = outcome.Version
+		s.result.Commits++
+	}
+	for i, a := range batch {
+		if reason, lost := outcome.Lost[i]; lost {
+			s.discard(ctx, a)
+			s.lost = append(s.lost, attempt{task: a.task, err: errors.New(reason)})
+		} else if outcome.Version == "" {
+			s.result.TasksDoneBefore++
+		} else {
+			s.record(a)
+			s.committed(a)
+		}
+	}
+}
+
+// intact returns the attempts whose output is still whole. A vacuum with a short
+// retention may have taken it, and committing it then would lose rows.
+func (s *session) intact(ctx context.Context, batch []attempt) []attempt {
+	problems := make([]error, len(batch))
+	forEach(context.WithoutCancel(ctx), len(batch), s.table.Store().Concurrency(), func(i int) {
+		problems[i] = checkOutput(ctx, s.table.Store(), batch[i].Added)
+	})
+	var whole []attempt
+	for i, a := range batch {
+		if a.err = problems[i]; a.err == nil {
+			whole = append(whole, a)
+		} else {
+			s.discard(ctx, a)
+			s.failed = append(s.failed, a)
+		}
+	}
+	return whole
+}
+
+func checkOutput(ctx context.Context, s store.Store, files []table.NewFile) error {
+	for _, file := range files {
+		entry, err := s.Stat(ctx, file.Path)
+		if err == nil && entry.Size != file.Size {
+			err = fmt.Errorf("it has %d bytes instead of %d", entry.Size, file.Size)
+		}
+		if err != nil {
+			return fmt.Errorf("the new file %s is not as it was written, so it was not committed: %w", file.Path, err)
+		}
+	}
+	return nil
+}
+
+func (s *session) discard(ctx context.Context, attempts ...attempt) {
+	if !s.sharedOutput {
+		s.deleteOutput(ctx, attempts)
+	}
+}
+
+func (s *session) deleteOutput(ctx context.Context, attempts []attempt) {
+	var paths []string
+	for _, a := range attempts {
+		for _, file := range a.Added {
+			paths = append(paths, file.Path)
+		}
+	}
+	if len(paths) > 0 && len(s.table.Store().Delete(ctx, paths)) > 0 {
+		s.result.note("some uncommitted files could not be removed; no reader sees them, and vacuum will delete them")
+	}
+}
+
+// withGrace returns a context that ends graceTime after its parent.
+func withGrace(parent context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	unwatch := context.AfterFunc(parent, func() { time.AfterFunc(graceTime, cancel) })
+	return ctx, func() {
+		unwatch()
+		cancel()
+	}
+}

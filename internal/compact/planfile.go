@@ -1,0 +1,107 @@
+package compact
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/plan"
+)
+
+// planVersion changes only when an older release would misread a plan or a report.
+const planVersion = 1
+
+// PlanFile is a plan that other processes can run. It is stored as JSON lines:
+// this header, then one task on each. The header with any of the tasks is a plan too.
+type PlanFile struct {
+	Version int    `json:"desilt_plan"`
+	ID      string `json:"id"`
+	// TaskCount is the number of tasks in the whole plan.
+	TaskCount int `json:"task_count"`
+	// Out and InPlace apply to plain folders.
+	Out     string `json:"out,omitempty"`
+	InPlace bool   `json:"in_place,omitempty"`
+	Plan
+
+	// indexes gives the place of each of Tasks in the whole plan.
+	indexes []int
+}
+
+type taskLine struct {
+	Index int `json:"task"`
+	plan.Task
+}
+
+// Write stores the plan with all its tasks.
+func (f PlanFile) Write(w io.Writer) error {
+	f.Version, f.TaskCount = planVersion, len(f.Tasks)
+	buffered := bufio.NewWriter(w)
+	encoder := json.NewEncoder(buffered)
+	err := encoder.Encode(f)
+	for i := 0; i < len(f.Tasks) && err == nil; i++ {
+		err = encoder.Encode(taskLine{i, f.Tasks[i]})
+	}
+	if err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// ReadPlan reads a plan with the wanted tasks, or with all that it holds if none are named.
+func ReadPlan(r io.Reader, wanted []int) (*PlanFile, error) {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, 1<<31-1)
+	f := &PlanFile{}
+	lines.Scan()
+	switch err := json.Unmarshal(lines.Bytes(), f); {
+	case lines.Err() != nil:
+		return nil, lines.Err()
+	case f.Version > planVersion:
+		return nil, failure.Refusef("the plan has version %d, and this release reads up to %d; use one release for every step", f.Version, planVersion)
+	case err != nil || f.Version < 1 || f.ID == "" || f.Target.Size <= 0:
+		return nil, failure.Usagef("this is not a plan; write one with desilt plan")
+	}
+	for number := 2; (len(wanted) == 0 || len(f.Tasks) < len(wanted)) && lines.Scan(); number++ {
+		if err := f.readTask(lines.Bytes(), wanted); err != nil {
+			return nil, failure.Usagef("line %d of the plan is damaged (%w); write the plan again", number, err)
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return nil, err
+	}
+	for _, index := range wanted {
+		if _, found := slices.BinarySearch(f.indexes, index); !found {
+			return nil, failure.Usagef("the plan has no task %d; its %d tasks are numbered from 0", index, f.TaskCount)
+		}
+	}
+	return f, nil
+}
+
+func (f *PlanFile) readTask(line []byte, wanted []int) error {
+	if len(bytes.TrimSpace(line)) == 0 {
+		return nil
+	}
+	// A worker need not decode the millions of inputs of other tasks.
+	var task taskLine
+	if _, err := fmt.Sscanf(string(line[:min(len(line), 32)]), `{"task":%d,`, &task.Index); err == nil && unwanted(task.Index, wanted) {
+		return nil
+	}
+	if err := json.Unmarshal(line, &task); err != nil || unwanted(task.Index, wanted) {
+		return err
+	}
+	ascending := len(f.indexes) == 0 || task.Index > f.indexes[len(f.indexes)-1]
+	if !ascending || task.Index < 0 || task.Index >= f.TaskCount || len(task.Inputs) == 0 {
+		return errors.New("a task is empty, repeated or out of order")
+	}
+	f.Tasks, f.indexes = append(f.Tasks, task.Task), append(f.indexes, task.Index)
+	return nil
+}
+
+func unwanted(index int, wanted []int) bool {
+	return len(wanted) > 0 && !slices.Contains(wanted, index)
+}

@@ -1,0 +1,169 @@
+// Package compact takes a table from a snapshot to a commit: it plans tasks,
+// runs them on the rewrite engine and commits their output.
+package compact
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/desilt/desilt/internal/plan"
+	"github.com/desilt/desilt/internal/predicate"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/units"
+)
+
+// Request says what to compact. The zero Request does what the table needs.
+type Request struct {
+	Where string
+	// Keep, if set, narrows the partitions further.
+	Keep func(*table.Partition) bool
+	// Policy may leave TargetSize and Order to the table.
+	Policy plan.Policy
+	// Unordered ignores the order that the table declares.
+	Unordered bool
+	// Codec is a canonical name that overrides the table's.
+	Codec string
+	// Planner replaces plan.Partition. It must put the inputs at the front of files likewise.
+	Planner func(files []table.File, policy plan.Policy) []plan.Task
+}
+
+// Plan is the work to do on one snapshot. Callers may drop or reorder Tasks.
+type Plan struct {
+	Table   string `json:"table"`
+	TableID string `json:"table_id"`
+	Format  string `json:"format"`
+	// Base is the version that was planned on.
+	Base   string       `json:"base"`
+	Where  string       `json:"where,omitempty"`
+	Target plan.Target  `json:"target"`
+	Order  table.Order  `json:"order"`
+	Layout table.Layout `json:"layout"`
+	// Notes tell of files that cannot be rewritten.
+	Notes []string    `json:"notes,omitempty"`
+	Tasks []plan.Task `json:"-"`
+
+	// untouched holds the other files of each partition that has tasks.
+	untouched map[string][]table.File
+}
+
+// Prepare plans a compaction of the newest snapshot. It changes nothing.
+func Prepare(ctx context.Context, t table.Table, request Request) (*Plan, error) {
+	snapshot, err := t.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	info := snapshot.Info()
+	p := &Plan{Table: t.Name(), TableID: info.ID, Format: info.Format, Base: info.Version, Where: request.Where}
+	if p.Order, err = resolveOrder(request, info); err != nil {
+		return nil, err
+	}
+	scan, err := request.scan(info, p.Order)
+	if err != nil {
+		return nil, err
+	}
+	if err := snapshot.Permit(ctx, table.Compact); err != nil {
+		return nil, err
+	}
+	layout, err := snapshot.Layout(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.Layout = *layout
+	p.Layout.Codec = cmp.Or(request.Codec, layout.Codec)
+	s, err := takeSurvey(ctx, snapshot, scan, request.Policy.TargetSize == 0 && info.TargetSize == 0)
+	if err != nil {
+		return nil, err
+	}
+	p.Target = plan.ChooseTarget(request.Policy.TargetSize, info, s.tableBytes, s.history)
+	p.addTasks(s, request)
+	return p, nil
+}
+
+func (r *Request) scan(info *table.Info, order table.Order) (table.Scan, error) {
+	matches, err := predicate.Compile(r.Where, info, time.Now())
+	scan := table.Scan{Keep: r.Keep}
+	if matches != nil {
+		scan.Keep = func(p *table.Partition) bool { return matches(p) && (r.Keep == nil || r.Keep(p)) }
+	}
+	for _, key := range order.Keys {
+		scan.Bounds = append(scan.Bounds, key.Path)
+	}
+	return scan, err
+}
+
+func (p *Plan) addTasks(s *survey, request Request) {
+	policy, planner := request.Policy, request.Planner
+	policy.TargetSize, policy.Order = p.Target.Size, p.Order
+	if planner == nil {
+		planner = plan.Partition
+	}
+	p.untouched = map[string][]table.File{}
+	for _, key := range slices.Sorted(maps.Keys(s.partitions)) {
+		files := *s.partitions[key]
+		tasks := planner(files, policy)
+		for _, task := range tasks {
+			files = files[len(task.Inputs):]
+			p.untouched[key] = files
+		}
+		p.Tasks = append(p.Tasks, tasks...)
+	}
+	for _, reason := range slices.Sorted(maps.Keys(s.pinned)) {
+		p.Notes = append(p.Notes, fmt.Sprintf("%s left alone: %s", units.Plural(s.pinned[reason], "file"), reason))
+	}
+}
+
+// survey is what planning reads from a snapshot.
+type survey struct {
+	partitions map[string]*[]table.File
+	// pinned counts files by the reason why they must stay.
+	pinned     map[string]int
+	tableBytes int64
+	history    []table.Commit
+}
+
+// takeSurvey lists the selected files and, to choose a target size, reads the table's size and history.
+func takeSurvey(ctx context.Context, snapshot table.Snapshot, scan table.Scan, chooseTarget bool) (*survey, error) {
+	s := &survey{partitions: map[string]*[]table.File{}, pinned: map[string]int{}}
+	group, ctx := errgroup.WithContext(ctx)
+	if chooseTarget {
+		group.Go(func() (err error) {
+			s.history, err = snapshot.History(ctx, plan.HistoryDepth)
+			return err
+		})
+	}
+	group.Go(func() error {
+		if err := snapshot.Files(ctx, scan, s.add); err != nil || !chooseTarget || scan.Keep == nil {
+			return err
+		}
+		s.tableBytes = 0
+		return snapshot.Files(ctx, table.Scan{Summary: true}, func(f *table.File) error {
+			s.tableBytes += f.Size
+			return nil
+		})
+	})
+	return s, group.Wait()
+}
+
+func (s *survey) add(f *table.File) error {
+	files := s.partitions[f.Partition.Key]
+	if files == nil {
+		files = new([]table.File)
+		s.partitions[f.Partition.Key] = files
+	}
+	*files = append(*files, *f)
+	s.tableBytes += f.Size
+	if f.Pinned != "" {
+		s.pinned[f.Pinned]++
+	}
+	return nil
+}
+
+// baseName identifies a file that we wrote, even after a folder's swap has moved it.
+func baseName(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }

@@ -1,0 +1,89 @@
+package compact
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/desilt/desilt/internal/deletes"
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/plan"
+	"github.com/desilt/desilt/internal/rewrite"
+	"github.com/desilt/desilt/internal/store"
+)
+
+// Options say how tasks run.
+type Options struct {
+	// Memory and TempDir go to the rewrite engine.
+	Memory  int64
+	TempDir string
+	// Progress, if set, is told how many input files are done. Calls may overlap.
+	Progress func(done, total int64)
+	// Copy says that the output goes to a copy, so the table never shows the run's own commits.
+	Copy bool
+}
+
+// attempt is one run of a task.
+type attempt struct {
+	task *plan.Task
+	rewrite.Result
+	err error
+}
+
+// runnable refuses a plan whose files the engine cannot read.
+func (p *Plan) runnable() error {
+	if p.Format == "orc" {
+		return failure.Refusef("%s holds ORC files, which only Spark can rewrite here; use desilt.spark.compact from Python", p.Table)
+	}
+	return nil
+}
+
+// runTasks runs tasks side by side. The caller must drain the channel, which
+// closes once every task that started before ctx ended has reported.
+func runTasks(ctx context.Context, s store.Store, p *Plan, options Options) <-chan attempt {
+	engine := rewrite.New(rewrite.Options{Store: s, Memory: options.Memory, TempDir: options.TempDir})
+	shared := rewrite.Job{
+		TargetSize: p.Target.Size, Order: p.Order,
+		Deleted: deletes.NewResolver(s, &p.Layout).Deleted, Progress: countFiles(p.Tasks, options.Progress),
+	}
+	attempts := make(chan attempt, len(p.Tasks))
+	go func() {
+		defer close(attempts)
+		forEach(ctx, len(p.Tasks), engine.Parallelism(), func(i int) {
+			task, job, layout := &p.Tasks[i], shared, p.Layout
+			layout.NamePrefix += plan.RunTag(p.Order, rand.Uint32())
+			job.Layout, job.Inputs, job.Dir, job.Force = &layout, task.Inputs, task.Dir, task.Force
+			result, err := engine.Run(ctx, job)
+			attempts <- attempt{task, result, err}
+		})
+	}()
+	return attempts
+}
+
+func countFiles(tasks []plan.Task, report func(done, total int64)) func(int, int64) {
+	if report == nil {
+		return nil
+	}
+	var done atomic.Int64
+	var total int64
+	for i := range tasks {
+		total += int64(len(tasks[i].Inputs))
+	}
+	report(0, total)
+	return func(files int, _ int64) { report(done.Add(int64(files)), total) }
+}
+
+// forEach calls do for 0 to n-1, up to limit at a time, and starts no more once ctx ends.
+func forEach(ctx context.Context, n, limit int, do func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for i := 0; i < n && ctx.Err() == nil; i++ {
+		group.Go(func() error {
+			do(i)
+			return nil
+		})
+	}
+	_ = group.Wait() // No call fails.
+}

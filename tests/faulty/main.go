@@ -1,0 +1,50 @@
+// Faulty runs a compaction or a vacuum in which one storage call fails, for the fault tests.
+//
+//	faulty compact|vacuum TABLE NTH before|after|crash
+//
+// It prints the call that it failed, or nothing if there were fewer calls, and exits 1 if the command failed.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/desilt/desilt/internal/compact"
+	"github.com/desilt/desilt/internal/lake"
+	"github.com/desilt/desilt/internal/store/storetest"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/vacuum"
+)
+
+func main() {
+	command, name, mode := os.Args[1], os.Args[2], os.Args[4]
+	nth, _ := strconv.Atoi(os.Args[3])
+	fault := &storetest.Fault{Nth: nth, After: mode != "before", Crash: mode == "crash"}
+	err := run(context.Background(), command, name, fault)
+	if call, fired := fault.Fired(); fired {
+		fmt.Println(call.Op, call.Path)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, command, name string, fault *storetest.Fault) error {
+	t, err := lake.Open(ctx, name, lake.Options{Wrap: fault.Wrap})
+	if err != nil {
+		return err
+	}
+	if command == "compact" {
+		_, err = compact.Run(ctx, t, compact.Request{}, compact.Options{})
+		return err
+	}
+	plan, err := vacuum.Plan(ctx, t, table.VacuumRequest{Now: time.Now(), Retain: new(time.Duration), AllowShort: true})
+	if err == nil {
+		_, err = vacuum.Execute(ctx, t, plan, nil)
+	}
+	return err
+}

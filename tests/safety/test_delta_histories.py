@@ -1,0 +1,6 @@
+from support.histories import play_histories
+from support.subjects import DeltaSubject
+
+
+def test_histories_end_with_exactly_the_expected_rows(desilt, tmp_path):
+    assert play_histories(desilt, DeltaSubject, tmp_path, default_count=40)

@@ -1,0 +1,70 @@
+"""Fails each storage call of a command in turn, on a subject as in subjects.py."""
+
+import functools
+import itertools
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+# A call fails without effect, fails after its effect, or takes effect as the process dies.
+MODES = ["before", "after", "crash"]
+VACUUM_ALL = ["--retain", "0s", "--allow-short-retention"]
+
+
+@functools.cache
+def faulty_binary():
+    binary = ROOT / "bin" / "faulty"
+    build = ["go", "build", "-ldflags=-s -w", "-o", binary, "./tests/faulty"]
+    subprocess.run(build, cwd=ROOT, env={**os.environ, "CGO_ENABLED": "0"}, check=True)
+    return binary
+
+
+def fragment(subject):
+    """Leaves two partitions of several files, and some files that a delete replaced."""
+    rows = [(n, "ab"[n % 2], n) for n in range(20)]
+    subject.create(rows[:4])
+    for start in range(4, 20, 8):
+        subject.append(rows[start : start + 8])
+    subject.delete(5, 7)
+    subject.append([(20, "a", 20)])
+    return [row for row in [*rows, (20, "a", 20)] if not 5 <= row[0] < 7]
+
+
+def fail_each_call(desilt, subject, command, mode):
+    """Returns the calls that were failed."""
+    expected = fragment(subject)
+    if command == "vacuum":
+        desilt("compact", subject.name, env=subject.env)
+        time.sleep(0.01)
+    saved = shutil.copytree(subject.root, subject.root.with_name(subject.root.name + "-saved"))
+    calls = []
+    for nth in itertools.count(1):
+        shutil.rmtree(subject.root)
+        shutil.copytree(saved, subject.root)
+        done = subprocess.run(
+            [faulty_binary(), command, subject.name, str(nth), mode],
+            env={**os.environ, **subject.env},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        context = (nth, done.stdout, done.stderr)
+        assert done.returncode in ((0, 1) if done.stdout else (0,)), context
+        assert subject.rows() == expected, context
+        finish(desilt, subject, command, context)
+        assert subject.rows() == expected, context
+        if not done.stdout:
+            return calls
+        calls.append(done.stdout.split()[0])
+
+
+def finish(desilt, subject, command, context):
+    if command == "compact":
+        desilt("compact", subject.name, env=subject.env)
+        assert len(subject.live_files()) == 2, context
+    else:
+        desilt("vacuum", subject.name, *VACUUM_ALL, env=subject.env)
+        assert subject.stored_files() == subject.live_files(), context
