@@ -143,7 +143,7 @@ func (p *Policy) split(files []table.File) [][]table.File {
 func (p *Policy) task(inputs []table.File) Task {
 	task := Task{Inputs: inputs, Force: p.Order.Curve != ""}
 	if partition := inputs[0].Partition; partition != nil {
-		task.Partition, task.Dir, task.Label = partition.Key, partition.Dir, Label(partition)
+		task.Partition, task.Dir, task.Label = partition.Key, partition.Dir, partition.Label()
 	}
 	var live int64
 	small, purged := 0, 0
@@ -176,15 +176,4 @@ func (p *Policy) reason(small, purged, others int) string {
 		parts = append(parts, units.FormatCount(others)+" on request")
 	}
 	return strings.Join(parts, ", ")
-}
-
-// Label spells a partition as in "region=eu/day=2024-01-31".
-func Label(p *table.Partition) string {
-	parts := make([]string, len(p.Values))
-	for i, value := range p.Values {
-		if parts[i] = p.Columns[i].Name + "=NULL"; value != nil {
-			parts[i] = p.Columns[i].Name + "=" + p.Columns[i].Format(value)
-		}
-	}
-	return strings.Join(parts, "/")
 }
