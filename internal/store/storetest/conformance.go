@@ -202,9 +202,10 @@ func (s suite) absent() {
 }
 
 func (s suite) race() {
-	for round := range 5 {
+	// Some servers make each loser wait for a second or two.
+	for round, start := 0, time.Now(); round < 30 && time.Since(start) < 2*time.Second; round++ {
 		name := fmt.Sprint(round)
-		errs := make([]error, 8)
+		errs := make([]error, 4)
 		var racers sync.WaitGroup
 		for i := range errs {
 			racers.Go(func() { errs[i] = s.claim(name, bytes.Repeat([]byte{byte(i)}, 1000)) })
