@@ -5,12 +5,10 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/desilt/desilt"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/health"
 	"github.com/desilt/desilt/internal/units"
 )
@@ -40,11 +38,9 @@ func newHealthCommand(a *app) *cobra.Command {
 	flags.StringVar(&options.Capacity, "capacity", "", "give the headroom under Direct Lake's limits on this Fabric `size`, such as F64")
 	flags.BoolVar(&options.Deep, "deep", false, "measure what vacuum would free on tables of over 100,000 files too")
 	sizeFlag(cmd, &options.TargetSize, "target-size", "file size that compaction would aim at (default: as compact chooses)")
-	readSpark, readThresholds := sparkFlags(cmd, &options.Cores, &options.Spark), thresholdFlags(cmd, &options.Thresholds)
+	sparkFlags(cmd, &options.Cores, &options.Spark)
+	readThresholds := thresholdFlags(cmd, &options.Thresholds)
 	cmd.RunE = func(cmd *cobra.Command, roots []string) error {
-		if err := readSpark(); err != nil {
-			return err
-		}
 		readThresholds()
 		meter := a.newMeter()
 		options.Access, options.Progress, options.Page = a.access, meter.report, html != ""
@@ -83,21 +79,9 @@ func thresholdFlags(cmd *cobra.Command, into *desilt.Thresholds) func() {
 	}
 }
 
-// sparkFlags adds --cores and --conf, and returns a function that reads the settings.
-func sparkFlags(cmd *cobra.Command, cores *int64, into *map[string]string) func() error {
+func sparkFlags(cmd *cobra.Command, cores *int64, settings *map[string]string) {
 	cmd.Flags().Int64Var(cores, "cores", 0, "cores of the Spark cluster (default 8)")
-	pairs := cmd.Flags().StringArray("conf", nil, "a Spark setting as `KEY=VALUE`; may be repeated")
-	return func() error {
-		*into = map[string]string{}
-		for _, pair := range *pairs {
-			key, value, ok := strings.Cut(pair, "=")
-			if !ok {
-				return failure.Usagef("--conf %s has no value; write it like spark.sql.shuffle.partitions=64", pair)
-			}
-			(*into)[strings.TrimSpace(key)] = value
-		}
-		return nil
-	}
+	cmd.Flags().Var((*settingsFlag)(settings), "conf", "a Spark setting; may be repeated")
 }
 
 func checkAlerts(result *desilt.HealthResult) error {

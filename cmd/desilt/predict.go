@@ -29,11 +29,8 @@ func newPredictCommand(a *app) *cobra.Command {
 	sizeFlag(cmd, &options.ShuffleSize, "shuffle-size", "bytes of the shuffle before the write (default: --size)")
 	flags.Int64Var(&options.Rows, "rows", 0, "rows of one write")
 	remedyFlags(cmd, &options.TargetSize, &options.MaxDelay, &all)
-	readSpark := sparkFlags(cmd, &options.Cores, &options.Spark)
+	sparkFlags(cmd, &options.Cores, &options.Spark)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := readSpark(); err != nil {
-			return err
-		}
 		result, err := desilt.Predict(cmd.Context(), options)
 		return show(a, result, err, func(p *page, r *desilt.PredictResult) { printPrediction(p, r, all) })
 	}

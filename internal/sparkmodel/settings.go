@@ -71,6 +71,9 @@ func Configure(cores int64, conf map[string]string) (s Settings, ignored []strin
 	if cores < 0 || cores > MaxCount {
 		return s, nil, failure.Usagef("the number of cores must be from 1 to %d, not %d", MaxCount, cores)
 	}
+	if _, nameless := conf[""]; nameless {
+		return s, nil, failure.Usagef("a Spark setting needs a name and a value, as in spark.sql.shuffle.partitions=64")
+	}
 	s.DefaultParallelism = cmp.Or(cores, s.DefaultParallelism)
 	if ignored, err = s.Apply(conf); err != nil {
 		return s, nil, failure.Usagef("%w", err)

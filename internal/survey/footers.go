@@ -20,7 +20,6 @@ const (
 	// glanceFooters are read to see V-Order, and studyFooters to count row groups and their ranges.
 	glanceFooters = 2
 	studyFooters  = 256
-	vOrderKey     = "com.microsoft.parquet.vorder.enabled"
 )
 
 var errEnough = errors.New("enough files")
@@ -76,7 +75,7 @@ func (s *surveyor) readFooter(ctx context.Context, file table.File) (*health.Foo
 	defer opened.Close()
 	footer := &health.Footer{
 		Partition: file.Partition, Bytes: file.Size, Rows: opened.Rows, RowGroups: int64(len(opened.RowGroups)),
-		VOrder: strings.EqualFold(opened.KeyValues[vOrderKey], "true"),
+		VOrder: opened.VOrder(),
 	}
 	if len(s.request.Lookups) > 0 {
 		footer.Groups, err = rowGroupRanges(opened, s.request.Lookups)

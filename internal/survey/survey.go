@@ -139,7 +139,7 @@ func (s *surveyor) measure(ctx context.Context) (*health.Report, error) {
 	facts := health.Facts{Name: s.table.Name(), Thresholds: s.Thresholds, Spark: s.Spark, Capacity: s.Capacity}
 	_, facts.Listed = s.table.(table.Unlogged)
 	if facts.History, err = s.snapshot.History(ctx, plan.HistoryDepth); err != nil {
-		return nil, err
+		s.note("The history could not be read: %v", err)
 	}
 	files, bytes, err := s.wholeTable(ctx, census)
 	if err != nil {
