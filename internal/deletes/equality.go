@@ -24,14 +24,14 @@ const keyIndexBytes = 128 << 20
 // their keys is full, a new one takes its place and the data is scanned again.
 type equalityFiles struct {
 	store       store.Store
-	byID        bool
+	layout      *table.Layout
 	limit       int64
 	index       atomic.Pointer[keyIndex]
 	projections sync.Map // by the JSON of their fields
 }
 
-func newEqualityFiles(s store.Store, byID bool) *equalityFiles {
-	e := &equalityFiles{store: s, byID: byID, limit: keyIndexBytes}
+func newEqualityFiles(s store.Store, layout *table.Layout) *equalityFiles {
+	e := &equalityFiles{store: s, layout: layout, limit: keyIndexBytes}
 	e.index.Store(newKeyIndex())
 	return e
 }
@@ -114,7 +114,9 @@ func (e *equalityFiles) project(keys []schema.Field, constants map[int32][]byte)
 	text, _ := json.Marshal(fields) // Fields are plain data.
 	projection, known := e.projections.Load(string(text))
 	if !known {
-		projection, _ = e.projections.LoadOrStore(string(text), parquet.NewProjection(fields, e.byID))
+		fresh := parquet.NewProjection(fields, e.layout.ByID)
+		fresh.Mapped = e.layout.Mapped
+		projection, _ = e.projections.LoadOrStore(string(text), fresh)
 	}
 	return projection.(*parquet.Projection), string(text)
 }

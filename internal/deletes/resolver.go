@@ -24,7 +24,7 @@ type Resolver struct {
 
 // NewResolver returns a resolver for files of the given layout.
 func NewResolver(s store.Store, layout *table.Layout) *Resolver {
-	return &Resolver{newVectorFiles(s), NewPositionFiles(s), newEqualityFiles(s, layout.ByID)}
+	return &Resolver{newVectorFiles(s), NewPositionFiles(s), newEqualityFiles(s, layout)}
 }
 
 // Deleted returns the positions of the deleted rows of input, which is open as

@@ -20,6 +20,7 @@ type Manifest struct {
 	// Live holds the entries that are not Deleted.
 	Live   []Entry
 	SpecID int
+	Length int64
 	// Memory is roughly how many bytes it occupies.
 	Memory int64
 }
@@ -30,7 +31,7 @@ func Read(data []byte, file *File, table *metadata.Table) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Manifest{SpecID: file.SpecID}
+	m := &Manifest{SpecID: file.SpecID, Length: int64(len(data))}
 	if m.SpecID == None {
 		m.SpecID, _ = strconv.Atoi(string(container.Header["partition-spec-id"])) // The oldest writers had only spec 0.
 	}

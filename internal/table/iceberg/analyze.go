@@ -1,0 +1,77 @@
+package iceberg
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/iceberg/manifest"
+	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+)
+
+// MissingStats implements table.Analyzer. The files come without deletes, because metrics cover deleted rows too.
+func (t *Table) MissingStats(ctx context.Context) (files []table.File, base string, err error) {
+	s, err := t.permitted(ctx, table.Analyze)
+	if err != nil {
+		return nil, "", err
+	}
+	columns := s.measuredColumns()
+	err = s.scan(ctx, table.Scan{}, func(file *table.File, e *manifest.Entry) error {
+		if e.Format == manifest.Parquet && !e.Encrypted && lacksMetrics(e, columns) {
+			file.Deletes, file.DeletedRows = nil, 0
+			files = append(files, *file)
+		}
+		return nil
+	})
+	return files, version(s.Head()), err
+}
+
+// lacksMetrics passes over columns that are newer than any that the entry tells of, since the file probably predates them.
+func lacksMetrics(e *manifest.Entry, columns map[int32]measured) bool {
+	var newestTold, oldestUntold int32
+	for id, column := range columns {
+		nulls := e.Metrics.Count(manifest.NullCounts, id)
+		switch {
+		case column.mode == noMetrics:
+		case nulls == manifest.None:
+			if oldestUntold == 0 || id < oldestUntold {
+				oldestUntold = id
+			}
+		case column.mode > countsOnly && e.Metrics.Bound(manifest.LowerBounds, id) == nil && nulls+max(0, e.Metrics.Count(manifest.NaNCounts, id)) < e.Rows:
+			return true
+		default:
+			newestTold = max(newestTold, id)
+		}
+	}
+	return oldestUntold != 0 && (newestTold == 0 || oldestUntold < newestTold)
+}
+
+// SetStats implements table.Analyzer. Files never change, so statistics hold for as long as a file is live.
+func (t *Table) SetStats(ctx context.Context, _ string, files []table.File, stats []table.NewFile) (table.Outcome, error) {
+	c := newCensus()
+	for i := range files {
+		c.wanted[files[i].Path] = true
+	}
+	return commit(ctx, t.refresh, table.Analyze, func(s *snapshot, d *draft) (*metadata.Change, table.Outcome, error) {
+		outcome, changes, columns := table.Outcome{Lost: map[int]string{}}, edits{}, s.measuredColumns()
+		if err := c.take(ctx, s); err != nil {
+			return nil, outcome, err
+		}
+		for i := range files {
+			entries := c.found[files[i].Path]
+			if files[i].Handle != s.handle() || len(entries) != 1 || !unchanged(&files[i], &entries[0].Entry) {
+				outcome.Lost[i] = "another writer changed the file or the schema"
+			} else if stats[i].Rows != files[i].Rows {
+				return nil, outcome, fmt.Errorf("%s: %s holds %d rows where its manifest lists %d; restore the file", t.name, files[i].Path, stats[i].Rows, files[i].Rows)
+			} else {
+				changes.set(entries[0], edit{new(metricsOf(&stats[i], columns))})
+			}
+		}
+		if len(changes) == 0 {
+			return nil, outcome, nil
+		}
+		outcome.Version = version(d.snapshotID)
+		next, _, err := d.editManifests(ctx, s, c.manifests, changes, newTally())
+		return &metadata.Change{Snapshot: next}, outcome, err
+	})
+}

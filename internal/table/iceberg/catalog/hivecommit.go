@@ -1,0 +1,123 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	hms "github.com/beltran/gohive/hive_metastore"
+
+	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+)
+
+const (
+	lockPatience = time.Minute
+	lockPoll     = 100 * time.Millisecond
+)
+
+func (c *hiveCatalog) swap(ctx context.Context, id Identifier, m move) error {
+	next, err := m.next()
+	if err != nil {
+		return err
+	}
+	return c.session(ctx, func(client hiveClient) error {
+		if m.from == "" {
+			return c.create(ctx, client, id, m, next)
+		} else if strings.EqualFold(next.Properties["engine.hive.lock-enabled"], "false") {
+			return alterHiveTable(ctx, client, id, m, next)
+		}
+		return c.locked(ctx, client, id, func() error { return alterHiveTable(ctx, client, id, m, next) })
+	})
+}
+
+// locked holds the table's exclusive lock, which is how Iceberg writers take turns on older metastores.
+func (c *hiveCatalog) locked(ctx context.Context, client hiveClient, id Identifier, work func() error) error {
+	component := hms.NewLockComponent()
+	component.Type, component.Level = hms.LockType_EXCLUSIVE, hms.LockLevel_TABLE
+	component.Dbname, component.Tablename = id.namespace(), &id.Name
+	host, _ := os.Hostname() // It only labels the lock.
+	lock, err := client.Lock(ctx, &hms.LockRequest{Component: []*hms.LockComponent{component}, User: c.owner(), Hostname: host, AgentInfo: "desilt"})
+	if err != nil {
+		return explainHive(err)
+	}
+	// A lock that cannot be released expires by itself.
+	defer func(id int64) { _ = client.Unlock(ctx, &hms.UnlockRequest{Lockid: id}) }(lock.Lockid)
+	for deadline := time.Now().Add(lockPatience); lock.State == hms.LockState_WAITING && time.Now().Before(deadline); {
+		time.Sleep(lockPoll)
+		if lock, err = client.CheckLock(ctx, &hms.CheckLockRequest{Lockid: lock.Lockid}); err != nil {
+			return explainHive(err)
+		}
+	}
+	if lock.State != hms.LockState_ACQUIRED {
+		return fmt.Errorf("%w: another writer holds the metastore's lock on %s", ErrStale, id)
+	}
+	if err := work(); err != nil {
+		return err
+	}
+	// Had the lock expired, another writer could have overwritten the commit.
+	return uncertain(explainHive(client.Heartbeat(ctx, &hms.HeartbeatRequest{Lockid: &lock.Lockid})))
+}
+
+func (c *hiveCatalog) owner() string { return cmp.Or(c.user, os.Getenv("USER"), "desilt") }
+
+func alterHiveTable(ctx context.Context, client hiveClient, id Identifier, m move, next *metadata.Table) error {
+	table, err := getHiveTable(ctx, client, id)
+	if err != nil {
+		return err
+	} else if table.Parameters[pointerParameter] != m.from {
+		return ErrStale
+	}
+	describeForHive(table, m, next)
+	// Newer metastores check the expected pointer themselves, which protects against writers that take no lock.
+	err = client.AlterTableWithEnvironmentContext(ctx, table.DbName, table.TableName, table, &hms.EnvironmentContext{Properties: map[string]string{
+		"DO_NOT_UPDATE_STATS": "true", "expected_parameter_key": pointerParameter, "expected_parameter_value": m.from,
+	}})
+	if err != nil && strings.Contains(err.Error(), "The table has been modified") {
+		return ErrStale
+	}
+	return uncertain(explainHive(err))
+}
+
+func (c *hiveCatalog) create(ctx context.Context, client hiveClient, id Identifier, m move, next *metadata.Table) error {
+	table := hms.NewTable()
+	table.DbName, table.TableName, table.Owner, table.TableType = id.namespace(), id.Name, c.owner(), externalTable
+	table.Parameters = map[string]string{"EXTERNAL": "TRUE"}
+	table.Sd = &hms.StorageDescriptor{
+		Location: next.Location, InputFormat: "org.apache.hadoop.mapred.FileInputFormat", OutputFormat: "org.apache.hadoop.mapred.FileOutputFormat",
+		SerdeInfo: &hms.SerDeInfo{SerializationLib: "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"},
+	}
+	describeForHive(table, m, next)
+	err := client.CreateTable(ctx, table)
+	if _, exists := errors.AsType[*hms.AlreadyExistsException](err); exists {
+		return ErrStale
+	}
+	return uncertain(explainHive(err))
+}
+
+// describeForHive updates the pointer, and the copies of the metadata that Hive shows and plans by.
+func describeForHive(table *hms.Table, m move, next *metadata.Table) {
+	table.Parameters = m.parameters(table.Parameters)
+	table.Parameters["snapshot-count"] = strconv.Itoa(len(next.Snapshots))
+	if snapshot := m.change.Snapshot; snapshot != nil {
+		table.Parameters["current-snapshot-id"] = strconv.FormatInt(snapshot.ID, 10)
+		table.Parameters["current-snapshot-timestamp-ms"] = strconv.FormatInt(snapshot.Time, 10)
+		delete(table.Parameters, "current-snapshot-summary")
+		for parameter, total := range map[string]string{"numFiles": "total-data-files", "numRows": "total-records", "totalSize": "total-files-size"} {
+			if value, known := snapshot.Summary[total]; known {
+				table.Parameters[parameter] = value
+			}
+		}
+	}
+	if m.changesColumns() && table.Sd != nil {
+		delete(table.Parameters, "current-schema")
+		table.Sd.Cols = nil
+		for i, column := range next.Schema.Columns {
+			table.Sd.Cols = append(table.Sd.Cols, &hms.FieldSchema{Name: column.Name, Type: hiveType(&column.Type), Comment: next.Schema.Fields[i].Doc})
+		}
+	}
+}

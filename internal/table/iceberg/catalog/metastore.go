@@ -1,0 +1,65 @@
+package catalog
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/schema"
+)
+
+// What Glue and the Hive metastore have in common.
+
+const (
+	externalTable    = "EXTERNAL_TABLE"
+	pointerParameter = "metadata_location"
+)
+
+func isIceberg(parameters map[string]string) bool {
+	return strings.EqualFold(parameters["table_type"], "iceberg") && parameters[pointerParameter] != ""
+}
+
+func pointerIn(id Identifier, parameters map[string]string) (string, error) {
+	if !isIceberg(parameters) {
+		return "", failure.Refusef("%s is not an Iceberg table; give the path of its folder instead", id)
+	}
+	return parameters[pointerParameter], nil
+}
+
+// parameters returns a table's parameters after the move.
+func (m move) parameters(before map[string]string) map[string]string {
+	after := merged(before, m.change.Properties, map[string]string{"table_type": "ICEBERG", pointerParameter: m.to})
+	if m.from != "" {
+		after["previous_metadata_location"] = m.from
+	}
+	return after
+}
+
+// changesColumns reports whether the metastore's own copy of the columns needs writing.
+func (m move) changesColumns() bool { return m.from == "" || m.change.Schema != nil }
+
+func hiveType(t *schema.Type) string {
+	var parts []string
+	for _, field := range t.Fields {
+		if parts = append(parts, hiveType(&field.Type)); t.Kind == schema.Struct {
+			parts[len(parts)-1] = field.Name + ":" + parts[len(parts)-1]
+		}
+	}
+	switch {
+	case t.Kind == schema.List:
+		return "array<" + parts[0] + ">"
+	case t.Kind == schema.Struct || t.Kind == schema.Map:
+		return fmt.Sprintf("%s<%s>", t.Kind, strings.Join(parts, ","))
+	case t.Kind == schema.Int && t.Bits == 64:
+		return "bigint"
+	case t.Kind == schema.Float && t.Bits == 64:
+		return "double"
+	case t.Kind == schema.Decimal:
+		return t.Describe()
+	case t.Kind == schema.Time || t.Kind == schema.Null || t.Annotation == schema.UUID:
+		return "string"
+	case t.Kind == schema.Fixed || t.Kind == schema.Variant:
+		return "binary"
+	}
+	return string(t.Kind)
+}

@@ -1,0 +1,162 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+)
+
+type restCatalog struct{ *restClient }
+
+func openREST(ctx context.Context, config Config) (*restCatalog, error) {
+	client, err := newRESTClient(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	query := url.Values{}
+	if warehouse := config["warehouse"]; warehouse != "" {
+		query.Set("warehouse", warehouse)
+	}
+	var reply struct{ Defaults, Overrides map[string]string }
+	if err := client.get(ctx, "config", query, &reply); statusOf(err) == http.StatusNotFound {
+		return nil, fmt.Errorf("%w; check the catalog's uri and warehouse", err)
+	} else if err != nil {
+		return nil, err
+	}
+	auth := client.auth
+	if client, err = newRESTClient(ctx, merged(reply.Defaults, config, reply.Overrides)); err == nil && auth.fetch != nil {
+		client.auth = auth // It holds a fresh token.
+	}
+	return &restCatalog{client}, err
+}
+
+func (c *restCatalog) separator() string {
+	separator, _ := url.PathUnescape(c.config["namespace-separator"])
+	return cmp.Or(separator, "\x1f")
+}
+
+func (c *restCatalog) namespacesPath() string {
+	return strings.TrimPrefix(strings.Trim(c.config["prefix"], "/")+"/namespaces", "/")
+}
+
+func (c *restCatalog) tablesPath(namespace []string) string {
+	return c.namespacesPath() + "/" + escape(strings.Join(namespace, c.separator())) + "/tables"
+}
+
+// escape suits servers that decode a plus sign as a space, and those that do not.
+func escape(name string) string { return strings.ReplaceAll(url.QueryEscape(name), "+", "%20") }
+
+type listing struct {
+	Next        string `json:"next-page-token"`
+	Namespaces  [][]string
+	Identifiers []Identifier
+}
+
+// list gathers all pages. What does not exist is empty.
+func (c *restCatalog) list(ctx context.Context, path string, query url.Values) (all listing, err error) {
+	for {
+		var page listing
+		if err := c.get(ctx, path, query, &page); statusOf(err) == http.StatusNotFound {
+			return all, nil
+		} else if err != nil {
+			return all, err
+		}
+		all.Namespaces, all.Identifiers = append(all.Namespaces, page.Namespaces...), append(all.Identifiers, page.Identifiers...)
+		if page.Next == "" || page.Next == query.Get("pageToken") {
+			return all, nil
+		}
+		query.Set("pageToken", page.Next)
+	}
+}
+
+func (c *restCatalog) List(ctx context.Context, namespace []string, visit func(Identifier) error) error {
+	query := url.Values{}
+	if len(namespace) > 0 {
+		tables, err := c.list(ctx, c.tablesPath(namespace), url.Values{})
+		for i := 0; i < len(tables.Identifiers) && err == nil; i++ {
+			err = visit(tables.Identifiers[i])
+		}
+		if err != nil {
+			return err
+		}
+		query.Set("parent", strings.Join(namespace, c.separator()))
+	}
+	children, err := c.list(ctx, c.namespacesPath(), query)
+	if len(namespace) > 0 && statusOf(err) == http.StatusBadRequest {
+		return nil // The catalog has only one level.
+	}
+	for _, child := range children.Namespaces {
+		if err == nil && len(child) > len(namespace) {
+			err = c.List(ctx, child, visit)
+		}
+	}
+	return err
+}
+
+func (c *restCatalog) Table(id Identifier, connect Connect) Handle {
+	return &restHandle{restCatalog: c, id: id, connect: connect}
+}
+
+type restHandle struct {
+	*restCatalog
+	id      Identifier
+	connect Connect
+
+	mu      sync.Mutex
+	current lease
+}
+
+type loadReply struct {
+	File        string            `json:"metadata-location"`
+	Metadata    json.RawMessage   `json:"metadata"`
+	Config      map[string]string `json:"config"`
+	Credentials []struct {
+		Prefix string
+		Config map[string]string
+	} `json:"storage-credentials"`
+}
+
+func (h *restHandle) path() string { return h.tablesPath(h.id.Namespace) + "/" + escape(h.id.Name) }
+
+func (h *restHandle) Load(ctx context.Context, _ *State) (*State, error) {
+	var reply loadReply
+	if err := h.get(ctx, h.path(), nil, &reply); statusOf(err) == http.StatusNotFound {
+		return nil, h.id.missing()
+	} else if err != nil {
+		return nil, err
+	}
+	return h.state(ctx, &reply, cmp.Or(reply.File, h.id.String()))
+}
+
+func (h *restHandle) Stage(ctx context.Context, definition *metadata.Definition) (*State, error) {
+	request := map[string]any{
+		"name": h.id.Name, "schema": definition.Schema, "partition-spec": definition.Spec, "stage-create": true,
+		"properties": map[string]string{"format-version": fmt.Sprint(definition.Version)},
+	}
+	var reply loadReply
+	switch err := h.send(ctx, http.MethodPost, h.tablesPath(h.id.Namespace), request, &reply); {
+	case statusOf(err) == http.StatusNotFound:
+		return nil, h.id.noNamespace()
+	case statusOf(err) == http.StatusConflict:
+		return nil, ErrStale
+	case err != nil:
+		return nil, err
+	}
+	return h.state(ctx, &reply, "")
+}
+
+func (h *restHandle) state(ctx context.Context, reply *loadReply, file string) (*State, error) {
+	table, err := metadata.Parse(reply.Metadata)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the metadata that the catalog sent: %w", err)
+	}
+	s, err := h.storeFor(ctx, table.Location, reply)
+	return &State{Metadata: table, File: file, Store: s}, err
+}

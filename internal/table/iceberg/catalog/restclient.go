@@ -1,0 +1,161 @@
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+)
+
+const readTries = 4
+
+// restClient sends authorised requests to a REST catalog.
+type restClient struct {
+	config Config
+	base   *url.URL
+	http   *http.Client
+	auth   *authorizer
+}
+
+func newRESTClient(ctx context.Context, config Config) (*restClient, error) {
+	base, err := url.Parse(strings.TrimRight(config["uri"], "/"))
+	if err != nil || base.Host == "" {
+		return nil, failure.Usagef("its uri must look like https://host/path")
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.DialContext = (&net.Dialer{Timeout: connectTimeout}).DialContext
+	if transport.TLSClientConfig, err = tlsSettings(config); err != nil {
+		return nil, err
+	}
+	c := &restClient{config: config, base: base, http: &http.Client{Transport: transport, Timeout: requestTimeout}}
+	c.auth, err = newAuthorizer(ctx, config, c.http)
+	return c, err
+}
+
+func tlsSettings(config Config) (*tls.Config, error) {
+	settings := &tls.Config{}
+	if path := config["ssl.cabundle"]; path != "" {
+		bundle, err := os.ReadFile(path)
+		if settings.RootCAs = x509.NewCertPool(); err != nil || !settings.RootCAs.AppendCertsFromPEM(bundle) {
+			return nil, failure.Usagef("its ssl.cabundle, %s, is not a readable file of PEM certificates", path)
+		}
+	}
+	if path := config["ssl.client.cert"]; path != "" {
+		certificate, err := tls.LoadX509KeyPair(path, config.first("ssl.client.key", "ssl.client.cert"))
+		if err != nil {
+			return nil, failure.Usagef("cannot load its ssl.client certificate: %v", err)
+		}
+		settings.Certificates = []tls.Certificate{certificate}
+	}
+	return settings, nil
+}
+
+// replyError is a reply other than success.
+type replyError struct {
+	status  int
+	host    string
+	message string
+}
+
+func (e *replyError) Error() string {
+	text := strings.TrimSuffix(fmt.Sprintf("the catalog at %s answered %d %s: %s", e.host, e.status, http.StatusText(e.status), e.message), ": ")
+	if e.status == http.StatusUnauthorized || e.status == http.StatusForbidden {
+		return text + "; check the catalog's credential or token, and what it may do"
+	}
+	return text
+}
+
+// statusOf returns the status of a reply, or 0 if there was none.
+func statusOf(err error) int {
+	if reply, ok := errors.AsType[*replyError](err); ok {
+		return reply.status
+	}
+	return 0
+}
+
+// get repeats a request that meets a passing fault. The path is below /v1/, and escaped.
+func (c *restClient) get(ctx context.Context, path string, query url.Values, reply any) error {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval = 200 * time.Millisecond
+	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
+		err = c.send(ctx, http.MethodGet, strings.TrimSuffix(path+"?"+query.Encode(), "?"), nil, reply)
+		network, unanswered := errors.AsType[net.Error](err)
+		if status := statusOf(err); status < 500 && status != http.StatusTooManyRequests && (!unanswered || network.Timeout()) {
+			err = backoff.Permanent(err)
+		}
+		return none, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(readTries))
+	return err
+}
+
+// send makes a request once, and again only if its token had lapsed.
+func (c *restClient) send(ctx context.Context, method, path string, body, reply any) error {
+	var content []byte
+	if body != nil {
+		content = metadata.JSON(body)
+	}
+	err := c.exchange(ctx, method, path, content, reply)
+	const authenticationTimeout = 419
+	if status := statusOf(err); (status == http.StatusUnauthorized || status == authenticationTimeout) && c.auth.renew() {
+		err = c.exchange(ctx, method, path, content, reply)
+	}
+	return err
+}
+
+func (c *restClient) exchange(ctx context.Context, method, path string, content []byte, reply any) error {
+	request, err := http.NewRequestWithContext(ctx, method, c.base.String()+"/v1/"+path, bytes.NewReader(content))
+	if err != nil {
+		return failure.Usagef("the catalog's uri and prefix do not make a valid URL")
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "desilt")
+	request.Header.Set("X-Iceberg-Access-Delegation", "vended-credentials")
+	for key, value := range c.config {
+		if name, isHeader := strings.CutPrefix(key, "header."); isHeader {
+			request.Header.Set(name, value)
+		}
+	}
+	if err := c.auth.authorize(request, content); err != nil {
+		return err
+	}
+	response, err := c.http.Do(request)
+	var text []byte
+	if err == nil {
+		defer response.Body.Close()
+		text, err = io.ReadAll(response.Body)
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("cannot reach the catalog at %s: %w; check its uri", c.base.Host, withoutURL(err))
+	case response.StatusCode >= 300:
+		var problem struct{ Error struct{ Message string } }
+		_ = json.Unmarshal(text, &problem) // A proxy's page has no message worth showing.
+		return &replyError{response.StatusCode, c.base.Host, problem.Error.Message}
+	case reply != nil && json.Unmarshal(text, reply) != nil:
+		return fmt.Errorf("%s did not answer as an Iceberg REST catalog; check the catalog's uri", c.base.Host)
+	}
+	return nil
+}
+
+// withoutURL drops the URL, which may hold a token, and keeps the error a net.Error.
+func withoutURL(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return &url.Error{Op: failed.Op, URL: "/v1", Err: failed.Err}
+	}
+	return err
+}

@@ -1,0 +1,181 @@
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+	_ "github.com/jackc/pgx/v5/stdlib" // The driver "pgx".
+	_ "modernc.org/sqlite"             // The driver "sqlite".
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/store"
+)
+
+const whereTable = " WHERE catalog_name = $1 AND table_namespace = $2 AND table_name = $3"
+
+// sqlCatalog uses the tables that PyIceberg's SqlCatalog and Java's JdbcCatalog share.
+type sqlCatalog struct {
+	db     *sql.DB
+	driver string
+	name   string
+	// where names the database in messages, without credentials.
+	where string
+}
+
+func openSQL(name string, config Config) (*sqlCatalog, error) {
+	c := &sqlCatalog{name: name}
+	source, err := c.parseURI(config["uri"])
+	if err != nil {
+		return nil, err
+	}
+	if c.db, err = sql.Open(c.driver, source); err != nil {
+		return nil, failure.Usagef("the options in the uri of %s are invalid; correct them", c.where)
+	}
+	c.db.SetMaxOpenConns(4)
+	c.db.SetConnMaxIdleTime(time.Minute)
+	return c, nil
+}
+
+// parseURI reads a URI as SQLAlchemy spells it.
+func (c *sqlCatalog) parseURI(uri string) (source string, err error) {
+	scheme, rest, _ := strings.Cut(uri, "://")
+	dialect, _, _ := strings.Cut(scheme, "+")
+	if dialect == "sqlite" {
+		path, _, _ := strings.Cut(strings.TrimPrefix(rest, "/"), "?")
+		c.driver, c.where = "sqlite", path
+		return "file:" + (&url.URL{Path: path}).EscapedPath() + "?mode=rw&_pragma=busy_timeout(60000)", nil
+	}
+	parsed, err := url.Parse(dialect + "://" + rest)
+	if err != nil {
+		// The error would repeat the password.
+		return "", failure.Usagef("its uri is not valid; percent-encode special characters in the password")
+	}
+	switch c.where = parsed.Host + parsed.Path; dialect {
+	case "postgresql", "postgres":
+		c.driver = "pgx"
+		if query := parsed.Query(); !query.Has("connect_timeout") {
+			query.Set("connect_timeout", fmt.Sprint(connectTimeout.Seconds()))
+			parsed.RawQuery = query.Encode()
+		}
+		return parsed.String(), nil
+	case "mysql", "mariadb":
+		options := mysql.NewConfig()
+		options.User, options.Net, options.Addr = parsed.User.Username(), "tcp", parsed.Host
+		options.Passwd, _ = parsed.User.Password()
+		options.DBName, options.Timeout, options.TLSConfig = strings.TrimPrefix(parsed.Path, "/"), connectTimeout, "preferred"
+		c.driver = "mysql"
+		return options.FormatDSN() + "&" + parsed.RawQuery, nil
+	}
+	return "", failure.Usagef("its uri must start with sqlite://, postgresql:// or mysql://")
+}
+
+// spell adapts a statement whose parameters appear in order.
+func (c *sqlCatalog) spell(statement string) string {
+	if c.driver == "pgx" {
+		return statement
+	}
+	return regexp.MustCompile(`\$\d`).ReplaceAllString(statement, "?")
+}
+
+// query returns rows by column name, since older catalogs lack iceberg_type. Nulls are empty.
+func (c *sqlCatalog) query(ctx context.Context, statement string, args ...any) (found []map[string]string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	rows, err := c.db.QueryContext(ctx, c.spell(statement), args...)
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	defer rows.Close()
+	columns, err := rows.Columns()
+	for err == nil && rows.Next() {
+		targets, row := make([]any, len(columns)), map[string]string{}
+		for i := range targets {
+			targets[i] = new(sql.NullString)
+		}
+		err = rows.Scan(targets...)
+		for i, column := range columns {
+			row[strings.ToLower(column)] = targets[i].(*sql.NullString).String
+		}
+		found = append(found, row)
+	}
+	return found, c.explain(errors.Join(err, rows.Err()))
+}
+
+func (c *sqlCatalog) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("the catalog's database %s: %s; check the catalog's uri", c.where, err.Error())
+}
+
+func (c *sqlCatalog) current(ctx context.Context, id Identifier) (string, error) {
+	rows, err := c.query(ctx, "SELECT * FROM iceberg_tables"+whereTable, c.name, id.namespace(), id.Name)
+	switch {
+	case err != nil:
+		return "", err
+	case len(rows) == 0:
+		return "", id.missing()
+	case rows[0]["iceberg_type"] == "VIEW" || rows[0]["metadata_location"] == "":
+		return "", failure.Refusef("%s is not an Iceberg table", id)
+	}
+	return rows[0]["metadata_location"], nil
+}
+
+func (c *sqlCatalog) swap(ctx context.Context, id Identifier, m move) error {
+	statement := "UPDATE iceberg_tables SET metadata_location = $1, previous_metadata_location = $2" +
+		" WHERE catalog_name = $3 AND table_namespace = $4 AND table_name = $5 AND metadata_location = $6"
+	args := []any{m.to, m.from, c.name, id.namespace(), id.Name, m.from}
+	if m.from == "" {
+		// Both implementations read a null iceberg_type as a table.
+		statement = "INSERT INTO iceberg_tables (metadata_location, catalog_name, table_namespace, table_name) VALUES ($1, $2, $3, $4)"
+		args = []any{m.to, c.name, id.namespace(), id.Name}
+	}
+	result, err := c.db.ExecContext(ctx, c.spell(statement), args...)
+	var changed int64
+	if err == nil {
+		changed, err = result.RowsAffected()
+	}
+	if err == nil && changed == 0 {
+		return ErrStale
+	}
+	return uncertain(c.explain(err))
+}
+
+func (c *sqlCatalog) namespaceDir(ctx context.Context, id Identifier) (recorded, name string, err error) {
+	properties, err := c.query(ctx, "SELECT * FROM iceberg_namespace_properties WHERE catalog_name = $1 AND namespace = $2", c.name, id.namespace())
+	for _, property := range properties {
+		if property["property_key"] == "location" {
+			recorded = property["property_value"]
+		}
+	}
+	if err == nil && len(properties) == 0 {
+		// A namespace also exists by holding tables.
+		tables, err := c.query(ctx, "SELECT table_name FROM iceberg_tables WHERE catalog_name = $1 AND table_namespace = $2 LIMIT 1", c.name, id.namespace())
+		if err == nil && len(tables) == 0 {
+			err = id.noNamespace()
+		}
+		return "", id.namespace(), err
+	}
+	return recorded, id.namespace(), err
+}
+
+func (c *sqlCatalog) List(ctx context.Context, namespace []string, visit func(Identifier) error) error {
+	rows, err := c.query(ctx, "SELECT * FROM iceberg_tables WHERE catalog_name = $1 ORDER BY table_namespace, table_name", c.name)
+	if err == nil && len(rows) == 0 {
+		return store.Missingf("%s holds no tables of a catalog called %s; use the name that its writers use", c.where, c.name)
+	}
+	for _, row := range rows {
+		inside := len(namespace) == 0 || strings.HasPrefix(row["table_namespace"]+".", strings.Join(namespace, ".")+".")
+		if inside && row["iceberg_type"] != "VIEW" && err == nil {
+			err = visit(Identifier{strings.Split(row["table_namespace"], "."), row["table_name"]})
+		}
+	}
+	return err
+}

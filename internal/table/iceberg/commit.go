@@ -1,0 +1,176 @@
+package iceberg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/iceberg/catalog"
+	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+)
+
+const (
+	maxAttempts = 60
+	// maxFaults bounds the commits and reloads that fail for other reasons than a rival.
+	maxFaults = 4
+	// sendTimeout bounds a commit that is under way, which an interrupt does not cut short.
+	sendTimeout = 5 * time.Minute
+)
+
+// builder validates an operation against the newest state. It returns the
+// change, or nil if there is none to make, and the result should that land.
+type builder[R any] func(*snapshot, *draft) (*metadata.Change, R, error)
+
+// attempt is a snapshot that was sent to the catalog and not confirmed.
+type attempt[R any] struct {
+	base     *snapshot
+	snapshot *metadata.Snapshot
+	result   R
+	// files are the metadata files that it needs.
+	files []string
+	err   error
+}
+
+type committer[R any] struct {
+	load      func(context.Context) (*snapshot, error)
+	operation table.Operation
+	build     builder[R]
+
+	draft *draft
+	// open holds the attempts that have not been proved to have failed.
+	open   []*attempt[R]
+	landed *attempt[R]
+	faults int
+}
+
+// commit builds and sends a change until it lands. All attempts use one
+// snapshot id and require an unchanged table, so at most one of them can land.
+func commit[R any](ctx context.Context, load func(context.Context) (*snapshot, error), operation table.Operation, build builder[R]) (R, error) {
+	c := &committer[R]{load: load, operation: operation, build: build, draft: newDraft()}
+	result, err := c.run(ctx)
+	switch {
+	case c.landed != nil:
+		c.draft.discard(ctx, c.landed.files)
+		return c.landed.result, nil
+	case len(c.open) > 0:
+		last := c.open[len(c.open)-1]
+		var none R
+		return none, fmt.Errorf("%s: %w as snapshot %d, so its files were kept; it is safe to run again: %s",
+			last.base.owner.name, table.ErrOutcomeUnknown, last.snapshot.ID, errors.Join(last.err, distinct(err, last.err)).Error())
+	}
+	c.draft.discard(ctx, nil)
+	return result, err
+}
+
+func distinct(err, known error) error {
+	if errors.Is(err, known) {
+		return nil
+	}
+	return err
+}
+
+func (c *committer[R]) run(ctx context.Context) (none R, err error) {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.MaxInterval = 10*time.Millisecond, time.Second
+	var previous *attempt[R]
+	for attempts := 0; ; attempts++ {
+		s, err := c.reload(ctx)
+		if err != nil {
+			return none, err
+		}
+		if err := c.settle(s); err != nil || c.landed != nil {
+			return none, err
+		}
+		if err := c.givenUp(s, previous, attempts); err != nil {
+			return none, err
+		}
+		if err := s.Permit(ctx, c.operation); err != nil {
+			return none, err
+		}
+		change, result, err := c.build(s, c.draft)
+		if err != nil || change == nil {
+			return result, err
+		} else if err := ctx.Err(); err != nil {
+			return none, err
+		}
+		if previous = c.send(ctx, s, change, result); previous.err == nil {
+			c.landed = previous
+			return result, nil
+		}
+		time.Sleep(pauses.NextBackOff())
+	}
+}
+
+// reload tries harder while an attempt is open, since only the table can tell what became of it.
+func (c *committer[R]) reload(ctx context.Context) (*snapshot, error) {
+	if len(c.open) == 0 {
+		return c.load(ctx)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
+	defer cancel()
+	return backoff.Retry(ctx, func() (*snapshot, error) { return c.load(ctx) },
+		backoff.WithMaxTries(maxFaults), backoff.WithBackOff(backoff.NewConstantBackOff(100*time.Millisecond)))
+}
+
+func (c *committer[R]) send(ctx context.Context, s *snapshot, change *metadata.Change, result R) *attempt[R] {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
+	defer cancel()
+	written, err := s.owner.handle.Commit(ctx, s.state, change)
+	sent := &attempt[R]{base: s, snapshot: change.Snapshot, result: result, err: err}
+	// A change without a snapshot leaves no trace to look for, and is harmless to repeat.
+	if change.Snapshot != nil {
+		sent.files = append(slices.Clone(c.draft.needed), written)
+		c.draft.note(s, written)
+		if err != nil {
+			c.open = append(c.open, sent)
+		}
+	}
+	return sent
+}
+
+// settle finds the open attempt that landed, and closes those that never can.
+// Even a reported conflict is checked: it may be with our own resent request.
+func (c *committer[R]) settle(s *snapshot) error {
+	var still []*attempt[R]
+	for _, sent := range c.open {
+		parent, found := sent.snapshot.ParentID(), s.Snapshot(sent.snapshot.ID)
+		switch {
+		case found != nil && found.ManifestList == sent.snapshot.ManifestList:
+			c.landed = sent
+			return nil
+		case found != nil:
+			still = append(still, sent)
+		case s.UUID != sent.base.UUID && sent.base.UUID != "":
+		case !s.Follows(parent):
+			return errors.New("the snapshots that would tell have expired")
+		case s.Head() == parent && errors.Is(sent.err, catalog.ErrUncertain):
+			still = append(still, sent)
+		}
+	}
+	if c.open = still; s.Snapshot(c.draft.snapshotID) != nil {
+		return errors.New("the catalog changed the snapshot")
+	}
+	return nil
+}
+
+// givenUp returns an error if the previous attempt's failure is not worth another.
+func (c *committer[R]) givenUp(s *snapshot, previous *attempt[R], attempts int) error {
+	switch {
+	case previous == nil:
+	case errors.Is(previous.err, catalog.ErrStale) || s.LastSequence != previous.base.LastSequence:
+		if attempts >= maxAttempts {
+			return failure.Conflictf("%s: other writers won %d commits in a row; run again: %w", s.owner.name, attempts, previous.err)
+		}
+	default:
+		if c.faults++; c.faults >= maxFaults || !errors.Is(previous.err, catalog.ErrUncertain) {
+			return fmt.Errorf("%s: cannot commit: %w", s.owner.name, previous.err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+package iceberg
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/iceberg/manifest"
+)
+
+// everywhere is the scope of equality deletes that apply to all partitions.
+const everywhere = ""
+
+// deleteIndex finds the deletes that apply to a data file. It goes by sequence
+// numbers and partitions alone, and trusts no bounds.
+type deleteIndex struct {
+	// targeted holds vectors, and position deletes that name one file, by its path.
+	targeted map[string][]*manifest.Entry
+	// positions and equalities are by partition key, oldest first.
+	positions  map[string][]*manifest.Entry
+	equalities map[string]*equalityRun
+}
+
+// equalityRun is the equality deletes of one scope, oldest first. Those that
+// apply to a file are a suffix, so all files share one array.
+type equalityRun struct {
+	entries []*manifest.Entry
+	deletes []table.Delete
+	// rowsFrom and obstacleFrom sum up each suffix.
+	rowsFrom     []int64
+	obstacleFrom []string
+}
+
+func (s *snapshot) indexDeletes(entries []*manifest.Entry) *deleteIndex {
+	x := &deleteIndex{map[string][]*manifest.Entry{}, map[string][]*manifest.Entry{}, map[string]*equalityRun{}}
+	entries = slices.Clone(entries)
+	slices.SortStableFunc(entries, func(a, b *manifest.Entry) int { return cmp.Compare(a.Sequence, b.Sequence) })
+	for _, e := range entries {
+		switch scope := s.scopeOf(e); {
+		case e.Content == manifest.EqualityDeletes:
+			if x.equalities[scope] == nil {
+				x.equalities[scope] = &equalityRun{}
+			}
+			x.equalities[scope].entries = append(x.equalities[scope].entries, e)
+		case e.Target != "":
+			x.targeted[e.Target] = append(x.targeted[e.Target], e)
+		default:
+			x.positions[scope] = append(x.positions[scope], e)
+		}
+	}
+	for _, run := range x.equalities {
+		s.describeRun(run)
+	}
+	return x
+}
+
+func (s *snapshot) scopeOf(e *manifest.Entry) string {
+	if e.Content == manifest.EqualityDeletes && s.SpecByID(e.Partition.SpecID).Unpartitioned() {
+		return everywhere
+	}
+	return e.Partition.Key
+}
+
+func (s *snapshot) describeRun(run *equalityRun) {
+	count := len(run.entries)
+	run.deletes, run.rowsFrom, run.obstacleFrom = make([]table.Delete, count), make([]int64, count+1), make([]string, count+1)
+	var ids []int32
+	var keys []schema.Field
+	for i, e := range slices.Backward(run.entries) {
+		if !slices.Equal(ids, e.EqualityIDs) {
+			ids, keys = e.EqualityIDs, s.keyColumns(e.EqualityIDs)
+		}
+		run.deletes[i] = table.Delete{Kind: table.EqualityDeletes, Path: store.LocalPath(e.Path), Size: e.Size, Keys: keys}
+		run.rowsFrom[i], run.obstacleFrom[i] = run.rowsFrom[i+1]+e.Rows, cmp.Or(run.obstacleFrom[i+1], unreadableDelete(e))
+		if keys == nil {
+			run.obstacleFrom[i] = fmt.Sprintf("its equality deletes match on the columns with ids %v, which are unknown or nested", ids)
+		}
+	}
+}
+
+// keyColumns returns the columns with these ids within their structs, even if dropped, or nil if one is unusable.
+func (s *snapshot) keyColumns(ids []int32) (keys []schema.Field) {
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		chain := s.Chain(id)
+		if chain == nil || chain[len(chain)-1].Nested() {
+			return nil
+		}
+		level := &keys
+		for _, field := range chain {
+			i := slices.IndexFunc(*level, func(key schema.Field) bool { return key.ID == field.ID })
+			if i < 0 {
+				i, *level = len(*level), append(*level, *field)
+				(*level)[i].Fields = nil
+			}
+			level = &(*level)[i].Fields
+		}
+	}
+	return keys
+}
+
+// unreadableDelete says why a delete file cannot be applied, or returns "".
+func unreadableDelete(e *manifest.Entry) string {
+	switch {
+	case e.Encrypted:
+		return "its deletes are encrypted"
+	case e.Format != manifest.Parquet && !isVector(e):
+		return "it has deletes in " + e.Format + " files, which cannot be read"
+	}
+	return ""
+}
+
+func isVector(e *manifest.Entry) bool {
+	return e.Content == manifest.PositionDeletes && e.Format == manifest.Puffin && e.Target != ""
+}
+
+// from returns where the deletes with at least this sequence number start.
+func from(entries []*manifest.Entry, sequence int64) int {
+	return sort.Search(len(entries), func(i int) bool { return entries[i].Sequence >= sequence })
+}
+
+// positional returns the vectors of a data file or, if it has none, the position deletes that may name it.
+func (x *deleteIndex) positional(data *manifest.Entry) []*manifest.Entry {
+	targeted, shared := x.targeted[data.Path], x.positions[data.Partition.Key]
+	targeted = targeted[from(targeted, data.Sequence):]
+	if slices.ContainsFunc(targeted, isVector) {
+		return slices.DeleteFunc(slices.Clone(targeted), func(e *manifest.Entry) bool { return !isVector(e) })
+	}
+	return slices.Concat(targeted, shared[from(shared, data.Sequence):])
+}
+
+// equalitiesAfter visits, for each scope that covers a partition, its deletes from the first one newer than sequence.
+func (x *deleteIndex) equalitiesAfter(partitionKey string, sequence int64, visit func(scope string, run *equalityRun, first int)) {
+	for _, scope := range [...]string{partitionKey, everywhere} {
+		if run := x.equalities[scope]; run != nil {
+			visit(scope, run, from(run.entries, sequence+1))
+		}
+	}
+}
+
+func positionalDelete(e *manifest.Entry, target string) table.Delete {
+	if isVector(e) {
+		return table.Delete{Kind: table.DeletionVector, Path: store.LocalPath(e.Path), Offset: e.VectorOffset, Size: e.VectorSize, Rows: e.Rows}
+	}
+	return table.Delete{Kind: table.PositionDeletes, Path: store.LocalPath(e.Path), Size: e.Size, Target: target}
+}
+
+// attach gives a file its deletes. Those that name no single file are taken
+// to fall evenly on the rows in their scope, of which rowsIn has the count.
+func (x *deleteIndex) attach(file *table.File, data *manifest.Entry, rowsIn map[string]int64) {
+	share := func(rows int64, scope string) float64 {
+		return float64(rows) * float64(data.Rows) / float64(max(1, rowsIn[scope]))
+	}
+	var deleted float64
+	for _, e := range x.positional(data) {
+		file.Deletes, file.Pinned = append(file.Deletes, positionalDelete(e, data.Path)), cmp.Or(file.Pinned, unreadableDelete(e))
+		if e.Target != "" {
+			deleted += float64(e.Rows)
+		} else if e.Sequence >= data.FileSequence {
+			deleted += share(e.Rows, data.Partition.Key)
+		}
+	}
+	x.equalitiesAfter(data.Partition.Key, data.Sequence, func(scope string, run *equalityRun, first int) {
+		if suffix := slices.Clip(run.deletes[first:]); len(file.Deletes) == 0 {
+			file.Deletes = suffix
+		} else {
+			file.Deletes = append(file.Deletes, suffix...)
+		}
+		file.Pinned = cmp.Or(file.Pinned, run.obstacleFrom[first])
+		deleted += share(run.rowsFrom[first], scope)
+	})
+	file.DeletedRows = max(0, min(data.Rows, int64(deleted+0.5)))
+}

@@ -1,0 +1,90 @@
+package iceberg
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/iceberg/manifest"
+	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+)
+
+// Replace implements table.Table. New files take the data sequence number of
+// base, so equality deletes that land meanwhile apply to them too.
+func (t *Table) Replace(ctx context.Context, base string, replacement table.Replacement) (table.Outcome, error) {
+	baseID, err := strconv.ParseInt(base, 10, 64)
+	if err != nil {
+		return table.Outcome{}, failure.Usagef("%s: %q is not a snapshot id; plan again", t.name, base)
+	}
+	c := newCensus()
+	for _, rewrite := range replacement.Rewrites {
+		for i := range rewrite.Removed {
+			c.wanted[rewrite.Removed[i].Path] = true
+		}
+		for i := range rewrite.Added {
+			c.wanted[rewrite.Added[i].Path] = true
+		}
+	}
+	return commit(ctx, t.refresh, table.Compact, func(s *snapshot, d *draft) (*metadata.Change, table.Outcome, error) {
+		if err := c.take(ctx, s); err != nil {
+			return nil, table.Outcome{}, err
+		}
+		valid, outcome, err := validate(ctx, s, c, baseID, replacement.Rewrites)
+		if err != nil || len(valid) == 0 {
+			return nil, outcome, err
+		}
+		outcome.Version = version(d.snapshotID)
+		next, err := d.replace(ctx, s, c, valid, s.outputsOf(valid, baseID, replacement.Order), map[string]string{
+			"desilt.order": replacement.Order.String(), "desilt.where": replacement.Where,
+		})
+		return &metadata.Change{Snapshot: next}, outcome, err
+	})
+}
+
+func (s *snapshot) outputsOf(valid []validRewrite, baseID int64, order table.Order) (added []manifest.Entry) {
+	columns := s.measuredColumns()
+	declared, exact := s.Order()
+	for _, rewrite := range valid {
+		for i := range rewrite.added {
+			e := s.newEntry(&rewrite.added[i], rewrite.inputs[0].Partition, columns)
+			e.Sequence = s.Snapshot(baseID).Sequence
+			if exact && e.Partition.SpecID == s.SpecID && order.String() == declared.String() {
+				e.SortOrderID = int64(s.SortOrderID)
+			}
+			added = append(added, e)
+		}
+	}
+	return added
+}
+
+func (d *draft) replace(ctx context.Context, s *snapshot, c *census, valid []validRewrite, added []manifest.Entry, details map[string]string) (*metadata.Snapshot, error) {
+	changes, tally := edits{}, newTally()
+	for _, rewrite := range valid {
+		for _, input := range rewrite.inputs {
+			changes.set(input, edit{})
+			tally.remove(&input.Entry)
+		}
+	}
+	dead, err := c.deadDeletes(ctx, s, changes, added, func(partition string) bool { return tally.partitions[partition] })
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range dead {
+		changes.set(entry, edit{})
+		tally.remove(&entry.Entry)
+	}
+	for i := range added {
+		tally.add(&added[i])
+	}
+	fresh, err := d.addFiles(ctx, s, added)
+	if err != nil {
+		return nil, err
+	}
+	rewritten, kept, err := d.apply(ctx, s, c.manifests, changes)
+	if err != nil {
+		return nil, err
+	}
+	return d.snapshot(ctx, s, slices.Concat(fresh, rewritten, kept), tally.summary(s.current(), "replace", details))
+}

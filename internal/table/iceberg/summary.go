@@ -1,0 +1,68 @@
+package iceberg
+
+import (
+	"maps"
+	"strconv"
+
+	"github.com/desilt/desilt/internal/table/iceberg/manifest"
+	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+)
+
+const (
+	engineName = "desilt"
+	writerKey  = "desilt.writer"
+)
+
+// tally counts what a snapshot adds and removes.
+type tally struct {
+	counts     map[string]int64
+	partitions map[string]bool
+}
+
+func newTally() *tally { return &tally{map[string]int64{}, map[string]bool{}} }
+
+func (t *tally) add(e *manifest.Entry) {
+	t.partitions[e.Partition.Key] = true
+	t.counts["added-data-files"]++
+	t.counts["added-records"] += e.Rows
+	t.counts["added-files-size"] += e.Size
+}
+
+func (t *tally) remove(e *manifest.Entry) {
+	t.partitions[e.Partition.Key] = true
+	files, rows, size := "deleted-data-files", "deleted-records", e.Size
+	switch {
+	case isVector(e):
+		files, rows, size = "removed-dvs", "removed-position-deletes", e.VectorSize
+	case e.Content == manifest.PositionDeletes:
+		files, rows = "removed-position-delete-files", "removed-position-deletes"
+	case e.Content == manifest.EqualityDeletes:
+		files, rows = "removed-equality-delete-files", "removed-equality-deletes"
+	}
+	if e.Content != manifest.Data {
+		t.counts["removed-delete-files"]++
+	}
+	t.counts[files]++
+	t.counts[rows] += e.Rows
+	t.counts["removed-files-size"] += size
+}
+
+// summary carries forward the totals that the parent has. Empty details are left out.
+func (t *tally) summary(parent *metadata.Snapshot, operation string, details map[string]string) map[string]string {
+	summary := map[string]string{"operation": operation, "engine-name": engineName, "changed-partition-count": strconv.Itoa(len(t.partitions))}
+	maps.Copy(summary, details)
+	maps.DeleteFunc(summary, func(_, value string) bool { return value == "" })
+	for key, number := range t.counts {
+		summary[key] = strconv.FormatInt(number, 10)
+	}
+	for _, figure := range []string{"data-files", "records", "files-size", "delete-files", "position-deletes", "equality-deletes"} {
+		total := t.counts["added-"+figure] - t.counts["deleted-"+figure] - t.counts["removed-"+figure]
+		if parent != nil {
+			total += count(parent, "total-"+figure)
+		}
+		if total >= 0 && (parent == nil || parent.Summary["total-"+figure] != "") {
+			summary["total-"+figure] = strconv.FormatInt(total, 10)
+		}
+	}
+	return summary
+}

@@ -1,0 +1,109 @@
+// Package iceberg is the Apache Iceberg table format, in versions 1 to 3.
+package iceberg
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+	"sync/atomic"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/memo"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/iceberg/catalog"
+	"github.com/desilt/desilt/internal/table/iceberg/manifest"
+	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+)
+
+// manifestCacheBytes spares a commit from decoding again what planning read.
+const manifestCacheBytes = 96 << 20
+
+// Table is an Iceberg table. It is safe for concurrent use.
+type Table struct {
+	name      string
+	handle    catalog.Handle
+	newest    atomic.Pointer[catalog.State]
+	manifests *memo.Cache[manifestKey, *manifest.Manifest]
+}
+
+var _ interface {
+	table.Table
+	table.Appender
+	table.Vacuumer
+	table.Expirer
+	table.ManifestRewriter
+	table.Checkpointer
+	table.Analyzer
+	table.Configurer
+} = (*Table)(nil)
+
+func newTable(name string, handle catalog.Handle) *Table {
+	return &Table{name: name, handle: handle, manifests: memo.New[manifestKey, *manifest.Manifest](manifestCacheBytes)}
+}
+
+func (t *Table) load(ctx context.Context) (*Table, error) {
+	if _, err := t.refresh(ctx); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Name implements table.Table.
+func (t *Table) Name() string { return t.name }
+
+// Store implements table.Table. It is nil until the table exists.
+func (t *Table) Store() store.Store {
+	if state := t.newest.Load(); state != nil {
+		return state.Store
+	}
+	return nil
+}
+
+// Snapshot implements table.Table.
+func (t *Table) Snapshot(ctx context.Context) (table.Snapshot, error) {
+	s, err := t.refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (t *Table) refresh(ctx context.Context) (*snapshot, error) {
+	state, err := t.handle.Load(ctx, t.newest.Load())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", t.name, err)
+	}
+	t.newest.Store(state)
+	return t.at(state), nil
+}
+
+// permitted returns the newest snapshot if its features allow the operation.
+func (t *Table) permitted(ctx context.Context, operation table.Operation) (*snapshot, error) {
+	s, err := t.refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.Permit(ctx, operation)
+}
+
+// SetProperties implements table.Configurer.
+func (t *Table) SetProperties(ctx context.Context, properties map[string]string) (table.Outcome, error) {
+	for name := range properties {
+		if name == "format-version" || strings.HasPrefix(name, "encryption.") {
+			return table.Outcome{}, failure.Refusef("%s: %s changes how the table is stored; set it with the engine that writes the table", t.name, name)
+		}
+	}
+	var outcome table.Outcome
+	_, err := commit(ctx, t.refresh, table.Configure, func(s *snapshot, _ *draft) (*metadata.Change, struct{}, error) {
+		changed := maps.Clone(properties)
+		maps.DeleteFunc(changed, func(name, value string) bool { current, set := s.Properties[name]; return set && current == value })
+		if len(changed) == 0 {
+			return nil, struct{}{}, nil
+		}
+		outcome.Version = version(s.Head())
+		return &metadata.Change{Properties: changed}, struct{}{}, nil
+	})
+	return outcome, err
+}

@@ -1,0 +1,180 @@
+package iceberg
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/iceberg/manifest"
+	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+)
+
+type validRewrite struct {
+	inputs []*located
+	added  []table.NewFile
+}
+
+// validator compares rewrites with the table as it is now, which holds however many commits came between.
+type validator struct {
+	*snapshot
+	census  *census
+	deletes *deleteIndex
+	baseID  int64
+	claimed map[string]bool
+}
+
+// validate sorts rewrites into those to commit, those lost, and those that an earlier call committed.
+func validate(ctx context.Context, s *snapshot, c *census, baseID int64, rewrites []table.Rewrite) (valid []validRewrite, outcome table.Outcome, err error) {
+	v := &validator{s, c, s.indexDeletes(c.deleteEntries()), baseID, map[string]bool{}}
+	followed := s.Snapshot(baseID) != nil && s.Follows(baseID)
+	outcome.Lost = map[int]string{}
+	for i := range rewrites {
+		if !followed {
+			outcome.Lost[i] = "the snapshot that it was planned from was rolled back or has expired"
+			continue
+		}
+		inputs, reason, err := v.check(ctx, &rewrites[i])
+		if err != nil {
+			return nil, outcome, err
+		} else if reason != "" {
+			outcome.Lost[i] = reason
+		} else if len(inputs) > 0 {
+			valid = append(valid, validRewrite{inputs, rewrites[i].Added})
+		}
+	}
+	return valid, outcome, v.forgiveCommitted(ctx, rewrites, &outcome)
+}
+
+// check returns the entries of a rewrite's inputs, or why it is stale.
+func (v *validator) check(ctx context.Context, rewrite *table.Rewrite) (inputs []*located, reason string, err error) {
+	// A table may list one file twice, and then has its rows twice.
+	copies := map[string]int{}
+	for i := range rewrite.Removed {
+		copies[rewrite.Removed[i].Path]++
+	}
+	for i := range rewrite.Removed {
+		file := &rewrite.Removed[i]
+		entries := v.census.found[file.Path]
+		switch {
+		case file.Handle != v.handle():
+			return nil, "the schema changed", nil
+		case len(entries) == 0:
+			return nil, file.Path + " was removed by another writer", nil
+		case len(entries) != copies[file.Path] || v.claimed[file.Path]:
+			return nil, file.Path + " is listed more than once", nil
+		}
+		at := slices.IndexFunc(entries, func(e *located) bool {
+			return unchanged(file, &e.Entry) && e.Partition.Key == rewrite.Partition && (len(entries) == 1 || !slices.Contains(inputs, e))
+		})
+		if at < 0 {
+			return nil, file.Path + " was added anew by another writer", nil
+		}
+		if deleted, err := v.hasNewDeletes(ctx, file, &entries[at].Entry); err != nil || deleted {
+			return nil, "another writer deleted rows of " + file.Path, err
+		}
+		inputs = append(inputs, entries[at])
+	}
+	if v.deletesByDroppedColumn(rewrite.Partition) {
+		return nil, "another writer deleted rows by a column that the schema has dropped", nil
+	}
+	for path := range copies {
+		v.claimed[path] = true
+	}
+	return inputs, "", v.checkRows(rewrite)
+}
+
+func unchanged(file *table.File, e *manifest.Entry) bool {
+	lineage := lineageOf(e)
+	sameLineage := lineage == file.Lineage || lineage != nil && file.Lineage != nil && *lineage == *file.Lineage
+	return sameLineage && e.Sequence == file.Sequence && e.Size == file.Size
+}
+
+// hasNewDeletes reports whether a vector or position delete that the rewrite did not apply names the file.
+// A delete file that does not say what it names is read, or a CDC writer would stop every compaction.
+func (v *validator) hasNewDeletes(ctx context.Context, file *table.File, data *manifest.Entry) (bool, error) {
+	candidates := v.deletes.positional(data)
+	if len(candidates) == 0 {
+		return false, nil
+	}
+	type place struct {
+		path   string
+		offset int64
+	}
+	applied := make(map[place]bool, len(candidates))
+	for _, d := range file.Deletes {
+		if d.Kind != table.EqualityDeletes {
+			applied[place{d.Path, d.Offset}] = true
+		}
+	}
+	candidates = slices.DeleteFunc(candidates, func(e *manifest.Entry) bool {
+		d := positionalDelete(e, "")
+		return applied[place{d.Path, d.Offset}]
+	})
+	if slices.ContainsFunc(candidates, func(e *manifest.Entry) bool { return e.Target != "" || unreadableDelete(e) != "" }) {
+		return true, nil
+	}
+	err := v.census.readTargets(ctx, v.snapshot, candidates)
+	hash := xxh3.HashString(data.Path)
+	return slices.ContainsFunc(candidates, func(e *manifest.Entry) bool { return slices.Contains(v.census.targets(e), hash) }), err
+}
+
+// deletesByDroppedColumn reports whether a new equality delete needs a column that the new files lack.
+func (v *validator) deletesByDroppedColumn(partitionKey string) (found bool) {
+	dropped := func(id int32) bool { return v.Schema.Chain(id) == nil }
+	v.deletes.equalitiesAfter(partitionKey, v.Snapshot(v.baseID).Sequence, func(_ string, run *equalityRun, first int) {
+		for _, e := range run.entries[first:] {
+			found = found || slices.ContainsFunc(e.EqualityIDs, dropped)
+		}
+	})
+	return found
+}
+
+func (v *validator) checkRows(rewrite *table.Rewrite) error {
+	var before, after int64
+	deletes := false
+	for i := range rewrite.Removed {
+		if rewrite.Removed[i].Rows < 0 {
+			return nil
+		}
+		before, deletes = before+rewrite.Removed[i].Rows, deletes || len(rewrite.Removed[i].Deletes) > 0
+	}
+	for i := range rewrite.Added {
+		after += rewrite.Added[i].Rows
+	}
+	if after > before || after < before && !deletes {
+		return fmt.Errorf("%s: the new files of %s hold %d rows where the manifests list %d; nothing was committed", v.owner.name, rewrite.Partition, after, before)
+	}
+	return nil
+}
+
+// forgiveCommitted finds lost rewrites whose files are in the table, because a
+// repeated call lost to its own first commit. Their files must not be deleted.
+func (v *validator) forgiveCommitted(ctx context.Context, rewrites []table.Rewrite, outcome *table.Outcome) error {
+	if len(outcome.Lost) == 0 {
+		return nil
+	}
+	var ours []*metadata.Snapshot
+	for _, s := range v.Snapshots {
+		if base := v.Snapshot(v.baseID); s.Summary["engine-name"] == engineName && (base == nil || s.Time > base.Time) {
+			ours = append(ours, s)
+		}
+	}
+	addedBy := map[string]int64{}
+	for path, entries := range v.census.found {
+		addedBy[path] = entries[0].SnapshotID
+	}
+	err := v.eachAdded(ctx, ours, func(e *manifest.Entry) { addedBy[store.LocalPath(e.Path)] = e.SnapshotID })
+	for i := range outcome.Lost {
+		for _, file := range rewrites[i].Added {
+			if id, committed := addedBy[file.Path]; committed {
+				outcome.Version = version(id)
+				delete(outcome.Lost, i)
+			}
+		}
+	}
+	return err
+}
