@@ -1,0 +1,133 @@
+package desilt
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/desilt/desilt/internal/codec"
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/ingest"
+	"github.com/desilt/desilt/internal/ingest/record"
+	"github.com/desilt/desilt/internal/ingest/scalar"
+	"github.com/desilt/desilt/internal/rewrite"
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/units"
+)
+
+// Reading settles what landing files leave ambiguous. An error names the option that is needed.
+type Reading struct {
+	// Format is "json", "csv" or "parquet". By default each file's name and first bytes decide.
+	Format string
+	// Encoding is that of text without a byte-order mark, UTF-8 by default.
+	Encoding string
+	// Delimiter is one character, or "tab".
+	Delimiter string
+	// HeaderLine is the line of a CSV header, from 1. Columns names the columns of files without one.
+	HeaderLine int
+	Columns    []string
+	// Nulls are the CSV cells that mean null, in place of the empty one.
+	Nulls []string
+	// Totals is "skip" or "load", for a last CSV row that looks like a total.
+	Totals string
+	// Decimal is the decimal mark, "." or ",".
+	Decimal string
+	// DateOrder is "dmy", "mdy" or "ymd".
+	DateOrder string
+	// TimeZone, such as "Europe/Berlin", is that of times that name none.
+	TimeZone string
+	// Epoch is "s", "ms", "us" or "ns", for numbers in date and timestamp columns.
+	Epoch string
+	// Coerce rounds values that do not fit their column exactly, and drops leading zeros.
+	Coerce bool
+}
+
+var epochUnits = map[string]schema.Unit{"s": 1, "ms": schema.Millis, "us": schema.Micros, "ns": schema.Nanos}
+
+func (o *IngestOptions) request() (ingest.Options, error) {
+	request := ingest.Options{
+		SourceName: o.SourceName, Include: o.Include, Exclude: o.Exclude, Changed: o.Changed,
+		Settle:      *cmp.Or(o.Settle, new(DefaultIngestSettle)),
+		MergeSchema: o.MergeSchema, Drop: o.Drop, PartitionBy: o.PartitionBy, Types: map[string]schema.Type{},
+		BatchSize: cmp.Or(o.BatchSize, DefaultIngestBatchSize), TargetSize: o.TargetSize, MaxRows: o.MaxRecordsPerFile, Codec: o.Codec,
+		Memory: cmp.Or(o.Memory, rewrite.DefaultMemory), TempDir: o.TempDir,
+		DryRun: o.DryRun, Progress: stage(o.Progress, "ingesting"), Log: o.Log,
+	}
+	err := cmp.Or(o.check(), o.apply(&request))
+	for column, name := range o.Types {
+		if err == nil {
+			request.Types[column], err = scalar.ParseType(name)
+		}
+	}
+	if err == nil && o.Codec != "" {
+		_, err = codec.Parse(o.Codec)
+	}
+	return request, err
+}
+
+func (o *IngestOptions) check() error {
+	for _, pattern := range slices.Concat(o.Include, o.Exclude) {
+		if !doublestar.ValidatePattern(pattern) {
+			return failure.Usagef("%q is not a glob; write one like *.json or 2024/**/*.csv", pattern)
+		}
+	}
+	switch {
+	case o.Watch && o.DryRun:
+		return failure.Usagef("give --watch or --dry-run, not both")
+	case o.Every != 0 && !o.Watch:
+		return failure.Usagef("--every needs --watch")
+	case o.Every < 0 || o.MaxRecordsPerFile < 0 || o.BatchSize < 0 || o.HeaderLine < 0:
+		return failure.Usagef("--every, --max-records-per-file, --batch-size and --header-line cannot be negative")
+	case o.TargetSize != 0 && o.TargetSize < units.KB:
+		return failure.Usagef("the target size %s is under 1 KB; write it with a unit, like 256MB", units.FormatSize(o.TargetSize))
+	}
+	return cmp.Or(
+		oneOf("--changed", o.Changed, ingest.SkipChanged, ingest.LoadChanged),
+		oneOf("--format", o.Format, "json", "csv", "parquet"),
+		oneOf("--totals", o.Totals, "skip", "load"),
+		oneOf("--decimal", o.Decimal, ".", ","),
+		oneOf("--date-order", o.DateOrder, "dmy", "mdy", "ymd"),
+		oneOf("--epoch", o.Epoch, "s", "ms", "us", "ns"),
+	)
+}
+
+func oneOf(flag, value string, choices ...string) error {
+	if value == "" || slices.Contains(choices, value) {
+		return nil
+	}
+	return failure.Usagef("%s cannot be %q; give %s", flag, value, strings.Join(choices, " or "))
+}
+
+func (r *Reading) apply(request *ingest.Options) (err error) {
+	request.Format = ingest.Format(r.Format)
+	request.CSV = record.CSVOptions{HeaderLine: r.HeaderLine, Columns: r.Columns, Nulls: r.Nulls, Totals: r.Totals}
+	request.Values = scalar.Options{DateOrder: r.DateOrder, Epoch: epochUnits[r.Epoch], Coerce: r.Coerce}
+	if r.Decimal != "" {
+		request.Values.Decimal = r.Decimal[0]
+	}
+	switch {
+	case r.Delimiter == "tab" || r.Delimiter == `\t`:
+		request.CSV.Separator = '\t'
+	case len(r.Delimiter) > 1 || strings.ContainsAny(r.Delimiter, "\"\r\n"):
+		return failure.Usagef("--delimiter cannot be %q; give one ASCII character, or tab", r.Delimiter)
+	case r.Delimiter != "":
+		request.CSV.Separator = r.Delimiter[0]
+	}
+	if r.TimeZone != "" {
+		if request.Values.Zone, err = time.LoadLocation(r.TimeZone); err != nil {
+			return failure.Usagef("--timezone cannot be %q; give a name such as UTC or Europe/Berlin", r.TimeZone)
+		}
+	}
+	if request.Encoding, err = htmlindex.Get(cmp.Or(r.Encoding, "utf-8")); err != nil {
+		return failure.Usagef("--encoding cannot be %q; give a name such as windows-1252, utf-16le or shift_jis", r.Encoding)
+	} else if request.Encoding == unicode.UTF8 {
+		request.Encoding = encoding.Nop // Its decoder would replace bad bytes, which readers must see to report.
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/ingest/ledger"
+	"github.com/desilt/desilt/internal/table"
+)
+
+// maxCommits bounds how often one batch gives way to other ingests.
+const maxCommits = 100
+
+// commit records the batch's files in the ledger and commits that with their
+// rows. It returns no version if there was nothing to record. Where another
+// ingest has committed other files meanwhile, the rows need not be written again.
+func (r *run) commit(ctx context.Context, b *batch) (version string, err error) {
+	files := slices.DeleteFunc(slices.Clone(b.files), func(f *file) bool { return f.waiting })
+	if len(files) == 0 {
+		return "", nil
+	}
+	tried := int64(-1)
+	for attempt := range maxCommits {
+		time.Sleep(rand.N(time.Duration(min(attempt, 20))*10*time.Millisecond + 1))
+		l, openErr := ledger.Open(ctx, r.table, b.write.Store(), b.write.Info())
+		if openErr != nil {
+			err = openErr
+		} else if l.Sequence == tried {
+			return "", err // The conflict was not with an ingest.
+		} else if tried, err = l.Sequence, r.checkUnclaimed(ctx, l, files); err == nil {
+			version, err = b.commitOn(ctx, l, files)
+		}
+		if !errors.Is(err, failure.ErrConflict) || errors.Is(err, errClaimed) || errors.Is(err, table.ErrOutcomeUnknown) {
+			break
+		}
+	}
+	return version, err
+}
+
+var errClaimed = failure.Conflictf("another ingest has loaded some of the same files; run again")
+
+// checkUnclaimed makes sure that the ledger has the files as it did when the round began.
+func (r *run) checkUnclaimed(ctx context.Context, l *ledger.Ledger, files []*file) error {
+	if l.Sequence == r.sequence {
+		return nil
+	}
+	entries, err := l.Lookup(ctx, keysOf(files))
+	if err == nil && !slices.EqualFunc(entries, files, func(e ledger.Entry, f *file) bool { return e == f.prior }) {
+		return errClaimed
+	}
+	return err
+}
+
+func (b *batch) commitOn(ctx context.Context, l *ledger.Ledger, files []*file) (version string, err error) {
+	entries := make([]ledger.Entry, len(files))
+	for i, f := range files {
+		entries[i] = f.taken
+	}
+	draft, err := l.Write(ctx, entries)
+	if err != nil {
+		return "", err
+	}
+	outcome, err := b.write.Commit(ctx, b.written, draft.Marker)
+	if err == nil {
+		draft.Prune(ctx)
+	} else if !errors.Is(err, table.ErrOutcomeUnknown) {
+		draft.Discard(ctx)
+	}
+	return outcome.Version, err
+}

@@ -1,0 +1,212 @@
+package ingest
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/zeebo/xxh3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/desilt/desilt/internal/ingest/ledger"
+	"github.com/desilt/desilt/internal/ingest/record"
+	"github.com/desilt/desilt/internal/ingest/scalar"
+	"github.com/desilt/desilt/internal/ingest/shred"
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/store"
+)
+
+const (
+	// headSize is the largest file that is read whole. A larger one is streamed.
+	headSize  = 1 << 20
+	gzipMagic = "\x1f\x8b"
+)
+
+var formatsByExtension = map[string]Format{
+	".json": JSON, ".jsonl": JSON, ".ndjson": JSON, ".csv": CSV, ".tsv": CSV, ".tab": CSV, ".psv": CSV, ".parquet": Parquet,
+}
+
+// opener reads one file after another into the same memory.
+type opener struct {
+	store   store.Store
+	format  Format
+	decoder transform.Transformer
+
+	source              watchedReader
+	raw, inflated, text bytes.Buffer
+	gzip                gzip.Reader
+	json                record.JSON
+	csv                 record.CSV
+	parquet             record.Parquet
+	// reader is one of those three, and separator that of the CSV file being read, or 0.
+	reader    record.Reader
+	separator byte
+}
+
+// watchedReader keeps the hash and length of what it reads, and the store's error apart from those of decoders.
+type watchedReader struct {
+	io.Reader
+	hash xxh3.Hasher
+	size int64
+	err  error
+}
+
+func (w *watchedReader) Read(p []byte) (int, error) {
+	n, err := w.Reader.Read(p)
+	w.hash.Write(p[:n]) //nolint:errcheck // A hash cannot fail.
+	if w.size += int64(n); err != nil && !errors.Is(err, io.EOF) {
+		w.err = err
+	}
+	return n, err
+}
+
+func (r *run) newOpener() *opener {
+	o := &opener{store: r.Source.Store, format: r.Format, decoder: unicode.BOMOverride(r.Encoding.NewDecoder())}
+	o.csv.CSVOptions = r.CSV
+	o.csv.IsValue = (&scalar.Parser{Options: r.Values}).IsValue
+	o.csv.Known = func(name []byte) bool { return shred.Match(r.columns(), string(name), true) >= 0 }
+	return o
+}
+
+// read visits each record from f.from on, or the fault that spoils it, and then sets f.taken.
+// A fault that spoils more is returned as a *problem.
+func (o *opener) read(ctx context.Context, f *file, visit func([]record.Token, *record.Fault) error) error {
+	source, err := o.store.Open(ctx, f.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errMoving
+	} else if err != nil {
+		return err
+	}
+	defer source.Close()
+	o.source.Reader, o.source.size, o.source.err, o.reader, o.separator = source, 0, nil, nil, 0
+	o.source.hash.Reset()
+	release, err := o.start(ctx, f)
+	if release != nil {
+		defer release()
+	}
+	for err == nil {
+		var tokens []record.Token
+		var fault *record.Fault
+		if tokens, err = o.reader.Next(); err != nil {
+			if fault, _ = errors.AsType[*record.Fault](err); fault == nil || fault.Scope != record.OneRecord {
+				break
+			}
+			err = nil
+		}
+		if o.reader == &o.csv {
+			o.separator = o.csv.Delimiter()
+		}
+		if start, end := o.reader.Span(); start >= f.from {
+			if err := visit(tokens, fault); err != nil {
+				return err
+			}
+		} else if end > f.from {
+			return errTorn
+		}
+	}
+	return o.finish(ctx, f, err)
+}
+
+// finish takes the error that ended the reading of a file.
+func (o *opener) finish(ctx context.Context, f *file, cause error) error {
+	io.Copy(io.Discard, &o.source) //nolint:errcheck // The source keeps its error.
+	if err := cmp.Or(ctx.Err(), o.source.err); err != nil {
+		return fmt.Errorf("reading %s: %w", f.Path, err)
+	} else if o.source.size != f.Size {
+		return errMoving
+	}
+	f.taken = ledger.Entry{Key: f.key, Size: f.Size, Modified: f.Modified.UnixNano(), Hash: o.source.hash.Sum64()}
+	if cause == io.EOF && o.reader != nil { //nolint:errorlint // A wrapped EOF is not a reader's clean end.
+		_, f.taken.Taken = o.reader.Span()
+		return nil
+	}
+	if fault, ok := errors.AsType[*record.Fault](cause); ok {
+		return o.locate(f, fault)
+	}
+	return &problem{path: f.Path, Fault: record.Fault{
+		Scope: record.WholeFile, Cut: errors.Is(cause, io.ErrUnexpectedEOF),
+		Cause: "the file cannot be read: " + strings.TrimPrefix(cause.Error(), f.Path+": "),
+	}}
+}
+
+// locate places a fault at the record last read.
+func (o *opener) locate(f *file, fault *record.Fault) *problem {
+	p := &problem{Fault: *fault, path: f.Path, unit: "line"}
+	if o.reader != nil {
+		p.line, p.text = o.reader.Origin()
+	}
+	if o.reader == &o.parquet {
+		p.unit = "row"
+	}
+	return p
+}
+
+// start points o.reader at the file's first record.
+func (o *opener) start(ctx context.Context, f *file) (release func(), err error) {
+	content, err := peek(&o.raw, &o.source)
+	zipped := bytes.HasPrefix(content.Head, []byte(gzipMagic))
+	if zipped && err == nil {
+		if err = o.gzip.Reset(join(content)); err == nil {
+			content, err = peek(&o.inflated, &o.gzip)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(f.name), ".gz"), ".gzip")
+	format := cmp.Or(o.format, formatsByExtension[path.Ext(name)])
+	if format == Parquet || format == "" && bytes.HasPrefix(content.Head, []byte(parquet.Magic)) {
+		return o.startParquet(ctx, f, content, zipped)
+	}
+	if content, err = o.decode(content); err != nil {
+		return nil, err
+	}
+	switch first := bytes.TrimSpace(content.Head); {
+	case format == CSV:
+		o.csv.Reset(content)
+		o.reader = &o.csv
+	case format == JSON || len(first) == 0 || first[0] == '{' || first[0] == '[':
+		o.json.Reset(content)
+		o.reader = &o.json
+	default:
+		err = record.Faultf(record.Undecided, "neither its name nor its content says that it is JSON, CSV or Parquet, gzipped or not; "+
+			"give --format, or leave it out with --exclude")
+	}
+	return nil, err
+}
+
+// decode turns content into UTF-8.
+func (o *opener) decode(content record.Text) (record.Text, error) {
+	if content.Rest != nil {
+		return peek(&o.text, transform.NewReader(join(content), o.decoder))
+	}
+	o.text.Reset()
+	o.text.Grow(len(content.Head))
+	head, _, err := transform.Append(o.decoder, o.text.AvailableBuffer(), content.Head)
+	return record.Text{Head: head}, err
+}
+
+func peek(buffer *bytes.Buffer, r io.Reader) (record.Text, error) {
+	buffer.Reset()
+	n, err := buffer.ReadFrom(io.LimitReader(r, headSize))
+	if n < headSize {
+		r = nil
+	}
+	return record.Text{Head: buffer.Bytes(), Rest: r}, err
+}
+
+func join(content record.Text) io.Reader {
+	if content.Rest == nil {
+		return bytes.NewReader(content.Head)
+	}
+	return bufio.NewReaderSize(io.MultiReader(bytes.NewReader(content.Head), content.Rest), headSize/4)
+}

@@ -1,0 +1,60 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"sync/atomic"
+)
+
+// A worker takes at most this many files or bytes at a time, which keeps rows near their order of arrival.
+const (
+	groupFiles = 128
+	groupBytes = 1 << 20
+)
+
+// visitor handles one file. Files with one group number come in order, to one visitor.
+type visitor func(group int, f *file) error
+
+// inParallel hands the files to workers. start gives each worker its visitor,
+// and optionally what to do at the end. The error is that of the first file that has one.
+func (r *run) inParallel(ctx context.Context, files []*file, start func() (visitor, func() error)) error {
+	workers := r.Source.Store.Concurrency()
+	var groups [][]*file
+	for most := min(groupFiles, len(files)/workers+1); len(files) > 0; files = files[len(groups[len(groups)-1]):] {
+		groups = append(groups, takeBatch(files[:min(most, len(files))], groupBytes))
+	}
+	workers = min(workers, len(groups))
+	errs := make([]error, len(groups)+workers)
+	var next atomic.Int64
+	var failed atomic.Bool
+	var running sync.WaitGroup
+	for worker := range workers {
+		running.Go(func() {
+			visit, finish := start()
+			for !failed.Load() {
+				group := int(next.Add(1) - 1)
+				if group >= len(groups) {
+					break
+				}
+				if errs[group] = visitAll(ctx, visit, group, groups[group]); errs[group] != nil {
+					failed.Store(true)
+				}
+			}
+			if finish != nil && !failed.Load() {
+				errs[len(groups)+worker] = finish()
+			}
+		})
+	}
+	running.Wait()
+	return cmp.Or(errs...)
+}
+
+func visitAll(ctx context.Context, visit visitor, group int, files []*file) error {
+	for _, f := range files {
+		if err := cmp.Or(ctx.Err(), visit(group, f)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/ingest/ledger"
+	"github.com/desilt/desilt/internal/ingest/record"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/units"
+)
+
+func keysOf(files []*file) []ledger.Key {
+	keys := make([]ledger.Key, len(files))
+	for i, f := range files {
+		keys[i] = f.key
+	}
+	return keys
+}
+
+// unloaded returns, oldest first, the files that the ledger does not have as they are now.
+func unloaded(ctx context.Context, l *ledger.Ledger, files []*file) ([]*file, error) {
+	entries, err := l.Lookup(ctx, keysOf(files))
+	if err != nil {
+		return nil, err
+	}
+	for i, f := range files {
+		f.prior = entries[i]
+	}
+	files = slices.DeleteFunc(files, func(f *file) bool { return f.prior.Size == f.Size && f.prior.Modified == f.Modified.UnixNano() })
+	slices.SortFunc(files, func(a, b *file) int {
+		if order := a.Modified.Compare(b.Modified); order != 0 {
+			return order
+		}
+		return strings.Compare(a.name, b.name)
+	})
+	return files, nil
+}
+
+// markUnsettled gives the newest files time to show whether they are still
+// growing, and marks those that are, or that a writer holds open.
+func (r *run) markUnsettled(ctx context.Context, files []*file) error {
+	disk, inPlace := r.Source.Store.(store.InPlace)
+	if !inPlace || len(files) == 0 {
+		return nil
+	}
+	settledBefore := time.Now().Add(-r.Settle)
+	if err := sleep(ctx, min(r.Settle, files[len(files)-1].Modified.Sub(settledBefore))); err != nil {
+		return err
+	}
+	dir, _ := store.Split(r.Source.Location)
+	open := disk.OpenForWriting(dir)
+	for _, f := range files {
+		if f.waiting = open[f.Path]; f.waiting || f.Modified.Before(settledBefore) {
+			continue
+		}
+		now, err := r.Source.Store.Stat(ctx, f.Path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		f.waiting = now.Size != f.Size || !now.Modified.Equal(f.Modified)
+	}
+	return nil
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// judgeChanges works out what has happened to the files that were loaded before, and returns the files to go on with.
+func (r *run) judgeChanges(ctx context.Context, files []*file) ([]*file, error) {
+	known := slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.waiting || f.prior == ledger.Entry{} })
+	err := r.inParallel(ctx, known, func() (visitor, func() error) {
+		o := r.newOpener()
+		return func(_ int, f *file) error { return o.judgeChange(ctx, f) }, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.result.Changed = nil
+	for _, f := range known {
+		if f.rewritten && r.Changed != LoadChanged {
+			r.result.Changed = append(r.result.Changed, f.Path)
+		}
+	}
+	if changed := r.result.Changed; len(changed) > 0 && r.Changed != SkipChanged {
+		return nil, failure.Refusef("%s was rewritten after it was loaded (%s in all), so its rows could be doubled or missed; "+
+			"say --changed skip to keep to the old rows, or --changed load to add all the new ones", changed[0], units.Plural(len(changed), "such file"))
+	}
+	return slices.DeleteFunc(files, func(f *file) bool { return f.rewritten && r.Changed == SkipChanged }), nil
+}
+
+// judgeChange tells a file that was only touched, or has only grown by whole records, from one that was rewritten.
+func (o *opener) judgeChange(ctx context.Context, f *file) error {
+	intact, err := startsAsLoaded(ctx, o.store, f)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		f.waiting = true
+		return nil
+	case err != nil:
+		return err
+	case intact && f.Size == f.prior.Size:
+		f.touched, f.taken = true, f.prior
+		f.taken.Modified = f.Modified.UnixNano()
+		return nil
+	case !intact || f.prior.Taken == 0:
+		f.rewritten = f.prior.Taken > 0
+		return nil
+	}
+	f.from = f.prior.Taken
+	err = o.read(ctx, f, func([]record.Token, *record.Fault) error { return errEnough })
+	if errors.Is(err, errTorn) {
+		f.from, f.rewritten = 0, true
+		return nil
+	}
+	return unlessContent(err)
+}
+
+func startsAsLoaded(ctx context.Context, s store.Store, f *file) (bool, error) {
+	if f.Size < f.prior.Size {
+		return false, nil
+	}
+	source, err := s.Open(ctx, f.Path)
+	if err != nil {
+		return false, err
+	}
+	defer source.Close()
+	hash := xxh3.New()
+	_, err = io.Copy(hash, io.LimitReader(source, f.prior.Size))
+	return hash.Sum64() == f.prior.Hash, err
+}
+
+// takeBatch returns the first files, up to size bytes but at least one.
+func takeBatch(files []*file, size int64) []*file {
+	for i, f := range files {
+		if size -= f.Size; size < 0 {
+			return files[:cmp.Or(i, 1)]
+		}
+	}
+	return files
+}

@@ -1,0 +1,144 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/ingest/ledger"
+	"github.com/desilt/desilt/internal/ingest/record"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table/folder"
+)
+
+// unfinishedSuffixes are what tools call a file until they rename it.
+var unfinishedSuffixes = []string{".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".inprogress", "~"}
+
+// logMarks are in the paths of a folder in which only a log knows which files count.
+var logMarks = []string{"_delta_log/", "_spark_metadata/", ".hoodie/", "metadata/snap-"}
+
+// file is a landing file, and what becomes of it in one round.
+type file struct {
+	store.Entry
+	// name is the path below the source.
+	name string
+	key  ledger.Key
+	// prior is what the ledger has, and taken what it is to have.
+	prior, taken ledger.Entry
+	// from is how much of the content is in the table already.
+	from int64
+	// touched is set if only its time has changed, waiting if it is still being written, and rewritten if its loaded part changed.
+	touched, waiting, rewritten bool
+	// spoiled is why the whole file is set aside.
+	spoiled *problem
+}
+
+// list returns the source's files, other than those in the table or among the rejects.
+func (r *run) list(ctx context.Context, tableLocation string) ([]*file, error) {
+	source := r.Source
+	root, single, err := source.root(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var files []*file
+	prefix, keyPrefix := store.Join(root), store.Join(cmp.Or(r.SourceName, root))
+	tablePrefix, rejectsPrefix := store.Join(tableLocation), store.Join(r.Rejects.Location)
+	visit := func(entry store.Entry) error {
+		if strings.HasPrefix(entry.Path, tablePrefix) || r.Rejects.Store != nil && strings.HasPrefix(entry.Path, rejectsPrefix) {
+			return nil
+		}
+		name := strings.TrimPrefix(entry.Path, prefix)
+		if !r.selects(name) {
+			return nil
+		} else if belongsToLog(name) {
+			return failure.Refusef("the source holds a table (%s), not all of whose files are current; give a folder of plain files, "+
+				"or leave the table out with --exclude", entry.Path)
+		} else if entry.Size > 0 && (single != nil || !isHidden(name)) {
+			files = append(files, &file{Entry: entry, name: name, key: ledger.KeyOf(keyPrefix + name)})
+		}
+		return nil
+	}
+	if single != nil {
+		err = visit(*single)
+	} else {
+		err = source.Store.List(ctx, root, store.ListOptions{Recursive: true}, visit)
+	}
+	return files, err
+}
+
+// root returns the folder of the source, and the source itself if it is a file.
+func (p Place) root(ctx context.Context) (dir string, single *store.Entry, err error) {
+	dir, name := store.Split(p.Location)
+	if name == "" {
+		return p.Location, nil, nil
+	}
+	entry, err := p.Store.Stat(ctx, p.Location)
+	_, hasFolders := p.Store.(store.InPlace)
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case err == nil && !entry.Dir:
+		return dir, &entry, nil
+	case missing && hasFolders:
+		return "", nil, store.Missingf("there is nothing at %s; give a folder or a file, and pick among files with --include", p.Location)
+	case missing:
+		err = nil
+	}
+	return p.Location, nil, err
+}
+
+func (r *run) selects(name string) bool {
+	matches := func(pattern string) bool {
+		if strings.Contains(pattern, "/") {
+			return doublestar.MatchUnvalidated(pattern, name)
+		}
+		return doublestar.MatchUnvalidated(pattern, path.Base(name))
+	}
+	return (len(r.Include) == 0 || slices.ContainsFunc(r.Include, matches)) && !slices.ContainsFunc(r.Exclude, matches)
+}
+
+func belongsToLog(name string) bool {
+	return slices.ContainsFunc(logMarks, func(mark string) bool {
+		at := strings.Index(name, mark)
+		return at == 0 || at > 0 && name[at-1] == '/'
+	})
+}
+
+func isHidden(name string) bool {
+	for part := range strings.SplitSeq(name, "/") {
+		if folder.Hidden(part) {
+			return true
+		}
+	}
+	name = strings.ToLower(name)
+	return slices.ContainsFunc(unfinishedSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
+}
+
+// labels returns the values in folder names such as day=2024-01-31.
+func (f *file) labels() (labels []record.Token) {
+	for part := range strings.SplitSeq(path.Dir(f.name), "/") {
+		name, value, found := strings.Cut(part, "=")
+		if !found || name == "" {
+			continue
+		}
+		token := record.Token{Kind: record.Label, Key: unescape(name), Text: unescape(value)}
+		if value == "" || value == "__HIVE_DEFAULT_PARTITION__" {
+			token.Kind = record.Null
+		}
+		labels = append(labels, token)
+	}
+	return labels
+}
+
+func unescape(text string) []byte {
+	if plain, err := url.PathUnescape(text); err == nil {
+		text = plain
+	}
+	return []byte(text)
+}
