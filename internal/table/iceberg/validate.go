@@ -3,6 +3,7 @@ package iceberg
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -46,7 +47,7 @@ func validate(ctx context.Context, s *snapshot, c *census, baseID int64, rewrite
 			valid = append(valid, validRewrite{inputs, rewrites[i].Added})
 		}
 	}
-	return valid, outcome, v.forgiveCommitted(ctx, rewrites, &outcome)
+	return valid, outcome, v.forgiveCommitted(ctx, rewrites, outcome.Lost)
 }
 
 // check returns the entries of a rewrite's inputs, or why it is stale.
@@ -153,8 +154,8 @@ func (v *validator) checkRows(rewrite *table.Rewrite) error {
 
 // forgiveCommitted finds lost rewrites whose files are in the table, because a
 // repeated call lost to its own first commit. Their files must not be deleted.
-func (v *validator) forgiveCommitted(ctx context.Context, rewrites []table.Rewrite, outcome *table.Outcome) error {
-	if len(outcome.Lost) == 0 {
+func (v *validator) forgiveCommitted(ctx context.Context, rewrites []table.Rewrite, lost map[int]string) error {
+	if len(lost) == 0 {
 		return nil
 	}
 	var ours []*metadata.Snapshot
@@ -163,18 +164,9 @@ func (v *validator) forgiveCommitted(ctx context.Context, rewrites []table.Rewri
 			ours = append(ours, s)
 		}
 	}
-	addedBy := map[string]int64{}
-	for path, entries := range v.census.found {
-		addedBy[path] = entries[0].SnapshotID
-	}
-	err := v.eachAdded(ctx, ours, func(e *manifest.Entry) { addedBy[store.LocalPath(e.Path)] = e.SnapshotID })
-	for i := range outcome.Lost {
-		for _, file := range rewrites[i].Added {
-			if id, committed := addedBy[file.Path]; committed {
-				outcome.Version = version(id)
-				delete(outcome.Lost, i)
-			}
-		}
-	}
+	added := map[string]bool{}
+	err := v.eachAdded(ctx, ours, func(e *manifest.Entry) { added[store.LocalPath(e.Path)] = true })
+	committed := func(file table.NewFile) bool { return added[file.Path] || v.census.found[file.Path] != nil }
+	maps.DeleteFunc(lost, func(i int, _ string) bool { return slices.ContainsFunc(rewrites[i].Added, committed) })
 	return err
 }
