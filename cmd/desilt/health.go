@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -42,6 +43,9 @@ func newHealthCommand(a *app) *cobra.Command {
 	readThresholds := thresholdFlags(cmd, &options.Thresholds)
 	cmd.RunE = func(cmd *cobra.Command, roots []string) error {
 		readThresholds()
+		// Untouched pages cost no memory, and spare the collector a cycle for every few small tables.
+		ballast := make([]byte, 24*units.MB)
+		defer runtime.KeepAlive(ballast)
 		meter := a.newMeter()
 		options.Access, options.Progress, options.Page = a.access, meter.report, html != ""
 		result, err := desilt.Health(cmd.Context(), roots, options)

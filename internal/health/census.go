@@ -27,7 +27,7 @@ type Request struct {
 	Rows bool
 	// Lookups are the columns whose ranges are gathered.
 	Lookups []Column
-	// Sample is how many files to pick at random, of those whose path is read.
+	// Sample is how many files to pick at random, of those whose path is read. With 0, the largest is picked.
 	Sample int
 }
 
@@ -148,6 +148,12 @@ func (c *Census) add(file *table.File) {
 
 // offer keeps the files whose paths hash lowest, which is a random sample whatever order they come in.
 func (c *Census) offer(file *table.File) {
+	if c.request.Sample == 0 {
+		if len(c.Sample) == 0 || cmp.Or(cmp.Compare(file.Size, c.Sample[0].Size), cmp.Compare(file.Path, c.Sample[0].Path)) > 0 {
+			c.Sample = append(c.Sample[:0], table.File{Path: file.Path, Size: file.Size, Partition: file.Partition})
+		}
+		return
+	}
 	hash := xxh3.HashString(file.Path)
 	if at, _ := slices.BinarySearch(c.hashes, hash); at < c.request.Sample {
 		kept := min(len(c.hashes)+1, c.request.Sample)

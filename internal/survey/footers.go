@@ -16,11 +16,8 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-const (
-	// glanceFooters are read to see V-Order, and studyFooters to count row groups and their ranges.
-	glanceFooters = 2
-	studyFooters  = 256
-)
+// studyFooters are read to count row groups and see their ranges. Otherwise one is, to see V-Order.
+const studyFooters = 256
 
 var errEnough = errors.New("enough files")
 
@@ -31,10 +28,15 @@ func (s *surveyor) readFooters(ctx context.Context, census *health.Census) []hea
 	var group errgroup.Group
 	group.SetLimit(s.table.Store().Concurrency())
 	for i, file := range files {
-		group.Go(func() error {
+		read := func() error {
 			footers[i], failures[i] = s.readFooter(ctx, file)
 			return nil
-		})
+		}
+		if len(files) == 1 { // On a lake of small tables, a goroutine costs as much as the read.
+			_ = read()
+		} else {
+			group.Go(read)
+		}
 	}
 	_ = group.Wait() // Each failure is in failures.
 	if err := cmp.Or(err, cmp.Or(failures...)); err != nil {
@@ -55,7 +57,7 @@ func (s *surveyor) sample(ctx context.Context, census *health.Census) ([]table.F
 	var err error
 	if len(files) == 0 && census.Files > 0 {
 		err = s.snapshot.Files(ctx, table.Scan{Keep: s.request.Keep}, func(file *table.File) error {
-			if files = append(files, *file); len(files) == s.request.Sample {
+			if files = append(files, *file); len(files) >= s.request.Sample {
 				return errEnough
 			}
 			return nil

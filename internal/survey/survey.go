@@ -112,7 +112,7 @@ func (s *surveyor) note(format string, args ...any) {
 
 func (s *surveyor) prepare() (err error) {
 	info := s.snapshot.Info()
-	s.request = health.Request{Now: s.Now, Rows: s.Capacity != nil, Sample: glanceFooters}
+	s.request = health.Request{Now: s.Now, Rows: s.Capacity != nil}
 	for _, name := range s.Lookups {
 		if column, err := health.FindColumn(info.Schema, name); err != nil {
 			s.note("No lookup: %v.", err)
