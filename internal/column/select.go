@@ -21,7 +21,7 @@ func (s *Selector) Select(v *Vector, keep []uint8, maxDef uint8) *Vector {
 		s.entries = Resize(s.entries, v.Entries)
 		row := -1
 		for i, rep := range v.Rep {
-			row += is(rep == 0)
+			row += Is(rep == 0)
 			s.entries[i] = keep[row]
 		}
 		keep = s.entries
@@ -36,7 +36,7 @@ func (s *Selector) Select(v *Vector, keep []uint8, maxDef uint8) *Vector {
 		present := 0
 		for i, def := range v.Def {
 			s.entries[present] = keep[i]
-			present += is(def == maxDef)
+			present += Is(def == maxDef)
 		}
 		keep = s.entries[:present]
 	}
@@ -62,8 +62,8 @@ func compress[T any](dst, src []T, keep []uint8) []T {
 	return dst[:n]
 }
 
-// is compiles to a flag, where an if would be a branch that random data defeats.
-func is(condition bool) int {
+// Is returns 1 for true. It compiles to a flag, where an if would be a branch that random data defeats.
+func Is(condition bool) int {
 	if condition {
 		return 1
 	}

@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"context"
-	"math"
 
 	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
@@ -41,26 +40,4 @@ func newProjection(layout *table.Layout, fields []schema.Field) *parquet.Project
 	p := parquet.NewProjection(fields, layout.ByID)
 	p.Mapped = layout.Mapped
 	return p
-}
-
-// eachVector visits one column of a whole file.
-func eachVector(ctx context.Context, f *parquet.File, p *parquet.Projection, leaf int, visit func(*column.Vector)) error {
-	binding, err := p.Bind(f)
-	if err != nil {
-		return err
-	}
-	var cursor parquet.Cursor
-	defer cursor.Close()
-	for group := range f.RowGroups {
-		for cursor.Reset(p, binding, f, group, leaf); ; {
-			v, rows, err := cursor.Next(ctx, math.MaxInt32)
-			if err != nil {
-				return err
-			} else if rows == 0 {
-				break
-			}
-			visit(v)
-		}
-	}
-	return nil
 }
