@@ -1,0 +1,83 @@
+"""What every benchmark shares: timing a process, alternating contenders, printing a table."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BINARY = Path(os.environ.get("DESILT_BINARY", ROOT / "bin" / "desilt"))
+DATA = Path(os.environ.get("DESILT_BENCH_DATA", ROOT / "bench" / "data"))
+MB = 1 << 20
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_mb: float
+    output: str = ""
+
+
+def run(command: Sequence[object], env: Mapping[str, str] | None = None) -> Run:
+    """Times a whole process, which must succeed."""
+    with tempfile.TemporaryFile("w+") as out, tempfile.NamedTemporaryFile("r") as peak:
+        # A child forked from Python starts with Python's peak, so GNU time measures it.
+        timed = ["time", "--format=%M", f"--output={peak.name}", *map(str, command)]
+        start = time.perf_counter()
+        done = subprocess.run(
+            timed, stdout=out, stderr=subprocess.PIPE, env={**os.environ, **(env or {})}
+        )
+        seconds = time.perf_counter() - start
+        if done.returncode != 0:
+            raise RuntimeError(f"{command} failed: {done.stderr.decode()}")
+        out.seek(0)
+        return Run(seconds, int(peak.read()) / 1024, out.read())
+
+
+def run_python(code: str, *args: object, setup: str = "") -> Run:
+    """Times a peer in a process of its own. Starting Python and `setup` are not counted."""
+    clock = "import sys, time\n{}\n_start = time.perf_counter()\n{}\n"
+    script = clock.format(setup, code) + "print(time.perf_counter() - _start)"
+    whole = run([sys.executable, "-c", script, *args])
+    output, _, seconds = whole.output.rstrip().rpartition("\n")
+    return Run(float(seconds), whole.peak_mb, output)
+
+
+def alternate(contenders: Mapping[str, Callable[[], Run]], runs: int = 3) -> dict[str, Run]:
+    """Runs each contender in turn, and returns its median time and median peak memory."""
+    results: dict[str, list[Run]] = {name: [] for name in contenders}
+    for _ in range(runs):
+        for name, contender in contenders.items():
+            results[name].append(contender())
+    return {
+        name: Run(
+            statistics.median(r.seconds for r in all_runs),
+            statistics.median(r.peak_mb for r in all_runs),
+            all_runs[-1].output,
+        )
+        for name, all_runs in results.items()
+    }
+
+
+def fresh_copy(table: Path, copy: Path) -> Path:
+    """Hard-links a table, so that its files stay in the page cache, and settles the disk."""
+    shutil.rmtree(copy, ignore_errors=True)
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["cp", "-al", table, copy], check=True)
+    os.sync()
+    return copy
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*cells: str) -> None:
+    print_row(*cells)
+    print_row(*["---"] * len(cells))
