@@ -14,6 +14,7 @@ import (
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/report"
+	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/survey"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/units"
@@ -95,7 +96,10 @@ func Health(ctx context.Context, roots []string, options HealthOptions) (*Health
 	survey.Rank(result.Tables)
 	result.explainWorst(ctx, options, request)
 	slices.SortFunc(result.Failures, func(a, b TableFailure) int { return strings.Compare(a.Table, b.Table) })
-	result.page = report.Page{Roots: roots, Where: options.Where, Time: request.Now, Tables: slices.Clone(result.Tables), Failures: result.Failures}
+	result.page = report.Page{Where: options.Where, Time: request.Now, Tables: slices.Clone(result.Tables), Failures: result.Failures}
+	for _, root := range roots {
+		result.page.Roots = append(result.page.Roots, connect.Redact(root))
+	}
 	for i, found := range result.Tables {
 		shown := *found.Report
 		if shown.Partitions = nil; options.Partitions {

@@ -100,7 +100,7 @@ func (s *subject) repeatKind() Kind {
 		return SmallMerges
 	case s.identity.kind == table.Streamed:
 		return FrequentCommits
-	case s.Inferred && s.Tasks < 2:
+	case s.Operation == singleFiles || len(s.in.History) == 0 && s.Tasks < 2:
 		return LandingZone
 	case s.every > 0 && s.every <= frequentEvery && !s.fewRows():
 		return FrequentCommits

@@ -168,11 +168,12 @@ func (d *Diagnosis) notes(in *Input) (notes []string) {
 	if first.Inferred {
 		note("No history records these writes, so they are inferred from the files' names and times.")
 	}
-	if d.Coverage < 1-leastShare && in.Truncated {
-		note("The last %s account for %s of the small files, and shares are of those. Raise --history to look further back.",
-			units.Plural(d.Commits, "commit"), units.FormatShare(d.Coverage))
-	} else if d.Coverage < 1-leastShare {
-		note("The history accounts for %s of the small files, and shares are of those. The rest are older than it.", units.FormatShare(d.Coverage))
+	if d.Coverage < 1-leastShare {
+		advice := "The rest are older."
+		if in.Truncated && !first.Inferred {
+			advice = "Raise --history to look further back."
+		}
+		note("These writes account for %s of the small files, and shares are of those. %s", units.FormatShare(d.Coverage), advice)
 	}
 	return notes
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -26,22 +27,27 @@ func perDay(files, bytes int64, days float64) Growth {
 	return Growth{Files: math.Round(10*float64(files)/days) / 10, Bytes: int64(float64(bytes) / days)}
 }
 
-// netGrowth adds up the last week's commits, if the history reaches back that far.
-// Unlike the times of live files, it does not mistake rewritten data for new.
+// netGrowth adds up the last week's commits, if the history reaches back that far or to
+// the table's birth. Unlike the times of live files, it takes neither a rewrite nor the first load for growth.
 func netGrowth(history []table.Commit, now time.Time, days float64) (Growth, bool) {
-	var files, bytes int64
-	for i := range history {
-		commit := &history[i]
-		if now.Sub(commit.Time) > growthWindow {
-			return perDay(files, bytes, days), true
-		}
-		files += int64(len(commit.Added)) - commit.FilesRemoved
-		bytes -= commit.BytesRemoved
-		for j := range commit.Added {
-			bytes += commit.Added[j].Size
+	recent := slices.IndexFunc(history, func(c table.Commit) bool { return now.Sub(c.Time) > growthWindow })
+	if recent < 0 && (len(history) == 0 || len(history) >= plan.HistoryDepth) {
+		return Growth{}, false
+	} else if recent < 0 {
+		recent = len(history) - 1
+		for recent > 0 && len(history[recent].Added) == 0 {
+			recent--
 		}
 	}
-	return Growth{}, false
+	var files, bytes int64
+	for _, commit := range history[:recent] {
+		files += int64(len(commit.Added)) - commit.FilesRemoved
+		bytes -= commit.BytesRemoved
+		for i := range commit.Added {
+			bytes += commit.Added[i].Size
+		}
+	}
+	return perDay(files, bytes, days), true
 }
 
 // timeline counts the live files that had arrived by each of some evenly spaced moments.

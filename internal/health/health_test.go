@@ -114,9 +114,9 @@ func TestDirectLakeRunsOutAtTheRateOfGrowth(t *testing.T) {
 	}
 }
 
-func TestARewriteIsNotGrowth(t *testing.T) {
+func TestNeitherTheFirstLoadNorARewriteIsGrowth(t *testing.T) {
 	made := healthtest.New("delta")
-	made.Commit(table.Commit{}, 30*day, made.Tasks(70, units.GB))
+	made.Commit(table.Commit{}, day, made.Tasks(70, units.GB))
 	made.Live = nil
 	made.Commit(table.Commit{FilesRemoved: 70, BytesRemoved: 70 * units.GB}, day, made.Tasks(70, units.GB))
 	if r := assess(t, made, Request{}, Facts{}); r.Growth != (Growth{}) {

@@ -28,8 +28,10 @@ func Facts(r *health.Report) []Fact {
 	if r.DeletedShare > 0 {
 		f.add("Deleted rows", "%s%s, in %s", about(r.Estimated("deleted_share")), units.FormatShare(r.DeletedShare), units.Plural(r.DeleteFiles, "delete file"))
 	}
-	if f.add("Growth", "none in the last week"); r.Growth != (health.Growth{}) {
-		f[len(f)-1].Text = fmt.Sprintf("about %s files and %s a day", units.FormatAmount(r.Growth.Files), units.FormatSize(r.Growth.Bytes))
+	if r.Growth == (health.Growth{}) {
+		f.add("Growth", "none")
+	} else {
+		f.add("Growth", "about %s files and %s a day", units.FormatAmount(r.Growth.Files), units.FormatSize(r.Growth.Bytes))
 	}
 	if r.Compaction.BytesRewritten == 0 {
 		f.add("Compaction", "has nothing to do")
@@ -61,7 +63,7 @@ func Extras(r *health.Report) []Fact {
 		f.add("V-Order", "present; Desilt cannot write it, so a rewrite would lose it")
 	}
 	for _, lookup := range r.Lookups {
-		text := fmt.Sprintf("one value of %s reads about %s of files", lookup.Column, units.FormatShare(lookup.FileShare))
+		text := fmt.Sprintf("one value of %s reads an estimated %s of files", lookup.Column, units.FormatShare(lookup.FileShare))
 		if lookup.RowGroupShare != nil {
 			text += fmt.Sprintf(" and %s of row groups", units.FormatShare(*lookup.RowGroupShare))
 		}
@@ -72,8 +74,12 @@ func Extras(r *health.Report) []Fact {
 	}
 	if r.DirectLake != nil {
 		for _, limit := range r.DirectLake.Limits {
-			f.add("Direct Lake", "%s%s of %s %s on %s: %s; about %s once compacted", about(limit.Estimated), units.FormatCount(limit.Used),
-				units.FormatCount(limit.Limit), limit.Of, r.DirectLake.Capacity, limit.Outlook(), units.FormatCount(limit.AfterCompaction))
+			text := fmt.Sprintf("%s%s of %s %s on %s: %s", about(limit.Estimated), units.FormatCount(limit.Used),
+				units.FormatCount(limit.Limit), limit.Of, r.DirectLake.Capacity, limit.Outlook())
+			if limit.AfterCompaction != limit.Used {
+				text += fmt.Sprintf("; about %s once compacted", units.FormatCount(limit.AfterCompaction))
+			}
+			f.add("Direct Lake", "%s", text)
 		}
 	}
 	return f
