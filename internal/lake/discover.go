@@ -80,11 +80,11 @@ func (s *search) share(work func() error) error {
 }
 
 func (s *search) root(root string) error {
-	inCatalog, err := s.inCatalog(s.ctx, root)
+	catalogued, err := inCatalog(root)
 	if err != nil {
 		return s.report(root, root, nil, err)
 	}
-	if inCatalog {
+	if catalogued {
 		return s.catalog(root)
 	}
 	p, err := s.locate(s.ctx, root)

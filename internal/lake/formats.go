@@ -2,27 +2,33 @@ package lake
 
 import (
 	"context"
-	"errors"
+	"maps"
+	"os"
+	"strings"
 
+	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/s3commit"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/delta"
+	"github.com/desilt/desilt/internal/table/iceberg"
 )
 
-// detect returns the table at p if it has a log, or nil.
-func (o Options) detect(ctx context.Context, p place) (table.Table, error) {
+// detect returns the table at p if it has a log, or nil. Delta wins, because UniForm tables have both kinds.
+func (o Options) detect(ctx context.Context, p place) (Appendable, error) {
 	logged, err := store.Find(ctx, p.store, store.Join(p.location, "_delta_log"), store.ListOptions{NamesOnly: true}, nil)
 	if err != nil {
 		return nil, err
-	}
-	if logged != "" {
+	} else if logged != "" {
 		return o.openDelta(ctx, p)
 	}
-	return nil, nil
+	if found, err := iceberg.Detect(ctx, p.store, p.location); !found || err != nil {
+		return nil, err
+	}
+	return opened(iceberg.OpenFolder(ctx, p.location, o.iceberg()))
 }
 
-func (o Options) openDelta(ctx context.Context, p place) (table.Table, error) {
+func (o Options) openDelta(ctx context.Context, p place) (Appendable, error) {
 	s, guard, err := s3commit.Protect(ctx, p.store, p.location, o.Coordination, o.Store.Settings)
 	if err != nil {
 		return nil, err
@@ -30,16 +36,47 @@ func (o Options) openDelta(ctx context.Context, p place) (table.Table, error) {
 	return delta.Open(s, p.location, delta.Options{Guard: guard}), nil
 }
 
-func (o Options) inCatalog(context.Context, string) (bool, error) { return false, nil }
-
-func (o Options) openInCatalog(context.Context, string) (table.Table, error) {
-	return nil, errors.ErrUnsupported
+// opened keeps a nil pointer out of the interface.
+func opened(t *iceberg.Table, err error) (Appendable, error) {
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
 }
 
-func (o Options) createInCatalog(context.Context, string) (Appendable, error) {
-	return nil, errors.ErrUnsupported
+// iceberg lays the user's settings over those that a catalog gives.
+func (o Options) iceberg() iceberg.Options {
+	connect := func(ctx context.Context, location string, fromCatalog map[string]string) (store.Store, error) {
+		merged := o
+		merged.Store.Settings = map[string]string{}
+		maps.Copy(merged.Store.Settings, fromCatalog)
+		maps.Copy(merged.Store.Settings, o.Store.Settings)
+		p, err := merged.locate(ctx, location)
+		return p.store, err
+	}
+	return iceberg.Options{Connect: connect, FolderCommits: o.FolderCommits}
 }
 
-func (o Options) listCatalog(context.Context, string, func(string) error) error {
-	return errors.ErrUnsupported
+// inCatalog reports whether a name starts with a configured catalog. A final dot says that it must.
+func inCatalog(name string) (bool, error) {
+	if name == "" || strings.HasPrefix(name, ".") || strings.ContainsAny(name, `/\`) {
+		return false, nil
+	}
+	known, err := iceberg.HasCatalog(name)
+	if _, statErr := os.Stat(name); known && statErr == nil {
+		return false, failure.Usagef("%s is both a folder and a name in a catalog; write ./%[1]s for the folder, or %[1]s. for the catalog", name)
+	}
+	return known, err
+}
+
+func (o Options) openInCatalog(ctx context.Context, name string) (table.Table, error) {
+	return opened(iceberg.Open(ctx, strings.TrimSuffix(name, "."), o.iceberg()))
+}
+
+func (o Options) createInCatalog(ctx context.Context, name string) (Appendable, error) {
+	return opened(iceberg.OpenOrCreate(ctx, strings.TrimSuffix(name, "."), o.iceberg()))
+}
+
+func (o Options) listCatalog(ctx context.Context, root string, visit func(name string) error) error {
+	return iceberg.List(ctx, strings.TrimSuffix(root, "."), o.iceberg(), visit)
 }

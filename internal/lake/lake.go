@@ -63,9 +63,9 @@ func Open(ctx context.Context, name string, options Options) (table.Table, error
 // OpenOrCreate is Open for appending. A missing table is created by its first
 // append: an Iceberg table in a catalog, and a Delta table anywhere else.
 func OpenOrCreate(ctx context.Context, name string, options Options) (Appendable, error) {
-	if inCatalog, err := options.inCatalog(ctx, name); err != nil {
+	if catalogued, err := inCatalog(name); err != nil {
 		return nil, err
-	} else if inCatalog {
+	} else if catalogued {
 		return options.createInCatalog(ctx, name)
 	}
 	place, err := options.locate(ctx, name)
@@ -79,23 +79,13 @@ func OpenOrCreate(ctx context.Context, name string, options Options) (Appendable
 	case err != nil:
 		return nil, err
 	case t != nil:
-		return appendable(t)
+		return t, nil
 	case listErr != nil:
 		return nil, listErr
 	case stranger != "":
 		return nil, failure.Refusef("%s is no Delta or Iceberg table, yet holds files such as %s, which a new table there would disown and vacuum would delete; choose an empty folder", name, stranger)
 	}
-	if t, err = options.openDelta(ctx, place); err != nil {
-		return nil, err
-	}
-	return appendable(t)
-}
-
-func appendable(t table.Table) (Appendable, error) {
-	if a, ok := t.(Appendable); ok {
-		return a, nil
-	}
-	return nil, failure.Refusef("%s cannot be appended to", t.Name())
+	return options.openDelta(ctx, place)
 }
 
 // place is an absolute location in its store.
@@ -121,9 +111,9 @@ func (o Options) wrap(s store.Store) store.Store {
 
 // find returns the table if it has a log, and otherwise its place.
 func (o Options) find(ctx context.Context, name string) (table.Table, place, error) {
-	if inCatalog, err := o.inCatalog(ctx, name); err != nil {
+	if catalogued, err := inCatalog(name); err != nil {
 		return nil, place{}, err
-	} else if inCatalog {
+	} else if catalogued {
 		t, err := o.openInCatalog(ctx, name)
 		return t, place{}, err
 	}

@@ -1,6 +1,11 @@
 """A Delta table on an object store, which delta-rs writes and judges."""
 
 import json
+import shutil
+import tempfile
+from pathlib import Path
+from urllib.parse import quote
+from urllib.request import Request, urlopen
 
 import pyarrow as pa
 from deltalake import DeltaTable, write_deltalake
@@ -11,27 +16,59 @@ from support.servers import BUCKET
 VACUUM_ALL = ["--retain", "0s", "--allow-short-retention"]
 
 
+class GcsMirror:
+    """delta-rs speaks an API that the emulator lacks, so it works on a local copy."""
+
+    def __init__(self, server, name):
+        self.endpoint, self.prefix, self.known = server.endpoint, f"{name}/", set()
+        self.scratch = tempfile.TemporaryDirectory()
+        self.root = Path(self.scratch.name, "t")
+
+    def download(self):
+        shutil.rmtree(self.root, ignore_errors=True)
+        objects = f"{self.endpoint}/storage/v1/b/{BUCKET}/o"
+        for item in json.load(urlopen(f"{objects}?prefix={self.prefix}")).get("items", []):
+            file = self.root / item["name"].removeprefix(self.prefix)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(urlopen(f"{objects}/{quote(item['name'], safe='')}?alt=media").read())
+        self.known = set(self.root.rglob("*"))
+        return self.root
+
+    def upload(self):
+        for file in set(self.root.rglob("*.*")) - self.known:
+            name = quote(f"{self.prefix}{file.relative_to(self.root)}", safe="")
+            url = f"{self.endpoint}/upload/storage/v1/b/{BUCKET}/o?uploadType=media&name={name}"
+            urlopen(Request(url, file.read_bytes(), {"Content-Type": "text/plain"})).close()
+
+
 class RemoteDelta:
     def __init__(self, server, name, parts=("a", "b"), commits=3):
         self.server, self.name, self.url = server, name, f"{server.root}/{name}"
         self.parts, self.appended = list(parts), 0
+        self.mirror = GcsMirror(server, name) if server.kind == "gcs" else None
         for _ in range(commits):
             self.append()
 
     def append(self):
         self.appended += 1
         rows = pa.table({"id": [self.appended] * len(self.parts), "part": self.parts})
-        options = {"partition_by": ["part"], "storage_options": self.server.storage_options}
-        write_deltalake(self.url, rows, mode="append", **options)
+        location, options = self._reach()
+        write_deltalake(location, rows, mode="append", partition_by=["part"], **options)
+        if self.mirror:
+            self.mirror.upload()
 
-    def open(self):
-        return DeltaTable(self.url, storage_options=self.server.storage_options)
+    def _reach(self):
+        if self.mirror:
+            return self.mirror.download(), {}
+        return self.url, {"storage_options": self.server.storage_options}
 
     def rows(self):
-        return delta_rs_rows(self.url, storage_options=self.server.storage_options)
+        location, options = self._reach()
+        return delta_rs_rows(location, **options)
 
     def operations(self):
-        return [commit["operation"] for commit in reversed(self.open().history())]
+        location, options = self._reach()
+        return [commit["operation"] for commit in DeltaTable(location, **options).history()][::-1]
 
     def keys(self):
         """On S3 only, as is all that follows."""

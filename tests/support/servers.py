@@ -55,11 +55,7 @@ class Server:
 
     @property
     def storage_options(self):
-        """For delta-rs."""
-        if self.kind == "gcs":
-            key = {"gcs_base_url": self.endpoint, "disable_oauth": True}
-            key |= {"client_email": "", "private_key": "", "private_key_id": ""}
-            return {"google_service_account_key": json.dumps(key), "allow_http": "true"}
+        """For delta-rs, which cannot use the GCS emulator."""
         return self.credentials | {self.variable: self.endpoint + self.suffix, "allow_http": "true"}
 
     @property
