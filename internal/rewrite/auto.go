@@ -27,7 +27,7 @@ func (s *sorter) chosenOrder(w *Writer) (table.Order, error) {
 	if len(s.job.Layout.Fields) == 0 {
 		return choose()
 	}
-	return shared(&s.orders, s.job.Layout, func() func() (table.Order, error) { return choose })()
+	return shared(&s.orders, &s.job.Layout.Fields[0], func() func() (table.Order, error) { return choose })()
 }
 
 // chooseOrder adds, one at a time, the key that makes the encoded sample smallest.

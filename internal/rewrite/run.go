@@ -146,7 +146,10 @@ func (r *run) attempt(ctx context.Context, c *cohort, guessed, int96 bool) error
 	if int96 {
 		fields = withInt96(fields)
 	}
-	projection := newProjection(r.job.Layout, fields)
+	projection := r.projection(r.job.Layout)
+	if int96 || len(r.job.Layout.Fields) == 0 {
+		projection = newProjection(r.job.Layout, fields)
+	}
 	n := &inspector{layout: r.job.Layout, projection: projection}
 	keys, lostVOrder := newFooterKeys(c, n.mergesSchemas()), 0
 	src := newInputSource(r.startLoader(ctx, c.inputs, c.opened, func(ctx context.Context, in *input) (err error) {
@@ -168,7 +171,7 @@ func (r *run) attempt(ctx context.Context, c *cohort, guessed, int96 bool) error
 		if rows += in.data.Rows; in.deleted != nil {
 			rows -= int64(in.deleted.GetCardinality())
 		}
-		if in.data.KeyValues[vOrder+"enabled"] == "true" {
+		if in.data.VOrder() {
 			lostVOrder++
 		}
 	}

@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"context"
+	"unsafe"
 
 	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
@@ -32,8 +33,9 @@ func (e *Engine) Stats(ctx context.Context, layout *table.Layout, file table.Fil
 	return table.NewFile{Path: file.Path, Size: file.Size, Rows: f.Rows, Columns: columns}, nil
 }
 
+// projection is shared by all layouts that share their fields, as the jobs of one plan do.
 func (e *Engine) projection(layout *table.Layout) *parquet.Projection {
-	return shared(&e.projections, layout, func() *parquet.Projection { return newProjection(layout, layout.Fields) })
+	return shared(&e.projections, unsafe.SliceData(layout.Fields), func() *parquet.Projection { return newProjection(layout, layout.Fields) })
 }
 
 func newProjection(layout *table.Layout, fields []schema.Field) *parquet.Projection {

@@ -1,0 +1,123 @@
+#!/usr/bin/env python3
+"""Times compaction beside delta-rs and DuckDB, and checks that all give the same rows."""
+
+import argparse
+import os
+import shutil
+import time
+from pathlib import Path
+
+import duckdb
+from deltalake import DeltaTable
+from measure import (
+    BINARY,
+    DATA,
+    MB,
+    Run,
+    alternate,
+    fresh_copy,
+    print_header,
+    print_row,
+    run,
+    run_python,
+)
+from shapes import SHAPES, table
+
+DELTA_RS = """
+codec, keys = sys.argv[2].upper(), sys.argv[3]
+options = dict(target_size=256 << 20, writer_properties=WriterProperties(
+    compression=codec, compression_level=3 if codec == "ZSTD" else None))
+optimize = DeltaTable(sys.argv[1]).optimize
+optimize.z_order(keys.split(","), **options) if keys else optimize.compact(**options)
+"""
+
+# One statement for each partition is quicker than PARTITION_BY.
+DUCKDB = """
+source, out, codec, keys = sys.argv[1:]
+db = duckdb.connect(config={"memory_limit": "10GB", "preserve_insertion_order": bool(keys)})
+for n, folder in enumerate(glob.glob(source + "/*=*") or [source]):
+    rows = f"from read_parquet('{folder}/*.parquet', hive_partitioning = false)"
+    order = f"order by {keys}" if keys else ""
+    db.execute(f"copy ({rows} {order}) to '{out}/{n}.parquet' (compression {codec})")
+"""
+
+
+def live_files(root: Path) -> list[str]:
+    return DeltaTable(root).file_uris()
+
+
+def scan(root: Path) -> tuple[object, float]:
+    """Returns a checksum of every column of every row, and DuckDB's best time for it."""
+    db = duckdb.connect(config={"enable_external_file_cache": False})
+    rows = db.read_parquet(live_files(root), hive_partitioning=False)
+    # Writers differ in whether a timestamp is marked as UTC, so instants are compared.
+    columns = [
+        f"epoch_us({name})" if "TIMESTAMP" in str(kind) else name
+        for name, kind in zip(rows.columns, rows.types, strict=True)
+    ]
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        checksum = rows.aggregate(f"count(*), sum(hash({', '.join(columns)}))").fetchall()
+        times.append(time.perf_counter() - start)
+    return checksum, min(times)
+
+
+def size(root: Path) -> int:
+    return sum(map(os.path.getsize, live_files(root)))
+
+
+def race(shape: str, scale: float, runs: int, order: list[str]) -> dict[str, Run]:
+    """Leaves the compacted tables in DATA/desilt and DATA/delta-rs."""
+    source, codec = table(shape, scale), "zstd" if shape == "zstd" else "snappy"
+    keys = order[1] if order else ""
+
+    def desilt() -> Run:
+        copy = fresh_copy(source, DATA / "desilt")
+        return run([BINARY, "compact", copy, "--target-size", "256MB", *order])
+
+    def delta_rs() -> Run:
+        copy = fresh_copy(source, DATA / "delta-rs")
+        imports = "from deltalake import DeltaTable, WriterProperties"
+        return run_python(DELTA_RS, copy, codec, keys, setup=imports)
+
+    def duck() -> Run:
+        shutil.rmtree(DATA / "duckdb", ignore_errors=True)
+        (DATA / "duckdb").mkdir()
+        os.sync()
+        return run_python(DUCKDB, source, DATA / "duckdb", codec, keys, setup="import duckdb, glob")
+
+    return alternate({"desilt": desilt, "delta-rs": delta_rs, "duckdb": duck}, runs)
+
+
+def report(label: str, results: dict[str, Run]) -> None:
+    ours, theirs = DATA / "desilt", DATA / "delta-rs"
+    (our_rows, our_scan), (their_rows, their_scan) = scan(ours), scan(theirs)
+    if our_rows != their_rows:
+        raise SystemExit(f"{label}: the rows differ from delta-rs's")
+    fastest_peer = min(r.seconds for name, r in results.items() if name != "desilt")
+    print_row(
+        label,
+        *(f"{r.seconds:.2f} s, {r.peak_mb:.0f} MB" for r in results.values()),
+        f"{fastest_peer / results['desilt'].seconds:.1f}x",
+        f"{size(ours) / MB:.0f} MB, {size(ours) / size(theirs):.2f}x",
+        f"{our_scan:.2f} s, {our_scan / their_scan:.2f}x",
+    )
+
+
+def print_columns() -> None:
+    versus = "and ratio to delta-rs"
+    print_header(
+        "Table", "Desilt", "delta-rs", "DuckDB", "Speed-up", f"Output {versus}", f"Scan {versus}"
+    )
+
+
+if __name__ == "__main__":
+    cli = argparse.ArgumentParser(description=__doc__)
+    cli.add_argument("shapes", nargs="*", default=[s for s in SHAPES if s != "deletes"])
+    cli.add_argument("--scale", type=float, default=1.0)
+    cli.add_argument("--runs", type=int, default=3)
+    args = cli.parse_args()
+    print_columns()
+    for name in args.shapes:
+        report(name, race(name, args.scale, args.runs, []))
