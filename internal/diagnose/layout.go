@@ -132,8 +132,9 @@ func (l *layout) choose() (best choice, count int64) {
 		}
 		choices = append(choices, choice{column: i, dropRest: true})
 	}
+	now := l.count(func(p *table.Partition) string { return p.Key })
 	for _, c := range choices {
-		if n := l.count(c.key); n <= l.needed && n > count && n < l.in.Health.PartitionCount && (n > 1 || c.grain != grain{}) {
+		if n := l.count(c.key); n <= l.needed && n > count && n < now && (n > 1 || c.grain != grain{}) {
 			best, count = c, n
 		}
 	}

@@ -65,27 +65,29 @@ var (
 	// An exchange reads "Exchange hashpartitioning(day#1, 200), ORIGIN", and then its own advisory size if it has one.
 	exchangePattern = regexp.MustCompile(`(?:(\d+)\)|SinglePartition), ([A-Z_]+)(?:, (\d+))?(?:, \[[^\]]*\])?$`)
 	targetPattern   = regexp.MustCompile(`(?:InsertIntoHadoopFsRelationCommand |\(table=)([^,]+),`)
+	literalPattern  = regexp.MustCompile(`['"].*`)
 	passwordPattern = regexp.MustCompile(`://[^/@]*:[^@]*@`)
 )
 
 func (x *execution) explain() {
-	for n := x.plan; n != nil; {
-		if match := targetPattern.FindStringSubmatch(n.Text); match != nil && x.Target == "" {
-			x.Target = passwordPattern.ReplaceAllString(match[1], "://")
-		}
-		for _, metric := range n.Metrics {
-			if metric.Name == "number of written files" || metric.Name == "number of added data files" {
-				x.Files = x.metrics[metric.ID]
-			}
-		}
-		if len(n.Children) == 0 {
-			break
-		}
-		n = n.Children[0]
-	}
+	x.readTarget(x.plan)
 	// A query's text can hold secrets in its literals.
-	x.Description, _, _ = strings.Cut(passwordPattern.ReplaceAllString(x.Description, "://"), "'")
+	x.Description = literalPattern.ReplaceAllString(passwordPattern.ReplaceAllString(x.Description, "://"), "...")
 	x.Setting, x.Reason = x.verdict(x.plan.pathToShuffle())
+}
+
+// readTarget follows the plan down to the operator that writes.
+func (x *execution) readTarget(n *node) {
+	for _, metric := range n.Metrics {
+		if metric.Name == "number of written files" || metric.Name == "number of added data files" {
+			x.Files = x.metrics[metric.ID]
+		}
+	}
+	if match := targetPattern.FindStringSubmatch(n.Text); match != nil {
+		x.Target = passwordPattern.ReplaceAllString(match[1], "://")
+	} else if len(n.Children) > 0 && n.Children[0] != nil {
+		x.readTarget(n.Children[0])
+	}
 }
 
 func (x *execution) verdict(path []*node) (setting, reason string) {

@@ -65,7 +65,7 @@ type row struct {
 	Rank int
 	// Folder is the part of the name that says where the table is.
 	Folder, Name string
-	// Level is "bad" with both an alert and many needless files, "poor" with either, or "good".
+	// Level is "bad" with both an alert and many needless files, "poor" with either or with many deletes, or "good".
 	Level string
 	// Bar is the harm on a logarithmic scale, from 0 to 100.
 	Bar   int
@@ -97,11 +97,17 @@ func newFleet(page Page) *fleet {
 	return f
 }
 
+// worn reports whether deletes make much of a table's harm.
+func worn(t survey.Findings) bool {
+	const share, files = 0.2, 100
+	return t.DeletedShare >= share || t.DeleteFiles >= files
+}
+
 func level(t survey.Findings) string {
 	switch unhealthy := diagnose.Unhealthy(t.Report); {
 	case unhealthy && len(t.Alerts) > 0:
 		return "bad"
-	case unhealthy || len(t.Alerts) > 0:
+	case unhealthy || len(t.Alerts) > 0 || worn(t):
 		return "poor"
 	}
 	return "good"
@@ -114,6 +120,8 @@ func (r row) Finding() string {
 		return string(r.Diagnosis.Causes[0].Kind)
 	case len(r.Alerts) > 0:
 		return r.Alerts[0].Kind
+	case worn(r.Findings):
+		return "deleted rows"
 	case r.Level != "good":
 		return "small files"
 	}
