@@ -63,7 +63,7 @@ func (r *DemoResult) play(ctx context.Context, dryRun bool) (err error) {
 	if r.Before, err = Health(ctx, []string{r.Table}, HealthOptions{}); err != nil {
 		return err
 	}
-	if r.Why, err = Why(ctx, r.Table, WhyOptions{}); err != nil {
+	if r.Why, err = Why(ctx, r.Table, WhyOptions{History: demoCommits}); err != nil {
 		return err
 	}
 	if r.Compaction, err = Compact(ctx, r.Table, CompactOptions{DryRun: dryRun}); err != nil || dryRun {

@@ -55,12 +55,15 @@ func durationUnit(name string) time.Duration {
 
 // FormatDuration spells a duration in its largest unit, as in "7d", "1.5h" or "40ms".
 func FormatDuration(d time.Duration) string {
-	for _, name := range []string{"d", "h", "m", "s", "ms"} {
+	for _, name := range []string{"d", "h", "m", "s"} {
 		if unit := durationUnits[name]; d.Abs() >= unit {
 			return tenths(float64(d)/float64(unit)) + name
 		}
 	}
-	return "0s"
+	if d == 0 {
+		return "0s"
+	}
+	return fmt.Sprintf("%dms", d.Round(time.Millisecond).Milliseconds())
 }
 
 // Duration is a time span that flags and configuration files can hold.
