@@ -36,10 +36,10 @@ func Collect(ctx context.Context, t table.Table, f *PlanFile, reports []Report, 
 		switch candidates := attempts[&f.Tasks[i]]; {
 		case candidates == nil:
 			missing = append(missing, f.indexes[i])
-		case slices.ContainsFunc(candidates, func(a attempt) bool { return a.landed(live) }):
+		case slices.ContainsFunc(candidates, func(a attempt) bool { return f.landed(a, live) }):
 			s.result.TasksDoneBefore++
 		case dryRun:
-			s.record(candidates[0])
+			s.record(&f.Plan, candidates[0])
 		default:
 			s.accept(ctx, &f.Plan, firstIntact(ctx, t, candidates))
 		}
@@ -95,11 +95,11 @@ func (f *PlanFile) inspect(ctx context.Context, t table.Table) (map[string]bool,
 }
 
 // landed reports whether the table already shows the attempt.
-func (a attempt) landed(live map[string]bool) bool {
+func (p *Plan) landed(a attempt, live map[string]bool) bool {
 	if len(a.Added) > 0 {
-		return live[baseName(a.Added[0].Path)]
+		return live[p.ownName(a.Added[0].Path)]
 	}
-	return len(a.Removed) > 0 && !slices.ContainsFunc(a.Removed, func(f table.File) bool { return live[baseName(f.Path)] })
+	return len(a.Removed) > 0 && !slices.ContainsFunc(a.Removed, func(f table.File) bool { return live[f.Path] })
 }
 
 func firstIntact(ctx context.Context, t table.Table, candidates []attempt) attempt {

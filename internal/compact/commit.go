@@ -36,7 +36,7 @@ type session struct {
 	// incomplete is set when some tasks were never run.
 	incomplete error
 
-	// ours holds the committed files by base name, and written those of this pass by partition.
+	// ours holds the committed files by ownName, and written those of this pass by partition.
 	ours    map[string]table.NewFile
 	written map[string][]table.File
 	// apart marks partitions whose files cannot all be merged.
@@ -103,7 +103,7 @@ func (s *session) commit(ctx context.Context, p *Plan) {
 		} else if outcome.Version == "" {
 			s.result.TasksDoneBefore++
 		} else {
-			s.record(a)
+			s.record(p, a)
 			s.committed(a)
 		}
 	}

@@ -165,5 +165,7 @@ func (s *survey) add(f *table.File) error {
 	return nil
 }
 
-// baseName identifies a file that we wrote, even after a folder's swap has moved it.
-func baseName(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
+// ownName identifies a file that we wrote, even after a folder's swap has moved it.
+func (p *Plan) ownName(path string) string {
+	return strings.TrimSuffix(path[strings.LastIndexByte(path, '/')+1:], p.Layout.NameSuffix)
+}

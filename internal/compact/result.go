@@ -62,10 +62,10 @@ func (s *session) describe(p *Plan) {
 }
 
 // record adds a committed attempt to the accounts.
-func (s *session) record(a attempt) {
+func (s *session) record(p *Plan, a attempt) {
 	r := &s.result
 	for i := range a.Removed {
-		if own, ok := s.ours[baseName(a.Removed[i].Path)]; ok {
+		if own, ok := s.ours[p.ownName(a.Removed[i].Path)]; ok {
 			r.FilesAdded, r.BytesAdded, r.Rows = r.FilesAdded-1, r.BytesAdded-own.Size, r.Rows-own.Rows
 		} else {
 			r.FilesRemoved, r.BytesRemoved = r.FilesRemoved+1, r.BytesRemoved+a.Removed[i].Size
@@ -73,7 +73,7 @@ func (s *session) record(a attempt) {
 	}
 	for _, file := range a.Added {
 		r.FilesAdded, r.BytesAdded, r.Rows = r.FilesAdded+1, r.BytesAdded+file.Size, r.Rows+file.Rows
-		s.ours[baseName(file.Path)] = table.NewFile{Size: file.Size, Rows: file.Rows}
+		s.ours[p.ownName(file.Path)] = table.NewFile{Size: file.Size, Rows: file.Rows}
 		s.written[a.task.Partition] = append(s.written[a.task.Partition], table.File{Path: file.Path, Size: file.Size})
 	}
 	s.lostVOrder += a.LostVOrder

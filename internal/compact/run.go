@@ -134,7 +134,7 @@ func (s *session) excuseVanished(ctx context.Context, p *Plan) {
 	}
 	live, err := liveNames(ctx, snapshot, p)
 	s.failed = slices.DeleteFunc(s.failed, func(a attempt) bool {
-		stale := err == nil && vanished(a) && slices.ContainsFunc(a.task.Inputs, func(f table.File) bool { return !live[baseName(f.Path)] })
+		stale := err == nil && vanished(a) && slices.ContainsFunc(a.task.Inputs, func(f table.File) bool { return !live[f.Path] })
 		if stale {
 			s.lost = append(s.lost, a)
 		}
@@ -142,7 +142,7 @@ func (s *session) excuseVanished(ctx context.Context, p *Plan) {
 	})
 }
 
-// liveNames returns the base names of the files now in the partitions that have tasks.
+// liveNames returns the paths and the ownNames of the files now in the partitions that have tasks.
 func liveNames(ctx context.Context, snapshot table.Snapshot, p *Plan) (map[string]bool, error) {
 	planned, live := map[string]bool{}, map[string]bool{}
 	for i := range p.Tasks {
@@ -150,7 +150,7 @@ func liveNames(ctx context.Context, snapshot table.Snapshot, p *Plan) (map[strin
 	}
 	scan := table.Scan{Keep: func(partition *table.Partition) bool { return planned[partition.Key] }}
 	return live, snapshot.Files(ctx, scan, func(f *table.File) error {
-		live[baseName(f.Path)] = true
+		live[f.Path], live[p.ownName(f.Path)] = true, true
 		return nil
 	})
 }

@@ -1,6 +1,6 @@
-// Faulty runs a compaction or a vacuum in which one storage call fails, for the fault tests.
+// Faulty runs a compaction, a folder's swap or a vacuum in which one storage call fails, for the fault tests.
 //
-//	faulty compact|vacuum TABLE NTH before|after|crash
+//	faulty compact|swap|vacuum TABLE NTH before|after|crash
 //
 // It prints the call that it failed, or nothing if there were fewer calls, and exits 1 if the command failed.
 package main
@@ -34,11 +34,11 @@ func main() {
 }
 
 func run(ctx context.Context, command, name string, fault *storetest.Fault) error {
-	t, err := lake.Open(ctx, name, lake.Options{Wrap: fault.Wrap})
+	t, err := lake.Open(ctx, name, lake.Options{Wrap: fault.Wrap, InPlace: command == "swap"})
 	if err != nil {
 		return err
 	}
-	if command == "compact" {
+	if command != "vacuum" {
 		_, err = compact.Run(ctx, t, compact.Request{}, compact.Options{})
 		return err
 	}
