@@ -127,7 +127,7 @@ func spellMoment(typ *schema.Type, ticks int64) []byte {
 
 // parseBound reads a value of statistics, or returns nil.
 func parseBound(typ *schema.Type, written []byte) schema.Value {
-	if written == nil || typ.Kind == schema.Binary {
+	if len(written) == 0 || typ.Kind == schema.Binary {
 		return nil
 	}
 	if s := (scanner{data: written}); written[0] == '"' {

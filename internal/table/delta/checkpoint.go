@@ -84,7 +84,7 @@ func (t *Table) readCheckpoint(ctx context.Context, files checkpointFiles) (*che
 }
 
 func (g rowGroup) readHeader(ctx context.Context) (h header, err error) {
-	for _, field := range within(slices.Concat(stateFields, v2Fields[:1]), g.fields) {
+	for _, field := range within(slices.Concat(stateFields, sidecarField), g.fields) {
 		if found, err := occurs(ctx, g.file, g.index, field); err != nil {
 			return h, err
 		} else if !found {

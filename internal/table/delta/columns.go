@@ -27,10 +27,7 @@ var (
 		structOf("txn", typed("string", "appId"), typed("long", "version", "lastUpdated")),
 		structOf("domainMetadata", typed("string", "domain", "configuration"), typed("boolean", "removed")),
 	)
-	v2Fields = slices.Concat(
-		structOf("sidecar", typed("string", "path"), typed("long", "sizeInBytes", "modificationTime"), textMapOf("tags")),
-		structOf("checkpointMetadata", typed("long", "version"), textMapOf("tags")),
-	)
+	sidecarField = structOf("sidecar", typed("string", "path"), typed("long", "sizeInBytes"))
 )
 
 func typed(typ string, names ...string) []schema.Field {
@@ -64,6 +61,9 @@ type node struct {
 	def, rep uint8
 	children []*node
 	leaves   []*leaf
+	// written and scratch serve a writer.
+	written bool
+	scratch []byte
 }
 
 type leaf struct {

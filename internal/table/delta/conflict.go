@@ -14,7 +14,7 @@ import (
 )
 
 // claims follows the commits since a plan was made, and records which of its
-// units of work they spoil. Units are numbered by the caller.
+// units of work they spoil.
 type claims struct {
 	table *Table
 	base  *snapshot
@@ -30,19 +30,24 @@ type claims struct {
 	unsure bool
 }
 
-// newClaims starts from the version base. each must name the files that the units read.
-func (t *Table) newClaims(ctx context.Context, base string, units int, each func(visit func(unit int, a *fileAction) error) error) (*claims, error) {
+// newClaims starts from the version base.
+func (t *Table) newClaims(ctx context.Context, base string, units []table.Rewrite) (*claims, error) {
 	version, err := parseVersion(base)
 	if err != nil {
 		return nil, err
 	}
 	c := &claims{
-		table: t, base: t.planned.Load(), checked: version, units: units,
+		table: t, base: t.planned.Load(), checked: version, units: len(units),
 		inputs: map[uint64]int32{}, outputs: map[uint64]int32{}, lost: map[int]string{}, landed: map[int]int64{},
+	}
+	for unit := range units {
+		for _, file := range units[unit].Added {
+			c.outputs[keyOfName(t.nameOfPath(file.Path)).path] = int32(unit)
+		}
 	}
 	trusted := c.base != nil && c.base.version == version
 	unseen := map[fileKey]int{}
-	err = each(func(unit int, a *fileAction) error {
+	err = t.eachInput(units, func(unit int, a *fileAction) error {
 		key := t.keyOf(a)
 		if _, taken := c.inputs[key.path]; taken {
 			return fmt.Errorf("the plan for %s names %s twice; plan again", t.location, a.path)

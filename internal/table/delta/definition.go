@@ -14,6 +14,7 @@ import (
 
 const (
 	mappingProperty       = "delta.columnMapping.mode"
+	targetSizeProperty    = "delta.targetFileSize"
 	fileRetentionProperty = "delta.deletedFileRetentionDuration"
 	logRetentionProperty  = "delta.logRetentionDuration"
 

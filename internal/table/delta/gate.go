@@ -13,6 +13,8 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
+const checkpointing table.Operation = "checkpoint"
+
 const (
 	staleCopies = "metadata that is derived from the log would go stale"
 	elsewhere   = "the table's folder is not the authority on its commits"
@@ -38,12 +40,20 @@ var refusedFeatures = map[string]string{
 // Permit implements table.Snapshot.
 func (s *snapshot) Permit(ctx context.Context, operation table.Operation) error {
 	if err := s.gate(operation); err != nil {
-		return failure.Refusef("cannot %s %s: %w; use the engine that writes the table", operation, s.table.location, err)
+		return failure.Refusef("cannot %s %s: %w; use the engine that writes the table", spellOperation(operation), s.table.location, err)
 	}
-	if guard := s.table.options.Guard; guard != nil && operation != table.Vacuum {
+	commits := operation != table.Vacuum && operation != checkpointing
+	if guard := s.table.options.Guard; guard != nil && commits && s.version >= 0 {
 		return guard(ctx, s)
 	}
 	return nil
+}
+
+func spellOperation(operation table.Operation) string {
+	if operation == table.Append {
+		return "append to"
+	}
+	return string(operation)
 }
 
 // gate is the one place that decides what the table's features permit.
@@ -175,7 +185,7 @@ func (d *definition) checkRowRules() error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.metadata.Configuration)) {
 		if strings.HasPrefix(strings.ToLower(key), "delta.constraints.") {
-			return fmt.Errorf("Desilt cannot evaluate its CHECK constraint %s (checkConstraints)", key)
+			return fmt.Errorf("it has the CHECK constraint %s (checkConstraints), which Desilt cannot evaluate", key)
 		}
 	}
 	rules := [][2]string{
@@ -184,6 +194,9 @@ func (d *definition) checkRowRules() error {
 		{"delta.identity.start", "is an identity column (identityColumns)"},
 	}
 	for _, column := range d.columns {
+		if limited, found := column.metadata[charTypeKey].(string); found && !charType.MatchString(limited) {
+			return fmt.Errorf("the column %s limits the length of nested strings (%s), which Desilt cannot check", column.name(), limited)
+		}
 		for _, rule := range rules {
 			if _, found := column.metadata[rule[0]]; found {
 				return fmt.Errorf("the column %s %s, which Desilt cannot evaluate", column.name(), rule[1])

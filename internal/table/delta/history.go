@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -22,20 +20,16 @@ func (s *snapshot) History(ctx context.Context, limit int) ([]table.Commit, erro
 		return nil, err
 	}
 	history := make([]table.Commit, len(files))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(s.table.store.Concurrency())
-	for i, file := range files {
-		group.Go(func() error {
-			err := s.describeCommit(ctx, file, &history[i])
-			if err == nil {
-				history[i].Version = strconv.FormatInt(s.version-int64(i), 10)
-			} else if errors.Is(err, fs.ErrNotExist) {
-				return nil
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err = s.table.eachRead(ctx, len(files), func(ctx context.Context, i int) error {
+		err := s.describeCommit(ctx, files[i], &history[i])
+		if err == nil {
+			history[i].Version = strconv.FormatInt(s.version-int64(i), 10)
+		} else if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	if gone := slices.IndexFunc(history, func(c table.Commit) bool { return c.Version == "" }); gone >= 0 {
@@ -128,7 +122,7 @@ func kindOf(c *table.Commit, dataChange bool) table.CommitKind {
 		return table.Streamed
 	case operation == "OPTIMIZE" || !dataChange && c.FilesRemoved > 0:
 		return table.Compacted
-	case len(c.Added) == 0 || operation == "RESTORE":
+	case len(c.Added) == 0 || operation == "RESTORE" || operation == "CONVERT" || operation == "CLONE":
 		return table.Other
 	case c.FilesRemoved > 0:
 		return table.Overwritten

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -61,7 +62,7 @@ type parsedBlock struct {
 	err    error
 }
 
-// streamJSON reads the file once, and parses its blocks on every core.
+// streamJSON reads the file once, and holds only a few blocks at a time.
 func (t *Table) streamJSON(ctx context.Context, file logFile, keepStats bool, visit func(*block) error) error {
 	if file.size == 0 {
 		return corrupt(file.path, errors.New("it is empty"))
@@ -72,8 +73,27 @@ func (t *Table) streamJSON(ctx context.Context, file logFile, keepStats bool, vi
 	}
 	defer source.Close()
 
+	lines, line := &lineReader{source: source, file: file, left: file.size}, 0
+	deliver := func(b *block, err error) error {
+		if line += b.lines; err != nil {
+			return corrupt(file.path, fmt.Errorf("line %d: %w", line, err))
+		}
+		b.dateRemoves(file)
+		return visit(b)
+	}
+	if file.size > blockSize {
+		return parseInParallel(ctx, lines, keepStats, deliver)
+	}
+	data, err := lines.next()
+	if err != nil {
+		return err
+	}
+	return deliver(parseBlock(data, keepStats))
+}
+
+func parseInParallel(ctx context.Context, lines *lineReader, keepStats bool, deliver func(*block, error) error) error {
 	pending := make(chan chan parsedBlock, runtime.GOMAXPROCS(0)+1)
-	lines := lineReader{source: source, file: file, left: file.size, spare: make(chan []byte, cap(pending)+3)}
+	lines.spare = make(chan []byte, cap(pending)+3)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(pending)
@@ -95,20 +115,25 @@ func (t *Table) streamJSON(ctx context.Context, file logFile, keepStats bool, vi
 		return ctx.Err()
 	})
 	group.Go(func() error {
-		line := 0
 		for result := range pending {
 			b := <-result
-			if line += b.lines; b.err != nil {
-				return corrupt(file.path, fmt.Errorf("line %d: %w", line, b.err))
-			}
 			lines.spare <- b.buffer
-			if err := visit(b.block); err != nil {
+			if err := deliver(b.block, b.err); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	return group.Wait()
+}
+
+// dateRemoves gives undated remove actions the time of their commit, so that retention covers them.
+func (b *block) dateRemoves(file logFile) {
+	for i := range b.files {
+		if a := &b.files[i]; a.remove && a.time == 0 {
+			a.time = file.modified / int64(time.Millisecond)
+		}
+	}
 }
 
 // lineReader cuts a file into runs of whole lines.

@@ -3,6 +3,7 @@ package delta
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -13,19 +14,15 @@ import (
 // recognised by its new files, and is neither lost nor applied again.
 func (t *Table) Replace(ctx context.Context, base string, replacement table.Replacement) (table.Outcome, error) {
 	rewrites := replacement.Rewrites
-	claims, err := t.newClaims(ctx, base, len(rewrites), func(visit func(int, *fileAction) error) error {
-		return t.eachInput(rewrites, visit)
-	})
+	claims, err := t.newClaims(ctx, base, rewrites)
 	if err != nil {
 		return table.Outcome{}, err
 	}
-	for unit, rewrite := range rewrites {
-		for _, file := range rewrite.Added {
-			claims.outputs[keyOfName(t.nameOfPath(file.Path)).path] = int32(unit)
-		}
-	}
 	version, err := t.commit(ctx, t.refresh, func(s *snapshot) (*draft, error) {
 		if err := claims.advance(ctx, s); err != nil {
+			return nil, err
+		}
+		if err := t.loseVanished(ctx, claims, rewrites); err != nil {
 			return nil, err
 		}
 		open := replacement
@@ -44,6 +41,18 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 		return s.draftReplacement(open)
 	})
 	return claims.outcome(version), claims.explain(err)
+}
+
+func (t *Table) loseVanished(ctx context.Context, claims *claims, rewrites []table.Rewrite) error {
+	files := make([][]table.NewFile, len(rewrites))
+	for unit := range rewrites {
+		if claims.open(unit) {
+			files[unit] = rewrites[unit].Added
+		}
+	}
+	gone, err := t.vanished(ctx, files)
+	maps.Copy(claims.lost, gone)
+	return err
 }
 
 func (t *Table) eachInput(rewrites []table.Rewrite, visit func(unit int, a *fileAction) error) (err error) {

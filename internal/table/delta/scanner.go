@@ -65,15 +65,25 @@ func (s *scanner) word(text string) bool {
 }
 
 // members yields the keys of an object whose values are not null. The loop's body must consume each value.
-func (s *scanner) members() iter.Seq[[]byte] {
+func (s *scanner) members() iter.Seq[[]byte] { return s.entries(false) }
+
+func (s *scanner) entries(withNulls bool) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		s.expect('{')
 		for more := !s.take('}'); more && s.err == nil; more = s.more('}') {
 			key := s.text()
-			if s.expect(':'); !s.word("null") && !yield(key) {
+			if s.expect(':'); (withNulls || !s.word("null")) && !yield(key) {
 				return
 			}
 		}
+	}
+}
+
+// items yields once for each item of an array, which the loop's body must consume.
+func (s *scanner) items(yield func() bool) {
+	s.expect('[')
+	for more := !s.take(']'); more && s.err == nil && yield(); {
+		more = s.more(']')
 	}
 }
 
@@ -197,8 +207,8 @@ func (s *scanner) value() []byte {
 		for range s.members() {
 			s.value()
 		}
-	case s.take('['):
-		for more := !s.take(']'); more; more = s.more(']') {
+	case first == '[':
+		for range s.items {
 			s.value()
 		}
 	case !s.word("true") && !s.word("false") && !s.word("null"):

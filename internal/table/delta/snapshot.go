@@ -99,7 +99,7 @@ func (d *definition) describe(location string) table.Info {
 	if created := d.metadata.CreatedTime; created != nil && *created > 0 {
 		info.Created = time.UnixMilli(*created).UTC()
 	}
-	if size, err := units.ParseSize(d.property("delta.targetFileSize")); err == nil {
+	if size, err := units.ParseSize(d.property(targetSizeProperty)); err == nil {
 		info.TargetSize = size
 	}
 	return info

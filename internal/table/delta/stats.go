@@ -21,8 +21,8 @@ type statsColumn struct {
 	field  *schema.Field
 }
 
-// statsColumns returns the primitive columns that the table wants statistics
-// for, and those that it or the given order arranges rows by.
+// statsColumns returns the columns that the table wants statistics for, and
+// those that it or the given order arranges rows by.
 func (s *snapshot) statsColumns(order table.Order) []statsColumn {
 	limit, err := strconv.Atoi(s.property("delta.dataSkippingNumIndexedCols"))
 	if err != nil {
@@ -41,11 +41,16 @@ func (s *snapshot) statsColumns(order table.Order) []statsColumn {
 			stored, _ := storedPath(s.fields, path)
 			return len(stored) > 0 && slices.Equal(stored, column.stored[:min(len(stored), len(column.stored))])
 		})
-		if wanted && !column.field.Nested() && column.field.Kind != schema.Null {
+		if wanted && column.field.Kind != schema.Null {
 			columns = append(columns, column)
 		}
 	}
 	return columns
+}
+
+// bounded reports whether every engine keeps a minimum and a maximum for a type.
+func bounded(typ *schema.Type) bool {
+	return !typ.Nested() && typ.Kind != schema.Binary && typ.Kind != schema.Boolean
 }
 
 // leafColumns flattens structs. A list or a map is one column.

@@ -2,9 +2,11 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +19,8 @@ import (
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 )
+
+const fewReads = 16
 
 // Options adjust a Table. The zero value is ready for use.
 type Options struct {
@@ -136,27 +140,56 @@ type commit struct {
 // readCommits reads the consecutive commits that start at a version, except those that known holds.
 func (t *Table) readCommits(ctx context.Context, first int64, files []logFile, known *snapshot) ([]*commit, error) {
 	commits := make([]*commit, len(files))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(t.store.Concurrency())
+	var unread []*commit
 	for i, file := range files {
-		if c := known.tailCommit(first + int64(i)); c != nil && c.file == file {
-			commits[i] = c
-			continue
+		if commits[i] = known.tailCommit(first + int64(i)); commits[i] == nil || commits[i].file != file {
+			commits[i] = &commit{version: first + int64(i), file: file}
+			unread = append(unread, commits[i])
 		}
-		c := &commit{version: first + int64(i), file: file}
-		commits[i] = c
-		group.Go(func() error {
-			return t.readJSON(ctx, file, false, func(b *block) error {
-				c.merge(&b.header)
-				for k := range b.files {
-					c.keys = append(c.keys, t.keyOf(&b.files[k]))
-					if !b.files[k].remove {
-						c.adds++
-					}
-				}
-				return nil
-			})
-		})
 	}
-	return commits, group.Wait()
+	return commits, t.eachRead(ctx, len(unread), func(ctx context.Context, i int) error {
+		c := unread[i]
+		return t.readJSON(ctx, c.file, false, func(b *block) error {
+			c.merge(&b.header)
+			for k := range b.files {
+				c.keys = append(c.keys, t.keyOf(&b.files[k]))
+				if !b.files[k].remove {
+					c.adds++
+				}
+			}
+			return nil
+		})
+	})
 }
+
+// eachRead makes n reads, as many at once as pays. A few reads from a disk are quickest one by one.
+func (t *Table) eachRead(ctx context.Context, n int, read func(context.Context, int) error) error {
+	workers := min(n, t.store.Concurrency())
+	if onDisk := t.store.Concurrency() <= 2*runtime.GOMAXPROCS(0); onDisk && n <= fewReads {
+		workers = 1
+	}
+	var next atomic.Int64
+	work := func(ctx context.Context) (err error) {
+		for i := next.Add(1) - 1; i < int64(n) && err == nil; i = next.Add(1) - 1 {
+			err = cmp.Or(ctx.Err(), read(ctx, int(i)))
+		}
+		return err
+	}
+	if workers <= 1 {
+		return work(ctx)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for range workers {
+		group.Go(func() error { return work(ctx) })
+	}
+	return group.Wait()
+}
+
+var _ interface {
+	table.Table
+	table.Appender
+	table.Checkpointer
+	table.Vacuumer
+	table.Analyzer
+	table.Configurer
+} = (*Table)(nil)

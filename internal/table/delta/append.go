@@ -1,0 +1,189 @@
+package delta
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+)
+
+const defaultCheckpointInterval = 10
+
+// Progress implements table.Appender.
+func (t *Table) Progress(ctx context.Context, writer string) (table.Marker, error) {
+	s, err := t.refresh(ctx)
+	if isMissingTable(err) {
+		return table.Marker{}, nil
+	} else if err != nil {
+		return table.Marker{}, err
+	}
+	txn := s.transactions[writer]
+	return table.Marker{Writer: txn.AppID, Sequence: txn.Version}, nil
+}
+
+// pendingAppend is a write that was planned on base, and leaves the table as target defines it.
+type pendingAppend struct {
+	base, target *snapshot
+	// values gives the partitionValues by the partition's Key.
+	values sync.Map
+}
+
+// BeginAppend implements table.Appender.
+func (t *Table) BeginAppend(ctx context.Context, request table.AppendRequest) (table.PendingAppend, error) {
+	base, err := t.refresh(ctx)
+	if isMissingTable(err) {
+		base, err = t.newTable(request)
+	}
+	if err == nil {
+		err = base.Permit(ctx, table.Append)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p := &pendingAppend{base: base, target: base}
+	if base.version >= 0 && request.Schema != nil {
+		p.target, err = base.withSchema(request.Schema)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *pendingAppend) Info() *table.Info         { return p.target.Info() }
+func (p *pendingAppend) Store() store.Store        { return p.target.table.store }
+func (p *pendingAppend) Layout() *table.Layout     { return p.target.appendLayout() }
+func (p *pendingAppend) Rules() []table.ColumnRule { return p.target.rules() }
+
+func (p *pendingAppend) Partition(values []schema.Value) (*table.Partition, error) {
+	logged := map[string]*string{}
+	for i, column := range p.target.partitionColumns {
+		if logged[column.StoredName()] = nil; values[i] == nil {
+			continue
+		}
+		text := spellPartitionValue(&column.Type, values[i])
+		if text == "" || !utf8.ValidString(text) {
+			return nil, fmt.Errorf("the partition column %s cannot hold %q, because Delta reads an empty value as null and logs only text", column.Name, text)
+		}
+		logged[column.StoredName()] = &text
+	}
+	key := spellingKey{values: string(marshal(logged))}
+	found := p.target.partitions.find(key)
+	if found.problem != "" {
+		return nil, fmt.Errorf("a row cannot be stored, because %s", found.problem)
+	}
+	p.values.Store(found.Key, key.values)
+	return found.Partition, nil
+}
+
+func spellPartitionValue(typ *schema.Type, value schema.Value) string {
+	switch {
+	case typ.Kind == schema.Timestamp && typ.UTC:
+		return typ.Instant(value.(int64)).Format("2006-01-02T15:04:05.000000Z")
+	case typ.Kind == schema.Timestamp:
+		return typ.Instant(value.(int64)).Format("2006-01-02 15:04:05.000000")
+	}
+	return typ.Format(value)
+}
+
+func (p *pendingAppend) Commit(ctx context.Context, files []table.PartitionFiles, marker table.Marker) (table.Outcome, error) {
+	t := p.base.table
+	var follows *snapshot
+	version, err := t.commit(ctx, p.latest, func(s *snapshot) (*draft, error) {
+		follows = s
+		d, err := p.draftDefinition(s)
+		if err == nil {
+			err = s.Permit(ctx, table.Append)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if found := s.transactions[marker.Writer].Version; found != marker.Previous {
+			return nil, failure.Conflictf("another run of %s committed to %s first; run the command again", marker.Writer, t.location)
+		}
+		d.transactions = []transaction{{marker.Writer, marker.Sequence, new(t.options.Now().UnixMilli())}}
+		return d, p.draftFiles(ctx, d, files)
+	})
+	if err == nil && follows.checkpointDue() {
+		// The rows are in. If this fails, the next append tries again.
+		_, _ = t.Checkpoint(ctx)
+	}
+	return outcomeOf(version), err
+}
+
+// latest stands the planned table in for one that does not exist yet.
+func (p *pendingAppend) latest(ctx context.Context) (*snapshot, error) {
+	s, err := p.base.table.refresh(ctx)
+	if isMissingTable(err) && p.base.version < 0 {
+		return p.base, nil
+	}
+	return s, err
+}
+
+// checkpointDue reports whether the version after s should get a checkpoint.
+func (s *snapshot) checkpointDue() bool {
+	interval, _ := strconv.ParseInt(s.property("delta.checkpointInterval"), 10, 64)
+	return s.version+1-max(s.checkpoint.version, 0) >= cmp.Or(interval, defaultCheckpointInterval)
+}
+
+// draftDefinition creates the table or adds columns, unless the table no longer suits the files.
+func (p *pendingAppend) draftDefinition(s *snapshot) (*draft, error) {
+	switch {
+	case s.version < 0:
+		return &draft{header: header{protocol: s.protocol, metadata: s.metadata}}, nil
+	case s.takesFilesOf(p.target.definition):
+		return &draft{}, nil
+	case s.takesFilesOf(p.base.definition) && s.metadata.SchemaString == p.base.metadata.SchemaString &&
+		s.property(maxColumnIDProperty) == p.base.property(maxColumnIDProperty):
+		changed := s.metadata.with(p.target.columnCounter())
+		changed.SchemaString = p.target.metadata.SchemaString
+		return &draft{header: header{metadata: changed}}, nil
+	}
+	return nil, failure.Conflictf("another writer created %s or changed its schema; run the command again", s.table.location)
+}
+
+func (d *definition) takesFilesOf(other *definition) bool {
+	return d.metadata.ID == other.metadata.ID && d.mapping == other.mapping &&
+		d.storesPartitionColumns() == other.storesPartitionColumns() &&
+		slices.Equal(d.metadata.PartitionColumns, other.metadata.PartitionColumns) &&
+		reflect.DeepEqual(d.fields, other.fields) && reflect.DeepEqual(d.rules(), other.rules())
+}
+
+func (p *pendingAppend) draftFiles(ctx context.Context, d *draft, files []table.PartitionFiles) error {
+	t, stats := p.base.table, p.target.newStatsWriter(table.Order{})
+	var all []table.NewFile
+	var rows, bytes int64
+	for _, group := range files {
+		values, known := p.values.Load(group.Partition.Key)
+		if !known {
+			return fmt.Errorf("the partition %s is not from this write to %s", group.Partition.Key, t.location)
+		}
+		for i := range group.Files {
+			add := t.newAdd(&group.Files[i], values.(string), stats)
+			add.dataChange, rows, bytes = true, rows+add.rows, bytes+add.size
+			d.adds = append(d.adds, add)
+		}
+		all = append(all, group.Files...)
+	}
+	d.info = commitInfo{
+		Operation:      "WRITE",
+		Parameters:     map[string]string{"mode": "Append", "partitionBy": string(marshal(p.target.metadata.with(nil).PartitionColumns))},
+		IsolationLevel: "Serializable",
+		IsBlindAppend:  true,
+		Metrics:        metrics(map[string]int64{"numFiles": int64(len(all)), "numOutputRows": rows, "numOutputBytes": bytes}),
+	}
+	gone, err := t.vanished(ctx, [][]table.NewFile{all})
+	if err == nil && len(gone) > 0 {
+		err = fmt.Errorf("nothing was added to %s, because %s; run the command again", t.location, gone[0])
+	}
+	return err
+}

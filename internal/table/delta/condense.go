@@ -1,0 +1,129 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/rewrite"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+)
+
+const checkpointMemory = 256 << 20
+
+// checkpointHintFile is the content of _last_checkpoint.
+type checkpointHintFile struct {
+	Version       int64 `json:"version"`
+	Size          int64 `json:"size"`
+	SizeInBytes   int64 `json:"sizeInBytes"`
+	NumOfAddFiles int64 `json:"numOfAddFiles"`
+}
+
+// Checkpoint implements table.Checkpointer. It writes the classic single file, which every table may have.
+func (t *Table) Checkpoint(ctx context.Context) (bool, error) {
+	s, err := t.refresh(ctx)
+	if err == nil {
+		err = s.Permit(ctx, checkpointing)
+	}
+	if err != nil || len(s.tail) == 0 {
+		return false, err
+	}
+	var hint checkpointHintFile
+	path := t.logPath(versionPrefix(s.version) + ".checkpoint.parquet")
+	err = t.store.CreateIfAbsent(ctx, path, func(w io.Writer) (err error) {
+		if hint, err = s.writeCheckpoint(ctx, w); err != nil {
+			return err
+		}
+		return s.checkUnchanged(ctx)
+	})
+	if errors.Is(err, fs.ErrExist) {
+		return false, nil
+	} else if err != nil {
+		return false, fmt.Errorf("writing the checkpoint %s: %w", path, err)
+	}
+	if known, err := t.checkpointHint(ctx); err != nil || known > s.version {
+		return true, err
+	}
+	return true, store.WriteAll(ctx, t.store, t.logPath(hintName), append(marshal(hint), '\n'))
+}
+
+// checkUnchanged is for writers that check and then rename, which can overwrite
+// the commit that beat them. A checkpoint of the overwritten one would hide their rows.
+func (s *snapshot) checkUnchanged(ctx context.Context) error {
+	entry, err := s.table.store.Stat(ctx, s.last.path)
+	if err == nil && entry.Size != s.last.size {
+		return failure.Conflictf("another writer overwrote %s; run the command again", s.last.path)
+	}
+	return err
+}
+
+func (s *snapshot) writeCheckpoint(ctx context.Context, w io.Writer) (hint checkpointHintFile, err error) {
+	retention, err := s.duration(fileRetentionProperty, defaultFileRetention)
+	if err != nil {
+		return hint, err
+	}
+	fields := s.checkpointFields()
+	engine := rewrite.New(rewrite.Options{Store: sink{Writer: w}, Memory: checkpointMemory})
+	out, err := engine.NewWriter(ctx, rewrite.Job{Layout: &table.Layout{Fields: fields, Codec: s.appendLayout().Codec}})
+	if err != nil {
+		return hint, err
+	}
+	defer out.Abort()
+	encoder := s.newEncoder(fields, out)
+	for name, action := range s.state().actions() {
+		if err := encoder.putAction(name, action); err != nil {
+			return hint, err
+		}
+	}
+	cutoff := s.table.options.Now().Add(-retention).UnixMilli()
+	err = s.replay(ctx, needs{paths: true, details: true, stats: true, tombstones: true}, func(a *fileAction) error {
+		if !a.remove {
+			hint.NumOfAddFiles++
+		} else if a.time <= cutoff {
+			return nil
+		}
+		return encoder.putFile(a)
+	})
+	if err == nil {
+		err = encoder.flush()
+	}
+	if err != nil {
+		return hint, err
+	}
+	files, err := out.Close()
+	if err == nil {
+		hint.Version, hint.Size, hint.SizeInBytes = s.version, files[0].Rows, files[0].Size
+	}
+	return hint, err
+}
+
+// state returns the actions that are in force, other than those about files.
+func (s *snapshot) state() *header {
+	h := &header{protocol: s.protocol, metadata: s.metadata}
+	for _, id := range slices.Sorted(maps.Keys(s.transactions)) {
+		h.transactions = append(h.transactions, s.transactions[id])
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.domains)) {
+		h.domains = append(h.domains, s.domains[name])
+	}
+	return h
+}
+
+// sink is a store whose one new object goes to a stream, so that the
+// rewrite engine can write a file that is published only if absent.
+type sink struct {
+	store.Store
+	io.Writer
+}
+
+func (s sink) Create(context.Context, string) (store.Writer, error) { return s, nil }
+func (sink) Delete(context.Context, []string) map[string]error      { return nil }
+func (sink) Concurrency() int                                       { return 1 }
+func (sink) Close() error                                           { return nil }
+func (sink) Abort()                                                 {}

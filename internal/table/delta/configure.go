@@ -1,0 +1,114 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/units"
+)
+
+// settable are the Delta properties that ask nothing new of readers, each with
+// the function that spells a value so that other engines can read it.
+var settable = map[string]func(string) (string, error){
+	"delta.autoOptimize.autoCompact":   spellSwitch,
+	"delta.autoOptimize.optimizeWrite": spellSwitch,
+	"delta.enableExpiredLogCleanup":    spellSwitch,
+	targetSizeProperty:                 spellSize,
+	fileRetentionProperty:              spellInterval,
+	logRetentionProperty:               spellInterval,
+}
+
+var (
+	sparkInterval = regexp.MustCompile(`^(?:interval )?(\d+ (?:week|day|hour|minute|second)s?)$`)
+	sparkSize     = regexp.MustCompile(`^\d+(?:[kmgt]b?)?$`)
+)
+
+// SetProperties implements table.Configurer.
+func (t *Table) SetProperties(ctx context.Context, properties map[string]string) (table.Outcome, error) {
+	changes, err := spellProperties(properties)
+	if err != nil {
+		return table.Outcome{}, fmt.Errorf("cannot configure %s: %w", t.location, err)
+	}
+	version, err := t.commit(ctx, t.refresh, func(s *snapshot) (*draft, error) {
+		if err := s.Permit(ctx, table.Configure); err != nil {
+			return nil, err
+		}
+		changed := s.metadata.with(changes)
+		if maps.Equal(changed.Configuration, s.metadata.Configuration) {
+			return nil, nil
+		}
+		parameters := map[string]string{"properties": string(marshal(changes))}
+		info := commitInfo{Operation: "SET TBLPROPERTIES", Parameters: parameters, IsolationLevel: "Serializable", IsBlindAppend: true}
+		return &draft{header: header{metadata: changed}, info: info}, nil
+	})
+	return outcomeOf(version), err
+}
+
+// with returns a copy that has more properties, and no nulls where readers expect collections.
+func (m metadata) with(properties map[string]string) *metadata {
+	merged := map[string]string{}
+	maps.Copy(merged, m.Configuration)
+	maps.Copy(merged, properties)
+	m.Configuration, m.PartitionColumns = merged, append([]string{}, m.PartitionColumns...)
+	if m.Format.Options == nil {
+		m.Format.Options = map[string]string{}
+	}
+	return &m
+}
+
+func spellProperties(properties map[string]string) (map[string]string, error) {
+	known := slices.Sorted(maps.Keys(settable))
+	changes := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		i := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, key) })
+		if i < 0 {
+			return nil, failure.Refusef("Desilt does not set %s; use the engine that writes the table, or choose from %s", key, strings.Join(known, ", "))
+		}
+		value, err := settable[known[i]](strings.ToLower(strings.TrimSpace(properties[key])))
+		if err != nil {
+			return nil, failure.Usagef("%s: %w", known[i], err)
+		}
+		changes[known[i]] = value
+	}
+	return changes, nil
+}
+
+func spellSwitch(text string) (string, error) {
+	if text != "true" && text != "false" {
+		return "", fmt.Errorf("%q is neither true nor false", text)
+	}
+	return text, nil
+}
+
+func spellSize(text string) (string, error) {
+	size, err := units.ParseSize(text)
+	if err == nil && size == 0 {
+		err = fmt.Errorf("%q is too small for a file", text)
+	}
+	if sparkSize.MatchString(text) {
+		return text, err
+	}
+	return strconv.FormatInt(size, 10), err
+}
+
+func spellInterval(text string) (string, error) {
+	span, err := units.ParseDuration(text)
+	if match := sparkInterval.FindStringSubmatch(text); match != nil {
+		return "interval " + match[1], err
+	}
+	switch {
+	case span%units.Day == 0:
+		return fmt.Sprintf("interval %d days", span/units.Day), err
+	case span%time.Hour == 0:
+		return fmt.Sprintf("interval %d hours", span/time.Hour), err
+	}
+	return fmt.Sprintf("interval %d seconds", (span+time.Second-1)/time.Second), err
+}
