@@ -72,7 +72,10 @@ func OpenOrCreate(ctx context.Context, name string, options Options) (Appendable
 	if err != nil {
 		return nil, err
 	}
-	// Listing comes first, so that a table that is born meanwhile is not taken for a plain folder.
+	if t, err := options.detect(ctx, place); t != nil || err != nil {
+		return t, err
+	}
+	// The files may be those of a table that was born a moment ago, so look again afterwards.
 	stranger, listErr := folder.Stranger(ctx, place.store, place.location, func(file string) bool { return strings.HasPrefix(file, ingestPrefix) })
 	t, err := options.detect(ctx, place)
 	switch {
