@@ -33,10 +33,7 @@ func (o Options) openDelta(ctx context.Context, p place) (Appendable, error) {
 	if err != nil {
 		return nil, err
 	}
-	return struct {
-		*delta.Table
-		table.Appender
-	}{Table: delta.Open(s, p.location, delta.Options{Guard: guard})}, nil
+	return delta.Open(s, p.location, delta.Options{Guard: guard}), nil
 }
 
 // opened keeps a nil pointer out of the interface.
