@@ -66,12 +66,18 @@ def alternate(contenders: Mapping[str, Callable[[], Run]], runs: int = 3) -> dic
 
 
 def fresh_copy(table: Path, copy: Path) -> Path:
-    """Hard-links a table, so that its files stay in the page cache, and settles the disk."""
+    """Hard-links a table, brings its files into the page cache, and settles the disk."""
     shutil.rmtree(copy, ignore_errors=True)
     copy.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run(["cp", "-al", table, copy], check=True)
-    os.sync()
+    warm(copy)
     return copy
+
+
+def warm(folder: Path) -> None:
+    read_all = ["find", str(folder), "-type", "f", "-exec", "cat", "{}", "+"]
+    subprocess.run(read_all, check=True, stdout=subprocess.DEVNULL)
+    os.sync()
 
 
 def print_row(*cells: object) -> None:

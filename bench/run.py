@@ -20,6 +20,7 @@ from measure import (
     print_row,
     run,
     run_python,
+    warm,
 )
 from shapes import SHAPES, table
 
@@ -35,6 +36,7 @@ optimize.z_order(keys.split(","), **options) if keys else optimize.compact(**opt
 DUCKDB = """
 source, out, codec, keys = sys.argv[1:]
 db = duckdb.connect(config={"memory_limit": "10GB", "preserve_insertion_order": bool(keys)})
+db.execute("set enable_progress_bar = false")
 for n, folder in enumerate(glob.glob(source + "/*=*") or [source]):
     rows = f"from read_parquet('{folder}/*.parquet', hive_partitioning = false)"
     order = f"order by {keys}" if keys else ""
@@ -84,7 +86,7 @@ def race(shape: str, scale: float, runs: int, order: list[str]) -> dict[str, Run
     def duck() -> Run:
         shutil.rmtree(DATA / "duckdb", ignore_errors=True)
         (DATA / "duckdb").mkdir()
-        os.sync()
+        warm(source)
         return run_python(DUCKDB, source, DATA / "duckdb", codec, keys, setup="import duckdb, glob")
 
     return alternate({"desilt": desilt, "delta-rs": delta_rs, "duckdb": duck}, runs)

@@ -44,7 +44,7 @@ def split(root: Path, query: str, rows_per_file: int, codec: str = "snappy") -> 
     """Writes a query's rows as an unpartitioned table of small files."""
     root.mkdir(parents=True)
     with duckdb.connect() as db:
-        db.execute("set TimeZone = 'UTC'")
+        db.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
         rows = db.sql(query).to_arrow_table()
     for n, first in enumerate(range(0, len(rows), rows_per_file)):
         path = root / f"part-{n:06d}.parquet"

@@ -14,6 +14,9 @@ import (
 // bytesPerPlannedFile is about what a plan holds in memory for each input.
 const bytesPerPlannedFile = 400
 
+// manyFiles is the size of job from which preparing the heap pays.
+const manyFiles = 200
+
 // limitMemory wraps a progress callback so that, once a rewrite starts, the
 // garbage collector keeps the process within --memory plus the plan.
 func limitMemory(r desilt.Resources, report func(desilt.Progress)) func(desilt.Progress) {
@@ -21,7 +24,11 @@ func limitMemory(r desilt.Resources, report func(desilt.Progress)) func(desilt.P
 	return func(p desilt.Progress) {
 		if p.Stage == desilt.Compacting && os.Getenv("GOMEMLIMIT") == "" {
 			once.Do(func() {
-				debug.SetMemoryLimit(max(cmp.Or(r.Memory, rewrite.DefaultMemory), rewrite.LeastMemory) + p.Total*bytesPerPlannedFile)
+				memory := max(cmp.Or(r.Memory, rewrite.DefaultMemory), rewrite.LeastMemory)
+				if p.Total >= manyFiles {
+					preferHugePages(min(memory, rewrite.DefaultMemory) * 3 / 4)
+				}
+				debug.SetMemoryLimit(memory + p.Total*bytesPerPlannedFile)
 			})
 		}
 		report(p)

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 
 	"github.com/parquet-go/bitpack/unsafecast"
+
+	"github.com/desilt/desilt/internal/pool"
 )
 
 var (
@@ -35,8 +37,9 @@ type Dictionary struct {
 func (d *Dictionary) Reset(width int) {
 	d.Values.Reset(width)
 	d.count, d.remapStamp = 0, 0
-	d.slots = Resize(d.slots, max(initialSlots, len(d.slots)))
-	clear(d.slots)
+	if clear(d.slots); d.slots == nil {
+		d.slots = newSlots(initialSlots)
+	}
 }
 
 // Size returns the memory in use.
@@ -80,7 +83,7 @@ func (d *Dictionary) encodeOne(values *Values, at int) int32 {
 	case 8:
 		encodeNumbers(d, id[:], unsafecast.Slice[uint64](values.Data)[at:at+1])
 	default:
-		return d.encodeBytes(values.At(at))
+		return d.encodeBytes(values.At(at), hashBytes(values.At(at)))
 	}
 	return id[0]
 }
@@ -92,8 +95,13 @@ func (d *Dictionary) encodeAll(ids []int32, values *Values) {
 	case 8:
 		encodeNumbers(d, ids, unsafecast.Slice[uint64](values.Data))
 	default:
-		for i := range values.Len() {
-			ids[i] = d.encodeBytes(values.At(i))
+		// Hashing first lets the cache misses of the probes overlap.
+		ids = ids[:values.Len()]
+		for i := range ids {
+			ids[i] = int32(hashBytes(values.At(i)))
+		}
+		for i, hash := range ids {
+			ids[i] = d.encodeBytes(values.At(i), uint32(hash))
 		}
 	}
 }
@@ -121,8 +129,9 @@ func encodeNumbers[T uint32 | uint64](d *Dictionary, ids []int32, numbers []T) {
 	d.Values.Data = unsafecast.Slice[byte](entries)
 }
 
-func (d *Dictionary) encodeBytes(value []byte) int32 {
-	hash := uint32(maphash.Bytes(bytesSeed, value))
+func hashBytes(value []byte) uint32 { return uint32(maphash.Bytes(bytesSeed, value)) }
+
+func (d *Dictionary) encodeBytes(value []byte, hash uint32) int32 {
 	for at := hash; ; at++ {
 		slot := &d.slots[at&uint32(len(d.slots)-1)]
 		if *slot == 0 {
@@ -147,7 +156,7 @@ func (d *Dictionary) occupy(slot *uint64, hash uint32) int32 {
 }
 
 func (d *Dictionary) grow() {
-	grown := make([]uint64, 2*len(d.slots))
+	grown := newSlots(2 * len(d.slots))
 	mask := uint32(len(grown) - 1)
 	for _, slot := range d.slots {
 		if slot != 0 {
@@ -158,5 +167,18 @@ func (d *Dictionary) grow() {
 			grown[at] = slot
 		}
 	}
+	pool.Put(unsafecast.Slice[byte](d.slots))
 	d.slots = grown
+}
+
+func newSlots(n int) []uint64 {
+	slots := unsafecast.Slice[uint64](pool.Get(8 * n))
+	clear(slots)
+	return slots
+}
+
+// Release empties the dictionary and gives up its memory.
+func (d *Dictionary) Release() {
+	pool.Put(unsafecast.Slice[byte](d.slots))
+	*d = Dictionary{}
 }

@@ -81,11 +81,19 @@ func (r *thriftReader) bytes() []byte {
 
 // field advances id to the next field and returns its wire type, or 0 at the end of the struct.
 func (r *thriftReader) field(id *int) byte {
+	if at := r.at; at < len(r.data) && r.data[at] >= 16 {
+		r.at, *id = at+1, *id+int(r.data[at]>>4)
+		return r.data[at] & 15
+	}
+	return r.unusualField(id)
+}
+
+func (r *thriftReader) unusualField(id *int) byte {
 	header := r.byte()
-	if *id += int(header >> 4); header>>4 == 0 && header != 0 {
+	if header != 0 {
 		*id = int(r.int(wireI16))
 	}
-	return header & 15
+	return header
 }
 
 func (r *thriftReader) list() (n int, element byte) {
@@ -135,21 +143,36 @@ func (r *thriftReader) skipElements(n int, even, odd byte, depth int) {
 	}
 }
 
+// skipStruct passes the usual fields in a loop of its own, since statistics are most of a tiny file's metadata.
 func (r *thriftReader) skipStruct(depth int) {
-	if depth > maxThriftDepth {
-		r.fail()
-	}
-	for id := 0; ; {
-		switch wire := r.field(&id); wire {
-		case 0:
-			return
-		case wireTrue, wireFalse:
-		case wireI32, wireI64:
-			r.uvarint()
-		case wireBinary:
-			r.bytes()
-		default:
-			r.skip(wire, depth)
+	data, at := r.data, r.at
+	for open := 1; at < len(data) && depth+open <= maxThriftDepth; {
+		header := data[at]
+		at++
+		switch wire := header & 15; {
+		case header == 0:
+			if open--; open == 0 {
+				r.at = at
+				return
+			}
+		case header < 16 || wire == wireBinary && (at == len(data) || data[at] >= 0x80):
+			r.at = at - 1
+			r.skip(r.field(new(int)), depth+open)
+			at = r.at
+		case wire == wireBinary:
+			at += 1 + int(data[at])
+		case wire == wireI32 || wire == wireI64:
+			for at < len(data) && data[at] >= 0x80 {
+				at++
+			}
+			at++
+		case wire == wireStruct:
+			open++
+		case wire != wireTrue && wire != wireFalse:
+			r.at = at
+			r.skip(wire, depth+open)
+			at = r.at
 		}
 	}
+	r.fail()
 }

@@ -89,7 +89,7 @@ func (s *sorter) encodedSize(w *Writer, rows int, keys []keyColumn) (int64, erro
 		}
 		pages, err := chunk.finish(false)
 		for _, p := range pages {
-			size.Add(int64(len(p.data)))
+			size.Add(int64(p.size()))
 			pool.Put(p.data)
 		}
 		return err

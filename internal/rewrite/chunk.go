@@ -156,7 +156,7 @@ func (s *pageStyle) seal(p *page, raw []byte, blocks blockRun) {
 func (c *chunkWriter) size() int64 {
 	sealed := len(c.plain.blocks.bodies)
 	for _, p := range c.pages {
-		sealed += len(p.data)
+		sealed += p.size()
 	}
 	raw := len(c.plain.pending.Data) + len(c.levels.def)/8 + len(c.levels.rep)/8 + len(c.coded.ids)*c.coded.bitWidth()/8
 	if c.coding || c.codedPages > 0 {

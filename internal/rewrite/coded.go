@@ -37,7 +37,7 @@ func (c *codedValues) begin() bool {
 	c.encoded = 0
 	c.dictionary.Values.Reset(c.kind.Width())
 	if c.kind.Kind == schema.Boolean || c.skips.Load() > 0 && c.skips.Add(-1) >= 0 {
-		c.dictionary = column.Dictionary{}
+		c.dictionary.Release()
 		return false
 	}
 	c.dictionary.Reset(c.kind.Width())

@@ -44,7 +44,8 @@ func (h *heldColumn) add(v *column.Vector) {
 	h.buffer.AppendLevels(v)
 	if h.dictionary.Encode(column.Extend(&h.ids, present), v); len(h.dictionary.Values.Data) > h.dictionaryLimit {
 		h.buffer.Values.Gather(&h.dictionary.Values, h.ids)
-		h.coded, h.dictionaryLimit, h.dictionary, h.ids = false, 0, column.Dictionary{}, nil
+		h.dictionary.Release()
+		h.coded, h.dictionaryLimit, h.ids = false, 0, nil
 	}
 }
 

@@ -12,6 +12,9 @@ import (
 // smallRowGroup is the most rows that are kept in one batch rather than cut.
 const smallRowGroup = 1 << 16
 
+// maxSpans keeps a batch of tiny files within the processor's cache.
+const maxSpans = 256
+
 // span is consecutive rows of one input row group.
 type span struct {
 	*input
@@ -112,7 +115,7 @@ func (s *inputSource) release() {
 func (s *inputSource) plan(ctx context.Context, limit batchLimit) (live int64, err error) {
 	s.release()
 	s.spans, s.keep = s.spans[:0], s.keep[:0]
-	for whole := limit.bytes; limit.rows > 0 && limit.bytes > 0 && limit.maxRows > 0 || len(s.spans) == 0; {
+	for whole := limit.bytes; limit.rows > 0 && limit.bytes > 0 && limit.maxRows > 0 && len(s.spans) < maxSpans || len(s.spans) == 0; {
 		if more, err := s.findRows(ctx); !more {
 			if len(s.spans) == 0 {
 				s.release()

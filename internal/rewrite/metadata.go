@@ -100,7 +100,7 @@ func summarize(kind *schema.Type, pages []*page, offset int64) (*chunkSummary, e
 		} else {
 			s.addDataPage(kind, p, at)
 		}
-		s.TotalCompressedSize += int64(len(p.data))
+		s.TotalCompressedSize += int64(p.size())
 		s.TotalUncompressedSize += int64(p.rawSize)
 	}
 	s.DataPageOffset = s.offsets.PageLocations[0].Offset
@@ -115,7 +115,7 @@ func summarize(kind *schema.Type, pages []*page, offset int64) (*chunkSummary, e
 
 func (s *chunkSummary) addDataPage(kind *schema.Type, p *page, offset int64) {
 	s.offsets.PageLocations = append(s.offsets.PageLocations,
-		format.PageLocation{Offset: offset, CompressedPageSize: int32(len(p.data)), FirstRowIndex: s.rows})
+		format.PageLocation{Offset: offset, CompressedPageSize: int32(p.size()), FirstRowIndex: s.rows})
 	s.rows += int64(p.rows)
 	s.NumValues += int64(p.entries)
 	s.Statistics.NullCount += int64(p.nulls)

@@ -56,7 +56,7 @@ func (o *outputFile) addRowGroup(columns [][]*page, rows int64) (pieces [][]byte
 		}
 		chunk.Type, chunk.PathInSchema, chunk.Codec = o.schema.types[i], o.schema.paths[i], o.codec
 		for _, p := range pages {
-			pieces = append(pieces, p.data)
+			pieces = append(pieces, p.data, p.blocks)
 		}
 		chunks[i] = chunk
 		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: chunk.ColumnMetaData})

@@ -14,22 +14,21 @@ import (
 	"github.com/desilt/desilt/internal/pool"
 )
 
-// page is a page of the output. Once sealed, data holds its header and body.
+// page is a page of the output. Once sealed, it is data followed by blocks.
 type page struct {
 	encoding             format.Encoding
 	dictionary           bool
 	rows, entries, nulls int
 	bounds               bounds
 
-	data    []byte
-	rawSize int
-	err     error
+	data, blocks []byte
+	rawSize      int
+	err          error
 }
 
-// seal compresses raw and puts blocks behind it. Both go back to the pool.
+// seal compresses raw and puts blocks behind it. It takes over both.
 func (p *page) seal(c codec.Codec, raw []byte, blocks blockRun) {
 	defer pool.Put(raw)
-	defer pool.Put(blocks.bodies)
 	rawSize := len(raw) + blocks.rawSize
 	body, err := codec.Compress(c, nil, raw)
 	defer pool.Put(body)
@@ -57,9 +56,14 @@ func (p *page) seal(c codec.Codec, raw []byte, blocks blockRun) {
 	var encoded []byte
 	encoded, p.err = marshal(&header)
 	p.rawSize = len(encoded) + rawSize
-	p.data = pool.Get(len(encoded) + len(front) + len(blocks.bodies))[:0]
-	p.data = append(append(append(p.data, encoded...), front...), blocks.bodies...)
+	p.data = append(append(pool.Get(len(encoded) + len(front))[:0], encoded...), front...)
+	if p.blocks = blocks.bodies; 4*len(p.blocks) < 3*cap(p.blocks) {
+		p.blocks = append(pool.Get(len(p.blocks))[:0], p.blocks...)
+		pool.Put(blocks.bodies)
+	}
 }
+
+func (p *page) size() int { return len(p.data) + len(p.blocks) }
 
 func marshal(v any) ([]byte, error) { return thrift.Marshal(new(thrift.CompactProtocol), v) }
 

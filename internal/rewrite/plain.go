@@ -31,7 +31,9 @@ type plainValues struct {
 	pending column.Values
 	bounds  bounds
 
-	copying bool
+	// lastSize is that of the last page's blocks, which the next one's will be near.
+	lastSize int
+	copying  bool
 	// untilTrial counts raw bytes down. Below zero a trial is under way.
 	untilTrial int
 	trial      struct {
@@ -95,6 +97,9 @@ func (p *plainValues) compressPending() error {
 
 func (p *plainValues) appendBlock(block []byte, values *column.Values) {
 	p.bounds.include(p.kind, values, nil)
+	if p.blocks.bodies == nil {
+		p.blocks.bodies = pool.Get(p.lastSize + p.lastSize/32)[:0]
+	}
 	p.blocks.bodies = append(pool.Grow(p.blocks.bodies, len(block)), codec.Body(block)...)
 	p.blocks.rawSize += len(values.Plain())
 }
@@ -110,7 +115,7 @@ func (p *plainValues) flush(levels []byte, into *page) (raw []byte, blocks block
 	} else {
 		raw = append(raw, p.pending.Data...)
 	}
-	blocks, into.bounds = p.blocks, p.bounds
+	blocks, into.bounds, p.lastSize = p.blocks, p.bounds, len(p.blocks.bodies)
 	p.blocks, p.bounds = blockRun{}, bounds{}
 	p.pending.Reset(p.pending.Width)
 	return raw, blocks, err

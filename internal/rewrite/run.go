@@ -20,12 +20,14 @@ func (e *Engine) Run(ctx context.Context, job Job) (Result, error) {
 	if len(job.Inputs) == 0 {
 		return result, nil
 	}
-	memory, release, err := e.reserve(ctx, &job)
+	r := &run{Engine: e, job: &job, memory: e.memoryFor(&job), result: &result}
+	r.takeCore()
+	defer r.yieldCore()
+	err := e.budget.Acquire(ctx, r.memory)
 	if err != nil {
 		return result, err
 	}
-	defer release()
-	r := &run{Engine: e, job: &job, memory: memory, result: &result}
+	defer e.budget.Release(r.memory)
 	if err = r.rewrite(ctx, nil); errors.Is(err, errMixed) {
 		err = r.rewriteCohorts(ctx)
 	}
@@ -44,26 +46,27 @@ func totalSize(files []table.File) (size int64) {
 	return size
 }
 
-func (e *Engine) reserve(ctx context.Context, job *Job) (memory int64, release func(), err error) {
+func (e *Engine) memoryFor(job *Job) int64 {
 	size := totalSize(job.Inputs)
-	memory = min(4*size+e.batchBytes(), 3*e.groupBytes()/2+2*e.readAhead())
+	memory := min(4*size+e.batchBytes(), 3*e.groupBytes()/2+2*e.readAhead())
 	if job.Order.Curve != "" {
 		memory = max(sortExpansion*size+memory, e.memory/int64(e.cores))
 	}
-	memory = min(memory, e.memory)
-	if size >= longJobBytes {
-		e.longJobs <- struct{}{}
+	return min(memory, e.memory)
+}
+
+func (r *run) takeCore() {
+	if r.hasCore = totalSize(r.job.Inputs) >= longJobBytes; r.hasCore {
+		r.longJobs <- struct{}{}
 	}
-	leave := func() {
-		if size >= longJobBytes {
-			<-e.longJobs
-		}
+}
+
+// yieldCore lets the next job start, as it may while this one waits for the store.
+func (r *run) yieldCore() {
+	if r.hasCore {
+		<-r.longJobs
+		r.hasCore = false
 	}
-	if err := e.budget.Acquire(ctx, memory); err != nil {
-		leave()
-		return 0, nil, err
-	}
-	return memory, func() { e.budget.Release(memory); leave() }, nil
 }
 
 // run is a job under way.
@@ -71,8 +74,9 @@ type run struct {
 	*Engine
 	job *Job
 	// memory is the job's share of the engine's.
-	memory int64
-	result *Result
+	memory  int64
+	result  *Result
+	hasCore bool
 	// done and reported count inputs and their bytes. An attempt that is given up takes back only done.
 	done, reported struct {
 		files int
@@ -227,5 +231,6 @@ func (r *run) write(ctx context.Context, spec writerSpec, src *inputSource, inpu
 	if rows := w.rows + w.groupRows; rows != *wantRows {
 		return nil, fmt.Errorf("the new files in %s would hold %d rows instead of %d", spec.dir, rows, *wantRows)
 	}
+	r.yieldCore()
 	return w.Close()
 }

@@ -30,7 +30,14 @@ func linkUnnamed(f *os.File, name string) error {
 	})
 }
 
-// startWriteback is only a hint; the final fsync reports any failure.
-func startWriteback(f *os.File, offset, length int64) {
-	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
+func bypassCache(f *os.File, bypass bool) error {
+	flags := 0
+	if bypass {
+		flags = unix.O_DIRECT
+	}
+	_, err := unix.FcntlInt(f.Fd(), unix.F_SETFL, flags)
+	return err
 }
+
+// keepAccessTime spares a journal write for each file that is read for the first time.
+const keepAccessTime = unix.O_NOATIME

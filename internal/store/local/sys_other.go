@@ -11,4 +11,6 @@ func createUnnamed(string) *os.File { return nil }
 
 func linkUnnamed(*os.File, string) error { return errors.ErrUnsupported }
 
-func startWriteback(*os.File, int64, int64) {}
+func bypassCache(*os.File, bool) error { return errors.ErrUnsupported }
+
+const keepAccessTime = 0

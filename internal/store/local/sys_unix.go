@@ -26,7 +26,10 @@ func restart(call func() error) error {
 // openDescriptor avoids os.Open, whose attempt to register with the poller costs five more system calls.
 func openDescriptor(file string) (fd int, err error) {
 	err = restart(func() error {
-		fd, err = unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		// Only a file's owner may keep its access time.
+		if fd, err = unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC|keepAccessTime, 0); errors.Is(err, unix.EPERM) {
+			fd, err = unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		}
 		return err
 	})
 	if err != nil {

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,11 +11,6 @@ import (
 	"path"
 
 	"github.com/desilt/desilt/internal/store"
-)
-
-const (
-	bufferSize    = 128 << 10
-	writebackStep = 4 << 20
 )
 
 func (disk) Create(ctx context.Context, file string) (store.Writer, error) {
@@ -40,7 +34,7 @@ func (disk) CreateIfAbsent(ctx context.Context, file string, write func(io.Write
 }
 
 type writer struct {
-	*bufio.Writer
+	blockWriter
 	ctx   context.Context
 	path  string
 	draft *draft
@@ -57,7 +51,7 @@ func newWriter(ctx context.Context, file string) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &writer{Writer: bufio.NewWriterSize(d, bufferSize), ctx: ctx, path: file, draft: d}, nil
+	return &writer{blockWriter: blockWriter{file: d.file}, ctx: ctx, path: file, draft: d}, nil
 }
 
 func (w *writer) Close() error {
@@ -68,7 +62,7 @@ func (w *writer) Close() error {
 func (w *writer) Abort() { w.draft.discard() }
 
 func (w *writer) publish(name func() error) error {
-	err := errors.Join(w.ctx.Err(), w.Flush())
+	err := errors.Join(w.ctx.Err(), w.flush())
 	if err == nil {
 		err = w.draft.file.Sync()
 	}
@@ -84,9 +78,8 @@ func (w *writer) publish(name func() error) error {
 // draft is a file that readers cannot see yet. Where the system allows, it has
 // no name at all, so that a killed process leaves nothing behind.
 type draft struct {
-	file             *os.File
-	name             string
-	written, flushed int64
+	file *os.File
+	name string
 }
 
 func newDraft(dir string) (*draft, error) {
@@ -99,18 +92,6 @@ func newDraft(dir string) (*draft, error) {
 }
 
 func hiddenName(dir string) string { return path.Join(dir, ".desilt-"+rand.Text()+".tmp") }
-
-func (d *draft) Write(p []byte) (int, error) {
-	n, err := d.file.Write(p)
-	d.written += int64(n)
-	if d.written-d.flushed >= writebackStep {
-		// Whole pages only: writing to a page that is on its way to disk can block.
-		end := d.written &^ (64<<10 - 1)
-		startWriteback(d.file, d.flushed, end-d.flushed)
-		d.flushed = end
-	}
-	return n, err
-}
 
 // link gives the draft a name that must be free.
 func (d *draft) link(file string) (err error) {

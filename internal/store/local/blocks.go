@@ -1,0 +1,76 @@
+package local
+
+import (
+	"errors"
+	"os"
+	"syscall"
+	"unsafe"
+
+	"github.com/desilt/desilt/internal/pool"
+)
+
+const (
+	blockSize = 4 << 20
+	alignment = 4 << 10
+)
+
+// blockWriter sends a large file to the disk in whole blocks, around the page
+// cache where the system allows. That takes a fifth of the processor time, leaves
+// nothing for the final fsync to wait for, and evicts nobody's cached files.
+type blockWriter struct {
+	file *os.File
+	// pending is less than a block. It lies aligned in buffer once the file is known to be large.
+	pending, buffer []byte
+	direct          bool
+	err             error
+}
+
+func (w *blockWriter) Write(p []byte) (int, error) {
+	if w.buffer == nil && len(w.pending)+len(p) > blockSize/16 {
+		w.buffer = pool.Get(blockSize + alignment)
+		skip := -uintptr(unsafe.Pointer(&w.buffer[0])) % alignment
+		w.pending = append(w.buffer[skip:skip], w.pending...)
+		w.direct = bypassCache(w.file, true) == nil
+	}
+	for rest := p; len(rest) > 0 && w.err == nil; {
+		n := min(len(rest), blockSize-len(w.pending))
+		if w.pending, rest = append(w.pending, rest[:n]...), rest[n:]; len(w.pending) == blockSize {
+			w.writePending()
+		}
+	}
+	if w.err != nil {
+		return 0, w.err
+	}
+	return len(p), nil
+}
+
+func (w *blockWriter) writePending() {
+	n, err := w.file.Write(w.pending)
+	if w.direct && errors.Is(err, syscall.EINVAL) { // the device wants another alignment
+		if err = w.useCache(); err == nil {
+			_, err = w.file.Write(w.pending[n:])
+		}
+	}
+	w.pending, w.err = w.pending[:0], err
+}
+
+func (w *blockWriter) useCache() error {
+	if !w.direct {
+		return nil
+	}
+	w.direct = false
+	return bypassCache(w.file, false)
+}
+
+// flush writes the last, partial block.
+func (w *blockWriter) flush() error {
+	if w.err == nil {
+		w.err = w.useCache()
+	}
+	if w.err == nil {
+		w.writePending()
+	}
+	pool.Put(w.buffer)
+	w.pending, w.buffer = nil, nil
+	return w.err
+}
