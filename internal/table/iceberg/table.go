@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -88,12 +89,25 @@ func (t *Table) permitted(ctx context.Context, operation table.Operation) (*snap
 	return s, s.Permit(ctx, operation)
 }
 
+// CheckProperties implements table.Configurer.
+func (t *Table) CheckProperties(properties map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(properties)) {
+		if name == "format-version" || name == metadata.NameMapping || strings.HasPrefix(name, "encryption.") {
+			return failure.Refusef("%s: %s changes how the table is stored; set it with the engine that writes the table", t.name, name)
+		}
+		if strings.HasSuffix(name, "-bytes") || strings.HasPrefix(name, "history.expire.") {
+			if _, err := (&metadata.Table{Properties: properties}).Number(name, 0); err != nil {
+				return fmt.Errorf("%s: %w", t.name, err)
+			}
+		}
+	}
+	return nil
+}
+
 // SetProperties implements table.Configurer.
 func (t *Table) SetProperties(ctx context.Context, properties map[string]string) (table.Outcome, error) {
-	for name := range properties {
-		if name == "format-version" || strings.HasPrefix(name, "encryption.") {
-			return table.Outcome{}, failure.Refusef("%s: %s changes how the table is stored; set it with the engine that writes the table", t.name, name)
-		}
+	if err := t.CheckProperties(properties); err != nil {
+		return table.Outcome{}, err
 	}
 	var outcome table.Outcome
 	_, err := commit(ctx, t.refresh, table.Configure, func(s *snapshot, _ *draft) (*metadata.Change, struct{}, error) {

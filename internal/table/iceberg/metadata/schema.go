@@ -11,6 +11,9 @@ import (
 	"github.com/desilt/desilt/internal/schema"
 )
 
+// NameMapping is the property that identifies the columns of files without field ids.
+const NameMapping = "schema.name-mapping.default"
+
 // Schema is one version of the table's columns, as the metadata spells it.
 type Schema struct {
 	Type        string  `json:"type"`
@@ -97,7 +100,7 @@ func (t Type) MarshalJSON() ([]byte, error) {
 }
 
 func (t *Table) bindSchemas() error {
-	aliases, err := parseNameMapping(t.Properties["schema.name-mapping.default"])
+	aliases, err := parseNameMapping(t.Properties[NameMapping])
 	if err != nil {
 		return err
 	}
@@ -143,7 +146,7 @@ type mappedField struct {
 func parseNameMapping(text string) (map[int32][]string, error) {
 	var pending []mappedField
 	if err := json.Unmarshal([]byte(cmp.Or(text, "[]")), &pending); err != nil {
-		return nil, fmt.Errorf("its schema.name-mapping.default is invalid: %w", err)
+		return nil, fmt.Errorf("its %s is invalid: %w", NameMapping, err)
 	}
 	aliases := map[int32][]string{}
 	for ; len(pending) > 0; pending = append(pending[1:], pending[0].Fields...) {
