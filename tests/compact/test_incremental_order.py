@@ -15,7 +15,9 @@ def test_c28_full_size_files_that_overlap_are_sorted(desilt, tmp_path):
     assert desilt("compact", table, *target)["files_removed"] == 0
     assert desilt("compact", table, *target, "--sort", "id")["files_removed"] == 0
     assert desilt("compact", table, *target, "--sort", "X desc")["files_removed"] == 4
-    keys = sorted((pq.read_table(path)["x"].to_pylist() for path in live_files(table)), reverse=True)
+    keys = sorted(
+        (pq.read_table(path)["x"].to_pylist() for path in live_files(table)), reverse=True
+    )
     assert len(keys) > 1
     assert all(a >= b for a, b in itertools.pairwise(itertools.chain(*keys)))
     assert delta_rs_rows(table) == before

@@ -82,7 +82,9 @@ def test_frequent_merges_lower_the_target(desilt, tmp_path):
 
 def test_v_order_is_never_lost_silently(desilt, tmp_path):
     marked = {"com.microsoft.parquet.vorder.enabled": "true"}
-    table = delta_of(tmp_path / "t", [noise(n, 1).replace_schema_metadata(marked) for n in range(3)])
+    table = delta_of(
+        tmp_path / "t", [noise(n, 1).replace_schema_metadata(marked) for n in range(3)]
+    )
     for flags in (["--dry-run"], []):
         done = desilt.run("compact", table, "--json", "--quiet", *flags)
         assert "V-Order" in done.stderr and "V-Order" in json.loads(done.stdout)["warnings"][0]

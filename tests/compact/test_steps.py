@@ -18,7 +18,9 @@ class Job:
         return self.desilt("plan", table, self.plan, *flags)["task_count"]
 
     def run(self, index, code=0):
-        return self.desilt("task", self.plan, "--index", index, "--results", self.results, code=code)
+        return self.desilt(
+            "task", self.plan, "--index", index, "--results", self.results, code=code
+        )
 
     def commit(self, *flags, code=0):
         return self.desilt("commit", self.plan, self.results, *flags, code=code)

@@ -26,7 +26,7 @@ class History:
     def play(self):
         """Returns a count of what happened."""
         self.write(self.subject.create, self.new_rows())
-        self.append()
+        self.merge()
         for _ in range(ROUNDS):
             self.play_round()
             self.check()
@@ -49,8 +49,10 @@ class History:
         accident = self.random.choice(["race", "stall", "stall", "kill", "full disk"])
         compaction = ["compact", *self.random.choice(COMPACTIONS)]
         vacuum = ["vacuum", "--before", before, "--allow-short-retention"]
-        commands = self.random.choice([(compaction, vacuum)] * 2 + [(compaction, ["compact"]), (vacuum, compaction)])
-        delay, blocks = self.random.uniform(0, 0.004), self.random.randint(0, 4)
+        commands = self.random.choice(
+            [(compaction, vacuum)] * 2 + [(compaction, ["compact"]), (vacuum, compaction)]
+        )
+        delay, blocks = self.random.uniform(0, 0.004), self.random.randint(0, 7)
         processes = [self.start(commands[0], blocks if accident == "full disk" else "unlimited")]
         try:
             self.await_change(processes[0])
@@ -109,7 +111,7 @@ class History:
         self.write(self.subject.append, self.new_rows())
 
     def merge(self):
-        keys = self.random.sample(range(self.next_id), 3)
+        keys = self.random.sample(range(self.next_id), 2)
         self.write(self.subject.merge, [self.row(key) for key in keys] + self.new_rows())
 
     def delete(self):

@@ -14,7 +14,9 @@ SCHEMA = pa.schema([("id", pa.int64()), ("part", pa.string()), ("value", pa.int6
 
 
 def as_arrow(rows):
-    return pa.Table.from_arrays([pa.array(column) for column in zip(*rows, strict=True)], schema=SCHEMA)
+    return pa.Table.from_arrays(
+        [pa.array(column) for column in zip(*rows, strict=True)], schema=SCHEMA
+    )
 
 
 class DeltaSubject:
