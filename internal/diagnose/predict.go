@@ -28,6 +28,9 @@ type Prediction struct {
 	Pace
 	// AverageSize is left out if the size of a write is not given.
 	AverageSize int64 `json:"average_bytes,omitempty"`
+	// TargetSize is the file size that the remedies aim at, and AdvisorySize the setting by which AQE would reach it.
+	TargetSize   int64 `json:"target_bytes"`
+	AdvisorySize int64 `json:"advisory_bytes"`
 	// Shuffle is set if the job ends in one.
 	Shuffle  *sparkmodel.Shuffle `json:"shuffle,omitempty"`
 	Remedies []Remedy            `json:"remedies"`
@@ -36,8 +39,8 @@ type Prediction struct {
 
 // Predict does the arithmetic of a diagnosis for a planned job.
 func Predict(plan Plan) *Prediction {
-	p := &Prediction{Remedies: []Remedy{}}
 	j := plan.job()
+	p := &Prediction{TargetSize: j.target, AdvisorySize: j.advisoryBytes(), Remedies: []Remedy{}}
 	tasks, shuffleBytes := cmp.Or(plan.Tasks, plan.Spark.InitialTasks()), cmp.Or(plan.ShuffleBytes, plan.Bytes)
 	switch {
 	case plan.Spark.OptimizeWrite:

@@ -155,7 +155,7 @@ func ShellWord(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-// sparkSize spells bytes exactly, in a unit that Spark reads.
+// sparkSize spells bytes in a unit that Spark reads.
 func sparkSize(bytes int64) string {
 	if bytes >= units.MB {
 		return fmt.Sprintf("%dm", bytes/units.MB)

@@ -73,8 +73,12 @@ func (j *job) maxRecords() Remedy {
 		setting(sparkmodel.MaxRecordsPerFile, rows), line)
 }
 
+func (j *job) advisoryBytes() int64 {
+	return int64(max(1, min(units.TB, float64(j.target)*j.shuffleRatio)))
+}
+
 func (j *job) advisorySize() string {
-	return setting(sparkmodel.AdvisorySize, sparkSize(int64(float64(j.target)*j.shuffleRatio)))
+	return setting(sparkmodel.AdvisorySize, sparkSize(j.advisoryBytes()))
 }
 
 func (j *job) rebalance() Remedy {
