@@ -75,6 +75,7 @@ func (l *load) newWorker(ctx context.Context) *worker {
 	// Rounding would hide that a guessed type is too narrow.
 	values.Coerce = values.Coerce && !l.provisional
 	w := &worker{load: l, ctx: ctx, opener: l.newOpener(), shredder: shred.New(l.target, values), second: l.newOpener()}
+	w.shredder.Parser.Guessed = l.provisional && l.info == nil
 	w.shredder.Survey = func() (*shred.Survey, error) {
 		survey, whole := l.newSurvey(), *w.file
 		whole.from = 0

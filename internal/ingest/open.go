@@ -57,13 +57,15 @@ type watchedReader struct {
 	io.Reader
 	hash xxh3.Hasher
 	size int64
-	err  error
+	// ended saves asking again at the end.
+	ended bool
+	err   error
 }
 
 func (w *watchedReader) Read(p []byte) (int, error) {
 	n, err := w.Reader.Read(p)
-	w.hash.Write(p[:n]) //nolint:errcheck // A hash cannot fail.
-	if w.size += int64(n); err != nil && !errors.Is(err, io.EOF) {
+	_, _ = w.hash.Write(p[:n]) // A hash cannot fail.
+	if w.size, w.ended = w.size+int64(n), errors.Is(err, io.EOF); err != nil && !w.ended {
 		w.err = err
 	}
 	return n, err
@@ -118,7 +120,9 @@ func (o *opener) read(ctx context.Context, f *file, visit func([]record.Token, *
 
 // finish takes the error that ended the reading of a file.
 func (o *opener) finish(ctx context.Context, f *file, cause error) error {
-	io.Copy(io.Discard, &o.source) //nolint:errcheck // The source keeps its error.
+	if !o.source.ended {
+		_, _ = io.Copy(io.Discard, &o.source) // The source keeps its error.
+	}
 	if err := cmp.Or(ctx.Err(), o.source.err); err != nil {
 		return fmt.Errorf("reading %s: %w", f.Path, err)
 	} else if o.source.size != f.Size {

@@ -78,6 +78,8 @@ type ColumnRule struct {
 	Expression string
 	// MaxLength is the most characters that a string may have, or 0 for any number.
 	MaxLength int
+	// NotEmpty says that an empty value would read back as null.
+	NotEmpty bool
 }
 
 // PartitionFiles are the new files of one partition.

@@ -12,11 +12,13 @@ import (
 func (p *Parser) number(n *number, t *schema.Type, token *record.Token) (bool, error) {
 	if ok := n.lex(token.Text); ok && token.Kind == record.Number {
 		return true, nil
+	} else if p.bent(token) || p.Guessed && !ok && !meansNull(token.Text) || p.Guessed && ok && token.Text[0] == '+' {
+		return false, record.Faultf(record.OneRecord, "%s may not be a number", record.Quote(token.Text))
 	} else if !ok || !n.whole && !p.plainPoint(n) {
 		if ok, err := p.localNumber(n, token.Text); err != nil {
 			return false, err
 		} else if !ok {
-			_, err := mismatch(t, token)
+			_, err := p.mismatch(t, token)
 			return false, err
 		}
 	}

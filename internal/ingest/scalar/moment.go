@@ -73,7 +73,7 @@ func (p *Parser) toMoment(dst []byte, t *schema.Type, token *record.Token) ([]by
 	}
 	seconds, ok := m.wall(order)
 	if !ok {
-		return mismatch(t, token)
+		return p.mismatch(t, token)
 	}
 	if t.Kind == schema.Timestamp {
 		seconds -= int64(m.offset)
@@ -86,7 +86,7 @@ func (p *Parser) toMoment(dst []byte, t *schema.Type, token *record.Token) ([]by
 func (p *Parser) countToMoment(dst []byte, t *schema.Type, token *record.Token) ([]byte, error) {
 	var n number
 	if !n.lex(token.Text) {
-		return mismatch(t, token)
+		return p.mismatch(t, token)
 	}
 	if p.Epoch == 0 {
 		compact := int(n.mantissa)

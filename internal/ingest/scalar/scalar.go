@@ -54,6 +54,8 @@ type Parser struct {
 	Separator byte
 	// Evidence is for the column of the value at hand.
 	Evidence Evidence
+	// Guessed says that the types come from a sample, so a value that would have led to another must not be bent to fit.
+	Guessed bool
 	scratch  []byte
 }
 
@@ -95,12 +97,15 @@ func meansNull(text []byte) bool {
 }
 
 // mismatch is the outcome for a token that is no value of the type.
-func mismatch(t *schema.Type, token *record.Token) ([]byte, error) {
-	if meansNull(token.Text) && token.Kind < record.Typed {
+func (p *Parser) mismatch(t *schema.Type, token *record.Token) ([]byte, error) {
+	if meansNull(token.Text) && token.Kind < record.Typed && !p.bent(token) {
 		return nil, nil
 	}
 	return nil, record.Faultf(record.OneRecord, "%s is not a value of type %s", record.Quote(token.Text), t.Describe())
 }
+
+// bent reports whether a JSON string is about to become something else because of a guess.
+func (p *Parser) bent(token *record.Token) bool { return p.Guessed && token.Kind == record.String }
 
 func lossy(t *schema.Type, text []byte, what string) error {
 	return record.Faultf(record.OneRecord, "%s would lose %s as %s; allow that with --coerce", record.Quote(text), what, t.Describe())
@@ -111,13 +116,16 @@ func (p *Parser) toBoolean(dst []byte, t *schema.Type, token *record.Token) ([]b
 	if token.Kind != record.Bool {
 		word = strings.ToLower(strings.TrimSpace(word))
 	}
+	if p.bent(token) || p.Guessed && word != "true" && word != "false" {
+		return p.mismatch(t, token)
+	}
 	switch word {
 	case "true", "t", "yes", "y", "1":
 		return append(dst, 1), nil
 	case "false", "f", "no", "n", "0":
 		return append(dst, 0), nil
 	}
-	return mismatch(t, token)
+	return p.mismatch(t, token)
 }
 
 // toOther reads times of day and UUIDs as SQL spells them, and bytes as base64.
@@ -140,5 +148,5 @@ func (p *Parser) toOther(dst []byte, t *schema.Type, token *record.Token) ([]byt
 			return all, nil
 		}
 	}
-	return mismatch(t, token)
+	return p.mismatch(t, token)
 }

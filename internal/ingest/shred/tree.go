@@ -108,7 +108,7 @@ func (n *node) applyRules(target *Target) {
 		n.untyped = n.untyped || samePath(path, n.path)
 	}
 	n.dropped = names(target.Drop, n.path)
-	n.guarded = n.untyped || n.rule.MaxLength > 0
+	n.guarded = n.untyped || n.rule.MaxLength > 0 || n.rule.NotEmpty
 }
 
 func samePath(a, b []string) bool { return strings.Join(a, "\x00") == strings.Join(b, "\x00") }
@@ -126,8 +126,8 @@ func names(dotted []string, path []string) bool {
 // fold gives equal keys to names of one field: those that differ in case, and if loose, in what is between words.
 func fold(name string, loose bool) string {
 	return strings.Map(func(r rune) rune {
-		if loose && (unicode.IsSpace(r) || r == '_' || r == '-') {
-			return -1
+		if loose && (unicode.IsSpace(r) || r == '-') {
+			return '_'
 		}
 		return unicode.ToLower(r)
 	}, name)

@@ -19,9 +19,14 @@ func (s *Shredder) putPrimitive(n *node, token *record.Token, rep uint8) error {
 		}
 	}
 	if n.guarded {
-		if n.untyped {
+		switch empty := n.rule.NotEmpty && len(value) == 0; {
+		case n.untyped:
 			return n.faultf(record.Undecided, "its type is not known yet")
-		} else if utf8.RuneCount(value) > n.rule.MaxLength {
+		case empty && s.Parser.Coerce:
+			return n.putNull(rep)
+		case empty:
+			return n.faultf(record.OneRecord, "an empty partition value would read back as null; allow that with --coerce")
+		case n.rule.MaxLength > 0 && utf8.RuneCount(value) > n.rule.MaxLength:
 			return n.faultf(record.OneRecord, "%s is longer than %d characters", record.Quote(value), n.rule.MaxLength)
 		}
 	}

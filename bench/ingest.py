@@ -1,0 +1,124 @@
+#!/usr/bin/env python3
+"""Time `desilt ingest` into a new Delta table beside DuckDB's readers into one Parquet file.
+
+DuckDB is timed inferring the schema, as Desilt does, and with its columns given, which is much
+quicker; the ratio is to the latter. Desilt's time includes its start, its commit and fsync; DuckDB's does not.
+"""
+
+import argparse
+import os
+import shutil
+from pathlib import Path
+
+import duckdb
+from make import SALES
+from measure import BINARY, DATA, MB, Run, alternate, print_header, print_row, run, run_python
+
+# name: (format, files, records in each)
+WORKLOADS = {
+    "json": ("json", 50_000, 20),
+    "json-single": ("json", 50_000, 1),
+    "json-large": ("json", 1, 1_000_000),
+    "csv": ("csv", 50_000, 20),
+    "csv-large": ("csv", 1, 1_000_000),
+}
+
+FLAT = f"""select * replace (strftime(sold_at, '%Y-%m-%dT%H:%M:%S.%fZ') as sold_at)
+           from ({SALES})"""
+LINES = {
+    "json": f"""select to_json(s)::varchar from (
+                  select * exclude (channel, country), struct_pack(channel, country) as origin,
+                         [channel, sku][:quantity % 3] as tags
+                  from ({FLAT})) s""",
+    "csv": f"select concat_ws(',', unpack(coalesce(columns(*)::varchar, ''))) from ({FLAT})",
+}
+HEADER = (
+    "sale_id,sold_at,store_id,customer_id,sku,quantity,unit_price,discount,"
+    "channel,country,returned,order_ref,note\n"
+)
+
+PEER = """
+db = duckdb.connect(config={"memory_limit": "3GB"})
+db.execute("set enable_progress_bar = false")
+db.execute(f"copy (from {sys.argv[1]}) to '{sys.argv[2]}'")
+"""
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    db = duckdb.connect()
+    db.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+    return db
+
+
+def build(name: str) -> Path:
+    kind, files, records = WORKLOADS[name]
+    source, unfinished = DATA / f"landing-{name}", DATA / "landing-unfinished"
+    if not source.exists():
+        shutil.rmtree(unfinished, ignore_errors=True)
+        unfinished.mkdir(parents=True)
+        params = {"first": 0, "rows": files * records, "day": "2026-12-01", "seed": 1}
+        rows = connect().execute(LINES[kind], params)
+        for n in range(files):
+            text = "".join(f"{row[0]}\n" for row in rows.fetchmany(records))
+            path = unfinished / f"{n:06}.{kind}"
+            path.write_text(HEADER + text if kind == "csv" else text)
+            os.utime(path, (1e9 + n, 1e9 + n))
+        unfinished.rename(source)
+    return source
+
+
+def fingerprint(pattern: Path) -> object:
+    query = "select count(*), sum(hash(r::varchar)) from read_parquet(?) r"
+    return connect().execute(query, [str(pattern)]).fetchone()
+
+
+def compare(name: str, runs: int) -> None:
+    kind, files, records = WORKLOADS[name]
+    source, table, copy = build(name), DATA / "ingested", DATA / "ingested.parquet"
+
+    def again() -> Run:
+        return run([BINARY, "ingest", source, table])
+
+    def ours() -> Run:
+        shutil.rmtree(table, ignore_errors=True)
+        os.sync()
+        return again()
+
+    def peer(options: str = "") -> Run:
+        reader = f"read_{kind}('{source}/*'{options})"
+        return run_python(PEER, reader, copy, setup="import duckdb")
+
+    def told() -> Run:
+        described = connect().execute(f"describe from '{table}/*.parquet'").fetchall()
+        layout = "header = true" if kind == "csv" else "format = 'newline_delimited'"
+        return peer(
+            f", columns = {dict(row[:2] for row in described)}, auto_detect = false, {layout}"
+        )
+
+    contenders = {"desilt": ours, "rerun": again, "inferring": peer, "told": told}
+    times = alternate(contenders, runs)
+    if fingerprint(table / "*.parquet") != fingerprint(copy):
+        raise RuntimeError(f"{name}: the rows differ")
+    mine, theirs = times["desilt"], times["told"]
+    size = sum(path.stat().st_size for path in table.glob("*.parquet"))
+    print_row(
+        f"{name}: {files:,} x {records:,}",
+        f"{mine.seconds:.2f} s, {mine.peak_mb:.0f} MB",
+        f"{times['inferring'].seconds:.2f} s, {times['inferring'].peak_mb:.0f} MB",
+        f"{theirs.seconds:.2f} s, {theirs.peak_mb:.0f} MB",
+        f"{theirs.seconds / mine.seconds:.1f}x",
+        f"{size / MB:.1f} / {copy.stat().st_size / MB:.1f} MB",
+        f"{times['rerun'].seconds:.2f} s",
+    )
+    shutil.rmtree(table)
+    copy.unlink()
+
+
+if __name__ == "__main__":
+    cli = argparse.ArgumentParser(description=__doc__)
+    cli.add_argument("workloads", nargs="*", choices=list(WORKLOADS))
+    cli.add_argument("--runs", type=int, default=3)
+    args = cli.parse_args()
+    print_header("Files x records", "Desilt", "DuckDB", "Columns given", "Ratio", "Output", "Rerun")
+    for workload in args.workloads or WORKLOADS:
+        compare(workload, args.runs)
