@@ -53,5 +53,7 @@ type Analyzer interface {
 
 // Configurer is a table whose properties can be set.
 type Configurer interface {
+	// CheckProperties refuses the names and values that SetProperties would.
+	CheckProperties(properties map[string]string) error
 	SetProperties(ctx context.Context, properties map[string]string) (Outcome, error)
 }

@@ -31,11 +31,17 @@ var (
 	sparkSize     = regexp.MustCompile(`^\d+(?:[kmgt]b?)?$`)
 )
 
+// CheckProperties implements table.Configurer.
+func (t *Table) CheckProperties(properties map[string]string) error {
+	_, err := t.spellProperties(properties)
+	return err
+}
+
 // SetProperties implements table.Configurer.
 func (t *Table) SetProperties(ctx context.Context, properties map[string]string) (table.Outcome, error) {
-	changes, err := spellProperties(properties)
+	changes, err := t.spellProperties(properties)
 	if err != nil {
-		return table.Outcome{}, fmt.Errorf("cannot configure %s: %w", t.location, err)
+		return table.Outcome{}, err
 	}
 	version, err := t.commit(ctx, t.refresh, func(s *snapshot) (*draft, error) {
 		if err := s.Permit(ctx, table.Configure); err != nil {
@@ -64,17 +70,17 @@ func (m metadata) with(properties map[string]string) *metadata {
 	return &m
 }
 
-func spellProperties(properties map[string]string) (map[string]string, error) {
+func (t *Table) spellProperties(properties map[string]string) (map[string]string, error) {
 	known := slices.Sorted(maps.Keys(settable))
 	changes := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
 		i := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, key) })
 		if i < 0 {
-			return nil, failure.Refusef("Desilt does not set %s; use the engine that writes the table, or choose from %s", key, strings.Join(known, ", "))
+			return nil, failure.Refusef("cannot set %s on %s; use the engine that writes the table, or choose from %s", key, t.location, strings.Join(known, ", "))
 		}
 		value, err := settable[known[i]](strings.ToLower(strings.TrimSpace(properties[key])))
 		if err != nil {
-			return nil, failure.Usagef("%s: %w", known[i], err)
+			return nil, failure.Usagef("cannot set %s on %s: %w", known[i], t.location, err)
 		}
 		changes[known[i]] = value
 	}

@@ -143,3 +143,27 @@ func wantError(t *testing.T, err error, words ...string) {
 		}
 	}
 }
+
+// useBlock does with a block's actions all that commands do.
+func useBlock(t *Table, d *definition, b *block) {
+	s := &snapshot{table: t, definition: d, partitions: newPartitions(t, d)}
+	builder := s.newFileBuilder(table.Scan{Bounds: [][]string{{"id"}, {"p"}}})
+	describeWriter(new(table.Commit), &b.header)
+	for i := range b.files {
+		t.keyOf(&b.files[i])
+		_, _ = builder.build(&b.files[i], new(table.File))
+		_ = s.newEncoder(s.checkpointFields(), nil).putFile(&b.files[i])
+	}
+}
+
+// newFile makes an empty data file of 5 rows.
+func (l *lab) newFile(name string) table.NewFile {
+	l.write(name, "")
+	return table.NewFile{Path: l.dir + "/" + name, Size: 20, Rows: 5}
+}
+
+// rewriteOf replaces some of the files by one new one.
+func (l *lab) rewriteOf(files []table.File, output string, inputs ...string) table.Rewrite {
+	removed := slices.DeleteFunc(slices.Clone(files), func(f table.File) bool { return !slices.Contains(inputs, strings.TrimPrefix(f.Path, l.dir+"/")) })
+	return table.Rewrite{Removed: removed, Added: []table.NewFile{l.newFile(output)}}
+}
