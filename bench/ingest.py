@@ -2,7 +2,8 @@
 """Time `desilt ingest` into a new Delta table beside DuckDB's readers into one Parquet file.
 
 DuckDB is timed inferring the schema, as Desilt does, and with its columns given, which is much
-quicker; the ratio is to the latter. Desilt's time includes its start, its commit and fsync; DuckDB's does not.
+quicker; the ratio is to the latter. Desilt's time includes its start, its commit and fsync;
+DuckDB's does not.
 """
 
 import argparse

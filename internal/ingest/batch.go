@@ -186,6 +186,9 @@ func (r *run) account(b *batch, version string) {
 	for _, path := range b.shape.added {
 		result.ColumnsAdded = append(result.ColumnsAdded, Column{strings.Join(path, "."), describe(&fieldAt(b.write.Info().Schema, path).Type)})
 	}
+	for _, warning := range b.shape.warnings {
+		r.warn(warning)
+	}
 	if b.rejects != nil {
 		if result.Rejected += b.rejects.count; b.rejects.writer != nil {
 			result.Rejects = append(result.Rejects, b.rejects.path)

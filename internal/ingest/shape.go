@@ -28,6 +28,7 @@ type shape struct {
 	added, untyped [][]string
 	// provisional says that not all records were surveyed, so one that does not fit calls for a survey of all.
 	provisional bool
+	warnings    []string
 }
 
 // firstShape is the cheapest schema that is likely to fit. Where more batches
@@ -69,7 +70,7 @@ func (r *run) infer(ctx context.Context, files []*file, limit int) (shape, error
 	if err != nil {
 		return shape{}, fmt.Errorf("%s: %w", r.Source.Location, err)
 	}
-	s := shape{fields: fields, added: inference.Added, provisional: limit > 0}
+	s := shape{fields: fields, added: inference.Added, provisional: limit > 0, warnings: inference.Warnings}
 	if s.provisional {
 		s.untyped = inference.Untyped
 	} else if r.info == nil && len(fields) > 0 {

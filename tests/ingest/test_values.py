@@ -214,3 +214,9 @@ def test_parquet_types_that_tables_lack_are_widened(either):
     assert either.rows()[1]["nanos"] == moment
     either.drop("c.parquet", parquet(pa.table({"nanos": pa.array([1], columns["nanos"].type)})))
     assert "row 1: column nanos" in either.error()
+
+
+def test_a_stray_value_that_makes_a_column_text_is_named(delta):
+    delta.drop("a.csv", "id,amount\n1,2.5\n2,#DIV/0!\n")
+    (warning,) = delta.ingest()["warnings"]
+    assert 'column amount is text because of values like "#DIV/0!"' in warning

@@ -177,6 +177,7 @@ func (r *CSV) checkHeader(g *reading) error {
 	}
 	hasValues := func(row sampleRow) bool { return slices.ContainsFunc(row.cells, r.IsValue) }
 	fullRow := func(row sampleRow) bool { return row.filled >= header.filled }
+	rival := func(row sampleRow) bool { return row.filled > 1 && len(row.cells) == len(header.cells) }
 	above, below := g.rows[:g.header], g.rows[g.header+1:]
 	if g.known == 0 && hasValues(header) {
 		r.start, r.end = g.rows[0].start, g.rows[0].end
@@ -187,7 +188,12 @@ func (r *CSV) checkHeader(g *reading) error {
 		return nil
 	}
 	setApart := lineEnds(r.Head[above[len(above)-1].end:header.start]) > 1
-	if slices.ContainsFunc(above, fullRow) && (g.known == 0 || !setApart) || g.known == 0 && !setApart && !slices.ContainsFunc(below, hasValues) {
+	doubtful := !setApart && slices.ContainsFunc(above, fullRow)
+	if g.known == 0 {
+		doubtful = slices.ContainsFunc(above, fullRow) ||
+			!setApart && (slices.ContainsFunc(above, rival) || !slices.ContainsFunc(below, hasValues))
+	}
+	if doubtful {
 		return Faultf(Undecided, "this row could be the header, below a title, or data; give the header's line with --header-line")
 	}
 	return nil

@@ -11,8 +11,8 @@ type moment struct {
 	// parts are year, month and day, unless doubt says that their order is unknown.
 	parts [3]int
 	doubt doubt
-	// iso is set for a date written as 2024-01-31.
-	iso, timed, zoned bool
+	// timed and zoned say what followed the date.
+	timed, zoned bool
 	// seconds count from midnight, and offset is that of the zone.
 	seconds, nanos, offset int
 }
@@ -116,12 +116,11 @@ func (m *moment) lexDate(s *scanner) {
 	}
 	separator := s.rest[0]
 	s.take(separator)
-	second, secondLength := s.digits(2)
+	second, _ := s.digits(2)
 	s.failed = s.failed || !s.take(separator)
 	third, thirdLength := s.digits(4)
 	switch m.parts = [3]int{first, second, third}; {
 	case firstLength == 4 && thirdLength <= 2:
-		m.iso = separator == '-' && secondLength == 2 && thirdLength == 2
 	case firstLength <= 2 && thirdLength == 4:
 		m.doubt = dayOrMonth
 	case firstLength <= 2 && thirdLength == 2:

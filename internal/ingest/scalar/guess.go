@@ -2,6 +2,7 @@ package scalar
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 
 	"github.com/desilt/desilt/internal/ingest/record"
@@ -43,6 +44,16 @@ type Guess struct {
 	// declared is the type that Parquet files gave, unless varied says that other values came too.
 	declared *schema.Type
 	varied   bool
+	// firstText is the first value of text that is no numeral, in quotes.
+	firstText string
+}
+
+// Intruder returns a value that is text among values of another type, or "".
+func (g *Guess) Intruder() string {
+	if g.seen&^(text|missing) == 0 {
+		return ""
+	}
+	return g.firstText
 }
 
 // Blank reports whether no value was seen that tells the type.
@@ -56,6 +67,7 @@ func (g *Guess) Merge(other *Guess) {
 		g.varied = true
 	}
 	g.Evidence, g.seen, g.varied = g.Evidence|other.Evidence, g.seen|other.seen, g.varied || other.varied
+	g.firstText = cmp.Or(g.firstText, other.firstText)
 	g.whole, g.scale, g.inexact = max(g.whole, other.whole), max(g.scale, other.scale), g.inexact || other.inexact
 }
 
@@ -94,13 +106,15 @@ func (g *Guess) Observe(p *Parser, token *record.Token) {
 	case token.Kind == record.Number && n.lex(token.Text):
 		sort = g.measure(&n)
 	case token.Kind == record.String:
-		// A JSON string stays one, unless it is a date as machines write them.
-		var m moment
-		if sort = g.classify(p, token.Text); sort&(date|wallTime|instant) == 0 || !m.lex(token.Text) || !m.iso {
+		// JSON has no dates, so those come as strings. Any other string stays one.
+		if sort = g.classify(p, token.Text); sort&(date|wallTime|instant) == 0 {
 			sort = text
 		}
 	default:
 		sort = g.classify(p, token.Text)
+	}
+	if sort == text && g.firstText == "" && !n.lex(token.Text) {
+		g.firstText = record.Quote(token.Text)
 	}
 	g.seen, g.varied = g.seen|sort, g.varied || sort != missing
 }
@@ -133,8 +147,8 @@ func (g *Guess) classifyNumber(p *Parser, cell []byte) class {
 	if !point && (!comma || !p.lexLocal(&n, cell, ',')) {
 		return 0
 	}
-	// A sign that adds nothing marks a phone number, and plain spaces often do.
-	if n.padded || cell[0] == '+' || !marked && bytes.ContainsRune(cell, ' ') || looksLikeCode(cell) {
+	// A sign that adds nothing marks a phone number, and plain spaces or brackets often do.
+	if n.padded || cell[0] == '+' || !marked && bytes.ContainsAny(cell[1:], " )-") && n.whole || looksLikeCode(cell) {
 		return text
 	}
 	sort, hasComma := g.measure(&n), bytes.ContainsRune(cell, ',')

@@ -61,13 +61,13 @@ func (p *Parser) localNumber(n *number, text []byte) (bool, error) {
 }
 
 // lexLocal reads a numeral as people write it, given its decimal mark: with
-// spaces around it, thousands in groups, or a typographic minus.
+// spaces around it, thousands in groups, or another sign of a negative.
 func (p *Parser) lexLocal(n *number, text []byte, mark byte) bool {
 	if text = bytes.TrimSpace(text); len(text) > maxNumberLength {
 		return false
 	}
 	plain := p.scratch[:0]
-	if rest, found := bytes.CutPrefix(text, []byte("−")); found {
+	if rest, found := cutNegation(text); found {
 		plain, text = append(plain, '-'), rest
 	} else if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
 		plain, text = append(plain, text[0]), text[1:]
@@ -87,6 +87,16 @@ func (p *Parser) lexLocal(n *number, text []byte, mark byte) bool {
 	}
 	p.scratch = append(plain, text...)
 	return n.lex(p.scratch)
+}
+
+// cutNegation takes off a typographic minus, or the trailing minus or brackets of accounts.
+func cutNegation(text []byte) ([]byte, bool) {
+	if last := len(text) - 1; last > 0 && text[0] == '(' && text[last] == ')' {
+		return text[1:last], true
+	} else if last > 0 && text[last] == '-' {
+		return text[:last], true
+	}
+	return bytes.CutPrefix(text, []byte("−"))
 }
 
 func countDigits(text []byte) (n int) {

@@ -56,7 +56,7 @@ type Parser struct {
 	Evidence Evidence
 	// Guessed says that the types come from a sample, so a value that would have led to another must not be bent to fit.
 	Guessed bool
-	scratch  []byte
+	scratch []byte
 }
 
 // Converter appends a value, which is not null, in the form of schema.Type.Encode.

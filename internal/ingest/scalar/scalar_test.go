@@ -48,6 +48,8 @@ func TestConversions(t *testing.T) {
 		{"", "double", "0.10000000000000001", "0.1"},
 		{"", "double", "1e-400", "!--coerce"},
 		{"", "double", "−1,234.5", "-1234.5"},
+		{"", "double", "(1,234.50)", "-1234.5"},
+		{"", "double", "17.75-", "-17.75"},
 		{"", "double", "-inf", "-Infinity"},
 		{"", "float", "16777217", "!--coerce"},
 		{"", "double", "1.234", "1.234"},
@@ -112,7 +114,7 @@ func TestInference(t *testing.T) {
 		"1|N/A|-2": "long", "1|2.5|NaN": "double", "420|00420": "string", "+4915112345": "string", "12e45": "string",
 		"0.5|9007199254740993": "decimal(38,1)", "123456789012345678901234567890": "decimal(38,0)", strings.Repeat("9", 39): "string",
 		"192.168.100.200": "string", "1,234|1,234,567": "long", "1,234|2,5": "double", "True|false": "boolean", "true|1": "string",
-		"2024-01-31|31 Jan 2024": "date", "1.2.24": "string", "2024-01-31|2024-01-31 10:00": "timestamp_ntz",
+		"2024-01-31|31 Jan 2024": "date", "1.2.24": "string", "(555)": "string", "1|(2.50)": "double", "2024-01-31|2024-01-31 10:00": "timestamp_ntz",
 		"2024-01-31T10:00+02:00": "timestamp", "2024-01-31T10:00Z|2024-01-31T10:00": "string", "2024-01-31T10:00:00.123456789Z": "string",
 	} {
 		got := guess(strings.Split(cells, "|")...)

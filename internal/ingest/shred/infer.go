@@ -17,7 +17,9 @@ type Inference struct {
 
 	// Added lists the paths of the new fields, and Untyped those that never had a value.
 	Added, Untyped [][]string
-	survey         *Survey
+	// Warnings tell of fields that a stray value has made text.
+	Warnings []string
+	survey   *Survey
 }
 
 // Extend returns the fields with those added that only the survey has.
@@ -74,6 +76,10 @@ func (f *Inference) infer(o *outline, path []string) schema.Type {
 	}
 	switch {
 	case o.shapes == 0 && !o.guess.Blank():
+		if intruder, name := o.guess.Intruder(), strings.Join(path, "."); intruder != "" {
+			f.Warnings = append(f.Warnings, fmt.Sprintf("column %s is text because of values like %s, though others are numbers, "+
+				"dates or truth values; --type sets the type of a new column", name, intruder))
+		}
 		return o.guess.Type(&f.survey.Parser.Options)
 	case !o.guess.Blank() || o.crowded:
 	case o.shapes == 0 || o.shapes == 1<<structure && len(o.members) == 0:
