@@ -1,6 +1,11 @@
 package main
 
 import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"os"
 	"strings"
 	"time"
 
@@ -39,6 +44,20 @@ func (s *settingsFlag) Set(pair string) error {
 		key = ""
 	}
 	(*s)[key] = value
+	return nil
+}
+
+// complete checks the pairs, and adds those of the environment, which other users cannot see in ps.
+func (s *settingsFlag) complete() error {
+	if _, malformed := (*s)[""]; malformed {
+		return errors.New("--storage-option takes KEY=VALUE")
+	}
+	var settings settingsFlag
+	if err := json.Unmarshal([]byte(cmp.Or(os.Getenv("DESILT_STORAGE_OPTIONS"), "{}")), &settings); err != nil || settings == nil {
+		return errors.New("DESILT_STORAGE_OPTIONS must be a JSON object of strings")
+	}
+	maps.Copy(settings, *s)
+	*s = settings
 	return nil
 }
 

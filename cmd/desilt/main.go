@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"os/signal"
@@ -49,8 +48,8 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		if err := cmd.ValidateRequiredFlags(); err != nil {
 			return err
 		}
-		if _, malformed := a.access.StorageOptions[""]; malformed {
-			return errors.New("--storage-option takes KEY=VALUE")
+		if err := (*settingsFlag)(&a.access.StorageOptions).complete(); err != nil {
+			return err
 		}
 		err := cmd.ValidateFlagGroups()
 		started = err == nil

@@ -41,6 +41,7 @@ type session struct {
 	written map[string][]table.File
 	// apart marks partitions whose files cannot all be merged.
 	apart      map[string]bool
+	size       tableSize
 	where      string
 	lostVOrder int
 }

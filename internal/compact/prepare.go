@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/predicate"
 	"github.com/desilt/desilt/internal/table"
@@ -51,6 +49,7 @@ type Plan struct {
 
 	// untouched holds the other files of each partition that has tasks.
 	untouched map[string][]table.File
+	size      tableSize
 }
 
 // Prepare plans a compaction of the newest snapshot. It changes nothing.
@@ -81,7 +80,7 @@ func Prepare(ctx context.Context, t table.Table, request Request) (*Plan, error)
 	if err != nil {
 		return nil, err
 	}
-	p.Target = plan.ChooseTarget(request.Policy.TargetSize, info, s.tableBytes, s.history)
+	p.Target, p.size = plan.ChooseTarget(request.Policy.TargetSize, info, s.size.bytes, s.history), s.size
 	p.addTasks(s, request)
 	return p, nil
 }
@@ -117,52 +116,6 @@ func (p *Plan) addTasks(s *survey, request Request) {
 	for _, reason := range slices.Sorted(maps.Keys(s.pinned)) {
 		p.Notes = append(p.Notes, fmt.Sprintf("%s left alone: %s", units.Plural(s.pinned[reason], "file"), reason))
 	}
-}
-
-// survey is what planning reads from a snapshot.
-type survey struct {
-	partitions map[string]*[]table.File
-	// pinned counts files by the reason why they must stay.
-	pinned     map[string]int
-	tableBytes int64
-	history    []table.Commit
-}
-
-// takeSurvey lists the selected files and, to choose a target size, reads the table's size and history.
-func takeSurvey(ctx context.Context, snapshot table.Snapshot, scan table.Scan, chooseTarget bool) (*survey, error) {
-	s := &survey{partitions: map[string]*[]table.File{}, pinned: map[string]int{}}
-	group, ctx := errgroup.WithContext(ctx)
-	if chooseTarget {
-		group.Go(func() (err error) {
-			s.history, err = snapshot.History(ctx, plan.HistoryDepth)
-			return err
-		})
-	}
-	group.Go(func() error {
-		if err := snapshot.Files(ctx, scan, s.add); err != nil || !chooseTarget || scan.Keep == nil {
-			return err
-		}
-		s.tableBytes = 0
-		return snapshot.Files(ctx, table.Scan{Summary: true}, func(f *table.File) error {
-			s.tableBytes += f.Size
-			return nil
-		})
-	})
-	return s, group.Wait()
-}
-
-func (s *survey) add(f *table.File) error {
-	files := s.partitions[f.Partition.Key]
-	if files == nil {
-		files = new([]table.File)
-		s.partitions[f.Partition.Key] = files
-	}
-	*files = append(*files, *f)
-	s.tableBytes += f.Size
-	if f.Pinned != "" {
-		s.pinned[f.Pinned]++
-	}
-	return nil
 }
 
 // ownName identifies a file that we wrote, even after a folder's swap has moved it.

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// checkpointFiles is the number of removals from which a checkpoint spares
-	// each reader more than it costs once.
-	checkpointFiles = 1000
-	maxNotes        = 50
+	// A checkpoint costs as much as the table is large. It pays after checkpointFiles
+	// removals, if they are one in checkpointRatio of the files.
+	checkpointFiles, checkpointRatio = 1000, 20
+	maxNotes                         = 50
 )
 
 // Result is what a compaction did. A file that it both wrote and merged again counts in no figure.
@@ -58,6 +58,7 @@ func (r *Result) note(notes ...string) {
 
 func (s *session) describe(p *Plan) {
 	s.result.Table, s.result.Target, s.result.Order, s.where = p.Table, p.Target, p.Order.String(), p.Where
+	s.size = p.size
 	s.result.note(p.Notes...)
 }
 
@@ -105,16 +106,33 @@ func (s *session) finish(ctx context.Context) (*Result, error) {
 		notes, err = folder.Finish(ctx, s.where != "")
 		r.note(notes...)
 	}
-	if log, ok := s.table.(table.Checkpointer); ok && s.stopped == nil && r.FilesRemoved >= checkpointFiles {
-		var checkpointErr error
-		if r.Checkpointed, checkpointErr = log.Checkpoint(ctx); checkpointErr != nil {
-			r.Warnings = append(r.Warnings, "the compaction is committed, but condensing the table's metadata failed: "+checkpointErr.Error())
-		}
+	if err := s.checkpoint(ctx); err != nil {
+		r.Warnings = append(r.Warnings, "the compaction is committed, but condensing the table's metadata failed: "+err.Error())
 	}
 	if err != nil && r.Commits+r.TasksDoneBefore > 0 && !s.unpublished {
 		err = failure.Partialf("%s: %s compacted and committed, but not the rest: %w", r.Table, units.Plural(r.FilesRemoved, "file"), err)
 	}
 	return r, err
+}
+
+func (s *session) checkpoint(ctx context.Context) (err error) {
+	log, ok := s.table.(table.Checkpointer)
+	if !ok || s.stopped != nil || s.result.FilesRemoved < checkpointFiles {
+		return nil
+	}
+	if s.size.files == 0 {
+		snapshot, err := s.table.Snapshot(ctx)
+		if err != nil {
+			return err
+		}
+		if s.size, err = measure(ctx, snapshot); err != nil {
+			return err
+		}
+	}
+	if s.result.FilesRemoved*checkpointRatio >= s.size.files {
+		s.result.Checkpointed, err = log.Checkpoint(ctx)
+	}
+	return err
 }
 
 // problem sums up what went wrong. It is a conflict only if nothing else did.
