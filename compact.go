@@ -11,6 +11,7 @@ import (
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/plan"
+	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/statement"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/units"
@@ -83,6 +84,11 @@ func Compact(ctx context.Context, name string, options CompactOptions) (*Compact
 }
 
 func (o CompactOptions) run(ctx context.Context, name string, request compact.Request) (*CompactResult, error) {
+	options, err := o.engineOptions(o.Progress)
+	if err != nil {
+		return nil, err
+	}
+	options.Copy = o.Out != ""
 	started, access := time.Now(), o.folderOptions(o.Out, o.InPlace)
 	t, err := o.openWith(ctx, name, access)
 	if err != nil {
@@ -96,8 +102,6 @@ func (o CompactOptions) run(ctx context.Context, name string, request compact.Re
 		}
 		result = preview(ctx, t, p)
 	} else {
-		options := o.engineOptions(o.Progress)
-		options.Copy = o.Out != ""
 		var done *compact.Result
 		if done, err = compact.Run(ctx, t, request, options); done == nil {
 			return nil, err
@@ -122,8 +126,12 @@ func (a Access) folderOptions(out string, inPlace bool) lake.Options {
 	return options
 }
 
-func (r Resources) engineOptions(progress func(Progress)) compact.Options {
-	return compact.Options{Memory: r.Memory, TempDir: r.TempDir, Progress: stage(progress, Compacting)}
+func (r Resources) engineOptions(progress func(Progress)) (compact.Options, error) {
+	if r.Memory != 0 && r.Memory < rewrite.LeastMemory {
+		return compact.Options{}, failure.Usagef("%s of memory is under the least, %s; write it with a unit, like 512MB",
+			units.FormatSize(r.Memory), units.FormatSize(rewrite.LeastMemory))
+	}
+	return compact.Options{Memory: r.Memory, TempDir: r.TempDir, Progress: stage(progress, Compacting)}, nil
 }
 
 func (s Selection) request() (compact.Request, error) {

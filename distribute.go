@@ -10,6 +10,7 @@ import (
 	"github.com/desilt/desilt/internal/compact"
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store/connect"
+	"github.com/desilt/desilt/internal/table"
 )
 
 // PlanOptions are the options of WritePlan.
@@ -77,15 +78,15 @@ type Report = compact.Report
 // RunTasks writes the new files of some tasks, and commits nothing. A task may
 // be run any number of times, also at once.
 func RunTasks(ctx context.Context, plan io.Reader, options TaskOptions) (*Report, error) {
-	file, err := compact.ReadPlan(plan, slices.Compact(slices.Sorted(slices.Values(options.Tasks))))
+	engine, err := options.engineOptions(options.Progress)
 	if err != nil {
 		return nil, err
 	}
-	t, err := options.openWith(ctx, file.Table, options.folderOptions(file.Out, file.InPlace))
+	t, file, err := options.openPlan(ctx, plan)
 	if err != nil {
 		return nil, err
 	}
-	report, err := compact.Work(ctx, t, file, options.engineOptions(options.Progress))
+	report, err := compact.Work(ctx, t, file, engine)
 	switch {
 	case err == nil:
 		return report, nil
@@ -93,6 +94,24 @@ func RunTasks(ctx context.Context, plan io.Reader, options TaskOptions) (*Report
 		return nil, err
 	}
 	return report, failure.Partialf("%w", err)
+}
+
+// PreviewTasks is the dry run of RunTasks.
+func PreviewTasks(ctx context.Context, plan io.Reader, options TaskOptions) (*CompactResult, error) {
+	t, file, err := options.openPlan(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	return preview(ctx, t, &file.Plan), nil
+}
+
+func (o TaskOptions) openPlan(ctx context.Context, plan io.Reader) (table.Table, *compact.PlanFile, error) {
+	file, err := compact.ReadPlan(plan, slices.Compact(slices.Sorted(slices.Values(o.Tasks))))
+	if err != nil {
+		return nil, nil, err
+	}
+	t, err := o.openWith(ctx, file.Table, o.folderOptions(file.Out, file.InPlace))
+	return t, file, err
 }
 
 // CommitOptions are the options of CommitReports.

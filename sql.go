@@ -121,6 +121,9 @@ func (o SQLOptions) setProperties(ctx context.Context, t table.Table, properties
 	if err == nil {
 		err = snapshot.Permit(ctx, table.Configure)
 	}
+	if err == nil {
+		err = configurer.CheckProperties(properties)
+	}
 	var outcome table.Outcome
 	if err == nil && !o.DryRun {
 		outcome, err = configurer.SetProperties(ctx, properties)

@@ -23,6 +23,7 @@ func init() {
 
 func newPlanCommand(a *app) *cobra.Command {
 	var options desilt.PlanOptions
+	var dryRun bool
 	cmd := &cobra.Command{
 		Use:     "plan TABLE PLAN",
 		Short:   "Compact on many machines, step 1: write the tasks to a file",
@@ -30,6 +31,9 @@ func newPlanCommand(a *app) *cobra.Command {
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options.Access = a.access
+			if dryRun {
+				return a.showPlan(desilt.WritePlan(cmd.Context(), args[0], io.Discard, options))
+			}
 			var result *desilt.PlanResult
 			err := a.exchange().Save(cmd.Context(), args[1], func(w io.Writer) (err error) {
 				result, err = desilt.WritePlan(cmd.Context(), args[0], w, options)
@@ -38,21 +42,29 @@ func newPlanCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.warn(result.Warnings)
-			return show(a, result, nil, func(p *page, r *desilt.PlanResult) {
-				printCompaction(p, &r.CompactResult)
-				p.line("Wrote %s to %s.", units.Plural(r.TaskCount, "task"), args[1])
-			})
+			return a.showPlan(result, nil)
 		},
 	}
 	selectionFlags(cmd, &options.Selection)
 	sizeFlag(cmd, &options.TaskSize, "task-size", "input of one task, where a partition has twice as much (default: 4 targets)")
+	dryRunFlag(cmd, &dryRun)
 	return cmd
+}
+
+func (a *app) showPlan(result *desilt.PlanResult, err error) error {
+	if result != nil {
+		a.warn(result.Warnings)
+	}
+	return show(a, result, err, func(p *page, r *desilt.PlanResult) {
+		printCompaction(p, &r.CompactResult)
+		p.line("The plan has %s.", units.Plural(r.TaskCount, "task"))
+	})
 }
 
 func newTaskCommand(a *app) *cobra.Command {
 	var options desilt.TaskOptions
 	var results string
+	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "task PLAN",
 		Short: "Compact on many machines, step 2: write the new files of a task",
@@ -67,8 +79,11 @@ also while it is running. PLAN may be "-" for stdin. The result goes to the
 				return err
 			}
 			defer plan.Close()
+			if options.Access = a.access; dryRun {
+				return a.showCompaction(desilt.PreviewTasks(cmd.Context(), plan, options))
+			}
 			m := a.newMeter()
-			options.Access, options.Progress = a.access, limitMemory(options.Resources, m.report)
+			options.Progress = limitMemory(options.Resources, m.report)
 			report, err := desilt.RunTasks(cmd.Context(), plan, options)
 			m.stop()
 			if results == "" {
@@ -86,6 +101,7 @@ also while it is running. PLAN may be "-" for stdin. The result goes to the
 	cmd.Flags().IntSliceVar(&options.Tasks, "index", nil, "run the tasks with these `numbers`, from 0 (default: all in PLAN)")
 	cmd.Flags().StringVar(&results, "results", "", "store the result in this `folder`")
 	resourceFlags(cmd, &options.Resources)
+	dryRunFlag(cmd, &dryRun)
 	return cmd
 }
 
