@@ -20,6 +20,8 @@ func (h *restHandle) Commit(ctx context.Context, base *State, change *metadata.C
 	switch status := statusOf(err); {
 	case status == http.StatusConflict:
 		return "", fmt.Errorf("%w: %w", ErrStale, err)
+	case status == http.StatusNotFound && base.File == "":
+		return "", h.id.noNamespace()
 	case status >= 400 && status < 500 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests:
 		return "", err
 	}

@@ -1,0 +1,12 @@
+import pytest
+from support.faults import MODES, fail_each_call
+from support.iceberg import IcebergSubject
+
+CALLS = {"compact": {"Open", "ReadAt", "Create", "Write", "Close"}, "vacuum": {"List", "Delete"}}
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("command", CALLS)
+def test_each_storage_call_fails_in_turn(desilt, tmp_path, command, mode):
+    failed = fail_each_call(desilt, IcebergSubject(tmp_path / "t"), command, mode)
+    assert CALLS[command] <= set(failed)
