@@ -56,7 +56,7 @@ func (l *layout) remedy(c choice, names []string, change string, s *subject) Rem
 	tradeOff := fmt.Sprintf("Sort or cluster by %s, so that filters on it still skip files.", strings.Join(blamed.Source, "."))
 	r := j.python("coarser-partitions", "Rewrite the table with "+change, files, "The table must be rewritten once. "+tradeOff)
 	if j.dialect.distributes {
-		r.Title, r.Language, r.Code = "Go on with "+change, "sql", l.alterations(c)
+		r.Title, r.Code = "Go on with "+change, l.alterations(c)
 		r.TradeOff = "Old files keep their partitions until they are written again. " + tradeOff
 		return r
 	}
@@ -87,12 +87,15 @@ func (l *layout) alterations(c choice) string {
 		dated := column.Apply != nil || column.Kind == schema.Date || column.Kind == schema.Timestamp
 		switch source := sparkName(column.Source...); {
 		case !c.keeps(i):
-			statements = append(statements, fmt.Sprintf("%s DROP PARTITION FIELD %s;", alter, sparkName(column.Name)))
+			statements = append(statements, fmt.Sprintf("%s DROP PARTITION FIELD %s", alter, sparkName(column.Name)))
 		case i == c.column && dated:
-			statements = append(statements, fmt.Sprintf("%s REPLACE PARTITION FIELD %s WITH %s(%s);", alter, sparkName(column.Name), c.grain.name, source))
+			statements = append(statements, fmt.Sprintf("%s REPLACE PARTITION FIELD %s WITH %s(%s)", alter, sparkName(column.Name), c.grain.name, source))
 		case i == c.column:
-			statements = append(statements, fmt.Sprintf("%s REPLACE PARTITION FIELD %s WITH truncate(%d, %s);", alter, sparkName(column.Name), c.grain.prefix, source))
+			statements = append(statements, fmt.Sprintf("%s REPLACE PARTITION FIELD %s WITH truncate(%d, %s)", alter, sparkName(column.Name), c.grain.prefix, source))
 		}
+	}
+	for i, statement := range statements {
+		statements[i] = fmt.Sprintf("spark.sql(%q)", statement)
 	}
 	return strings.Join(statements, "\n")
 }
