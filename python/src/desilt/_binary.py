@@ -1,0 +1,126 @@
+"""Finds the program, spells options as its flags, and turns its output into results."""
+
+import json
+import logging
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date, timedelta
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from desilt.errors import DesiltError, for_exit_code
+from desilt.options import Location
+
+R = TypeVar("R")
+
+log = logging.getLogger("desilt")
+
+# These flags take one list, where the others may be repeated.
+JOINED = {"sort", "zorder"}
+WARNING = "desilt: warning: "
+
+
+def find_binary() -> Path:
+    """Returns $DESILT_BINARY, or the program installed with this package, or that on the PATH."""
+    # Every installation scheme keeps scripts beside one of the package's nearest parents.
+    parents = Path(__file__).absolute().parents[1:5]
+    beside = [str(parent / name) for parent in parents for name in ("bin", "Scripts")]
+    wanted = os.environ.get("DESILT_BINARY") or "desilt"
+    found = shutil.which(wanted, path=os.pathsep.join([*beside, *os.get_exec_path()]))
+    if found is None:
+        raise DesiltError(
+            f"cannot find the program {wanted}; install this package from its wheel,"
+            " or set DESILT_BINARY to the program's path"
+        )
+    return Path(found).absolute()
+
+
+def spell(value: object) -> str:
+    match value:
+        case bool():
+            return str(value).lower()
+        case timedelta():
+            return f"{value.total_seconds():f}s"
+        case date():
+            return value.isoformat()
+        case os.PathLike():
+            return os.fsdecode(value)
+    return str(value)
+
+
+def flags(options: Mapping[str, object]) -> Iterator[str]:
+    for name, value in options.items():
+        if value is None or name in ("env", "storage_options"):
+            continue
+        if isinstance(value, Mapping):
+            values = [f"{key}={spell(item)}" for key, item in value.items()]
+        elif isinstance(value, Sequence) and not isinstance(value, str):
+            values = [spell(item) for item in value]
+        else:
+            values = [spell(value)]
+        for text in [",".join(values)] if name in JOINED else values:
+            yield f"--{name.replace('_', '-')}={text}"
+
+
+def environment(options: Mapping[str, Any]) -> dict[str, str]:
+    """Returns the options that may be secret, which on a command line every user could read."""
+    variables = {name: spell(value) for name, value in (options.get("env") or {}).items()}
+    if storage := options.get("storage_options"):
+        settings = {key: spell(value) for key, value in storage.items()}
+        variables["DESILT_STORAGE_OPTIONS"] = json.dumps(settings)
+    return variables
+
+
+def call(
+    decode: Callable[[dict[str, Any]], R],
+    command: str,
+    arguments: Sequence[Location],
+    options: Mapping[str, object],
+    stdin: str = "",
+) -> R:
+    """Runs a command, and returns its result or raises its error."""
+    line = [str(find_binary()), command, "--json", *flags(options), "--"]
+    line += map(spell, arguments)
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
+        given.write(stdin.encode())
+        given.seek(0)
+        code, last_words = _run(line, os.environ | environment(options), given, printed)
+        printed.seek(0)
+        try:
+            output = json.load(printed)
+        except ValueError:
+            raise DesiltError(
+                f"desilt {command} ended with code {code} and no result;"
+                f" it is safe to run again. {last_words}"
+            ) from None
+    problem = output.pop("error", None)
+    if problem is None:
+        return decode(output)
+    error = for_exit_code(code)(problem["message"])
+    error.result = decode(output) if output else None
+    raise error
+
+
+def _run(
+    line: list[str], env: dict[str, str], stdin: IO[bytes], stdout: IO[bytes]
+) -> tuple[int, str]:
+    """Logs the program's stderr as it comes. Returns the exit code and the last line."""
+    text = ""
+    # In our process group, Ctrl-C would reach it twice, and a second signal kills.
+    with subprocess.Popen(
+        line, env=env, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, start_new_session=True
+    ) as process:
+        assert process.stderr is not None
+        try:
+            for raw in process.stderr:
+                text = raw.decode(errors="replace").rstrip()
+                level = logging.WARNING if text.startswith(WARNING) else logging.INFO
+                log.log(level, "%s", text.removeprefix(WARNING))
+        except BaseException:
+            process.terminate()
+            process.communicate()
+            raise
+    return process.returncode, text

@@ -1,0 +1,107 @@
+"""One function for each command of the program."""
+
+from __future__ import annotations
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from desilt import options as takes
+from desilt import results
+from desilt._binary import call
+from desilt.options import Location
+from desilt.results._decode import decoder
+from desilt.results.statements import decode_statement
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def health(
+    *roots: Location, page: bool | None = None, **options: Unpack[takes.Health]
+) -> results.Health:
+    """Ranks the tables under the roots by what their small files cost readers.
+
+    `page` keeps the HTML report in the result. It costs a diagnosis of each unhealthy
+    table, so by default it is on only under IPython, which notebooks run.
+    """
+    if page is None:
+        page = "IPython" in sys.modules
+    if not page:
+        return call(decoder(results.Health), "health", roots, options)
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(options.get("html") or Path(scratch, "page.html"))
+
+        def decode(output: dict[str, Any]) -> results.Health:
+            text = path.read_text(encoding="utf-8") if path.is_file() else None
+            return decoder(results.Health)(output | {"page": text})
+
+        return call(decode, "health", roots, {**options, "html": path})
+
+
+def why(table: Location | None = None, **options: Unpack[takes.Why]) -> results.Diagnosis:
+    """Names the writers that make a table's small files, and what each should change."""
+    return call(decoder(results.Diagnosis), "why", [] if table is None else [table], options)
+
+
+def predict(**options: Unpack[takes.Predict]) -> results.Prediction:
+    """Works out how many files a Spark job will write."""
+    return call(decoder(results.Prediction), "predict", [], options)
+
+
+def compact(table: Location, **options: Unpack[takes.Compact]) -> results.Compaction:
+    """Merges small files into right-sized ones, on this machine. No row changes."""
+    return call(decoder(results.Compaction), "compact", [table], options)
+
+
+def vacuum(table: Location, **options: Unpack[takes.Vacuum]) -> results.Vacuum:
+    """Deletes the files that no reader needs."""
+    return call(decoder(results.Vacuum), "vacuum", [table], options)
+
+
+def analyze(table: Location, **options: Unpack[takes.Change]) -> results.Analysis:
+    """Fills in missing file statistics."""
+    return call(decoder(results.Analysis), "analyze", [table], options)
+
+
+def ingest(source: Location, table: Location, **options: Unpack[takes.Ingest]) -> results.Ingestion:
+    """Loads landing files as right-sized ones, exactly once."""
+    return call(decoder(results.Ingestion), "ingest", [source, table], options)
+
+
+def auto(*roots: Location, **options: Unpack[takes.Auto]) -> Any:
+    """Does all the maintenance that pays. Without `once`, it runs until interrupted."""
+    return call(dict, "auto", roots, options)
+
+
+def sql(statement: str, **options: Unpack[takes.Sql]) -> results.Statement:
+    """Runs one OPTIMIZE, VACUUM, ANALYZE, DESCRIBE, ALTER TABLE or CALL."""
+    return call(decode_statement, "sql", ["-"], options, stdin=statement)
+
+
+def demo(folder: Location | None = None, *, dry_run: bool = False) -> results.Demo:
+    """Builds a fragmented table, diagnoses it and fixes it. It stays in `folder`, if given."""
+    arguments = [] if folder is None else [folder]
+    return call(decoder(results.Demo), "demo", arguments, {"dry_run": dry_run})
+
+
+def plan(table: Location, plan_file: Location, **options: Unpack[takes.Plan]) -> results.Plan:
+    """Compacts on many machines, step 1: writes the tasks to a path or URL."""
+    return call(decoder(results.Plan), "plan", [table, plan_file], options)
+
+
+def task(plan_file: Location, **options: Unpack[takes.Task]) -> results.TaskReport:
+    """Step 2: writes the new files of some tasks, and commits nothing. It may be repeated."""
+    return call(decoder(results.TaskReport), "task", [plan_file], options)
+
+
+def commit(
+    plan_file: Location, *reports: results.TaskReport | Location, **options: Unpack[takes.Change]
+) -> results.Compaction:
+    """Step 3: commits one attempt at each task, given their reports or where they are stored."""
+    held = [json.dumps(vars(one)) for one in reports if isinstance(one, results.TaskReport)]
+    stored = [one for one in reports if not isinstance(one, results.TaskReport)]
+    arguments = [plan_file, "-", *stored]
+    return call(decoder(results.Compaction), "commit", arguments, options, stdin="\n".join(held))

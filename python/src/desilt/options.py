@@ -1,0 +1,148 @@
+"""The keyword arguments of the commands. Each is the flag of the same name; None leaves it out."""
+
+import os
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from typing import Literal, TypedDict
+
+Location = str | os.PathLike[str]
+Size = int | str
+"""Bytes, or text such as "256MB"."""
+Duration = timedelta | str
+"""A timedelta, or text such as "7d"."""
+Names = str | Sequence[str]
+Settings = Mapping[str, str | int | bool]
+
+
+class Access(TypedDict, total=False):
+    config: Location | None
+    env: Mapping[str, str] | None
+    storage_options: Settings | None
+    s3_commits: str | None
+    folder_commits: bool
+
+
+class Change(Access, total=False):
+    dry_run: bool
+
+
+class Resources(TypedDict, total=False):
+    memory: Size | None
+    temp_dir: Location | None
+
+
+class Selection(TypedDict, total=False):
+    where: str | None
+    target_size: Size | None
+    sort: Names | None
+    zorder: Names | None
+    codec: str | None
+    full: bool
+    out: Location | None
+    in_place: bool
+
+
+class Cluster(TypedDict, total=False):
+    cores: int | None
+    conf: Settings | None
+
+
+class Remedies(TypedDict, total=False):
+    target_size: Size | None
+    max_delay: Duration | None
+
+
+class Health(Access, Cluster, total=False):
+    partitions: bool
+    where: str | None
+    why: int | None
+    html: Location | None
+    check: bool
+    lookup: Names | None
+    capacity: str | None
+    deep: bool
+    target_size: Size | None
+    small_file: Size | None
+    large_table: Size | None
+    partition_files: int | None
+    partitioned_table: Size | None
+
+
+class Why(Access, Remedies, total=False):
+    event_log: Location | None
+    where: str | None
+    history: int | None
+
+
+class Predict(Cluster, Remedies, total=False):
+    tasks: int | None
+    partitions: int | None
+    partition_by: Names | None
+    every: Duration | None
+    size: Size | None
+    shuffle_size: Size | None
+    rows: int | None
+
+
+class Compact(Change, Selection, Resources, total=False):
+    pass
+
+
+class Plan(Access, Selection, total=False):
+    task_size: Size | None
+
+
+class Task(Access, Resources, total=False):
+    index: int | Sequence[int] | None
+    results: Location | None
+
+
+class SparkCompact(Plan, Change, Resources, total=False):
+    pass
+
+
+class Vacuum(Change, total=False):
+    retain: Duration | None
+    before: date | str | None
+    allow_short_retention: bool
+
+
+class Sql(Change, Resources, total=False):
+    allow_short_retention: bool
+
+
+class Ingest(Change, Resources, total=False):
+    partition_by: Names | None
+    merge_schema: bool
+    drop: Names | None
+    type: Mapping[str, str] | None
+    rejects: Location | None
+    target_size: Size | None
+    max_records_per_file: int | None
+    codec: str | None
+    watch: bool
+    every: Duration | None
+    batch_size: Size | None
+    include: Names | None
+    exclude: Names | None
+    settle: Duration | None
+    changed: Literal["skip", "load"] | None
+    source_name: str | None
+    format: Literal["json", "csv", "parquet"] | None
+    encoding: str | None
+    delimiter: str | None
+    header_line: int | None
+    columns: Names | None
+    null: Names | None
+    totals: Literal["skip", "load"] | None
+    decimal: Literal[".", ","] | None
+    date_order: Literal["dmy", "mdy", "ymd"] | None
+    timezone: str | None
+    epoch: Literal["s", "ms", "us", "ns"] | None
+    coerce: bool
+
+
+class Auto(Change, Resources, total=False):
+    once: bool
+    budget: str | None
+    listen: str | None

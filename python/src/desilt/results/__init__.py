@@ -1,0 +1,34 @@
+"""What the commands return: frozen dataclasses whose fields are the keys of `--json`."""
+
+from desilt.results.diagnosis import Diagnosis, Prediction
+from desilt.results.health import Health, PartitionHealth, TableHealth
+from desilt.results.maintenance import (
+    Analysis,
+    Compaction,
+    Demo,
+    Ingestion,
+    Plan,
+    TaskReport,
+    Vacuum,
+)
+from desilt.results.statements import Detail, History, Manifests, Properties, Statement
+
+__all__ = [
+    "Analysis",
+    "Compaction",
+    "Demo",
+    "Detail",
+    "Diagnosis",
+    "Health",
+    "History",
+    "Ingestion",
+    "Manifests",
+    "PartitionHealth",
+    "Plan",
+    "Prediction",
+    "Properties",
+    "Statement",
+    "TableHealth",
+    "TaskReport",
+    "Vacuum",
+]

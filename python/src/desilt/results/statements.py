@@ -1,0 +1,81 @@
+"""The results of `sql`."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from desilt.results._decode import decoder
+from desilt.results.maintenance import Analysis, Compaction, Vacuum
+
+
+@dataclass(frozen=True)
+class Detail:
+    table: str
+    format: str
+    id: str
+    location: str
+    version: str
+    created: datetime | None
+    modified: datetime | None
+    partition_columns: list[str]
+    order: str | None
+    files: int
+    bytes: int
+    properties: dict[str, str]
+    features: list[str]
+
+
+@dataclass(frozen=True)
+class Commit:
+    version: str
+    time: datetime
+    operation: str
+    engine: str | None
+    files_added: int
+    files_removed: int
+    parameters: dict[str, str]
+    metrics: dict[str, str]
+
+
+@dataclass(frozen=True)
+class History:
+    """Commits, newest first."""
+
+    table: str
+    history: list[Commit]
+
+
+@dataclass(frozen=True)
+class Properties:
+    table: str
+    properties: dict[str, str]
+    version: str | None
+    dry_run: bool
+
+
+@dataclass(frozen=True)
+class Manifests:
+    table: str
+    version: str | None
+    manifests_rewritten: int
+    manifests_added: int
+    delete_files_removed: int
+    dry_run: bool
+
+
+Statement = Compaction | Vacuum | Analysis | Detail | History | Manifests | Properties
+
+# Each kind of result has a key that no later one here has.
+_BY_KEY: dict[str, type[Statement]] = {
+    "files_removed": Compaction,
+    "files_deleted": Vacuum,
+    "files_analyzed": Analysis,
+    "location": Detail,
+    "history": History,
+    "manifests_rewritten": Manifests,
+    "properties": Properties,
+}
+
+
+def decode_statement(output: dict[str, Any]) -> Statement:
+    return decoder(next(kind for key, kind in _BY_KEY.items() if key in output))(output)

@@ -1,0 +1,96 @@
+"""Compacts on a Spark cluster: the driver plans and commits, and the executors rewrite."""
+
+from __future__ import annotations
+
+import dataclasses
+import tempfile
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from desilt import _commands, results
+from desilt import options as takes
+from desilt.errors import DesiltError, UsageError
+from desilt.options import Location
+from desilt.spark._jvm import jvm_of
+from desilt.spark._names import inherited_catalogs, locate
+from desilt.spark._orc import rewrite_orc
+from desilt.spark._schedule import run_tasks
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+    from typing_extensions import Unpack
+
+# It lies outside the JVM's heap, and is needed once for each running task.
+TASK_MEMORY = "256MB"
+SHOWN_PROBLEMS = 5
+
+
+def compact(
+    spark: SparkSession,
+    table: Location,
+    *,
+    executor_binary: Location | None = None,
+    **options: Unpack[takes.SparkCompact],
+) -> results.Compaction:
+    """Does what `desilt.compact` does, on the session's cluster. It rewrites ORC folders too.
+
+    `table` may also be a name that the session knows. The program is sent to the
+    executors, unless `executor_binary` gives its absolute path there.
+    """
+    started = time.monotonic()
+    jvm_of(spark, "compact", "use desilt.compact, or desilt.plan, task and commit")
+    if unknown := options.keys() - takes.SparkCompact.__optional_keys__:
+        raise UsageError(f"desilt.spark.compact has no option {min(unknown)}")
+    in_session = locate(spark, table)
+    name, catalog = in_session or (table, {})
+    given: dict[str, Any] = {"memory": TASK_MEMORY, **options}
+    given["env"] = catalog | inherited_catalogs() | dict(options.get("env") or {})
+    with tempfile.TemporaryDirectory(prefix="desilt-") as scratch:
+        plan_file = Path(scratch, "plan.jsonl")
+        plan = _commands.plan(name, plan_file, **_only(takes.Plan, given))
+        if options.get("dry_run"):
+            return plan
+        if not plan.tasks:
+            outputs: Iterable[dict[str, Any]] = []
+        elif plan.format == "orc":
+            outputs = rewrite_orc(spark, plan_file)
+        else:
+            for_tasks = _only(takes.Task, given)
+            outputs = run_tasks(spark.sparkContext, plan_file, plan.tasks, executor_binary, for_tasks)
+        try:
+            result = _commit(plan_file, outputs, _only(takes.Access, given))
+        finally:
+            if in_session:  # Spark caches the list of a table's files.
+                spark.catalog.refreshTable(str(table))
+    return dataclasses.replace(result, seconds=time.monotonic() - started)
+
+
+def _only(step: Any, options: Mapping[str, Any]) -> Any:
+    return {name: value for name, value in options.items() if name in step.__optional_keys__}
+
+
+def _commit(
+    plan_file: Path, outputs: Iterable[dict[str, Any]], access: takes.Access
+) -> results.Compaction:
+    """Commits the tasks that finished, and says in the error why the others did not."""
+    reports, problems, cause = [], [], None
+    try:
+        for output in outputs:
+            if "error" in output:
+                problems.append(output["error"]["message"])
+            if "tasks" in output:
+                reports.append(results.TaskReport(output["plan"], output["tasks"]))
+    except (Exception, KeyboardInterrupt) as error:
+        cause = error
+        problems.append(f"the Spark job failed: {error}")
+    try:
+        return _commands.commit(plan_file, *reports, **access)
+    except DesiltError as error:
+        distinct = list(dict.fromkeys(problems))
+        error.args = ("\n".join([str(error), *distinct[:SHOWN_PROBLEMS]]),)
+        raise error from cause
+    finally:
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause

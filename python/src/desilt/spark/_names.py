@@ -1,0 +1,84 @@
+"""Translates a table's name in a Spark session into what the program understands."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from desilt.errors import UsageError
+from desilt.options import Location
+from desilt.spark._jvm import hadoop_conf
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+IDENTIFIER = re.compile(r"\w+(\.\w+)*", re.ASCII)
+KINDS = {"RESTCatalog": "rest", "GlueCatalog": "glue", "HiveCatalog": "hive", "JdbcCatalog": "jdbc"}
+
+
+def locate(spark: SparkSession, table: Location) -> tuple[str, dict[str, str]] | None:
+    """For a table that Spark knows, returns its location or name, and its catalog's variables."""
+    if not isinstance(table, str) or not IDENTIFIER.fullmatch(table):
+        return None
+    details = _describe(spark, table)
+    if details is None:
+        return None
+    if details.get("Provider", "").lower() != "iceberg":
+        if "Location" not in details:
+            raise UsageError(f"{table} has no files of its own; name a table, not a view")
+        return details["Location"], {}
+    # A commit must go through the catalog, whatever the table's location holds.
+    name = details["Name"].replace("`", "")
+    catalog = name.partition(".")[0]
+    properties = _catalog_properties(spark, catalog)
+    if properties["type"] == "hadoop":
+        return details["Location"], {}
+    return name, {
+        f"PYICEBERG_CATALOG__{catalog}__{key.replace('.', '__').replace('-', '_')}".upper(): value
+        for key, value in properties.items()
+    }
+
+
+def inherited_catalogs() -> dict[str, str]:
+    """Returns the driver's catalog variables, which executors need too."""
+    prefix = "PYICEBERG_CATALOG__"
+    return {key: value for key, value in os.environ.items() if key.upper().startswith(prefix)}
+
+
+def _describe(spark: SparkSession, name: str) -> dict[str, str] | None:
+    from pyspark.errors import AnalysisException
+
+    quoted = ".".join(f"`{part}`" for part in name.split("."))
+    try:
+        rows = [tuple(row[:2]) for row in spark.sql(f"DESCRIBE EXTENDED {quoted}").collect()]
+    except AnalysisException:
+        return None
+    # The rows above this heading are columns, which may have any name.
+    labels = [label for label, _ in rows] + ["# Detailed Table Information"]
+    return dict(rows[labels.index(labels[-1]) :])
+
+
+def _catalog_properties(spark: Any, catalog: str) -> dict[str, str]:
+    prefix = f"spark.sql.catalog.{catalog}."
+    settings = spark._jvm.scala.collection.JavaConverters.mapAsJavaMap(spark.conf._jconf.getAll())
+    properties = {
+        key.removeprefix(prefix): settings[key] for key in settings if key.startswith(prefix)
+    }
+    implementation = properties.pop("catalog-impl", "").rpartition(".")[2]
+    kind = KINDS.get(implementation, implementation) or properties.get("type", "hive").lower()
+    if kind == "jdbc":
+        return properties | {"type": "sql", "uri": _sql_uri(properties)}
+    if kind == "hive" and "uri" not in properties:
+        properties["uri"] = hadoop_conf(spark).get("hive.metastore.uris", "")
+    return properties | {"type": kind}
+
+
+def _sql_uri(properties: dict[str, str]) -> str:
+    """Respells a JDBC URL as SQLAlchemy's."""
+    driver, _, rest = properties["uri"].removeprefix("jdbc:").partition(":")
+    if driver == "sqlite":
+        return f"sqlite:///{rest.removeprefix('file:')}"
+    login = [quote(properties.pop(f"jdbc.{key}", ""), safe="") for key in ("user", "password")]
+    return f"{driver}://{':'.join(login) + '@' if login[0] else ''}{rest.removeprefix('//')}"
