@@ -32,6 +32,12 @@ class Desilt:
         assert code is None or done.returncode == code, (done.returncode, done.stderr)
         return done
 
+    def peak_memory(self, *args):
+        """Returns the most bytes that a run held, as GNU time reports them."""
+        command = ["time", "--format=%M", BINARY, *map(str, args)]
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        return int(done.stderr.split()[-1]) << 10
+
     def __call__(self, *args, code=0, env=None):
         return json.loads(self.run(*args, "--json", code=code, env=env).stdout)
 

@@ -56,6 +56,16 @@ func (v *Vector) PlainSize() int {
 	return size
 }
 
+// Sound reports whether the levels and values agree with each other and with a column.
+func (v *Vector) Sound(width int, maxDef, maxRep uint8) bool {
+	present := v.Entries
+	if v.Def != nil {
+		present = Count(v.Def, maxDef)
+	}
+	return present == v.Present() && (present == 0 || v.Values.Width == width) && (v.Def == nil || len(v.Def) == v.Entries) &&
+		len(v.Rep) == v.Entries*Is(maxRep > 0) && (len(v.Rep) == 0 || v.Rep[0] == 0)
+}
+
 // Rows returns the number of rows.
 func (v *Vector) Rows() int {
 	if v.Rep == nil {

@@ -33,6 +33,7 @@ type Cursor struct {
 	defs       []uint8
 	translated []uint8
 	zeros      []int32
+	zeroReps   []uint8
 }
 
 // Cursor starts to read one leaf of one row group.
@@ -174,7 +175,10 @@ func (c *Cursor) loadPage(ctx context.Context) error {
 		}
 	}
 	if c.source.missing {
-		page.Values = &c.fill
+		if page.Values = &c.fill; page.Rep == nil && c.leaf.MaxRep > 0 {
+			c.zeroReps = column.Resize(c.zeroReps, page.Entries)
+			page.Rep = c.zeroReps
+		}
 		if c.fill.Len() > 0 {
 			c.zeros = column.Resize(c.zeros, column.Count(page.Def, c.leaf.MaxDef)+1)
 			page.Index = c.zeros[1:]

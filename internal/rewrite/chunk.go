@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -56,6 +57,9 @@ func newChunkWriter(leaf *parquet.Leaf, style *pageStyle, skips *atomic.Int32) *
 
 // add copies what it keeps of v.
 func (c *chunkWriter) add(v *column.Vector) error {
+	if !v.Sound(c.leaf.Field.Width(), c.leaf.MaxDef, c.leaf.MaxRep) {
+		return fmt.Errorf("column %v would get levels that do not match its values", c.leaf.Path)
+	}
 	if len(c.pages) == 0 && c.levels.entries == 0 {
 		c.coding = c.style.patience > 0 && c.coded.begin()
 	}
