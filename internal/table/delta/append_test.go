@@ -100,9 +100,9 @@ func TestRules(t *testing.T) {
 		column("a", "byte", `"CURRENT_DEFAULT":"7"`), column("b", "string", `"CURRENT_DEFAULT":"''","__CHAR_VARCHAR_TYPE_STRING":"varchar(3)"`),
 		column("c", "timestamp", `"CURRENT_DEFAULT":"'2024-01-01 00:00:00'"`), column("d", "date", `"CURRENT_DEFAULT":"DATE '1970-01-02'"`),
 		column("e", "long", `"CURRENT_DEFAULT":"NULL"`),
-	}, nil))
+	}, []string{"b"}))
 	want := []table.ColumnRule{
-		{Path: []string{"a"}, Default: []byte{7, 0, 0, 0}}, {Path: []string{"b"}, Default: []byte{}, MaxLength: 3},
+		{Path: []string{"a"}, Default: []byte{7, 0, 0, 0}}, {Path: []string{"b"}, Default: []byte{}, MaxLength: 3, NotEmpty: true},
 		{Path: []string{"c"}, Expression: "'2024-01-01 00:00:00'"}, {Path: []string{"d"}, Default: []byte{1, 0, 0, 0}},
 	}
 	if got := must(l.begin(nil)).Rules(); !reflect.DeepEqual(got, want) {

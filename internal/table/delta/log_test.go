@@ -122,7 +122,7 @@ func TestC23PartitionsAreEqualExactlyWhenTheirValuesAre(t *testing.T) {
 		"timestamp": {
 			{`"2024-01-31 12:00:00"`, `"2024-01-31 12:00:00.000000"`, `"2024-01-31T12:00:00.000000Z" p=2024-01-31%2012%253A00%253A00`},
 			// Its writer was eight hours behind, so the zoneless noon is another instant.
-			{`"2024-01-31T12:00:00Z" p=2024-01-31%2004%253A00%253A00`},
+			{`"2024-01-31T12:00:00Z" p=2024-01-31%2004%253A00%253A00`, `"2024-01-31 12:00:00" p=2024-01-31T12%253A00%253A00Z`},
 			{`"2024-01-31 12:00:00.000001"`},
 		},
 	} {

@@ -1,8 +1,10 @@
 package delta
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -22,8 +24,8 @@ const (
 // partitions gives the files of a snapshot their shared *table.Partition.
 //
 // A timestamp that is logged without a zone is in the zone of its writer, which
-// is unrecorded. So "12:00:00" and "12:00:00Z" are one partition only if the
-// second file's folder, which writers name in their own zone, also says 12:00:00.
+// is unrecorded. So "12:00:00" and "12:00:00Z" are one partition only if a
+// file shows that zone to be UTC, with one spelling in the log and the other in its folder.
 type partitions struct {
 	table *Table
 	*definition
@@ -134,11 +136,8 @@ func loggedValue(logged map[string]string, name string) string {
 
 // folderValue spells equal values alike, and distinct ones apart.
 func folderValue(column *schema.Field, value schema.Value, logged, folder string) string {
-	if column.Kind == schema.Timestamp && column.UTC {
-		local := escapeFolder(column.Instant(value.(int64)).Format(wallClock))
-		if !hasZone(logged) || namesValue(folder, column, value) {
-			return local
-		}
+	if column.Kind == schema.Timestamp && column.UTC && !hasZone(cmp.Or(timestampIn(folder, column, value), logged)) {
+		return escapeFolder(column.Instant(value.(int64)).Format(wallClock))
 	}
 	if text := column.Format(value); text != nullFolder {
 		return escapeFolder(text)
@@ -152,13 +151,15 @@ func hasZone(timestamp string) bool {
 	return clock >= 0 && strings.ContainsAny(timestamp[clock:], "Z+-")
 }
 
-// namesValue reports whether a path has a folder that gives the column this timestamp, without a zone.
-func namesValue(path string, column *schema.Field, value schema.Value) bool {
+// timestampIn returns how a path's folder for the column spells this value, if it does.
+func timestampIn(path string, column *schema.Field, value schema.Value) string {
 	_, rest, _ := strings.Cut(path, "/"+escapeFolder(column.StoredName())+"=")
 	text, _, _ := strings.Cut(rest, "/")
-	text = strings.NewReplacer("%3A", ":", "%20", " ").Replace(text)
-	named, err := column.Parse(text)
-	return err == nil && !hasZone(text) && named == value
+	text, _ = url.PathUnescape(text)
+	if named, err := column.Parse(text); err != nil || named != value {
+		return ""
+	}
+	return text
 }
 
 // folderFor uses a short prefix where names of columns are meant to stay out of paths, or do not fit.

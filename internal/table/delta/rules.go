@@ -2,6 +2,7 @@ package delta
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 
 var quotedLiteral = regexp.MustCompile(`(?i)^(?:(date|timestamp|timestamp_ntz)\s*)?'([^'\\]*)'$`)
 
-// rules returns the defaults and length limits of the table's columns.
+// rules returns the defaults and the limits on length of the table's columns.
 func (d *definition) rules() (rules []table.ColumnRule) {
 	for _, column := range d.columns {
 		rule := table.ColumnRule{Path: column.path}
@@ -30,6 +31,16 @@ func (d *definition) rules() (rules []table.ColumnRule) {
 		if rule.MaxLength > 0 || rule.Default != nil || rule.Expression != "" {
 			rules = append(rules, rule)
 		}
+	}
+	for _, column := range d.partitionColumns {
+		if column.Kind != schema.String && column.Kind != schema.Binary {
+			continue
+		}
+		i := slices.IndexFunc(rules, func(r table.ColumnRule) bool { return slices.Equal(r.Path, column.Source) })
+		if i < 0 {
+			i, rules = len(rules), append(rules, table.ColumnRule{Path: column.Source})
+		}
+		rules[i].NotEmpty = true
 	}
 	return rules
 }
