@@ -52,7 +52,7 @@ def test_c2_c8_c9_c22_every_feature_at_once(desilt, checkpoint, spark, table):
     )
     table.sql("insert into $T select id, id, id, struct(id), id % 2 from range(0, 40, 1, 2)")
     table.sql(
-        "merge into $T t using range(3, 6) m on t.id = m.id"
+        "merge into $T t using (select * from range(3, 6)) m on t.id = m.id"
         " when matched and m.id = 3 then delete when matched then update set old = 'merged'"
     )
     table.sql("alter table $T rename column old to new")
