@@ -150,9 +150,6 @@ func (s *surveyor) measure(ctx context.Context) (*health.Report, error) {
 		facts.Vacuum, facts.Footers = s.planVacuum(ctx, files), s.readFooters(ctx, census)
 	}
 	report := census.Assess(facts)
-	if err := s.snapshot.Permit(ctx, table.Compact); err != nil && !facts.Listed {
-		s.note("Desilt would refuse to compact it: %v", err)
-	}
 	report.Notes = s.notes
 	return report, ctx.Err()
 }
