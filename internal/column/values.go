@@ -10,7 +10,10 @@ import (
 	"github.com/parquet-go/bitpack/unsafecast"
 )
 
-const lengthPrefix = 4
+const (
+	lengthPrefix = 4
+	cacheSize    = 4 << 20
+)
 
 // Values are non-null values in Parquet's PLAIN layout, except that a boolean takes a byte.
 type Values struct {
@@ -128,10 +131,23 @@ func (v *Values) gatherByteArrays(src *Values, index []int32) {
 		ends[i] = end
 	}
 	Extend(&v.Data, int(end-start))
+	if len(src.Data) > cacheSize {
+		touch(src, index)
+	}
 	for i, at := range index {
 		copy(v.Data[start:ends[i]], src.Data[offsets[at]:])
 		start = ends[i]
 	}
+}
+
+// touch loads values into the cache in a loop so short that many loads are in flight at once.
+//
+//go:noinline
+func touch(src *Values, index []int32) (sum byte) {
+	for _, at := range index {
+		sum += src.Data[src.Offsets[at]] + src.Data[src.Offsets[at+1]-1]
+	}
+	return sum
 }
 
 // Pick sets each dst[i] to src[index[i]].

@@ -87,7 +87,7 @@ func (c *Cursor) Next(ctx context.Context, maxRows int) (*column.Vector, int, er
 		rows := v.Rows()
 		c.rows -= int64(rows)
 		drained := c.page.Entries == 0 && (c.decoder.entries == 0 || c.source.column < 0)
-		if c.rows > 0 && (!drained || c.source.column < 0) || c.rows == 0 && drained {
+		if c.rows > 0 && (!drained || c.source.column < 0) || c.rows == 0 && (drained || c.source.missing) {
 			return v, rows, nil
 		}
 		err = errRowCount

@@ -76,7 +76,7 @@ func (c *codedValues) flush(levels []byte, into *page) (raw []byte, err error) {
 	encoder := rle.Encoding{BitWidth: c.bitWidth()}
 	c.scratch, err = encoder.EncodeInt32(c.scratch[:0], c.ids)
 	c.ids = c.ids[:0]
-	return append(append(pool.Grow(levels, 1+len(c.scratch)), byte(encoder.BitWidth)), c.scratch...), err
+	return appendShortRuns(append(pool.Grow(levels, 1), byte(encoder.BitWidth)), c.scratch, encoder.BitWidth), err
 }
 
 // distinctIDs returns each id of the page once, so that each value is compared once.

@@ -27,10 +27,10 @@ type page struct {
 }
 
 // seal compresses raw and puts blocks behind it. It takes over both.
-func (p *page) seal(c codec.Codec, raw []byte, blocks blockRun) {
+func (p *page) seal(c *codec.Compressor, raw []byte, blocks blockRun) {
 	defer pool.Put(raw)
 	rawSize := len(raw) + blocks.rawSize
-	body, err := codec.Compress(c, nil, raw)
+	body, err := c.Compress(raw)
 	defer pool.Put(body)
 	if p.err = err; err != nil {
 		return
@@ -108,8 +108,30 @@ func (l *levels) appendRuns(dst []byte, values []uint8, maxLevel uint8) (_ []byt
 		encoder := rle.Encoding{BitWidth: bits.Len8(maxLevel)}
 		l.scratch, err = encoder.EncodeLevels(l.scratch[:0], values)
 	}
-	dst = binary.LittleEndian.AppendUint32(pool.Grow(dst, 4+len(l.scratch)), uint32(len(l.scratch)))
-	return append(dst, l.scratch...), err
+	start := len(dst) + 4
+	dst = appendShortRuns(pool.Grow(dst, 4)[:start], l.scratch, bits.Len8(maxLevel))
+	binary.LittleEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+	return dst, err
+}
+
+// appendShortRuns copies run-length encoded data, and cuts its bit-packed runs to the
+// length that other writers use. DuckDB unpacks longer ones at half the speed.
+func appendShortRuns(dst, runs []byte, width int) []byte {
+	const maxGroups = 60 // a one-byte header, and a multiple of 32 values
+	for dst = pool.Grow(dst, len(runs)+len(runs)/maxGroups+1); len(runs) > 0; {
+		header, n := binary.Uvarint(runs)
+		if header&1 == 0 {
+			n += (width + 7) / 8
+			dst, runs = append(dst, runs[:n]...), runs[n:]
+			continue
+		}
+		runs = runs[n:]
+		for left := int(header >> 1); left > 0; left -= maxGroups {
+			groups := min(left, maxGroups)
+			dst, runs = append(append(dst, byte(groups<<1|1)), runs[:groups*width]...), runs[groups*width:]
+		}
+	}
+	return dst
 }
 
 // appendBits packs booleans, eight to a byte.
