@@ -37,7 +37,8 @@ def test_evolved_schemas_keep_values_in_their_columns(run, lake):
         "alter table $t alter column id type bigint",
         "alter table $t alter column f type double",
         "alter table $t alter column m type decimal(25, 2)",
-        "insert into $t values ('new', 5000000000, 's', 'a', 0.1, 1e20, (2, 3), array((2, 'q')), null)",
+        "insert into $t values"
+        " ('new', 5000000000, 's', 'a', 0.1, 1e20, (2, 3), array((2, 'q')), null)",
     )
     before, python_before = table.rows(), table.pyiceberg_rows()
 
@@ -129,7 +130,8 @@ def test_the_tables_order_codec_and_size_are_the_defaults(run, lake):
     assert file.sort_order_id == 1 and stored.metadata.row_group(0).column(0).compression == "GZIP"
     assert run("compact", table.name)["commits"] == 0
     before = table.rows()
-    call = "call lake.system.rewrite_data_files(table => '{}', strategy => 'sort', sort_order => 'zorder(id, n)', options => map('rewrite-all', 'true'))"
+    call = "call lake.system.rewrite_data_files(table => '{}', strategy => 'sort',"
+    call += " sort_order => 'zorder(id, n)', options => map('rewrite-all', 'true'))"
     assert run("sql", call.format(table.identifier))["files_added"] == 1
     assert table.rows() == before and not table.files()[0].sort_order_id
 

@@ -128,9 +128,9 @@ def test_a_stale_copy_in_another_catalog_keeps_the_newer_files(desilt, subject, 
     subject.append([(2, "a", 2)])
     subject.append([(3, "a", 3)])
 
-    assert desilt("vacuum", stale.name, *VACUUM_ALL, env=stale.env)["files_deleted"] == 0
+    refusal = desilt.run("vacuum", stale.name, *VACUUM_ALL, code=3, env=stale.env)
 
-    assert len(subject.rows()) == 3
+    assert "another catalog" in refusal.stderr and len(subject.rows()) == 3
 
 
 def test_c15_a_live_file_known_by_another_path_stops_deletion(desilt, subject, tmp_path):
@@ -146,11 +146,13 @@ def test_c15_a_live_file_known_by_another_path_stops_deletion(desilt, subject, t
     assert "same file" in refusal.stderr and subject.rows() == [(1, "a", 1)]
 
 
-@pytest.mark.parametrize("damage", ["missing", "cut"])
+@pytest.mark.parametrize("damage", ["missing", "cut", "cut list"])
 def test_an_unreadable_manifest_stops_every_change(desilt, subject, damage):
     fragment(subject)
     table, stored = subject.load(), subject.stored_files()
     manifest = local(table.current_snapshot().manifests(table.io)[0].manifest_path)
+    if damage == "cut list":
+        manifest = local(table.current_snapshot().manifest_list)
     whole = manifest.read_bytes()
     if damage == "missing":
         manifest.unlink()

@@ -2,6 +2,7 @@ package iceberg
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
@@ -36,6 +37,10 @@ func (s *snapshot) list(ctx context.Context, of *metadata.Snapshot) (files []man
 	data, err := store.ReadAll(ctx, s.store, store.LocalPath(of.ManifestList))
 	if err == nil {
 		files, err = manifest.ReadList(data, of.ID)
+	}
+	// A list that is cut after its header is valid Avro.
+	if err == nil && len(files) == 0 && count(of, "total-data-files") > 0 {
+		err = errors.New("it is empty, although its snapshot has files")
 	}
 	if err != nil {
 		return nil, 0, s.unreadable("manifest list", of.ManifestList, err)

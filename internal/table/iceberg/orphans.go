@@ -132,11 +132,16 @@ func (w *sweep) checkSoleOwner(ctx context.Context, found *survey) error {
 	return w.inParallel(ctx, len(found.versions), func(ctx context.Context, i int) error {
 		path := found.versions[i]
 		id, err := readUUID(ctx, w.store, path)
-		// A commit that failed, or is under way, is just one version ahead.
-		if version, _ := catalog.FileVersion(path); err == nil && id != "" && (id != w.UUID || version > current+1) {
-			return shared(path + " belongs to another table, or is ahead of this catalog")
+		if err != nil || id == "" {
+			return err
+		} else if id != w.UUID {
+			return shared(path + " belongs to another table")
 		}
-		return err
+		// A commit that failed, or is under way, is just one version ahead.
+		if version, _ := catalog.FileVersion(path); version > current+1 {
+			return failure.Refusef("%s: %s is newer than this catalog knows, so another catalog writes the table; vacuum it there", w.owner.name, path)
+		}
+		return nil
 	})
 }
 
