@@ -1,0 +1,195 @@
+package auto
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/desilt/desilt/internal/analyze"
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/vacuum"
+)
+
+// chores follow compaction, which gives many files their statistics anyway.
+func (c *cycle) chores(ctx context.Context) {
+	wards := slices.DeleteFunc(slices.Clone(c.wards), func(w *ward) bool { return !w.active || w.isFolder() })
+	slices.SortStableFunc(wards, func(a, b *ward) int { return a.duty(Vacuum).due.Compare(b.duty(Vacuum).due) })
+	for i, w := range wards {
+		// One table has its turn however late it is, so that compaction cannot starve the rest.
+		late := i > 0 && c.allowance.timeLeft() <= 0
+		if c.mayReplace(ctx, w, Analyze) && c.inTime(ctx, w, Analyze, late) {
+			c.analyze(ctx, w)
+		}
+		if c.may(ctx, w, Vacuum) && c.inTime(ctx, w, Vacuum, late) {
+			c.vacuum(ctx, w)
+		}
+		if c.may(ctx, w, Checkpoint) && w.checked != w.info.Version {
+			c.checkpoint(ctx, w)
+		}
+	}
+}
+
+// may reports whether an action is due and allowed.
+func (c *cycle) may(ctx context.Context, w *ward, action Action) bool {
+	if ctx.Err() != nil || c.Now().Before(w.duty(action).due) {
+		return false
+	}
+	reason := w.forbids(action)
+	if reason != "" {
+		w.duty(action).succeed(c.Now())
+		c.decide(ctx, w, Decision{Action: action, Outcome: Skipped, Reason: reason}, nil)
+	}
+	return reason == ""
+}
+
+// mayReplace is may for an action whose commit touches existing files.
+func (c *cycle) mayReplace(ctx context.Context, w *ward, action Action) bool {
+	if !c.may(ctx, w, action) {
+		return false
+	}
+	reason := w.holds(c.Now())
+	if reason != "" {
+		c.decide(ctx, w, Decision{Action: action, Outcome: Held, Reason: reason}, nil)
+	}
+	return reason == ""
+}
+
+func (c *cycle) inTime(ctx context.Context, w *ward, action Action, late bool) bool {
+	if late {
+		c.decide(ctx, w, Decision{Action: action, Outcome: Deferred, Reason: "the budget of " + c.Budget.String() + " is spent"}, nil)
+	}
+	return !late
+}
+
+// permits asks the format's gate. A table that has, say, switched off the deletion of files is not at fault.
+func (c *cycle) permits(ctx context.Context, w *ward, action Action, operation table.Operation) bool {
+	snapshot, err := w.table.Snapshot(ctx)
+	if err == nil {
+		err = snapshot.Permit(ctx, operation)
+	}
+	if errors.Is(err, failure.ErrRefused) {
+		c.conclude(ctx, w, Decision{Action: action, Outcome: Skipped, Reason: err.Error()}, nil)
+	} else if err != nil {
+		c.decide(ctx, w, Decision{Action: action}, err)
+	}
+	w.scanned = true
+	return err == nil
+}
+
+// conclude records a chore, and schedules the next.
+func (c *cycle) conclude(ctx context.Context, w *ward, d Decision, err error) {
+	if err == nil {
+		w.duty(d.Action).succeed(c.Now().Add(w.terms.vacuumEvery))
+	}
+	c.decide(ctx, w, d, err)
+}
+
+func (c *cycle) analyze(ctx context.Context, w *ward) {
+	analyzer, ok := w.table.(table.Analyzer)
+	if !ok || !c.permits(ctx, w, Analyze, table.Analyze) {
+		return
+	}
+	part := &rationed{Table: w.table, Analyzer: analyzer, ward: w, allowance: c.allowance}
+	r, err := analyze.Run(ctx, part, analyze.Options{DryRun: c.DryRun, Progress: c.progress})
+	d := Decision{Action: Analyze, Outcome: Done, Reason: "without statistics, readers cannot skip them", Work: Work{FilesAnalyzed: r.FilesAnalyzed}}
+	switch {
+	case r.FilesAnalyzed > 0:
+	case part.overBudget:
+		d.Outcome, d.Reason = Deferred, "the budget of "+c.Budget.String()+" is spent"
+	default:
+		d.Outcome, d.Reason = Needless, "no file that is there to stay lacks statistics"
+	}
+	if part.overBudget {
+		c.decide(ctx, w, d, err)
+	} else {
+		c.conclude(ctx, w, d, err)
+	}
+}
+
+// rationed is a table that offers for analysis only the files that are worth it, within the budget.
+type rationed struct {
+	table.Table
+	table.Analyzer
+	ward       *ward
+	allowance  *allowance
+	overBudget bool
+}
+
+func (r *rationed) MissingStats(ctx context.Context) ([]table.File, string, error) {
+	files, base, err := r.Analyzer.MissingStats(ctx)
+	return slices.DeleteFunc(files, func(f table.File) bool {
+		if r.ward.willMerge(&f) || r.allowance.Bytes > 0 && f.Size > r.allowance.Bytes {
+			return true
+		} else if f.Size > r.allowance.bytes {
+			r.overBudget = true
+			return true
+		}
+		r.allowance.bytes -= f.Size
+		return false
+	}), base, err
+}
+
+// willMerge reports whether a file is small and in a partition that has yet to settle.
+func (f *follower) willMerge(file *table.File) bool {
+	o := f.partitions[file.Partition.Key]
+	return o != nil && file.Size < f.target/2 && o.smallFiles > 1 && (o.stale || o.settling || !o.quiet.IsZero())
+}
+
+func (c *cycle) vacuum(ctx context.Context, w *ward) {
+	if _, ok := w.table.(table.Vacuumer); !ok || !c.permits(ctx, w, Vacuum, table.Vacuum) {
+		return
+	}
+	p, err := w.planVacuum(ctx, c.Now())
+	if err != nil {
+		c.decide(ctx, w, Decision{Action: Vacuum}, err)
+		return
+	}
+	retention := "the retention of " + units.FormatDuration(p.Retention)
+	d, r := Decision{Action: Vacuum, Outcome: Done, Reason: "past " + retention, Notes: p.Notes}, vacuum.Preview(p)
+	if r == (vacuum.Result{}) {
+		d.Outcome, d.Reason = Needless, "nothing is past "+retention
+	} else if !c.DryRun {
+		r, err = vacuum.Execute(ctx, w.table, p, c.progress)
+	}
+	d.Work = Work{FilesDeleted: r.FilesDeleted, BytesDeleted: r.BytesDeleted, SnapshotsExpired: int64(r.SnapshotsExpired)}
+	c.conclude(ctx, w, d, err)
+}
+
+// planVacuum keeps the longer of the table's retention and the rule's. Whatever
+// they say it spares new files, which a running write may be about to commit.
+func (w *ward) planVacuum(ctx context.Context, now time.Time) (*table.VacuumPlan, error) {
+	p, err := vacuum.Plan(ctx, w.table, table.VacuumRequest{Now: now})
+	if err == nil && p.Retention < w.terms.retain {
+		p, err = vacuum.Plan(ctx, w.table, table.VacuumRequest{Now: now, Retain: &w.terms.retain})
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.Data = slices.DeleteFunc(p.Data, func(file store.Entry) bool { return file.Modified.After(now.Add(-w.terms.minFileAge)) })
+	return p, nil
+}
+
+func (c *cycle) checkpoint(ctx context.Context, w *ward) {
+	log, ok := w.table.(table.CheckpointAdviser)
+	if !ok {
+		return
+	}
+	reason, err := log.CheckpointDue(ctx)
+	written := reason != ""
+	if written && !c.DryRun {
+		written, err = log.Checkpoint(ctx)
+	}
+	d := Decision{Action: Checkpoint, Outcome: Needless, Reason: "the metadata is quick to read"}
+	if written {
+		d.Outcome, d.Reason, d.Checkpoints = Done, reason, 1
+	}
+	if err == nil {
+		w.checked = w.info.Version
+		w.duty(Checkpoint).succeed(c.Now())
+	}
+	c.decide(ctx, w, d, err)
+}

@@ -1,0 +1,128 @@
+// Package monitor serves a running service's metrics, health check and report. It can change nothing.
+package monitor
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/desilt/desilt/internal/auto"
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/report"
+	"github.com/desilt/desilt/internal/survey"
+)
+
+const clientPatience = 30 * time.Second
+
+// Service is what is shown.
+type Service interface {
+	Status() *auto.Status
+	Stalled() error
+}
+
+// Monitor is a running HTTP server.
+type Monitor struct {
+	URL    string
+	server *http.Server
+}
+
+// Start listens on PORT, :PORT or HOST:PORT. Without a host, that is on loopback.
+func Start(address string, service Service, roots []string) (*Monitor, error) {
+	address, err := complete(address)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; give --listen another address", err)
+	}
+	handler := routes(service, roots)
+	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		handler = localOnly(handler)
+	}
+	server := &http.Server{Handler: handler, ReadTimeout: clientPatience, WriteTimeout: clientPatience}
+	go func() { _ = server.Serve(listener) }() // It ends with Close.
+	return &Monitor{"http://" + listener.Addr().String(), server}, nil
+}
+
+// Close stops the server.
+func (m *Monitor) Close() error { return m.server.Close() }
+
+func complete(address string) (string, error) {
+	full := address
+	if !strings.Contains(full, ":") {
+		full = ":" + full
+	}
+	host, port, err := net.SplitHostPort(full)
+	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
+		return "", failure.Usagef("cannot listen on %q; write a port or an address, like 9464 or 10.0.0.5:9464", address)
+	}
+	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), nil
+}
+
+// localOnly keeps a web page from reading the report by pointing its own name at loopback.
+func localOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		host := (&url.URL{Host: r.Host}).Hostname()
+		if _, err := netip.ParseAddr(host); err != nil && !strings.EqualFold(host, "localhost") {
+			http.Error(w, "on loopback, only localhost and IP addresses are answered", http.StatusMisdirectedRequest)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// routes ignores errors of writing, which mean that the client has gone.
+func routes(service Service, roots []string) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collector{service}, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if err := service.Stalled(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		} else {
+			fmt.Fprintln(w, "ok")
+		}
+	})
+	mux.HandleFunc("GET /status", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(service.Status())
+	})
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_ = report.Write(w, page(service.Status(), roots))
+	})
+	return mux
+}
+
+// page shows the last decisions as each table's notes.
+func page(status *auto.Status, roots []string) report.Page {
+	p := report.Page{Roots: roots, Time: cmp.Or(status.CycleEnded, time.Now())}
+	for _, t := range status.Tables {
+		if t.Failures[auto.Watch] > 0 {
+			p.Failures = append(p.Failures, survey.Failure{Table: t.Table, Error: t.Decisions[0].Reason})
+		} else if t.Findings != nil {
+			noted := *t.Findings.Report
+			noted.Notes = nil
+			for _, d := range t.Decisions {
+				noted.Notes = append(noted.Notes, fmt.Sprintf("%s UTC, %s %s: %s", d.Time.Format(time.DateTime), d.Action, d.Outcome, d.Explain()))
+			}
+			noted.Notes = append(noted.Notes, t.Findings.Notes...)
+			p.Tables = append(p.Tables, survey.Findings{Report: &noted, Diagnosis: t.Findings.Diagnosis})
+		}
+	}
+	survey.Rank(p.Tables)
+	return p
+}

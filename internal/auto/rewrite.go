@@ -1,0 +1,194 @@
+package auto
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/desilt/desilt/internal/compact"
+	"github.com/desilt/desilt/internal/plan"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/units"
+)
+
+const (
+	// maxPasses bounds how often a cycle returns to a table, to merge the tails of tasks or redo lost ones.
+	maxPasses = 3
+	// maxRankedFiles bounds the memory of plans. Past it, they are worked off before more tables are planned.
+	maxRankedFiles = 1_000_000
+)
+
+// compact plans every table, and does the best jobs first.
+func (c *cycle) compact(ctx context.Context) {
+	wards := slices.DeleteFunc(slices.Clone(c.wards), func(w *ward) bool { return !w.active })
+	for pass := range maxPasses {
+		var jobs []job
+		var again []*ward
+		held := 0
+		for group := range slices.Chunk(wards, 4*parallelTables) {
+			for _, j := range c.planAll(ctx, group, pass) {
+				jobs, held = append(jobs, j), held+len(j.Inputs)
+			}
+			if held >= maxRankedFiles {
+				again, jobs, held = append(again, c.carryOut(ctx, jobs)...), nil, 0
+			}
+		}
+		if wards = append(again, c.carryOut(ctx, jobs)...); c.DryRun || ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+func (c *cycle) planAll(ctx context.Context, wards []*ward, pass int) []job {
+	jobs := make([][]job, len(wards))
+	inParallel(wards, func(i int, w *ward) {
+		if pass > 0 {
+			c.follow(ctx, w)
+		}
+		if w.deferredBytes = 0; !w.active || !c.mayReplace(ctx, w, Compact) {
+			return
+		}
+		var err error
+		if jobs[i], err = c.plan(ctx, w); err != nil {
+			c.decide(ctx, w, Decision{Action: Compact}, err)
+		} else if len(jobs[i]) == 0 {
+			if w.duty(Compact).succeed(c.Now()); pass == 0 {
+				c.decide(ctx, w, w.idleness(), nil)
+			}
+		}
+	})
+	return slices.Concat(jobs...)
+}
+
+// plan judges the partitions that may need work.
+func (c *cycle) plan(ctx context.Context, w *ward) ([]job, error) {
+	now := c.Now()
+	whole := w.partitions == nil || !now.Before(w.review)
+	if whole {
+		w.partitions, w.review = nil, now.Add(units.Day)
+	}
+	request := compact.Request{Policy: w.terms.layout}
+	if w.terms.skips(Cluster) {
+		request.Policy.Order, request.Unordered = table.Order{}, true
+	}
+	due := w.due(now)
+	if !whole && len(due) == 0 {
+		return nil, nil
+	} else if !whole {
+		request.Keep, request.Policy.TargetSize = func(p *table.Partition) bool { return due[p.Key] }, w.target
+	}
+	verdicts := map[string]*outlook{}
+	var tasks []plan.Task
+	request.Planner = func(files []table.File, base plan.Policy) []plan.Task {
+		key := files[0].Partition.Key
+		v := w.judge(files, c.Budget.fit(base), now, w.partitions[key] != nil && w.partitions[key].settling)
+		verdicts[key], tasks = new(v.outlook), append(tasks, v.tasks...)
+		return nil // The plan would hold on to all the other files.
+	}
+	w.scanned = true
+	p, err := compact.Prepare(ctx, w.table, request)
+	if err != nil {
+		return nil, err
+	}
+	if fitted := c.Budget.fit(plan.Policy{TargetSize: p.Target.Size}).TargetSize; fitted < p.Target.Size {
+		p.Notes = append(p.Notes, fmt.Sprintf("the budget allows files of %s, not the target of %s", units.FormatSize(fitted), units.FormatSize(p.Target.Size)))
+		p.Target.Size = fitted
+	}
+	w.remember(p, due, verdicts)
+	return w.jobs(p, tasks), nil
+}
+
+func (w *ward) jobs(p *compact.Plan, tasks []plan.Task) (jobs []job) {
+	for _, task := range tasks {
+		if benefit := benefitOf(&task, p.Order); benefit > 0 {
+			task.Inputs = slices.Clone(task.Inputs)
+			jobs = append(jobs, job{task, w, p, benefit})
+		}
+	}
+	return jobs
+}
+
+func (w *ward) idleness() Decision {
+	count, mostFiles, quiet := w.hot()
+	if count == 0 {
+		return Decision{Action: Compact, Outcome: Needless, Reason: "no rewrite would pay, at a target size of " + units.FormatSize(w.target)}
+	}
+	return Decision{Action: Compact, Outcome: Waiting, Reason: fmt.Sprintf("%s written lately, with at most %s of the %d allowed; settling from %s",
+		units.Plural(count, "partition"), units.Plural(mostFiles, "small file"), w.maxSmall, clock(quiet))}
+}
+
+// carryOut does the jobs that fit in the budget, and returns the tables that had all theirs tried.
+func (c *cycle) carryOut(ctx context.Context, jobs []job) (tried []*ward) {
+	rank(jobs)
+	for _, group := range byTable(jobs) {
+		tried = append(tried, group[0].ward)
+	}
+	var late []job
+	for ctx.Err() == nil {
+		var round []job
+		if round, jobs = c.allowance.take(jobs); len(round) == 0 {
+			break
+		}
+		for _, group := range byTable(round) {
+			if c.allowance.spent() || ctx.Err() != nil {
+				late = append(late, group...)
+			} else {
+				c.rewrite(ctx, group)
+			}
+		}
+	}
+	for _, group := range byTable(append(late, jobs...)) {
+		c.putOff(ctx, group)
+	}
+	return slices.DeleteFunc(tried, func(w *ward) bool { return w.deferredBytes > 0 })
+}
+
+// rewrite runs jobs of one table.
+func (c *cycle) rewrite(ctx context.Context, jobs []job) {
+	w, p, started := jobs[0].ward, *jobs[0].plan, c.Now()
+	if started.Before(w.duty(Compact).due) { // An earlier round failed.
+		w.leaveUndone(jobs)
+		return
+	}
+	d := estimate(jobs)
+	if d.Outcome, d.Notes = Done, p.Notes; c.DryRun {
+		c.decide(ctx, w, d, nil)
+		return
+	}
+	for _, j := range jobs {
+		p.Tasks, c.allowance.effort = append(p.Tasks, j.Task), c.allowance.effort+j.effort()
+	}
+	r, err := c.Rewrite(ctx, w.table, &p, c.progress)
+	c.allowance.busy += c.Now().Sub(started)
+	if d.Work = (Work{}); r != nil {
+		d.Work = Work{FilesRemoved: r.FilesRemoved, FilesAdded: r.FilesAdded, BytesRemoved: r.BytesRemoved, BytesAdded: r.BytesAdded}
+		if d.Notes = slices.Concat(r.Warnings, r.Notes); r.Checkpointed {
+			d.Checkpoints = 1
+		}
+	}
+	if err != nil {
+		w.leaveUndone(jobs)
+	} else if w.duty(Compact).succeed(started); d.FilesRemoved == 0 {
+		d.Outcome, d.Reason = Needless, "the files cannot be merged with one another"
+	}
+	c.decide(ctx, w, d, err)
+}
+
+func (c *cycle) putOff(ctx context.Context, jobs []job) {
+	w, d := jobs[0].ward, estimate(jobs)
+	w.leaveUndone(jobs)
+	w.deferredBytes = d.BytesRemoved
+	if d.Outcome, d.Reason = Deferred, "the budget of "+c.Budget.String()+" went to work that pays better"; c.Budget.Bytes > 0 &&
+		!slices.ContainsFunc(jobs, func(j job) bool { return j.Bytes <= c.Budget.Bytes }) {
+		d.Reason = "each task is larger than the whole budget of " + c.Budget.String() + "; raise it"
+	}
+	if ctx.Err() == nil {
+		c.decide(ctx, w, d, nil)
+	}
+}
+
+func (w *ward) leaveUndone(jobs []job) {
+	for _, j := range jobs {
+		w.outlook(j.Partition).stale = true
+	}
+}

@@ -1,0 +1,135 @@
+// Package auto maintains tables unattended. Each cycle follows their new
+// commits, ranks the work that would pay, and does what fits in the budget.
+package auto
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/desilt/desilt/internal/compact"
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/lake"
+	"github.com/desilt/desilt/internal/survey"
+	"github.com/desilt/desilt/internal/table"
+)
+
+// Options say what a Service maintains, and connect it to the world.
+type Options struct {
+	Settings
+	DryRun bool
+	// Find visits the tables under the roots, and OpenInPlace opens a plain folder for swapping.
+	Find        func(context.Context, lake.Visit) error
+	OpenInPlace func(ctx context.Context, name string) (table.Table, error)
+	// Rewrite runs and commits a plan.
+	Rewrite func(ctx context.Context, t table.Table, p *compact.Plan, progress func(done, total int64)) (*compact.Result, error)
+	// Survey, if set, has each table's health measured for the Status.
+	Survey *survey.Options
+	// Decided is told of each decision that does not just repeat the last. Calls do not overlap.
+	Decided func(Decision)
+	Now     func() time.Time
+}
+
+// Service maintains tables. Only Status and Stalled may be called while it runs.
+type Service struct {
+	Options
+	every time.Duration
+	scope *scope
+	// wards are in order of name.
+	wards      []*ward
+	nextSearch time.Time
+	cycles     int
+
+	// mu guards the reporting of decisions.
+	mu   sync.Mutex
+	work Work
+
+	status atomic.Pointer[Status]
+	// heartbeat is the last sign of progress.
+	heartbeat atomic.Pointer[time.Time]
+}
+
+// New checks the settings. It does no I/O.
+func New(options Options) (*Service, error) {
+	sc, err := newScope(&options.Settings)
+	if err != nil {
+		return nil, failure.Usagef("%w", err)
+	} else if options.Every < 0 || options.Budget.Bytes < 0 || options.Budget.Time < 0 {
+		return nil, failure.Usagef("the time between cycles and the budget must not be negative")
+	}
+	s := &Service{Options: options, scope: sc, every: cmp.Or(time.Duration(options.Every), DefaultEvery)}
+	s.status.Store(&Status{Tables: []TableStatus{}})
+	s.beat()
+	return s, nil
+}
+
+// Run does cycles until ctx ends. A table that fails is tried again later.
+func (s *Service) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		s.Cycle(ctx)
+		// Two copies that keep in step would do the same work, and one would lose it.
+		select {
+		case <-time.After(s.every - rand.N(s.every/10+1)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Cycle does the maintenance that is due.
+func (s *Service) Cycle(ctx context.Context) {
+	c := &cycle{Service: s, allowance: s.Budget.start(s.Now)}
+	c.watch(ctx)
+	if s.cycles == 0 {
+		c.measure(ctx)
+		s.publish(nil)
+	}
+	c.compact(ctx)
+	c.chores(ctx)
+	c.measure(ctx)
+	s.cycles++
+	s.publish(c)
+}
+
+// cycle is one round of maintenance.
+type cycle struct {
+	*Service
+	allowance *allowance
+	// searched says that the roots were searched in this cycle.
+	searched bool
+}
+
+func (s *Service) beat() { s.heartbeat.Store(new(s.Now())) }
+
+func (s *Service) progress(_, _ int64) { s.beat() }
+
+// decide records a decision. With an error, the duty backs off and the error is the reason.
+func (s *Service) decide(ctx context.Context, w *ward, d Decision, err error) {
+	s.beat()
+	duty := w.duty(d.Action)
+	d.Time, d.Table = s.Now().UTC(), w.name
+	switch {
+	case err != nil && ctx.Err() != nil && d.Work == Work{}:
+		return
+	case err != nil && ctx.Err() != nil:
+		d.Reason += "; interrupted"
+	case err != nil:
+		if d.Outcome, d.Reason = duty.fail(err, d.Time, s.every), err.Error(); d.Outcome != Lost {
+			d.Retry = duty.due
+		}
+	case d.Outcome == Done && s.DryRun:
+		d.Outcome = Planned
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if d.Outcome != Deferred {
+		w.work.add(d.Work)
+		s.work.add(d.Work)
+	}
+	if d.Outcome != duty.last.Outcome || d.Work != (Work{}) || err != nil {
+		s.Decided(d)
+	}
+	duty.last = d
+}

@@ -1,0 +1,110 @@
+package auto
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/desilt/desilt/internal/plan"
+	"github.com/desilt/desilt/internal/statement"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/units"
+)
+
+// Settings are the auto section of the configuration file.
+type Settings struct {
+	Roots            []string
+	Every            units.Duration
+	Budget           Budget
+	Listen           string
+	Include, Exclude []string
+	// InPlace names each plain folder whose files may be swapped.
+	InPlace []string `yaml:"in-place"`
+	Rule    `yaml:",inline"`
+	// Rules apply in order, each over those before it.
+	Rules []TableRule
+}
+
+// TableRule is a Rule for the tables that match a pattern.
+type TableRule struct {
+	Match string
+	Rule  `yaml:",inline"`
+}
+
+// Rule says how tables are maintained. What it leaves unset is inherited.
+type Rule struct {
+	MaxSmallFiles *int            `yaml:"max-small-files"`
+	SettleAfter   *units.Duration `yaml:"settle-after"`
+	TargetSize    *units.Size     `yaml:"target-size"`
+	Order         *string
+	BesideMerges  *bool           `yaml:"beside-merges"`
+	VacuumEvery   *units.Duration `yaml:"vacuum-every"`
+	Retain        *units.Duration
+	MinFileAge    *units.Duration `yaml:"min-file-age"`
+	// Skip adds to the actions that are already skipped.
+	Skip []Action
+}
+
+// The defaults.
+const (
+	DefaultEvery         = time.Minute
+	DefaultMaxSmallFiles = 100
+	DefaultSettleAfter   = time.Hour
+	// DefaultServiceTime keeps a backlog from starving the tables that are being written.
+	DefaultServiceTime = 10 * time.Minute
+)
+
+// terms are the rules of one table, laid over one another.
+type terms struct {
+	policy
+	layout                          plan.Policy
+	besideMerges                    bool
+	vacuumEvery, retain, minFileAge time.Duration
+	skip                            []Action
+}
+
+var defaultTerms = terms{policy: policy{DefaultMaxSmallFiles, DefaultSettleAfter}, vacuumEvery: units.Day, minFileAge: units.Day}
+
+func (t terms) with(r *Rule) (_ terms, err error) {
+	overlay(&t.maxSmall, r.MaxSmallFiles)
+	overlay((*units.Duration)(&t.settleAfter), r.SettleAfter)
+	overlay((*units.Size)(&t.layout.TargetSize), r.TargetSize)
+	overlay(&t.besideMerges, r.BesideMerges)
+	overlay((*units.Duration)(&t.vacuumEvery), r.VacuumEvery)
+	overlay((*units.Duration)(&t.retain), r.Retain)
+	overlay((*units.Duration)(&t.minFileAge), r.MinFileAge)
+	t.skip = slices.Concat(t.skip, r.Skip)
+	if r.Order != nil && strings.EqualFold(*r.Order, string(table.Auto)) {
+		t.layout.Order = table.Order{Curve: table.Auto}
+	} else if r.Order != nil {
+		t.layout.Order, err = statement.ParseOrder(*r.Order)
+	}
+	return t, cmp.Or(err, t.check())
+}
+
+func overlay[T any](target, value *T) {
+	if value != nil {
+		*target = *value
+	}
+}
+
+func (t *terms) check() error {
+	for _, action := range t.skip {
+		if !slices.Contains([]Action{Compact, Cluster, Checkpoint, Analyze, Vacuum}, action) {
+			return fmt.Errorf("cannot skip %q; the actions are compact, cluster, checkpoint, analyze and vacuum", action)
+		}
+	}
+	switch size := t.layout.TargetSize; {
+	case t.maxSmall < 1:
+		return fmt.Errorf("max-small-files is %d; it must be at least 1", t.maxSmall)
+	case t.settleAfter < 0 || t.settleAfter > 365*units.Day:
+		return fmt.Errorf("settle-after is %s; it must be from 0s to 365d", units.FormatDuration(t.settleAfter))
+	case size != 0 && (size < units.KB || size > units.TB):
+		return fmt.Errorf("target-size %s is not between 1 KB and 1 TB; write it with a unit, like 256MB", units.FormatSize(size))
+	}
+	return nil
+}
+
+func (t *terms) skips(action Action) bool { return slices.Contains(t.skip, action) }

@@ -1,0 +1,147 @@
+package auto
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/survey"
+	"github.com/desilt/desilt/internal/table"
+)
+
+const (
+	longestBackOff = 30 * time.Minute
+	// mergePause is how long after a merge its writer is taken to be at the next one.
+	mergePause = 10 * time.Minute
+	// switchProperty turns all maintenance of a table off or, against optOuts, on.
+	switchProperty = "desilt.auto"
+)
+
+// optOuts are how a table tells other services not to compact it.
+var optOuts = []string{"delta.autoOptimize.autoCompact", "self-optimizing.enabled"}
+
+// ward is a table in the service's care. All that it remembers can be lost without harm.
+type ward struct {
+	name string
+	// table is nil if it could not be opened, or is left alone.
+	table table.Table
+	terms terms
+	follower
+	// ruledOut is why nothing may be done.
+	ruledOut string
+	// scanned says that table has read files, and so holds caches.
+	scanned bool
+	// active says that the table was read in this cycle, and may be maintained.
+	active bool
+	duties map[Action]*duty
+
+	work          Work
+	deferredBytes int64
+	// checked is the version that last needed no checkpoint.
+	checked  string
+	findings *survey.Findings
+	// measured is when the findings were made, and measuredWork what had been done by then.
+	measured     time.Time
+	measuredWork Work
+}
+
+// duty is the schedule of one action on one table.
+type duty struct {
+	due      time.Time
+	failures int
+	// err is what went wrong in the last attempt.
+	err  error
+	last Decision
+}
+
+func newWard(name string, t terms) *ward {
+	w := &ward{name: name, terms: t, follower: follower{policy: t.policy}, duties: map[Action]*duty{}}
+	for _, action := range scheduled {
+		w.duties[action] = new(duty)
+	}
+	return w
+}
+
+// scheduled are the actions that have a duty. Clustering is a way of compacting.
+var scheduled = []Action{Watch, Compact, Analyze, Vacuum, Checkpoint}
+
+func (w *ward) duty(action Action) *duty {
+	if action == Cluster {
+		action = Compact
+	}
+	return w.duties[action]
+}
+
+// fail backs off, except from a conflict: the other writer has moved on by then.
+func (d *duty) fail(err error, now time.Time, every time.Duration) Outcome {
+	if d.err = err; errors.Is(err, failure.ErrConflict) {
+		return Lost
+	}
+	d.failures++
+	wait := every
+	for i := 0; i < d.failures && wait < longestBackOff; i++ {
+		wait *= 2
+	}
+	if d.due = now.Add(min(wait, longestBackOff)); errors.Is(err, failure.ErrRefused) {
+		return Refused
+	}
+	return Failed
+}
+
+func (d *duty) succeed(next time.Time) { d.due, d.failures, d.err = next, 0, nil }
+
+// isFolder reports whether the table has no log, so that only a listing shows what is new.
+func (w *ward) isFolder() bool {
+	_, unlogged := w.table.(table.Unlogged)
+	return unlogged
+}
+
+func (w *ward) catchUp(ctx context.Context, dryRun bool) (err error) {
+	if folder, ok := w.table.(table.Unlogged); ok {
+		if w.info, w.partitions = new(table.Info), nil; !dryRun {
+			_, err = folder.Recover(ctx)
+		}
+		return err
+	}
+	snapshot, err := w.table.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	return w.advance(ctx, snapshot)
+}
+
+func (w *ward) property(name string) string {
+	for key, value := range w.info.Properties {
+		if strings.EqualFold(key, name) {
+			return strings.ToLower(strings.TrimSpace(value))
+		}
+	}
+	return ""
+}
+
+// forbids returns why the rules or the table's properties rule an action out.
+func (w *ward) forbids(action Action) string {
+	if w.terms.skips(action) {
+		return "the configuration skips it"
+	}
+	for _, name := range optOuts {
+		if action == Compact && w.property(name) == "false" && w.property(switchProperty) != "true" {
+			return "the table sets " + name + " to false; set " + switchProperty + " to true to compact it all the same"
+		}
+	}
+	return ""
+}
+
+// holds returns why replacing files now could fail another writer.
+func (w *ward) holds(now time.Time) string {
+	pause := min(mergePause, w.settleAfter)
+	if until := w.rowsChanged.Add(pause); pause > 0 && now.Before(until) && !w.terms.besideMerges {
+		return "a writer is changing existing rows, and its next commit could fail on ours; waiting until " + clock(until) +
+			", or set beside-merges if it retries"
+	}
+	return ""
+}
+
+func clock(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -1,0 +1,154 @@
+package auto
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/store/connect"
+	"github.com/desilt/desilt/internal/table"
+)
+
+const (
+	// searchPeriods is how many times the time between cycles passes between searches of the roots.
+	searchPeriods  = 10
+	parallelTables = 8
+)
+
+// watch finds new tables when that is due, and reads the new commits of all.
+func (c *cycle) watch(ctx context.Context) {
+	now := c.Now()
+	reopen := func(w *ward) bool { return w.table == nil && w.ruledOut == "" && !now.Before(w.duty(Watch).due) }
+	if !now.Before(c.nextSearch) || slices.ContainsFunc(c.wards, reopen) {
+		c.search(ctx)
+	}
+	inParallel(c.wards, func(_ int, w *ward) {
+		w.active = false
+		if w.ruledOut != "" {
+			c.decide(ctx, w, Decision{Action: Watch, Outcome: Skipped, Reason: w.ruledOut}, nil)
+		} else if w.table != nil && !now.Before(w.duty(Watch).due) && (c.searched || !w.isFolder()) {
+			c.follow(ctx, w)
+		}
+	})
+}
+
+func (c *cycle) follow(ctx context.Context, w *ward) {
+	w.active = false
+	if err := w.catchUp(ctx, c.DryRun); err != nil {
+		w.scanned = true // The next search replaces the handle.
+		c.decide(ctx, w, Decision{Action: Watch}, err)
+		return
+	}
+	c.beat()
+	w.duty(Watch).succeed(c.Now())
+	if w.active = w.property(switchProperty) != "false"; w.active {
+		w.duty(Watch).last = Decision{}
+	} else {
+		c.decide(ctx, w, Decision{Action: Watch, Outcome: Skipped, Reason: "the table sets " + switchProperty + " to false"}, nil)
+	}
+}
+
+type found struct {
+	table table.Table
+	err   error
+}
+
+func (c *cycle) search(ctx context.Context) {
+	var mu sync.Mutex
+	tables := map[string]found{}
+	err := c.Find(ctx, func(name string, t table.Table, err error) error {
+		c.beat()
+		mu.Lock()
+		defer mu.Unlock()
+		tables[name] = found{t, err}
+		return nil
+	})
+	if err != nil { // Only an interrupt ends a search.
+		return
+	}
+	known := map[string]*ward{}
+	for _, w := range c.wards {
+		known[w.name] = w
+	}
+	names := slices.Sorted(maps.Keys(tables))
+	c.wards, c.searched, c.nextSearch = nil, true, c.Now().Add(searchPeriods*c.every)
+	for _, name := range names {
+		w := known[name]
+		t, ruledOut := c.scope.admit(name)
+		if w == nil {
+			w = newWard(name, t)
+		}
+		w.ruledOut, c.wards = ruledOut, append(c.wards, w)
+		c.adopt(ctx, w, tables[name], names)
+	}
+	if c.cycles == 0 {
+		c.reportUnmatched(names)
+	}
+}
+
+// adopt gives a ward the handle that a search opened, unless it has one that
+// holds little. Starting afresh now and then keeps old metadata from piling up in caches.
+func (c *cycle) adopt(ctx context.Context, w *ward, f found, names []string) {
+	if w.ruledOut != "" {
+		return
+	}
+	if _, folder := f.table.(table.Unlogged); folder && c.scope.swaps(w.name) {
+		f.table, f.err = c.openInPlace(ctx, w.name, names)
+	} else if folder {
+		w.ruledOut = "it is a plain folder, whose files cannot be swapped atomically; name it under in-place if nothing reads it meanwhile"
+		if w.table = nil; c.Survey != nil {
+			w.table = f.table
+		}
+		return
+	}
+	if f.err != nil {
+		if w.table = nil; !c.Now().Before(w.duty(Watch).due) {
+			c.decide(ctx, w, Decision{Action: Watch}, f.err)
+		}
+	} else if w.table == nil || w.scanned || w.isFolder() {
+		w.table, w.scanned = f.table, false
+	}
+}
+
+func (c *cycle) openInPlace(ctx context.Context, folder string, names []string) (table.Table, error) {
+	for _, name := range names {
+		if strings.HasPrefix(name, folder+"/") {
+			return nil, failure.Refusef("%s holds another table, %s, whose files would be swapped too; move one of them", folder, name)
+		}
+	}
+	return c.OpenInPlace(ctx, folder)
+}
+
+// reportUnmatched shows a misspelt pattern, which leaves a table unprotected.
+func (c *cycle) reportUnmatched(names []string) {
+	report := func(text, reason string) {
+		c.Decided(Decision{Time: c.Now().UTC(), Table: text, Action: Watch, Outcome: Skipped, Reason: reason})
+	}
+	for _, p := range c.scope.patterns() {
+		if !p.used {
+			report(p.text, "this pattern matches no table under the roots")
+		}
+	}
+	for _, folder := range c.scope.inPlace {
+		if !slices.ContainsFunc(names, func(name string) bool { return trueName(name) == folder }) {
+			report(connect.Redact(folder), "this in-place folder is no table under the roots")
+		}
+	}
+}
+
+func inParallel(wards []*ward, do func(i int, w *ward)) {
+	var group errgroup.Group
+	group.SetLimit(parallelTables)
+	for i, w := range wards {
+		group.Go(func() error {
+			do(i, w)
+			return nil
+		})
+	}
+	_ = group.Wait() // No call fails.
+}
