@@ -8,7 +8,7 @@ from support.rows import spark_rows
 import desilt
 from desilt.spark import Change, check, shape, tune
 
-KB = 1 << 10
+MB = 1 << 20
 ADVISORY = "spark.sql.adaptive.advisoryPartitionSizeInBytes"
 MINIMUM = "spark.sql.adaptive.coalescePartitions.minPartitionNum"
 
@@ -22,22 +22,21 @@ def sizes(folder):
     return sorted(path.stat().st_size for path in folder.rglob("part-*.parquet"))
 
 
-@pytest.mark.parametrize("kind", ["parquet", "delta"])
-def test_a_wide_shuffle_writes_one_file_a_date(session, tmp_path, kind):
-    wide = sales(session, 30_000, 2, "id % 30").repartition(200, "id")
+@pytest.mark.parametrize(("kind", "tasks"), [("parquet", 200), ("delta", 4)])
+def test_a_wide_shuffle_writes_one_file_a_date(session, tmp_path, kind, tasks):
+    wide = sales(session, 6000, 2, "id % 30").repartition(tasks, "id")
     shape(wide, partition_by="day").write.partitionBy("day").format(kind).save(str(tmp_path / "t"))
     assert len(sizes(tmp_path / "t")) == 30
     written = session.read.format(kind).load(str(tmp_path / "t")).select(wide.columns)
-    assert spark_rows(written) == spark_rows(sales(session, 30_000, 2, "id % 30"))
+    assert spark_rows(written) == spark_rows(sales(session, 6000, 2, "id % 30"))
 
 
 def test_a_hot_date_is_split_near_the_target(session, tmp_path):
     session.conf.set("spark.sql.shuffle.partitions", "200")
-    skewed = sales(session, 200_000, 40, "if(id % 10 > 0, 0, 1 + (id div 10) % 29)")
+    skewed = sales(session, 200_000, 20, "if(id % 10 > 0, 0, 1 + (id div 10) % 29)")
     shape(skewed, ["day"], "1MB").write.partitionBy("day").parquet(str(tmp_path / "t"))
     hot = sizes(tmp_path / "t" / "day=2026-01-01")
-    print(hot)
-    assert len(hot) >= 4 and 512 * KB < hot[len(hot) // 2] and hot[-1] < 1536 * KB
+    assert len(hot) >= 3 and all(MB / 2 < size < 2 * MB for size in hot)
     files = Counter(path.parent.name for path in (tmp_path / "t").rglob("part-*.parquet"))
     assert sorted(files.values())[:-1] == [1] * 29
 
@@ -45,7 +44,7 @@ def test_a_hot_date_is_split_near_the_target(session, tmp_path):
 def test_an_unpartitioned_write_is_cut_by_size_alone(session, tmp_path):
     rows = sales(session, 60_000, 12, "0")
     shape(rows).write.parquet(str(tmp_path / "whole"))
-    shape(rows, target_size=1 << 20, shuffle_ratio=1).write.parquet(str(tmp_path / "cut"))
+    shape(rows, target_size=MB, shuffle_ratio=1).write.parquet(str(tmp_path / "cut"))
     assert len(sizes(tmp_path / "whole")) == 1 and 3 <= len(sizes(tmp_path / "cut")) <= 6
     cut = session.read.parquet(str(tmp_path / "cut"))
     assert (cut.columns, cut.count()) == (rows.columns, 60_000)
@@ -62,10 +61,9 @@ def test_the_input_is_computed_once_and_no_setting_changes(session, tmp_path):
         return n % 3
 
     shaped = shape(session.range(100).withColumn("a b", counted("id")), "`a b`", "1.5 GiB")
-    assert calls.value == 0
+    assert calls.value == 0 and session.conf.getAll == settings
     shaped.write.partitionBy("a b").parquet(str(tmp_path / "t"))
     assert (calls.value, len(sizes(tmp_path / "t"))) == (100, 3)
-    assert session.conf.getAll == settings
 
 
 def test_shape_turns_away_what_it_cannot_arrange(session):

@@ -122,6 +122,15 @@ def test_plan_task_and_commit(table, tmp_path):
     assert table.rows() == table.expected and len(table.live_files()) == 2
 
 
+def test_auto(table):
+    planned = desilt.auto(table.root.parent, dry_run=True, settle_after="0s", max_small_files=2)
+    done = desilt.auto(table.root.parent, once=True, settle_after="0s", max_small_files=2)
+    assert (done.tables, done.files_removed) == (1, planned.files_removed)
+    [compaction] = [one for one in done.decisions if one.action == "compact"]
+    assert compaction.work.files_added == len(table.live_files()) == 2
+    assert table.rows() == table.expected
+
+
 def test_ingest(tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in" / "a,b.csv").write_text("id;part;value\n1;é;NA\n2;b;-\n", encoding="utf-8")

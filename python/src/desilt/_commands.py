@@ -71,9 +71,9 @@ def ingest(source: Location, table: Location, **options: Unpack[takes.Ingest]) -
     return call(decoder(results.Ingestion), "ingest", [source, table], options)
 
 
-def auto(*roots: Location, **options: Unpack[takes.Auto]) -> Any:
+def auto(*roots: Location, **options: Unpack[takes.Auto]) -> results.Cycle:
     """Does all the maintenance that pays. Without `once`, it runs until interrupted."""
-    return call(dict, "auto", roots, options)
+    return call(decoder(results.Cycle), "auto", roots, options)
 
 
 def sql(statement: str, **options: Unpack[takes.Sql]) -> results.Statement:

@@ -144,5 +144,12 @@ class Ingest(Change, Resources, total=False):
 
 class Auto(Change, Resources, total=False):
     once: bool
-    budget: str | None
-    listen: str | None
+    every: Duration | None
+    budget: Size | Duration | None
+    listen: int | str | None
+    include: Names | None
+    exclude: Names | None
+    skip: Names | None
+    in_place: Location | Sequence[Location] | None
+    max_small_files: int | None
+    settle_after: Duration | None

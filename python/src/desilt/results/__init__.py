@@ -1,5 +1,6 @@
 """What the commands return: frozen dataclasses whose fields are the keys of `--json`."""
 
+from desilt.results.auto import Cycle, Decision
 from desilt.results.diagnosis import Diagnosis, Prediction
 from desilt.results.health import Health, PartitionHealth, TableHealth
 from desilt.results.maintenance import (
@@ -16,6 +17,8 @@ from desilt.results.statements import Detail, History, Manifests, Properties, St
 __all__ = [
     "Analysis",
     "Compaction",
+    "Cycle",
+    "Decision",
     "Demo",
     "Detail",
     "Diagnosis",

@@ -13,7 +13,7 @@ from desilt import _commands, results
 from desilt import options as takes
 from desilt.errors import DesiltError, UsageError
 from desilt.options import Location
-from desilt.spark._jvm import jvm_of
+from desilt.spark._jvm import jvm_of, summarize
 from desilt.spark._names import inherited_catalogs, locate
 from desilt.spark._orc import rewrite_orc
 from desilt.spark._schedule import run_tasks
@@ -84,7 +84,7 @@ def _commit(
                 reports.append(results.TaskReport(output["plan"], output["tasks"]))
     except (Exception, KeyboardInterrupt) as error:
         cause = error
-        problems.append(f"the Spark job failed: {error}")
+        problems.append(f"the Spark job failed: {summarize(error)}")
     try:
         return _commands.commit(plan_file, *reports, **access)
     except DesiltError as error:

@@ -17,5 +17,11 @@ def hadoop_conf(spark: Any) -> Any:
     return spark._jsparkSession.sessionState().newHadoopConf()
 
 
+def summarize(error: BaseException) -> str:
+    """Returns an error's message and those of its causes, without the JVM's stack frames."""
+    lines = dict.fromkeys(line for line in str(error).splitlines() if line[:1].strip())
+    return " ".join(lines)[:2000]
+
+
 def is_on(spark: Any, setting: str) -> bool:
     return str(spark.conf.get(setting)).strip().lower() == "true"

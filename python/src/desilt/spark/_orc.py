@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from desilt.errors import RefusedError
-from desilt.spark._jvm import hadoop_conf
+from desilt.spark._jvm import hadoop_conf, summarize
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, DataFrameReader, SparkSession
@@ -60,7 +60,7 @@ def _run_all(
             added = _rewrite(spark, task, plan["layout"].get("codec"))
         except Exception as error:
             where = task["label"] or plan["table"]
-            return {"error": {"message": f"{where} was left as it is: {str(error)[:1000]}"}}
+            return {"error": {"message": f"{where} was left as it is: {summarize(error)}"}}
         # Files without rows stay, since they may be all that records the columns.
         kept = [] if added else list(range(len(task["inputs"])))
         return {"plan": plan["id"], "tasks": [{"task": task["task"], "added": added, "kept": kept}]}
