@@ -41,7 +41,7 @@ def speed_and_skipping(scale: float, runs: int) -> None:
 
 
 def spilling(scale: float) -> None:
-    source = table("single", scale)
+    source = table("single", 2 * scale)
     memory = sum(f.stat().st_size for f in source.glob("*.parquet")) // 10
     print_header("One partition of 10 times --memory", "--memory", "Time", "Peak")
     for flag in ["--sort", "--zorder"]:
@@ -62,7 +62,7 @@ def automatic(scale: float) -> None:
             result = json.loads(done.output)
             size = f"{result['bytes_added'] / MB:.1f} MB"
             label = " ".join([codec, *options])
-            print_row(label, size, f"{done.seconds:.1f} s", result.get("order", "arrival"))
+            print_row(label, size, f"{done.seconds:.1f} s", ", ".join(result.get("chosen_orders", ["arrival"])))
 
 
 if __name__ == "__main__":

@@ -24,11 +24,11 @@ func limitMemory(r desilt.Resources, report func(desilt.Progress)) func(desilt.P
 	return func(p desilt.Progress) {
 		if p.Stage == desilt.Compacting && os.Getenv("GOMEMLIMIT") == "" {
 			once.Do(func() {
-				memory := max(cmp.Or(r.Memory, rewrite.DefaultMemory), rewrite.LeastMemory)
-				if p.Total >= manyFiles {
-					preferHugePages(min(memory, rewrite.DefaultMemory) * 3 / 4)
+				memory := cmp.Or(r.Memory, rewrite.DefaultMemory)
+				if p.Total >= manyFiles && memory >= rewrite.DefaultMemory {
+					preferHugePages(rewrite.DefaultMemory * 3 / 4)
 				}
-				debug.SetMemoryLimit(memory + p.Total*bytesPerPlannedFile)
+				debug.SetMemoryLimit(max(memory-rewrite.ProgramSize*2/3, 2*rewrite.LeastMemory) + p.Total*bytesPerPlannedFile)
 			})
 		}
 		report(p)

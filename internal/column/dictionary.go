@@ -167,18 +167,18 @@ func (d *Dictionary) grow() {
 			grown[at] = slot
 		}
 	}
-	pool.Put(unsafecast.Slice[byte](d.slots))
+	pool.PutSlice(&d.slots)
 	d.slots = grown
 }
 
 func newSlots(n int) []uint64 {
-	slots := unsafecast.Slice[uint64](pool.Get(8 * n))
+	slots := pool.Slice[uint64](n)
 	clear(slots)
 	return slots
 }
 
 // Release empties the dictionary and gives up its memory.
 func (d *Dictionary) Release() {
-	pool.Put(unsafecast.Slice[byte](d.slots))
+	pool.PutSlice(&d.slots)
 	*d = Dictionary{}
 }

@@ -47,6 +47,30 @@ func Resize(b []byte, n int) []byte {
 	return Get(n)
 }
 
+// Slice returns n numbers, or structs of numbers, with any content.
+func Slice[T any](n int) []T {
+	var element T
+	size := int(unsafe.Sizeof(element))
+	b := Get(n * size)
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), cap(b)/size)[:n]
+}
+
+// PutSlice takes back a slice of numbers, and sets it to nil.
+func PutSlice[T any](s *[]T) {
+	var element T
+	Put(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(*s))), cap(*s)*int(unsafe.Sizeof(element))))
+	*s = nil
+}
+
+// ResizeSlice is Resize for a slice of numbers.
+func ResizeSlice[T any](s []T, n int) []T {
+	if n <= cap(s) {
+		return s[:n]
+	}
+	PutSlice(&s)
+	return Slice[T](n)
+}
+
 // Grow makes room for n more bytes and the padding, and keeps the content.
 func Grow(b []byte, n int) []byte {
 	if len(b)+n+Padding <= cap(b) {

@@ -42,8 +42,6 @@ type chunkWriter struct {
 	plain      plainValues
 	// ratio is how the last chunk compressed, to size what is not compressed yet.
 	ratio float64
-	// Ids and values compress differently, so each has a compressor.
-	forIDs, forValues codec.Compressor
 
 	rest, head column.Vector
 }
@@ -51,7 +49,6 @@ type chunkWriter struct {
 func newChunkWriter(leaf *parquet.Leaf, style *pageStyle, skips *atomic.Int32) *chunkWriter {
 	kind := &leaf.Field.Type
 	return &chunkWriter{leaf: leaf, style: style, ratio: 1,
-		forIDs: codec.Compressor{Codec: style.codec}, forValues: codec.Compressor{Codec: style.codec},
 		levels: levels{maxDef: leaf.MaxDef, maxRep: leaf.MaxRep},
 		coded:  codedValues{kind: kind, skips: skips},
 		plain:  plainValues{kind: kind, codec: style.codec, pending: column.Values{Width: kind.Width()}},
@@ -131,32 +128,32 @@ func (c *chunkWriter) flushPage() error {
 	if err != nil {
 		return err
 	}
-	blocks, compressor := blockRun{}, &c.forValues
+	var blocks blockRun
 	if c.coding {
 		c.codedPages++
-		p.encoding, compressor = format.RLEDictionary, &c.forIDs
+		p.encoding = format.RLEDictionary
 		raw, err = c.coded.flush(raw, p)
 	} else {
 		raw, blocks, err = c.plain.flush(raw, p)
 	}
 	c.pages, c.present = append(c.pages, p), 0
-	c.style.seal(p, compressor, raw, blocks)
+	c.style.seal(p, raw, blocks)
 	return err
 }
 
-func (s *pageStyle) seal(p *page, c *codec.Compressor, raw []byte, blocks blockRun) {
+func (s *pageStyle) seal(p *page, raw []byte, blocks blockRun) {
 	if len(raw) >= worthHandingOff {
 		select {
 		case s.sealers <- struct{}{}:
 			s.sealing.Go(func() {
-				p.seal(c, raw, blocks)
+				p.seal(s.codec, raw, blocks)
 				<-s.sealers
 			})
 			return
 		default:
 		}
 	}
-	p.seal(c, raw, blocks)
+	p.seal(s.codec, raw, blocks)
 }
 
 // size estimates the chunk's bytes in the file. No page may be being sealed.
@@ -180,7 +177,7 @@ func (c *chunkWriter) finish(full bool) ([]*page, error) {
 	if c.codedPages > 0 {
 		values := &c.coded.dictionary.Values
 		dictionary := &page{dictionary: true, entries: values.Len()}
-		c.style.seal(dictionary, &codec.Compressor{Codec: c.style.codec}, append(pool.Get(len(values.Data))[:0], values.Data...), blockRun{})
+		c.style.seal(dictionary, append(pool.Get(len(values.Data))[:0], values.Data...), blockRun{})
 		pages = append([]*page{dictionary}, pages...)
 	}
 	c.pages, c.codedPages, c.coding = nil, 0, false

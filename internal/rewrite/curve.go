@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/pool"
 )
 
 const (
@@ -53,7 +54,8 @@ func (c *curve) keyMaker(columns []heldColumn) keyMaker {
 	}
 	return func(block *column.Values, from, to int) {
 		dimensions := len(c.keys)
-		points := make([]uint16, (to-from)*dimensions)
+		points := pool.Slice[uint16]((to - from) * dimensions)
+		defer pool.PutSlice(&points)
 		var scratch []byte
 		for i, key := range c.keys {
 			h, r := &columns[key.leaf], c.rankings[i]
@@ -75,7 +77,8 @@ func (c *curve) keyMaker(columns []heldColumn) keyMaker {
 func (c *curve) interleave(block *column.Values, points []uint16) {
 	dimensions := len(c.keys)
 	block.Reset(8)
-	keys := column.Extend(&block.Data, 8*len(points)/dimensions)
+	keys := pool.ResizeSlice(block.Data, 8*len(points)/dimensions)
+	block.Data = keys
 	for rest := keys; len(rest) > 0; rest, points = rest[8:], points[dimensions:] {
 		if c.hilbert {
 			hilbertTranspose(points[:dimensions], c.bits)

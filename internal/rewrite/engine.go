@@ -27,14 +27,16 @@ import (
 const (
 	// DefaultMemory is the budget of an Engine that is given none.
 	DefaultMemory = 1 << 30
-	// LeastMemory is the smallest budget that an Engine works with.
+	// ProgramSize is the part of any budget that the binary itself takes.
+	ProgramSize = 36 << 20
+	// LeastMemory is what jobs may use however small the budget is.
 	LeastMemory = 16 << 20
 )
 
 // Options configure an Engine.
 type Options struct {
 	Store store.Store
-	// Memory is the budget of all jobs together, in bytes.
+	// Memory is the budget of the whole process, in bytes.
 	Memory int64
 	// TempDir is where sorts spill. Empty means the system's temporary folder.
 	TempDir string
@@ -84,7 +86,7 @@ type Result struct {
 
 // New returns an Engine for one command.
 func New(options Options) *Engine {
-	memory, cores := max(LeastMemory, cmp.Or(options.Memory, DefaultMemory)), runtime.GOMAXPROCS(0)
+	memory, cores := max(LeastMemory, cmp.Or(options.Memory, DefaultMemory)-ProgramSize), runtime.GOMAXPROCS(0)
 	return &Engine{
 		store: options.Store, memory: memory, tempDir: options.TempDir, cores: cores,
 		budget:   semaphore.NewWeighted(memory),

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/pool"
 )
 
 // gatherRows keeps what one gather produces within the processor's cache.
@@ -73,8 +74,19 @@ func (h *heldColumn) reserve(step, factor float64) {
 
 func reserve[T any](s *[]T, step, factor float64) {
 	if n := float64(len(*s)); float64(cap(*s)) < n*min(step, factor) {
-		*s = append(make([]T, 0, int(n*factor*1.04)), *s...)
+		*s = append(pool.Slice[T](int(n * factor * 1.02))[:0], *s...)
 	}
+}
+
+// release gives the memory to the next sort, which would otherwise have to clear it.
+func (h *heldColumn) release() {
+	pool.PutSlice(&h.buffer.Def)
+	pool.PutSlice(&h.buffer.Rep)
+	pool.PutSlice(&h.buffer.Values.Data)
+	pool.PutSlice(&h.buffer.Values.Offsets)
+	pool.PutSlice(&h.ids)
+	pool.PutSlice(&h.firstValue)
+	pool.PutSlice(&h.firstEntry)
 }
 
 // index makes the rows added so far reachable.
@@ -83,9 +95,9 @@ func (h *heldColumn) index() {
 	if h.dictionary.Values.Restamp(); h.leaf.MaxRep == 0 && h.present == h.rows {
 		return
 	}
-	h.firstValue = column.Resize(h.firstValue, h.rows+1)
+	h.firstValue = pool.ResizeSlice(h.firstValue, h.rows+1)
 	if h.leaf.MaxRep > 0 {
-		h.firstEntry = column.Resize(h.firstEntry, h.rows+1)
+		h.firstEntry = pool.ResizeSlice(h.firstEntry, h.rows+1)
 		h.firstEntry[h.rows] = int32(h.buffer.Entries)
 	}
 	row, value := 0, int32(0)

@@ -10,6 +10,7 @@ import (
 	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/pool"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -92,9 +93,13 @@ type keyMaker func(block *column.Values, from, to int)
 
 func (k *rowKeys) build(rows, workers int, fill keyMaker) {
 	*k = column.Resize(*k, (rows+keyBlockRows-1)/keyBlockRows)
-	team := newCrew(len(*k), workers)
+	k.eachBlock(workers, func(block *column.Values, first int) { fill(block, first, min(rows, first+keyBlockRows)) })
+}
+
+func (k rowKeys) eachBlock(workers int, visit func(block *column.Values, firstRow int)) {
+	team := newCrew(len(k), workers)
 	_ = team.each(func(block int) error {
-		fill(&(*k)[block], block*keyBlockRows, min(rows, (block+1)*keyBlockRows))
+		visit(&k[block], block*keyBlockRows)
 		return nil
 	})
 }
@@ -121,7 +126,7 @@ func linearKeys(keys []keyColumn, columns []heldColumn) keyMaker {
 				}
 			}
 			if row == from {
-				block.Data, block.Offsets = slices.Grow(block.Data, (to-from)*min(64, len(key)+4)), slices.Grow(block.Offsets, to-from+1)
+				block.Data, block.Offsets = pool.ResizeSlice(block.Data, (to-from)*min(64, len(key)+4))[:0], pool.ResizeSlice(block.Offsets, to-from+1)[:0]
 			}
 			block.Append(key)
 		}

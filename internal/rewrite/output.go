@@ -25,6 +25,8 @@ type outputFile struct {
 	leaves []parquet.Leaf
 	schema *fileSchema
 	codec  codec.Codec
+	// unindexed leaves out the page indexes, which would have to be kept in memory until the end.
+	unindexed bool
 
 	groups []format.RowGroup
 	chunks [][]*chunkSummary
@@ -67,7 +69,9 @@ func (o *outputFile) addRowGroup(columns [][]*page, rows int64) (pieces [][]byte
 		total.bounds.merge(kind, &chunk.bounds)
 		total.values, total.nulls, total.stored = total.values+chunk.NumValues, total.nulls+chunk.Statistics.NullCount, total.stored+chunk.TotalCompressedSize
 	}
-	o.groups, o.chunks = append(o.groups, group), append(o.chunks, chunks)
+	if o.groups = append(o.groups, group); !o.unindexed {
+		o.chunks = append(o.chunks, chunks)
+	}
 	o.Rows, o.RowGroupOffsets = o.Rows+rows, append(o.RowGroupOffsets, group.FileOffset)
 	return pieces, nil
 }

@@ -27,10 +27,10 @@ type page struct {
 }
 
 // seal compresses raw and puts blocks behind it. It takes over both.
-func (p *page) seal(c *codec.Compressor, raw []byte, blocks blockRun) {
+func (p *page) seal(c codec.Codec, raw []byte, blocks blockRun) {
 	defer pool.Put(raw)
 	rawSize := len(raw) + blocks.rawSize
-	body, err := c.Compress(raw)
+	body, err := codec.Compress(c, nil, raw)
 	defer pool.Put(body)
 	if p.err = err; err != nil {
 		return

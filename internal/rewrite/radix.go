@@ -3,8 +3,10 @@ package rewrite
 import (
 	"math/bits"
 	"sync"
+	"sync/atomic"
 
 	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/pool"
 )
 
 const (
@@ -27,23 +29,72 @@ type radixSort struct {
 	keys         rowKeys
 	items, spare []sortItem
 	order        []int32
-	helpers      chan struct{}
-	running      sync.WaitGroup
+	// whole means that the first word holds all that tells keys apart.
+	whole   bool
+	helpers chan struct{}
+	running sync.WaitGroup
 }
 
 // sort returns the rows in order, in memory that the next call reuses.
 func (s *radixSort) sort(keys rowKeys, rows, workers int) []int32 {
 	s.keys, s.helpers = keys, make(chan struct{}, workers-1)
-	s.items, s.spare, s.order = column.Resize(s.items, rows), column.Resize(s.spare, rows), column.Resize(s.order, rows)
-	for i := range s.items {
-		s.items[i] = sortItem{head(keys.of(int32(i))), int32(i)}
-	}
+	s.items, s.spare, s.order = pool.ResizeSlice(s.items, rows), pool.ResizeSlice(s.spare, rows), pool.ResizeSlice(s.order, rows)
+	varying := varyingBytes(keys, workers)
+	s.whole = varying != nil
+	keys.eachBlock(workers, func(block *column.Values, first int) {
+		for i := range block.Len() {
+			key, word := block.At(i), uint64(0)
+			if !s.whole {
+				word = head(key)
+			}
+			for _, at := range varying {
+				word = word<<8 | uint64(key[at])
+			}
+			s.items[first+i] = sortItem{word, int32(first + i)}
+		}
+	})
 	s.sortRange(s.items, s.spare, 0)
 	s.running.Wait()
 	for i, item := range s.items {
 		s.order[i] = item.row
 	}
 	return s.order
+}
+
+// varyingBytes returns the places where keys of one length differ, if they fit a word, and otherwise nil.
+// Most bytes of a number's key never vary, and going back for a second word costs a cache miss a row.
+func varyingBytes(keys rowKeys, workers int) []int {
+	const longest = 64
+	if len(keys) == 0 || len(keys.of(0)) > longest {
+		return nil
+	}
+	first := keys.of(0)
+	var places atomic.Uint64
+	var ragged atomic.Bool
+	keys.eachBlock(workers, func(block *column.Values, _ int) {
+		var differing [longest]byte
+		for i := range block.Len() {
+			key := block.At(i)
+			if len(key) != len(first) {
+				ragged.Store(true)
+				return
+			}
+			for at, b := range key {
+				differing[at%longest] |= b ^ first[at]
+			}
+		}
+		for at, difference := range differing {
+			places.Or(uint64(column.Is(difference != 0)) << at)
+		}
+	})
+	if ragged.Load() || bits.OnesCount64(places.Load()) > 8 {
+		return nil
+	}
+	varying := []int{}
+	for rest := places.Load(); rest != 0; rest &= rest - 1 {
+		varying = append(varying, bits.TrailingZeros64(rest))
+	}
+	return varying
 }
 
 // sortRange sorts items whose keys agree on the first depth bytes, and whose words are the next eight.
@@ -61,7 +112,7 @@ func (s *radixSort) sortRange(items, spare []sortItem, depth int) {
 			return
 		}
 		// No key is a prefix of another, so if one ends here, all are equal.
-		if depth += 8; len(s.keys.of(items[0].row)) <= depth {
+		if depth += 8; s.whole || len(s.keys.of(items[0].row)) <= depth {
 			return
 		}
 		for i := range items {

@@ -7,6 +7,7 @@ import (
 	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/pool"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -14,6 +15,8 @@ import (
 const (
 	// sortExpansion is the memory that a sort asks for, per byte of input.
 	sortExpansion = 4
+	// writerOverhead is what a writer needs however small its row groups are.
+	writerOverhead = 8 << 20
 	// maxRunBytes keeps every offset within a column below 2^31.
 	maxRunBytes = 1 << 30
 	// sampledInputs is how many inputs give the ranks for a curve that spills.
@@ -54,7 +57,8 @@ func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inpu
 		}
 		sorted := s.sort()
 		if sorted.storedBytes = src.bytesInAll; !more && len(spill.runs) == 0 {
-			defer collect(sorted.bytes)
+			defer s.release()
+			w.spec.batchBytes = w.spec.groupBytes / 2 // a longer batch finds more of a column in the cache
 			return w.drain(sorted)
 		}
 		if err := spill.add(ctx, sorted); err != nil {
@@ -63,21 +67,27 @@ func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inpu
 	}
 	progress := sortProgress{curve: s.curve, storedBytes: src.bytesInAll}
 	*s = sorter{}
-	collect(spill.bytes)
+	runtime.GC() // or the merge would be built beside the last run
 	return spill.drainInto(ctx, w, progress)
 }
 
-// collect frees a large run at once, or the next would be built beside it.
-func collect(size int64) {
-	if size > 8<<20 {
-		runtime.GC()
+func (s *sorter) release() {
+	for i := range s.columns {
+		s.columns[i].release()
 	}
+	for i := range s.rowKeys {
+		pool.PutSlice(&s.rowKeys[i].Data)
+		pool.PutSlice(&s.rowKeys[i].Offsets)
+	}
+	pool.PutSlice(&s.radix.items)
+	pool.PutSlice(&s.radix.spare)
+	pool.PutSlice(&s.radix.order)
 }
 
 func (r *run) newSorter(p *parquet.Projection, fields []schema.Field) (s *sorter, err error) {
 	s = &sorter{run: r, projection: p, columns: make([]heldColumn, len(p.Leaves)), team: newCrew(len(p.Leaves), r.cores)}
 	// The rest is for the writer, the inputs read ahead, and slack in growing.
-	s.budget = int(min(maxRunBytes, r.memory*6/10))
+	s.budget = int(min(maxRunBytes, max(r.memory/4, r.memory*6/10-writerOverhead)))
 	for i := range s.columns {
 		s.columns[i] = heldColumn{leaf: &p.Leaves[i], dictionaryLimit: min(maxDictionaryBytes, s.budget/32/len(s.columns))}
 	}

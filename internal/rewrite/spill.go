@@ -32,7 +32,7 @@ func (s *spill) remove() {
 }
 
 // pageBytes is small, because a merge holds a page of every column of every run.
-func (s *spill) pageBytes() int { return int(min(256<<10, max(4<<10, s.memory/512/int64(s.width())))) }
+func (s *spill) pageBytes() int { return int(min(256<<10, max(16<<10, s.memory/768/int64(s.width())))) }
 
 func (s *spill) width() int { return len(parquet.Leaves(s.fields)) + 1 }
 
@@ -60,7 +60,7 @@ func (s *spill) writeRun(ctx context.Context, src source) (table.NewFile, error)
 	key := schema.Field{Name: filepath.Base(s.dir), Required: true, Type: schema.Type{Kind: schema.Binary}}
 	w, err := s.newWriter(ctx, writerSpec{
 		store: local.New(), dir: filepath.ToSlash(s.dir), fields: append(slices.Clip(s.fields), key), codec: format.Snappy,
-		groupBytes: s.groupBytes() / 4, batchBytes: s.batchBytes(), pageBytes: s.pageBytes(), workers: s.cores,
+		groupBytes: s.groupBytes() / 2, batchBytes: s.batchBytes(), pageBytes: s.pageBytes(), workers: s.cores, unindexed: true,
 		keyValues: func() map[string]string { return nil },
 	})
 	if err != nil {
@@ -79,8 +79,9 @@ func (s *spill) writeRun(ctx context.Context, src source) (table.NewFile, error)
 
 // drainInto merges the runs, in several passes if too many would be open at once.
 func (s *spill) drainInto(ctx context.Context, w *Writer, progress sortProgress) error {
-	perRun := 4 * max(int64(s.width()*s.pageBytes()), s.bytes/s.rows)
-	for most := int(max(2, s.memory/3/perRun)); len(s.runs) > most; {
+	const perCursor = 24 << 10
+	perRun := 4*max(int64(s.width()*s.pageBytes()), s.bytes/s.rows) + perCursor*int64(s.width())
+	for most := int(max(2, s.memory/2/perRun)); len(s.runs) > most; {
 		var longer []table.NewFile
 		for runs := range slices.Chunk(s.runs, most) {
 			err := s.merge(ctx, runs, sortProgress{}, func(merged source) error {

@@ -45,15 +45,15 @@ type Writer struct {
 }
 
 type writerSpec struct {
-	store                  store.Store
-	dir, prefix, suffix    string
-	fields                 []schema.Field
-	codec                  codec.Codec
-	annotateVariants       bool
-	targetSize, maxRows    int64
-	groupBytes, batchBytes int64
-	pageBytes, patience    int
-	workers                int
+	store                       store.Store
+	dir, prefix, suffix         string
+	fields                      []schema.Field
+	codec                       codec.Codec
+	annotateVariants, unindexed bool
+	targetSize, maxRows         int64
+	groupBytes, batchBytes      int64
+	pageBytes, patience         int
+	workers                     int
 	// keyValues is asked for the footer's keys when a file ends.
 	keyValues func() map[string]string
 }
@@ -88,7 +88,8 @@ func (w *Writer) drain(src source) error {
 		if aligned, ok := src.(alignedSource); ok && w.groupRows == 0 {
 			groupLimit = aligned.nextBreak(w.rowsThatFit(aligned))
 		}
-		limit := batchLimit{rows: groupLimit - w.groupRows, bytes: min(w.spec.batchBytes, w.spec.targetSize/8), maxRows: w.spec.maxRows - w.fileRows()}
+		room := max(w.spec.groupBytes-w.groupSize(), w.spec.groupBytes/16)
+		limit := batchLimit{rows: groupLimit - w.groupRows, bytes: min(w.spec.batchBytes, w.spec.targetSize/8, room), maxRows: w.spec.maxRows - w.fileRows()}
 		if limit.rows <= 0 {
 			limit.rows = rowGroupRows
 		}
@@ -121,6 +122,13 @@ func (w *Writer) fileSize() int64 {
 	return w.file.Size
 }
 
+func (w *Writer) groupSize() (size int64) {
+	for _, c := range w.columns {
+		size += c.size()
+	}
+	return size
+}
+
 // rowsThatFit estimates how many rows the next row group has room for.
 func (w *Writer) rowsThatFit(src alignedSource) int64 {
 	perRow := src.storedBytesPerRow()
@@ -136,10 +144,7 @@ func (w *Writer) rowsThatFit(src alignedSource) int64 {
 
 // cutIfFull ends the row group, and perhaps the file. remaining is the work to come as a multiple of the work done.
 func (w *Writer) cutIfFull(groupLimit int64, remaining float64) error {
-	var size int64
-	for _, c := range w.columns {
-		size += c.size()
-	}
+	size := w.groupSize()
 	bytesToCome, rowsToCome := remaining*float64(w.bytes+size), remaining*float64(w.rows+w.groupRows)
 	target := float64(w.spec.targetSize)
 	mayEndFile, capped := bytesToCome >= tailShare*target, w.fileRows() >= w.spec.maxRows
@@ -177,8 +182,8 @@ func (w *Writer) flushRowGroup(full bool) error {
 	if err != nil {
 		return err
 	}
-	for leaf, chunk := range file.chunks[len(file.chunks)-1] {
-		w.columns[leaf].ratio = float64(chunk.TotalCompressedSize) / float64(chunk.TotalUncompressedSize)
+	for leaf, chunk := range file.groups[len(file.groups)-1].Columns {
+		w.columns[leaf].ratio = float64(chunk.MetaData.TotalCompressedSize) / float64(chunk.MetaData.TotalUncompressedSize)
 	}
 	w.rows, w.bytes, w.groupRows = w.rows+w.groupRows, w.bytes+file.Size-before, 0
 	return w.inBackground(func() error { return file.write(pieces) })
@@ -194,7 +199,7 @@ func (w *Writer) openFile() error {
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	w.file = &outputFile{NewFile: table.NewFile{Path: path}, sink: sink, leaves: w.leaves, schema: w.schema, codec: w.spec.codec}
+	w.file = &outputFile{NewFile: table.NewFile{Path: path}, sink: sink, leaves: w.leaves, schema: w.schema, codec: w.spec.codec, unindexed: w.spec.unindexed}
 	w.files = append(w.files, w.file)
 	return nil
 }
