@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
@@ -129,24 +130,26 @@ func FuzzJSONAgreesWithTheStandardLibrary(f *testing.F) {
 }
 
 // A window may end anywhere without changing a record, a fault or a line number.
-func FuzzWindowsDoNotShow(f *testing.F) {
-	for _, seed := range []string{"{\"a\":12}\r\n{\"a\":\r\n x}\r\n\r\n[{\"b\":\"\\u00e9\"} ,\r\n{}]12", "1,\"x\"\"\r\ny\"\r\n\r\n2,z\r\n3\r\n4,\"\""} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		if len(text) > 80 {
-			return
+func TestWindowsDoNotShow(t *testing.T) {
+	pieces := []string{`{"a":12}`, `{"a":`, `{`, `}`, `[`, `]`, `"\u00e9"`, `tr`, `1,x`, `"`, `""`, ",", ";", " ", "é", "\n", "\r", "\r\n"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 3000 {
+		var text []byte
+		for range random.IntN(12) {
+			text = append(text, pieces[random.IntN(len(pieces))]...)
 		}
 		for name, open := range map[string]func(Text) Reader{"json": jsonReader, "csv": headedCSV} {
 			want := transcript(open(Text{Head: text}))
 			for cut := range len(text) + 1 {
 				if got := transcript(open(Text{append(scratch[:0], text[:cut]...), bytes.NewReader(text[cut:])})); !slices.Equal(got, want) {
-					t.Fatalf("%s cut at %d\n got %q\nwant %q", name, cut, got, want)
+					t.Fatalf("%s %q cut at %d\n got %q\nwant %q", name, text, cut, got, want)
 				}
 			}
 		}
-		transcript(csvReader(Text{Head: text}))
-	})
+		if len(transcript(csvReader(Text{Head: text}))) > len(text) {
+			t.Fatalf("%q has more records than bytes", text)
+		}
+	}
 }
 
 var scratch = make([]byte, windowSize)
