@@ -64,6 +64,13 @@ def test_c23_partition_values_round_trip_in_one_file_each(either):
     assert "partitioned by [day, k]" in either.error("--partition-by", "id", code=2)
 
 
+def test_an_empty_delta_partition_value_is_not_silently_null(delta):
+    delta.drop("a.json", '{"id":1,"k":"a"}\n{"id":2,"k":""}\n')
+    assert "line 2: column k: an empty partition value" in delta.error("--partition-by", "k")
+    delta.ingest("--partition-by", "k", "--coerce")
+    assert [row["k"] for row in delta.rows()] == ["a", None]
+
+
 def test_folder_names_fill_columns(delta):
     delta.drop("region=a%2Fb/x.json", '{"id":1}\n{"id":2,"region":"own"}')
     delta.ingest("--partition-by", "region")

@@ -111,9 +111,12 @@ func (r *CSV) bestReading(candidates []byte) (*reading, error) {
 
 func (g *reading) width() int { return len(g.rows[g.header].cells) }
 
+// strays counts the rows that are neither the header nor fit it.
+func (g *reading) strays() int { return len(g.rows) - 1 - g.agreeing }
+
 // compareReadings puts the likelier reading first.
 func compareReadings(a, b *reading) int {
-	return cmp.Or(b.known-a.known, min(b.width(), 2)-min(a.width(), 2), b.agreeing-a.agreeing, a.header-b.header, b.width()-a.width())
+	return cmp.Or(b.known-a.known, min(b.width(), 2)-min(a.width(), 2), a.strays()-b.strays(), a.header-b.header, b.width()-a.width())
 }
 
 func (r *CSV) sample(separator byte) (rows []sampleRow) {

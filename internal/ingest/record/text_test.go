@@ -105,6 +105,7 @@ func TestCSVLayoutsAndFaults(t *testing.T) {
 		"a,b\nx,y,z\np,q,r\n":                    "2 undecided",
 		"a,b,c\n1,x,2\nTotal,,2\n":               "2 map[a:1 b:x c:2]; 3 undecided",
 		"a,,,d\nw,x,y,z\n1,2,3,4\n":              "2 undecided",
+		"a,b\n;,\"x\n;\n;y\"":                    "2 map[a:; b:x\n;\n;y]",
 		"\n \n":                                  "",
 	})
 }
