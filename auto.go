@@ -96,10 +96,14 @@ func Auto(ctx context.Context, roots []string, options AutoOptions) (*AutoResult
 func (o AutoOptions) single() bool { return o.Once || o.DryRun }
 
 func (o AutoOptions) service(settings auto.Settings, access lake.Options, result *AutoResult) (*auto.Service, error) {
+	engine, err := o.engineOptions(o.Progress)
+	if err != nil {
+		return nil, err
+	}
 	inPlace := access
 	inPlace.InPlace = true
 	options := auto.Options{
-		Settings: settings, DryRun: o.DryRun, Now: time.Now, Rewrite: o.rewrite,
+		Settings: settings, DryRun: o.DryRun, Now: time.Now, Engine: engine, Rewrite: compact.Execute,
 		Find: func(ctx context.Context, visit lake.Visit) error {
 			return lake.Discover(ctx, settings.Roots, access, visit)
 		},
@@ -121,14 +125,6 @@ func (o AutoOptions) service(settings auto.Settings, access lake.Options, result
 		measures.Brief, measures.Explain, options.Survey = true, survey.IfUnhealthy, &measures
 	}
 	return auto.New(options)
-}
-
-func (o AutoOptions) rewrite(ctx context.Context, t table.Table, p *compact.Plan, alive func(done, total int64)) (*compact.Result, error) {
-	return compact.Execute(ctx, t, p, o.engineOptions(func(progress Progress) {
-		if alive(progress.Done, progress.Total); o.Progress != nil {
-			o.Progress(progress)
-		}
-	}))
 }
 
 func (o AutoOptions) serve(ctx context.Context, service *auto.Service) error {

@@ -40,7 +40,7 @@ func newWorld(t testing.TB, settings Settings) *world {
 			}
 			return nil
 		},
-		Rewrite: func(_ context.Context, t table.Table, p *compact.Plan, _ func(int64, int64)) (*compact.Result, error) {
+		Rewrite: func(_ context.Context, t table.Table, p *compact.Plan, _ compact.Options) (*compact.Result, error) {
 			return t.(*fakeTable).rewrite(p.Tasks, p.Order)
 		},
 	})

@@ -158,7 +158,7 @@ func (c *cycle) rewrite(ctx context.Context, jobs []job) {
 	for _, j := range jobs {
 		p.Tasks, c.allowance.effort = append(p.Tasks, j.Task), c.allowance.effort+j.effort()
 	}
-	r, err := c.Rewrite(ctx, w.table, &p, c.progress)
+	r, err := c.Rewrite(ctx, w.table, &p, c.engine())
 	c.allowance.busy += c.Now().Sub(started)
 	if d.Work = (Work{}); r != nil {
 		d.Work = Work{FilesRemoved: r.FilesRemoved, FilesAdded: r.FilesAdded, BytesRemoved: r.BytesRemoved, BytesAdded: r.BytesAdded}

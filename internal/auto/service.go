@@ -24,8 +24,9 @@ type Options struct {
 	// Find visits the tables under the roots, and OpenInPlace opens a plain folder for swapping.
 	Find        func(context.Context, lake.Visit) error
 	OpenInPlace func(ctx context.Context, name string) (table.Table, error)
-	// Rewrite runs and commits a plan.
-	Rewrite func(ctx context.Context, t table.Table, p *compact.Plan, progress func(done, total int64)) (*compact.Result, error)
+	// Rewrite runs and commits a plan, with the Engine's options.
+	Rewrite func(context.Context, table.Table, *compact.Plan, compact.Options) (*compact.Result, error)
+	Engine  compact.Options
 	// Survey, if set, has each table's health measured for the Status.
 	Survey *survey.Options
 	// Decided is told of each decision that does not just repeat the last. Calls do not overlap.
@@ -104,6 +105,17 @@ type cycle struct {
 func (s *Service) beat() { s.heartbeat.Store(new(s.Now())) }
 
 func (s *Service) progress(_, _ int64) { s.beat() }
+
+// engine returns options whose progress is also a sign of life.
+func (s *Service) engine() compact.Options {
+	options := s.Engine
+	options.Progress = func(done, total int64) {
+		if s.beat(); s.Engine.Progress != nil {
+			s.Engine.Progress(done, total)
+		}
+	}
+	return options
+}
 
 // decide records a decision. With an error, the duty backs off and the error is the reason.
 func (s *Service) decide(ctx context.Context, w *ward, d Decision, err error) {
