@@ -1,0 +1,104 @@
+#!/usr/bin/env python3
+"""Times compaction of `tiny` on a local S3 server, with 20 ms added to each request."""
+
+import argparse
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from deltalake import DeltaTable, QueryBuilder
+from measure import BINARY, ROOT, Run, alternate, print_header, print_row, run, run_python
+from shapes import table
+
+sys.path.append(str(ROOT / "tests"))
+from support import servers
+
+LATENCY = 0.020
+TABLE = f"s3://{servers.BUCKET}/tiny"
+
+# By default delta-rs works on as many partitions as there are cores, which is slower here.
+DELTA_RS = """
+table = DeltaTable(sys.argv[1], storage_options=json.loads(sys.argv[2]))
+table.optimize.compact(
+    target_size=256 << 20, max_concurrent_tasks=128,
+    writer_properties=WriterProperties(compression="SNAPPY"))
+"""
+
+
+def upload(client: Any, source: Path) -> int:
+    def put(file: Path) -> None:
+        key = f"tiny/{file.relative_to(source)}"
+        client.put_object(Bucket=servers.BUCKET, Key=key, Body=file.read_bytes())
+
+    files = [file for file in source.rglob("*") if file.is_file()]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(put, files))
+    return sum(file.suffix == ".parquet" for file in files)
+
+
+def reset(client: Any) -> None:
+    """Takes the table back to its first version."""
+    log = client.list_objects_v2(Bucket=servers.BUCKET, Prefix="tiny/_delta_log/")["Contents"]
+    for item in log:
+        if not item["Key"].endswith(f"{0:020}.json"):
+            client.delete_object(Bucket=servers.BUCKET, Key=item["Key"])
+
+
+def checksum(opened: DeltaTable) -> object:
+    sql = "select count(*), sum(sale_id), sum(customer_id * quantity), max(order_ref) from t"
+    return pa.table(QueryBuilder().register("t", opened).execute(sql).read_all()).to_pylist()
+
+
+def race(server: Any, endpoint: str, source: Path, runs: int, names: list[str]) -> dict[str, Run]:
+    client, expected = server.client(), checksum(DeltaTable(source))
+
+    def checked(result: Run) -> Run:
+        compacted = DeltaTable(TABLE, storage_options=server.storage_options)
+        if compacted.version() == 0 or checksum(compacted) != expected:
+            raise SystemExit("the table was not compacted to the same rows")
+        reset(client)
+        return result
+
+    def desilt() -> Run:
+        command = [BINARY, "compact", TABLE, "--target-size", "256MB", "--json"]
+        return checked(run(command, server.env_through(endpoint)))
+
+    def delta_rs() -> Run:
+        options = json.dumps(server.storage_options | {"AWS_ENDPOINT_URL": endpoint})
+        imports = "import json\nfrom deltalake import DeltaTable, WriterProperties"
+        return checked(run_python(DELTA_RS, TABLE, options, setup=imports))
+
+    contenders = {"desilt": desilt, "delta-rs": delta_rs}
+    return alternate({name: contenders[name] for name in names}, runs)
+
+
+def main(scale: float, runs: int, names: list[str]) -> None:
+    source, (port,) = table("tiny", scale), servers.free_ports(1)
+    with servers.seaweedfs() as server:
+        files = upload(server.client(), source)
+        # A new server makes its first conditional write wait.
+        server.client().put_object(Bucket=servers.BUCKET, Key="warm", Body=b"x", IfNoneMatch="*")
+        relay = [ROOT / "bench" / "delay.py", port, server.endpoint.rpartition(":")[2], LATENCY]
+        with subprocess.Popen([sys.executable, *map(str, relay)], stdout=subprocess.PIPE) as delay:
+            try:
+                assert delay.stdout is not None and delay.stdout.readline()
+                results = race(server, f"http://127.0.0.1:{port}", source, runs, names)
+            finally:
+                delay.kill()
+    print_header(f"{files:,} files on S3", "Time", "Memory", "Requests")
+    for name, result in results.items():
+        requests = json.loads(result.output)["requests"] if name == "desilt" else ""
+        print_row(name, f"{result.seconds:.2f} s", f"{result.peak_mb:.0f} MB", requests)
+
+
+if __name__ == "__main__":
+    cli = argparse.ArgumentParser(description=__doc__)
+    cli.add_argument("contenders", nargs="*", default=["desilt", "delta-rs"])
+    cli.add_argument("--scale", type=float, default=0.04, help="the share of 50,000 files")
+    cli.add_argument("--runs", type=int, default=3)
+    args = cli.parse_args()
+    main(args.scale, args.runs, args.contenders)
