@@ -39,7 +39,9 @@ def test_large_transfers_survive_lost_replies(go_test, server, name):
         ),
         DROP,
     )
-    reads = in_turn(lambda r: r.method == "GET" and (server.kind != "gcs" or "alt=" in r.path), CUT, CUT)
+    reads = in_turn(
+        lambda r: r.method == "GET" and (server.kind != "gcs" or "alt=" in r.path), CUT, CUT
+    )
     fates = []
 
     def rule(request):

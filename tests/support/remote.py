@@ -85,5 +85,9 @@ class RemoteDelta:
 
 def spark_commit():
     """A commit that changes nothing, signed as Spark signs its own."""
-    info = {"timestamp": 1, "operation": "WRITE", "engineInfo": "Apache-Spark/4.1.2 Delta-Lake/4.4.1"}
+    info = {
+        "timestamp": 1,
+        "operation": "WRITE",
+        "engineInfo": "Apache-Spark/4.1.2 Delta-Lake/4.4.1",
+    }
     return json.dumps({"commitInfo": info}).encode() + b"\n"
