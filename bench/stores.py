@@ -2,6 +2,7 @@
 """Times compaction of `tiny` on a local S3 server, with 20 ms added to each request."""
 
 import argparse
+import importlib
 import json
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from measure import BINARY, ROOT, Run, alternate, print_header, print_row, run, 
 from shapes import table
 
 sys.path.append(str(ROOT / "tests"))
-from support import servers
+servers = importlib.import_module("support.servers")
 
 LATENCY = 0.020
 TABLE = f"s3://{servers.BUCKET}/tiny"

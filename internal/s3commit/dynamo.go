@@ -71,7 +71,7 @@ func (s dynamoStore) CreateIfAbsent(ctx context.Context, file string, write func
 		return err
 	}
 	c := claim{fileName: path.Base(file), tempPath: path.Join(tempFolder, path.Base(file)+"."+uuid.NewString())}
-	if err := s.create(ctx, store.Join(s.log, c.tempPath), write); err != nil {
+	if err := store.Write(ctx, s, store.Join(s.log, c.tempPath), write); err != nil {
 		return err
 	}
 	if err := s.claims.make(ctx, c); errors.Is(err, fs.ErrExist) {
@@ -124,19 +124,7 @@ func (s dynamoStore) createSame(ctx context.Context, file string, write func(io.
 	if err := s.absent(ctx, file); err != nil {
 		return err
 	}
-	return s.create(ctx, file, write)
-}
-
-func (s dynamoStore) create(ctx context.Context, file string, write func(io.Writer) error) error {
-	w, err := s.Create(ctx, file)
-	if err != nil {
-		return err
-	}
-	defer w.Abort()
-	if err := write(w); err != nil {
-		return err
-	}
-	return w.Close()
+	return store.Write(ctx, s, file, write)
 }
 
 func (s dynamoStore) absent(ctx context.Context, file string) error {

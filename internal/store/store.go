@@ -8,7 +8,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"slices"
@@ -78,17 +77,25 @@ func ReadAll(ctx context.Context, s Store, path string) ([]byte, error) {
 	return io.ReadAll(r)
 }
 
-// WriteAll creates or replaces a whole object.
-func WriteAll(ctx context.Context, s Store, path string, data []byte) error {
+// Write creates or replaces an object with what write produces.
+func Write(ctx context.Context, s Store, path string, write func(io.Writer) error) error {
 	w, err := s.Create(ctx, path)
 	if err != nil {
 		return err
 	}
 	defer w.Abort()
-	if _, err := w.Write(data); err != nil {
+	if err := write(w); err != nil {
 		return err
 	}
 	return w.Close()
+}
+
+// WriteAll creates or replaces a whole object.
+func WriteAll(ctx context.Context, s Store, path string, data []byte) error {
+	return Write(ctx, s, path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
 }
 
 // ListAll returns the entries of dir, sorted by path.
@@ -124,13 +131,8 @@ func Copy(ctx context.Context, s Store, from, to string) error {
 		return err
 	}
 	defer r.Close()
-	w, err := s.Create(ctx, to)
-	if err != nil {
+	return Write(ctx, s, to, func(w io.Writer) error {
+		_, err := io.Copy(w, r)
 		return err
-	}
-	defer w.Abort()
-	if _, err := io.Copy(w, r); err != nil {
-		return fmt.Errorf("copy %s: %w", from, err)
-	}
-	return w.Close()
+	})
 }

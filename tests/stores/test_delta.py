@@ -36,7 +36,7 @@ def test_health_compact_and_vacuum(desilt, server, name, seed):
 
 def test_each_small_input_costs_one_get(desilt, s3, name):
     table = RemoteDelta(s3, name, commits=5)
-    inputs = [key for key in table.keys() if key.endswith(".parquet")]
+    inputs = [key for key in table.objects() if key.endswith(".parquet")]
     with proxy(s3) as watched:
         desilt("compact", table.url, env=watched.env)
     for key in inputs:
@@ -107,11 +107,11 @@ def test_c15_an_absolute_s3a_path_keeps_its_file(desilt, s3, name):
     first = "_delta_log/00000000000000000000.json"
     absolute = f'"path":"{table.url.replace("s3://", "s3a://")}/'.encode()
     table.put(first, table.get(first).replace(b'"path":"', absolute))
-    before = table.keys()
+    before = table.objects()
     table.put("part=a/orphan.parquet", b"x")
     age()
     assert desilt("vacuum", table.url, *VACUUM_ALL, env=s3.env)["files_deleted"] == 1
-    assert set(table.keys()) >= set(before)
+    assert set(table.objects()) >= set(before)
 
 
 def test_ingest_creates_a_table_in_a_store(desilt, server, name, tmp_path):

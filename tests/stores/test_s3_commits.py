@@ -14,23 +14,23 @@ def ignore_conditions(request):
 
 def test_a_store_that_ignores_conditional_put_is_refused(desilt, aws, name):
     table = RemoteDelta(aws, name)
-    before = table.keys()
+    before = table.objects()
     with proxy(aws, ignore_conditions) as old:
         for flags in ([], ["--s3-commits", "conditional"]):
             refusal = desilt.run("compact", table.url, *flags, env=old.env, code=3)
             assert "ignores conditional PUT" in refusal.stderr
-    assert table.keys() == before
+    assert table.objects() == before
 
 
 def test_a_table_that_spark_wrote_needs_a_statement(desilt, s3, name):
     table = RemoteDelta(s3, name)
     table.put(f"_delta_log/{THIRD}", spark_commit())
     table.append()
-    before = table.keys()
+    before = table.objects()
     refusal = desilt.run("compact", table.url, env=s3.env, code=3).stderr
     assert "Apache-Spark" in refusal
     assert "--s3-commits" in refusal
-    assert table.keys() == before
+    assert table.objects() == before
     assert desilt("compact", table.url, "--s3-commits", "exclusive", env=s3.env)["files_added"] == 2
 
 

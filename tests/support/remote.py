@@ -70,7 +70,7 @@ class RemoteDelta:
         location, options = self._reach()
         return [commit["operation"] for commit in DeltaTable(location, **options).history()][::-1]
 
-    def keys(self):
+    def objects(self):
         """On S3 only, as is all that follows."""
         reply = self.server.client().list_objects_v2(Bucket=BUCKET, Prefix=f"{self.name}/")
         return sorted(item["Key"].removeprefix(f"{self.name}/") for item in reply["Contents"])
