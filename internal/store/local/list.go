@@ -36,7 +36,10 @@ func (d disk) List(ctx context.Context, dir string, options store.ListOptions, v
 	l := &listing{ListOptions: options, root: store.Join(dir), visit: visit}
 	l.group, l.ctx = errgroup.WithContext(ctx)
 	l.group.SetLimit(d.Concurrency())
-	l.group.Go(func() error { return l.folder(l.root) })
+	// A small folder is listed without starting a goroutine.
+	if err := l.folder(l.root); err != nil {
+		l.group.Go(func() error { return err })
+	}
 	return l.group.Wait()
 }
 
@@ -56,11 +59,15 @@ func (l *listing) folder(dir string) error {
 		} else if err != nil {
 			return ignoreMissing(err)
 		}
-		batches.Add(1)
-		err = l.share(func() error {
-			defer batches.Done()
-			return l.batch(f, dir, names)
-		})
+		if len(names) < listBatch {
+			err = l.batch(f, dir, names)
+		} else {
+			batches.Add(1)
+			err = l.share(func() error {
+				defer batches.Done()
+				return l.batch(f, dir, names)
+			})
+		}
 		if err != nil {
 			return err
 		}
