@@ -19,6 +19,8 @@ from shapes import table
 sys.path += [str(ROOT / "python" / "src"), str(ROOT / "tests")]
 
 import desilt
+from desilt.results.maintenance import PlannedTask
+from desilt.spark._schedule import pack_batches
 
 TARGET = 256 * MB
 WORK = DATA / "spark-work"
@@ -32,6 +34,8 @@ FULL_SPEED = {
     "spark.sql.shuffle.partitions": "200",
     "spark.databricks.delta.snapshotPartitions": "2",
     "spark.databricks.delta.optimize.maxFileSize": str(TARGET),
+    # Hadoop's checksum files would make each small file dearer than it is on a real store.
+    "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
     "spark.sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog",
     "spark.sql.catalog.lake.type": "jdbc",
     "spark.sql.catalog.lake.uri": f"jdbc:sqlite:{WORK}/catalog.db",
@@ -126,15 +130,15 @@ def report_write(label: str, rows: Any, *partition_by: str, measured: str = "") 
 
 
 def print_write_header(spark: Any) -> None:
-    desilt.spark.shape(sales(spark, 100_000, "id % 2")).write.parquet(str(WORK / "warm"), "overwrite")
+    spark.range(100).write.parquet(str(WORK / "warm"), "overwrite")
     print_header("Write", "Files", "Least / median / largest, MB", "Time")
 
 
 def shape(spark: Any, scale: float, _: int) -> None:
     print_write_header(spark)
     wide = sales(spark, 1_000_000 * scale, "id % 30").repartition(200, "customer")
-    report_write("200 tasks, 30 dates", wide, "day")
-    report_write("with shape", desilt.spark.shape(wide, "day"), "day")
+    report_write("200 tasks, 30 dates, with shape", desilt.spark.shape(wide, "day"), "day")
+    report_write("without", wide, "day")
     skewed = sales(spark, 4_000_000 * scale, "if(id % 10 > 0, 0, 1 + (id div 10) % 29)")
     shaped = desilt.spark.shape(skewed, "day", "32MB")
     report_write("90% in one date, shaped to 32 MB", shaped, "day", measured="day=2026-01-01")
@@ -142,25 +146,21 @@ def shape(spark: Any, scale: float, _: int) -> None:
 
 def tune(spark: Any, scale: float, _: int) -> None:
     print_write_header(spark)
-    session = spark.newSession()
-    session.conf.set("spark.sql.shuffle.partitions", "2000")
-    session.conf.set("spark.sql.adaptive.enabled", "false")
-
-    def job() -> Any:
-        return sales(session, 1_000_000 * scale, "id % 10").dropDuplicates(["id", "day"])
-
-    report_write("2,000 shuffle partitions, 10 dates", job(), "day")
-    desilt.spark.tune(session)
-    report_write("with tune", job(), "day")
+    for tuned in (True, False):
+        session = spark.newSession()
+        session.conf.set("spark.sql.shuffle.partitions", "200")
+        session.conf.set("spark.sql.adaptive.enabled", "false")
+        if tuned:
+            desilt.spark.tune(session)
+        rows = sales(session, 1_000_000 * scale, "id % 100").dropDuplicates(["ref"])
+        report_write("200 shuffle partitions, 100 dates, with tune" if tuned else "without", rows, "day")
 
 
 def driver(scale: float) -> None:
     """Times the driver's steps on the log of a huge table, with empty files for the tasks' output."""
-    from desilt.spark._schedule import pack_batches
-
     log, plan_file, reports = fresh_copy(table("log", scale), WORK / "log"), WORK / "plan", []
     planning = run([BINARY, "plan", log, plan_file, "--json"])
-    tasks = [desilt.results.maintenance.PlannedTask(**t) for t in json.loads(planning.output)["tasks"]]
+    tasks = [PlannedTask(**task) for task in json.loads(planning.output)["tasks"]]
     batches: list[bytes] = []
     packing = timed(lambda: batches.extend(pack_batches(plan_file, tasks, 64)))
     with plan_file.open() as lines:

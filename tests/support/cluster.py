@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 
 import desilt
+from desilt.spark import _schedule
 from support.spark import JARS, start_spark
 
 TWO_EXECUTORS = {
@@ -34,6 +35,8 @@ def start_cluster(scratch, settings=None):
 
 
 def _start(scratch):
+    # Otherwise a tiny table would be one Spark task.
+    _schedule.SMALLEST_BATCH, _schedule.BATCHES_PER_CORE = 0, 1
     quick = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
     start_cluster(scratch, {"spark.executor.extraJavaOptions": quick, "spark.task.maxFailures": 3})
 
