@@ -9,6 +9,7 @@ DuckDB's does not.
 import argparse
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
@@ -73,7 +74,11 @@ def fingerprint(pattern: Path) -> object:
     return connect().execute(query, [str(pattern)]).fetchone()
 
 
-def compare(name: str, runs: int) -> None:
+def spell(result: Run) -> str:
+    return f"{result.seconds:.2f} s, {result.peak_mb:.0f} MB"
+
+
+def compare(name: str, runs: int, quick: bool) -> None:
     kind, files, records = WORKLOADS[name]
     source, table, copy = build(name), DATA / "ingested", DATA / "ingested.parquet"
 
@@ -96,17 +101,19 @@ def compare(name: str, runs: int) -> None:
             f", columns = {dict(row[:2] for row in described)}, auto_detect = false, {layout}"
         )
 
-    contenders = {"desilt": ours, "rerun": again, "inferring": peer, "told": told}
-    times = alternate(contenders, runs)
+    contenders: dict[str, Callable[[], Run]] = {"desilt": ours, "rerun": again, "inferring": peer}
+    if quick:
+        del contenders["inferring"]
+    times = alternate(contenders | {"told": told}, runs)
     if fingerprint(table / "*.parquet") != fingerprint(copy):
         raise RuntimeError(f"{name}: the rows differ")
     mine, theirs = times["desilt"], times["told"]
     size = sum(path.stat().st_size for path in table.glob("*.parquet"))
     print_row(
         f"{name}: {files:,} x {records:,}",
-        f"{mine.seconds:.2f} s, {mine.peak_mb:.0f} MB",
-        f"{times['inferring'].seconds:.2f} s, {times['inferring'].peak_mb:.0f} MB",
-        f"{theirs.seconds:.2f} s, {theirs.peak_mb:.0f} MB",
+        spell(mine),
+        "not run" if quick else spell(times["inferring"]),
+        spell(theirs),
         f"{theirs.seconds / mine.seconds:.1f}x",
         f"{size / MB:.1f} / {copy.stat().st_size / MB:.1f} MB",
         f"{times['rerun'].seconds:.2f} s",
@@ -117,9 +124,10 @@ def compare(name: str, runs: int) -> None:
 
 if __name__ == "__main__":
     cli = argparse.ArgumentParser(description=__doc__)
-    cli.add_argument("workloads", nargs="*", choices=list(WORKLOADS))
+    cli.add_argument("workloads", nargs="*", help=", ".join(WORKLOADS))
     cli.add_argument("--runs", type=int, default=3)
+    cli.add_argument("--quick", action="store_true", help="leave out DuckDB's slow inference")
     args = cli.parse_args()
     print_header("Files x records", "Desilt", "DuckDB", "Columns given", "Ratio", "Output", "Rerun")
     for workload in args.workloads or WORKLOADS:
-        compare(workload, args.runs)
+        compare(workload, args.runs, args.quick)
