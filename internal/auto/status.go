@@ -1,6 +1,7 @@
 package auto
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,8 +40,10 @@ type TableStatus struct {
 	// Decisions has the last one about each action.
 	Decisions []Decision `json:"decisions"`
 	// Failures counts the attempts at each action that have failed in a row.
-	Failures map[Action]int   `json:"failures"`
-	Findings *survey.Findings `json:"-"`
+	Failures map[Action]int `json:"failures"`
+	// Findings has no Report until the table is measured. Unreadable is why it cannot be.
+	Findings   survey.Findings `json:"-"`
+	Unreadable error           `json:"-"`
 }
 
 // Status may be called at any time.
@@ -62,7 +65,10 @@ func (s *Service) publish(ended *cycle) {
 		status.CycleEnded, status.CycleSeconds = s.Now().UTC(), s.Now().Sub(ended.allowance.started).Seconds()
 	}
 	for i, w := range s.wards {
-		t := TableStatus{Table: w.name, Work: w.work, DeferredBytes: w.deferredBytes, Decisions: []Decision{}, Failures: map[Action]int{}, Findings: w.findings}
+		t := TableStatus{
+			Table: w.name, Work: w.work, DeferredBytes: w.deferredBytes, Decisions: []Decision{}, Failures: map[Action]int{},
+			Findings: w.measure.findings, Unreadable: cmp.Or(w.duty(Watch).err, w.measure.err),
+		}
 		for _, action := range scheduled {
 			d := w.duty(action)
 			if t.Failures[action] = d.failures; d.last.Outcome != "" {
@@ -72,6 +78,15 @@ func (s *Service) publish(ended *cycle) {
 		status.Tables[i] = t
 	}
 	s.status.Store(status)
+}
+
+// measure is a table's health at one time.
+type measure struct {
+	findings survey.Findings
+	err      error
+	time     time.Time
+	// removed is how many files the service had compacted by then.
+	removed int64
 }
 
 // measure reads the whole list of files, so it waits unless the service itself has changed the table.
@@ -85,24 +100,20 @@ func (c *cycle) measure(ctx context.Context) {
 		if w.table == nil || w.duty(Watch).err != nil || !c.measureDue(w, options.Now) {
 			return
 		}
-		w.findings, w.measured, w.measuredWork, w.scanned = nil, options.Now, w.work, true
-		if findings, err := survey.Table(ctx, w.table, options); err == nil {
-			w.findings = &findings
-		} else {
-			c.decide(ctx, w, Decision{Action: Watch}, err)
-		}
+		w.measure, w.scanned = measure{time: options.Now, removed: w.work.FilesRemoved}, true
+		w.measure.findings, w.measure.err = survey.Table(ctx, w.table, options)
 		c.beat()
 	})
 }
 
 func (c *cycle) measureDue(w *ward, now time.Time) bool {
 	switch {
-	case w.findings == nil || w.measuredWork.FilesRemoved != w.work.FilesRemoved:
+	case w.measure.time.IsZero() || w.measure.removed != w.work.FilesRemoved:
 		return true
 	case w.isFolder():
-		return c.searched && w.measured.Before(c.allowance.started)
+		return c.searched && w.measure.time.Before(c.allowance.started)
 	}
-	return w.findings.Version != w.info.Version && now.Sub(w.measured) >= measurePeriods*c.every
+	return now.Sub(w.measure.time) >= measurePeriods*c.every && (w.measure.err != nil || w.measure.findings.Version != w.info.Version)
 }
 
 // Err sums up what went wrong in the last attempt at each action.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/failure"
-	"github.com/desilt/desilt/internal/survey"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -40,11 +39,8 @@ type ward struct {
 	work          Work
 	deferredBytes int64
 	// checked is the version that last needed no checkpoint.
-	checked  string
-	findings *survey.Findings
-	// measured is when the findings were made, and measuredWork what had been done by then.
-	measured     time.Time
-	measuredWork Work
+	checked string
+	measure measure
 }
 
 // duty is the schedule of one action on one table.

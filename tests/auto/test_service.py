@@ -30,7 +30,9 @@ def test_the_server_shows_what_the_service_does(desilt, tmp_path):
     table = delta_of(lake / "<b>sales", [noise(n, 1) for n in range(5)])
     log = delta_of(lake / "broken", [noise(n, 1) for n in range(5)]) / "_delta_log"
     (log / f"{1:020}.json").write_text("{nonsense\n")
-    with auto(desilt, lake, "--settle-after", "0s", "--listen", ":0", "--config", config) as service:
+    with auto(
+        desilt, lake, "--settle-after", "0s", "--listen", ":0", "--config", config
+    ) as service:
         url = wait_for(lambda: service.url)
         assert url.startswith("http://127.0.0.1:")
         wait_for(lambda: len(service.made("watch", "failed")) >= 2)
@@ -86,7 +88,9 @@ def streams_catalog(spark, root):
 def start_stream(spark, tmp_path, name):
     """Commits 10 new ids each second, whatever the machine's speed."""
     source = spark.readStream.format("rate-micro-batch").option("rowsPerBatch", 10)
-    rows = source.option("numPartitions", 2).load().selectExpr("value id", "md5(string(value)) text")
+    rows = (
+        source.option("numPartitions", 2).load().selectExpr("value id", "md5(string(value)) text")
+    )
     writer = rows.writeStream.format(name).trigger(processingTime="1 second")
     return writer.option("checkpointLocation", str(tmp_path / f"{name}-progress"))
 
@@ -113,13 +117,19 @@ def test_beside_spark_streams_no_writer_fails_and_no_row_changes(desilt, spark, 
         wait_for(compacted_often, seconds=500)
         service.stop()
         batches = [stream.lastProgress.batchId for stream in streams]
-        wait_for(lambda: all(s.lastProgress.batchId > n for s, n in zip(streams, batches, strict=True)))
+        wait_for(
+            lambda: all(s.lastProgress.batchId > n for s, n in zip(streams, batches, strict=True))
+        )
         assert compacted_often() and service.troubles() == []
 
     source = "select id, md5(string(id)) text from range({})"
     for frame, other_engine, batch in [
         (spark.read.format("delta").load(str(delta)), delta_rs_rows(delta), batches[0]),
-        (spark.table(iceberg), bag(catalog.load_table("db.t").scan().to_arrow().to_pylist()), batches[1]),
+        (
+            spark.table(iceberg),
+            bag(catalog.load_table("db.t").scan().to_arrow().to_pylist()),
+            batches[1],
+        ),
     ]:
         found = sorted(frame.collect())
         assert len(found) >= 10 * (batch + 2) and len(found) % 10 == 0

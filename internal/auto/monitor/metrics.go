@@ -29,7 +29,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		for action, count := range t.Failures {
 			s.with("action", string(action)).put("table_failures", "Attempts that have failed or been refused in a row.", float64(count))
 		}
-		if t.Findings != nil {
+		if t.Findings.Report != nil {
 			s.putHealth(t.Findings.Report)
 		}
 	}

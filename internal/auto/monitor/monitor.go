@@ -111,9 +111,9 @@ func routes(service Service, roots []string) http.Handler {
 func page(status *auto.Status, roots []string) report.Page {
 	p := report.Page{Roots: roots, Time: cmp.Or(status.CycleEnded, time.Now())}
 	for _, t := range status.Tables {
-		if t.Failures[auto.Watch] > 0 {
-			p.Failures = append(p.Failures, survey.Failure{Table: t.Table, Error: t.Decisions[0].Reason})
-		} else if t.Findings != nil {
+		if t.Unreadable != nil {
+			p.Failures = append(p.Failures, survey.Failure{Table: t.Table, Error: t.Unreadable.Error()})
+		} else if t.Findings.Report != nil {
 			noted := *t.Findings.Report
 			noted.Notes = nil
 			for _, d := range t.Decisions {
