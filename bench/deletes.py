@@ -1,23 +1,30 @@
 #!/usr/bin/env python3
-"""Times the compaction of a table with deletion vectors beside Spark's OPTIMIZE in a warm JVM."""
+"""Times the compaction of a table with deletion vectors beside delta-rs and a warm Spark."""
 
 import argparse
 import time
 
-from deltalake import DeltaTable
-from measure import BINARY, DATA, Run, alternate, fresh_copy, print_header, print_row, run
+from measure import (
+    BINARY,
+    DATA,
+    Run,
+    alternate,
+    fresh_copy,
+    print_header,
+    print_row,
+    run,
+    run_python,
+)
 from shapes import spark_session, table
 
+# delta-rs 1.8 hangs on a table with thousands of vectors.
+MAX_DELTA_RS_SCALE = 0.1
+DELTA_RS = "DeltaTable(sys.argv[1]).optimize.compact(target_size=256 << 20)"
 CHECKSUM = "select count(*), sum(hash(*)) from delta.`{}`"
 
 
 def main(scale: float, runs: int) -> None:
     source = table("deletes", scale)
-    try:
-        DeltaTable(fresh_copy(source, DATA / "delta-rs")).optimize.compact()
-        print("delta-rs can now do this, so it is the peer to time.")
-    except Exception as refusal:
-        print(f"delta-rs: {refusal}\n")
     spark = spark_session(DATA / "scratch")
     spark.conf.set("spark.databricks.delta.optimize.maxFileSize", 256 << 20)
     copies = [DATA / f"spark-{n}" for n in range(runs + 1)]
@@ -32,15 +39,19 @@ def main(scale: float, runs: int) -> None:
     def desilt() -> Run:
         return run([BINARY, "compact", fresh_copy(source, DATA / "desilt")])
 
+    def delta_rs() -> Run:
+        setup = "import signal; signal.alarm(60); from deltalake import DeltaTable"
+        return run_python(DELTA_RS, fresh_copy(source, DATA / "delta-rs"), setup=setup)
+
     optimize()
-    results = alternate({"desilt": desilt, "spark": optimize}, runs)
+    peers = {"Spark": optimize} | ({"delta-rs": delta_rs} if scale <= MAX_DELTA_RS_SCALE else {})
+    results = alternate({"Desilt": desilt} | peers, runs)
     ours, theirs = (spark.sql(CHECKSUM.format(t)).collect() for t in [DATA / "desilt", copies[0]])
     if ours != theirs:
         raise SystemExit("the rows differ from Spark's")
-    mine, peer = results["desilt"], results["spark"]
-    print_header("Desilt", "Spark", "Speed-up")
-    speed_up = f"{peer.seconds / mine.seconds:.1f}x"
-    print_row(f"{mine.seconds:.2f} s, {mine.peak_mb:.0f} MB", f"{peer.seconds:.1f} s", speed_up)
+    print_header(*results, "Speed-up")
+    speed_up = min(results[peer].seconds for peer in peers) / results["Desilt"].seconds
+    print_row(*(f"{result.seconds:.2f} s" for result in results.values()), f"{speed_up:.1f}x")
 
 
 if __name__ == "__main__":

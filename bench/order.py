@@ -62,7 +62,12 @@ def automatic(scale: float) -> None:
             result = json.loads(done.output)
             size = f"{result['bytes_added'] / MB:.1f} MB"
             label = " ".join([codec, *options])
-            print_row(label, size, f"{done.seconds:.1f} s", ", ".join(result.get("chosen_orders", ["arrival"])))
+            print_row(
+                label,
+                size,
+                f"{done.seconds:.1f} s",
+                ", ".join(result.get("chosen_orders", ["arrival"])),
+            )
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def sales(n):
 @pytest.fixture
 def lake(tmp_path):
     """Returns the environment of a folder that holds everything the examples name."""
-    settings = {"uri": f"sqlite:///{tmp_path}/catalog.db", "warehouse": f"file://{tmp_path}/prod"}
+    settings = {"uri": f"sqlite:///{tmp_path}/catalog.db", "warehouse": f"file://{tmp_path}/store"}
     catalog = load_catalog("prod", **settings)
     for namespace in ["sales", "shop", "web"]:
         catalog.create_namespace(namespace)
@@ -73,7 +73,9 @@ def test_an_example(desilt, lake, tmp_path, lines):
         if "--in-place" in line:
             os.renames(tmp_path / "data/events", tmp_path / "lake/events")
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        with subprocess.Popen(["bash", "-c", f"exec {line}"], cwd=tmp_path, env=env, **pipes) as run:
+        with subprocess.Popen(
+            ["bash", "-c", f"exec {line}"], cwd=tmp_path, env=env, **pipes
+        ) as run:
             first = run.stdout.readline()
             if "--watch" in line or "--listen" in line:
                 run.send_signal(signal.SIGTERM)

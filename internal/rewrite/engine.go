@@ -86,7 +86,7 @@ type Result struct {
 
 // New returns an Engine for one command.
 func New(options Options) *Engine {
-	memory, cores := max(LeastMemory, cmp.Or(options.Memory, DefaultMemory)-ProgramSize), runtime.GOMAXPROCS(0)
+	memory, cores := max(LeastMemory, cmp.Or(options.Memory, DefaultMemory)-ProgramSize), min(runtime.GOMAXPROCS(0), runtime.NumCPU())
 	return &Engine{
 		store: options.Store, memory: memory, tempDir: options.TempDir, cores: cores,
 		budget:   semaphore.NewWeighted(memory),

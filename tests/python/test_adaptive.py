@@ -2,11 +2,10 @@
 
 from collections import Counter
 
-import pytest
-from support.rows import spark_rows
-
 import desilt
+import pytest
 from desilt.spark import Change, check, shape, tune
+from support.rows import spark_rows
 
 MB = 1 << 20
 ADVISORY = "spark.sql.adaptive.advisoryPartitionSizeInBytes"

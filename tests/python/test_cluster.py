@@ -4,12 +4,11 @@ import shutil
 import sys
 from pathlib import Path
 
+import desilt
 import pytest
 from support.cluster import cluster
 from support.iceberg import IcebergSubject
 from support.subjects import DeltaSubject
-
-import desilt
 
 PARTS = "abcd"
 # Runs a task, notes which executor ran it, and then kills that executor if no task has yet.

@@ -16,13 +16,12 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import desilt
 import pytest
+from desilt import _binary, options, results
 from playwright.sync_api import sync_playwright
 from support.faults import fragment
 from support.subjects import DeltaSubject
-
-import desilt
-from desilt import _binary, options, results
 
 
 @pytest.fixture

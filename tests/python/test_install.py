@@ -8,10 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from desilt import __version__
 from support.faults import fragment
 from support.subjects import DeltaSubject
-
-from desilt import __version__
 
 ROOT = Path(__file__).resolve().parents[2]
 IN_PYTHON = "import desilt, sys; desilt.compact(sys.argv[1]); print(desilt.find_binary())"

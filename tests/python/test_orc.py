@@ -3,12 +3,11 @@
 from datetime import date
 from decimal import Decimal
 
+import desilt
 import pyarrow as pa
 import pytest
 from pyarrow import orc
 from support.rows import bag
-
-import desilt
 
 
 def part(n, nanoseconds=0):

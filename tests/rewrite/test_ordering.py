@@ -31,7 +31,9 @@ def read(table, like):
 
 @pytest.mark.parametrize("memory", ["16MB", "1GB"])
 @pytest.mark.parametrize("order", ["name ASC NULLS LAST, small DESC", "name DESC NULLS FIRST"])
-def test_c5_overlapping_files_sort_and_rows_stay_whole(desilt, tmp_path, table, rows, order, memory):
+def test_c5_overlapping_files_sort_and_rows_stay_whole(
+    desilt, tmp_path, table, rows, order, memory
+):
     (spill := tmp_path / "spill").mkdir()
 
     desilt("compact", table, "--sort", order, "--memory", memory, env={"TMPDIR": str(spill)})

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import desilt
 from desilt.spark import _schedule
+
 from support.spark import JARS, start_spark
 
 TWO_EXECUTORS = {
