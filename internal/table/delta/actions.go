@@ -144,7 +144,7 @@ func (a *fileAction) appendIdentity(dst []byte) []byte {
 	if rare.tags != "" {
 		dst = append(append(dst, `,"tags":`...), rare.tags...)
 	}
-	if rare.provider != "" {
+	if rare.provider != "" && !a.remove {
 		dst = appendQuoted(append(dst, `,"clusteringProvider":`...), rare.provider)
 	}
 	return dst

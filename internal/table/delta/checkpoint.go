@@ -160,10 +160,12 @@ func (t *Table) scanCheckpoint(ctx context.Context, c *checkpoint, need needs, c
 }
 
 func (g rowGroup) readFiles(ctx context.Context, action schema.Field, need needs, deliver func([]fileAction) error) error {
-	if schema.Find(g.fields, []string{action.Name}) == nil {
+	stored := within([]schema.Field{action}, g.fields)
+	if stored == nil {
 		return nil
 	}
-	if schema.Find(g.fields, []string{action.Name, "path"}) == nil {
+	action = stored[0]
+	if schema.Index(action.Fields, "path") < 0 {
 		return corrupt(g.file.Path, errors.New("its file actions have no paths"))
 	}
 	field, err := g.neededColumns(ctx, action, need)

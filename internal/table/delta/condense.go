@@ -105,7 +105,7 @@ func (s *snapshot) writeCheckpoint(ctx context.Context, w io.Writer) (hint check
 
 // state returns the actions that are in force, other than those about files.
 func (s *snapshot) state() *header {
-	h := &header{protocol: s.protocol, metadata: s.metadata}
+	h := &header{protocol: s.protocol, metadata: s.metadata.with(nil)}
 	for _, id := range slices.Sorted(maps.Keys(s.transactions)) {
 		h.transactions = append(h.transactions, s.transactions[id])
 	}

@@ -19,13 +19,14 @@ func (g rowGroup) neededColumns(ctx context.Context, action schema.Field, need n
 			return action, err
 		}
 	}
+	sized := schema.Index(action.Fields, "size") >= 0
 	counts := need.details || need.stats || hasVectors && !need.tombstones
 	action.Fields = slices.DeleteFunc(slices.Clone(action.Fields), func(f schema.Field) bool {
 		switch f.Name {
 		case "dataChange", "extendedFileMetadata":
 			return true
 		case "path":
-			return !need.paths && schema.Find(g.fields, []string{action.Name, "size"}) != nil
+			return !need.paths && sized
 		case "deletionVector":
 			return !hasVectors
 		case "stats":
