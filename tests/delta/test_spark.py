@@ -129,7 +129,9 @@ def test_legacy_calendar_keeps_its_days(desilt, spark, table):
 
 
 def test_spark_agrees_with_our_clustering_and_goes_on(desilt, table):
-    table.create("id long, x long, s struct<y: long>", "cluster by (x, s.y)", columnMapping_mode="name")
+    table.create(
+        "id long, x long, s struct<y: long>", "cluster by (x, s.y)", columnMapping_mode="name"
+    )
     insert = "insert into $T select id, hash(id), struct(hash(id, 1)) from range({}, {}, 1, 4)"
     table.sql(insert.format(0, 20_000))
     before = table.rows()

@@ -52,7 +52,9 @@ def test_c19_nan_and_infinity_leave_no_bounds(desilt, tmp_path):
 
 
 @pytest.mark.parametrize("as_struct", [False, True])
-def test_c20_bounds_enclose_exact_values_in_checkpoints_too(desilt, checkpoint, tmp_path, as_struct):
+def test_c20_bounds_enclose_exact_values_in_checkpoints_too(
+    desilt, checkpoint, tmp_path, as_struct
+):
     moment = datetime(2024, 1, 31, 12, 0, 0, 700, timezone.utc)
     columns = {
         "id": [0, 1],
