@@ -1,15 +1,13 @@
 #!/usr/bin/env python3
 """Time `desilt ingest` into a new Delta table beside DuckDB's readers into one Parquet file.
 
-DuckDB is timed inferring the schema, as Desilt does, and with its columns given, which is much
-quicker; the ratio is to the latter. Desilt's time includes its start, its commit and fsync;
-DuckDB's does not.
+DuckDB is timed inferring the schema, as Desilt does, and with its columns given. The ratio is
+to the faster. Desilt's time includes its start, its commit and fsync; DuckDB's does not.
 """
 
 import argparse
 import os
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
@@ -78,7 +76,7 @@ def spell(result: Run) -> str:
     return f"{result.seconds:.2f} s, {result.peak_mb:.0f} MB"
 
 
-def compare(name: str, runs: int, quick: bool) -> None:
+def compare(name: str, runs: int) -> None:
     kind, files, records = WORKLOADS[name]
     source, table, copy = build(name), DATA / "ingested", DATA / "ingested.parquet"
 
@@ -101,20 +99,17 @@ def compare(name: str, runs: int, quick: bool) -> None:
             f", columns = {dict(row[:2] for row in described)}, auto_detect = false, {layout}"
         )
 
-    contenders: dict[str, Callable[[], Run]] = {"desilt": ours, "rerun": again, "inferring": peer}
-    if quick:
-        del contenders["inferring"]
-    times = alternate(contenders | {"told": told}, runs)
+    times = alternate({"desilt": ours, "rerun": again, "inferring": peer, "told": told}, runs)
     if fingerprint(table / "*.parquet") != fingerprint(copy):
         raise RuntimeError(f"{name}: the rows differ")
-    mine, theirs = times["desilt"], times["told"]
+    mine, theirs = times["desilt"], min(times["inferring"].seconds, times["told"].seconds)
     size = sum(path.stat().st_size for path in table.glob("*.parquet"))
     print_row(
         f"{name}: {files:,} x {records:,}",
         spell(mine),
-        "not run" if quick else spell(times["inferring"]),
-        spell(theirs),
-        f"{theirs.seconds / mine.seconds:.1f}x",
+        spell(times["inferring"]),
+        spell(times["told"]),
+        f"{theirs / mine.seconds:.1f}x",
         f"{size / MB:.1f} / {copy.stat().st_size / MB:.1f} MB",
         f"{times['rerun'].seconds:.2f} s",
     )
@@ -126,8 +121,7 @@ if __name__ == "__main__":
     cli = argparse.ArgumentParser(description=__doc__)
     cli.add_argument("workloads", nargs="*", help=", ".join(WORKLOADS))
     cli.add_argument("--runs", type=int, default=3)
-    cli.add_argument("--quick", action="store_true", help="leave out DuckDB's slow inference")
     args = cli.parse_args()
     print_header("Files x records", "Desilt", "DuckDB", "Columns given", "Ratio", "Output", "Rerun")
     for workload in args.workloads or WORKLOADS:
-        compare(workload, args.runs, args.quick)
+        compare(workload, args.runs)
