@@ -40,6 +40,8 @@ def spark() -> Any:
     settings = {"type": "jdbc", "uri": f"jdbc:sqlite:{DATABASE}", "warehouse": str(HOME)}
     for key, value in (settings | {"cache-enabled": "false"}).items():
         session.conf.set(f"spark.sql.catalog.lake.{key}", value)
+    # Iceberg's vectorized reader rejects the RLE booleans that PyArrow writes.
+    session.conf.set("spark.sql.iceberg.vectorization.enabled", "false")
     return session
 
 

@@ -69,6 +69,17 @@ def test_statistics_equal_those_that_spark_computes(run, lake):
         assert ours_but_f == theirs_but_f
 
 
+def test_sparks_vectorized_reader_takes_our_encodings(run, lake):
+    table = lake.create(f"id bigint, {COLUMNS}")
+    source = "select id as serial, id % 9 as id from range(0, 5000, 1, 2)"
+    table.sql(f"insert into $t select serial, {VALUES} from ({source})")
+    before = table.rows()
+
+    assert run("compact", table.name)["files_added"] == 1
+
+    assert table.rows() == before
+
+
 def test_partition_values_of_every_type_and_transform_survive(run, lake):
     spec = "b, f, small, big, day, ntz, s, bin, hours(ts), bucket(3, s), truncate(2, id)"
     table = lake.create(f"id bigint, {COLUMNS}", spec)

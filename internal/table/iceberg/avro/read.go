@@ -8,11 +8,14 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/desilt/desilt/internal/memo"
 )
@@ -20,6 +23,7 @@ import (
 const (
 	magic    = "Obj\x01"
 	syncSize = 16
+	runBytes = 128 << 10
 	// maxContent is the most that one file may hold once decompressed.
 	maxContent = 1 << 30
 )
@@ -55,29 +59,25 @@ func Read(data []byte) (*File, error) {
 		file.Header[key] = d.Sized()
 	})
 	marker := d.take(syncSize)
-	var content bytes.Buffer
-	for d.at < len(data) {
-		count, block := d.Long(), d.Sized()
+	var runs []run
+	for size := runBytes; d.at < len(data); {
+		next := block{d.Long(), d.Sized()}
 		if !bytes.Equal(d.take(syncSize), marker) {
 			return nil, errors.New("a block is cut short or damaged")
+		} else if size >= runBytes {
+			runs, size = append(runs, nil), 0
 		}
-		before := content.Len()
-		if err := decompress(&content, string(file.Header["avro.codec"]), block); err != nil {
-			return nil, err
-		}
-		if count < 0 || count > int64(content.Len()-before) {
-			return nil, fmt.Errorf("a block claims %d records", count)
-		} else if content.Len() > maxContent {
-			return nil, errTooLarge
-		}
-		file.Count += int(count)
+		runs[len(runs)-1], size = append(runs[len(runs)-1], next), size+len(next.data)
+		file.Count += int(next.count)
 	}
 	if d.err != nil {
 		return nil, d.err
 	}
 	var err error
+	if file.Records, err = decompressAll(runs, string(file.Header["avro.codec"])); err != nil {
+		return nil, err
+	}
 	text := file.Header["avro.schema"]
-	file.Records = content.Bytes()
 	file.Schema, err = schemas.Get(context.Background(), string(text), func() (*Type, int64, error) {
 		parsed, err := parseSchema(text)
 		return parsed, int64(len(text)), err
@@ -98,6 +98,42 @@ func (f *File) Each(read func(*Decoder)) error {
 		return errors.New("it holds more than its blocks claim")
 	}
 	return d.err
+}
+
+type block struct {
+	count int64
+	data  []byte
+}
+
+// run is as many consecutive blocks as one core decompresses at a time.
+type run []block
+
+func decompressAll(runs []run, codec string) ([]byte, error) {
+	var group errgroup.Group
+	var total atomic.Int64
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	parts := make([][]byte, len(runs))
+	for i := range runs {
+		group.Go(func() error {
+			var content bytes.Buffer
+			for j := 0; j < len(runs[i]) && total.Load() <= maxContent; j++ {
+				before, next := content.Len(), runs[i][j]
+				if err := decompress(&content, codec, next.data); err != nil {
+					return err
+				} else if size := int64(content.Len() - before); next.count < 0 || next.count > size {
+					return fmt.Errorf("a block claims %d records", next.count)
+				} else if total.Add(size) > maxContent {
+					return errTooLarge
+				}
+			}
+			parts[i] = content.Bytes()
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return bytes.Join(parts, nil), nil
 }
 
 func decompress(dst *bytes.Buffer, codec string, block []byte) (err error) {
