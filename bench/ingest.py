@@ -38,7 +38,7 @@ HEADER = (
 )
 
 PEER = """
-db = duckdb.connect(config={"memory_limit": "3GB"})
+db = duckdb.connect(config={"memory_limit": "12GB", "temp_directory": sys.argv[2] + ".tmp"})
 db.execute("set enable_progress_bar = false")
 db.execute(f"copy (from {sys.argv[1]}) to '{sys.argv[2]}'")
 """
