@@ -25,7 +25,8 @@ WIDE = ", ".join(f"{WIDE_COLUMNS[n % 5].format(n=n)} as c{n}" for n in range(200
 NESTED = """
 range as id,
 {'name': 'user-' || hash(range, 1) % 100000,
- 'address': {'city': 'city-' || hash(range, 2) % 300, 'zip': (hash(range, 3) % 90000)::int}} as buyer,
+ 'address': {'city': 'city-' || hash(range, 2) % 300,
+             'zip': (hash(range, 3) % 90000)::int}} as buyer,
 [{'sku': 'SKU-' || hash(range, i, 4) % 5000, 'quantity': (hash(range, i, 5) % 9)::int,
   'price': (hash(range, i, 6) % 20000) / 100} for i in range((hash(range, 7) % 6)::int)] as items,
 ['tag-' || hash(range, i, 8) % 40 for i in range((hash(range, 9) % 4)::int)] as tags,
@@ -34,8 +35,8 @@ map(['os', 'app'], ['os-' || hash(range, 10) % 5, 'v' || hash(range, 11) % 30]) 
 
 STRINGS = """
 range as id,
-array_to_string(['word' || hash(range, i) % 3000 for i in range(40 + (hash(range) % 200)::int)], ' ')
-    as body,
+array_to_string(['word' || hash(range, i) % 3000
+                 for i in range(40 + (hash(range) % 200)::int)], ' ') as body,
 'https://example.com/articles/' || md5(range::varchar) as url
 """
 

@@ -1,4 +1,4 @@
-"""Runs every desilt command that the README and the manual show, with folders in place of buckets."""
+"""Runs every desilt command in the README and the manual, with folders in place of buckets."""
 
 import datetime as dt
 import json

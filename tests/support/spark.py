@@ -24,6 +24,7 @@ def start_spark(scratch, settings=None):
             "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=400m"
             f" -Duser.timezone=UTC -Dderby.system.home={scratch}"
         ),
+        "spark.network.timeout": "1800s",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "ERROR",

@@ -20,9 +20,10 @@ func (d disk) Delete(ctx context.Context, paths []string) map[string]error {
 	remaining := map[string]error{}
 	var group errgroup.Group
 	group.SetLimit(2 * d.Concurrency())
+	checksums := checksumFinders(paths)
 	for batch := range slices.Chunk(paths, deleteBatch) {
 		group.Go(func() error {
-			var r remover
+			r := remover{checksums: checksums}
 			defer r.close()
 			for _, file := range batch {
 				if err := ignoreMissing(r.remove(ctx, store.LocalPath(file))); err != nil {
@@ -38,10 +39,38 @@ func (d disk) Delete(ctx context.Context, paths []string) map[string]error {
 	return remaining
 }
 
+// checksumFinders covers the folders that lose many files, where reading the
+// names once is cheaper than trying to remove a checksum for each.
+func checksumFinders(paths []string) map[string]func() map[string]bool {
+	counts, finders := map[string]int{}, map[string]func() map[string]bool{}
+	for _, file := range paths {
+		dir, _ := path.Split(store.LocalPath(file))
+		if counts[dir]++; counts[dir] == deleteBatch {
+			finders[dir] = sync.OnceValue(func() map[string]bool { return checksumsIn(dir) })
+		}
+	}
+	return finders
+}
+
+func checksumsIn(dir string) map[string]bool {
+	found := map[string]bool{}
+	if folder, err := open(dir); err == nil {
+		defer folder.Close()
+		names, _ := folder.Readdirnames(0)
+		for _, name := range names {
+			if isChecksum(name) {
+				found[name] = true
+			}
+		}
+	}
+	return found
+}
+
 // remover keeps the last folder open, which spares the kernel a walk of each path.
 type remover struct {
-	dir    string
-	folder *os.File
+	dir       string
+	folder    *os.File
+	checksums map[string]func() map[string]bool
 }
 
 func (r *remover) remove(ctx context.Context, file string) (err error) {
@@ -57,7 +86,9 @@ func (r *remover) remove(ctx context.Context, file string) (err error) {
 		r.dir = dir
 	}
 	// The checksum goes first, since nothing would find it afterwards. A stray one harms no reader.
-	_ = removeIn(r.folder, checksumName(name))
+	if find := r.checksums[dir]; find == nil || find()[checksumName(name)] {
+		_ = removeIn(r.folder, checksumName(name))
+	}
 	return removeIn(r.folder, name)
 }
 

@@ -88,6 +88,9 @@ func (l *listing) batch(f *os.File, dir string, names []fs.DirEntry) error {
 	for _, name := range names {
 		entry := store.Entry{Path: dir + name.Name(), Dir: name.IsDir()}
 		if entry.Dir && l.Recursive {
+			if dir == l.root && name.Name() == l.Unwanted {
+				continue
+			}
 			if err := l.share(func() error { return l.folder(entry.Path + "/") }); err != nil {
 				return err
 			}

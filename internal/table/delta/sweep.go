@@ -43,7 +43,7 @@ func (s *snapshot) newSweep(cutoff time.Time) *sweep {
 }
 
 func (w *sweep) list(ctx context.Context) error {
-	err := w.table.store.List(ctx, w.table.location, store.ListOptions{Recursive: true}, func(entry store.Entry) error {
+	err := w.table.store.List(ctx, w.table.location, store.ListOptions{Recursive: true, Unwanted: logFolder}, func(entry store.Entry) error {
 		name := w.table.nameOfPath(entry.Path)
 		if strings.HasPrefix(name, logFolder+"/") {
 			return nil
