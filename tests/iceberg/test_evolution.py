@@ -108,10 +108,10 @@ def test_c24_two_specs_that_share_a_folder_stay_apart(run, lake):
 
     assert table.rows() == before
     for file in table.files():
-        source = {1: "a", 3: "b"}.get(file.spec_id)
+        source = {1: "a", 2: "b"}.get(file.spec_id)
         stored = pq.ParquetFile(local(file.file_path)).read()
         assert source is None or set(stored[source].to_pylist()) == {file.partition[0]}
-    assert {file.spec_id for file in table.files()} == {0, 1, 3}
+    assert {file.spec_id for file in table.files()} == {0, 1, 2}
 
 
 def test_where_works_through_hidden_partitioning(run, lake):
