@@ -60,7 +60,9 @@ def report_race(label: str, results: dict[str, Run], ours: Any, theirs: Any) -> 
         raise SystemExit(f"{label}: the rows differ from Spark's")
     desilt_time, spark_time = results["desilt"].seconds, results["spark"].seconds
     print_header("Table", "desilt.spark.compact", "Spark", "Speed-up")
-    print_row(label, f"{desilt_time:.2f} s", f"{spark_time:.2f} s", f"{spark_time / desilt_time:.1f}x")
+    print_row(
+        label, f"{desilt_time:.2f} s", f"{spark_time:.2f} s", f"{spark_time / desilt_time:.1f}x"
+    )
 
 
 def delta(spark: Any, scale: float, runs: int) -> None:
@@ -93,7 +95,9 @@ def iceberg(spark: Any, scale: float, runs: int) -> None:
             " PARTITIONED BY (sale_date) TBLPROPERTIES ('write.parquet.compression-codec' ="
             f" 'snappy', 'write.target-file-size-bytes' = {TARGET})"
         )
-        spark.sql(f"CALL lake.system.add_files('db.{name}', '`parquet`.`{source}`', parallelism => 2)")
+        spark.sql(
+            f"CALL lake.system.add_files('db.{name}', '`parquet`.`{source}`', parallelism => 2)"
+        )
 
     def ours() -> Run:
         fresh("desilt")
@@ -153,7 +157,9 @@ def tune(spark: Any, scale: float, _: int) -> None:
         if tuned:
             desilt.spark.tune(session)
         rows = sales(session, 1_000_000 * scale, "id % 100").dropDuplicates(["ref"])
-        report_write("200 shuffle partitions, 100 dates, with tune" if tuned else "without", rows, "day")
+        report_write(
+            "200 shuffle partitions, 100 dates, with tune" if tuned else "without", rows, "day"
+        )
 
 
 def driver(scale: float) -> None:

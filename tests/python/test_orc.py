@@ -82,7 +82,6 @@ def test_what_spark_would_change_stays_as_it_is(session, tmp_path):
     with pytest.raises(desilt.PartialError) as raised:
         desilt.spark.compact(session, folder, in_place=True)
     message = str(raised.value)
-    print(message)
     assert "nanoseconds" in message and "lacks the column id" in message and "1.orc" in message
     assert {path.parent.name for path in before - set(folder.rglob("*.orc"))} == {"p=good"}
     assert len(raised.value.result.tasks_missing) == 4

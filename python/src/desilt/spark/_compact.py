@@ -58,7 +58,9 @@ def compact(
             outputs = rewrite_orc(spark, plan_file)
         else:
             for_tasks = _only(takes.Task, given)
-            outputs = run_tasks(spark.sparkContext, plan_file, plan.tasks, executor_binary, for_tasks)
+            outputs = run_tasks(
+                spark.sparkContext, plan_file, plan.tasks, executor_binary, for_tasks
+            )
         try:
             result = _commit(plan_file, outputs, _only(takes.Access, given))
         finally:
