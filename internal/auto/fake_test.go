@@ -122,10 +122,12 @@ func (f *fakeTable) rewrite(tasks []plan.Task, order table.Order) (*compact.Resu
 			panic("a task names a file that is not live, or one twice")
 		}
 		r.FilesRemoved, r.BytesRemoved, r.BytesAdded = r.FilesRemoved+int64(len(inputs)), r.BytesRemoved+task.Bytes, r.BytesAdded+left
-		for size := left; left > 0; left -= size {
-			if size = left; left > target+target/4 {
+		for left > 0 {
+			size := left
+			if left > target+target/4 {
 				size = target
 			}
+			left -= size
 			commit.Added = append(commit.Added, f.add(task.Partition, tag, size))
 		}
 	}

@@ -15,6 +15,9 @@ import (
 	"github.com/desilt/desilt/internal/pool"
 )
 
+// oldDictionary is the deprecated PLAIN_DICTIONARY, which Spark still writes.
+const oldDictionary format.Encoding = 2
+
 var errLevels = errors.New("a page is corrupt: its levels are impossible")
 
 // chunkDecoder decodes the pages of one column chunk, with the levels as stored and the values as wanted.
@@ -79,7 +82,7 @@ func (d *chunkDecoder) inflate(buffer *[]byte, body []byte, size int) (raw []byt
 }
 
 func (d *chunkDecoder) decodeDictionary(h *pageHeader, body []byte) error {
-	if d.dictionary != nil || h.encoding != format.Plain && h.encoding != format.PlainDictionary {
+	if d.dictionary != nil || h.encoding != format.Plain && h.encoding != oldDictionary {
 		return errPageHeader
 	}
 	raw, block, err := d.inflate(&d.rawDict, body, h.rawSize)
@@ -142,7 +145,7 @@ func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) 
 	if v.Def != nil {
 		present = column.Count(v.Def, stored.maxDef)
 	}
-	if present == 0 || h.encoding != format.RLEDictionary && h.encoding != format.PlainDictionary {
+	if present == 0 || h.encoding != format.RLEDictionary && h.encoding != oldDictionary {
 		v.Block = block
 		v.Values, err = d.decodeValues(&d.values, raw, present, h.encoding, &v.Block)
 		return err

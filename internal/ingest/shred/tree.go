@@ -79,9 +79,10 @@ func newTree(target *Target, field *schema.Field, path []string, def, rep uint8,
 	}
 	n.applyRules(target)
 	all := *leaves
-	if n.shape == primitive {
+	switch n.shape {
+	case primitive:
 		n.convert, *leaves = scalar.ConverterFor(n.typ), all[1:]
-	} else if n.shape == list || n.shape == mapping {
+	case list, mapping:
 		def++
 		n.rep++
 	}
