@@ -163,7 +163,7 @@ def tune(spark: Any, scale: float, _: int) -> None:
 
 
 def driver(scale: float) -> None:
-    """Times the driver's steps on the log of a huge table, with empty files for the tasks' output."""
+    """Times the driver's steps on a huge table's log, with empty files for the tasks' output."""
     log, plan_file, reports = fresh_copy(table("log", scale), WORK / "log"), WORK / "plan", []
     planning = run([BINARY, "plan", log, plan_file, "--json"])
     tasks = [PlannedTask(**task) for task in json.loads(planning.output)["tasks"]]

@@ -92,7 +92,7 @@ class Plan(Access, Selection, total=False):
     task_size: Size | None
 
 
-class Task(Access, Resources, total=False):
+class Task(Change, Resources, total=False):
     index: int | Sequence[int] | None
     results: Location | None
 
