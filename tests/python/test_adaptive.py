@@ -52,14 +52,16 @@ def test_an_unpartitioned_write_is_cut_by_size_alone(session, tmp_path):
 def test_the_input_is_computed_once_and_no_setting_changes(session, tmp_path):
     from pyspark.sql.functions import udf
 
-    calls, settings = session.sparkContext.accumulator(0), session.conf.getAll
+    calls = session.sparkContext.accumulator(0)
 
     @udf("long")
     def counted(n):
         calls.add(1)
         return n % 3
 
-    shaped = shape(session.range(100).withColumn("a b", counted("id")), "`a b`", "1.5 GiB")
+    rows = session.range(100).withColumn("a b", counted("id"))
+    settings = session.conf.getAll
+    shaped = shape(rows, "`a b`", "1.5 GiB")
     assert calls.value == 0 and session.conf.getAll == settings
     shaped.write.partitionBy("a b").parquet(str(tmp_path / "t"))
     assert (calls.value, len(sizes(tmp_path / "t"))) == (100, 3)

@@ -76,6 +76,8 @@ def test_every_command_and_flag_has_its_function_and_option():
         kind = getattr(options, command.title(), options.Change)
         flags = listed("Flags", r"^ +(?:-\w, )?--([\w-]+)", command) - {"help", "all"}
         own = kind.__optional_keys__ - options.Access.__optional_keys__
+        if command == "task":  # There it is an argument, because it changes the result's type.
+            own |= {"dry_run"}
         assert {flag.replace("-", "_") for flag in flags} == own, command
 
 
@@ -112,6 +114,7 @@ def test_sql_returns_the_result_of_its_statement(table):
 def test_plan_task_and_commit(table, tmp_path):
     plan = tmp_path / "plan.jsonl"
     assert desilt.plan(table.root, plan).task_count == 2
+    assert desilt.task(plan, dry_run=True).files_removed == 7
     desilt.task(plan, index=0, results=tmp_path / "results")
     with pytest.raises(desilt.PartialError) as raised:
         desilt.commit(plan, tmp_path / "results")

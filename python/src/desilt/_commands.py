@@ -6,7 +6,7 @@ import json
 import sys
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from desilt import options as takes
 from desilt import results
@@ -92,8 +92,20 @@ def plan(table: Location, plan_file: Location, **options: Unpack[takes.Plan]) ->
     return call(decoder(results.Plan), "plan", [table, plan_file], options)
 
 
-def task(plan_file: Location, **options: Unpack[takes.Task]) -> results.TaskReport:
+@overload
+def task(
+    plan_file: Location, *, dry_run: Literal[False] = False, **options: Unpack[takes.Task]
+) -> results.TaskReport: ...
+@overload
+def task(
+    plan_file: Location, *, dry_run: Literal[True], **options: Unpack[takes.Task]
+) -> results.Compaction: ...
+def task(
+    plan_file: Location, *, dry_run: bool = False, **options: Unpack[takes.Task]
+) -> results.TaskReport | results.Compaction:
     """Step 2: writes the new files of some tasks, and commits nothing. It may be repeated."""
+    if dry_run:
+        return call(decoder(results.Compaction), "task", [plan_file], {**options, "dry_run": True})
     return call(decoder(results.TaskReport), "task", [plan_file], options)
 
 

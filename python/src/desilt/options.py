@@ -88,16 +88,16 @@ class Compact(Change, Selection, Resources, total=False):
     pass
 
 
-class Plan(Access, Selection, total=False):
+class Plan(Change, Selection, total=False):
     task_size: Size | None
 
 
-class Task(Change, Resources, total=False):
+class Task(Access, Resources, total=False):
     index: int | Sequence[int] | None
     results: Location | None
 
 
-class SparkCompact(Plan, Change, Resources, total=False):
+class SparkCompact(Plan, Resources, total=False):
     pass
 
 
