@@ -38,6 +38,7 @@ type chunk struct {
 	codec               codec.Codec
 	entries             int64
 	start, size, rawLen int64
+	bloom               bool
 }
 
 func (f *File) parseFooter() error {
@@ -162,6 +163,8 @@ func parseColumnMetadata(r *thriftReader) chunk {
 			c.start = r.int(wire)
 		case id == 11:
 			dictionary = r.int(wire)
+		case id == 14:
+			c.bloom = r.int(wire) > 0
 		default:
 			r.skip(wire, 0)
 		}

@@ -68,6 +68,12 @@ func (b *Binding) Stored(leaf int) *schema.Type {
 	return &b.sources[leaf].stored.logical
 }
 
+// HasBloomFilter reports whether one of the binding's files begins with a bloom filter for a leaf.
+func (b *Binding) HasBloomFilter(f *File, leaf int) bool {
+	s := &b.sources[leaf]
+	return !s.missing && len(f.RowGroups) > 0 && f.RowGroups[0].Rows > 0 && f.RowGroups[0].chunks[s.column].bloom
+}
+
 // Bind matches a file's columns to the leaves. Files with one schema share one Binding.
 func (p *Projection) Bind(f *File) (*Binding, error) {
 	f.bound.Lock()

@@ -87,8 +87,8 @@ func (s *sorter) encodedSize(w *Writer, rows int, keys []keyColumn) (int64, erro
 		if err := sorted.gatherers[leaf].gather(&s.columns[leaf], sorted.rest, chunk.add); err != nil {
 			return err
 		}
-		pages, err := chunk.finish(false)
-		for _, p := range pages {
+		encoded, err := chunk.finish(false)
+		for _, p := range encoded.pages {
 			size.Add(int64(p.size()))
 			pool.Put(p.data)
 		}

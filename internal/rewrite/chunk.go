@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/pool"
+	"github.com/desilt/desilt/internal/schema"
 )
 
 // pageStyle is what the columns of one writer have in common.
@@ -62,6 +64,7 @@ func (c *chunkWriter) add(v *column.Vector) error {
 	}
 	if len(c.pages) == 0 && c.levels.entries == 0 {
 		c.coding = c.style.patience > 0 && c.coded.begin()
+		c.plain.bloom.collecting = c.plain.bloom.wanted && c.leaf.Field.Kind != schema.Boolean
 	}
 	for c.rest.Set(v); c.rest.Entries > 0; {
 		c.rest.Take(&c.head, c.entriesThatFit(&c.rest), c.leaf.MaxDef)
@@ -158,7 +161,7 @@ func (s *pageStyle) seal(p *page, raw []byte, blocks blockRun) {
 
 // size estimates the chunk's bytes in the file. No page may be being sealed.
 func (c *chunkWriter) size() int64 {
-	sealed := len(c.plain.blocks.bodies)
+	sealed := len(c.plain.blocks.bodies) + len(c.plain.bloom.hashes)*bloomBitsPerValue/8
 	for _, p := range c.pages {
 		sealed += p.size()
 	}
@@ -169,8 +172,15 @@ func (c *chunkWriter) size() int64 {
 	return int64(sealed) + int64(c.ratio*float64(raw))
 }
 
-// finish returns the chunk's pages, the dictionary first. They may still be being sealed.
-func (c *chunkWriter) finish(full bool) ([]*page, error) {
+// encodedChunk is one column of one row group.
+type encodedChunk struct {
+	// pages has the dictionary first.
+	pages []*page
+	bloom []byte
+}
+
+// finish ends the chunk. Its pages may still be being sealed.
+func (c *chunkWriter) finish(full bool) (encodedChunk, error) {
 	c.reviewDictionary(full)
 	err := c.flushPage()
 	pages := c.pages
@@ -179,7 +189,9 @@ func (c *chunkWriter) finish(full bool) ([]*page, error) {
 		dictionary := &page{dictionary: true, entries: values.Len()}
 		c.style.seal(dictionary, append(pool.Get(len(values.Data))[:0], values.Data...), blockRun{})
 		pages = append([]*page{dictionary}, pages...)
+		c.plain.bloom.add(values)
 	}
 	c.pages, c.codedPages, c.coding = nil, 0, false
-	return pages, err
+	filter, filterErr := c.plain.bloom.finish()
+	return encodedChunk{pages, filter}, cmp.Or(err, filterErr)
 }

@@ -40,15 +40,15 @@ type columnTotals struct {
 }
 
 // addRowGroup returns the bytes to write next, which are from the pool.
-func (o *outputFile) addRowGroup(columns [][]*page, rows int64) (pieces [][]byte, err error) {
+func (o *outputFile) addRowGroup(columns []encodedChunk, rows int64) (pieces [][]byte, err error) {
 	if o.Size == 0 {
 		pieces, o.Size = [][]byte{[]byte(parquet.Magic)}, int64(len(parquet.Magic))
 		o.totals = make([]columnTotals, len(o.leaves))
 	}
 	group := format.RowGroup{NumRows: rows, FileOffset: o.Size, Ordinal: int16(len(o.groups))}
 	chunks := make([]*chunkSummary, len(columns))
-	for i, pages := range columns {
-		kind := &o.leaves[i].Field.Type
+	for i := range columns {
+		kind, pages := &o.leaves[i].Field.Type, columns[i].pages
 		chunk, err := summarize(kind, pages, o.Size)
 		if err != nil {
 			return nil, err
@@ -68,6 +68,12 @@ func (o *outputFile) addRowGroup(columns [][]*page, rows int64) (pieces [][]byte
 		total := &o.totals[i]
 		total.bounds.merge(kind, &chunk.bounds)
 		total.values, total.nulls, total.stored = total.values+chunk.NumValues, total.nulls+chunk.Statistics.NullCount, total.stored+chunk.TotalCompressedSize
+	}
+	for i, chunk := range columns {
+		if metadata := &group.Columns[i].MetaData; chunk.bloom != nil {
+			metadata.BloomFilterOffset, metadata.BloomFilterLength = o.Size, int32(len(chunk.bloom))
+			pieces, o.Size = append(pieces, chunk.bloom), o.Size+int64(len(chunk.bloom))
+		}
 	}
 	if o.groups = append(o.groups, group); !o.unindexed {
 		o.chunks = append(o.chunks, chunks)

@@ -30,6 +30,7 @@ type plainValues struct {
 	blocks  blockRun
 	pending column.Values
 	bounds  bounds
+	bloom   bloomHashes
 
 	// lastSize is that of the last page's blocks, which the next one's will be near.
 	lastSize int
@@ -97,6 +98,7 @@ func (p *plainValues) compressPending() error {
 
 func (p *plainValues) appendBlock(block []byte, values *column.Values) {
 	p.bounds.include(p.kind, values, nil)
+	p.bloom.add(values)
 	if p.blocks.bodies == nil {
 		p.blocks.bodies = pool.Get(p.lastSize + p.lastSize/32)[:0]
 	}
@@ -110,6 +112,7 @@ func (p *plainValues) flush(levels []byte, into *page) (raw []byte, blocks block
 		err = p.compressPending()
 	}
 	p.bounds.include(p.kind, &p.pending, nil)
+	p.bloom.add(&p.pending)
 	if raw = pool.Grow(levels, len(p.pending.Data)); p.kind.Kind == schema.Boolean {
 		raw = appendBits(raw, p.pending.Data)
 	} else {

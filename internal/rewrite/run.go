@@ -220,6 +220,11 @@ func (r *run) write(ctx context.Context, spec writerSpec, src *inputSource, inpu
 		return nil, err
 	}
 	defer w.Abort()
+	entered := src.entered
+	src.entered = func(in *input) {
+		entered(in)
+		w.inheritBloomFilters(in)
+	}
 	if r.job.Order.Curve == "" {
 		err = w.drain(src)
 	} else {

@@ -166,9 +166,9 @@ func (w *Writer) flushRowGroup(full bool) error {
 	if w.groupRows == 0 {
 		return nil
 	}
-	pages := make([][]*page, len(w.columns))
+	chunks := make([]encodedChunk, len(w.columns))
 	err := w.crew.each(func(leaf int) (err error) {
-		pages[leaf], err = w.columns[leaf].finish(full)
+		chunks[leaf], err = w.columns[leaf].finish(full)
 		return err
 	})
 	if w.style.sealing.Wait(); err != nil {
@@ -178,7 +178,7 @@ func (w *Writer) flushRowGroup(full bool) error {
 		return err
 	}
 	file, before := w.file, w.file.Size
-	pieces, err := file.addRowGroup(pages, w.groupRows)
+	pieces, err := file.addRowGroup(chunks, w.groupRows)
 	if err != nil {
 		return err
 	}

@@ -75,6 +75,30 @@ def test_spark_reads_every_codec_and_its_page_indexes(desilt, spark, tmp_path, c
         assert bag(row.asDict() for row in rows.where(condition).collect()) == bag(wanted)
 
 
+@pytest.mark.parametrize("order", [[], ["--sort", "y"]])
+def test_bloom_filters_are_rebuilt(desilt, spark, tmp_path, order):
+    parts = [noise(first, 5000) for first in range(0, 100_000, 5000)]
+    filters = {"token": {"ndv": 5000}, "x": {"ndv": 5000}}
+    root = delta_of(tmp_path / "t", parts, bloom_filter_options=filters)
+
+    desilt("compact", root, *order)
+
+    [output] = live_files(root)
+
+    def excluded(column, values):
+        probe = "select bloom_filter_excludes from parquet_bloom_probe(?, ?, ?)"
+        answers = [duckdb.execute(probe, [str(output), column, v]).fetchall() for v in values]
+        return answers.count([(True,)])
+
+    present = pa.concat_tables(parts)[::997].to_pydict()
+    assert excluded("token", present["token"]) == excluded("x", present["x"]) == 0
+    assert excluded("token", [f"absent {n}" for n in range(100)]) > 90
+    assert excluded("x", range(-100, 0)) > 90
+    assert excluded("y", range(-100, 0)) == 0
+    rows = spark.read.parquet(str(output))
+    assert rows.where(rows.token == present["token"][-1]).count() == 1
+
+
 def instants(*values):
     return pa.table({"at": pa.array(values, pa.timestamp("us", "UTC"))})
 
