@@ -60,6 +60,9 @@ def test_the_input_is_computed_once_and_no_setting_changes(session, tmp_path):
         return n % 3
 
     rows = session.range(100).withColumn("a b", counted("id"))
+    # Delta's extension sets these two whenever Spark builds an analyzer.
+    for side in ["read", "write"]:
+        session.conf.set(f"spark.sql.parquet.fieldId.{side}.enabled", "true")
     settings = session.conf.getAll
     shaped = shape(rows, "`a b`", "1.5 GiB")
     assert calls.value == 0 and session.conf.getAll == settings

@@ -12,16 +12,19 @@ import (
 const (
 	blockSize = 4 << 20
 	alignment = 4 << 10
+	// blocksPerSync empties the device's own cache as the file grows, so that the last fsync is short.
+	blocksPerSync = 6
 )
 
 // blockWriter sends a large file to the disk in whole blocks, around the page
-// cache where the system allows. That takes a fifth of the processor time, leaves
-// nothing for the final fsync to wait for, and evicts nobody's cached files.
+// cache where the system allows. That takes a fraction of the processor time,
+// and evicts nobody's cached files.
 type blockWriter struct {
 	file *os.File
 	// pending is less than a block. It lies aligned in buffer once the file is known to be large.
 	pending, buffer []byte
 	direct          bool
+	blocks          int
 	err             error
 }
 
@@ -36,6 +39,9 @@ func (w *blockWriter) Write(p []byte) (int, error) {
 		n := min(len(rest), blockSize-len(w.pending))
 		if w.pending, rest = append(w.pending, rest[:n]...), rest[n:]; len(w.pending) == blockSize {
 			w.writePending()
+			if w.blocks++; w.err == nil && w.blocks%blocksPerSync == 0 {
+				w.err = w.file.Sync()
+			}
 		}
 	}
 	if w.err != nil {
