@@ -49,9 +49,9 @@ type Engine struct {
 	tempDir string
 	cores   int
 
-	budget                      *semaphore.Weighted
-	requests, sealers, longJobs chan struct{}
-	projections, skips, orders  sync.Map
+	budget                                *semaphore.Weighted
+	requests, sealers, longJobs, starters chan struct{}
+	projections, skips, orders            sync.Map
 }
 
 // Job turns input files into output files.
@@ -93,6 +93,7 @@ func New(options Options) *Engine {
 		requests: make(chan struct{}, max(cores, options.Store.Concurrency())),
 		sealers:  make(chan struct{}, cores),
 		longJobs: make(chan struct{}, cores),
+		starters: make(chan struct{}, (cores+1)/2),
 	}
 }
 

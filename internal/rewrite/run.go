@@ -10,9 +10,6 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// longJobBytes is the size from which a job keeps a core busy, where smaller ones mostly wait for the store.
-const longJobBytes = 16 << 20
-
 // Run does a job once there is room for it. It checks that the outputs hold as
 // many rows as the inputs' live ones, and leaves no output behind on error.
 func (e *Engine) Run(ctx context.Context, job Job) (Result, error) {
@@ -39,44 +36,14 @@ func (e *Engine) Run(ctx context.Context, job Job) (Result, error) {
 	return result, nil
 }
 
-func totalSize(files []table.File) (size int64) {
-	for i := range files {
-		size += files[i].Size
-	}
-	return size
-}
-
-func (e *Engine) memoryFor(job *Job) int64 {
-	size := totalSize(job.Inputs)
-	memory := min(4*size+e.batchBytes(), 3*e.groupBytes()/2+2*e.readAhead())
-	if job.Order.Curve != "" {
-		memory = max(sortExpansion*size+memory, e.memory/int64(e.cores))
-	}
-	return min(memory, e.memory)
-}
-
-func (r *run) takeCore() {
-	if r.hasCore = totalSize(r.job.Inputs) >= longJobBytes; r.hasCore {
-		r.longJobs <- struct{}{}
-	}
-}
-
-// yieldCore lets the next job start, as it may while this one waits for the store.
-func (r *run) yieldCore() {
-	if r.hasCore {
-		<-r.longJobs
-		r.hasCore = false
-	}
-}
-
 // run is a job under way.
 type run struct {
 	*Engine
 	job *Job
 	// memory is the job's share of the engine's.
-	memory  int64
-	result  *Result
-	hasCore bool
+	memory            int64
+	result            *Result
+	hasCore, starting bool
 	// done and reported count inputs and their bytes. An attempt that is given up takes back only done.
 	done, reported struct {
 		files int
@@ -188,7 +155,7 @@ func (r *run) attempt(ctx context.Context, c *cohort, guessed, int96 bool) error
 	if err != nil {
 		return err
 	}
-	spec.annotateVariants, spec.keyValues = c.annotateVariants, func() map[string]string { return keys }
+	spec.annotateVariants, spec.keyValues, spec.flushed = c.annotateVariants, func() map[string]string { return keys }, r.started
 	if r.remote() && slices.ContainsFunc(c.inputs, func(f table.File) bool { return f.Size > parquet.WholeFileLimit }) {
 		spec.workers = 4 * r.cores // they wait for ranged reads
 	}

@@ -16,15 +16,6 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-const (
-	rowGroupRows  = 1 << 20
-	rowGroupBytes = 112 << 20
-	// A file is full at this share of the target, since the last row group's size is only an estimate.
-	fullEnough = 0.9
-	// A remainder below this share of a file, or an eighth of it for a row group, joins the one before.
-	tailShare = 0.25
-)
-
 // Writer turns columns into Parquet files of a target size. It is not safe for concurrent use.
 type Writer struct {
 	ctx     context.Context
@@ -56,6 +47,8 @@ type writerSpec struct {
 	workers                     int
 	// keyValues is asked for the footer's keys when a file ends.
 	keyValues func() map[string]string
+	// flushed, if set, is told of each row group.
+	flushed func()
 }
 
 func (e *Engine) newWriter(ctx context.Context, spec writerSpec) (*Writer, error) {
@@ -108,60 +101,6 @@ func (w *Writer) drain(src source) error {
 	}
 }
 
-func (w *Writer) fileRows() int64 {
-	if w.file == nil {
-		return w.groupRows
-	}
-	return w.file.Rows + w.groupRows
-}
-
-func (w *Writer) fileSize() int64 {
-	if w.file == nil {
-		return 0
-	}
-	return w.file.Size
-}
-
-func (w *Writer) groupSize() (size int64) {
-	for _, c := range w.columns {
-		size += c.size()
-	}
-	return size
-}
-
-// rowsThatFit estimates how many rows the next row group has room for.
-func (w *Writer) rowsThatFit(src alignedSource) int64 {
-	perRow := src.storedBytesPerRow()
-	if w.rows > 0 {
-		perRow = float64(w.bytes) / float64(w.rows)
-	}
-	room := min(w.spec.groupBytes, w.spec.targetSize-w.fileSize())
-	if room <= 0 {
-		room = w.spec.groupBytes
-	}
-	return int64(max(1, min(rowGroupRows, fullEnough*float64(room)/perRow)))
-}
-
-// cutIfFull ends the row group, and perhaps the file. remaining is the work to come as a multiple of the work done.
-func (w *Writer) cutIfFull(groupLimit int64, remaining float64) error {
-	size := w.groupSize()
-	bytesToCome, rowsToCome := remaining*float64(w.bytes+size), remaining*float64(w.rows+w.groupRows)
-	target := float64(w.spec.targetSize)
-	mayEndFile, capped := bytesToCome >= tailShare*target, w.fileRows() >= w.spec.maxRows
-	crumb := groupLimit == rowGroupRows && rowsToCome < tailShare/2*float64(w.groupRows) && w.groupRows < 2*rowGroupRows && size < w.spec.groupBytes*9/8
-	full := w.groupRows >= groupLimit || size >= w.spec.groupBytes
-	if !capped && (!full || crumb) && (!mayEndFile || w.fileSize()+size < w.spec.targetSize) {
-		return nil
-	}
-	if err := w.flushRowGroup(full); err != nil {
-		return err
-	}
-	if capped || remaining*float64(w.bytes) >= tailShare*target && float64(w.file.Size) >= fullEnough*target {
-		return w.finishFile()
-	}
-	return nil
-}
-
 func (w *Writer) flushRowGroup(full bool) error {
 	if w.groupRows == 0 {
 		return nil
@@ -184,6 +123,9 @@ func (w *Writer) flushRowGroup(full bool) error {
 	}
 	for leaf, chunk := range file.groups[len(file.groups)-1].Columns {
 		w.columns[leaf].ratio = float64(chunk.MetaData.TotalCompressedSize) / float64(chunk.MetaData.TotalUncompressedSize)
+	}
+	if w.spec.flushed != nil {
+		w.spec.flushed()
 	}
 	w.rows, w.bytes, w.groupRows = w.rows+w.groupRows, w.bytes+file.Size-before, 0
 	return w.inBackground(func() error { return file.write(pieces) })

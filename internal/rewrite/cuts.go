@@ -1,0 +1,78 @@
+package rewrite
+
+import "math"
+
+const (
+	rowGroupRows  = 1 << 20
+	rowGroupBytes = 112 << 20
+	// A file is full at this share of the target, since the last row group's size is only an estimate.
+	fullEnough = 0.9
+	// A remainder below this share of a file, or an eighth of it for a row group, joins the one before.
+	tailShare = 0.25
+)
+
+func (w *Writer) fileRows() int64 {
+	if w.file == nil {
+		return w.groupRows
+	}
+	return w.file.Rows + w.groupRows
+}
+
+func (w *Writer) fileSize() int64 {
+	if w.file == nil {
+		return 0
+	}
+	return w.file.Size
+}
+
+func (w *Writer) groupSize() (size int64) {
+	for _, c := range w.columns {
+		size += c.size()
+	}
+	return size
+}
+
+// rowsThatFit estimates how many rows the next row group has room for.
+func (w *Writer) rowsThatFit(src alignedSource) int64 {
+	perRow := src.storedBytesPerRow()
+	if w.rows > 0 {
+		perRow = float64(w.bytes) / float64(w.rows)
+	}
+	room := min(w.spec.groupBytes, w.spec.targetSize-w.fileSize())
+	if room <= 0 {
+		room = w.spec.groupBytes
+	}
+	return int64(max(1, min(rowGroupRows, fullEnough*float64(room)/perRow)))
+}
+
+// cutIfFull ends the row group, and perhaps the file. remaining is the work to come as a multiple of the work done.
+func (w *Writer) cutIfFull(groupLimit int64, remaining float64) error {
+	size := w.groupSize()
+	bytesToCome, rowsToCome := remaining*float64(w.bytes+size), remaining*float64(w.rows+w.groupRows)
+	target := float64(w.spec.targetSize)
+	mayEndFile, capped := bytesToCome >= tailShare*target, w.fileRows() >= w.spec.maxRows
+	crumb := groupLimit == rowGroupRows && rowsToCome < tailShare/2*float64(w.groupRows) && w.groupRows < 2*rowGroupRows && size < w.spec.groupBytes*9/8
+	full := w.groupRows >= groupLimit || size >= w.evenGroupSize(float64(size)+bytesToCome)
+	if !capped && (!full || crumb) && (!mayEndFile || w.fileSize()+size < w.spec.targetSize) {
+		return nil
+	}
+	if err := w.flushRowGroup(full); err != nil {
+		return err
+	}
+	if capped || remaining*float64(w.bytes) >= tailShare*target && float64(w.file.Size) >= fullEnough*target {
+		return w.finishFile()
+	}
+	return nil
+}
+
+// evenGroupSize spreads what is left for the file over equal row groups, which readers share out best.
+func (w *Writer) evenGroupSize(left float64) int64 {
+	target, limit := float64(w.spec.targetSize), float64(w.spec.groupBytes)
+	if room := target - float64(w.fileSize()); left >= room+tailShare*target {
+		left = room
+	}
+	if left <= limit {
+		return w.spec.groupBytes
+	}
+	return int64(left / math.Ceil(left/limit))
+}

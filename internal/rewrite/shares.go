@@ -1,0 +1,48 @@
+package rewrite
+
+import "github.com/desilt/desilt/internal/table"
+
+// longJobBytes is the size from which a job keeps a core busy, where smaller ones mostly wait for the store.
+const longJobBytes = 16 << 20
+
+func totalSize(files []table.File) (size int64) {
+	for i := range files {
+		size += files[i].Size
+	}
+	return size
+}
+
+func (e *Engine) memoryFor(job *Job) int64 {
+	size := totalSize(job.Inputs)
+	memory := min(4*size+e.batchBytes(), 3*e.groupBytes()/2+2*e.readAhead())
+	if job.Order.Curve != "" {
+		memory = max(sortExpansion*size+memory, e.memory/int64(e.cores))
+	}
+	return min(memory, e.memory)
+}
+
+func (r *run) takeCore() {
+	if r.hasCore = totalSize(r.job.Inputs) >= longJobBytes; r.hasCore {
+		r.longJobs <- struct{}{}
+	}
+	// Jobs that start together also write together, and leave the store idle in between.
+	if r.starting = r.hasCore && r.job.Order.Curve == "" && !r.remote(); r.starting {
+		r.starters <- struct{}{}
+	}
+}
+
+// started lets another job begin, once this one has something to write.
+func (r *run) started() {
+	if r.starting {
+		<-r.starters
+		r.starting = false
+	}
+}
+
+// yieldCore lets the next job start, as it may while this one waits for the store.
+func (r *run) yieldCore() {
+	if r.started(); r.hasCore {
+		<-r.longJobs
+		r.hasCore = false
+	}
+}
