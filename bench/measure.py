@@ -65,11 +65,11 @@ def alternate(contenders: Mapping[str, Callable[[], Run]], runs: int = 3) -> dic
     }
 
 
-def fresh_copy(table: Path, copy: Path) -> Path:
-    """Hard-links a table, brings its files into the page cache, and settles the disk."""
+def fresh_copy(table: Path, copy: Path, linked: bool = True) -> Path:
+    """Copies a table, brings its files into the page cache, and settles the disk."""
     shutil.rmtree(copy, ignore_errors=True)
     copy.parent.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["cp", "-al", table, copy], check=True)
+    subprocess.run(["cp", "-al" if linked else "-a", table, copy], check=True)
     warm(copy)
     return copy
 

@@ -24,7 +24,7 @@ DELTA_RS = "DeltaTable(sys.argv[1]).vacuum(0, dry_run=False, enforce_retention_d
 RM = 'cd "$0" && find . -name "part-??????.snappy.parquet" -print0 | xargs -0 -P "$1" -n 5000 rm'
 
 
-def main(runs: int) -> None:
+def main(runs: int, linked: bool) -> None:
     source, compacted, copy = DATA / "tiny", DATA / "tiny-compacted", DATA / "tiny-vacuumed"
     if not source.exists():
         build(source, *WORKLOADS["tiny"], seed=1)
@@ -34,7 +34,7 @@ def main(runs: int) -> None:
 
     def checked(vacuum: Callable[[Path], Run]) -> Callable[[], Run]:
         def contender() -> Run:
-            result = vacuum(fresh_copy(compacted, copy))
+            result = vacuum(fresh_copy(compacted, copy, linked))
             if data_files(copy) != live:
                 raise RuntimeError("the wrong files are left")
             return result
@@ -61,4 +61,6 @@ def data_files(table: Path) -> set[str]:
 if __name__ == "__main__":
     cli = argparse.ArgumentParser(description=__doc__)
     cli.add_argument("--runs", type=int, default=3)
-    main(cli.parse_args().runs)
+    cli.add_argument("--links", action="store_true", help="delete hard links, which frees no space")
+    args = cli.parse_args()
+    main(args.runs, args.links)
