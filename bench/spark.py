@@ -34,8 +34,8 @@ FULL_SPEED = {
     "spark.sql.shuffle.partitions": "200",
     "spark.databricks.delta.snapshotPartitions": "2",
     "spark.databricks.delta.optimize.maxFileSize": str(TARGET),
-    # Hadoop's checksum files would make each small file dearer than it is on a real store.
-    "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
+    # Iceberg's vectorized reader rejects the RLE booleans that PyArrow writes.
+    "spark.sql.iceberg.vectorization.enabled": "false",
     "spark.sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog",
     "spark.sql.catalog.lake.type": "jdbc",
     "spark.sql.catalog.lake.uri": f"jdbc:sqlite:{WORK}/catalog.db",
