@@ -1,7 +1,8 @@
 // Faulty runs a compaction, a folder's swap or a vacuum in which one storage call fails, for the fault tests.
 //
-//	faulty compact|swap|vacuum TABLE NTH before|after|crash
+//	faulty compact|swap|vacuum TABLE NTH before|after|crash [OP]
 //
+// With OP, only calls of that kind count.
 // It prints the call that it failed, or nothing if there were fewer calls, and exits 1 if the command failed.
 package main
 
@@ -24,6 +25,9 @@ func main() {
 	command, name, mode := os.Args[1], os.Args[2], os.Args[4]
 	nth, _ := strconv.Atoi(os.Args[3])
 	fault := &storetest.Fault{Nth: nth, After: mode != "before", Crash: mode == "crash"}
+	if len(os.Args) > 5 {
+		fault.Match = func(call storetest.Call) bool { return call.Op == os.Args[5] }
+	}
 	err := run(context.Background(), command, name, fault)
 	if call, fired := fault.Fired(); fired {
 		fmt.Println(call.Op, call.Path)

@@ -11,6 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 # A call fails without effect, fails after its effect, or takes effect as the process dies.
 MODES = ["before", "after", "crash"]
+# Concurrent calls come in any order, so each kind is counted by itself, or some would be missed.
+OPS = ["List", "Stat", "Open", "ReadAt", "Create", "Write", "Close", "CreateIfAbsent", "Delete"]
 VACUUM_ALL = ["--retain", "0s", "--allow-short-retention"]
 
 
@@ -40,12 +42,13 @@ def fail_each_call(desilt, subject, command, mode):
         desilt("compact", subject.name, env=subject.env)
         time.sleep(0.01)
     saved = shutil.copytree(subject.root, subject.root.with_name(subject.root.name + "-saved"))
-    calls = []
-    for nth in itertools.count(1):
+
+    def fail(op, nth):
+        """Returns whether the command made that many calls."""
         shutil.rmtree(subject.root)
         shutil.copytree(saved, subject.root)
         done = subprocess.run(
-            [faulty_binary(), command, subject.name, str(nth), mode],
+            [faulty_binary(), command, subject.name, str(nth), mode, op],
             env={**os.environ, **subject.env},
             capture_output=True,
             text=True,
@@ -56,9 +59,13 @@ def fail_each_call(desilt, subject, command, mode):
         assert subject.rows() == expected, context
         finish(desilt, subject, command, context)
         assert subject.rows() == expected, context
-        if not done.stdout:
-            return calls
-        calls.append(done.stdout.split()[0])
+        return bool(done.stdout)
+
+    return [
+        op
+        for op in OPS
+        for _ in itertools.takewhile(functools.partial(fail, op), itertools.count(1))
+    ]
 
 
 def finish(desilt, subject, command, context):
