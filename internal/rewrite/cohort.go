@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-
 	"reflect"
 	"slices"
 	"sync"
@@ -86,14 +85,14 @@ func (t *traits) dating(f *parquet.File) dating {
 // found starts a cohort that is like the given input.
 func (n *inspector) found(in *input, t *traits) *cohort {
 	c := &cohort{fields: n.layout.Fields, keyValues: in.data.KeyValues, dating: t.dating(in.data), annotateVariants: t.variant}
-	if len(c.fields) == 0 {
+	if n.mergesSchemas() {
 		c.fields = in.binding.Fields
 	}
-	var largest parquet.RowGroup
+	var first parquet.RowGroup
 	if len(in.data.RowGroups) > 0 {
-		largest = in.data.RowGroups[0]
+		first = in.data.RowGroups[0]
 	}
-	c.codec = largest.Codec()
+	c.codec = first.Codec()
 	return c
 }
 

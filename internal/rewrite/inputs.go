@@ -40,7 +40,6 @@ type inputSource struct {
 	finished []*input
 	keep     []uint8
 
-	liveRows              int64
 	bytesDone, bytesInAll float64
 }
 
@@ -90,7 +89,7 @@ func (s *inputSource) remaining() float64 {
 func (s *inputSource) advance(ctx context.Context, limit batchLimit) (int64, error) {
 	for {
 		live, err := s.plan(ctx, limit)
-		if s.liveRows += live; err != nil || live > 0 || len(s.spans) == 0 {
+		if err != nil || live > 0 || len(s.spans) == 0 {
 			return live, err
 		}
 		// Every row of the batch is deleted, but the cursors must still pass them.

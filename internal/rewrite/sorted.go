@@ -44,7 +44,7 @@ func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inpu
 	if err != nil {
 		return err
 	}
-	spill := &spill{run: r, fields: w.spec.fields}
+	spill := &spill{run: r, fields: w.spec.fields, width: len(w.leaves) + 1}
 	defer spill.remove()
 	for more := true; more; {
 		if more, err = s.fill(ctx, src); err != nil {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"
@@ -19,8 +18,10 @@ import (
 type spill struct {
 	*run
 	fields []schema.Field
-	dir    string
-	runs   []table.NewFile
+	// width counts the leaves, and the key.
+	width int
+	dir   string
+	runs  []table.NewFile
 	// bytes is the size of all rows in memory.
 	rows, bytes int64
 }
@@ -32,9 +33,7 @@ func (s *spill) remove() {
 }
 
 // pageBytes is small, because a merge holds a page of every column of every run.
-func (s *spill) pageBytes() int { return int(min(256<<10, max(16<<10, s.memory/768/int64(s.width())))) }
-
-func (s *spill) width() int { return len(parquet.Leaves(s.fields)) + 1 }
+func (s *spill) pageBytes() int { return int(min(256<<10, max(16<<10, s.memory/768/int64(s.width)))) }
 
 func (s *spill) add(ctx context.Context, sorted *sortedRows) error {
 	if sorted.rows == 0 {
@@ -80,7 +79,7 @@ func (s *spill) writeRun(ctx context.Context, src source) (table.NewFile, error)
 // drainInto merges the runs, in several passes if too many would be open at once.
 func (s *spill) drainInto(ctx context.Context, w *Writer, progress sortProgress) error {
 	const perCursor = 24 << 10
-	perRun := 4*max(int64(s.width()*s.pageBytes()), s.bytes/s.rows) + perCursor*int64(s.width())
+	perRun := 4*max(int64(s.width*s.pageBytes()), s.bytes/s.rows) + perCursor*int64(s.width)
 	for most := int(max(2, s.memory/2/perRun)); len(s.runs) > most; {
 		var longer []table.NewFile
 		for runs := range slices.Chunk(s.runs, most) {
@@ -103,7 +102,7 @@ func (s *spill) merge(ctx context.Context, runs []table.NewFile, progress sortPr
 	merged := &mergedRuns{sortProgress: progress}
 	defer merged.close()
 	for _, run := range runs {
-		if err := merged.open(ctx, run, int64(s.width()*s.pageBytes())); err != nil {
+		if err := merged.open(ctx, run, int64(s.width*s.pageBytes())); err != nil {
 			return err
 		}
 	}
