@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/andybalholm/brotli"
+	"github.com/golang/snappy"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
@@ -49,9 +50,21 @@ var (
 	brotliWriters = sync.Pool{New: func() any { return brotli.NewWriterLevel(nil, 4) }}
 )
 
+// CompressNumbers is Compress for values of a fixed width. What they share is often just four
+// bytes, which Google's Snappy encoder finds, and the quicker one for text passes over.
+func CompressNumbers(c Codec, dst, src []byte) ([]byte, error) {
+	if c != format.Snappy {
+		return Compress(c, dst, src)
+	}
+	dst = withRoom(dst, src)
+	return dst[:len(dst)+len(snappy.Encode(dst[len(dst):cap(dst)], src))], nil
+}
+
+func withRoom(dst, src []byte) []byte { return pool.Grow(dst, len(src)+len(src)/6+64) }
+
 // Compress appends the compressed form of src to dst, which may move within the pool.
 func Compress(c Codec, dst, src []byte) ([]byte, error) {
-	dst = pool.Grow(dst, len(src)+len(src)/6+64)
+	dst = withRoom(dst, src)
 	free := dst[len(dst):cap(dst)]
 	switch c {
 	case format.Uncompressed:

@@ -4,6 +4,7 @@ package column
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 	"sync/atomic"
 
@@ -11,7 +12,8 @@ import (
 )
 
 const (
-	lengthPrefix = 4
+	// LengthPrefix is the size of the length before each byte array.
+	LengthPrefix = 4
 	cacheSize    = 4 << 20
 )
 
@@ -49,7 +51,17 @@ func (v *Values) At(i int) []byte {
 	if v.Width > 0 {
 		return v.Data[i*v.Width : (i+1)*v.Width]
 	}
-	return v.Data[v.Offsets[i]+lengthPrefix : v.Offsets[i+1]]
+	return v.Data[v.Offsets[i]+LengthPrefix : v.Offsets[i+1]]
+}
+
+// Head returns the first eight bytes of a value as a number, padded with zeros.
+func Head(value []byte) uint64 {
+	if cap(value) >= 8 {
+		return binary.BigEndian.Uint64(value[:8]) &^ (math.MaxUint64 >> (8 * min(8, len(value))))
+	}
+	var padded [8]byte
+	copy(padded[:], value)
+	return binary.BigEndian.Uint64(padded[:])
 }
 
 // Plain returns all the values as they are laid out.
@@ -109,10 +121,16 @@ func (v *Values) Gather(src *Values, index []int32) {
 		v.gatherByteArrays(src, index)
 	case 1:
 		Pick(Extend(&v.Data, len(index)), src.Data, index)
+	case 2:
+		gatherAs[uint16](v, src, index)
 	case 4:
-		Pick(unsafecast.Slice[uint32](Extend(&v.Data, 4*len(index))), unsafecast.Slice[uint32](src.Data), index)
+		gatherAs[uint32](v, src, index)
 	case 8:
-		Pick(unsafecast.Slice[uint64](Extend(&v.Data, 8*len(index))), unsafecast.Slice[uint64](src.Data), index)
+		gatherAs[uint64](v, src, index)
+	case 12:
+		gatherAs[[12]byte](v, src, index)
+	case 16:
+		gatherAs[[16]byte](v, src, index)
 	default:
 		dst := Extend(&v.Data, width*len(index))
 		for i, at := range index {
@@ -120,6 +138,13 @@ func (v *Values) Gather(src *Values, index []int32) {
 		}
 	}
 }
+
+func gatherAs[T any](v, src *Values, index []int32) {
+	Pick(unsafecast.Slice[T](Extend(&v.Data, v.Width*len(index))), unsafecast.Slice[T](src.Data), index)
+}
+
+// shortValue is how many bytes are moved at once. For the many values that are no longer, that beats a call to copy.
+const shortValue = 48
 
 func (v *Values) gatherByteArrays(src *Values, index []int32) {
 	v.openOffsets()
@@ -130,14 +155,24 @@ func (v *Values) gatherByteArrays(src *Values, index []int32) {
 		end += offsets[at+1] - offsets[at]
 		ends[i] = end
 	}
-	Extend(&v.Data, int(end-start))
+	Extend(&v.Data, int(end-start)+shortValue)
 	if len(src.Data) > cacheSize {
 		touch(src, index)
 	}
+	data, source := v.Data, src.Data
 	for i, at := range index {
-		copy(v.Data[start:ends[i]], src.Data[offsets[at]:])
+		to, from := data[start:], source[offsets[at]:]
+		if size := ends[i] - start; size <= shortValue && len(from) >= shortValue {
+			to, from := (*[shortValue]byte)(to), (*[shortValue]byte)(from)
+			*(*[16]byte)(to[:]) = [16]byte(from[:])
+			*(*[16]byte)(to[16:]) = [16]byte(from[16:])
+			*(*[16]byte)(to[32:]) = [16]byte(from[32:])
+		} else {
+			copy(to[:size], from)
+		}
 		start = ends[i]
 	}
+	v.Data = data[:end]
 }
 
 // touch loads values into the cache in a loop so short that many loads are in flight at once.

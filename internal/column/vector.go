@@ -82,11 +82,14 @@ func (v *Vector) EntriesOf(row int) int {
 	if v.Rep == nil {
 		return min(row, v.Entries)
 	}
-	for i, rep := range v.Rep {
-		if rep == 0 {
-			if row--; row < 0 {
-				return i
-			}
+	// So many entries cannot start more than so many rows, and counting them is quick.
+	passed := 0
+	for row > 16 && passed+row <= len(v.Rep) {
+		passed, row = passed+row, row-Count(v.Rep[passed:passed+row], 0)
+	}
+	for i, rep := range v.Rep[passed:] {
+		if row -= Is(rep == 0); row < 0 {
+			return passed + i
 		}
 	}
 	return v.Entries

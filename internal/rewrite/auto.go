@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/desilt/desilt/internal/pool"
+	"github.com/desilt/desilt/internal/sorting"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -22,8 +23,8 @@ const (
 )
 
 // chosenOrder returns the order that compresses best. The jobs of one table all get the first one's choice.
-func (s *sorter) chosenOrder(w *Writer) (table.Order, error) {
-	choose := sync.OnceValues(func() (table.Order, error) { return s.chooseOrder(w) })
+func (s *sortJob) chosenOrder() (table.Order, error) {
+	choose := sync.OnceValues(s.chooseOrder)
 	if len(s.job.Layout.Fields) == 0 {
 		return choose()
 	}
@@ -31,17 +32,18 @@ func (s *sorter) chosenOrder(w *Writer) (table.Order, error) {
 }
 
 // chooseOrder adds, one at a time, the key that makes the encoded sample smallest.
-func (s *sorter) chooseOrder(w *Writer) (table.Order, error) {
+func (s *sortJob) chooseOrder() (table.Order, error) {
 	type candidate struct {
-		key  keyColumn
+		key  sorting.Key
 		size int64
 	}
-	all := s.sort()
-	rows := int(min(all.rows, autoSampleRows, 1+all.rows*autoSampleBytes/(all.bytes+1)))
+	held := s.sorter.Held()
+	rows := min(held.Rows(), autoSampleRows, 1+held.Rows()*autoSampleBytes/(held.Bytes()+1))
 	var candidates []candidate
-	for i := range s.columns {
-		if key, ok := s.candidateKey(i); ok {
-			candidates = append(candidates, candidate{key, int64(s.columns[i].values().Len())})
+	for i, leaf := range s.src.projection.Leaves {
+		hidden := leaf.Path[0] == s.job.Layout.RowID || leaf.Path[0] == s.job.Layout.RowVersion
+		if leaf.Flat() && ordered(&leaf.Field.Type) && held.Variety(i) > 1 && !hidden {
+			candidates = append(candidates, candidate{sorting.Key{Leaf: i, Type: &leaf.Field.Type}, int64(held.Variety(i))})
 		}
 	}
 	smallestFirst := func(most int) {
@@ -49,16 +51,16 @@ func (s *sorter) chooseOrder(w *Writer) (table.Order, error) {
 		candidates = candidates[:min(most, len(candidates))]
 	}
 	smallestFirst(firstCandidates)
-	order, keys := table.Order{Curve: table.Linear}, []keyColumn(nil)
-	best, err := s.encodedSize(w, rows, nil)
+	order, keys := table.Order{Curve: table.Linear}, sorting.Linear(nil)
+	best, err := s.encodedSize(rows, nil)
 	for len(keys) < maxAutoKeys && len(candidates) > 0 {
 		for i := 0; i < len(candidates) && err == nil; i++ {
-			candidates[i].size, err = s.encodedSize(w, rows, append(slices.Clip(keys), candidates[i].key))
+			candidates[i].size, err = s.encodedSize(rows, append(slices.Clip(keys), candidates[i].key))
 		}
 		if smallestFirst(laterCandidates); err != nil || float64(best-candidates[0].size) < worthAKey*float64(best) {
 			break
 		}
-		keys, order.Keys = append(keys, candidates[0].key), append(order.Keys, candidates[0].key.SortKey)
+		keys, order.Keys = append(keys, candidates[0].key), append(order.Keys, s.sortKey(candidates[0].key.Leaf))
 		best, candidates = candidates[0].size, candidates[1:]
 	}
 	if len(keys) == 0 {
@@ -67,24 +69,22 @@ func (s *sorter) chooseOrder(w *Writer) (table.Order, error) {
 	return order, err
 }
 
-func (s *sorter) candidateKey(leaf int) (key keyColumn, ok bool) {
-	h, layout := &s.columns[leaf], s.job.Layout
-	key.leaf = leaf
-	for _, step := range h.leaf.Steps {
+func (s *sortJob) sortKey(leaf int) (key table.SortKey) {
+	for _, step := range s.src.projection.Leaves[leaf].Steps {
 		key.Path = append(key.Path, step.Name)
 	}
-	hidden := h.leaf.Path[0] == layout.RowID || h.leaf.Path[0] == layout.RowVersion
-	return key, h.leaf.Flat() && ordered(&h.leaf.Field.Type) && h.values().Len() > 1 && !hidden
+	return key
 }
 
 // encodedSize returns what the first rows take as a row group, in the given order.
-func (s *sorter) encodedSize(w *Writer, rows int, keys []keyColumn) (int64, error) {
-	sorted := s.sortFirst(rows, keys)
+func (s *sortJob) encodedSize(rows int, keys sorting.Linear) (int64, error) {
+	w, held := s.writer, s.sorter.Held()
+	held.SortFirst(rows, keys)
 	var size atomic.Int64
 	err := s.team.each(func(leaf int) error {
 		style := &pageStyle{codec: w.style.codec, pageRows: w.style.pageRows, pageBytes: w.style.pageBytes, patience: w.style.patience}
 		chunk := newChunkWriter(&w.leaves[leaf], style, new(atomic.Int32))
-		if err := sorted.gatherers[leaf].gather(&s.columns[leaf], sorted.rest, chunk.add); err != nil {
+		if err := held.Gather(leaf, 0, rows, chunk.add); err != nil {
 			return err
 		}
 		encoded, err := chunk.finish(false)

@@ -3,7 +3,6 @@ package rewrite
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"math"
 
 	"github.com/parquet-go/bitpack/unsafecast"
@@ -131,10 +130,10 @@ func (b *bounds) includeBytes(values *column.Values, index []int32, signed bool)
 		least = values.At(int(index[0]))
 		most = least
 	}
-	leastHead, mostHead := head(least)^sign, head(most)^sign
+	leastHead, mostHead := column.Head(least)^sign, column.Head(most)^sign
 	for _, at := range index {
 		value := values.At(int(at))
-		h := head(value) ^ sign
+		h := column.Head(value) ^ sign
 		if h < leastHead || h == leastHead && bytes.Compare(value, least) < 0 {
 			least, leastHead = value, h
 		} else if h > mostHead || h == mostHead && bytes.Compare(value, most) > 0 {
@@ -142,18 +141,6 @@ func (b *bounds) includeBytes(values *column.Values, index []int32, signed bool)
 		}
 	}
 	b.known, b.min, b.max = true, append(b.min[:0], least...), append(b.max[:0], most...)
-}
-
-// head returns the first eight bytes as a number, padded with zeros.
-func head(value []byte) uint64 {
-	if len(value) >= 8 {
-		return binary.BigEndian.Uint64(value)
-	}
-	var h uint64
-	for i, b := range value {
-		h |= uint64(b) << (56 - 8*i)
-	}
-	return h
 }
 
 // ends returns the bounds as slices that are nil exactly when unknown.

@@ -19,7 +19,7 @@ import (
 type pageStyle struct {
 	codec               codec.Codec
 	pageRows, pageBytes int
-	// patience is the size from which a dictionary must show repeats. Zero means no dictionaries.
+	// patience is the size from which a dictionary must show repeats.
 	patience int
 	// sealers bounds the pages that are compressed aside, so that one heavy column still uses every core.
 	sealers chan struct{}
@@ -63,7 +63,7 @@ func (c *chunkWriter) add(v *column.Vector) error {
 		return fmt.Errorf("column %v would get levels that do not match its values", c.leaf.Path)
 	}
 	if len(c.pages) == 0 && c.levels.entries == 0 {
-		c.coding = c.style.patience > 0 && c.coded.begin()
+		c.coding = c.coded.begin()
 		c.plain.bloom.collecting = c.plain.bloom.wanted && c.leaf.Field.Kind != schema.Boolean
 	}
 	for c.rest.Set(v); c.rest.Entries > 0; {
@@ -186,7 +186,7 @@ func (c *chunkWriter) finish(full bool) (encodedChunk, error) {
 	pages := c.pages
 	if c.codedPages > 0 {
 		values := &c.coded.dictionary.Values
-		dictionary := &page{dictionary: true, entries: values.Len()}
+		dictionary := &page{dictionary: true, entries: values.Len(), width: values.Width}
 		c.style.seal(dictionary, append(pool.Get(len(values.Data))[:0], values.Data...), blockRun{})
 		pages = append([]*page{dictionary}, pages...)
 		c.plain.bloom.add(values)

@@ -25,8 +25,6 @@ type outputFile struct {
 	leaves []parquet.Leaf
 	schema *fileSchema
 	codec  codec.Codec
-	// unindexed leaves out the page indexes, which would have to be kept in memory until the end.
-	unindexed bool
 
 	groups []format.RowGroup
 	chunks [][]*chunkSummary
@@ -75,9 +73,7 @@ func (o *outputFile) addRowGroup(columns []encodedChunk, rows int64) (pieces [][
 			pieces, o.Size = append(pieces, chunk.bloom), o.Size+int64(len(chunk.bloom))
 		}
 	}
-	if o.groups = append(o.groups, group); !o.unindexed {
-		o.chunks = append(o.chunks, chunks)
-	}
+	o.groups, o.chunks = append(o.groups, group), append(o.chunks, chunks)
 	o.Rows, o.RowGroupOffsets = o.Rows+rows, append(o.RowGroupOffsets, group.FileOffset)
 	return pieces, nil
 }

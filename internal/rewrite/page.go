@@ -20,17 +20,27 @@ type page struct {
 	dictionary           bool
 	rows, entries, nulls int
 	bounds               bounds
+	// width is that of the page's PLAIN values, or 0.
+	width int
 
 	data, blocks []byte
 	rawSize      int
 	err          error
 }
 
+// compress takes bytes that are mostly PLAIN values of the given width, or 0 for any others.
+func compress(c codec.Codec, raw []byte, width int) ([]byte, error) {
+	if width > 1 {
+		return codec.CompressNumbers(c, nil, raw)
+	}
+	return codec.Compress(c, nil, raw)
+}
+
 // seal compresses raw and puts blocks behind it. It takes over both.
 func (p *page) seal(c codec.Codec, raw []byte, blocks blockRun) {
 	defer pool.Put(raw)
 	rawSize := len(raw) + blocks.rawSize
-	body, err := codec.Compress(c, nil, raw)
+	body, err := compress(c, raw, p.width)
 	defer pool.Put(body)
 	if p.err = err; err != nil {
 		return

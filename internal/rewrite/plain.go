@@ -74,7 +74,7 @@ func (p *plainValues) judge(v *column.Vector) error {
 	if p.trial.offered += len(v.Block.Data); len(p.trial.raw) < trialBytes {
 		return nil
 	}
-	fresh, err := codec.Compress(p.codec, nil, p.trial.raw)
+	fresh, err := compress(p.codec, p.trial.raw, p.pending.Width)
 	p.copying = float64(p.trial.offered) <= copyTolerance*float64(len(fresh))
 	pool.Put(fresh)
 	pool.Put(p.trial.raw)
@@ -87,7 +87,7 @@ func (p *plainValues) compressPending() error {
 	if p.pending.Len() == 0 {
 		return nil
 	}
-	block, err := codec.Compress(p.codec, nil, p.pending.Data)
+	block, err := compress(p.codec, p.pending.Data, p.pending.Width)
 	if err == nil {
 		p.appendBlock(block, &p.pending)
 	}
@@ -118,7 +118,7 @@ func (p *plainValues) flush(levels []byte, into *page) (raw []byte, blocks block
 	} else {
 		raw = append(raw, p.pending.Data...)
 	}
-	blocks, into.bounds, p.lastSize = p.blocks, p.bounds, len(p.blocks.bodies)
+	blocks, into.bounds, into.width, p.lastSize = p.blocks, p.bounds, p.pending.Width, len(p.blocks.bodies)
 	p.blocks, p.bounds = blockRun{}, bounds{}
 	p.pending.Reset(p.pending.Width)
 	return raw, blocks, err

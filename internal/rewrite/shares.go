@@ -16,7 +16,7 @@ func (e *Engine) memoryFor(job *Job) int64 {
 	size := totalSize(job.Inputs)
 	memory := min(4*size+e.batchBytes(), 3*e.groupBytes()/2+2*e.readAhead())
 	if job.Order.Curve != "" {
-		memory = max(sortExpansion*size+memory, e.memory/int64(e.cores))
+		memory = max(sortExpansion*size+memory/2, e.memory/int64(e.cores))
 	}
 	return min(memory, e.memory)
 }

@@ -4,57 +4,55 @@ import (
 	"context"
 
 	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/sorting"
 )
 
-// sortProgress is what sorted rows, held or merged, tell a writer about what is to come.
-type sortProgress struct {
-	curve *curve
-	// bytes is the size of all rows in memory, and storedBytes their size in the inputs.
-	rows, done, bytes int64
-	storedBytes       float64
-}
+// A reader skips by a curve's column only if row groups slice its range, which a few large ones cannot
+// do for several columns. So they shrink until each column has four slices, but not below leastCellRows.
+const (
+	slicesPerKeyBits = 2
+	leastCellRows    = 1 << 17
+)
 
-func (p *sortProgress) remaining() float64 { return float64(p.rows-p.done) / float64(p.done+1) }
-
-func (p *sortProgress) storedBytesPerRow() float64 { return p.storedBytes / float64(p.rows+1) }
-
-func (p *sortProgress) nextBreak(limit int64) int64 {
-	if p.curve == nil {
-		return rowGroupRows
-	}
-	return p.curve.nextBreak(p.done, limit)
-}
-
-// take returns the number of rows in the next batch.
-func (p *sortProgress) take(limit batchLimit) int64 {
-	rows := min(p.rows-p.done, limit.rowsOf(p.rows, p.bytes))
-	p.done += rows
-	return rows
-}
-
-// sortedRows yields held rows in order. One leaf past the last has their keys.
+// sortedRows yields the rows of a sort.
 type sortedRows struct {
-	sortProgress
-	columns     []heldColumn
-	keys        rowKeys
-	gatherers   []gatherer
-	batch, rest []int32
+	merge *sorting.Merge
+	// curve is nil for a linear order.
+	curve      *sorting.Curve
+	rows, done int64
+	// storedBytes is the size of all rows in the inputs.
+	storedBytes float64
+
+	batch    *sorting.Batch
+	from, to int
 }
 
-func (s *sortedRows) advance(_ context.Context, limit batchLimit) (int64, error) {
-	rows := s.take(limit)
-	s.batch, s.rest = s.rest[:rows], s.rest[rows:]
+func (s *sortedRows) advance(ctx context.Context, limit batchLimit) (_ int64, err error) {
+	if s.batch == nil || s.to == s.batch.Rows() {
+		if s.batch, err = s.merge.Next(ctx); s.batch == nil {
+			return 0, err
+		}
+		s.to = 0
+	}
+	limit.bytes *= 2 // a batch's bytes count more than its values
+	rows := min(int64(s.batch.Rows()-s.to), limit.rowsOf(int64(s.batch.Rows()), int64(s.batch.Bytes())))
+	s.from, s.to, s.done = s.to, s.to+int(rows), s.done+rows
 	return rows, nil
 }
 
 func (s *sortedRows) emit(_ context.Context, leaf int, sink func(*column.Vector) error) error {
-	g := &s.gatherers[leaf]
-	if leaf < len(s.columns) {
-		return g.gather(&s.columns[leaf], s.batch, sink)
+	return s.batch.Gather(leaf, s.from, s.to, sink)
+}
+
+func (s *sortedRows) remaining() float64 { return float64(s.rows-s.done) / float64(s.done+1) }
+
+func (s *sortedRows) storedBytesPerRow() float64 { return s.storedBytes / float64(s.rows+1) }
+
+func (s *sortedRows) nextBreak(limit int64) int64 {
+	if s.curve == nil {
+		return rowGroupRows
 	}
-	g.values.Reset(0)
-	for _, row := range s.batch {
-		g.values.Append(s.keys.of(row))
-	}
-	return sink(&column.Vector{Entries: len(s.batch), Values: &g.values})
+	// Cells differ a little in size, so the limit lies half way to the next larger kind.
+	cellRows := max(leastCellRows, s.rows>>(slicesPerKeyBits*s.curve.Keys()))
+	return s.curve.NextBreak(s.done, min(limit, cellRows*3/2))
 }

@@ -36,15 +36,15 @@ type Writer struct {
 }
 
 type writerSpec struct {
-	store                       store.Store
-	dir, prefix, suffix         string
-	fields                      []schema.Field
-	codec                       codec.Codec
-	annotateVariants, unindexed bool
-	targetSize, maxRows         int64
-	groupBytes, batchBytes      int64
-	pageBytes, patience         int
-	workers                     int
+	store                  store.Store
+	dir, prefix, suffix    string
+	fields                 []schema.Field
+	codec                  codec.Codec
+	annotateVariants       bool
+	targetSize, maxRows    int64
+	groupBytes, batchBytes int64
+	pageBytes, patience    int
+	workers                int
 	// keyValues is asked for the footer's keys when a file ends.
 	keyValues func() map[string]string
 	// flushed, if set, is told of each row group.
@@ -141,7 +141,7 @@ func (w *Writer) openFile() error {
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	w.file = &outputFile{NewFile: table.NewFile{Path: path}, sink: sink, leaves: w.leaves, schema: w.schema, codec: w.spec.codec, unindexed: w.spec.unindexed}
+	w.file = &outputFile{NewFile: table.NewFile{Path: path}, sink: sink, leaves: w.leaves, schema: w.schema, codec: w.spec.codec}
 	w.files = append(w.files, w.file)
 	return nil
 }

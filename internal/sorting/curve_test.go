@@ -1,4 +1,4 @@
-package rewrite
+package sorting
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 func TestHilbertCurveMovesOneStepAtATime(t *testing.T) {
 	const side = 16
 	for dimensions, cells := 2, side*side; dimensions <= 3; dimensions, cells = dimensions+1, cells*side {
-		c := newCurve(make([]keyColumn, dimensions), nil, true)
+		c := NewCurve(slices.Repeat([]*Sampler{NewSampler(Key{})}, dimensions), true)
 		var points []uint16
 		for cell := range cells {
 			for d := range dimensions {

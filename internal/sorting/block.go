@@ -1,0 +1,86 @@
+package sorting
+
+import (
+	"unsafe"
+
+	"github.com/parquet-go/bitpack/unsafecast"
+
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/pool"
+)
+
+// block is some sorted rows in one buffer, laid out as they are in memory, so that
+// reading it back decodes nothing. It starts with a blockHeader, and a piece for each column.
+type block []byte
+
+type blockHeader struct{ rows, weight int }
+
+// piece locates one column in a block. Its sections are values, offsets, and definition and repetition levels.
+type piece struct {
+	entries, width int32
+	coded          bool
+	starts, ends   [4]uint32
+}
+
+func (b block) header() *blockHeader { return &unsafecast.Slice[blockHeader](b)[0] }
+
+func (b block) piece(leaf int) *piece {
+	return &unsafecast.Slice[piece](b[unsafe.Sizeof(blockHeader{}):])[leaf]
+}
+
+// pack lays out the given rows in dst, which may move within the pool.
+func (g *gatherer) pack(dst block, b *Batch, rows []int32, weight int) block {
+	headers := int(unsafe.Sizeof(blockHeader{})) + len(b.columns)*int(unsafe.Sizeof(piece{}))
+	dst = pool.Resize(dst, headers+weight)[:headers]
+	*dst.header() = blockHeader{len(rows), weight}
+	for leaf := range b.columns {
+		v := g.stored(&b.columns[leaf], rows)
+		p := piece{entries: int32(v.Entries), width: int32(v.Values.Width), coded: b.columns[leaf].coded}
+		for i, section := range [][]byte{v.Values.Data, unsafecast.Slice[byte](v.Values.Offsets), v.Def, v.Rep} {
+			start := (len(dst) + 7) &^ 7
+			dst = append(pool.Grow(dst, 8+len(section))[:start], section...)
+			p.starts[i], p.ends[i] = uint32(start), uint32(len(dst))
+		}
+		*dst.piece(leaf) = p
+	}
+	return dst
+}
+
+func (b block) section(p *piece, i int) []byte {
+	if p.starts[i] == p.ends[i] {
+		return nil
+	}
+	return b[p.starts[i]:p.ends[i]:p.ends[i]]
+}
+
+func (b block) values(leaf int) column.Values {
+	p := b.piece(leaf)
+	return column.Values{Width: int(p.width), Data: b.section(p, 0), Offsets: unsafecast.Slice[uint32](b.section(p, 1))}
+}
+
+// segment is the rows of a block from one up to another.
+type segment struct {
+	block
+	from, to int
+}
+
+// segmentReader is the scratch memory for looking into segments.
+type segmentReader struct {
+	values     column.Values
+	rest, head column.Vector
+}
+
+// read returns one column of a segment as it is stored. It is valid until the next call.
+func (r *segmentReader) read(s segment, leaf int, maxDef uint8) *column.Vector {
+	p := s.piece(leaf)
+	r.values = s.values(leaf)
+	r.rest = column.Vector{Entries: int(p.entries), Values: &r.values, Def: s.section(p, 2), Rep: s.section(p, 3)}
+	if s.from > 0 {
+		r.rest.Take(&r.head, r.rest.EntriesOf(s.from), maxDef)
+	}
+	if s.to == s.header().rows {
+		return &r.rest
+	}
+	r.rest.Take(&r.head, r.rest.EntriesOf(s.to-s.from), maxDef)
+	return &r.head
+}

@@ -1,0 +1,86 @@
+package sorting
+
+import (
+	"slices"
+
+	"github.com/parquet-go/bitpack/unsafecast"
+
+	"github.com/desilt/desilt/internal/column"
+)
+
+const (
+	idWidth            = 2
+	maxIDs             = 1 << (8 * idWidth)
+	maxDictionaryBytes = 1 << 20
+)
+
+// coder keeps one dictionary for all runs of a column, so that ids move in place of values.
+// Entries are only ever appended, so a batch may read those it knows while more are added.
+type coder struct {
+	dictionary column.Dictionary
+	// limit is the most bytes of entries, or 0 once the column has outgrown it.
+	limit int
+	// entries are all that held rows refer to.
+	entries column.Values
+	ids     []int32
+}
+
+func newCoder(width, limit int) coder {
+	c := coder{entries: column.Values{Width: width}}
+	if width == 0 || width > idWidth {
+		c.limit = min(limit, maxDictionaryBytes)
+		c.dictionary.Reset(width)
+	}
+	return c
+}
+
+// begin empties h for more rows of the column.
+func (c *coder) begin(h *heldColumn) {
+	if c.limit > 0 {
+		h.reset(c.entries.Width, &c.entries)
+	} else {
+		h.reset(c.entries.Width, nil)
+	}
+}
+
+func (c *coder) add(h *heldColumn, v *column.Vector) {
+	if h.coded {
+		c.ids = column.Resize(c.ids, v.Present())
+		c.dictionary.Encode(c.ids, v)
+		if grown := &c.dictionary.Values; grown.Len() > maxIDs || len(grown.Data) > c.limit {
+			c.giveUp(h)
+		}
+	}
+	h.rows, h.plainSize = h.rows+v.Rows(), h.plainSize+v.PlainSize()
+	if !h.coded {
+		h.buffer.Append(v)
+		return
+	}
+	c.entries, h.dictionary = c.dictionary.Values, c.dictionary.Values
+	h.buffer.AppendLevels(v)
+	convert(unsafecast.Slice[uint16](column.Extend(&h.buffer.Values.Data, idWidth*len(c.ids))), c.ids)
+}
+
+// giveUp turns the ids of h into values. Earlier runs keep theirs.
+func (c *coder) giveUp(h *heldColumn) {
+	ids := widened(c.ids, h.ids())
+	h.coded = false
+	h.buffer.Values.Reset(c.entries.Width)
+	h.buffer.Values.Gather(&c.entries, ids)
+	c.entries.Data, c.entries.Offsets = slices.Clone(c.entries.Data), slices.Clone(c.entries.Offsets)
+	c.dictionary.Release()
+	c.limit, c.ids = 0, nil
+}
+
+func widened(dst []int32, ids []uint16) []int32 {
+	dst = column.Resize(dst, len(ids))
+	convert(dst, ids)
+	return dst
+}
+
+func convert[To, From uint16 | int32](dst []To, src []From) {
+	dst = dst[:len(src)]
+	for i, id := range src {
+		dst[i] = To(id)
+	}
+}

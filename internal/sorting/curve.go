@@ -1,0 +1,125 @@
+package sorting
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"sync/atomic"
+
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/pool"
+)
+
+const (
+	// MaxCurveKeys is the most columns that a curve runs through.
+	MaxCurveKeys = 16
+	// cellBits is how finely a curve is divided in looking for places to end row groups.
+	cellBits = 12
+)
+
+// Curve orders rows by the interleaved ranks of several columns.
+type Curve struct {
+	keys     []Key
+	rankings []*ranking
+	hilbert  bool
+	bits     int
+	// spread moves a rank's bits apart, to where the first column's go.
+	spread []uint64
+	// cells counts the rows by the first bits of their keys.
+	cells [1 << cellBits]atomic.Int64
+}
+
+// NewCurve returns a Z-order or a Hilbert curve through the sampled keys.
+func NewCurve(samplers []*Sampler, hilbert bool) *Curve {
+	c := &Curve{hilbert: hilbert, bits: min(10, 64/len(samplers))}
+	for _, s := range samplers {
+		c.keys, c.rankings = append(c.keys, s.Key), append(c.rankings, s.ranking(c.bits))
+	}
+	c.spread = make([]uint64, 1<<c.bits)
+	for rank := range c.spread {
+		for bit := range c.bits {
+			c.spread[rank] |= uint64(rank>>(c.bits-1-bit)&1) << (63 - bit*len(samplers))
+		}
+	}
+	return c
+}
+
+func (c *Curve) makeKeys(keys *column.Values, columns []heldColumn, rows int) {
+	dimensions := len(c.keys)
+	points := pool.Slice[uint16](rows * dimensions)
+	defer pool.PutSlice(&points)
+	for i, r := range c.rankings {
+		values := c.keys[i].values(columns, rows, maxRankedBytes)
+		// The rank of null comes first, so that no row needs a branch.
+		ranks := pool.Slice[uint16](1 + values.Len())
+		ranks[0] = r.null
+		r.rankAll(ranks[1:], &values.Values)
+		for row, at := range values.places {
+			points[row*dimensions+i] = ranks[max(0, 1+at)]
+		}
+		pool.PutSlice(&ranks)
+		spareKeyValues.Put(values)
+	}
+	c.interleave(keys, points)
+}
+
+func (c *Curve) interleave(keys *column.Values, points []uint16) {
+	dimensions := len(c.keys)
+	var cells [len(c.cells)]int32
+	keys.Reset(8)
+	for rest := column.Extend(&keys.Data, 8*len(points)/dimensions); len(rest) > 0; rest, points = rest[8:], points[dimensions:] {
+		if c.hilbert {
+			hilbertTranspose(points[:dimensions], c.bits)
+		}
+		var key uint64
+		for i, rank := range points[:dimensions] {
+			key |= c.spread[rank] >> (i & 63)
+		}
+		binary.BigEndian.PutUint64(rest, key)
+		cells[key>>(64-cellBits)]++
+	}
+	for cell, rows := range cells {
+		c.cells[cell].Add(int64(rows))
+	}
+}
+
+// hilbertTranspose changes a point so that interleaving its bits gives its place
+// on the Hilbert curve. The method is John Skilling's (2004).
+func hilbertTranspose(point []uint16, size int) {
+	for bit := size - 1; bit > 0; bit-- {
+		below := uint16(1)<<bit - 1
+		for i := range point {
+			set := -(point[i] >> bit & 1)
+			swap := (point[0] ^ point[i]) & below &^ set
+			point[0] ^= below&set | swap
+			point[i] ^= swap
+		}
+	}
+	for i := 1; i < len(point); i++ {
+		point[i] ^= point[i-1]
+	}
+	flips := point[len(point)-1] >> 1
+	for shift := 1; shift < 16; shift *= 2 {
+		flips ^= flips >> shift
+	}
+	for i := range point {
+		point[i] ^= flips
+	}
+}
+
+// Keys returns how many columns the curve runs through.
+func (c *Curve) Keys() int { return len(c.keys) }
+
+// NextBreak returns how many rows, after those done, complete the largest cell that fits.
+// A row group that ended inside a cell would span the ranges of two distant ones.
+func (c *Curve) NextBreak(done, limit int64) int64 {
+	best, bestLevel, rows := limit, -1, -done
+	for cell := range c.cells {
+		if rows += c.cells[cell].Load(); rows > limit {
+			return best
+		}
+		if level := bits.TrailingZeros(uint(cell + 1)); rows > limit/3 && level >= bestLevel {
+			best, bestLevel = rows, level
+		}
+	}
+	return limit
+}

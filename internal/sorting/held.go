@@ -1,0 +1,135 @@
+package sorting
+
+import (
+	"github.com/parquet-go/bitpack/unsafecast"
+
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/pool"
+)
+
+// heldColumn keeps one column in memory, so that its rows can be taken in any order.
+type heldColumn struct {
+	maxDef, maxRep uint8
+	buffer         column.Buffer
+	// While coded, the buffer's values are ids into dictionary.
+	coded      bool
+	dictionary column.Values
+	rows       int
+	// plainSize is the size of the values without a dictionary.
+	plainSize int
+
+	// firstValue and firstEntry locate each row. They are empty where a row is its own position.
+	// In a flat column, the firstValue of a null is its definition level, inverted.
+	firstValue, firstEntry []int32
+}
+
+// reset empties the column. It will hold ids if it is given a dictionary.
+func (h *heldColumn) reset(width int, dictionary *column.Values) {
+	if h.coded = dictionary != nil; h.coded {
+		h.dictionary, width = *dictionary, idWidth
+	}
+	h.buffer.Reset(width, h.maxDef, h.maxRep)
+	h.rows, h.plainSize = 0, 0
+}
+
+func (h *heldColumn) ids() []uint16 { return unsafecast.Slice[uint16](h.buffer.Values.Data) }
+
+// values returns the dictionary, or the values themselves.
+func (h *heldColumn) values() *column.Values {
+	if h.coded {
+		return &h.dictionary
+	}
+	return h.buffer.Values
+}
+
+// storedSize returns the most that the column takes in blocks.
+func (h *heldColumn) storedSize() int {
+	b := &h.buffer
+	return len(b.Def)*column.Is(b.Values.Len() < b.Entries) + len(b.Rep) + len(b.Values.Data) + 4*len(b.Values.Offsets)
+}
+
+// weight returns the memory that the column would take indexed, and without its dictionary.
+func (h *heldColumn) weight() int {
+	b := &h.buffer
+	weight := len(b.Def) + len(b.Rep) + h.plainSize + 4*b.Values.Len()*column.Is(h.values().Width == 0)
+	if h.maxRep > 0 {
+		return weight + 8*h.rows
+	}
+	return weight + 4*h.rows*column.Is(b.Values.Len() < h.rows)
+}
+
+// reserve grows whatever could not take step times its length to factor times its length.
+// Growing once spares both the copying and the garbage of growing by halves.
+func (h *heldColumn) reserve(step, factor float64) {
+	reserve(&h.buffer.Def, step, factor)
+	reserve(&h.buffer.Rep, step, factor)
+	reserve(&h.buffer.Values.Data, step, factor)
+	reserve(&h.buffer.Values.Offsets, step, factor)
+}
+
+func reserve[T any](s *[]T, step, factor float64) {
+	if n := float64(len(*s)); float64(cap(*s)) < n*min(step, factor) {
+		grown := append(pool.Slice[T](int(n * factor * 1.05))[:0], *s...)
+		pool.PutSlice(s)
+		*s = grown
+	}
+}
+
+// release gives the memory to the next sort, which would otherwise have to clear it.
+func (h *heldColumn) release() {
+	pool.PutSlice(&h.buffer.Def)
+	pool.PutSlice(&h.buffer.Rep)
+	pool.PutSlice(&h.buffer.Values.Data)
+	pool.PutSlice(&h.buffer.Values.Offsets)
+	pool.PutSlice(&h.firstValue)
+	pool.PutSlice(&h.firstEntry)
+}
+
+// index makes the rows added so far reachable.
+func (h *heldColumn) index() {
+	h.firstValue, h.firstEntry = h.firstValue[:0], h.firstEntry[:0]
+	if h.maxRep > 0 {
+		h.indexRepeated()
+	} else if h.buffer.Values.Len() < h.rows {
+		h.indexNullable()
+	}
+}
+
+func (h *heldColumn) indexNullable() {
+	h.firstValue = pool.ResizeSlice(h.firstValue, h.rows)
+	places, maxDef, value := h.firstValue[:len(h.buffer.Def)], h.maxDef, int32(0)
+	for row, def := range h.buffer.Def {
+		present := int32(column.Is(def == maxDef))
+		places[row] = value&-present | ^int32(def)&(present-1)
+		value += present
+	}
+}
+
+func (h *heldColumn) indexRepeated() {
+	h.firstValue, h.firstEntry = pool.ResizeSlice(h.firstValue, h.rows+1), pool.ResizeSlice(h.firstEntry, h.rows+1)
+	values, entries, reps, maxDef := h.firstValue, h.firstEntry, h.buffer.Rep[:len(h.buffer.Def)], h.maxDef
+	row, value := 0, int32(0)
+	// An entry within a row writes to the next row's place, which that row then overwrites.
+	for entry, def := range h.buffer.Def {
+		values[row], entries[row] = value, int32(entry)
+		row += column.Is(reps[entry] == 0)
+		value += int32(column.Is(def == maxDef))
+	}
+	values[row], entries[row] = value, int32(len(reps))
+}
+
+// places sets where values() has each of the first rows of a flat column. A null's place is negative.
+func (h *heldColumn) places(places []int32) {
+	if len(h.firstValue) > 0 {
+		copy(places, h.firstValue)
+	} else {
+		copy(places, column.Positions(len(places)))
+	}
+	if ids := h.ids(); h.coded {
+		for row, at := range places {
+			if at >= 0 {
+				places[row] = int32(ids[at])
+			}
+		}
+	}
+}

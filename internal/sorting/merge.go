@@ -1,0 +1,178 @@
+package sorting
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/desilt/desilt/internal/pool"
+)
+
+// Merge yields the rows of several runs in order. It prepares the next batches while one is in use.
+type Merge struct {
+	slabs   chan *slab
+	spare   chan *Batch
+	current *slab
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+// slab is segments, which are a sorted batch once ready is closed.
+type slab struct {
+	segments []segment
+	batch    *Batch
+	ready    chan struct{}
+	err      error
+}
+
+func (s *Sorter) startMerge(ctx context.Context, runs []*run) *Merge {
+	size := s.plan()
+	m := &Merge{slabs: make(chan *slab, size.slabs), spare: make(chan *Batch, size.slabs)}
+	for range size.slabs {
+		m.spare <- newBatch(s.leaves)
+	}
+	ctx, m.cancel = context.WithCancel(ctx)
+	m.running.Go(func() {
+		defer close(m.slabs)
+		for slicer := newSlicer(runs, len(s.leaves)); ; {
+			next := &slab{ready: make(chan struct{})}
+			select {
+			case next.batch = <-m.spare:
+			case <-ctx.Done():
+				return
+			}
+			next.segments, next.err = slicer.next(size.slabBytes)
+			if m.slabs <- next; len(next.segments) == 0 {
+				close(next.ready)
+				return
+			}
+			m.running.Go(func() {
+				next.batch.assemble(next.segments, s.coders)
+				close(next.ready)
+			})
+		}
+	})
+	return m
+}
+
+// Next returns the next rows, sorted, or nil at the end. They are valid until the next call.
+func (m *Merge) Next(ctx context.Context) (*Batch, error) {
+	if done := m.current; done != nil {
+		if len(done.segments) == 0 {
+			return nil, done.err
+		}
+		// Only now is it certain that no earlier slab still reads these blocks.
+		for _, s := range done.segments {
+			if s.to == s.header().rows {
+				pool.Put(s.block)
+			}
+		}
+		m.spare <- done.batch
+	}
+	if m.current = <-m.slabs; m.current == nil {
+		return nil, ctx.Err()
+	}
+	if <-m.current.ready; len(m.current.segments) == 0 {
+		return nil, m.current.err
+	}
+	return m.current.batch, nil
+}
+
+// Close stops the merge.
+func (m *Merge) Close() {
+	m.cancel()
+	m.running.Wait()
+	close(m.spare)
+	for b := range m.spare {
+		b.release()
+	}
+}
+
+// assemble makes the batch hold the segments' rows, sorted.
+func (b *Batch) assemble(segments []segment, coders []coder) {
+	g, reader := gatherers.Get().(*gatherer), new(segmentReader)
+	defer gatherers.Put(g)
+	rows := 0
+	b.bytes = 0
+	for _, s := range segments {
+		rows, b.bytes = rows+s.to-s.from, b.bytes+s.header().weight*(s.to-s.from)/s.header().rows
+	}
+	for leaf := range b.columns {
+		h := &b.columns[leaf]
+		if leaf < len(coders) {
+			coders[leaf].begin(h)
+		} else {
+			h.reset(segments[0].values(leaf).Width, nil)
+		}
+		h.makeRoom(segments, leaf)
+		for _, s := range segments {
+			v := reader.read(s, leaf, h.maxDef)
+			if s.piece(leaf).coded && !h.coded {
+				g.decode(v, &coders[leaf].entries)
+			}
+			h.buffer.Append(v)
+		}
+		h.rows = rows
+		h.index()
+	}
+	b.sortByKeys()
+}
+
+// makeRoom gives an empty column what its share of the segments' blocks takes, and some more.
+func (h *heldColumn) makeRoom(segments []segment, leaf int) {
+	size := 0
+	for _, s := range segments {
+		size += len(s.values(leaf).Data) * (s.to - s.from) / s.header().rows
+	}
+	if data := &h.buffer.Values.Data; cap(*data) < size+size/16 {
+		*data = pool.Resize(*data, size+size/4)[:0]
+	}
+}
+
+// shorten merges neighbouring runs until one merge has room for a block of each.
+func (s *Sorter) shorten(ctx context.Context) error {
+	for groups := s.groups(); len(groups) > 1; groups = s.groups() {
+		earlier := s.file
+		file, err := newSpillFile(s.options.TempDir)
+		if err != nil {
+			return err
+		}
+		s.file, s.runs = file, nil
+		for i := 0; i < len(groups) && err == nil; i++ {
+			s.runs = append(s.runs, &run{file: file})
+			err = s.mergeInto(ctx, s.runs[i], groups[i])
+		}
+		if earlier != nil {
+			earlier.close()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// groups splits the runs into as few merges as have room. Each takes at least two, so that there are ever fewer.
+func (s *Sorter) groups() (groups [][]*run) {
+	start, weight, room := 0, 0, s.plan().mergeBytes
+	for i, r := range s.runs {
+		if weight += r.heaviest; weight > room && i-start >= 2 {
+			groups, start, weight = append(groups, slices.Clip(s.runs[start:i])), i, r.heaviest
+		}
+	}
+	return append(groups, s.runs[start:])
+}
+
+func (s *Sorter) mergeInto(ctx context.Context, longer *run, runs []*run) error {
+	m := s.startMerge(ctx, runs)
+	defer m.Close()
+	for {
+		b, err := m.Next(ctx)
+		if b == nil {
+			return err
+		}
+		if err := longer.add(b, s.plan().blockBytes, s.options.Workers); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package sorting
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/pool"
+)
+
+const (
+	// An item is a row's number in its low half, and bits of its key in the high half.
+	halfItem     = 32
+	fewItems     = 48
+	maxDigitBits = 11
+)
+
+type radixSort struct {
+	keys  *column.Values
+	spare []uint64
+}
+
+// sortRows sets order to the rows by their keys. Equal rows keep their order of arrival.
+func sortRows(order []int32, keys *column.Values) {
+	items, s := pool.Slice[uint64](len(order)), radixSort{keys, pool.Slice[uint64](len(order))}
+	defer pool.PutSlice(&items)
+	defer pool.PutSlice(&s.spare)
+	for row := range items {
+		items[row] = uint64(row)
+	}
+	if len(items) > 1 {
+		s.sort(items, 0)
+	}
+	for i, item := range items {
+		order[i] = int32(item)
+	}
+}
+
+// sort orders items whose keys agree on the first depth bytes.
+func (s *radixSort) sort(items []uint64, depth int) {
+	used, depth, more := s.squeeze(items, depth)
+	if len(items) <= fewItems {
+		slices.Sort(items)
+	} else {
+		s.distribute(items, used)
+	}
+	for start, end := 0, 1; more && start < len(items); start, end = end, end+1 {
+		for end < len(items) && items[end]>>halfItem == items[start]>>halfItem {
+			end++
+		}
+		if ties := items[start:end]; len(ties) > 1 {
+			for i := range ties {
+				ties[i] = uint64(uint32(ties[i]))
+			}
+			s.sort(ties, depth)
+		}
+	}
+}
+
+// squeeze puts the first bits in which the keys differ at the top of their items. Most bits of
+// a key never vary, so these often settle the order. If more may differ, they are from rest on.
+func (s *radixSort) squeeze(items []uint64, depth int) (used, rest int, more bool) {
+	words := s.spare[:len(items)]
+	for more = true; more && used < halfItem; {
+		varying, longest := s.loadWords(words, items, depth)
+		for varying != 0 && used < halfItem {
+			skipped := bits.LeadingZeros64(varying)
+			width := min(halfItem-used, bits.LeadingZeros64(^(varying << skipped)))
+			mask := ^(^uint64(0) >> width) >> used
+			for i, word := range words {
+				items[i] |= bits.RotateLeft64(word, skipped-used) & mask
+			}
+			used, varying = used+width, varying&(^uint64(0)>>(skipped+width))
+		}
+		if varying == 0 {
+			depth += 8
+			more = depth < longest
+		}
+	}
+	return used, depth, more
+}
+
+// loadWords reads eight bytes of each item's key, and returns the bits that vary and the longest key's size.
+func (s *radixSort) loadWords(words, items []uint64, depth int) (varying uint64, longest int) {
+	if width := s.keys.Width; width > 0 {
+		data := s.keys.Data[depth:]
+		for i, item := range items {
+			words[i] = binary.BigEndian.Uint64(data[int(uint32(item))*width:])
+			varying |= words[i] ^ words[0]
+		}
+		return varying, width
+	}
+	for i, item := range items {
+		key := s.keys.At(int(uint32(item)))
+		words[i], longest = column.Head(key[min(depth, len(key)):]), max(longest, len(key))
+		varying |= words[i] ^ words[0]
+	}
+	return varying, longest
+}
+
+// distribute sorts items by their top bits, least significant digit first.
+func (s *radixSort) distribute(items []uint64, used int) {
+	most := min(maxDigitBits, bits.Len(uint(len(items))))
+	passes := (used + most - 1) / most
+	from, to := items, s.spare[:len(items)]
+	var counts [1 << maxDigitBits]uint32
+	for left := passes; left > 0; left-- {
+		width := (used + left - 1) / left
+		shift, mask := uint(64-used)&63, (uint64(1)<<width-1)&(1<<maxDigitBits-1)
+		clear(counts[:mask+1])
+		for _, item := range from {
+			counts[item>>shift&mask]++
+		}
+		var sum uint32
+		for digit, count := range counts[:mask+1] {
+			counts[digit], sum = sum, sum+count
+		}
+		for _, item := range from {
+			next := &counts[item>>shift&mask]
+			to[*next] = item
+			*next++
+		}
+		from, to, used = to, from, used-width
+	}
+	if passes%2 == 1 {
+		copy(items, from)
+	}
+}

@@ -1,0 +1,163 @@
+package sorting
+
+import (
+	"bytes"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sort"
+
+	"github.com/desilt/desilt/internal/column"
+)
+
+const (
+	sampleSize = 1 << 14
+	// maxRankedBytes is how much of a long value counts for its rank.
+	maxRankedBytes = 128
+)
+
+// Sampler keeps a uniform sample of a key's values.
+type Sampler struct {
+	Key
+	values         [][]byte
+	nulls, present float64
+	random         *rand.Rand
+	// A value is kept every gap values on average. The next is skip values away.
+	gap, skip float64
+
+	picked          []int32
+	chosen, spelled column.Values
+}
+
+// NewSampler returns a sampler that gives the same sample for the same values.
+func NewSampler(key Key) *Sampler {
+	return &Sampler{Key: key, random: rand.New(rand.NewPCG(1, 2)), gap: 1}
+}
+
+// Add offers values, each of which stands for weight rows.
+func (s *Sampler) Add(v *column.Vector, weight float64) {
+	present := float64(v.Present())
+	s.nulls, s.present = s.nulls+weight*(float64(v.Entries)-present), s.present+weight*present
+	for s.skip/weight < present {
+		s.picked = s.picked[:0]
+		for ; s.skip/weight < present && len(s.values)+len(s.picked) < 2*sampleSize; s.skip += 2 * s.gap * s.random.Float64() {
+			at := int32(s.skip / weight)
+			if v.Index != nil {
+				at = v.Index[at]
+			}
+			s.picked = append(s.picked, at)
+		}
+		s.keep(v.Values)
+	}
+	s.skip = max(0, s.skip-weight*present)
+}
+
+// keep adds the picked values, and halves a sample that is full.
+func (s *Sampler) keep(values *column.Values) {
+	for picked := range slices.Chunk(s.picked, 64) { // long values are cut only as they are spelled
+		s.chosen.Reset(values.Width)
+		s.chosen.Gather(values, picked)
+		makeComparable(&s.spelled, s.Type, &s.chosen, maxRankedBytes)
+		for i := range picked {
+			s.values = append(s.values, bytes.Clone(s.spelled.At(i)))
+		}
+	}
+	if len(s.values) == 2*sampleSize {
+		s.values = slices.DeleteFunc(s.values, func([]byte) bool { return s.random.IntN(2) == 0 })
+		s.gap *= 2
+	}
+}
+
+// ranking tells where a value falls among a column's rows, so that columns of any scale and skew count equally.
+type ranking struct {
+	// marks are distinct quantiles. All start with prefix, and heads are their next bytes,
+	// padded to a power of two.
+	marks  [][]byte
+	prefix []byte
+	heads  []uint64
+	// ranks[2i] is the rank of values just below mark i, and ranks[2i+1] that of the mark.
+	ranks []uint16
+	null  uint16
+}
+
+func (s *Sampler) ranking(bits int) *ranking {
+	slices.SortFunc(s.values, bytes.Compare)
+	nullShare := s.nulls / (s.nulls + s.present + 1)
+	rank := func(position float64) uint16 {
+		share := nullShare + (1-nullShare)*position/float64(len(s.values)+1)
+		return uint16(share * float64(int(1)<<bits))
+	}
+	r := &ranking{null: uint16(nullShare / 2 * float64(int(1)<<bits))}
+	done := 0
+	for at := 0; at < len(s.values); at = max(done, at+1+len(s.values)>>bits) {
+		mark := s.values[at]
+		first, _ := slices.BinarySearchFunc(s.values, mark, bytes.Compare)
+		end := at + sort.Search(len(s.values)-at, func(i int) bool { return !bytes.Equal(s.values[at+i], mark) })
+		// A frequent value ranks at its middle, so that it falls on the side where most of it lies.
+		r.marks = append(r.marks, mark)
+		r.ranks, done = append(r.ranks, rank(float64(done+first)/2), rank(float64(first+end)/2)), end
+	}
+	r.ranks = append(r.ranks, rank(float64(done+len(s.values))/2))
+	r.indexMarks()
+	return r
+}
+
+func (r *ranking) indexMarks() {
+	if slices.ContainsFunc(r.marks, func(mark []byte) bool { return len(mark) > 8 }) {
+		for r.prefix = r.marks[0]; !bytes.HasPrefix(r.marks[len(r.marks)-1], r.prefix); {
+			r.prefix = r.prefix[:len(r.prefix)-1]
+		}
+	}
+	for _, mark := range r.marks {
+		r.heads = append(r.heads, r.head(mark))
+	}
+	for padded := false; !padded || len(r.heads)&(len(r.heads)-1) != 0; padded = true {
+		r.heads = append(r.heads, math.MaxUint64)
+	}
+}
+
+// head returns a number that is never less for a greater value.
+func (r *ranking) head(value []byte) uint64 {
+	if len(r.prefix) == 0 {
+		return column.Head(value)
+	} else if rest, ok := bytes.CutPrefix(value, r.prefix); ok {
+		return column.Head(rest)
+	}
+	return math.MaxUint64 * uint64(column.Is(bytes.Compare(value, r.prefix) > 0))
+}
+
+// rankAll sets the rank of each comparable value.
+func (r *ranking) rankAll(ranks []uint16, values *column.Values) {
+	const together = 256
+	var heads [together]uint64
+	var below [together]int
+	for first := 0; first < len(ranks); first += together {
+		heads := heads[:min(together, len(ranks)-first)]
+		for i := range heads {
+			heads[i], below[i] = r.head(values.At(first+i)), 0
+		}
+		// The searches go in step, because each alone would wait for its every load.
+		for step := len(r.heads) / 2; step > 0; step /= 2 {
+			for i, head := range heads {
+				below[i] += step & -column.Is(r.heads[below[i]+step-1] < head)
+			}
+		}
+		for i, head := range heads {
+			at, found := below[i], false
+			if r.heads[at] == head {
+				at, found = r.search(at, values.At(first+i))
+			}
+			ranks[first+i] = r.ranks[2*at+column.Is(found)]
+		}
+	}
+}
+
+// search finds a value among the marks whose head is that of the one at from.
+func (r *ranking) search(from int, value []byte) (at int, found bool) {
+	tied := r.marks[from:]
+	if len(tied) > 1 && r.heads[from+1] != r.heads[from] {
+		tied = tied[:1]
+	}
+	at, found = slices.BinarySearchFunc(tied, value, bytes.Compare)
+	return from + at, found
+}

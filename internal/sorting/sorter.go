@@ -1,0 +1,190 @@
+// Package sorting orders rows of any number within a memory budget, one column at a time.
+//
+// Rows are sorted in runs small enough for the processor's cache, and packed into blocks that
+// stay in memory while there is room and otherwise go to a temporary file. The runs are then
+// cut into slabs by key, and each slab is sorted in turn.
+package sorting
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet"
+)
+
+// Options configure a Sorter.
+type Options struct {
+	Memory, Workers int
+	// TempDir is where the sort spills. Empty means the system's temporary folder.
+	TempDir string
+	// Keys are the leaves whose values the order copies into its keys.
+	Keys []Key
+}
+
+// Sorter takes rows, ends a run whenever it is full, and at last merges them. Equal rows keep their order.
+type Sorter struct {
+	leaves  []parquet.Leaf
+	options Options
+	coders  []coder
+
+	filling *Batch
+	// sorted yields the batches whose runs are made. There are batches in all.
+	sorted  chan *Batch
+	batches int
+	packing sync.WaitGroup
+	failure atomic.Pointer[error]
+
+	runs []*run
+	file *spillFile
+	// rows and bytes count the ended runs, and expectedBytes all that there will be.
+	rows, bytes, expectedBytes, residentBytes int
+}
+
+// New returns a Sorter, which must be closed.
+func New(leaves []parquet.Leaf, options Options) *Sorter {
+	s := &Sorter{leaves: leaves, options: options, sorted: make(chan *Batch, options.Workers+2)}
+	for _, leaf := range leaves {
+		s.coders = append(s.coders, newCoder(leaf.Field.Width(), options.Memory/64/len(leaves)))
+	}
+	s.nextBatch()
+	return s
+}
+
+func (s *Sorter) nextBatch() {
+	if len(s.sorted) == 0 && s.batches < s.plan().batches {
+		s.filling, s.batches = newBatch(s.leaves), s.batches+1
+	} else {
+		s.filling = <-s.sorted
+	}
+	s.filling.bytes = 0
+	for leaf := range s.coders {
+		s.coders[leaf].begin(&s.filling.columns[leaf])
+	}
+}
+
+// Appetite returns how many rows to add next. It starts small, because
+// how much a row takes in memory is known only from earlier rows.
+func (s *Sorter) Appetite() int {
+	rows, bytes := s.rows+s.filling.Rows(), s.bytes+s.filling.bytes
+	if rows == 0 {
+		return 1024
+	}
+	room := min(s.options.Memory/16, s.plan().runBytes-s.filling.bytes)
+	if s.filling.Rows() == 0 {
+		room /= 16
+	}
+	return min(8*rows, 1+int(float64(room)*float64(rows)/float64(bytes)))
+}
+
+// Add copies rows of one leaf. All leaves must be given the same rows, and may be given them concurrently.
+func (s *Sorter) Add(leaf int, v *column.Vector) { s.coders[leaf].add(&s.filling.columns[leaf], v) }
+
+// Full is called whenever all leaves have the same rows, and reports whether their run should end.
+// remaining is the rows to come as a multiple of those added.
+func (s *Sorter) Full(remaining float64) bool {
+	b, before := s.filling, s.filling.bytes
+	b.bytes = b.Rows()*rowOverhead + s.keyWeight()
+	for i := range b.leaves() {
+		b.bytes += b.columns[i].weight()
+	}
+	s.expectedBytes = int(float64(s.bytes+b.bytes) * (1 + remaining))
+	room := float64(min(s.plan().runBytes, s.expectedBytes-s.bytes)) / float64(b.bytes)
+	if 16*b.bytes >= 15*s.plan().runBytes {
+		return true
+	}
+	// Room is made only on the evidence of a fair part of the run.
+	for i := 0; i < len(s.leaves) && room <= 32; i++ {
+		b.columns[i].reserve(max(room, 2-float64(before)/float64(b.bytes)), max(1, room))
+	}
+	return false
+}
+
+// keyWeight returns the most that the keys of the rows being added will take.
+func (s *Sorter) keyWeight() int {
+	weight := 8 * s.filling.Rows()
+	for _, key := range s.options.Keys {
+		weight += s.filling.columns[key.Leaf].weight()
+	}
+	return weight
+}
+
+// Held returns the rows of the run being filled.
+func (s *Sorter) Held() *Batch { return s.filling }
+
+// EndRun sorts the rows held, while more are added. Every run must have the same order.
+func (s *Sorter) EndRun(order Order) (err error) {
+	b, size, r := s.filling, s.plan(), new(run)
+	if b.Rows() == 0 {
+		return s.failed()
+	}
+	stored := s.keyWeight()
+	for i := range b.leaves() {
+		stored += b.columns[i].storedSize()
+	}
+	if s.residentBytes+stored <= size.residentBytes {
+		s.residentBytes += stored
+	} else if r.file, err = s.spillFile(); err != nil {
+		return err
+	}
+	s.runs, s.rows, s.bytes = append(s.runs, r), s.rows+b.Rows(), s.bytes+b.bytes
+	s.packing.Go(func() {
+		b.SortFirst(b.Rows(), order)
+		if err := r.add(b, size.blockBytes, (s.options.Workers+size.batches-2)/(size.batches-1)); err != nil {
+			s.failure.CompareAndSwap(nil, &err)
+		}
+		s.sorted <- b
+	})
+	s.nextBatch()
+	return s.failed()
+}
+
+func (s *Sorter) spillFile() (_ *spillFile, err error) {
+	if s.file == nil {
+		s.file, err = newSpillFile(s.options.TempDir)
+	}
+	return s.file, err
+}
+
+func (s *Sorter) failed() error {
+	if err := s.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Rows returns how many rows the ended runs have.
+func (s *Sorter) Rows() int { return s.rows }
+
+// Merge starts to give out the rows of the ended runs. It must be closed before the Sorter is.
+func (s *Sorter) Merge(ctx context.Context) (*Merge, error) {
+	if s.releaseBatches(); s.failed() != nil {
+		return nil, s.failed()
+	}
+	s.expectedBytes = s.bytes
+	for leaf := range s.coders {
+		s.coders[leaf].dictionary.Release()
+		s.coders[leaf].entries.Restamp()
+	}
+	if err := s.shorten(ctx); err != nil {
+		return nil, err
+	}
+	return s.startMerge(ctx, s.runs), nil
+}
+
+func (s *Sorter) releaseBatches() {
+	if s.packing.Wait(); s.filling != nil {
+		s.filling.release()
+	}
+	for s.filling = nil; len(s.sorted) > 0; {
+		(<-s.sorted).release()
+	}
+}
+
+// Close frees the memory, and removes what was spilled.
+func (s *Sorter) Close() {
+	if s.releaseBatches(); s.file != nil {
+		s.file.close()
+	}
+}
