@@ -104,7 +104,7 @@ func (n *inspector) admit(ctx context.Context, c *cohort, in *input) error {
 	} else if err != nil {
 		return err
 	}
-	if n.mergesSchemas() && (!reflect.DeepEqual(in.binding.Fields, c.fields) || hintsConflict(c.keyValues, in.data.KeyValues) != nil) {
+	if n.mergesSchemas() && (!reflect.DeepEqual(in.binding.Fields, c.fields) || hintsHold(c.keyValues, in.data.KeyValues, c.fields) != nil) {
 		return errMixed
 	}
 	if d := t.dating(in.data); t.temporal && (d != c.dating || t.widensDates && d.legacy()) {
@@ -153,17 +153,10 @@ func (c *cohort) join(other *cohort, mergesSchemas bool) error {
 	}
 	keyValues := c.keyValues
 	if mergesSchemas {
-		merged, err := mergeFields(c.fields, other.fields)
-		if err = cmp.Or(err, hintsConflict(c.keyValues, other.keyValues)); err != nil {
+		var err error
+		if c.fields, keyValues, err = c.mergeSchema(other); err != nil {
 			return err
 		}
-		if !reflect.DeepEqual(merged, c.fields) {
-			keyValues = withoutSchemaHints(c.keyValues)
-			if reflect.DeepEqual(merged, other.fields) {
-				keyValues = other.keyValues
-			}
-		}
-		c.fields = merged
 	}
 	dated := c
 	if other.bound || !c.bound && c.dating.legacy() {
@@ -172,6 +165,23 @@ func (c *cohort) join(other *cohort, mergesSchemas bool) error {
 	c.keyValues, c.dating = withCalendarOf(keyValues, dated.keyValues), dated.dating
 	c.inputs, c.bound = append(c.inputs, other.inputs...), c.bound || other.bound
 	return nil
+}
+
+// mergeSchema returns the fields of both cohorts, and footer keys under which the columns of each keep their meaning.
+// After an error they are c's own.
+func (c *cohort) mergeSchema(other *cohort) ([]schema.Field, map[string]string, error) {
+	merged, err := mergeFields(c.fields, other.fields)
+	keyValues := c.keyValues
+	if err == nil && !reflect.DeepEqual(merged, c.fields) {
+		keyValues = withoutSchemaHints(c.keyValues)
+		if covering, _ := mergeFields(other.fields, c.fields); reflect.DeepEqual(covering, other.fields) {
+			merged, keyValues = other.fields, other.keyValues
+		}
+	}
+	if err = cmp.Or(err, hintsHold(keyValues, c.keyValues, c.fields), hintsHold(keyValues, other.keyValues, other.fields)); err != nil {
+		return c.fields, c.keyValues, err
+	}
+	return merged, keyValues, nil
 }
 
 // survey sorts a job's inputs into cohorts, and explains what it keeps apart.

@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/desilt/desilt/internal/schema"
 )
 
 // Footer keys that say more about the columns than Parquet's own schema does.
@@ -23,22 +26,33 @@ const (
 // schemaHints describe the schema and not the rows, so they hold for any file with the same columns.
 var schemaHints = []string{arrowSchema, "pandas", "org.apache.spark.sql.parquet.row.metadata", "parquet.avro.schema", "avro.schema"}
 
-// hintsConflict says whether columns that Parquet spells alike mean different things, as durations in two units do.
-func hintsConflict(a, b map[string]string) error {
-	if a[geoParquet] != b[geoParquet] {
+// hintsHold says whether a file's columns would mean the same under the output's footer keys.
+// Parquet spells durations in any unit as plain numbers, for one.
+func hintsHold(output, input map[string]string, columns []schema.Field) error {
+	if output[geoParquet] != input[geoParquet] {
 		return errors.New("their GeoParquet metadata differs")
 	}
-	if a[arrowSchema] == b[arrowSchema] {
+	if output[arrowSchema] == input[arrowSchema] {
 		return nil
 	}
-	theirs := arrowFields(b[arrowSchema])
-	for _, mine := range arrowFields(a[arrowSchema]) {
-		i := slices.IndexFunc(theirs, func(f arrow.Field) bool { return f.Name == mine.Name })
-		if i >= 0 && !slices.Equal(arrowOnly(mine.Type), arrowOnly(theirs[i].Type)) {
-			return fmt.Errorf("column %s is both %s and %s", mine.Name, mine.Type, theirs[i].Type)
+	after, before := arrowMeanings(output[arrowSchema]), arrowMeanings(input[arrowSchema])
+	for i := range columns {
+		if name := columns[i].Name; !slices.Equal(before[name], after[name]) {
+			return fmt.Errorf("column %s would change from %s to %s for Arrow's readers", name, spell(before[name]), spell(after[name]))
 		}
 	}
 	return nil
+}
+
+func spell(meanings []string) string { return cmp.Or(strings.Join(meanings, ", "), "its stored type") }
+
+// arrowMeanings gives, by column, the types whose values Parquet's schema does not explain.
+func arrowMeanings(hint string) map[string][]string {
+	meanings := map[string][]string{}
+	for _, field := range arrowFields(hint) {
+		meanings[field.Name] = slices.Sorted(slices.Values(arrowOnly(field)))
+	}
+	return meanings
 }
 
 // arrowFields gives nothing for a hint that cannot be read, which Arrow's readers ignore too.
@@ -55,14 +69,28 @@ func arrowFields(hint string) []arrow.Field {
 	return reader.Schema().Fields()
 }
 
-// arrowOnly lists the types within t whose values Parquet's schema does not explain.
-func arrowOnly(t arrow.DataType) (types []string) {
-	if nested, ok := t.(arrow.NestedType); ok {
-		for _, field := range nested.Fields() {
-			types = append(types, arrowOnly(field.Type)...)
-		}
-	} else if t.ID() == arrow.DURATION {
+func arrowOnly(field arrow.Field) (types []string) {
+	extension, _ := field.Metadata.GetValue(ipc.ExtensionTypeKeyName)
+	parameters, _ := field.Metadata.GetValue(ipc.ExtensionMetadataKeyName)
+	switch t := field.Type.(type) {
+	case arrow.ExtensionType:
+		types, extension, parameters = arrowOnly(arrow.Field{Type: t.StorageType()}), t.ExtensionName(), t.Serialize()
+	case *arrow.DictionaryType:
+		types = arrowOnly(arrow.Field{Type: t.ValueType})
+	case *arrow.DurationType:
 		types = []string{t.String()}
+	case arrow.ListLikeType: // writers differ in what they call the element
+		types = arrowOnly(t.ElemField())
+	case arrow.NestedType:
+		for _, child := range t.Fields() {
+			for _, inner := range arrowOnly(child) {
+				types = append(types, child.Name+": "+inner)
+			}
+		}
+	}
+	// Parquet has annotations of its own for these two.
+	if extension != "" && extension != "arrow.uuid" && extension != "arrow.json" {
+		types = append(types, extension+"("+parameters+")")
 	}
 	return types
 }
