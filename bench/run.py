@@ -5,6 +5,7 @@ import argparse
 import os
 import shutil
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
@@ -25,11 +26,14 @@ from measure import (
 from shapes import SHAPES, table
 
 DELTA_RS = """
-codec, keys = sys.argv[2].upper(), sys.argv[3]
-options = dict(target_size=256 << 20, writer_properties=WriterProperties(
+codec, keys, target = sys.argv[2].upper(), sys.argv[3], int(sys.argv[4])
+options = dict(target_size=target, writer_properties=WriterProperties(
     compression=codec, compression_level=3 if codec == "ZSTD" else None))
 optimize = DeltaTable(sys.argv[1]).optimize
-optimize.z_order(keys.split(","), **options) if keys else optimize.compact(**options)
+if keys:
+    optimize.z_order(keys.split(","), max_spill_size=16 << 30, **options)
+else:
+    optimize.compact(**options)
 """
 
 # One statement for each partition is quicker than PARTITION_BY.
@@ -69,19 +73,21 @@ def size(root: Path) -> int:
     return sum(map(os.path.getsize, live_files(root)))
 
 
-def race(shape: str, scale: float, runs: int, order: list[str]) -> dict[str, Run]:
-    """Leaves the compacted tables in DATA/desilt and DATA/delta-rs."""
+def contenders(
+    shape: str, scale: float, order: list[str], target: int = 256 * MB
+) -> dict[str, Callable[[], Run]]:
+    """They leave the compacted tables in DATA/desilt and DATA/delta-rs."""
     source, codec = table(shape, scale), "zstd" if shape == "zstd" else "snappy"
     keys = order[1] if order else ""
 
     def desilt() -> Run:
         copy = fresh_copy(source, DATA / "desilt")
-        return run([BINARY, "compact", copy, "--target-size", "256MB", *order])
+        return run([BINARY, "compact", copy, f"--target-size={target}B", *order])
 
     def delta_rs() -> Run:
         copy = fresh_copy(source, DATA / "delta-rs")
         imports = "from deltalake import DeltaTable, WriterProperties"
-        return run_python(DELTA_RS, copy, codec, keys, setup=imports)
+        return run_python(DELTA_RS, copy, codec, keys, target, setup=imports)
 
     def duck() -> Run:
         shutil.rmtree(DATA / "duckdb", ignore_errors=True)
@@ -89,7 +95,11 @@ def race(shape: str, scale: float, runs: int, order: list[str]) -> dict[str, Run
         warm(source)
         return run_python(DUCKDB, source, DATA / "duckdb", codec, keys, setup="import duckdb, glob")
 
-    return alternate({"desilt": desilt, "delta-rs": delta_rs, "duckdb": duck}, runs)
+    return {"desilt": desilt, "delta-rs": delta_rs, "duckdb": duck}
+
+
+def race(shape: str, scale: float, runs: int, order: list[str]) -> dict[str, Run]:
+    return alternate(contenders(shape, scale, order), runs)
 
 
 def report(label: str, results: dict[str, Run]) -> None:

@@ -54,7 +54,10 @@ func runTasks(ctx context.Context, s store.Store, p *Plan, options Options) <-ch
 		forEach(ctx, len(p.Tasks), engine.Parallelism(), func(i int) {
 			task, job, layout := &p.Tasks[i], shared, p.Layout
 			layout.NamePrefix += plan.RunTag(p.Order, rand.Uint32())
-			job.Layout, job.Inputs, job.Dir, job.Force = &layout, task.Inputs, task.Dir, task.Force
+			job.Layout, job.Inputs, job.Dir = &layout, task.Inputs, task.Dir
+			if !task.Force {
+				job.Reconsider = plan.Policy{TargetSize: p.Target.Size, Order: p.Order}.Reconsider
+			}
 			result, err := engine.Run(ctx, job)
 			attempts <- attempt{task, result, err}
 		})

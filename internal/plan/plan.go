@@ -81,6 +81,20 @@ func Partition(files []table.File, policy Policy) []Task {
 	return tasks
 }
 
+// Reconsider returns those of a task's inputs that are worth rewriting without its others.
+func (p Policy) Reconsider(inputs []table.File) (kept []table.File) {
+	if p.Order.Curve == "" {
+		if len(inputs) == 1 && len(inputs[0].Deletes) == 0 {
+			return nil
+		}
+		return inputs
+	}
+	for _, task := range Partition(inputs, p) {
+		kept = append(kept, task.Inputs...)
+	}
+	return kept
+}
+
 // moveToFront returns the chosen files, in their order. It asks about each position before moving its file.
 func moveToFront(files []table.File, chosen func(i int) bool) []table.File {
 	n := 0
@@ -141,7 +155,7 @@ func (p *Policy) split(files []table.File) [][]table.File {
 }
 
 func (p *Policy) task(inputs []table.File) Task {
-	task := Task{Inputs: inputs, Force: p.Order.Curve != ""}
+	task := Task{Inputs: inputs}
 	if partition := inputs[0].Partition; partition != nil {
 		task.Partition, task.Dir, task.Label = partition.Key, partition.Dir, partition.Label()
 	}
@@ -150,7 +164,7 @@ func (p *Policy) task(inputs []table.File) Task {
 	for i := range inputs {
 		weight := WeightOf(&inputs[i])
 		task.Bytes, live = task.Bytes+weight.Size, live+weight.Live
-		task.Force = task.Force || p.forced(&inputs[i])
+		task.Force = task.Force || p.demanded(&inputs[i])
 		if p.purges(&inputs[i]) {
 			purged++
 		} else if weight.Live < p.SmallBelow {

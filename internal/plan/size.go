@@ -36,8 +36,11 @@ func (p *Policy) purges(f *table.File) bool {
 }
 
 // forced reports whether a file is rewritten even with nothing to merge it with.
-func (p *Policy) forced(f *table.File) bool {
-	return p.Full || p.Redo[f.Path] || p.purges(f) || p.SplitAbove > 0 && f.Size > p.SplitAbove
+func (p *Policy) forced(f *table.File) bool { return p.demanded(f) || p.purges(f) }
+
+// demanded reports whether the caller asked for a file to be rewritten.
+func (p *Policy) demanded(f *table.File) bool {
+	return p.Full || p.Redo[f.Path] || p.SplitAbove > 0 && f.Size > p.SplitAbove
 }
 
 func (p *Policy) chooseBySize(files []table.File) func(int) bool {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"unicode/utf8"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
@@ -149,4 +150,29 @@ func (b *bounds) ends() (least, most []byte) {
 		return nil, nil
 	}
 	return append([]byte{}, b.min...), append([]byte{}, b.max...)
+}
+
+// shortBoundBytes is where byte arrays are cut in page indexes.
+const shortBoundBytes = 64
+
+// shorten widens the bounds of byte arrays until they are short. Text stays valid.
+func (b *bounds) shorten(t *schema.Type) {
+	if t.Width() > 0 {
+		return
+	}
+	text, n := t.Kind == schema.String, min(len(b.min), shortBoundBytes)
+	for text && n > 0 && n < len(b.min) && !utf8.RuneStart(b.min[n]) {
+		n--
+	}
+	b.min = bytes.Clone(b.min[:n])
+	for at := shortBoundBytes - 1; len(b.max) > shortBoundBytes && at >= 0; at-- {
+		if r, size := utf8.DecodeRune(b.max[at:]); text && size == utf8.RuneLen(r) && utf8.ValidRune(r+1) {
+			b.max = utf8.AppendRune(bytes.Clone(b.max[:at]), r+1)
+			return
+		} else if !text && b.max[at] < 0xff {
+			b.max = append(bytes.Clone(b.max[:at]), b.max[at]+1)
+			return
+		}
+	}
+	b.max = bytes.Clone(b.max)
 }

@@ -35,6 +35,8 @@ type chunkWriter struct {
 	style *pageStyle
 
 	pages []*page
+	// bounds are exact, where those of the pages are shortened.
+	bounds bounds
 	// coding means that the current page holds dictionary ids, and codedPages counts those before it.
 	coding     bool
 	codedPages int
@@ -139,6 +141,8 @@ func (c *chunkWriter) flushPage() error {
 	} else {
 		raw, blocks, err = c.plain.flush(raw, p)
 	}
+	c.bounds.merge(&c.leaf.Field.Type, &p.bounds)
+	p.bounds.shorten(&c.leaf.Field.Type)
 	c.pages, c.present = append(c.pages, p), 0
 	c.style.seal(p, raw, blocks)
 	return err
@@ -175,8 +179,9 @@ func (c *chunkWriter) size() int64 {
 // encodedChunk is one column of one row group.
 type encodedChunk struct {
 	// pages has the dictionary first.
-	pages []*page
-	bloom []byte
+	pages  []*page
+	bounds bounds
+	bloom  []byte
 }
 
 // finish ends the chunk. Its pages may still be being sealed.
@@ -191,7 +196,8 @@ func (c *chunkWriter) finish(full bool) (encodedChunk, error) {
 		pages = append([]*page{dictionary}, pages...)
 		c.plain.bloom.add(values)
 	}
-	c.pages, c.codedPages, c.coding = nil, 0, false
 	filter, filterErr := c.plain.bloom.finish()
-	return encodedChunk{pages, filter}, cmp.Or(err, filterErr)
+	chunk := encodedChunk{pages, c.bounds, filter}
+	c.pages, c.bounds, c.codedPages, c.coding = nil, bounds{}, 0, false
+	return chunk, cmp.Or(err, filterErr)
 }

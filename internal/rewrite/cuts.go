@@ -32,26 +32,25 @@ func (w *Writer) groupSize() (size int64) {
 	return size
 }
 
-// rowsThatFit estimates how many rows the next row group has room for.
-func (w *Writer) rowsThatFit(src alignedSource) int64 {
-	perRow := src.storedBytesPerRow()
-	if w.rows > 0 {
-		perRow = float64(w.bytes) / float64(w.rows)
-	}
-	room := min(w.spec.groupBytes, w.spec.targetSize-w.fileSize())
-	if room <= 0 {
-		room = w.spec.groupBytes
-	}
-	return int64(max(1, min(rowGroupRows, fullEnough*float64(room)/perRow)))
+// cutter decides where a writer's row groups and files end.
+type cutter interface {
+	// beginGroup returns the most rows for the next row group. It may end the file first.
+	beginGroup(w *Writer) (rows int64, err error)
+	// cutIfFull ends the row group, and perhaps the file. remaining is the work to come as a multiple of the work done.
+	cutIfFull(w *Writer, groupLimit int64, remaining float64) error
 }
 
-// cutIfFull ends the row group, and perhaps the file. remaining is the work to come as a multiple of the work done.
-func (w *Writer) cutIfFull(groupLimit int64, remaining float64) error {
+// sizeCutter goes by size alone.
+type sizeCutter struct{}
+
+func (sizeCutter) beginGroup(*Writer) (int64, error) { return rowGroupRows, nil }
+
+func (sizeCutter) cutIfFull(w *Writer, groupLimit int64, remaining float64) error {
 	size := w.groupSize()
 	bytesToCome, rowsToCome := remaining*float64(w.bytes+size), remaining*float64(w.rows+w.groupRows)
 	target := float64(w.spec.targetSize)
 	mayEndFile, capped := bytesToCome >= tailShare*target, w.fileRows() >= w.spec.maxRows
-	crumb := groupLimit == rowGroupRows && rowsToCome < tailShare/2*float64(w.groupRows) && w.groupRows < 2*rowGroupRows && size < w.spec.groupBytes*9/8
+	crumb := rowsToCome < tailShare/2*float64(w.groupRows) && w.groupRows < 2*rowGroupRows && size < w.spec.groupBytes*9/8
 	full := w.groupRows >= groupLimit || size >= w.evenGroupSize(float64(size)+bytesToCome)
 	if !capped && (!full || crumb) && (!mayEndFile || w.fileSize()+size < w.spec.targetSize) {
 		return nil

@@ -63,8 +63,8 @@ type Job struct {
 	// TargetSize and MaxRows bound each output. Zero means no bound.
 	TargetSize, MaxRows int64
 	Order               table.Order
-	// Force rewrites even an input that turns out to have nothing to merge with.
-	Force bool
+	// Reconsider, if set, is asked which of some inputs are still worth rewriting once they prove unlike the others.
+	Reconsider func(inputs []table.File) []table.File
 	// Deleted is called, concurrently, for each input that has Deletes.
 	Deleted func(ctx context.Context, input *table.File, file *parquet.File) (*roaring64.Bitmap, error)
 	// Progress is told of inputs that are done with.

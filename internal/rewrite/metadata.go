@@ -1,9 +1,7 @@
 package rewrite
 
 import (
-	"bytes"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -14,8 +12,8 @@ import (
 	"github.com/desilt/desilt/internal/schema"
 )
 
-// maxBoundBytes is where strings are cut in footers and page indexes.
-const maxBoundBytes = 64
+// maxChunkBoundBytes is the longest bound in a footer.
+const maxChunkBoundBytes = 4 << 10
 
 // fileSchema is the Parquet spelling of a schema.
 type fileSchema struct {
@@ -80,17 +78,16 @@ func (s *fileSchema) addField(field *schema.Field, path []string) (err error) {
 // chunkSummary is all that the footer and the page indexes say of a chunk.
 type chunkSummary struct {
 	format.ColumnMetaData
-	bounds  bounds
 	rows    int64
 	offsets format.OffsetIndex
 	ranges  *format.ColumnIndex
 }
 
 // summarize describes sealed pages that will be written from offset on.
-func summarize(kind *schema.Type, pages []*page, offset int64) (*chunkSummary, error) {
+func summarize(kind *schema.Type, chunk *encodedChunk, offset int64) (*chunkSummary, error) {
 	s := &chunkSummary{ranges: &format.ColumnIndex{}}
 	s.Encoding = []format.Encoding{format.RLE}
-	for _, p := range pages {
+	for _, p := range chunk.pages {
 		if p.err != nil {
 			return nil, p.err
 		}
@@ -98,35 +95,30 @@ func summarize(kind *schema.Type, pages []*page, offset int64) (*chunkSummary, e
 		if at := offset + s.TotalCompressedSize; p.dictionary {
 			s.DictionaryPageOffset = at
 		} else {
-			s.addDataPage(kind, p, at)
+			s.addDataPage(p, at)
 		}
 		s.TotalCompressedSize += int64(p.size())
 		s.TotalUncompressedSize += int64(p.rawSize)
 	}
 	s.DataPageOffset = s.offsets.PageLocations[0].Offset
 	// Readers disagree on whether bounds cover NaN, so a chunk with any has none.
-	if s.bounds.nans > 0 || !ordered(kind) {
+	if b := &chunk.bounds; b.nans > 0 || !ordered(kind) {
 		s.ranges = nil
-	} else if len(s.bounds.min) <= 64*maxBoundBytes && len(s.bounds.max) <= 64*maxBoundBytes {
-		s.Statistics.MinValue, s.Statistics.MaxValue = s.bounds.ends()
+	} else if max(len(b.min), len(b.max)) <= maxChunkBoundBytes {
+		s.Statistics.MinValue, s.Statistics.MaxValue = b.ends()
 	}
 	return s, nil
 }
 
-func (s *chunkSummary) addDataPage(kind *schema.Type, p *page, offset int64) {
+func (s *chunkSummary) addDataPage(p *page, offset int64) {
 	s.offsets.PageLocations = append(s.offsets.PageLocations,
 		format.PageLocation{Offset: offset, CompressedPageSize: int32(p.size()), FirstRowIndex: s.rows})
 	s.rows += int64(p.rows)
 	s.NumValues += int64(p.entries)
 	s.Statistics.NullCount += int64(p.nulls)
-	s.bounds.merge(kind, &p.bounds)
-	least, most := p.bounds.min, p.bounds.max
-	if kind.Width() == 0 {
-		least, most = shortenMin(least, kind), shortenMax(most, kind)
-	}
 	s.ranges.NullPages = append(s.ranges.NullPages, p.nulls == p.entries)
 	s.ranges.NullCounts = append(s.ranges.NullCounts, int64(p.nulls))
-	s.ranges.MinValues, s.ranges.MaxValues = append(s.ranges.MinValues, least), append(s.ranges.MaxValues, most)
+	s.ranges.MinValues, s.ranges.MaxValues = append(s.ranges.MinValues, p.bounds.min), append(s.ranges.MaxValues, p.bounds.max)
 }
 
 func (s *chunkSummary) countEncoding(p *page) {
@@ -142,26 +134,4 @@ func (s *chunkSummary) countEncoding(p *page) {
 	} else {
 		s.EncodingStats = append(s.EncodingStats, stats)
 	}
-}
-
-func shortenMin(value []byte, kind *schema.Type) []byte {
-	n := min(len(value), maxBoundBytes)
-	for kind.Kind == schema.String && n > 0 && n < len(value) && !utf8.RuneStart(value[n]) {
-		n--
-	}
-	return bytes.Clone(value[:n])
-}
-
-// shortenMax raises the last byte that it keeps. In text only ASCII is raised, so that text stays valid.
-func shortenMax(value []byte, kind *schema.Type) []byte {
-	ceiling := byte(0xff)
-	if kind.Kind == schema.String {
-		ceiling = 0x7f
-	}
-	for i := maxBoundBytes - 1; len(value) > maxBoundBytes && i >= 0; i-- {
-		if value[i] < ceiling {
-			return append(bytes.Clone(value[:i]), value[i]+1)
-		}
-	}
-	return value
 }

@@ -47,7 +47,7 @@ func (o *outputFile) addRowGroup(columns []encodedChunk, rows int64) (pieces [][
 	chunks := make([]*chunkSummary, len(columns))
 	for i := range columns {
 		kind, pages := &o.leaves[i].Field.Type, columns[i].pages
-		chunk, err := summarize(kind, pages, o.Size)
+		chunk, err := summarize(kind, &columns[i], o.Size)
 		if err != nil {
 			return nil, err
 		}
@@ -64,7 +64,7 @@ func (o *outputFile) addRowGroup(columns []encodedChunk, rows int64) (pieces [][
 		group.TotalCompressedSize += chunk.TotalCompressedSize
 		o.Size += chunk.TotalCompressedSize
 		total := &o.totals[i]
-		total.bounds.merge(kind, &chunk.bounds)
+		total.bounds.merge(kind, &columns[i].bounds)
 		total.values, total.nulls, total.stored = total.values+chunk.NumValues, total.nulls+chunk.Statistics.NullCount, total.stored+chunk.TotalCompressedSize
 	}
 	for i, chunk := range columns {

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,8 +63,10 @@ func (r *run) rewriteCohorts(ctx context.Context) error {
 	cohorts, notes, err := r.survey(ctx, r.job)
 	r.result.Notes = notes
 	for _, c := range cohorts {
-		pointless := len(c.inputs) == 1 && len(c.inputs[0].Deletes) == 0 && !r.job.Force && r.job.Order.Curve == ""
-		if err == nil && !pointless {
+		if r.job.Reconsider != nil {
+			c.inputs = r.job.Reconsider(c.inputs)
+		}
+		if err == nil && len(c.inputs) > 0 {
 			err = r.rewrite(ctx, c)
 		}
 	}
@@ -122,7 +125,6 @@ func (r *run) attempt(ctx context.Context, c *cohort, guessed, int96 bool) error
 		projection = newProjection(r.job.Layout, fields)
 	}
 	n := &inspector{layout: r.job.Layout, projection: projection}
-	keys, lostVOrder := newFooterKeys(c, n.mergesSchemas()), 0
 	src := newInputSource(r.startLoader(ctx, c.inputs, c.opened, func(ctx context.Context, in *input) (err error) {
 		if guessed {
 			err = n.admit(ctx, c, in)
@@ -136,33 +138,19 @@ func (r *run) attempt(ctx context.Context, c *cohort, guessed, int96 bool) error
 	}), projection, r.job.Layout, c.inputs)
 	defer src.close()
 	c.opened = nil
-	var rows int64
-	src.entered = func(in *input) {
-		keys.narrow(in.data.KeyValues)
-		if rows += in.data.Rows; in.deleted != nil {
-			rows -= int64(in.deleted.GetCardinality())
-		}
-		if in.data.VOrder() {
-			lostVOrder++
-		}
-	}
-	src.left = func(in *input) {
-		if r.done.files, r.done.bytes = r.done.files+1, r.done.bytes+in.Size; r.done.bytes-r.reported.bytes >= 1<<20 {
-			r.report(r.done.files, r.done.bytes)
-		}
-	}
 	spec, err := r.writerSpec(r.job, fields, c.codec)
 	if err != nil {
 		return err
 	}
-	spec.annotateVariants, spec.keyValues, spec.flushed = c.annotateVariants, func() map[string]string { return keys }, r.started
+	t := &tally{run: r, keys: newFooterKeys(c, n.mergesSchemas())}
+	spec.annotateVariants, spec.keyValues, spec.flushed = c.annotateVariants, func() map[string]string { return t.keys }, r.started
 	if r.remote() && slices.ContainsFunc(c.inputs, func(f table.File) bool { return f.Size > parquet.WholeFileLimit }) {
 		spec.workers = 4 * r.cores // they wait for ranged reads
 	}
-	added, err := r.write(ctx, spec, src, c.inputs, &rows)
+	added, err := r.write(ctx, spec, src, c.inputs, t)
 	if err == nil {
 		r.result.Removed, r.result.Added = append(r.result.Removed, c.inputs...), append(r.result.Added, added...)
-		r.result.Rows, r.result.LostVOrder = r.result.Rows+rows, r.result.LostVOrder+lostVOrder
+		r.result.Rows, r.result.LostVOrder = r.result.Rows+t.rows, r.result.LostVOrder+t.lostVOrder
 	}
 	return err
 }
@@ -180,28 +168,21 @@ func (r *run) findDeleted(ctx context.Context, in *input) (err error) {
 	return nil
 }
 
-// write drains src into files, which must then hold wantRows.
-func (r *run) write(ctx context.Context, spec writerSpec, src *inputSource, inputs []table.File, wantRows *int64) ([]table.NewFile, error) {
+// write drains src into files, which must then hold the live rows of every input.
+func (r *run) write(ctx context.Context, spec writerSpec, src *inputSource, inputs []table.File, t *tally) ([]table.NewFile, error) {
 	w, err := r.newWriter(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
 	defer w.Abort()
-	entered := src.entered
-	src.entered = func(in *input) {
-		entered(in)
-		w.inheritBloomFilters(in)
-	}
+	t.writer, src.entered, src.left = w, t.enter, t.leave
 	if r.job.Order.Curve == "" {
 		err = w.drain(src)
 	} else {
 		err = r.drainSorted(ctx, w, src, inputs)
 	}
-	if err != nil {
+	if err = cmp.Or(err, t.check(len(inputs))); err != nil {
 		return nil, err
-	}
-	if rows := w.rows + w.groupRows; rows != *wantRows {
-		return nil, fmt.Errorf("the new files in %s would hold %d rows instead of %d", spec.dir, rows, *wantRows)
 	}
 	r.yieldCore()
 	return w.Close()

@@ -26,7 +26,7 @@ func (r *run) takeCore() {
 		r.longJobs <- struct{}{}
 	}
 	// Jobs that start together also write together, and leave the store idle in between.
-	if r.starting = r.hasCore && r.job.Order.Curve == "" && !r.remote(); r.starting {
+	if r.starting = r.hasCore && !r.remote(); r.starting {
 		r.starters <- struct{}{}
 	}
 }

@@ -54,8 +54,11 @@ func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inpu
 		return err
 	}
 	defer merge.Close()
-	curve, _ := order.(*sorting.Curve)
-	return w.drain(&sortedRows{merge: merge, curve: curve, rows: int64(s.sorter.Rows()), storedBytes: src.bytesInAll})
+	sorted := &sortedRows{merge: merge, rows: int64(s.sorter.Rows())}
+	if curve, ok := order.(*sorting.Curve); ok {
+		w.cutter = &cellCutter{curve: curve, rows: sorted.rows, inputBytes: src.bytesInAll}
+	}
+	return w.drain(sorted)
 }
 
 // findKeys resolves an order's columns. A struct stands for its fields, in order.
@@ -100,7 +103,7 @@ func (s *sortJob) makeRuns(ctx context.Context, inputs []table.File) (order sort
 func (s *sortJob) fill(ctx context.Context) (full bool, err error) {
 	for !full && err == nil {
 		wanted := int64(s.sorter.Appetite())
-		if rows, err := s.src.advance(ctx, batchLimit{rows: wanted, bytes: s.batchBytes(), maxRows: 2 * wanted}); rows == 0 {
+		if rows, err := s.src.advance(ctx, batchLimit{rows: wanted, bytes: s.batchBytes(), maxRows: 2 * wanted}); rows == 0 || err != nil {
 			return false, err
 		}
 		err = s.team.each(func(leaf int) error {

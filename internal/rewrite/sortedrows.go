@@ -7,21 +7,10 @@ import (
 	"github.com/desilt/desilt/internal/sorting"
 )
 
-// A reader skips by a curve's column only if row groups slice its range, which a few large ones cannot
-// do for several columns. So they shrink until each column has four slices, but not below leastCellRows.
-const (
-	slicesPerKeyBits = 2
-	leastCellRows    = 1 << 17
-)
-
 // sortedRows yields the rows of a sort.
 type sortedRows struct {
-	merge *sorting.Merge
-	// curve is nil for a linear order.
-	curve      *sorting.Curve
+	merge      *sorting.Merge
 	rows, done int64
-	// storedBytes is the size of all rows in the inputs.
-	storedBytes float64
 
 	batch    *sorting.Batch
 	from, to int
@@ -45,14 +34,3 @@ func (s *sortedRows) emit(_ context.Context, leaf int, sink func(*column.Vector)
 }
 
 func (s *sortedRows) remaining() float64 { return float64(s.rows-s.done) / float64(s.done+1) }
-
-func (s *sortedRows) storedBytesPerRow() float64 { return s.storedBytes / float64(s.rows+1) }
-
-func (s *sortedRows) nextBreak(limit int64) int64 {
-	if s.curve == nil {
-		return rowGroupRows
-	}
-	// Cells differ a little in size, so the limit lies half way to the next larger kind.
-	cellRows := max(leastCellRows, s.rows>>(slicesPerKeyBits*s.curve.Keys()))
-	return s.curve.NextBreak(s.done, min(limit, cellRows*3/2))
-}

@@ -19,14 +19,6 @@ type source interface {
 	remaining() float64
 }
 
-// alignedSource has places where a row group had best end.
-type alignedSource interface {
-	source
-	// nextBreak returns the rows up to the best such place within limit.
-	nextBreak(limit int64) int64
-	storedBytesPerRow() float64
-}
-
 // batchLimit bounds a batch, which always has at least one row.
 type batchLimit struct {
 	// rows and bytes may be exceeded a little to keep a small input whole; maxRows may not.

@@ -25,6 +25,7 @@ type Writer struct {
 	style   *pageStyle
 	columns []*chunkWriter
 	crew    crew
+	cutter  cutter
 
 	file      *outputFile
 	files     []*outputFile
@@ -57,7 +58,7 @@ func (e *Engine) newWriter(ctx context.Context, spec writerSpec) (*Writer, error
 		return nil, err
 	}
 	spec.targetSize, spec.maxRows = cmp.Or(spec.targetSize, math.MaxInt64/2), cmp.Or(spec.maxRows, math.MaxInt64)
-	w := &Writer{ctx: ctx, spec: spec, schema: fileSchema, leaves: parquet.Leaves(spec.fields)}
+	w := &Writer{ctx: ctx, spec: spec, schema: fileSchema, leaves: parquet.Leaves(spec.fields), cutter: sizeCutter{}}
 	w.style = &pageStyle{codec: spec.codec, pageBytes: spec.pageBytes, pageRows: min(spec.pageBytes/4, 1<<16), patience: spec.patience, sealers: e.sealers}
 	w.crew = newCrew(len(w.leaves), spec.workers)
 	for i := range w.leaves {
@@ -75,11 +76,12 @@ func (w *Writer) Write(columns []*column.Vector, rows int) error {
 func (w *Writer) drain(src source) error {
 	groupLimit := int64(rowGroupRows)
 	for {
-		if err := w.ctx.Err(); err != nil {
-			return err
+		err := w.ctx.Err()
+		if err == nil && w.groupRows == 0 {
+			groupLimit, err = w.cutter.beginGroup(w)
 		}
-		if aligned, ok := src.(alignedSource); ok && w.groupRows == 0 {
-			groupLimit = aligned.nextBreak(w.rowsThatFit(aligned))
+		if err != nil {
+			return err
 		}
 		room := max(w.spec.groupBytes-w.groupSize(), w.spec.groupBytes/16)
 		limit := batchLimit{rows: groupLimit - w.groupRows, bytes: min(w.spec.batchBytes, w.spec.targetSize/8, room), maxRows: w.spec.maxRows - w.fileRows()}
@@ -95,7 +97,7 @@ func (w *Writer) drain(src source) error {
 			return err
 		}
 		w.groupRows += rows
-		if err := w.cutIfFull(groupLimit, src.remaining()); err != nil {
+		if err := w.cutter.cutIfFull(w, groupLimit, src.remaining()); err != nil {
 			return err
 		}
 	}

@@ -109,17 +109,17 @@ func hilbertTranspose(point []uint16, size int) {
 // Keys returns how many columns the curve runs through.
 func (c *Curve) Keys() int { return len(c.keys) }
 
-// NextBreak returns how many rows, after those done, complete the largest cell that fits.
-// A row group that ended inside a cell would span the ranges of two distant ones.
-func (c *Curve) NextBreak(done, limit int64) int64 {
-	best, bestLevel, rows := limit, -1, -done
+// NextBreak returns how many rows, after those done, complete the largest cell: more than
+// least and up to most, or all that are left if they fit. Every run must have been sorted.
+func (c *Curve) NextBreak(done, least, most int64) (best int64, found bool) {
+	bestLevel, rows := -1, -done
 	for cell := range c.cells {
-		if rows += c.cells[cell].Load(); rows > limit {
-			return best
+		if rows += c.cells[cell].Load(); rows > most {
+			return best, bestLevel >= 0
 		}
-		if level := bits.TrailingZeros(uint(cell + 1)); rows > limit/3 && level >= bestLevel {
+		if level := bits.TrailingZeros(uint(cell + 1)); rows > least && level >= bestLevel {
 			best, bestLevel = rows, level
 		}
 	}
-	return limit
+	return rows, true
 }
