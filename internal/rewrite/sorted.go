@@ -36,17 +36,13 @@ func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inpu
 	if s.keys, err = findKeys(r.job.Order, w.spec.fields, leaves); err != nil {
 		return err
 	}
-	memory := max(r.memory/2, r.memory-min(r.memory/4, 2*r.groupBytes())-writerOverhead)
-	options := sorting.Options{Memory: int(memory), Workers: r.cores, TempDir: r.tempDir}
-	if !s.curved() {
-		options.Keys = s.keys
-	} else if len(s.keys) > sorting.MaxCurveKeys {
+	if s.curved() && len(s.keys) > sorting.MaxCurveKeys {
 		return failure.Usagef("cannot cluster by %d columns: the limit is %d", len(s.keys), sorting.MaxCurveKeys)
 	}
-	s.sorter = sorting.New(leaves, options)
+	memory := max(r.memory/2, r.memory-min(r.memory/4, 2*r.groupBytes())-writerOverhead)
+	s.sorter = sorting.New(leaves, sorting.Options{Memory: int(memory), Workers: r.cores, TempDir: r.tempDir})
 	defer s.sorter.Close()
-	order, err := s.makeRuns(ctx, inputs)
-	if err != nil {
+	if err := s.makeRuns(ctx, inputs); err != nil {
 		return err
 	}
 	merge, err := s.sorter.Merge(ctx)
@@ -55,7 +51,7 @@ func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inpu
 	}
 	defer merge.Close()
 	sorted := &sortedRows{merge: merge, rows: int64(s.sorter.Rows())}
-	if curve, ok := order.(*sorting.Curve); ok {
+	if curve, ok := s.sorter.Order.(*sorting.Curve); ok {
 		w.cutter = &cellCutter{curve: curve, rows: sorted.rows, inputBytes: src.bytesInAll}
 	}
 	return w.drain(sorted)
@@ -87,16 +83,19 @@ func (s *sortJob) curved() bool {
 }
 
 // makeRuns gives the sorter every row. What depends on the data is decided once the first run is held.
-func (s *sortJob) makeRuns(ctx context.Context, inputs []table.File) (order sorting.Order, err error) {
-	for more := true; more && err == nil; {
-		if more, err = s.fill(ctx); err == nil && order == nil {
-			order, err = s.settleOrder(ctx, inputs, more)
+func (s *sortJob) makeRuns(ctx context.Context, inputs []table.File) (err error) {
+	if !s.curved() {
+		s.sorter.Order = sorting.Linear(s.keys)
+	}
+	for first, more := true, true; more && err == nil; first = false {
+		if more, err = s.fill(ctx); err == nil && first {
+			s.sorter.Order, err = s.settleOrder(ctx, inputs, more)
 		}
 		if err == nil {
-			err = s.sorter.EndRun(order)
+			err = s.sorter.EndRun()
 		}
 	}
-	return order, err
+	return err
 }
 
 // fill adds rows until a run is full, and reports whether it is.
@@ -107,7 +106,7 @@ func (s *sortJob) fill(ctx context.Context) (full bool, err error) {
 			return false, err
 		}
 		err = s.team.each(func(leaf int) error {
-			return s.src.emit(ctx, leaf, func(v *column.Vector) error { s.sorter.Add(leaf, v); return nil })
+			return s.src.emit(ctx, leaf, func(v *column.Vector) error { return s.sorter.Add(leaf, v) })
 		})
 		if err == nil {
 			full, err = s.sorter.Full(s.src.remaining()), ctx.Err()

@@ -51,8 +51,7 @@ func (c *coder) add(h *heldColumn, v *column.Vector) {
 			c.giveUp(h)
 		}
 	}
-	h.rows, h.plainSize = h.rows+v.Rows(), h.plainSize+v.PlainSize()
-	if !h.coded {
+	if h.rows += v.Rows(); !h.coded {
 		h.buffer.Append(v)
 		return
 	}

@@ -43,6 +43,8 @@ func NewCurve(samplers []*Sampler, hilbert bool) *Curve {
 	return c
 }
 
+func (c *Curve) keyBytes(b *Batch) int { return 8 * b.Rows() }
+
 func (c *Curve) makeKeys(keys *column.Values, columns []heldColumn, rows int) {
 	dimensions := len(c.keys)
 	points := pool.Slice[uint16](rows * dimensions)

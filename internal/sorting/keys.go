@@ -14,6 +14,8 @@ import (
 type Order interface {
 	// makeKeys sets keys to those of the first rows. It may be called concurrently.
 	makeKeys(keys *column.Values, columns []heldColumn, rows int)
+	// keyBytes returns about the size of a batch's keys.
+	keyBytes(b *Batch) int
 }
 
 // Key is a flat leaf that rows are ordered by.
@@ -49,6 +51,15 @@ type Linear []Key
 
 // Each part of a key starts with one of these.
 const nullFirst, present, nullLast = 0, 1, 2
+
+func (l Linear) keyBytes(b *Batch) int {
+	size := (4 + len(l)) * b.Rows()
+	for _, key := range l {
+		h := &b.columns[key.Leaf]
+		size += max(h.plainSize, h.rows*comparableWidth(key.Type))
+	}
+	return size
+}
 
 func (l Linear) makeKeys(keys *column.Values, columns []heldColumn, rows int) {
 	parts := make([]*keyValues, len(l))

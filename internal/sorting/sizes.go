@@ -5,8 +5,9 @@ import "unsafe"
 const (
 	// leastRunBytes is about what the processor's cache holds, so that taking a run's rows out of order is cheap.
 	leastRunBytes = 16 << 20
-	// mostRunBytes keeps every offset within a column below 2^31.
-	mostRunBytes = 1 << 30
+	// mostRunBytes and mostColumnBytes keep every offset within a column below 2^31.
+	mostRunBytes    = 512 << 20
+	mostColumnBytes = 1536 << 20
 	// wantedRuns is the most runs, while memory allows longer ones. More would make each one's share of a slab too small.
 	wantedRuns = 64
 

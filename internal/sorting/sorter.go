@@ -7,10 +7,12 @@ package sorting
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/parquet"
 )
 
@@ -19,12 +21,13 @@ type Options struct {
 	Memory, Workers int
 	// TempDir is where the sort spills. Empty means the system's temporary folder.
 	TempDir string
-	// Keys are the leaves whose values the order copies into its keys.
-	Keys []Key
 }
 
 // Sorter takes rows, ends a run whenever it is full, and at last merges them. Equal rows keep their order.
 type Sorter struct {
+	// Order may be changed until the first run ends.
+	Order Order
+
 	leaves  []parquet.Leaf
 	options Options
 	coders  []coder
@@ -34,7 +37,7 @@ type Sorter struct {
 	sorted  chan *Batch
 	batches int
 	packing sync.WaitGroup
-	failure atomic.Pointer[error]
+	problem atomic.Pointer[error]
 
 	runs []*run
 	file *spillFile
@@ -44,7 +47,7 @@ type Sorter struct {
 
 // New returns a Sorter, which must be closed.
 func New(leaves []parquet.Leaf, options Options) *Sorter {
-	s := &Sorter{leaves: leaves, options: options, sorted: make(chan *Batch, options.Workers+2)}
+	s := &Sorter{Order: Linear{}, leaves: leaves, options: options, sorted: make(chan *Batch, options.Workers+2)}
 	for _, leaf := range leaves {
 		s.coders = append(s.coders, newCoder(leaf.Field.Width(), options.Memory/64/len(leaves)))
 	}
@@ -64,62 +67,60 @@ func (s *Sorter) nextBatch() {
 	}
 }
 
-// Appetite returns how many rows to add next. It starts small, because
+// Appetite returns how many rows to add next. It starts small and stays so, because
 // how much a row takes in memory is known only from earlier rows.
 func (s *Sorter) Appetite() int {
+	const firstRows, mostRows = 16, 1 << 14
 	rows, bytes := s.rows+s.filling.Rows(), s.bytes+s.filling.bytes
 	if rows == 0 {
-		return 1024
+		return firstRows
 	}
 	room := min(s.options.Memory/16, s.plan().runBytes-s.filling.bytes)
-	if s.filling.Rows() == 0 {
-		room /= 16
-	}
-	return min(8*rows, 1+int(float64(room)*float64(rows)/float64(bytes)))
+	return min(mostRows, 8*rows, 1+int(float64(room)*float64(rows)/float64(bytes)))
 }
 
 // Add copies rows of one leaf. All leaves must be given the same rows, and may be given them concurrently.
-func (s *Sorter) Add(leaf int, v *column.Vector) { s.coders[leaf].add(&s.filling.columns[leaf], v) }
+func (s *Sorter) Add(leaf int, v *column.Vector) error {
+	h := &s.filling.columns[leaf]
+	if h.plainSize += v.PlainSize(); h.plainSize > mostColumnBytes {
+		return failure.Refusef("cannot sort column %s: a few thousand of its rows take over 1.5 GB, and far more than those before",
+			strings.Join(s.leaves[leaf].Path, "."))
+	}
+	s.coders[leaf].add(h, v)
+	return nil
+}
 
 // Full is called whenever all leaves have the same rows, and reports whether their run should end.
 // remaining is the rows to come as a multiple of those added.
 func (s *Sorter) Full(remaining float64) bool {
 	b, before := s.filling, s.filling.bytes
-	b.bytes = b.Rows()*rowOverhead + s.keyWeight()
+	b.bytes = b.Rows()*rowOverhead + 2*s.Order.keyBytes(b) // keys are made from a copy
 	for i := range b.leaves() {
 		b.bytes += b.columns[i].weight()
 	}
 	s.expectedBytes = int(float64(s.bytes+b.bytes) * (1 + remaining))
-	room := float64(min(s.plan().runBytes, s.expectedBytes-s.bytes)) / float64(b.bytes)
-	if 16*b.bytes >= 15*s.plan().runBytes {
+	runBytes := s.plan().runBytes
+	if 16*b.bytes >= 15*runBytes {
 		return true
 	}
-	// Room is made only on the evidence of a fair part of the run.
-	for i := 0; i < len(s.leaves) && room <= 32; i++ {
-		b.columns[i].reserve(max(room, 2-float64(before)/float64(b.bytes)), max(1, room))
+	// Room for the whole run is made once a fair part of it shows what each column takes.
+	step, whole := 2-float64(before)/float64(b.bytes), float64(min(runBytes, s.expectedBytes-s.bytes))/float64(b.bytes)
+	for i := 0; i < len(s.leaves) && whole <= 32; i++ {
+		b.columns[i].reserve(step, max(1, whole))
 	}
 	return false
-}
-
-// keyWeight returns the most that the keys of the rows being added will take.
-func (s *Sorter) keyWeight() int {
-	weight := 8 * s.filling.Rows()
-	for _, key := range s.options.Keys {
-		weight += s.filling.columns[key.Leaf].weight()
-	}
-	return weight
 }
 
 // Held returns the rows of the run being filled.
 func (s *Sorter) Held() *Batch { return s.filling }
 
-// EndRun sorts the rows held, while more are added. Every run must have the same order.
-func (s *Sorter) EndRun(order Order) (err error) {
+// EndRun sorts the rows held, while more are added.
+func (s *Sorter) EndRun() (err error) {
 	b, size, r := s.filling, s.plan(), new(run)
 	if b.Rows() == 0 {
 		return s.failed()
 	}
-	stored := s.keyWeight()
+	stored := s.Order.keyBytes(b)
 	for i := range b.leaves() {
 		stored += b.columns[i].storedSize()
 	}
@@ -130,9 +131,9 @@ func (s *Sorter) EndRun(order Order) (err error) {
 	}
 	s.runs, s.rows, s.bytes = append(s.runs, r), s.rows+b.Rows(), s.bytes+b.bytes
 	s.packing.Go(func() {
-		b.SortFirst(b.Rows(), order)
+		b.SortFirst(b.Rows(), s.Order)
 		if err := r.add(b, size.blockBytes, (s.options.Workers+size.batches-2)/(size.batches-1)); err != nil {
-			s.failure.CompareAndSwap(nil, &err)
+			s.problem.CompareAndSwap(nil, &err)
 		}
 		s.sorted <- b
 	})
@@ -148,7 +149,7 @@ func (s *Sorter) spillFile() (_ *spillFile, err error) {
 }
 
 func (s *Sorter) failed() error {
-	if err := s.failure.Load(); err != nil {
+	if err := s.problem.Load(); err != nil {
 		return *err
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 )
@@ -123,6 +125,7 @@ func (table testTable) compare(order Linear) func(a, b [][]entry) int {
 
 func (table testTable) feed(s *Sorter, order Order) error {
 	var buffer column.Buffer
+	s.Order = order
 	for rest := table.rows; len(rest) > 0; {
 		rows := rest[:min(len(rest), s.Appetite(), 100)]
 		for i, leaf := range table.leaves {
@@ -136,15 +139,17 @@ func (table testTable) feed(s *Sorter, order Order) error {
 					}
 				}
 			}
-			s.Add(i, &buffer.Vector)
+			if err := s.Add(i, &buffer.Vector); err != nil {
+				return err
+			}
 		}
 		if rest = rest[len(rows):]; s.Full(float64(len(rest)) / float64(len(table.rows)-len(rest))) {
-			if err := s.EndRun(order); err != nil {
+			if err := s.EndRun(); err != nil {
 				return err
 			}
 		}
 	}
-	return s.EndRun(order)
+	return s.EndRun()
 }
 
 func (table testTable) drain(t *testing.T, s *Sorter) ([][][]entry, error) {
@@ -206,7 +211,7 @@ func TestAnyRowsSortStablyInAnyMemory(t *testing.T) {
 				order = append(order, Key{leaf, &testColumns[leaf].kind, random.IntN(2) == 0, random.IntN(2) == 0})
 			}
 			dir := t.TempDir()
-			s := New(table.leaves, Options{Memory: 200 << (10 + random.IntN(8)), Workers: 1 + random.IntN(4), TempDir: dir, Keys: order})
+			s := New(table.leaves, Options{Memory: 200 << (10 + random.IntN(8)), Workers: 1 + random.IntN(4), TempDir: dir})
 
 			err := table.feed(s, order)
 			got, drainErr := table.drain(t, s)
@@ -241,6 +246,19 @@ func TestADamagedSpillFailsTheSort(t *testing.T) {
 	_, err := table.drain(t, s)
 
 	if err == nil || !strings.Contains(err.Error(), "other bytes than were written") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRowsThatWouldOverflowAColumnAreRefused(t *testing.T) {
+	s := New([]parquet.Leaf{{Path: []string{"body"}, Field: &schema.Field{Type: schema.Type{Kind: schema.Binary}}}}, Options{Memory: 1 << 30, Workers: 1})
+	defer s.Close()
+	var dictionary column.Values
+	dictionary.Append(make([]byte, 2<<20))
+
+	err := s.Add(0, &column.Vector{Entries: 4096, Values: &dictionary, Index: make([]int32, 4096)})
+
+	if !errors.Is(err, failure.ErrRefused) || !strings.Contains(err.Error(), "body") {
 		t.Errorf("got %v", err)
 	}
 }
