@@ -67,12 +67,32 @@ func (d *Dictionary) Encode(ids []int32, v *Vector) {
 	if !known {
 		Fill(remap, unmapped)
 	}
+	if v.Sole {
+		d.adopt(ids, v)
+		return
+	}
 	for i, at := range v.Index {
 		if remap[at] == unmapped {
 			remap[at] = d.encodeOne(v.Values, int(at))
 		}
 		ids[i] = remap[at]
 	}
+}
+
+// adopt numbers the values of a sole dictionary, which need no hashing.
+func (d *Dictionary) adopt(ids []int32, v *Vector) {
+	fresh := pool.Slice[int32](len(v.Index))
+	defer pool.PutSlice(&fresh)
+	remap, first, n := d.remap, d.count, int32(0)
+	for i, at := range v.Index {
+		if remap[at] == unmapped {
+			remap[at], fresh[n] = first+n, at
+			n++
+		}
+		ids[i] = remap[at]
+	}
+	d.Values.Gather(v.Values, fresh[:n])
+	d.count += n
 }
 
 func (d *Dictionary) encodeOne(values *Values, at int) int32 {

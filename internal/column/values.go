@@ -14,7 +14,7 @@ import (
 const (
 	// LengthPrefix is the size of the length before each byte array.
 	LengthPrefix = 4
-	cacheSize    = 4 << 20
+	cacheSize    = 1 << 20
 )
 
 // Values are non-null values in Parquet's PLAIN layout, except that a boolean takes a byte.

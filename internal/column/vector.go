@@ -13,6 +13,8 @@ type Vector struct {
 	Index  []int32
 	// Whole promises that the dictionary was made for these rows alone.
 	Whole bool
+	// Sole promises that the dictionary has no repeats, and that all vectors of the column share it.
+	Sole bool
 	// Block, if set, is Values.Plain() as its file compressed it. It has been decompressed once, so it is sound.
 	Block Block
 

@@ -88,6 +88,7 @@ func (b *Batch) Gather(leaf, from, to int, sink func(*column.Vector) error) erro
 		v := g.stored(h, b.order[from:min(to, from+step)])
 		if h.coded {
 			g.decode(v, &h.dictionary)
+			v.Sole = true
 		}
 		if err := sink(v); err != nil {
 			return err

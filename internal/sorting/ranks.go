@@ -3,6 +3,7 @@ package sorting
 import (
 	"bytes"
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"sort"
@@ -80,16 +81,16 @@ type ranking struct {
 	null  uint16
 }
 
-func (s *Sampler) ranking(bits int) *ranking {
+func (s *Sampler) ranking(rankBits int) *ranking {
 	slices.SortFunc(s.values, bytes.Compare)
 	nullShare := s.nulls / (s.nulls + s.present + 1)
 	rank := func(position float64) uint16 {
 		share := nullShare + (1-nullShare)*position/float64(len(s.values)+1)
-		return uint16(share * float64(int(1)<<bits))
+		return uint16(share * float64(int(1)<<rankBits))
 	}
-	r := &ranking{null: uint16(nullShare / 2 * float64(int(1)<<bits))}
+	r := &ranking{null: uint16(nullShare / 2 * float64(int(1)<<rankBits))}
 	done := 0
-	for at := 0; at < len(s.values); at = max(done, at+1+len(s.values)>>bits) {
+	for at := 0; at < len(s.values); at = max(done, at+1+len(s.values)>>rankBits) {
 		mark := s.values[at]
 		first, _ := slices.BinarySearchFunc(s.values, mark, bytes.Compare)
 		end := at + sort.Search(len(s.values)-at, func(i int) bool { return !bytes.Equal(s.values[at+i], mark) })
@@ -134,20 +135,28 @@ func (r *ranking) rankAll(ranks []uint16, values *column.Values) {
 	for first := 0; first < len(ranks); first += together {
 		heads := heads[:min(together, len(ranks)-first)]
 		for i := range heads {
-			heads[i], below[i] = r.head(values.At(first+i)), 0
+			heads[i] = r.head(values.At(first + i))
 		}
-		// The searches go in step, because each alone would wait for its every load.
-		for step := len(r.heads) / 2; step > 0; step /= 2 {
-			for i, head := range heads {
-				below[i] += step & -column.Is(r.heads[below[i]+step-1] < head)
-			}
-		}
+		countBelow(below[:len(heads)], heads, r.heads)
 		for i, head := range heads {
 			at, found := below[i], false
 			if r.heads[at] == head {
 				at, found = r.search(at, values.At(first+i))
 			}
 			ranks[first+i] = r.ranks[2*at+column.Is(found)]
+		}
+	}
+}
+
+// countBelow sets how many marks are less than each head. The searches go in step, because each alone would wait for its every load.
+func countBelow(below []int, heads, marks []uint64) {
+	clear(below)
+	below = below[:len(heads)]
+	for step := len(marks) / 2; step > 0; step /= 2 {
+		probes := marks[step-1:]
+		for i, head := range heads {
+			_, less := bits.Sub64(probes[below[i]], head, 0)
+			below[i] += step & -int(less)
 		}
 	}
 }

@@ -5,6 +5,8 @@ import "unsafe"
 const (
 	// leastRunBytes is about what the processor's cache holds, so that taking a run's rows out of order is cheap.
 	leastRunBytes = 16 << 20
+	// leastLeafBytes gives a wide table longer runs, so that each column still moves many rows at a time.
+	leastLeafBytes = 128 << 10
 	// mostRunBytes and mostColumnBytes keep every offset within a column below 2^31.
 	mostRunBytes    = 512 << 20
 	mostColumnBytes = 1536 << 20
@@ -27,7 +29,7 @@ type sizes struct {
 
 func (s *Sorter) plan() (size sizes) {
 	memory, total := s.options.Memory, max(1, s.expectedBytes)
-	size.runBytes = min(mostRunBytes, memory/3, max(leastRunBytes, total/wantedRuns))
+	size.runBytes = min(mostRunBytes, memory/3, max(leastRunBytes, leastLeafBytes*len(s.leaves), total/wantedRuns))
 	size.batches = max(2, min(s.options.Workers+1, memory/4/size.runBytes))
 	size.residentBytes = memory*9/10 - size.batches*size.runBytes*5/4
 

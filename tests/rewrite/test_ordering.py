@@ -113,7 +113,7 @@ def test_c25_zorder_of_over_2_gib_of_strings_stays_within_memory(desilt, tmp_pat
 
 
 def share_read(parts, column, values):
-    """Returns the share of rows in those of the parts, each some row groups, that a lookup reads."""
+    """Returns the share of rows that a lookup reads, if it skips whole parts of some row groups."""
     read = total = 0
     for groups in parts:
         stats = [group.column(column).statistics for group in groups]
@@ -130,8 +130,8 @@ def row_groups(table):
 
 
 def test_lookups_on_each_zorder_column_read_no_more_rows_than_after_delta_rs(desilt, tmp_path):
-    query = """select (hash(range, 1) % 500)::int as store, (hash(range, 2) % 2000000)::bigint as buyer
-               from range(2560000)"""
+    query = """select (hash(range, 1) % 500)::int as store,
+                      (hash(range, 2) % 2000000)::bigint as buyer from range(2560000)"""
     rows = duckdb.sql(query).to_arrow_table()
     parts = [rows.slice(n, 40_000) for n in range(0, len(rows), 40_000)]
     ours, theirs = delta_of(tmp_path / "ours", parts), delta_of(tmp_path / "theirs", parts)
