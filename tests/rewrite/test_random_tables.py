@@ -6,6 +6,7 @@ import os
 import random
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
@@ -132,6 +133,30 @@ def test_a_sort_by_any_columns_is_right_and_stable(desilt, tmp_path, seed):
         rest.sort(key=lambda row, name=name: as_spark_compares(row[name]), reverse=descending)
         rows = rest + nulls if last else nulls + rest
     assert_rows(read(live_files(root)), rows, schema)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::4])
+def test_a_zorder_that_spills_keeps_rows_of_any_type(desilt, tmp_path, seed):
+    r, root = random.Random(f"zorder {seed}"), tmp_path / "t"
+    orderable = [kind for kind in PARQUET_TYPES if kind not in (pa.float16(), pa.null())]
+    keys = [pa.field(f"k{n}", r.choice(orderable)) for n in range(r.randint(2, 4))]
+    schema = pa.schema([*random_schema(r, PARQUET_TYPES), *keys])
+    rows = random_rows(r, schema, 0, 500)
+    part = pa.Table.from_pylist(rows, schema)
+    root.mkdir()
+    for n in range(40):
+        ids = pa.array(range(500 * n, 500 * n + 500))
+        write_randomly(r, part.set_column(0, schema.field(0), ids), root / f"{n}.parquet")
+
+    order = ["--zorder", ",".join(key.name for key in keys), "--memory", "16MB"]
+    desilt("compact", root, "--out", tmp_path / "out", *order)
+
+    outputs = list((tmp_path / "out").glob("*.parquet"))
+    table = read(outputs)
+    expected = [row | {"id": n} for n, row in enumerate(rows * 40)]
+    assert_rows(table.take(pc.sort_indices(table["id"])), expected, schema)
+    for output in outputs:
+        assert_true_statistics(output)
 
 
 def as_spark_compares(value):
