@@ -136,8 +136,8 @@ func (r Resources) engineOptions(progress func(Progress)) (compact.Options, erro
 
 func (s Selection) request() (compact.Request, error) {
 	request := compact.Request{Where: s.Where, Policy: plan.Policy{TargetSize: s.TargetSize, Full: s.Full}}
-	if s.TargetSize != 0 && (s.TargetSize < units.KB || s.TargetSize > units.TB) {
-		return request, failure.Usagef("the target size %s is not between 1 KB and 1 TB; write it with a unit, like 256MB", units.FormatSize(s.TargetSize))
+	if err := plan.CheckTarget("the target size", s.TargetSize); err != nil {
+		return request, failure.Usagef("%w", err)
 	}
 	if s.Out != "" { // A copy has no second pass that would merge the tails of several tasks.
 		request.Policy.TaskSize = math.MaxInt64

@@ -13,8 +13,6 @@ import (
 const (
 	// tierSpread is how many times the average input of a tier's merge its largest may be.
 	tierSpread = 2.5
-	// crumbRatio is the most old bytes that are rewritten to absorb one new byte.
-	crumbRatio = 4
 	// longestWait bounds the wait for a partition with long pauses, as a multiple of settleAfter.
 	longestWait = 200
 	// maxRuns is how many full-size ordered runs a hot partition may have.
@@ -100,7 +98,7 @@ func settle(files []table.File, c stock, base plan.Policy) []plan.Task {
 	base.SmallBelow = 1
 	rest := c.bytes
 	for _, size := range slices.Backward(c.sizes) {
-		if rest -= size; size <= crumbRatio*rest {
+		if rest -= size; size <= plan.CrumbRatio*rest {
 			base.SmallBelow = size + 1
 			break
 		}
@@ -128,7 +126,7 @@ func lowestTier(sizes []int64, keep int) (largest int64) {
 	for i, size := range sizes {
 		total += size
 		enough, nearAverage := i >= len(sizes)-keep, float64(size) <= tierSpread*float64(total)/float64(i+1)
-		if enough && size <= crumbRatio*(total-size) && (nearAverage || largest == 0) {
+		if enough && size <= plan.CrumbRatio*(total-size) && (nearAverage || largest == 0) {
 			largest = size
 		}
 	}

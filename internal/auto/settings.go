@@ -96,15 +96,13 @@ func (t *terms) check() error {
 			return fmt.Errorf("cannot skip %q; the actions are compact, cluster, checkpoint, analyze and vacuum", action)
 		}
 	}
-	switch size := t.layout.TargetSize; {
+	switch {
 	case t.maxSmall < 1:
 		return fmt.Errorf("max-small-files is %d; it must be at least 1", t.maxSmall)
 	case t.settleAfter < 0 || t.settleAfter > 365*units.Day:
 		return fmt.Errorf("settle-after is %s; it must be from 0s to 365d", units.FormatDuration(t.settleAfter))
-	case size != 0 && (size < units.KB || size > units.TB):
-		return fmt.Errorf("target-size %s is not between 1 KB and 1 TB; write it with a unit, like 256MB", units.FormatSize(size))
 	}
-	return nil
+	return plan.CheckTarget("target-size", t.layout.TargetSize)
 }
 
 func (t *terms) skips(action Action) bool { return slices.Contains(t.skip, action) }

@@ -42,11 +42,6 @@ func (d *Dictionary) Reset(width int) {
 	}
 }
 
-// Size returns the memory in use.
-func (d *Dictionary) Size() int {
-	return cap(d.Values.Data) + 4*cap(d.Values.Offsets) + 8*cap(d.slots) + 4*cap(d.remap)
-}
-
 // Encode sets ids to the ids of v's present values, and adds those that are new.
 // Of a dictionary-encoded vector it hashes only the dictionary.
 func (d *Dictionary) Encode(ids []int32, v *Vector) {

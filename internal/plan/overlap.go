@@ -72,7 +72,7 @@ func (p *Policy) weighRun(r *run, lesser []*run, files []table.File) {
 			partners = append(partners, other)
 		}
 	}
-	if r.bytes <= crumbRatio*gain {
+	if r.bytes <= CrumbRatio*gain {
 		for _, member := range append(partners, r) {
 			member.chosen = true
 		}

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// crumbRatio is how many old bytes are worth rewriting to absorb one new byte.
-	crumbRatio = 4
+	// CrumbRatio is how many old bytes are worth rewriting to absorb one new byte.
+	CrumbRatio = 4
 	// A file under the target divided by cheapDivisor costs so little that it absorbs any crumb.
 	cheapDivisor = 16
 )
@@ -69,7 +69,7 @@ func (p *Policy) mergeLimit(n int, weigh func(int) (w Weight, forced bool)) int6
 	slices.Sort(costly)
 	limit := p.SmallBelow
 	for _, size := range slices.Backward(costly) {
-		if size <= crumbRatio*(total-size) {
+		if size <= CrumbRatio*(total-size) {
 			break
 		}
 		limit, total, count = size, total-size, count-1

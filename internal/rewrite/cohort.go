@@ -153,10 +153,11 @@ func (c *cohort) join(other *cohort, mergesSchemas bool) error {
 	}
 	keyValues := c.keyValues
 	if mergesSchemas {
-		var err error
-		if c.fields, keyValues, err = c.mergeSchema(other); err != nil {
+		fields, keys, err := c.mergeSchema(other)
+		if err != nil {
 			return err
 		}
+		c.fields, keyValues = fields, keys
 	}
 	dated := c
 	if other.bound || !c.bound && c.dating.legacy() {
@@ -168,7 +169,6 @@ func (c *cohort) join(other *cohort, mergesSchemas bool) error {
 }
 
 // mergeSchema returns the fields of both cohorts, and footer keys under which the columns of each keep their meaning.
-// After an error they are c's own.
 func (c *cohort) mergeSchema(other *cohort) ([]schema.Field, map[string]string, error) {
 	merged, err := mergeFields(c.fields, other.fields)
 	keyValues := c.keyValues
@@ -178,10 +178,7 @@ func (c *cohort) mergeSchema(other *cohort) ([]schema.Field, map[string]string, 
 			merged, keyValues = other.fields, other.keyValues
 		}
 	}
-	if err = cmp.Or(err, hintsHold(keyValues, c.keyValues, c.fields), hintsHold(keyValues, other.keyValues, other.fields)); err != nil {
-		return c.fields, c.keyValues, err
-	}
-	return merged, keyValues, nil
+	return merged, keyValues, cmp.Or(err, hintsHold(keyValues, c.keyValues, c.fields), hintsHold(keyValues, other.keyValues, other.fields))
 }
 
 // survey sorts a job's inputs into cohorts, and explains what it keeps apart.

@@ -89,8 +89,10 @@ func (s *inputSource) remaining() float64 {
 func (s *inputSource) advance(ctx context.Context, limit batchLimit) (int64, error) {
 	for {
 		live, err := s.plan(ctx, limit)
-		if err != nil || live > 0 || len(s.spans) == 0 {
-			return live, err
+		if err != nil {
+			return 0, err
+		} else if live > 0 || len(s.spans) == 0 {
+			return live, nil
 		}
 		// Every row of the batch is deleted, but the cursors must still pass them.
 		for leaf := range s.feeds {

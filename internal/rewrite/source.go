@@ -11,7 +11,7 @@ import (
 // source yields rows in batches, one column at a time. Input files, sorted
 // rows and a caller's vectors all reach the writer this way.
 type source interface {
-	// advance moves to the next batch and returns its rows, or 0 at the end.
+	// advance moves to the next batch and returns its rows, or 0 at the end and with an error.
 	advance(ctx context.Context, limit batchLimit) (int64, error)
 	// emit passes one column of the batch to sink. It is called once for each leaf, concurrently.
 	emit(ctx context.Context, leaf int, sink func(*column.Vector) error) error

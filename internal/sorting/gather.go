@@ -2,7 +2,6 @@ package sorting
 
 import (
 	"encoding/binary"
-	"slices"
 	"sync"
 
 	"github.com/parquet-go/bitpack/unsafecast"
@@ -93,7 +92,7 @@ func (g *gatherer) locate(first, rows []int32) (total int) {
 }
 
 func (g *gatherer) copyLevels(dst, levels []uint8, entries int) []uint8 {
-	dst = slices.Grow(dst[:0], entries+shortList)[:entries+shortList]
+	dst = column.Resize(dst, entries+shortList)
 	rest := dst
 	for i, at := range g.starts {
 		n := g.ends[i] - at

@@ -109,11 +109,9 @@ func (r *ranking) indexMarks() {
 			r.prefix = r.prefix[:len(r.prefix)-1]
 		}
 	}
-	for _, mark := range r.marks {
-		r.heads = append(r.heads, r.head(mark))
-	}
-	for padded := false; !padded || len(r.heads)&(len(r.heads)-1) != 0; padded = true {
-		r.heads = append(r.heads, math.MaxUint64)
+	r.heads = slices.Repeat([]uint64{math.MaxUint64}, 1<<bits.Len(uint(len(r.marks))))
+	for i, mark := range r.marks {
+		r.heads[i] = r.head(mark)
 	}
 }
 

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"os"
 	"sync/atomic"
 
 	"github.com/klauspost/compress/s2"
 
 	"github.com/desilt/desilt/internal/pool"
+	"github.com/desilt/desilt/internal/scratch"
 )
 
 const (
@@ -22,9 +22,7 @@ const (
 
 // spillFile keeps blocks in a temporary file. It is safe for concurrent use.
 type spillFile struct {
-	file *os.File
-	// named is set where the system cannot remove a file that is open.
-	named bool
+	file  *scratch.File
 	size  atomic.Int64
 	skips atomic.Int32
 }
@@ -37,19 +35,14 @@ type extent struct {
 }
 
 func newSpillFile(dir string) (*spillFile, error) {
-	file, err := os.CreateTemp(dir, "desilt-sort-")
+	file, err := scratch.Create(dir, "desilt-sort-")
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a file for the sort to spill into; set --temp-dir to a folder that can be written: %w", err)
 	}
-	// Without a name, the file is gone however the process ends.
-	return &spillFile{file: file, named: os.Remove(file.Name()) != nil}, nil
+	return &spillFile{file: file}, nil
 }
 
-func (f *spillFile) close() {
-	if _ = f.file.Close(); f.named {
-		_ = os.Remove(f.file.Name())
-	}
-}
+func (f *spillFile) close() { f.file.Discard() }
 
 func (f *spillFile) write(data block) (at extent, err error) {
 	if bound := s2.MaxEncodedLen(len(data)); bound > 0 && f.skips.Add(-1) < 0 {

@@ -3,9 +3,9 @@ package output
 import (
 	"bufio"
 	"fmt"
-	"os"
 	"slices"
 
+	"github.com/desilt/desilt/internal/scratch"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -26,7 +26,7 @@ type spool struct {
 	budget, held int64
 	dir          string
 	queues       []*queue
-	file         *os.File
+	file         *scratch.File
 	size         int64
 }
 
@@ -48,11 +48,9 @@ func (s *spool) add(q *queue, rows []byte) error {
 
 func (s *spool) spill() (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(s.dir, "desilt-ingest-"); err != nil {
+		if s.file, err = scratch.Create(s.dir, "desilt-ingest-"); err != nil {
 			return err
 		}
-		// Where an open file can lose its name, even a killed run leaves nothing behind.
-		os.Remove(s.file.Name())
 	}
 	w := bufio.NewWriterSize(s.file, blockSize)
 	for _, q := range s.queues {
@@ -90,9 +88,4 @@ func (s *spool) drain(q *queue, visit func(rows []byte) error) error {
 	return nil
 }
 
-func (s *spool) close() {
-	if s.file != nil {
-		s.file.Close()
-		os.Remove(s.file.Name())
-	}
-}
+func (s *spool) close() { s.file.Discard() }

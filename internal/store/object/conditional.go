@@ -8,10 +8,10 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"strings"
 
 	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/scratch"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -76,7 +76,7 @@ func (s *Store) ProveConditions(ctx context.Context, dir string) error {
 // spool holds content in memory, and in a temporary file once it is large.
 type spool struct {
 	memory []byte
-	file   *os.File
+	file   *scratch.File
 	size   int
 }
 
@@ -86,7 +86,7 @@ func (s *spool) Write(p []byte) (n int, err error) {
 		return len(p), nil
 	}
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "desilt-commit-"); err != nil {
+		if s.file, err = scratch.Create("", "desilt-commit-"); err != nil {
 			return 0, err
 		}
 		if _, err := s.file.Write(s.memory); err != nil {
@@ -104,9 +104,4 @@ func (s *spool) reader() io.ReaderAt {
 	return bytes.NewReader(s.memory)
 }
 
-func (s *spool) discard() {
-	if s.file != nil {
-		s.file.Close()
-		os.Remove(s.file.Name())
-	}
-}
+func (s *spool) discard() { s.file.Discard() }
