@@ -40,6 +40,23 @@ def test_c29_every_digit_survives_inference(either, name, content):
     ]
 
 
+# The nearest double is another whole number, whose shortest spelling has the same digits.
+ENDS_IN_ZEROS = 1234567890123456800
+
+
+def test_c29_a_late_whole_number_among_fractions_keeps_its_last_zeros(delta):
+    delta.drop("a.csv", "id\n" + "0.5\n" * 300_000 + f"{ENDS_IN_ZEROS}\n")
+    delta.ingest()
+    assert set(delta.ids()) == {Decimal("0.5"), ENDS_IN_ZEROS}
+
+
+def test_c29_a_double_column_rejects_a_parquet_integer_that_it_would_round(delta):
+    delta.create(pa.schema({"id": pa.float64()}))
+    delta.drop("a.parquet", parquet(pa.table({"id": [ENDS_IN_ZEROS]})))
+    assert "would lose digits" in delta.error()
+    assert delta.ids() == []
+
+
 @pytest.mark.parametrize(
     ("kind", "value"), [(pa.int64(), "00420"), (pa.float64(), 2**53 + 1), (pa.int64(), THIRTY)]
 )

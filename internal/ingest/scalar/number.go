@@ -116,7 +116,12 @@ func (n *number) float(bits int) (value float64, exact bool) {
 	}
 	var own, printed [32]byte
 	digits := significant(own[:0], n.text)
-	for _, precision := range [...]int{-1, len(digits) - 1} {
+	precisions := []int{-1, len(digits) - 1}
+	// The zeros that end a whole number are digits of it too, unless an exponent stands for them.
+	if places := n.digits + n.exponent; places >= len(digits) && !bytes.ContainsAny(n.text, "eE") {
+		precisions = []int{places - 1}
+	}
+	for _, precision := range precisions {
 		text := strconv.AppendFloat(printed[:0], value, 'e', precision, bits)
 		if bytes.Equal(significant(text[:0], text), digits) {
 			return value, true

@@ -45,6 +45,12 @@ func TestConversions(t *testing.T) {
 		{"", "long", "N/A", "null"},
 		{"coerce", "long", "-002.5", "-3"},
 		{"", "double", "9007199254740993", "!--coerce"},
+		{"", "double", "200000000000036420", "!--coerce"},
+		{"", "double", "1234567890123456800", "!--coerce"},
+		{"", "double", "1234567890123456800.00", "!--coerce"},
+		{"", "double", "1234567890123456768", "1.2345678901234568e+18"},
+		{"", "double", "1.2345678901234568e18", "1.2345678901234568e+18"},
+		{"", "double", "10000000000000000000000", "1e+22"},
 		{"", "double", "0.10000000000000001", "0.1"},
 		{"", "double", "1e-400", "!--coerce"},
 		{"", "double", "−1,234.5", "-1234.5"},
@@ -52,6 +58,7 @@ func TestConversions(t *testing.T) {
 		{"", "double", "17.75-", "-17.75"},
 		{"", "double", "-inf", "-Infinity"},
 		{"", "float", "16777217", "!--coerce"},
+		{"", "float", "123456790", "!--coerce"},
 		{"", "double", "1.234", "1.234"},
 		{"", "double", "1,234", "!--decimal"},
 		{"", "double", "12,5", "!--decimal"},
@@ -113,6 +120,7 @@ func TestInference(t *testing.T) {
 	for cells, want := range map[string]string{
 		"1|N/A|-2": "long", "1|2.5|NaN": "double", "420|00420": "string", "+4915112345": "string", "12e45": "string",
 		"0.5|9007199254740993": "decimal(38,1)", "123456789012345678901234567890": "decimal(38,0)", strings.Repeat("9", 39): "string",
+		"0.0|200000000000036420": "decimal(38,1)", "0.5|1234567890123456800": "decimal(38,1)", "0.5|1.2345678901234568e18": "double",
 		"192.168.100.200": "string", "1,234|1,234,567": "long", "1,234|2,5": "double", "True|false": "boolean", "true|1": "string",
 		"2024-01-31|31 Jan 2024": "date", "1.2.24": "string", "(555)": "string", "1|(2.50)": "double", "2024-01-31|2024-01-31 10:00": "timestamp_ntz",
 		"2024-01-31T10:00+02:00": "timestamp", "2024-01-31T10:00Z|2024-01-31T10:00": "string", "2024-01-31T10:00:00.123456789Z": "string",
@@ -126,15 +134,15 @@ func TestInference(t *testing.T) {
 
 func TestC29AnInferredTypeKeepsEveryDigit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		cells := rapid.SliceOfN(rapid.StringMatching(`-?[0-9]{1,24}(\.[0-9]{1,20})?`), 1, 3).Draw(t, "cells")
+		cells := rapid.SliceOfN(rapid.StringMatching(`-?([0-9]{1,24}|[1-9][0-9]{14,16}0{1,4})(\.[0-9]{1,20})?`), 1, 3).Draw(t, "cells")
 		kind := guess(cells...)
 		for _, cell := range cells {
 			got, err := convert(Parser{}, kind, cell)
 			want, _ := new(big.Rat).SetString(cell)
 			if _, fraction, _ := strings.Cut(strings.TrimRight(cell, "0"), "."); kind.Kind == schema.Float {
-				// A double keeps a numeral if it prints as that, at its shortest or to as many places.
+				// A double keeps a numeral if it prints as that to as many places, or a fraction at its shortest.
 				value, _ := strconv.ParseFloat(got, 64)
-				if short, _ := new(big.Rat).SetString(got); short.Cmp(want) != 0 {
+				if short, _ := new(big.Rat).SetString(got); want.IsInt() || short.Cmp(want) != 0 {
 					got = strconv.FormatFloat(value, 'f', len(fraction), 64)
 				}
 			}
