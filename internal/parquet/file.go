@@ -45,6 +45,7 @@ type File struct {
 	// tail is the end of the file, or all of it.
 	tail              []byte
 	borrowed          bool
+	prefetched        []extent
 	footer, rawSchema []byte
 	chunks            []chunk
 	bound             struct {
@@ -105,7 +106,10 @@ func (f *File) Close() {
 	if !f.borrowed {
 		pool.Put(f.tail)
 	}
-	f.tail, f.footer, f.rawSchema = nil, nil, nil
+	for _, e := range f.prefetched {
+		pool.Put(e.data)
+	}
+	f.tail, f.prefetched, f.footer, f.rawSchema = nil, nil, nil, nil
 	files.Put(f)
 }
 

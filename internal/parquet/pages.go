@@ -87,9 +87,9 @@ type pageReader struct {
 }
 
 func (p *pageReader) reset(f *File, group *RowGroup, c *chunk) {
-	p.file, p.unread, p.next, p.end = f, nil, c.start, c.start+c.size
-	if at := c.start - (f.size - int64(len(f.tail))); at >= 0 {
-		p.unread, p.next = f.tail[at:][:c.size], p.end
+	p.file, p.unread, p.next, p.end = f, f.inMemory(c), c.start, c.start+c.size
+	if p.unread != nil {
+		p.next = p.end
 		return
 	}
 	p.window = max(leastWindow, int64(float64(f.Window)*float64(c.size)/float64(group.Bytes+1)))

@@ -185,11 +185,11 @@ func (c *cohort) mergeSchema(other *cohort) ([]schema.Field, map[string]string, 
 func (e *Engine) survey(ctx context.Context, job *Job) (cohorts []*cohort, notes []string, err error) {
 	n := &inspector{layout: job.Layout, projection: e.projection(job.Layout)}
 	var findings sync.Map
-	l := e.startLoader(ctx, job.Inputs, nil, func(ctx context.Context, in *input) error {
+	l := e.startLoader(ctx, job.Inputs, opening{prepare: func(ctx context.Context, in *input) error {
 		found, err := n.examine(ctx, in)
 		findings.Store(in, found)
 		return err
-	})
+	}})
 	defer l.stop()
 	for {
 		in, err := l.next(ctx)

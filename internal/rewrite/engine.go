@@ -105,6 +105,9 @@ func (e *Engine) remote() bool { return cap(e.requests) > max(16, 4*e.cores) }
 
 func (e *Engine) batchBytes() int64 { return min(8<<20, e.memory/64) }
 
+// inputBytes is how much of one input may be in memory at a time.
+func (e *Engine) inputBytes() int64 { return e.memory / 32 }
+
 func (e *Engine) groupBytes() int64 { return min(rowGroupBytes, e.memory/8) }
 
 func (e *Engine) readAhead() int64 {

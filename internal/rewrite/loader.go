@@ -12,8 +12,12 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// loadBytes is how much one goroutine reads in a row from a store where requests are cheap.
-const loadBytes = 512 << 10
+const (
+	// loadBytes is how much one goroutine reads in a row from a store where requests are cheap.
+	loadBytes = 512 << 10
+	// rangedBytes is the size above which reading just a few columns is worth the further requests.
+	rangedBytes = 1 << 20
+)
 
 // input is an open input file.
 type input struct {
@@ -40,16 +44,25 @@ type loader struct {
 	running sync.WaitGroup
 }
 
-// startLoader calls prepare on each open input, concurrently. The first file may be open already.
-func (e *Engine) startLoader(ctx context.Context, files []table.File, first *parquet.File, prepare func(context.Context, *input) error) *loader {
+// opening says how a loader opens its inputs.
+type opening struct {
+	// first is the first input, if that is open already.
+	first *parquet.File
+	// fewColumns says that most of each input is not wanted.
+	fewColumns bool
+	// prepare is called on each open input, concurrently.
+	prepare func(context.Context, *input) error
+}
+
+func (e *Engine) startLoader(ctx context.Context, files []table.File, how opening) *loader {
 	budget := e.readAhead()
 	l := &loader{loads: make(chan *load, 4*cap(e.requests)+64), ahead: semaphore.NewWeighted(budget)}
 	ctx, l.cancel = context.WithCancel(ctx)
 	l.running.Go(func() {
 		defer close(l.loads)
-		for len(files) > 0 {
+		for first := how.first; len(files) > 0; first = nil {
 			next := e.nextLoad(files)
-			next.inputs[0].data, first = first, nil
+			next.inputs[0].data = first
 			files, next.weight = files[len(next.inputs):], min(next.weight, budget)
 			if l.ahead.Acquire(ctx, next.weight) != nil {
 				return
@@ -57,7 +70,7 @@ func (e *Engine) startLoader(ctx context.Context, files []table.File, first *par
 			e.requests <- struct{}{}
 			l.running.Go(func() {
 				for i := 0; i < len(next.inputs) && next.err == nil; i++ {
-					next.err = e.open(ctx, &next.inputs[i], prepare)
+					next.err = e.open(ctx, &next.inputs[i], how)
 				}
 				<-e.requests
 				close(next.ready)
@@ -80,9 +93,9 @@ func (e *Engine) nextLoad(files []table.File) *load {
 	return next
 }
 
-func (e *Engine) open(ctx context.Context, in *input, prepare func(context.Context, *input) error) (err error) {
+func (e *Engine) open(ctx context.Context, in *input, how opening) (err error) {
 	open := parquet.Open
-	if in.Size > e.memory/32 {
+	if in.Size > e.inputBytes() || how.fewColumns && in.Size > rangedBytes {
 		open = parquet.OpenFooter
 	}
 	if in.data == nil {
@@ -90,11 +103,11 @@ func (e *Engine) open(ctx context.Context, in *input, prepare func(context.Conte
 			return err
 		}
 	}
-	in.data.Window = min(in.data.Window, e.memory/32)
+	in.data.Window = min(in.data.Window, e.inputBytes())
 	if in.Rows >= 0 && in.Rows != in.data.Rows {
 		return fmt.Errorf("%s holds %d rows, but the table says %d: restore the file or repair the table", in.Path, in.data.Rows, in.Rows)
 	}
-	return prepare(ctx, in)
+	return how.prepare(ctx, in)
 }
 
 // next returns nil at the end. The caller closes the input's data.

@@ -98,7 +98,7 @@ func (r *run) rewrite(ctx context.Context, c *cohort) (err error) {
 func (r *run) guessCohort(ctx context.Context) (c *cohort, err error) {
 	n := &inspector{layout: r.job.Layout, projection: r.projection(r.job.Layout)}
 	first := input{File: &r.job.Inputs[0]}
-	err = r.open(ctx, &first, func(_ context.Context, in *input) error {
+	err = r.open(ctx, &first, opening{prepare: func(_ context.Context, in *input) error {
 		t, err := n.inspect(in)
 		if errors.Is(err, parquet.ErrShredded) {
 			return errMixed
@@ -111,7 +111,7 @@ func (r *run) guessCohort(ctx context.Context) (c *cohort, err error) {
 			return errMixed
 		}
 		return nil
-	})
+	}})
 	return c, err
 }
 
@@ -125,7 +125,7 @@ func (r *run) attempt(ctx context.Context, c *cohort, guessed, int96 bool) error
 		projection = newProjection(r.job.Layout, fields)
 	}
 	n := &inspector{layout: r.job.Layout, projection: projection}
-	src := newInputSource(r.startLoader(ctx, c.inputs, c.opened, func(ctx context.Context, in *input) (err error) {
+	prepare := func(ctx context.Context, in *input) (err error) {
 		if guessed {
 			err = n.admit(ctx, c, in)
 		} else {
@@ -135,7 +135,9 @@ func (r *run) attempt(ctx context.Context, c *cohort, guessed, int96 bool) error
 			return err
 		}
 		return r.findDeleted(ctx, in)
-	}), projection, r.job.Layout, c.inputs)
+	}
+	l := r.startLoader(ctx, c.inputs, opening{first: c.opened, prepare: prepare})
+	src := newInputSource(l, projection, r.job.Layout, c.inputs)
 	defer src.close()
 	c.opened = nil
 	spec, err := r.writerSpec(r.job, fields, c.codec)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/sorting"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -38,7 +39,13 @@ func (s *sortJob) sampleInputs(ctx context.Context, inputs []table.File, sampler
 			chosen, passed = append(chosen, file), passed%stride
 		}
 	}
-	l := s.startLoader(ctx, chosen, nil, func(context.Context, *input) error { return nil })
+	var leaves []int
+	for _, key := range s.keys {
+		leaves = append(leaves, key.Leaf)
+	}
+	l := s.startLoader(ctx, chosen, opening{fewColumns: true, prepare: func(ctx context.Context, in *input) error {
+		return s.src.projection.Prefetch(ctx, in.data, leaves, min(s.inputBytes(), parquet.WholeFileLimit))
+	}})
 	defer l.stop()
 	for {
 		in, err := l.next(ctx)

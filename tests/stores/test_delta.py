@@ -2,7 +2,9 @@
 
 import time
 
+import duckdb
 import pytest
+from deltalake import write_deltalake
 from support.proxy import DROP, chaos, in_turn, proxy
 from support.remote import VACUUM_ALL, RemoteDelta
 
@@ -41,6 +43,29 @@ def test_each_small_input_costs_one_get(desilt, s3, name):
         desilt("compact", table.url, env=watched.env)
     for key in inputs:
         assert [r.method for r in watched.requests if key in r.path] == ["GET"]
+
+
+def test_a_curve_fetches_only_its_keys_a_second_time(desilt, s3, name):
+    table = RemoteDelta(s3, name, commits=0)
+    for first in range(0, 200_000, 20_000):
+        query = f"""select range as id, sha256(range::varchar) || sha256((-range)::varchar) as body,
+                           (hash(range) % 100)::int as x from range({first}, {first + 20_000})"""
+        rows = duckdb.sql(query).to_arrow_table()
+        write_deltalake(table.url, rows, mode="append", storage_options=s3.storage_options)
+    before, inputs = table.rows(), [key for key in table.objects() if key.endswith(".parquet")]
+
+    with proxy(s3) as watched:
+        options = ["--zorder", "id, x", "--memory", "140MB"]
+        result = desilt("compact", table.url, *options, env=watched.env)
+
+    ranges = [
+        request.headers["range"].removeprefix("bytes=").split("-")
+        for request in watched.requests
+        if any(key in request.path for key in inputs)
+    ]
+    fetched = sum(int(last) + 1 - int(first) for first, last in ranges)
+    assert 1.02 < fetched / result["bytes_removed"] < 1.25
+    assert table.rows() == before
 
 
 def test_c13_a_commit_whose_reply_is_lost_is_recognised(desilt, server, name):
