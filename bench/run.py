@@ -126,7 +126,9 @@ def print_columns() -> None:
 
 if __name__ == "__main__":
     cli = argparse.ArgumentParser(description=__doc__)
-    cli.add_argument("shapes", nargs="*", default=[s for s in SHAPES if s != "deletes"])
+    cli.add_argument(
+        "shapes", nargs="*", default=[s for s in SHAPES if s not in ("deletes", "batches")]
+    )
     cli.add_argument("--scale", type=float, default=1.0)
     cli.add_argument("--runs", type=int, default=3)
     args = cli.parse_args()

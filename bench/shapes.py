@@ -104,6 +104,7 @@ def generated(columns: str, rows: int, rows_per_file: int) -> Callable[[Path, fl
 SHAPES: dict[str, Callable[[Path, float], None]] = {
     **{name: workload(name) for name in make.WORKLOADS},
     "single": lambda root, scale: split(root, stream_rows(scale), 1280),
+    "batches": lambda root, scale: split(root, stream_rows(scale), 64_000),
     "spark": spark_written,
     "wide": generated(WIDE, 1_000_000, 1000),
     "nested": generated(NESTED, 5_000_000, 1500),

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times compaction of `tiny` on a local S3 server, with 20 ms added to each request."""
+"""Times compaction of a table of sales on a local S3 server, with 20 ms added to each request."""
 
 import argparse
 import importlib
@@ -19,20 +19,24 @@ sys.path.append(str(ROOT / "tests"))
 servers = importlib.import_module("support.servers")
 
 LATENCY = 0.020
-TABLE = f"s3://{servers.BUCKET}/tiny"
+TABLE = f"s3://{servers.BUCKET}/sales"
 
 # By default delta-rs works on as many partitions as there are cores, which is slower here.
 DELTA_RS = """
 table = DeltaTable(sys.argv[1], storage_options=json.loads(sys.argv[2]))
-table.optimize.compact(
+options = dict(
     target_size=256 << 20, max_concurrent_tasks=128,
     writer_properties=WriterProperties(compression="SNAPPY"))
+if keys := sys.argv[3]:
+    table.optimize.z_order(keys.split(","), max_spill_size=16 << 30, **options)
+else:
+    table.optimize.compact(**options)
 """
 
 
 def upload(client: Any, source: Path) -> int:
     def put(file: Path) -> None:
-        key = f"tiny/{file.relative_to(source)}"
+        key = f"sales/{file.relative_to(source)}"
         client.put_object(Bucket=servers.BUCKET, Key=key, Body=file.read_bytes())
 
     files = [file for file in source.rglob("*") if file.is_file()]
@@ -43,7 +47,7 @@ def upload(client: Any, source: Path) -> int:
 
 def reset(client: Any) -> None:
     """Takes the table back to its first version."""
-    log = client.list_objects_v2(Bucket=servers.BUCKET, Prefix="tiny/_delta_log/")["Contents"]
+    log = client.list_objects_v2(Bucket=servers.BUCKET, Prefix="sales/_delta_log/")["Contents"]
     for item in log:
         if not item["Key"].endswith(f"{0:020}.json"):
             client.delete_object(Bucket=servers.BUCKET, Key=item["Key"])
@@ -54,7 +58,7 @@ def checksum(opened: DeltaTable) -> object:
     return pa.table(QueryBuilder().register("t", opened).execute(sql).read_all()).to_pylist()
 
 
-def race(server: Any, endpoint: str, source: Path, runs: int, names: list[str]) -> dict[str, Run]:
+def race(server: Any, endpoint: str, source: Path, args: argparse.Namespace) -> dict[str, Run]:
     client, expected = server.client(), checksum(DeltaTable(source))
 
     def checked(result: Run) -> Run:
@@ -66,19 +70,20 @@ def race(server: Any, endpoint: str, source: Path, runs: int, names: list[str]) 
 
     def desilt() -> Run:
         command = [BINARY, "compact", TABLE, "--target-size", "256MB", "--json"]
-        return checked(run(command, server.env_through(endpoint)))
+        order = ["--zorder", args.zorder] if args.zorder else []
+        return checked(run(command + order, server.env_through(endpoint)))
 
     def delta_rs() -> Run:
         options = json.dumps(server.storage_options | {"AWS_ENDPOINT_URL": endpoint})
         imports = "import json\nfrom deltalake import DeltaTable, WriterProperties"
-        return checked(run_python(DELTA_RS, TABLE, options, setup=imports))
+        return checked(run_python(DELTA_RS, TABLE, options, args.zorder, setup=imports))
 
     contenders = {"desilt": desilt, "delta-rs": delta_rs}
-    return alternate({name: contenders[name] for name in names}, runs)
+    return alternate({name: contenders[name] for name in args.contenders}, args.runs)
 
 
-def main(scale: float, runs: int, names: list[str]) -> None:
-    source, (port,) = table("tiny", scale), servers.free_ports(1)
+def main(args: argparse.Namespace) -> None:
+    source, (port,) = table(args.shape, args.scale), servers.free_ports(1)
     with servers.seaweedfs() as server:
         files = upload(server.client(), source)
         # A new server makes its first conditional write wait.
@@ -87,7 +92,7 @@ def main(scale: float, runs: int, names: list[str]) -> None:
         with subprocess.Popen([sys.executable, *map(str, relay)], stdout=subprocess.PIPE) as delay:
             try:
                 assert delay.stdout is not None and delay.stdout.readline()
-                results = race(server, f"http://127.0.0.1:{port}", source, runs, names)
+                results = race(server, f"http://127.0.0.1:{port}", source, args)
             finally:
                 delay.kill()
     print_header(f"{files:,} files on S3", "Time", "Memory", "Requests")
@@ -99,7 +104,8 @@ def main(scale: float, runs: int, names: list[str]) -> None:
 if __name__ == "__main__":
     cli = argparse.ArgumentParser(description=__doc__)
     cli.add_argument("contenders", nargs="*", default=["desilt", "delta-rs"])
-    cli.add_argument("--scale", type=float, default=0.04, help="the share of 50,000 files")
+    cli.add_argument("--shape", default="tiny", choices=["tiny", "stream", "shuffle", "batches"])
+    cli.add_argument("--scale", type=float, default=0.04, help="the share of the shape's files")
+    cli.add_argument("--zorder", default="", metavar="COLS")
     cli.add_argument("--runs", type=int, default=3)
-    args = cli.parse_args()
-    main(args.scale, args.runs, args.contenders)
+    main(cli.parse_args())
