@@ -2,11 +2,13 @@
 """Times compaction beside delta-rs and DuckDB, and checks that all give the same rows."""
 
 import argparse
+import json
 import os
 import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from deltalake import DeltaTable
@@ -27,9 +29,10 @@ from shapes import SHAPES, table
 
 DELTA_RS = """
 codec, keys, target = sys.argv[2].upper(), sys.argv[3], int(sys.argv[4])
-options = dict(target_size=target, writer_properties=WriterProperties(
+storage, tasks = json.loads(sys.argv[5])
+options = dict(target_size=target, max_concurrent_tasks=tasks, writer_properties=WriterProperties(
     compression=codec, compression_level=3 if codec == "ZSTD" else None))
-optimize = DeltaTable(sys.argv[1]).optimize
+optimize = DeltaTable(sys.argv[1], storage_options=storage).optimize
 if keys:
     optimize.z_order(keys.split(","), max_spill_size=16 << 30, **options)
 else:
@@ -73,6 +76,20 @@ def size(root: Path) -> int:
     return sum(map(os.path.getsize, live_files(root)))
 
 
+def optimize_with_delta_rs(
+    location: Path | str,
+    keys: str,
+    codec: str = "snappy",
+    target: int = 256 * MB,
+    storage: dict[str, Any] | None = None,
+    tasks: int | None = None,
+) -> Run:
+    """Z-orders by the keys, or compacts if there are none."""
+    imports = "import json\nfrom deltalake import DeltaTable, WriterProperties"
+    remote = json.dumps([storage, tasks])
+    return run_python(DELTA_RS, location, codec, keys, target, remote, setup=imports)
+
+
 def contenders(
     shape: str, scale: float, order: list[str], target: int = 256 * MB
 ) -> dict[str, Callable[[], Run]]:
@@ -85,9 +102,7 @@ def contenders(
         return run([BINARY, "compact", copy, f"--target-size={target}B", *order])
 
     def delta_rs() -> Run:
-        copy = fresh_copy(source, DATA / "delta-rs")
-        imports = "from deltalake import DeltaTable, WriterProperties"
-        return run_python(DELTA_RS, copy, codec, keys, target, setup=imports)
+        return optimize_with_delta_rs(fresh_copy(source, DATA / "delta-rs"), keys, codec, target)
 
     def duck() -> Run:
         shutil.rmtree(DATA / "duckdb", ignore_errors=True)

@@ -12,7 +12,8 @@ from typing import Any
 
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder
-from measure import BINARY, ROOT, Run, alternate, print_header, print_row, run, run_python
+from measure import BINARY, ROOT, Run, alternate, print_header, print_row, run
+from run import optimize_with_delta_rs
 from shapes import table
 
 sys.path.append(str(ROOT / "tests"))
@@ -22,16 +23,7 @@ LATENCY = 0.020
 TABLE = f"s3://{servers.BUCKET}/sales"
 
 # By default delta-rs works on as many partitions as there are cores, which is slower here.
-DELTA_RS = """
-table = DeltaTable(sys.argv[1], storage_options=json.loads(sys.argv[2]))
-options = dict(
-    target_size=256 << 20, max_concurrent_tasks=128,
-    writer_properties=WriterProperties(compression="SNAPPY"))
-if keys := sys.argv[3]:
-    table.optimize.z_order(keys.split(","), max_spill_size=16 << 30, **options)
-else:
-    table.optimize.compact(**options)
-"""
+DELTA_RS_TASKS = 128
 
 
 def upload(client: Any, source: Path) -> int:
@@ -74,9 +66,9 @@ def race(server: Any, endpoint: str, source: Path, args: argparse.Namespace) -> 
         return checked(run(command + order, server.env_through(endpoint)))
 
     def delta_rs() -> Run:
-        options = json.dumps(server.storage_options | {"AWS_ENDPOINT_URL": endpoint})
-        imports = "import json\nfrom deltalake import DeltaTable, WriterProperties"
-        return checked(run_python(DELTA_RS, TABLE, options, args.zorder, setup=imports))
+        storage = server.storage_options | {"AWS_ENDPOINT_URL": endpoint}
+        done = optimize_with_delta_rs(TABLE, args.zorder, storage=storage, tasks=DELTA_RS_TASKS)
+        return checked(done)
 
     contenders = {"desilt": desilt, "delta-rs": delta_rs}
     return alternate({name: contenders[name] for name in args.contenders}, args.runs)
