@@ -1,4 +1,5 @@
 export CGO_ENABLED := 0
+export GOFLAGS += -trimpath
 export RAPID_SEED ?= 1
 export PATH := $(CURDIR)/.tools/venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 

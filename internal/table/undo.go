@@ -1,0 +1,30 @@
+package table
+
+import "context"
+
+// Undoer is a table that can take back a compaction.
+type Undoer interface {
+	// Undo puts back the files that Desilt's last compaction replaced, and keeps
+	// what others wrote since. It refuses if those files are gone, or if the
+	// compaction's outputs have been changed.
+	Undo(ctx context.Context, request UndoRequest) (UndoOutcome, error)
+}
+
+// UndoRequest says how to undo.
+type UndoRequest struct {
+	// DryRun makes every check and changes nothing.
+	DryRun bool
+}
+
+// UndoOutcome is what an undo did or, in a dry run, would do.
+type UndoOutcome struct {
+	// Version is the new version, or empty if nothing was committed or the table has no versions.
+	Version string
+	// Undone names the compaction: its versions, or a folder's swaps.
+	Undone        []string
+	FilesRestored int64
+	BytesRestored int64
+	FilesRemoved  int64
+	BytesRemoved  int64
+	Notes         []string
+}
