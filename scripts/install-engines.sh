@@ -9,6 +9,10 @@ if [ ! -x .tools/venv/bin/uv ]; then
 fi
 VIRTUAL_ENV=.tools/venv .tools/venv/bin/uv pip install --quiet --system-certs -r tests/requirements.txt
 
+# Paimon needs an older PyArrow than the other engines, so it has an environment of its own.
+[ -d .tools/paimon ] || .tools/venv/bin/uv venv --quiet --python .tools/venv/bin/python .tools/paimon
+VIRTUAL_ENV=.tools/paimon .tools/venv/bin/uv pip install --quiet --system-certs pypaimon==2.1.0
+
 while read -r artifact; do
   IFS=: read -r _ name version <<<"$artifact"
   [ -f ".tools/jars/$name-$version.jar" ] ||
