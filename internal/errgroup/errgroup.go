@@ -1,0 +1,49 @@
+// Package errgroup is golang.org/x/sync/errgroup, except that a panic in a goroutine fails the group
+// and not the process.
+package errgroup
+
+import (
+	"context"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/desilt/desilt/internal/failure"
+)
+
+// Group is a set of goroutines that work on one job. The zero value has no limit and cancels nothing.
+type Group struct {
+	once  sync.Once
+	inner *errgroup.Group
+}
+
+// WithContext returns a group, and a context that ends at its first error or when Wait returns.
+func WithContext(ctx context.Context) (*Group, context.Context) {
+	inner, ctx := errgroup.WithContext(ctx)
+	return &Group{inner: inner}, ctx
+}
+
+func (g *Group) group() *errgroup.Group {
+	g.once.Do(func() {
+		if g.inner == nil {
+			g.inner = new(errgroup.Group)
+		}
+	})
+	return g.inner
+}
+
+// SetLimit lets at most n goroutines run at once.
+func (g *Group) SetLimit(n int) { g.group().SetLimit(n) }
+
+// Go starts work as soon as the limit allows.
+func (g *Group) Go(work func() error) {
+	g.group().Go(func() error { return failure.Catch(work) })
+}
+
+// TryGo starts work if the limit allows it now, and says whether it did.
+func (g *Group) TryGo(work func() error) bool {
+	return g.group().TryGo(func() error { return failure.Catch(work) })
+}
+
+// Wait waits for every goroutine, and returns the first error.
+func (g *Group) Wait() error { return g.group().Wait() }
