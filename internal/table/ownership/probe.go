@@ -1,0 +1,73 @@
+package ownership
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/desilt/desilt/internal/store"
+)
+
+// Around returns the signs of the tables that dir is, or lies in, nearest first.
+// It passes over the folders that the credentials may not list, so that a role
+// that is confined to one prefix can work within it.
+func Around(ctx context.Context, s store.Store, dir string) ([]Sign, error) {
+	dirs := []string{dir}
+	for parent, name := store.Split(dir); name != ""; parent, name = store.Split(parent) {
+		dirs = append(dirs, parent)
+	}
+	signs, err := probe(ctx, s, dirs, func(l *Layout) bool { return l != StreamCheckpoint })
+	if err != nil && !errors.Is(err, fs.ErrPermission) {
+		return nil, err
+	}
+	if named, found := Recognise(dirs[len(dirs)-1], dir); found {
+		signs = append(signs, named)
+	}
+	return signs, nil
+}
+
+// probe looks in each of dirs for the wanted layouts' fixed folders. That costs
+// one small listing for each, all at once, however many files the folders hold.
+// It returns a denied listing as fs.ErrPermission, together with what the others found.
+func probe(ctx context.Context, s store.Store, dirs []string, wanted func(*Layout) bool) ([]Sign, error) {
+	signs := make([]Sign, len(dirs)*len(markers))
+	denials := make([]error, len(signs))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(s.Concurrency())
+	for i := range signs {
+		dir := dirs[i/len(markers)]
+		m := &markers[i%len(markers)]
+		if m.folder == "" || !wanted(m.layout) {
+			continue
+		}
+		group.Go(func() error {
+			path, err := m.find(ctx, s, dir)
+			if errors.Is(err, fs.ErrPermission) {
+				denials[i] = err
+				return nil
+			}
+			signs[i] = Sign{Layout: m.layout, Root: dir, Path: path}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(signs, func(sign Sign) bool { return sign.Path == "" }), errors.Join(denials...)
+}
+
+// find returns the path that shows the marker in dir, or "".
+func (m *marker) find(ctx context.Context, s store.Store, dir string) (string, error) {
+	folder := store.Join(dir, m.folder)
+	found, err := store.Find(ctx, s, folder, store.ListOptions{NamesOnly: true}, func(path string) bool {
+		_, name := store.Split(path)
+		return m.matches(m.folder, name)
+	})
+	if found != "" && m.file == nil {
+		return folder, err
+	}
+	return found, err
+}
