@@ -67,6 +67,8 @@ type Entry struct {
 	Size     int64
 	Modified time.Time
 	Dir      bool
+	// Link is set by List for a symbolic link. The other fields describe its target.
+	Link bool
 }
 
 // ReadAll returns a whole object.
