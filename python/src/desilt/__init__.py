@@ -18,6 +18,7 @@ from desilt._commands import (
     predict,
     sql,
     task,
+    undo,
     vacuum,
     why,
 )
@@ -54,6 +55,7 @@ __all__ = [
     "spark",
     "sql",
     "task",
+    "undo",
     "vacuum",
     "why",
 ]

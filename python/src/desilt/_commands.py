@@ -56,6 +56,11 @@ def compact(table: Location, **options: Unpack[takes.Compact]) -> results.Compac
     return call(decoder(results.Compaction), "compact", [table], options)
 
 
+def undo(table: Location, **options: Unpack[takes.Undo]) -> results.Undo:
+    """Puts back the files that the last compaction replaced. No row changes."""
+    return call(decoder(results.Undo), "undo", [table], options)
+
+
 def vacuum(table: Location, **options: Unpack[takes.Vacuum]) -> results.Vacuum:
     """Deletes the files that no reader needs."""
     return call(decoder(results.Vacuum), "vacuum", [table], options)

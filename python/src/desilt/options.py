@@ -101,6 +101,10 @@ class SparkCompact(Plan, Resources, total=False):
     pass
 
 
+class Undo(Change, total=False):
+    compaction: int | str | None
+
+
 class Vacuum(Change, total=False):
     retain: Duration | None
     before: date | str | None

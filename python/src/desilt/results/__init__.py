@@ -10,6 +10,7 @@ from desilt.results.maintenance import (
     Ingestion,
     Plan,
     TaskReport,
+    Undo,
     Vacuum,
 )
 from desilt.results.statements import Detail, History, Manifests, Properties, Statement
@@ -33,5 +34,6 @@ __all__ = [
     "Statement",
     "TableHealth",
     "TaskReport",
+    "Undo",
     "Vacuum",
 ]

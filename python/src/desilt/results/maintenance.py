@@ -79,6 +79,20 @@ class TaskReport:
 
 
 @dataclass(frozen=True)
+class Undo:
+    table: str
+    version: str | None
+    undone: list[str]
+    files_restored: int
+    bytes_restored: int
+    files_removed: int
+    bytes_removed: int
+    notes: list[str]
+    dry_run: bool
+    requests: Requests | None
+
+
+@dataclass(frozen=True)
 class Vacuum:
     table: str
     files_deleted: int
