@@ -83,6 +83,11 @@ func (f *follower) newCommits(ctx context.Context, snapshot table.Snapshot) (com
 }
 
 func (f *follower) apply(commit *table.Commit) {
+	if commit.Kind == table.Undone {
+		// No row has changed, but the small files are back.
+		f.partitions = nil
+		return
+	}
 	compaction := commit.Kind == table.Compacted
 	if commit.Kind == table.Merged || !compaction && commit.FilesRemoved > 0 {
 		f.rowsChanged, f.partitions = commit.Time, nil

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -21,6 +23,7 @@ const (
 type session struct {
 	table  table.Table
 	result Result
+	run    table.Run
 	// sharedOutput is set when another process may commit the same files, so they are never ours to delete.
 	sharedOutput bool
 	// unpublished is set when commits show only once the run has finished.
@@ -48,7 +51,7 @@ type session struct {
 
 func newSession(t table.Table) *session {
 	return &session{
-		table: t, committed: func(attempt) {},
+		table: t, run: table.Run{ID: uuid.NewString()}, committed: func(attempt) {},
 		ours: map[string]table.NewFile{}, written: map[string][]table.File{}, apart: map[string]bool{},
 	}
 }
@@ -74,6 +77,9 @@ func (s *session) accept(ctx context.Context, p *Plan, a attempt) {
 
 // commit lands the queued attempts, and removes the output of those that certainly did not land.
 func (s *session) commit(ctx context.Context, p *Plan) {
+	if s.run.Start == "" {
+		s.run.Start = p.Base
+	}
 	ctx, release := withGrace(ctx)
 	defer release()
 	batch := s.intact(ctx, s.batch)
@@ -82,7 +88,7 @@ func (s *session) commit(ctx context.Context, p *Plan) {
 		s.discard(ctx, batch...)
 		return
 	}
-	replacement := table.Replacement{Order: p.Order, Where: p.Where}
+	replacement := table.Replacement{Order: p.Order, Where: p.Where, Run: s.run}
 	for _, a := range batch {
 		replacement.Rewrites = append(replacement.Rewrites, table.Rewrite{Partition: a.task.Partition, Removed: a.Removed, Added: a.Added})
 	}

@@ -104,7 +104,7 @@ func recordedWrites(in *Input) (writes []*write, origins map[string]origin) {
 			switch {
 			case seen || file.Partition == nil || in.Keep != nil && !kept[file.Partition.Key]:
 				// A file comes again with a deletion vector or new statistics, but was written once.
-			case commit.Kind == table.Other:
+			case commit.Kind == table.Other || commit.Kind == table.Undone:
 				origins[file.Path] = origin{}
 			default:
 				origins[file.Path] = origin{w, w.add(file.Partition, file.Size, file.Rows, in.Health.SmallSize)}

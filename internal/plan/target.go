@@ -48,7 +48,7 @@ func ChooseTarget(requested int64, info *table.Info, tableBytes int64, history [
 
 func countWrites(history []table.Commit) (writes, merges int) {
 	for _, commit := range history {
-		if commit.Kind != table.Compacted && commit.Kind != table.Other {
+		if commit.Kind != table.Compacted && commit.Kind != table.Undone && commit.Kind != table.Other {
 			writes++
 		}
 		if commit.Kind == table.Merged {

@@ -15,6 +15,14 @@ type Replacement struct {
 	Order Order
 	// Where is the user's filter, for the history.
 	Where string
+	Run   Run
+}
+
+// Run ties together the commits of one compaction, so that they can be undone as one.
+type Run struct {
+	ID string
+	// Start is the version that the compaction was first planned on.
+	Start string
 }
 
 // Rewrite is committed whole or not at all.
@@ -63,5 +71,7 @@ const (
 	// Merged covers MERGE, UPDATE and DELETE.
 	Merged    CommitKind = "merge"
 	Compacted CommitKind = "compaction"
-	Other     CommitKind = "other"
+	// Undone puts back the files that a compaction replaced.
+	Undone CommitKind = "undo"
+	Other  CommitKind = "other"
 )

@@ -2,6 +2,9 @@ package table
 
 import "context"
 
+// Undo is the operation that an Undoer asks Permit for. It reads as in "cannot undo a compaction of sales".
+const Undo Operation = "undo a compaction of"
+
 // Undoer is a table that can take back a compaction.
 type Undoer interface {
 	// Undo puts back the files that Desilt's last compaction replaced, and keeps

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/undo"
 )
 
 // History implements table.Snapshot. It ends where the log has been cleaned up.
@@ -116,6 +117,8 @@ func describeWriter(c *table.Commit, h *header) {
 
 func kindOf(c *table.Commit, dataChange bool) table.CommitKind {
 	switch operation := strings.ToUpper(c.Operation); {
+	case undo.Marked(c.Parameters):
+		return table.Undone
 	case operation == "MERGE" || operation == "UPDATE" || operation == "DELETE":
 		return table.Merged
 	case operation == "STREAMING UPDATE":

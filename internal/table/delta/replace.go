@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/undo"
 )
 
 // Replace implements table.Table. A rewrite that an earlier call committed is
@@ -151,7 +152,7 @@ func (s *snapshot) optimizeInfo(replacement table.Replacement) commitInfo {
 	}
 	return commitInfo{
 		Operation:      "OPTIMIZE",
-		Parameters:     parameters,
+		Parameters:     undo.MarkRun(parameters, replacement.Run),
 		IsolationLevel: "SnapshotIsolation",
 		Metrics: metrics(map[string]int64{
 			"numAddedFiles": addedFiles, "numAddedBytes": addedBytes,

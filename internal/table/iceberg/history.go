@@ -12,6 +12,7 @@ import (
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+	"github.com/desilt/desilt/internal/undo"
 )
 
 // streamKeys are where streaming writers put their identity in a snapshot's summary.
@@ -113,6 +114,8 @@ func describeCommit(snapshot *metadata.Snapshot) table.Commit {
 func kindOf(snapshot *metadata.Snapshot) table.CommitKind {
 	operation, added := snapshot.Summary["operation"], count(snapshot, "added-data-files")
 	switch {
+	case undo.Marked(snapshot.Summary):
+		return table.Undone
 	case operation == "replace" && added+count(snapshot, "deleted-data-files") > 0:
 		return table.Compacted
 	case operation == "replace":

@@ -9,6 +9,7 @@ import (
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+	"github.com/desilt/desilt/internal/undo"
 )
 
 // Replace implements table.Table. New files take the data sequence number of
@@ -36,9 +37,9 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 			return nil, outcome, err
 		}
 		outcome.Version = version(d.snapshotID)
-		next, err := d.replace(ctx, s, c, valid, s.outputsOf(valid, baseID, replacement.Order), map[string]string{
-			"desilt.order": replacement.Order.String(), "desilt.where": replacement.Where,
-		})
+		details := map[string]string{orderKey: replacement.Order.String(), whereKey: replacement.Where}
+		undo.MarkRun(details, replacement.Run)
+		next, err := d.replace(ctx, s, c, valid, s.outputsOf(valid, baseID, replacement.Order), details)
 		return &metadata.Change{Snapshot: next}, outcome, err
 	})
 }

@@ -11,6 +11,8 @@ import (
 const (
 	engineName = "desilt"
 	writerKey  = "desilt.writer"
+	orderKey   = "desilt.order"
+	whereKey   = "desilt.where"
 )
 
 // tally counts what a snapshot adds and removes.
@@ -21,30 +23,28 @@ type tally struct {
 
 func newTally() *tally { return &tally{map[string]int64{}, map[string]bool{}} }
 
-func (t *tally) add(e *manifest.Entry) {
-	t.partitions[e.Partition.Key] = true
-	t.counts["added-data-files"]++
-	t.counts["added-records"] += e.Rows
-	t.counts["added-files-size"] += e.Size
-}
+func (t *tally) add(e *manifest.Entry) { t.count(e, "added", "added") }
 
-func (t *tally) remove(e *manifest.Entry) {
+func (t *tally) remove(e *manifest.Entry) { t.count(e, "deleted", "removed") }
+
+// count takes two verbs, since a summary has "deleted" data files but "removed" delete files and bytes.
+func (t *tally) count(e *manifest.Entry, dataVerb, verb string) {
 	t.partitions[e.Partition.Key] = true
-	files, rows, size := "deleted-data-files", "deleted-records", e.Size
+	files, rows, size := dataVerb+"-data-files", dataVerb+"-records", e.Size
 	switch {
 	case isVector(e):
-		files, rows, size = "removed-dvs", "removed-position-deletes", e.VectorSize
+		files, rows, size = verb+"-dvs", verb+"-position-deletes", e.VectorSize
 	case e.Content == manifest.PositionDeletes:
-		files, rows = "removed-position-delete-files", "removed-position-deletes"
+		files, rows = verb+"-position-delete-files", verb+"-position-deletes"
 	case e.Content == manifest.EqualityDeletes:
-		files, rows = "removed-equality-delete-files", "removed-equality-deletes"
+		files, rows = verb+"-equality-delete-files", verb+"-equality-deletes"
 	}
 	if e.Content != manifest.Data {
-		t.counts["removed-delete-files"]++
+		t.counts[verb+"-delete-files"]++
 	}
 	t.counts[files]++
 	t.counts[rows] += e.Rows
-	t.counts["removed-files-size"] += size
+	t.counts[verb+"-files-size"] += size
 }
 
 // summary carries forward the totals that the parent has. Empty details are left out.
