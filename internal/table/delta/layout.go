@@ -43,7 +43,10 @@ func (d *definition) appendLayout() *table.Layout {
 	}
 }
 
-func (d *definition) storesPartitionColumns() bool { return d.supports("materializePartitionColumns") }
+// storesPartitionColumns reports whether data files must repeat the partition values that the log holds.
+func (d *definition) storesPartitionColumns() bool {
+	return d.supports("materializePartitionColumns") || d.enabled("delta.writePartitionColumnsToParquet")
+}
 
 // constantID is the field id by which File.Constants fills a partition column in files that lack it.
 func (d *definition) constantID(column int) int32 {
