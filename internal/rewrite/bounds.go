@@ -12,11 +12,13 @@ import (
 	"github.com/desilt/desilt/internal/schema"
 )
 
-// bounds are the least and greatest of some values, NaN aside.
+// bounds are the least and greatest of some values, NaN aside. They are actual values, and -0 is below 0.
 type bounds struct {
 	min, max []byte
 	known    bool
 	nans     int64
+	// signed are the bounds of UUIDs as Java orders them.
+	signed signedUUIDs
 }
 
 // ordered reports whether Parquet statistics can describe the type.
@@ -28,6 +30,9 @@ func ordered(t *schema.Type) bool {
 func (b *bounds) include(t *schema.Type, values *column.Values, index []int32) {
 	if values.Len() == 0 || index != nil && len(index) == 0 || !ordered(t) {
 		return
+	}
+	if t.Annotation == schema.UUID {
+		b.signed.include(values, index)
 	}
 	narrow := values.Width == 4
 	switch {
@@ -56,12 +61,18 @@ func byteOrdered(t *schema.Type) bool {
 }
 
 func (b *bounds) merge(t *schema.Type, other *bounds) {
-	if b.nans += other.nans; other.known {
-		ends := column.Values{Width: t.Width()}
-		ends.Append(other.min)
-		ends.Append(other.max)
-		b.include(t, &ends, nil)
+	b.nans += other.nans
+	if !other.known {
+		return
 	}
+	ends := column.Values{Width: t.Width()}
+	ends.Append(other.min)
+	ends.Append(other.max)
+	if other.signed.known {
+		ends.Append(other.signed.min[:])
+		ends.Append(other.signed.max[:])
+	}
+	b.include(t, &ends, nil)
 }
 
 func includeNumbers[T uint8 | int32 | uint32 | int64 | uint64](b *bounds, values *column.Values, index []int32) {
@@ -98,13 +109,6 @@ func includeFloats[T float32 | float64](b *bounds, values *column.Values, index 
 		}
 	}
 	if least <= most {
-		// Parquet wants a zero bound to enclose both zeros.
-		if least == 0 {
-			least = T(math.Copysign(0, -1))
-		}
-		if most == 0 {
-			most = 0
-		}
 		widen(b, least, most)
 	}
 }
@@ -144,19 +148,48 @@ func (b *bounds) includeBytes(values *column.Values, index []int32, signed bool)
 	b.known, b.min, b.max = true, append(b.min[:0], least...), append(b.max[:0], most...)
 }
 
-// ends returns the bounds as slices that are nil exactly when unknown.
+// ends returns copies of the bounds, or nil if there are none that hold for every reader.
 func (b *bounds) ends() (least, most []byte) {
-	if !b.known {
+	if !b.known || b.signed.contradict(b.min, b.max) {
 		return nil, nil
 	}
 	return append([]byte{}, b.min...), append([]byte{}, b.max...)
 }
 
+// footerEnds returns the bounds as a column chunk's statistics must state them.
+func (b *bounds) footerEnds(t *schema.Type) (least, most []byte) {
+	least, most = b.ends()
+	if least != nil && t.Kind == schema.Float {
+		encloseZeros(least, most)
+	}
+	return least, most
+}
+
+// encloseZeros makes a lower bound of zero negative and an upper one positive, as Parquet requires.
+func encloseZeros(least, most []byte) {
+	const signBit = 0x80
+	if isZero(least) {
+		least[len(least)-1] = signBit
+	}
+	if isZero(most) {
+		most[len(most)-1] = 0
+	}
+}
+
+// isZero reports whether a little-endian float has no bit set but its sign.
+func isZero(float []byte) bool {
+	last := len(float) - 1
+	return float[last]<<1 == 0 && len(bytes.TrimLeft(float[:last], "\x00")) == 0
+}
+
 // shortBoundBytes is where byte arrays are cut in page indexes.
 const shortBoundBytes = 64
 
-// shorten widens the bounds of byte arrays until they are short. Text stays valid.
+// shorten widens the bounds for a page index, where byte arrays are short. Text stays valid.
 func (b *bounds) shorten(t *schema.Type) {
+	if b.known && t.Kind == schema.Float {
+		encloseZeros(b.min, b.max)
+	}
 	if t.Width() > 0 {
 		return
 	}

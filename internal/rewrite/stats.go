@@ -18,12 +18,21 @@ func (e *Engine) Stats(ctx context.Context, layout *table.Layout, file table.Fil
 	}
 	defer f.Close()
 	projection := e.projection(layout)
+	binding, err := projection.Bind(f)
+	if err != nil {
+		return table.NewFile{}, err
+	}
 	totals := make([]columnTotals, len(projection.Leaves))
 	for leaf := range totals {
-		total, kind := &totals[leaf], &projection.Leaves[leaf].Field.Type
+		total, field := &totals[leaf], projection.Leaves[leaf].Field
+		if constant, found := file.Constants[field.ID]; found && binding.Stored(leaf) == nil {
+			*total = constantTotals(&field.Type, constant, f.Rows)
+			continue
+		}
 		err := eachVector(ctx, f, projection, leaf, func(v *column.Vector) {
-			total.bounds.include(kind, v.Values, v.Index)
-			total.values, total.nulls = total.values+int64(v.Entries), total.nulls+int64(v.Entries-v.Present())
+			total.bounds.include(&field.Type, v.Values, v.Index)
+			total.values += int64(v.Entries)
+			total.nulls += int64(v.Entries - v.Present())
 		})
 		if err != nil {
 			return table.NewFile{}, err
@@ -31,6 +40,20 @@ func (e *Engine) Stats(ctx context.Context, layout *table.Layout, file table.Fil
 	}
 	columns := describeColumns(projection.Leaves, totals, calendarOf(f.KeyValues))
 	return table.NewFile{Path: file.Path, Size: file.Size, Rows: f.Rows, Columns: columns}, nil
+}
+
+// constantTotals describe a partition column that a file lacks and readers fill in. A nil value is null.
+func constantTotals(t *schema.Type, value []byte, rows int64) columnTotals {
+	total := columnTotals{values: rows}
+	if value == nil {
+		total.nulls = rows
+		return total
+	}
+	one := column.Values{Width: t.Width()}
+	one.Append(value)
+	total.bounds.include(t, &one, nil)
+	total.bounds.nans *= rows
+	return total
 }
 
 // projection is shared by all layouts that share their fields, as the jobs of one plan do.

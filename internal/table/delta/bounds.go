@@ -17,6 +17,7 @@ const (
 )
 
 // safeBounds returns bounds that enclose the column for every reader, or nil for a doubtful one.
+// All but those of long strings are actual values, because readers answer min and max from them.
 func safeBounds(column *table.ColumnStats, prefixLength int) (low, high schema.Value) {
 	if column.Min == nil || column.Max == nil || column.NaNs > 0 {
 		return nil, nil
@@ -28,28 +29,11 @@ func safeBounds(column *table.ColumnStats, prefixLength int) (low, high schema.V
 	}
 	switch column.Type.Kind {
 	case schema.Float:
-		return floatBounds(low.(float64), high.(float64))
+		if math.IsInf(low.(float64), 0) || math.IsInf(high.(float64), 0) {
+			return nil, nil
+		}
 	case schema.String:
 		return stringPrefix(low.(string), prefixLength), stringCeiling(high.(string), prefixLength)
-	case schema.Timestamp:
-		step := int64(column.Type.Unit / schema.Millis)
-		return roundDown(low.(int64), step), -roundDown(-high.(int64), step)
-	}
-	return low, high
-}
-
-func roundDown(n, step int64) int64 { return n - (n%step+step)%step }
-
-func floatBounds(low, high float64) (schema.Value, schema.Value) {
-	if math.IsInf(low, 0) || math.IsInf(high, 0) {
-		return nil, nil
-	}
-	// Some readers put -0 below 0.
-	if low == 0 {
-		low = math.Copysign(0, -1)
-	}
-	if high == 0 {
-		high = 0
 	}
 	return low, high
 }

@@ -68,7 +68,10 @@ func (s *snapshot) writeCheckpoint(ctx context.Context, w io.Writer) (hint check
 	if err != nil {
 		return hint, err
 	}
-	fields := s.checkpointFields()
+	fields, err := s.checkpointFields(ctx)
+	if err != nil {
+		return hint, err
+	}
 	engine := rewrite.New(rewrite.Options{Store: sink{Writer: w}, Memory: checkpointMemory})
 	out, err := engine.NewWriter(ctx, rewrite.Job{Layout: &table.Layout{Fields: fields, Codec: s.appendLayout().Codec}})
 	if err != nil {

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -13,23 +14,40 @@ import (
 const parsedPartitionName = "partitionValues_parsed"
 
 // checkpointFields returns the columns of a new checkpoint.
-func (s *snapshot) checkpointFields() []schema.Field {
+func (s *snapshot) checkpointFields(ctx context.Context) ([]schema.Field, error) {
 	add := addField
 	add.Fields = slices.Clone(add.Fields)
 	if s.enabled("delta.checkpoint.writeStatsAsStruct") {
 		if s.disabled("delta.checkpoint.writeStatsAsJson") {
 			add.Fields = slices.DeleteFunc(add.Fields, func(f schema.Field) bool { return f.Name == "stats" })
 		}
-		add.Fields = slices.Concat(add.Fields, s.parsedPartitionField(), s.parsedStatsField())
+		zoneUnknown, err := s.hasPartitionInUnknownZone(ctx)
+		if err != nil {
+			return nil, err
+		}
+		// A guessed instant would shift what readers see. Without the column, they parse the text as before.
+		if len(s.partitionColumns) > 0 && !zoneUnknown {
+			add.Fields = append(add.Fields, s.parsedPartitionField()...)
+		}
+		add.Fields = append(add.Fields, s.parsedStatsField()...)
 	}
-	return slices.Concat(stateFields, []schema.Field{add, removeField})
+	return slices.Concat(stateFields, []schema.Field{add, removeField}), nil
 }
 
-// parsedPartitionField is left out where a value could depend on the reader's time zone.
-func (s *snapshot) parsedPartitionField() []schema.Field {
-	if len(s.partitionColumns) == 0 || s.partitions.zoned {
-		return nil
+func (s *snapshot) hasPartitionInUnknownZone(ctx context.Context) (found bool, err error) {
+	if !s.partitions.zoned {
+		return false, nil
 	}
+	builder := s.newFileBuilder(table.Scan{})
+	err = s.replay(ctx, needs{paths: true}, func(a *fileAction) error {
+		builder.locate(a)
+		found = found || builder.last.zoneUnknown
+		return nil
+	})
+	return found, err
+}
+
+func (s *snapshot) parsedPartitionField() []schema.Field {
 	var fields []schema.Field
 	for _, c := range s.partitionColumns {
 		fields = append(fields, schema.Field{Name: c.StoredName(), Type: c.Type})

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -149,10 +150,14 @@ func useBlock(t *Table, d *definition, b *block) {
 	s := &snapshot{table: t, definition: d, partitions: newPartitions(t, d)}
 	builder := s.newFileBuilder(table.Scan{Bounds: [][]string{{"id"}, {"p"}}})
 	describeWriter(new(table.Commit), &b.header)
-	for i := range b.files {
+	add := addField
+	add.Fields = slices.Concat(add.Fields, s.parsedPartitionField(), s.parsedStatsField())
+	encoder := s.newEncoder([]schema.Field{add, removeField}, nil)
+	// A full batch would be flushed, and there is no writer.
+	for i := range min(len(b.files), batchRows-1) {
 		t.keyOf(&b.files[i])
 		_, _ = builder.build(&b.files[i], new(table.File))
-		_ = s.newEncoder(s.checkpointFields(), nil).putFile(&b.files[i])
+		_ = encoder.putFile(&b.files[i])
 	}
 }
 

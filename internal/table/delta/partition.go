@@ -47,6 +47,8 @@ type spelling struct {
 	constants map[int32][]byte
 	// problem is why the values cannot be read.
 	problem string
+	// zoneUnknown is set if a timestamp among the values is in its writer's time zone, which may not be UTC.
+	zoneUnknown bool
 }
 
 func newPartitions(t *Table, d *definition) *partitions {
@@ -105,7 +107,9 @@ func (p *partitions) parse(key spellingKey) *spelling {
 			continue
 		}
 		s.Values[i] = value
-		folders[i] += folderValue(column, value, text, "/"+p.table.nameOf(key.folder))
+		zoneless := lacksZone(column, value, text, "/"+p.table.nameOf(key.folder))
+		folders[i] += folderValue(column, value, zoneless)
+		s.zoneUnknown = s.zoneUnknown || zoneless && !paddedToMicros(text)
 		if p.storesPartitionColumns() {
 			s.addConstant(p.constantID(i), column.Encode(nil, value))
 		}
@@ -135,14 +139,26 @@ func loggedValue(logged map[string]string, name string) string {
 }
 
 // folderValue spells equal values alike, and distinct ones apart.
-func folderValue(column *schema.Field, value schema.Value, logged, folder string) string {
-	if column.Kind == schema.Timestamp && column.UTC && !hasZone(cmp.Or(timestampIn(folder, column, value), logged)) {
+func folderValue(column *schema.Field, value schema.Value, zoneless bool) string {
+	if zoneless {
 		return escapeFolder(column.Instant(value.(int64)).Format(wallClock))
 	}
 	if text := column.Format(value); text != nullFolder {
 		return escapeFolder(text)
 	}
 	return "%5F" + nullFolder[1:]
+}
+
+// lacksZone reports whether a value is an instant that is spelled without a time zone.
+func lacksZone(column *schema.Field, value schema.Value, logged, folder string) bool {
+	return column.Kind == schema.Timestamp && column.UTC && !hasZone(cmp.Or(timestampIn(folder, column, value), logged))
+}
+
+// paddedToMicros recognises a timestamp from delta-rs or Delta Kernel, which write in UTC and
+// keep the zeros at the end of six decimals. Spark, which may write in any zone, drops them.
+func paddedToMicros(timestamp string) bool {
+	_, decimals, _ := strings.Cut(timestamp, ".")
+	return len(decimals) == 6 && strings.HasSuffix(decimals, "0")
 }
 
 // hasZone tells the two forms of a valid timestamp apart.

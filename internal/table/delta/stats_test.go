@@ -52,19 +52,20 @@ func TestC19C20BoundsEncloseTheirValuesOrAreLeftOut(t *testing.T) {
 }
 
 func TestStatisticsAsWritten(t *testing.T) {
-	l := newLab(t, oldProtocol, metaLine([]string{"nan double", "zero double", "t timestamp", "old date", "s string", "raw string", "b binary"}, nil))
+	l := newLab(t, oldProtocol, metaLine([]string{"nan double", "zero double", "minus double", "t timestamp", "old date", "s string", "raw string", "b binary"}, nil))
 	types := primitiveTypes
 	file := table.NewFile{Rows: 3, Columns: []table.ColumnStats{
-		measured(types["double"], 1.0, 1.0, "nan"), measured(types["double"], 0.0, math.Copysign(0, -1), "zero"),
+		measured(types["double"], 1.0, 1.0, "nan"), measured(types["double"], 0.0, 0.0, "zero"),
+		measured(types["double"], math.Copysign(0, -1), math.Copysign(0, -1), "minus"),
 		measured(types["timestamp"], int64(-700), int64(700), "t"), measured(types["date"], int64(-719162), int64(1), "old"),
 		measured(types["string"], strings.Repeat("é", 40), strings.Repeat("é", 40), "s"), measured(types["string"], "a", "\xff", "raw"),
 		measured(types["binary"], "a", "b", "b"),
 	}}
 	file.Columns[0].NaNs, file.Columns[0].Nulls = 1, 1
 	prefix := strings.Repeat("é", 32)
-	want := `{"numRecords":3,"minValues":{"raw":"a","s":"` + prefix + `","t":"1969-12-31T23:59:59.999Z","zero":-0.0},` +
-		`"maxValues":{"old":"1970-01-02","s":"` + prefix + "\U0010FFFF" + `","t":"1970-01-01T00:00:00.001Z","zero":0.0},` +
-		`"nullCount":{"b":0,"nan":1,"old":0,"raw":0,"s":0,"t":0,"zero":0}}`
+	want := `{"numRecords":3,"minValues":{"minus":-0.0,"raw":"a","s":"` + prefix + `","t":"1969-12-31T23:59:59.999300Z","zero":0.0},` +
+		`"maxValues":{"minus":-0.0,"old":"1970-01-02","s":"` + prefix + "\U0010FFFF" + `","t":"1970-01-01T00:00:00.000700Z","zero":0.0},` +
+		`"nullCount":{"b":0,"minus":0,"nan":1,"old":0,"raw":0,"s":0,"t":0,"zero":0}}`
 	if got := must(l.open().refresh(t.Context())).newStatsWriter(table.Order{}).spell(&file, false); got != want {
 		t.Fatal(got)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
@@ -37,13 +38,25 @@ func lacksMetrics(e *manifest.Entry, columns map[int32]measured) bool {
 			if oldestUntold == 0 || id < oldestUntold {
 				oldestUntold = id
 			}
-		case column.mode > countsOnly && e.Metrics.Bound(manifest.LowerBounds, id) == nil && nulls+max(0, e.Metrics.Count(manifest.NaNCounts, id)) < e.Rows:
+		case column.mode > countsOnly && nulls < e.Rows && lacksBounds(e, column.Field, nulls):
 			return true
 		default:
 			newestTold = max(newestTold, id)
 		}
 	}
 	return oldestUntold != 0 && (newestTold == 0 || oldestUntold < newestTold)
+}
+
+// lacksBounds passes over the bounds that metricsOf may leave out: of UUIDs, and of floats that may all be NaN.
+func lacksBounds(e *manifest.Entry, column *schema.Field, nulls int64) bool {
+	if column.Annotation == schema.UUID || e.Metrics.Bound(manifest.LowerBounds, column.ID) != nil {
+		return false
+	}
+	if column.Kind != schema.Float {
+		return true
+	}
+	nans := e.Metrics.Count(manifest.NaNCounts, column.ID)
+	return nans != manifest.None && nulls+nans < e.Rows
 }
 
 // SetStats implements table.Analyzer. Files never change, so statistics hold for as long as a file is live.

@@ -3,6 +3,7 @@ package iceberg
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -74,31 +75,41 @@ func (d *draft) writeManifests(ctx context.Context, s *snapshot, group manifestG
 		return files, nil
 	}
 	var files []manifest.File
-	var w *manifest.Writer
-	finish := func() error {
-		data, file := w.Finish(store.Join(s.Dir("metadata"), fmt.Sprintf("%s-m%d.avro", d.name, len(d.written))))
-		files, w = append(files, file), nil
+	writers := map[string]*manifest.Writer{}
+	finish := func(class string) error {
+		path := store.Join(s.Dir("metadata"), fmt.Sprintf("%s-m%d.avro", d.name, len(d.written)))
+		data, file := writers[class].Finish(path)
+		delete(writers, class)
+		files = append(files, file)
 		return d.write(ctx, s, file.Path, data)
 	}
-	size := s.manifestSize()
+	size, spec := s.manifestSize(), s.SpecByID(group.specID)
 	err := produce(func(e *manifest.Entry) error {
 		if e.Encrypted {
 			return failure.Refusef("%s: %s is encrypted, which is not supported; use the engine that writes the table", s.owner.name, e.Path)
-		} else if w == nil {
-			w = manifest.NewWriter(s.Table, s.SpecByID(group.specID), group.content, d.snapshotID)
 		}
-		if w.Add(e); w.Size() >= size {
-			return finish()
+		class := manifest.SummaryClass(spec, e.Partition)
+		w := writers[class]
+		if w == nil {
+			w = manifest.NewWriter(s.Table, spec, group.content, d.snapshotID)
+			writers[class] = w
+		}
+		w.Add(e)
+		if w.Size() >= size {
+			return finish(class)
 		}
 		return nil
 	})
-	if err == nil && w != nil {
-		err = finish()
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		d.manifests[key] = files
+	for _, class := range slices.Sorted(maps.Keys(writers)) {
+		if err := finish(class); err != nil {
+			return nil, err
+		}
 	}
-	return files, err
+	d.manifests[key] = files
+	return files, nil
 }
 
 // addFiles writes the manifests of new data files.

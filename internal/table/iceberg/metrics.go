@@ -89,7 +89,8 @@ func metricsOf(file *table.NewFile, columns map[int32]measured) manifest.Metrics
 		b.Count(manifest.ColumnSizes, stats.ID, stats.Bytes)
 		b.Count(manifest.ValueCounts, stats.ID, stats.Values)
 		b.Count(manifest.NullCounts, stats.ID, stats.Nulls)
-		if column.Kind == schema.Float {
+		// Readers skip a file that is known to hold only NaN for any comparison, but to Spark NaN > 1.
+		if column.Kind == schema.Float && (stats.NaNs == 0 || stats.NaNs < stats.Values) {
 			b.Count(manifest.NaNCounts, stats.ID, stats.NaNs)
 		}
 		if column.mode == countsOnly || stats.Min == nil || stats.Max == nil {
@@ -98,7 +99,7 @@ func metricsOf(file *table.NewFile, columns map[int32]measured) manifest.Metrics
 		if lower, err := stats.Type.Decode(stats.Min); err == nil {
 			b.Bound(manifest.LowerBounds, stats.ID, metadata.EncodeBound(&stats.Type, lowerBound(&stats.Type, lower, int(column.mode))))
 		}
-		if upper, err := stats.Type.Decode(stats.Max); err == nil {
+		if upper, err := stats.Type.Decode(stats.Max); err == nil && stats.NaNs == 0 {
 			if upper = upperBound(&stats.Type, upper, int(column.mode)); upper != nil {
 				b.Bound(manifest.UpperBounds, stats.ID, metadata.EncodeBound(&stats.Type, upper))
 			}
@@ -112,9 +113,10 @@ func metricsOf(file *table.NewFile, columns map[int32]measured) manifest.Metrics
 
 func truncates(t *schema.Type) bool { return t.Kind == schema.String || t.Kind == schema.Binary }
 
+// lowerBound shortens text and bytes. Other bounds are actual values, because Spark answers min and max from them.
 func lowerBound(t *schema.Type, value schema.Value, length int) schema.Value {
 	if !truncates(t) {
-		return metadata.SignedZero(value, -1)
+		return value
 	}
 	prefix := metadata.Prefix(t, value.(string), length)
 	// Readers decode a string's bounds, so they must be valid text.
@@ -124,10 +126,14 @@ func lowerBound(t *schema.Type, value schema.Value, length int) schema.Value {
 	return prefix
 }
 
-// upperBound raises the last character of a shortened value. It returns nil if none can be raised.
+// upperBound raises the last character of a shortened value. It returns nil if no bound is safe.
 func upperBound(t *schema.Type, value schema.Value, length int) schema.Value {
+	// With -0, Java would skip the file for x >= 0. With 0, Spark would give a maximum that is in no row.
+	if number, float := value.(float64); float && number == 0 && math.Signbit(number) {
+		return nil
+	}
 	if !truncates(t) {
-		return metadata.SignedZero(value, 1)
+		return value
 	}
 	prefix := lowerBound(t, value, length).(string)
 	if prefix == value {

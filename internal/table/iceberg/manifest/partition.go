@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"fmt"
-	"math"
 	"math/big"
 
 	"github.com/google/uuid"
@@ -157,34 +156,4 @@ func avroName(name string) (escaped string) {
 		}
 	}
 	return escaped
-}
-
-// valueRange summarises one partition field over a manifest.
-type valueRange struct {
-	null, nan    bool
-	lower, upper schema.Value
-}
-
-func (r *valueRange) add(value schema.Value) {
-	if number, float := value.(float64); value == nil {
-		r.null = true
-	} else if float && math.IsNaN(number) {
-		r.nan = true
-	} else {
-		if r.lower == nil || schema.Compare(value, r.lower) < 0 {
-			r.lower = value
-		}
-		if schema.Compare(value, r.upper) > 0 {
-			r.upper = value
-		}
-	}
-}
-
-func (r *valueRange) summary(t *schema.Type) Summary {
-	summary := Summary{Null: r.null, NaN: r.nan}
-	if r.lower != nil {
-		summary.Lower = metadata.EncodeBound(t, metadata.SignedZero(r.lower, -1))
-		summary.Upper = metadata.EncodeBound(t, metadata.SignedZero(r.upper, 1))
-	}
-	return summary
 }

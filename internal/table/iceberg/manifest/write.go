@@ -38,7 +38,7 @@ func NewWriter(table *metadata.Table, spec *metadata.Spec, content Content, snap
 	}
 }
 
-// Add writes an entry.
+// Add writes an entry. All must have one SummaryClass.
 func (w *Writer) Add(e *Entry) {
 	w.file.Files[e.Status]++
 	w.file.Rows[e.Status] += e.Rows
