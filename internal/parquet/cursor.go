@@ -53,7 +53,7 @@ func (c *Cursor) Reset(p *Projection, b *Binding, f *File, rowGroup, leaf int) {
 	c.file, c.leaf, c.source, c.rows, c.page.Entries = f, &p.Leaves[leaf], &b.sources[leaf], group.Rows, 0
 	c.defs = append(c.defs[:0], c.source.defs...)
 	if c.source.missing {
-		c.SetDefault(c.leaf.Field.Default)
+		c.SetDefault(c.source.fill)
 	}
 	if c.decoder.entries = 0; c.source.column >= 0 && group.Rows > 0 {
 		c.decoder.reset(f, group, c.source, c.leaf.Field.Width())
@@ -159,6 +159,9 @@ func (c *Cursor) joinLastRow(ctx context.Context) (*column.Vector, error) {
 
 func (c *Cursor) loadPage(ctx context.Context) error {
 	page := &c.page
+	if c.source.unreadable {
+		return failure.Refusef("%w", ErrShredded)
+	}
 	if c.source.column < 0 {
 		*page = column.Vector{Entries: int(min(c.rows, constantRows))}
 	} else if c.decoder.entries == 0 {

@@ -185,6 +185,10 @@ func (f *File) checkFooter() error {
 			}
 		}
 	}
+	// Old releases of Parquet.Net left the total at 0. Readers go by the row groups.
+	if f.Rows == 0 {
+		f.Rows = rows
+	}
 	if rows != f.Rows {
 		return fmt.Errorf("%w: it counts %d rows, but its row groups hold %d", errFooter, f.Rows, rows)
 	}

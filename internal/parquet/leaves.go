@@ -51,11 +51,17 @@ func Children(field *schema.Field) []schema.Field {
 	children := field.Fields
 	switch field.Kind {
 	case schema.Variant:
+		if len(children) > 0 {
+			break
+		}
 		bytes := schema.Type{Kind: schema.Binary}
 		return []schema.Field{{Name: "metadata", Required: true, Type: bytes}, {Name: "value", Required: true, Type: bytes}}
 	case schema.List:
 		children = slices.Clone(children)
 		children[0].Physical = "element"
+		if field.Annotation == schema.KeySet {
+			children[0].Physical = "key"
+		}
 	case schema.Map:
 		children = slices.Clone(children)
 		children[0].Physical, children[0].Required, children[1].Physical = "key", true, "value"

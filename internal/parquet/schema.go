@@ -36,7 +36,8 @@ type storedColumn struct {
 type storedSchema struct {
 	root    *node
 	columns []storedColumn
-	hasIDs  bool
+	// hasIDs says that some field has an id, and lacksIDs that some field outside a variant has none.
+	hasIDs, lacksIDs bool
 	// pending are the elements not yet parsed.
 	pending []format.SchemaElement
 }
@@ -78,7 +79,13 @@ func parseSchema(raw []byte) (*storedSchema, error) {
 	if err == nil && len(s.pending) > 0 {
 		err = fmt.Errorf("%w: the schema has stray elements", errFooter)
 	}
+	s.lacksIDs = s.hasIDs && s.root.lacksIDs()
 	return s, err
+}
+
+func (n *node) lacksIDs() bool {
+	return n.Kind != schema.Variant &&
+		slices.ContainsFunc(n.children, func(child *node) bool { return child.ID == 0 || child.lacksIDs() })
 }
 
 func (s *storedSchema) next(at place) (*format.SchemaElement, error) {
@@ -146,8 +153,14 @@ func (s *storedSchema) parseType(n *node, e *format.SchemaElement, at place) (er
 		return err
 	}
 	fields := repeated.NumChildren.V
-	if e.NumChildren.V != 1 || repeated.RepetitionType.V != format.Repeated || n.Kind == schema.Map && fields != 2 {
+	mapParts := fields == 1 || fields == 2
+	if e.NumChildren.V != 1 || repeated.RepetitionType.V != format.Repeated || n.Kind == schema.Map && !mapParts {
 		return failure.Refusef("column %s is a %s of a shape that is not supported", e.Name, n.Kind)
+	}
+	if n.Kind == schema.Map && fields == 1 {
+		n.Kind = schema.List
+		n.Annotation = schema.KeySet
+		return s.parseChildren(n, fields, at.repeated())
 	}
 	twoLevel := fields != 1 || repeated.Name == "array" || repeated.Name == e.Name+"_tuple" ||
 		len(s.pending) > 0 && s.pending[0].RepetitionType.V == format.Repeated

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -83,7 +84,7 @@ func integerOf(t schema.Type) format.Type {
 func SameType(a, b *schema.Type) bool {
 	return a.Kind == b.Kind && a.Annotation == b.Annotation && (a.Annotation == schema.Int96 ||
 		a.Bits == b.Bits && a.Unsigned == b.Unsigned && a.Precision == b.Precision && a.Scale == b.Scale &&
-			a.Length == b.Length && a.Unit == b.Unit && a.UTC == b.UTC)
+			a.Length == b.Length && a.Unit == b.Unit && a.UTC == b.UTC && a.CRS == b.CRS && a.Edges == b.Edges)
 }
 
 // Spell describes a primitive type as we store it.
@@ -95,6 +96,8 @@ func Spell(t *schema.Type) (format.SchemaElement, error) {
 		e.Precision, e.Scale = thrift.New(int32(t.Precision)), thrift.New(int32(t.Scale))
 	} else if t.Kind == schema.Fixed && t.Annotation == "" && t.Length > 0 {
 		s.physical = format.FixedLenByteArray
+	} else if t.Spatial() {
+		s = spelling{*t, format.ByteArray, spellSpatial(t), unconverted}
 	}
 	for i := 0; i < len(spellings) && s.physical < 0; i++ {
 		if SameType(t, &spellings[i].Type) {
@@ -133,6 +136,9 @@ func primitiveType(e *format.SchemaElement) (schema.Type, error) {
 	if _, null := logical.(*format.NullType); null && physical >= format.Boolean && physical <= format.FixedLenByteArray {
 		return schema.Type{Kind: schema.Null}, nil
 	}
+	if spatial, ok := spatialType(logical); ok && physical == format.ByteArray {
+		return spatial, nil
+	}
 	if length > 0 && logical == nil && converted == unconverted {
 		return schema.Type{Kind: schema.Fixed, Length: length}, nil
 	}
@@ -144,4 +150,24 @@ func primitiveType(e *format.SchemaElement) (schema.Type, error) {
 		}
 	}
 	return schema.Type{}, failure.Refusef("column %s has type %s %s, which is not supported", e.Name, physical, &e.LogicalType)
+}
+
+func spellSpatial(t *schema.Type) format.LogicalTypeValue {
+	if t.Annotation == schema.Geometry {
+		return &format.GeometryType{CRS: t.CRS}
+	}
+	algorithm := slices.Index(schema.EdgeAlgorithms, t.Edges)
+	return &format.GeographyType{CRS: t.CRS, Algorithm: format.EdgeInterpolationAlgorithm(algorithm)}
+}
+
+func spatialType(logical format.LogicalTypeValue) (t schema.Type, ok bool) {
+	switch logical := logical.(type) {
+	case *format.GeometryType:
+		return schema.SpatialType(schema.Geometry, logical.CRS, ""), true
+	case *format.GeographyType:
+		if i := int(logical.Algorithm); i >= 0 && i < len(schema.EdgeAlgorithms) {
+			return schema.SpatialType(schema.Geography, logical.CRS, schema.EdgeAlgorithms[i]), true
+		}
+	}
+	return t, false
 }

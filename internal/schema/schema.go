@@ -25,7 +25,7 @@ const (
 	Struct    Kind = "struct"    // Fields
 	List      Kind = "list"      // Fields is the element
 	Map       Kind = "map"       // Fields is the key and the value
-	Variant   Kind = "variant"   // no Fields
+	Variant   Kind = "variant"   // Fields only where a file is written shredded
 )
 
 // Unit is the number of ticks in a second.
@@ -40,13 +40,16 @@ const (
 
 // Annotations that refine a kind without changing how its values are stored.
 const (
-	UUID     = "uuid"     // Fixed of 16
-	Float16  = "float16"  // Fixed of 2
-	Interval = "interval" // Fixed of 12
-	JSON     = "json"     // String
-	Enum     = "enum"     // String
-	BSON     = "bson"     // Binary
-	Int96    = "int96"    // Timestamp in the deprecated 12-byte form
+	UUID      = "uuid"      // Fixed of 16
+	Float16   = "float16"   // Fixed of 2
+	Interval  = "interval"  // Fixed of 12
+	JSON      = "json"      // String
+	Enum      = "enum"      // String
+	BSON      = "bson"      // Binary
+	Int96     = "int96"     // Timestamp in the deprecated 12-byte form
+	Geometry  = "geometry"  // Binary in WKB, with CRS
+	Geography = "geography" // Binary in WKB, with CRS and Edges
+	KeySet    = "keys"      // List that is stored as a map without values
 )
 
 // Type is a logical type with its parameters.
@@ -60,6 +63,8 @@ type Type struct {
 	Unit       Unit    `json:"unit,omitempty"`
 	UTC        bool    `json:"utc,omitempty"`
 	Annotation string  `json:"annotation,omitempty"`
+	CRS        string  `json:"crs,omitempty"`
+	Edges      string  `json:"edges,omitempty"`
 	Fields     []Field `json:"fields,omitempty"`
 }
 
@@ -76,6 +81,8 @@ type Field struct {
 	Required bool     `json:"required,omitempty"`
 	// Default is the value, as Type.Encode gives it, in files that lack the field. Nil means null.
 	Default []byte `json:"default"`
+	// UnknownDefault spells a default that we cannot evaluate. Files that lack the field then cannot be read.
+	UnknownDefault string `json:"unknown_default,omitempty"`
 	Type
 }
 
@@ -95,6 +102,10 @@ func (t *Type) Nested() bool {
 // Describe spells the type for a message.
 func (t *Type) Describe() string {
 	switch {
+	case t.Spatial():
+		return t.describeSpatial()
+	case t.Annotation == KeySet:
+		return "map without values"
 	case t.Annotation != "":
 		return t.Annotation
 	case t.Kind == Int && t.Unsigned:
@@ -126,6 +137,16 @@ func Index(fields []Field, name string) int {
 		}
 	}
 	return found
+}
+
+// Any reports whether a field at any depth passes the test.
+func Any(fields []Field, test func(*Field) bool) bool {
+	for i := range fields {
+		if test(&fields[i]) || Any(fields[i].Fields, test) {
+			return true
+		}
+	}
+	return false
 }
 
 // Find follows names through structs and returns the field at the end, or nil.

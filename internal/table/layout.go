@@ -8,8 +8,8 @@ import (
 
 // Layout says what a table's data files hold. It is plain data.
 type Layout struct {
-	// Fields are the columns that new files hold. Columns of older files that
-	// match none are dropped. With no Fields, the inputs' own schemas are merged,
+	// Fields are the columns that new files hold. A file is left alone if a field of it
+	// matches none and may still be a column. With no Fields, the inputs' own schemas are merged,
 	// and files that cannot be merged exactly stay apart.
 	Fields []schema.Field `json:"fields,omitempty"`
 	// ByID matches columns by field id in files that have ids. Otherwise they
@@ -17,6 +17,13 @@ type Layout struct {
 	ByID bool `json:"by_id,omitempty"`
 	// Mapped means that in files without ids, columns match only by their exact aliases.
 	Mapped bool `json:"mapped,omitempty"`
+	// LastID is the highest field id that the table has given out. A lower one that Fields lack was dropped.
+	LastID int32 `json:"last_id,omitempty"`
+	// Dropped gives, by the id of a struct or by 0 for the row, the names of
+	// fields without ids that are known to be no columns. It matters only with ByID.
+	Dropped map[int32][]string `json:"dropped,omitempty"`
+	// Shredded means that new files may hold shredded variants.
+	Shredded bool `json:"shredded,omitempty"`
 	// RowID and RowVersion are the stored names of the Fields that keep each
 	// row's lineage. Their nulls are filled from File.Lineage.
 	RowID      string `json:"row_id,omitempty"`

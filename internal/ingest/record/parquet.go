@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 )
@@ -65,8 +66,22 @@ func (r *Parquet) Reset(ctx context.Context, file *parquet.File) error {
 	if err != nil {
 		return err
 	}
+	if err := checkLoadable(binding.Shredding.Apply(fields)); err != nil {
+		return err
+	}
 	r.projection, r.fields, r.leaves = projection, binding.Fields, make([]leafReader, len(projection.Leaves))
 	r.root = newPart(&schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: fields}}, 0, 0, 0)
+	return nil
+}
+
+// checkLoadable refuses the types that compaction carries but records cannot hold.
+func checkLoadable(fields []schema.Field) error {
+	if schema.Any(fields, func(f *schema.Field) bool { return f.Kind == schema.Variant && len(f.Fields) > 0 }) {
+		return failure.Refusef("%w", parquet.ErrShredded)
+	}
+	if schema.Any(fields, (*schema.Field).Spatial) {
+		return failure.Refusef("it holds a geometry or geography column, which cannot be loaded")
+	}
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package delta
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,8 +8,6 @@ import (
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
-
-var quotedLiteral = regexp.MustCompile(`(?i)^(?:(date|timestamp|timestamp_ntz)\s*)?'([^'\\]*)'$`)
 
 // rules returns the defaults and the limits on length of the table's columns.
 func (d *definition) rules() (rules []table.ColumnRule) {
@@ -21,7 +18,7 @@ func (d *definition) rules() (rules []table.ColumnRule) {
 			rule.MaxLength, _ = strconv.Atoi(match[1])
 		}
 		expression, _ := column.metadata["CURRENT_DEFAULT"].(string)
-		if expression = strings.TrimSpace(expression); expression != "" && !strings.EqualFold(expression, "null") {
+		if expression = strings.TrimSpace(expression); expression != "" && !nullLiteral.MatchString(expression) {
 			if value := literalValue(&column.typ, expression); value != nil {
 				rule.Default = column.typ.Encode([]byte{}, value)
 			} else {
@@ -43,28 +40,4 @@ func (d *definition) rules() (rules []table.ColumnRule) {
 		rules[i].NotEmpty = true
 	}
 	return rules
-}
-
-// literalValue returns the value of SQL text that plainly is one, or nil.
-func literalValue(typ *schema.Type, expression string) schema.Value {
-	match := quotedLiteral.FindStringSubmatch(expression)
-	var value schema.Value
-	switch typ.Kind {
-	case schema.Boolean, schema.Int, schema.Decimal:
-		value, _ = typ.Parse(expression)
-	case schema.Float:
-		if strings.Trim(expression, "+-.0123456789eE") == "" {
-			value, _ = typ.Parse(expression)
-		}
-	case schema.String:
-		if match != nil && match[1] == "" {
-			value = match[2]
-		}
-	case schema.Date, schema.Timestamp:
-		// Without a zone, an instant depends on the writer's session.
-		if match != nil && hasZone(match[2]) == typ.UTC {
-			value, _ = typ.Parse(match[2])
-		}
-	}
-	return value
 }

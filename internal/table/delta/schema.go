@@ -159,6 +159,9 @@ func parsePrimitive(name string) (schema.Type, bool) {
 		valid := precision >= 1 && precision <= maxPrecision && scale <= precision
 		return schema.Type{Kind: schema.Decimal, Precision: precision, Scale: scale}, valid
 	}
+	if spatial, ok := schema.ParseSpatial(name); ok {
+		return spatial, true
+	}
 	if charType.MatchString(name) {
 		name = "string"
 	}

@@ -128,7 +128,7 @@ func (s *Schema) convert(fields []Field, aliases map[int32][]string) []schema.Fi
 		}
 		column.Fields = s.convert(field.Type.Fields, aliases)
 		if value, err := ParseDefault(&column.Type, field.InitialDefault); err != nil {
-			s.Unsupported = append(s.Unsupported, fmt.Sprintf("the column %s has the initial-default %s", field.Name, field.InitialDefault))
+			column.UnknownDefault = string(field.InitialDefault)
 		} else if value != nil {
 			column.Default = column.Encode([]byte{}, value)
 		}
@@ -143,16 +143,25 @@ type mappedField struct {
 	Fields []mappedField `json:"fields"`
 }
 
-func parseNameMapping(text string) (map[int32][]string, error) {
-	var pending []mappedField
-	if err := json.Unmarshal([]byte(cmp.Or(text, "[]")), &pending); err != nil {
+func decodeNameMapping(text string) (mapping []mappedField, err error) {
+	if err := json.Unmarshal([]byte(cmp.Or(text, "[]")), &mapping); err != nil {
 		return nil, fmt.Errorf("its %s is invalid: %w", NameMapping, err)
 	}
-	aliases := map[int32][]string{}
-	for ; len(pending) > 0; pending = append(pending[1:], pending[0].Fields...) {
-		aliases[pending[0].ID] = pending[0].Names
+	return mapping, nil
+}
+
+func eachMapped(fields []mappedField, parent int32, visit func(parent int32, field *mappedField)) {
+	for i := range fields {
+		visit(parent, &fields[i])
+		eachMapped(fields[i].Fields, fields[i].ID, visit)
 	}
-	return aliases, nil
+}
+
+func parseNameMapping(text string) (map[int32][]string, error) {
+	mapping, err := decodeNameMapping(text)
+	aliases := map[int32][]string{}
+	eachMapped(mapping, 0, func(_ int32, field *mappedField) { aliases[field.ID] = field.Names })
+	return aliases, err
 }
 
 // Chain returns the column with this id after the structs that hold it, or nil.

@@ -40,6 +40,9 @@ func parseType(t Type) (parsed schema.Type, known bool) {
 	} else if len(t.Fields) > 0 || t.Name == "struct" {
 		return schema.Type{Kind: schema.Kind(t.Name)}, true
 	}
+	if spatial, ok := schema.ParseSpatial(t.Name); ok {
+		return spatial, true
+	}
 	name := strings.ReplaceAll(t.Name, " ", "")
 	var first, second int
 	if _, err := fmt.Sscanf(name, "decimal(%d,%d)", &first, &second); err == nil && first > 0 && first <= 38 && second >= 0 && second <= first {
@@ -82,6 +85,9 @@ func ParseDefault(t *schema.Type, raw json.RawMessage) (schema.Value, error) {
 		if err := json.Unmarshal(raw, &text); err != nil {
 			return nil, err
 		}
+	}
+	if t.Spatial() {
+		return nil, fmt.Errorf("%s is not a value of type %s", raw, t.Describe())
 	}
 	if t.Kind != schema.Binary && t.Kind != schema.Fixed {
 		return t.Parse(text)
