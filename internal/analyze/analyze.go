@@ -3,12 +3,14 @@ package analyze
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/units"
@@ -16,6 +18,9 @@ import (
 
 // batchFiles bounds the size of a commit, and the work that a crash loses.
 const batchFiles = 20_000
+
+// maxNotes is how many of the files that are left alone are named.
+const maxNotes = 50
 
 // Options say how to analyze.
 type Options struct {
@@ -32,6 +37,8 @@ type Result struct {
 	FilesChanged int64 `json:"files_changed,omitempty"`
 	// Version is that of the last commit, or empty if there was none.
 	Version string `json:"version,omitempty"`
+	// Notes name the files that were left without statistics, and say why.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Run computes and commits the statistics that files lack.
@@ -92,10 +99,11 @@ type analysis struct {
 func (a *analysis) commit(ctx context.Context, files []table.File) error {
 	var outcome table.Outcome
 	if !a.options.DryRun {
-		stats, err := a.measure(ctx, files)
-		if err != nil {
+		measured, stats, err := a.measure(ctx, files)
+		if err != nil || len(measured) == 0 {
 			return err
 		}
+		files = measured
 		if outcome, err = a.analyzer.SetStats(ctx, a.base, files, stats); err != nil {
 			return err
 		}
@@ -113,8 +121,10 @@ func (a *analysis) commit(ctx context.Context, files []table.File) error {
 	return nil
 }
 
-func (a *analysis) measure(ctx context.Context, files []table.File) ([]table.NewFile, error) {
+// measure returns the files whose columns all engines read alike, and their statistics.
+func (a *analysis) measure(ctx context.Context, files []table.File) ([]table.File, []table.NewFile, error) {
 	stats := make([]table.NewFile, len(files))
+	obstacles := make([]error, len(files))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(a.readers)
 	for i := range files {
@@ -122,11 +132,27 @@ func (a *analysis) measure(ctx context.Context, files []table.File) ([]table.New
 			if err = ctx.Err(); err == nil {
 				stats[i], err = a.engine.Stats(ctx, a.layout, files[i])
 			}
+			obstacles[i] = parquet.Obstacle(err)
+			if obstacles[i] != nil {
+				err = nil
+			}
 			if err == nil && a.options.Progress != nil {
 				a.options.Progress(a.done.Add(1), a.total)
 			}
 			return err
 		})
 	}
-	return stats, group.Wait()
+	if err := group.Wait(); err != nil {
+		return nil, nil, err
+	}
+	var measured []table.File
+	for i, obstacle := range obstacles {
+		if obstacle == nil {
+			stats[len(measured)] = stats[i]
+			measured = append(measured, files[i])
+		} else if len(a.Notes) < maxNotes {
+			a.Notes = append(a.Notes, fmt.Sprintf("%s is left as it is: %v", files[i].Path, obstacle))
+		}
+	}
+	return measured, stats[:len(measured)], nil
 }

@@ -92,6 +92,9 @@ func (f *PlanFile) inspect(ctx context.Context, t table.Table) (map[string]bool,
 	if err := snapshot.Permit(ctx, table.Compact); err != nil {
 		return nil, err
 	}
+	if err := f.checkDefaults(ctx, snapshot); err != nil {
+		return nil, err
+	}
 	return liveNames(ctx, snapshot, &f.Plan)
 }
 

@@ -23,7 +23,8 @@ type bounds struct {
 
 // ordered reports whether Parquet statistics can describe the type.
 func ordered(t *schema.Type) bool {
-	return t.Annotation != schema.Int96 && t.Annotation != schema.Interval && t.Annotation != schema.Float16
+	return t.Annotation != schema.Int96 && t.Annotation != schema.Interval && t.Annotation != schema.Float16 &&
+		!t.Spatial()
 }
 
 // include widens the bounds by the values at index, or by all if index is nil.

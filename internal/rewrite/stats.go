@@ -2,7 +2,7 @@ package rewrite
 
 import (
 	"context"
-	"unsafe"
+	"slices"
 
 	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
@@ -25,6 +25,10 @@ func (e *Engine) Stats(ctx context.Context, layout *table.Layout, file table.Fil
 	totals := make([]columnTotals, len(projection.Leaves))
 	for leaf := range totals {
 		total, field := &totals[leaf], projection.Leaves[leaf].Field
+		// No format takes statistics of a variant's parts, which differ between files.
+		if slices.ContainsFunc(projection.Leaves[leaf].Steps, func(f *schema.Field) bool { return f.Kind == schema.Variant }) {
+			continue
+		}
 		if constant, found := file.Constants[field.ID]; found && binding.Stored(leaf) == nil {
 			*total = constantTotals(&field.Type, constant, f.Rows)
 			continue
@@ -54,15 +58,4 @@ func constantTotals(t *schema.Type, value []byte, rows int64) columnTotals {
 	total.bounds.include(t, &one, nil)
 	total.bounds.nans *= rows
 	return total
-}
-
-// projection is shared by all layouts that share their fields, as the jobs of one plan do.
-func (e *Engine) projection(layout *table.Layout) *parquet.Projection {
-	return shared(&e.projections, unsafe.SliceData(layout.Fields), func() *parquet.Projection { return newProjection(layout, layout.Fields) })
-}
-
-func newProjection(layout *table.Layout, fields []schema.Field) *parquet.Projection {
-	p := parquet.NewProjection(fields, layout.ByID)
-	p.Mapped = layout.Mapped
-	return p
 }

@@ -23,6 +23,7 @@ const (
 var supportedFeatures = []string{
 	"allowColumnDefaults", "appendOnly", "changeDataFeed", "checkConstraints", "checkpointProtection",
 	"clustering", "columnMapping", "deletionVectors", "domainMetadata", "generatedColumns",
+	"geospatial", "geospatial-dev",
 	"identityColumns", "inCommitTimestamp", "invariants", "materializePartitionColumns", "rowTracking",
 	"timestampNtz", "typeWidening", "typeWidening-preview", "v2Checkpoint", "vacuumProtocolCheck",
 	"variantShredding", "variantShredding-preview", "variantType", "variantType-preview",
@@ -192,6 +193,9 @@ func (d *definition) checkRowRules() error {
 		{"delta.invariants", "has an invariant (invariants)"},
 		{"delta.generationExpression", "is generated (generatedColumns)"},
 		{"delta.identity.start", "is an identity column (identityColumns)"},
+	}
+	if schema.Any(d.fields, (*schema.Field).Spatial) {
+		return errors.New("it has a geometry or geography column (geospatial), whose values Desilt cannot check")
 	}
 	for _, column := range d.columns {
 		if limited, found := column.metadata[charTypeKey].(string); found && !charType.MatchString(limited) {

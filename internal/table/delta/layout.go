@@ -19,6 +19,7 @@ func (s *snapshot) Layout(context.Context) (*table.Layout, error) {
 	layout := s.appendLayout()
 	// NOT NULL binds writers, but files need not say so, and Spark's do not.
 	layout.Fields = optional(layout.Fields, false)
+	s.describeOldFiles(layout)
 	if s.preservesRowIDs() {
 		layout.RowID, layout.RowVersion = s.property(rowIDProperty), s.property(rowVersionProperty)
 		long := primitiveTypes["long"]

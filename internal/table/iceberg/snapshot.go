@@ -83,6 +83,9 @@ func (s *snapshot) obstacle(operation table.Operation) string {
 			return "the partition transform " + spec.Unknown[0] + " is not supported" + elsewhere
 		}
 	}
+	if operation == table.Append && schema.Any(s.Schema.Columns, (*schema.Field).Spatial) {
+		return "it has a geometry or geography column, whose values Desilt cannot check" + elsewhere
+	}
 	switch operation {
 	case table.Vacuum:
 		if gc, set := s.Properties["gc.enabled"]; set && !strings.EqualFold(gc, "true") {
@@ -104,6 +107,9 @@ func (s *snapshot) obstacle(operation table.Operation) string {
 
 func (s *snapshot) Layout(context.Context) (*table.Layout, error) {
 	layout := s.newRowsLayout()
+	layout.LastID = s.LastColumnID
+	layout.Dropped = s.DroppedNames()
+	layout.Shredded = s.Version >= 3
 	if s.Version >= 3 {
 		layout.Fields = append(layout.Fields, lineageColumns...)
 		layout.RowID, layout.RowVersion = lineageColumns[0].Name, lineageColumns[1].Name
