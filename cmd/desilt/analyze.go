@@ -29,6 +29,8 @@ func newAnalyzeCommand(a *app) *cobra.Command {
 
 func printAnalysis(p *page, r *desilt.AnalyzeResult) {
 	switch files := units.Plural(r.FilesAnalyzed, "file") + " (" + units.FormatSize(r.BytesAnalyzed) + ")"; {
+	case r.FilesAnalyzed == 0 && len(r.Notes) > 0:
+		p.line("Added no statistics to %s.", r.Table)
 	case r.FilesAnalyzed == 0:
 		p.line("Every file of %s has its statistics.", r.Table)
 	case r.DryRun:
@@ -36,5 +38,6 @@ func printAnalysis(p *page, r *desilt.AnalyzeResult) {
 	default:
 		p.styled(p.good, "Added statistics to %s of %s, now at version %s.", files, r.Table, r.Version)
 	}
+	printNotes(p, r.Notes)
 	printRequests(p, r.Requests)
 }

@@ -208,7 +208,7 @@ def test_rewrite_manifests_merges_them_and_keeps_every_entry(desilt, subject):
         ("version 4", lambda metadata: metadata.update({"format-version": 4})),
         ("encryption", lambda metadata: metadata["properties"].update({"encryption.key-id": "k"})),
         ("zorder", lambda m: m["partition-specs"][-1]["fields"][0].update(transform="zorder")),
-        ("geometry", lambda m: m["schemas"][0]["fields"][2].update(type="geometry(srid:4326)")),
+        ("raster", lambda m: m["schemas"][0]["fields"][2].update(type="raster")),
     ],
 )
 def test_unknown_features_are_refused_by_name(desilt, subject, word, edit):

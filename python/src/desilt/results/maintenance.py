@@ -114,6 +114,7 @@ class Analysis:
     files_analyzed: int
     bytes_analyzed: int
     files_changed: int
+    notes: list[str]
     dry_run: bool
     requests: Requests | None
 
