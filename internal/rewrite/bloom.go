@@ -18,11 +18,12 @@ type bloomHashes struct {
 	// wanted takes effect with the next chunk, since a filter must cover all of one.
 	wanted, collecting bool
 	hashes             []uint64
+	decimal            byteDecimal
 }
 
 func (b *bloomHashes) add(values *column.Values) {
 	for i := 0; b.collecting && i < values.Len(); i++ {
-		b.hashes = append(b.hashes, xxhash.Sum64(values.At(i)))
+		b.hashes = append(b.hashes, xxhash.Sum64(b.decimal.converted(values.At(i))))
 	}
 }
 

@@ -6,18 +6,9 @@ import (
 
 	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/hints"
 	"github.com/desilt/desilt/internal/schema"
 )
-
-// The footer keys from which Spark tells whether a file uses its old hybrid calendar.
-const (
-	sparkVersion        = "org.apache.spark.version"
-	sparkLegacyDateTime = "org.apache.spark.legacyDateTime"
-	sparkLegacyInt96    = "org.apache.spark.legacyINT96"
-	sparkTimeZone       = "org.apache.spark.timeZone"
-)
-
-var calendarKeys = []string{sparkVersion, sparkLegacyDateTime, sparkLegacyInt96, sparkTimeZone}
 
 // The calendars agree on dates from 1582-10-15 and on instants from 1900.
 const (
@@ -33,16 +24,16 @@ type calendar struct {
 }
 
 func calendarOf(keyValues map[string]string) calendar {
-	version, declared := keyValues[sparkVersion]
+	version, declared := keyValues[hints.SparkVersion]
 	if !declared {
 		return calendar{}
 	}
-	_, dates := keyValues[sparkLegacyDateTime]
-	_, int96 := keyValues[sparkLegacyInt96]
+	_, dates := keyValues[hints.SparkLegacyDateTime]
+	_, int96 := keyValues[hints.SparkLegacyInt96]
 	// Spark compares versions as strings too.
 	c := calendar{declared: true, legacyDates: dates || version < "3.0.0", legacyInt96: int96 || version < "3.1.0"}
 	if c.legacy() {
-		c.zone = keyValues[sparkTimeZone]
+		c.zone = keyValues[hints.SparkTimeZone]
 	}
 	return c
 }

@@ -44,6 +44,7 @@ type chunkWriter struct {
 	present    int
 	coded      codedValues
 	plain      plainValues
+	decimal    byteDecimal
 	// ratio is how the last chunk compressed, to size what is not compressed yet.
 	ratio float64
 
@@ -68,7 +69,14 @@ func (c *chunkWriter) add(v *column.Vector) error {
 		c.coding = c.coded.begin()
 		c.plain.bloom.collecting = c.plain.bloom.wanted && c.leaf.Field.Kind != schema.Boolean
 	}
-	for c.rest.Set(v); c.rest.Entries > 0; {
+	c.rest.Set(v)
+	if c.coded.fixed() {
+		c.rest.Sole = false // The dictionary already holds the values.
+	}
+	if c.decimal.applies() {
+		c.rest.Block = column.Block{}
+	}
+	for c.rest.Entries > 0 {
 		c.rest.Take(&c.head, c.entriesThatFit(&c.rest), c.leaf.MaxDef)
 		if err := c.addToPage(&c.head); err != nil {
 			return err
@@ -139,7 +147,9 @@ func (c *chunkWriter) flushPage() error {
 		p.encoding = format.RLEDictionary
 		raw, err = c.coded.flush(raw, p)
 	} else {
+		valuesAt := len(raw)
 		raw, blocks, err = c.plain.flush(raw, p)
+		raw = raw[:valuesAt+len(c.decimal.convert(raw[valuesAt:]))]
 	}
 	c.bounds.merge(&c.leaf.Field.Type, &p.bounds)
 	p.bounds.shorten(&c.leaf.Field.Type)
@@ -170,7 +180,8 @@ func (c *chunkWriter) size() int64 {
 		sealed += p.size()
 	}
 	raw := len(c.plain.pending.Data) + len(c.levels.def)/8 + len(c.levels.rep)/8 + len(c.coded.ids)*c.coded.bitWidth()/8
-	if c.coding || c.codedPages > 0 {
+	// Categories are left out, or long ones would end each row group at once.
+	if (c.coding || c.codedPages > 0) && !c.coded.fixed() {
 		raw += len(c.coded.dictionary.Values.Data)
 	}
 	return int64(sealed) + int64(c.ratio*float64(raw))
@@ -182,6 +193,8 @@ type encodedChunk struct {
 	pages  []*page
 	bounds bounds
 	bloom  []byte
+	// decimal is still to be applied to the bounds.
+	decimal byteDecimal
 }
 
 // finish ends the chunk. Its pages may still be being sealed.
@@ -192,12 +205,13 @@ func (c *chunkWriter) finish(full bool) (encodedChunk, error) {
 	if c.codedPages > 0 {
 		values := &c.coded.dictionary.Values
 		dictionary := &page{dictionary: true, entries: values.Len(), width: values.Width}
-		c.style.seal(dictionary, append(pool.Get(len(values.Data))[:0], values.Data...), blockRun{})
+		raw := append(pool.Get(len(values.Data))[:0], values.Data...)
+		c.style.seal(dictionary, c.decimal.convert(raw), blockRun{})
 		pages = append([]*page{dictionary}, pages...)
 		c.plain.bloom.add(values)
 	}
 	filter, filterErr := c.plain.bloom.finish()
-	chunk := encodedChunk{pages, c.bounds, filter}
+	chunk := encodedChunk{pages, c.bounds, filter, c.decimal}
 	c.pages, c.bounds, c.codedPages, c.coding = nil, bounds{}, 0, false
 	return chunk, cmp.Or(err, filterErr)
 }

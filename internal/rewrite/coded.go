@@ -26,6 +26,10 @@ type codedValues struct {
 	encoded int
 	// skips is shared by all writers of the column, so that one's finding spares the others.
 	skips *atomic.Int32
+	// categories, if there are any, begin the dictionary of every chunk, and include all the column's values.
+	categories column.Values
+	// forbidden means that the column must have no dictionary.
+	forbidden bool
 
 	used     []uint8
 	distinct []int32
@@ -36,13 +40,21 @@ type codedValues struct {
 func (c *codedValues) begin() bool {
 	c.encoded = 0
 	c.dictionary.Values.Reset(c.kind.Width())
-	if c.kind.Kind == schema.Boolean || c.skips.Load() > 0 && c.skips.Add(-1) >= 0 {
+	if c.fixed() {
+		c.dictionary.Reset(c.kind.Width())
+		c.dictionary.Encode(make([]int32, c.categories.Len()), &column.Vector{Values: &c.categories})
+		return true
+	}
+	if c.kind.Kind == schema.Boolean || c.forbidden || c.skips.Load() > 0 && c.skips.Add(-1) >= 0 {
 		c.dictionary.Release()
 		return false
 	}
 	c.dictionary.Reset(c.kind.Width())
 	return true
 }
+
+// fixed reports whether the dictionary is given, and must be written whatever it saves.
+func (c *codedValues) fixed() bool { return len(c.categories.Data) > 0 }
 
 func (c *codedValues) add(v *column.Vector, present int) {
 	c.dictionary.Encode(column.Extend(&c.ids, present), v)
@@ -53,6 +65,9 @@ func (c *codedValues) bitWidth() int { return bits.Len(uint(max(1, c.dictionary.
 
 // outgrown reports whether the chunk should go on in PLAIN. Past patience bytes, a dictionary with hardly any repeats is given up.
 func (c *codedValues) outgrown(patience int) bool {
+	if c.fixed() {
+		return false
+	}
 	size := len(c.dictionary.Values.Data)
 	return size > maxDictionaryBytes || size > patience && 10*c.dictionary.Values.Len() > 9*c.encoded
 }
@@ -61,7 +76,7 @@ func (c *codedValues) outgrown(patience int) bool {
 func (c *codedValues) useless() bool {
 	size := float64(len(c.dictionary.Values.Data))
 	plain := size / float64(max(1, c.dictionary.Values.Len())) * float64(c.encoded)
-	return size+float64(c.encoded*c.bitWidth()/8) >= 0.9*plain
+	return !c.fixed() && size+float64(c.encoded*c.bitWidth()/8) >= 0.9*plain
 }
 
 // flush appends the page's ids to its levels.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/desilt/desilt/internal/codec"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/hints"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
@@ -63,6 +64,8 @@ type Job struct {
 	// TargetSize and MaxRows bound each output. Zero means no bound.
 	TargetSize, MaxRows int64
 	Order               table.Order
+	// WholeTable means that the table has no files but the inputs, so no other has to match the outputs.
+	WholeTable bool
 	// Reconsider, if set, is asked which of some inputs are still worth rewriting once they prove unlike the others.
 	Reconsider func(inputs []table.File) []table.File
 	// Deleted is called, concurrently, for each input that has Deletes.
@@ -138,7 +141,7 @@ func (e *Engine) writerSpec(job *Job, fields []schema.Field, inputCodec codec.Co
 		fields: fields, codec: inputCodec, targetSize: job.TargetSize, maxRows: job.MaxRows,
 		groupBytes: e.groupBytes(), batchBytes: e.batchBytes(), workers: e.cores,
 		pageBytes: min(1<<20, max(32<<10, share/8)), patience: max(32<<10, share/4),
-		keyValues: func() map[string]string { return nil },
+		createdBy: hints.CreatedBy, keyValues: func(int64, int64) map[string]string { return nil },
 	}, err
 }
 

@@ -38,7 +38,6 @@ func mergeFields(a, b []schema.Field) ([]schema.Field, error) {
 
 func mergeField(a, b schema.Field) (_ schema.Field, err error) {
 	a.Required = a.Required && b.Required
-	instants := a.Kind == schema.Timestamp && b.Kind == schema.Timestamp && a.UTC && b.UTC
 	switch {
 	case a.ID != b.ID:
 		err = fmt.Errorf("column %s has the field ids %d and %d", a.Name, a.ID, b.ID)
@@ -47,24 +46,16 @@ func mergeField(a, b schema.Field) (_ schema.Field, err error) {
 		a.Type = b.Type
 	case a.Kind == b.Kind && a.Kind == schema.Struct:
 		a.Fields, err = mergeFields(a.Fields, b.Fields)
-	case a.Kind == b.Kind && a.Nested():
+	case a.Kind == b.Kind && a.Nested() && a.Annotation == b.Annotation:
 		a.Fields = slices.Clone(a.Fields)
 		for i := 0; i < len(a.Fields) && err == nil; i++ {
 			a.Fields[i], err = mergeField(a.Fields[i], b.Fields[i])
 		}
 	case parquet.SameType(&a.Type, &b.Type):
-	case instants && a.Annotation == schema.Int96 && b.Unit == schema.Micros:
-		a.Type = b.Type
-	case instants && b.Annotation == schema.Int96 && a.Unit == schema.Micros:
 	default:
 		err = fmt.Errorf("column %s is both %s and %s", a.Name, a.Describe(), b.Describe())
 	}
 	return a, err
-}
-
-// anyField reports whether a field at any depth passes the test.
-func anyField(fields []schema.Field, test func(*schema.Field) bool) bool {
-	return slices.ContainsFunc(fields, func(f schema.Field) bool { return test(&f) || anyField(f.Fields, test) })
 }
 
 // withInt96 returns the schema with every instant stored as INT96.

@@ -18,9 +18,9 @@ const maxChunkBoundBytes = 4 << 10
 // fileSchema is the Parquet spelling of a schema.
 type fileSchema struct {
 	elements []format.SchemaElement
-	// types and paths describe each leaf.
-	types []format.Type
-	paths [][]string
+	// leaves has the place of each leaf in elements.
+	leaves []int
+	paths  [][]string
 	// annotateVariants follows the inputs, because older readers reject the annotation.
 	annotateVariants bool
 }
@@ -56,7 +56,11 @@ func (s *fileSchema) addField(field *schema.Field, path []string) (err error) {
 		e.RepetitionType.Set(format.Required)
 	}
 	repeated := format.SchemaElement{RepetitionType: thrift.New(format.Repeated)}
-	switch field.Kind {
+	kind := field.Kind
+	if field.Annotation == schema.KeySet {
+		kind = schema.Map
+	}
+	switch kind {
 	case schema.List:
 		e.LogicalType.Value, e.ConvertedType, repeated.Name = &format.ListType{}, thrift.New(deprecated.List), "list"
 	case schema.Map:
@@ -67,12 +71,22 @@ func (s *fileSchema) addField(field *schema.Field, path []string) (err error) {
 		}
 		return s.addGroup(e, parquet.Children(field), path)
 	default:
-		s.elements, s.types, s.paths = append(s.elements, e), append(s.types, e.Type.V), append(s.paths, path)
+		s.leaves = append(s.leaves, len(s.elements))
+		s.paths = append(s.paths, path)
+		s.elements = append(s.elements, e)
 		return nil
 	}
 	e.NumChildren.Set(1)
 	s.elements = append(s.elements, e)
 	return s.addGroup(repeated, parquet.Children(field), append(slices.Clip(path), repeated.Name))
+}
+
+func (s *fileSchema) physicalType(leaf int) format.Type { return s.elements[s.leaves[leaf]].Type.V }
+
+func (s *fileSchema) storeAsBytes(leaf, length int) {
+	e := &s.elements[s.leaves[leaf]]
+	e.Type.Set(format.FixedLenByteArray)
+	e.TypeLength.Set(int32(length))
 }
 
 // chunkSummary is all that the footer and the page indexes say of a chunk.
@@ -95,7 +109,7 @@ func summarize(kind *schema.Type, chunk *encodedChunk, offset int64) (*chunkSumm
 		if at := offset + s.TotalCompressedSize; p.dictionary {
 			s.DictionaryPageOffset = at
 		} else {
-			s.addDataPage(p, at)
+			s.addDataPage(p, at, chunk.decimal)
 		}
 		s.TotalCompressedSize += int64(p.size())
 		s.TotalUncompressedSize += int64(p.rawSize)
@@ -105,12 +119,14 @@ func summarize(kind *schema.Type, chunk *encodedChunk, offset int64) (*chunkSumm
 	if b := &chunk.bounds; b.nans > 0 || !ordered(kind) {
 		s.ranges = nil
 	} else if max(len(b.min), len(b.max)) <= maxChunkBoundBytes {
-		s.Statistics.MinValue, s.Statistics.MaxValue = b.ends()
+		s.Statistics.MinValue, s.Statistics.MaxValue = b.footerEnds(kind)
+		s.Statistics.MinValue = chunk.decimal.converted(s.Statistics.MinValue)
+		s.Statistics.MaxValue = chunk.decimal.converted(s.Statistics.MaxValue)
 	}
 	return s, nil
 }
 
-func (s *chunkSummary) addDataPage(p *page, offset int64) {
+func (s *chunkSummary) addDataPage(p *page, offset int64, decimal byteDecimal) {
 	s.offsets.PageLocations = append(s.offsets.PageLocations,
 		format.PageLocation{Offset: offset, CompressedPageSize: int32(p.size()), FirstRowIndex: s.rows})
 	s.rows += int64(p.rows)
@@ -118,7 +134,8 @@ func (s *chunkSummary) addDataPage(p *page, offset int64) {
 	s.Statistics.NullCount += int64(p.nulls)
 	s.ranges.NullPages = append(s.ranges.NullPages, p.nulls == p.entries)
 	s.ranges.NullCounts = append(s.ranges.NullCounts, int64(p.nulls))
-	s.ranges.MinValues, s.ranges.MaxValues = append(s.ranges.MinValues, p.bounds.min), append(s.ranges.MaxValues, p.bounds.max)
+	s.ranges.MinValues = append(s.ranges.MinValues, decimal.converted(p.bounds.min))
+	s.ranges.MaxValues = append(s.ranges.MaxValues, decimal.converted(p.bounds.max))
 }
 
 func (s *chunkSummary) countEncoding(p *page) {

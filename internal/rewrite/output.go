@@ -15,9 +15,6 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// createdBy follows the pattern that Java readers must be able to parse before they trust statistics.
-const createdBy = "desilt version 1.0.0 (build go)"
-
 // outputFile lays out one Parquet file. Its methods say what to write, and the caller writes it.
 type outputFile struct {
 	table.NewFile
@@ -37,11 +34,17 @@ type columnTotals struct {
 	values, nulls, stored int64
 }
 
+// begin returns the first bytes of the file.
+func (o *outputFile) begin() []byte {
+	o.totals = make([]columnTotals, len(o.leaves))
+	return []byte(parquet.Magic)
+}
+
 // addRowGroup returns the bytes to write next, which are from the pool.
 func (o *outputFile) addRowGroup(columns []encodedChunk, rows int64) (pieces [][]byte, err error) {
 	if o.Size == 0 {
-		pieces, o.Size = [][]byte{[]byte(parquet.Magic)}, int64(len(parquet.Magic))
-		o.totals = make([]columnTotals, len(o.leaves))
+		pieces = [][]byte{o.begin()}
+		o.Size = int64(len(parquet.Magic))
 	}
 	group := format.RowGroup{NumRows: rows, FileOffset: o.Size, Ordinal: int16(len(o.groups))}
 	chunks := make([]*chunkSummary, len(columns))
@@ -54,7 +57,7 @@ func (o *outputFile) addRowGroup(columns []encodedChunk, rows int64) (pieces [][
 		if chunk.rows != rows {
 			return nil, fmt.Errorf("column %v of %s would hold %d rows instead of %d", o.leaves[i].Path, o.Path, chunk.rows, rows)
 		}
-		chunk.Type, chunk.PathInSchema, chunk.Codec = o.schema.types[i], o.schema.paths[i], o.codec
+		chunk.Type, chunk.PathInSchema, chunk.Codec = o.schema.physicalType(i), o.schema.paths[i], o.codec
 		for _, p := range pages {
 			pieces = append(pieces, p.data, p.blocks)
 		}
@@ -79,7 +82,10 @@ func (o *outputFile) addRowGroup(columns []encodedChunk, rows int64) (pieces [][
 }
 
 // finish returns the page indexes and the footer.
-func (o *outputFile) finish(keyValues map[string]string) (tail []byte, err error) {
+func (o *outputFile) finish(createdBy string, keyValues map[string]string) (tail []byte, err error) {
+	if o.Size == 0 {
+		tail = o.begin()
+	}
 	place := func(index any) (offset int64, length int32) {
 		encoded, problem := marshal(index)
 		if problem != nil {

@@ -27,7 +27,7 @@ func (e *Engine) Run(ctx context.Context, job Job) (Result, error) {
 	}
 	defer e.budget.Release(r.memory)
 	if err = r.rewrite(ctx, nil); errors.Is(err, errMixed) {
-		err = r.rewriteCohorts(ctx)
+		err = r.rewriteGroups(ctx)
 	}
 	if err != nil {
 		discard(ctx, e.store, result.Added)
@@ -59,34 +59,35 @@ func (r *run) report(files int, bytes int64) {
 	}
 }
 
-func (r *run) rewriteCohorts(ctx context.Context) error {
-	cohorts, notes, err := r.survey(ctx, r.job)
+func (r *run) rewriteGroups(ctx context.Context) error {
+	groups, notes, err := r.survey(ctx, r.job)
 	r.result.Notes = notes
-	for _, c := range cohorts {
+	for _, g := range groups {
 		if r.job.Reconsider != nil {
-			c.inputs = r.job.Reconsider(c.inputs)
+			g.inputs = r.job.Reconsider(g.inputs)
 		}
-		if err == nil && len(c.inputs) > 0 {
-			err = r.rewrite(ctx, c)
+		if err == nil && len(g.inputs) > 0 {
+			err = r.rewrite(ctx, g)
 		}
 	}
 	return err
 }
 
-// rewrite merges a cohort, or with none, all inputs on the guess that they are like the first.
-func (r *run) rewrite(ctx context.Context, c *cohort) (err error) {
-	guessed := c == nil
+// rewrite merges a group, or with none, all inputs on the guess that they are like the first.
+func (r *run) rewrite(ctx context.Context, g *mergeGroup) (err error) {
+	guessed := g == nil
 	if guessed {
-		if c, err = r.guessCohort(ctx); err != nil {
+		if g, err = r.guessGroup(ctx); err != nil {
 			return err
 		}
 	}
 	before := r.done
-	err = r.attempt(ctx, c, guessed, c.dating.int96)
+	// A folder's timestamps keep the form that they have.
+	err = r.attempt(ctx, g, guessed, g.dating.int96 && g.footer == nil)
 	// INT96 keeps the nanoseconds that the table's own type would drop.
-	if errors.Is(err, parquet.ErrTooPrecise) && !c.dating.split() {
+	if errors.Is(err, parquet.ErrTooPrecise) && !g.dating.split() {
 		r.done = before
-		err = r.attempt(ctx, c, guessed, true)
+		err = r.attempt(ctx, g, guessed, true)
 	}
 	if err != nil {
 		r.done = before
@@ -94,64 +95,60 @@ func (r *run) rewrite(ctx context.Context, c *cohort) (err error) {
 	return err
 }
 
-// guessCohort opens the first input, and keeps it for the loader so that it is fetched once.
-func (r *run) guessCohort(ctx context.Context) (c *cohort, err error) {
-	n := &inspector{layout: r.job.Layout, projection: r.projection(r.job.Layout)}
+// guessGroup opens the first input, and keeps it for the loader so that it is fetched once.
+func (r *run) guessGroup(ctx context.Context) (g *mergeGroup, err error) {
+	n := &inspector{job: r.job, projection: r.projection(r.job.Layout)}
 	first := input{File: &r.job.Inputs[0]}
-	err = r.open(ctx, &first, opening{prepare: func(_ context.Context, in *input) error {
-		t, err := n.inspect(in)
-		if errors.Is(err, parquet.ErrShredded) {
-			return errMixed
-		} else if err != nil {
-			return err
+	err = r.open(ctx, &first, opening{prepare: func(ctx context.Context, in *input) (err error) {
+		if g, _, err = n.describe(ctx, in); err != nil {
+			return n.mixedIfUnfit(err)
 		}
-		c = n.found(in, t)
-		c.inputs, c.opened = r.job.Inputs, in.data
-		if _, err := mergeFields(nil, c.fields); err != nil {
-			return errMixed
-		}
+		g.inputs = r.job.Inputs
+		g.opened = in.data
 		return nil
 	}})
-	return c, err
+	return g, err
 }
 
-func (r *run) attempt(ctx context.Context, c *cohort, guessed, int96 bool) error {
-	fields := c.fields
+func (r *run) attempt(ctx context.Context, g *mergeGroup, guessed, int96 bool) error {
+	fields := g.fields
 	if int96 {
 		fields = withInt96(fields)
 	}
+	fields = g.key.shredding.Apply(fields)
 	projection := r.projection(r.job.Layout)
-	if int96 || len(r.job.Layout.Fields) == 0 {
+	if int96 || g.footer != nil || g.key.shredding != "" {
 		projection = newProjection(r.job.Layout, fields)
 	}
-	n := &inspector{layout: r.job.Layout, projection: projection}
+	n := &inspector{job: r.job, projection: projection}
 	prepare := func(ctx context.Context, in *input) (err error) {
 		if guessed {
-			err = n.admit(ctx, c, in)
+			err = n.admit(ctx, g, in)
 		} else {
-			_, err = n.inspect(in)
+			in.binding, err = projection.Bind(in.data)
 		}
 		if err != nil {
 			return err
 		}
 		return r.findDeleted(ctx, in)
 	}
-	l := r.startLoader(ctx, c.inputs, opening{first: c.opened, prepare: prepare})
-	src := newInputSource(l, projection, r.job.Layout, c.inputs)
+	l := r.startLoader(ctx, g.inputs, opening{first: g.opened, prepare: prepare})
+	src := newInputSource(l, projection, r.job.Layout, g.inputs)
 	defer src.close()
-	c.opened = nil
-	spec, err := r.writerSpec(r.job, fields, c.codec)
+	g.opened = nil
+	spec, err := r.writerSpec(r.job, fields, g.codec)
 	if err != nil {
 		return err
 	}
-	t := &tally{run: r, keys: newFooterKeys(c, n.mergesSchemas())}
-	spec.annotateVariants, spec.keyValues, spec.flushed = c.annotateVariants, func() map[string]string { return t.keys }, r.started
-	if r.remote() && slices.ContainsFunc(c.inputs, func(f table.File) bool { return f.Size > parquet.WholeFileLimit }) {
+	g.shape(&spec)
+	spec.flushed = r.started
+	t := &tally{run: r}
+	if r.remote() && slices.ContainsFunc(g.inputs, func(f table.File) bool { return f.Size > parquet.WholeFileLimit }) {
 		spec.workers = 4 * r.cores // they wait for ranged reads
 	}
-	added, err := r.write(ctx, spec, src, c.inputs, t)
+	added, err := r.write(ctx, spec, src, g.inputs, t)
 	if err == nil {
-		r.result.Removed, r.result.Added = append(r.result.Removed, c.inputs...), append(r.result.Added, added...)
+		r.result.Removed, r.result.Added = append(r.result.Removed, g.inputs...), append(r.result.Added, added...)
 		r.result.Rows, r.result.LostVOrder = r.result.Rows+t.rows, r.result.LostVOrder+t.lostVOrder
 	}
 	return err
@@ -185,6 +182,12 @@ func (r *run) write(ctx context.Context, spec writerSpec, src *inputSource, inpu
 	}
 	if err = cmp.Or(err, t.check(len(inputs))); err != nil {
 		return nil, err
+	}
+	// A folder's schema is only in its files, so it keeps one even without rows.
+	if len(r.job.Layout.Fields) == 0 && t.rows == 0 {
+		if err := w.openFile(); err != nil {
+			return nil, err
+		}
 	}
 	r.yieldCore()
 	return w.Close()

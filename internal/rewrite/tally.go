@@ -6,14 +6,12 @@ import "fmt"
 type tally struct {
 	run    *run
 	writer *Writer
-	keys   footerKeys
 	// rows counts live rows by the inputs' footers, apart from those that are read.
 	rows               int64
 	inputs, lostVOrder int
 }
 
 func (t *tally) enter(in *input) {
-	t.keys.narrow(in.data.KeyValues)
 	t.writer.inheritBloomFilters(in)
 	if t.inputs, t.rows = t.inputs+1, t.rows+in.data.Rows; in.deleted != nil {
 		t.rows -= int64(in.deleted.GetCardinality())

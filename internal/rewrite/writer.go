@@ -11,6 +11,7 @@ import (
 	"github.com/desilt/desilt/internal/codec"
 	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/hints"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
@@ -47,7 +48,11 @@ type writerSpec struct {
 	pageBytes, patience    int
 	workers                int
 	// keyValues is asked for the footer's keys when a file ends.
-	keyValues func() map[string]string
+	keyValues func(firstRow, rows int64) map[string]string
+	createdBy string
+	// byteDecimals and categories keep the form of a folder's columns.
+	byteDecimals leafSet
+	categories   *hints.Categories
 	// flushed, if set, is told of each row group.
 	flushed func()
 }
@@ -62,7 +67,16 @@ func (e *Engine) newWriter(ctx context.Context, spec writerSpec) (*Writer, error
 	w.style = &pageStyle{codec: spec.codec, pageBytes: spec.pageBytes, pageRows: min(spec.pageBytes/4, 1<<16), patience: spec.patience, sealers: e.sealers}
 	w.crew = newCrew(len(w.leaves), spec.workers)
 	for i := range w.leaves {
-		w.columns = append(w.columns, newChunkWriter(&w.leaves[i], w.style, e.dictionarySkips(&w.leaves[i])))
+		leaf := &w.leaves[i]
+		c := newChunkWriter(leaf, w.style, e.dictionarySkips(leaf))
+		if list := spec.categories.Of(leaf.Path); list != nil {
+			c.keepCategories(list)
+		}
+		if spec.byteDecimals[leafKey(leaf.Path)] {
+			c.storeAsBytes()
+			fileSchema.storeAsBytes(i, c.decimal.to)
+		}
+		w.columns = append(w.columns, c)
 	}
 	return w, nil
 }
@@ -153,7 +167,7 @@ func (w *Writer) finishFile() error {
 	if w.file = nil; file == nil {
 		return nil
 	}
-	tail, err := file.finish(w.spec.keyValues())
+	tail, err := file.finish(w.spec.createdBy, w.spec.keyValues(w.rows-file.Rows, file.Rows))
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@
 import itertools
 
 import duckdb
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -39,7 +40,7 @@ def waits(root):
 
 CASES = {
     "no unit, then two": ([part(pa.int64()), part(SECONDS), part(MILLIS)], 3),
-    "schemas that each add a column": ([part(SECONDS, a=1), part(SECONDS, b=1)], 2),
+    "schemas that each add a column": ([part(SECONDS, a=1), part(SECONDS, b=1)], 1),
     "a schema that grows": ([part(SECONDS), part(SECONDS, a=1), part(SECONDS, a=2)], 1),
     "a column that comes later": ([pa.table({"a": [1]}), part(SECONDS, a=1), part(MILLIS, a=1)], 2),
     "units swapped within a struct": (
@@ -71,16 +72,17 @@ def test_values_that_only_arrow_explains_keep_their_meaning(desilt, tmp_path, ca
 
 @pytest.mark.parametrize("order", [["--sort", "id"], ["--zorder", "id, x"]])
 def test_a_file_that_is_left_alone_does_not_unsettle_the_ordered_ones(desilt, tmp_path, order):
-    def write(name, rows, more=""):
-        query = f"select range as id, hash(range) as x {more} from range({rows})"
+    def write(name, rows):
+        query = f"select range as id, hash(range) as x from range({rows})"
         duckdb.execute(f"copy ({query}) to '{root}/{name}.parquet'")
 
     (root := tmp_path / "t").mkdir()
     write("a", 2000)
     write("b", 2000)
-    write("shredded", 9000, ", {'n': range}::variant as v")
+    numbered = pd.DataFrame({"id": range(9000), "x": range(9000)}).rename_axis("line")
+    numbered.to_parquet(root / "numbered.parquet")
     first = desilt("compact", root, "--in-place", *order)
-    assert first["rows"] == 4000 and "shredded" in " ".join(first["notes"])
+    assert first["rows"] == 4000 and "numbered.parquet is left" in " ".join(first["notes"])
 
     assert desilt("compact", root, "--in-place", *order)["files_removed"] == 0
     write("crumb", 10)

@@ -118,8 +118,11 @@ def test_c3_int96_of_years_1_and_9999_beside_int64(desilt, spark, tmp_path):
     before = spark_delta_rows(spark, root)
     desilt("compact", root)
 
-    for [output] in [live_files(root), (tmp_path / "copy").glob("*.parquet")]:
-        assert bag(pq.read_table(output)["at"].cast("int64").to_pylist()) == expected
+    # A folder keeps the two forms apart, since Hive reads them differently.
+    for outputs, count in [(live_files(root), 1), (list((tmp_path / "copy").glob("*.parquet")), 2)]:
+        tables = [pq.read_table(path, coerce_int96_timestamp_unit="us") for path in outputs]
+        assert len(tables) == count
+        assert bag(n for t in tables for n in t["at"].cast("int64").to_pylist()) == expected
     assert spark_delta_rows(spark, root) == before
 
 
