@@ -17,6 +17,7 @@ import (
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/survey"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/sweep"
 	"github.com/desilt/desilt/internal/units"
 )
 
@@ -106,6 +107,9 @@ func (o AutoOptions) service(settings auto.Settings, access lake.Options, result
 		Settings: settings, DryRun: o.DryRun, Now: time.Now, Engine: engine, Rewrite: compact.Execute,
 		Find: func(ctx context.Context, visit lake.Visit) error {
 			return lake.Discover(ctx, settings.Roots, access, visit)
+		},
+		Claims: func(ctx context.Context, progress func()) (*sweep.Claims, error) {
+			return lake.Claims(ctx, settings.Roots, access, progress)
 		},
 		OpenInPlace: func(ctx context.Context, name string) (table.Table, error) { return lake.Open(ctx, name, inPlace) },
 		Decided: func(d Decision) {

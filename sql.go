@@ -14,8 +14,9 @@ import (
 type SQLOptions struct {
 	Access
 	Resources
-	// AllowShortRetention is as in VacuumOptions.
+	// AllowShortRetention and UnknownFiles are as in VacuumOptions.
 	AllowShortRetention bool
+	UnknownFiles        bool
 	DryRun              bool
 	Progress            func(Progress)
 }
@@ -51,7 +52,10 @@ func SQL(ctx context.Context, text string, options SQLOptions) (any, error) {
 	}
 	o := options
 	o.DryRun = o.DryRun || s.DryRun
-	sweeper := VacuumOptions{Access: o.Access, AllowShortRetention: o.AllowShortRetention, DryRun: o.DryRun, Progress: o.Progress}
+	sweeper := VacuumOptions{
+		Access: o.Access, AllowShortRetention: o.AllowShortRetention, UnknownFiles: o.UnknownFiles,
+		DryRun: o.DryRun, Progress: o.Progress,
+	}
 	switch action := s.Action.(type) {
 	case statement.Optimize:
 		compactor := CompactOptions{Access: o.Access, Resources: o.Resources, DryRun: o.DryRun, Progress: o.Progress}
@@ -94,6 +98,7 @@ func (o SQLOptions) planExpiry(ctx context.Context, t table.Table, action any) (
 	}
 	if request, ok := action.(table.OrphanRequest); ok {
 		request.AllowShort = o.AllowShortRetention
+		request.UnknownFiles = o.UnknownFiles
 		return expirer.PlanOrphans(ctx, request)
 	}
 	return expirer.PlanExpiry(ctx, action.(table.ExpiryRequest))

@@ -21,14 +21,20 @@ type VacuumOptions struct {
 	// AllowShortRetention permits less than the table's own retention, which
 	// breaks readers and writers that have been running for longer.
 	AllowShortRetention bool
-	DryRun              bool
-	Progress            func(Progress)
+	// UnknownFiles also deletes the old files that are not recognised as the table's, as Spark does.
+	UnknownFiles bool
+	DryRun       bool
+	Progress     func(Progress)
 }
 
 // VacuumResult is what a vacuum deleted or, in a dry run, would delete.
 type VacuumResult struct {
 	Table string `json:"table"`
 	vacuum.Result
+	// UnknownFiles counts the old files that stay because they are not recognised as the table's.
+	UnknownFiles     int64    `json:"unknown_files"`
+	UnknownBytes     int64    `json:"unknown_bytes"`
+	UnknownExamples  []string `json:"unknown_examples,omitempty"`
 	RetentionSeconds float64  `json:"retention_seconds"`
 	Notes            []string `json:"notes,omitempty"`
 	DryRun           bool     `json:"dry_run"`
@@ -37,10 +43,13 @@ type VacuumResult struct {
 	Requests *Requests `json:"requests,omitempty"`
 }
 
-// Vacuum deletes the files that no reader within the retention needs. Unless it
+// Vacuum deletes the table's own files that no reader within the retention needs. Unless it
 // knows every file that is still referenced, it deletes nothing.
 func Vacuum(ctx context.Context, name string, options VacuumOptions) (*VacuumResult, error) {
-	request := table.VacuumRequest{Now: time.Now(), Retain: options.Retain, AllowShort: options.AllowShortRetention}
+	request := table.VacuumRequest{
+		Now: time.Now(), Retain: options.Retain,
+		AllowShort: options.AllowShortRetention, UnknownFiles: options.UnknownFiles,
+	}
 	if !options.Before.IsZero() {
 		if options.Retain != nil {
 			return nil, failure.Usagef("give --retain or --before, not both")
@@ -65,7 +74,10 @@ func (o VacuumOptions) sweep(ctx context.Context, name string, makePlan func(tab
 	if err != nil {
 		return nil, err
 	}
-	result := &VacuumResult{Table: t.Name(), RetentionSeconds: plan.Retention.Seconds(), Notes: plan.Notes, DryRun: o.DryRun}
+	result := &VacuumResult{
+		Table: t.Name(), RetentionSeconds: plan.Retention.Seconds(), Notes: plan.Notes, DryRun: o.DryRun,
+		UnknownFiles: plan.Unknown.Files, UnknownBytes: plan.Unknown.Bytes, UnknownExamples: plan.Unknown.Examples,
+	}
 	if o.DryRun {
 		result.Result = vacuum.Preview(plan)
 		for _, entry := range slices.Concat(plan.Data, plan.Log) {

@@ -53,6 +53,7 @@ A table is delta.` + "`path`" + `, 'path', catalog.namespace.table, or a name fr
 	}
 	resourceFlags(cmd, &options.Resources)
 	shortRetentionFlag(cmd, &options.AllowShortRetention)
+	unknownFilesFlag(cmd, &options.UnknownFiles)
 	dryRunFlag(cmd, &options.DryRun)
 	return cmd
 }

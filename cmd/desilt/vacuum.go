@@ -18,8 +18,9 @@ func newVacuumCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "vacuum TABLE",
 		Short: "Delete the files that no reader needs",
-		Long: `Delete the files that left the table, or never joined it, before the retention
-began, and expired metadata. The retention is the table's own, 7 days by default.`,
+		Long: `Delete the files that left the table before the retention began, what its writers
+left behind before then, and expired metadata. Other files stay, and are reported.
+The retention is the table's own, 7 days by default.`,
 		Example: "  desilt vacuum s3://lake/sales --dry-run\n  desilt vacuum s3://lake/sales --retain 30d",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -39,6 +40,7 @@ began, and expired metadata. The retention is the table's own, 7 days by default
 		return err
 	})
 	shortRetentionFlag(cmd, &options.AllowShortRetention)
+	unknownFilesFlag(cmd, &options.UnknownFiles)
 	dryRunFlag(cmd, &options.DryRun)
 	return cmd
 }
@@ -46,6 +48,11 @@ began, and expired metadata. The retention is the table's own, 7 days by default
 func shortRetentionFlag(cmd *cobra.Command, target *bool) {
 	cmd.Flags().BoolVar(target, "allow-short-retention", false,
 		"permit less than the table's own retention, which breaks longer-running readers and writers")
+}
+
+func unknownFilesFlag(cmd *cobra.Command, target *bool) {
+	cmd.Flags().BoolVar(target, "unknown-files", false,
+		"also delete old files that are not recognised as the table's, as Spark's vacuum does")
 }
 
 func printVacuum(p *page, r *desilt.VacuumResult) {
@@ -62,6 +69,13 @@ func printVacuum(p *page, r *desilt.VacuumResult) {
 	}
 	if r.SnapshotsExpired > 0 {
 		p.line("Snapshots past the retention: %s.", units.FormatCount(r.SnapshotsExpired))
+	}
+	if r.UnknownFiles > 0 {
+		p.line("Left %s (%s) not recognised as the table's, which --unknown-files deletes. For example:",
+			units.Plural(r.UnknownFiles, "file"), units.FormatSize(r.UnknownBytes))
+		for _, path := range r.UnknownExamples {
+			p.line("  %s", path)
+		}
 	}
 	printNotes(p, r.Notes)
 	p.styled(p.faint, "Retention: %s.", units.FormatDuration(time.Duration(r.RetentionSeconds*float64(time.Second))))

@@ -8,27 +8,25 @@ import (
 
 	"github.com/desilt/desilt/internal/analyze"
 	"github.com/desilt/desilt/internal/failure"
-	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
-	"github.com/desilt/desilt/internal/vacuum"
 )
 
 // chores follow compaction, which gives many files their statistics anyway.
 func (c *cycle) chores(ctx context.Context) {
-	wards := slices.DeleteFunc(slices.Clone(c.wards), func(w *ward) bool { return !w.active || w.isFolder() })
+	wards := slices.DeleteFunc(slices.Clone(c.wards), func(w *ward) bool { return !w.active })
 	slices.SortStableFunc(wards, func(a, b *ward) int { return a.duty(Vacuum).due.Compare(b.duty(Vacuum).due) })
 	for i, w := range wards {
 		// One table has its turn however late it is, so that compaction cannot starve the rest.
-		late := i > 0 && c.allowance.timeLeft() <= 0
-		if c.mayReplace(ctx, w, Analyze) && c.inTime(ctx, w, Analyze, late) {
-			c.analyze(ctx, w)
+		// Nor can the reading of the lake's claims, whose time is given back.
+		late := i > 0 && c.allowance.timeLeft() <= -c.claimsTime
+		if !w.isFolder() && c.mayReplace(ctx, w, Analyze) && c.inTime(ctx, w, Analyze, late) {
+			c.contain(ctx, w, Analyze, func() { c.analyze(ctx, w) })
 		}
 		if c.may(ctx, w, Vacuum) && c.inTime(ctx, w, Vacuum, late) {
-			c.vacuum(ctx, w)
+			c.contain(ctx, w, Vacuum, func() { c.vacuum(ctx, w) })
 		}
-		if c.may(ctx, w, Checkpoint) && w.checked != w.info.Version {
-			c.checkpoint(ctx, w)
+		if !w.isFolder() && c.may(ctx, w, Checkpoint) && w.checked != w.info.Version {
+			c.contain(ctx, w, Checkpoint, func() { c.checkpoint(ctx, w) })
 		}
 	}
 }
@@ -83,9 +81,15 @@ func (c *cycle) permits(ctx context.Context, w *ward, action Action, operation t
 // conclude records a chore, and schedules the next.
 func (c *cycle) conclude(ctx context.Context, w *ward, d Decision, err error) {
 	if err == nil {
-		w.duty(d.Action).succeed(c.Now().Add(w.terms.vacuumEvery))
+		w.duty(d.Action).succeed(c.nextRound(w.terms.vacuumEvery))
 	}
 	c.decide(ctx, w, d, err)
+}
+
+// nextRound returns the end of the current period, counted from the service's start.
+// Tables so fall due together, and share one reading of the lake's claims.
+func (c *cycle) nextRound(period time.Duration) time.Time {
+	return c.started.Add(c.Now().Sub(c.started).Truncate(period) + period)
 }
 
 func (c *cycle) analyze(ctx context.Context, w *ward) {
@@ -137,40 +141,6 @@ func (r *rationed) MissingStats(ctx context.Context) ([]table.File, string, erro
 func (f *follower) willMerge(file *table.File) bool {
 	o := f.partitions[file.Partition.Key]
 	return o != nil && file.Size < f.target/2 && o.smallFiles > 1 && (o.stale || o.settling || !o.quiet.IsZero())
-}
-
-func (c *cycle) vacuum(ctx context.Context, w *ward) {
-	if _, ok := w.table.(table.Vacuumer); !ok || !c.permits(ctx, w, Vacuum, table.Vacuum) {
-		return
-	}
-	p, err := w.planVacuum(ctx, c.Now())
-	if err != nil {
-		c.decide(ctx, w, Decision{Action: Vacuum}, err)
-		return
-	}
-	retention := "the retention of " + units.FormatDuration(p.Retention)
-	d, r := Decision{Action: Vacuum, Outcome: Done, Reason: "past " + retention, Notes: p.Notes}, vacuum.Preview(p)
-	if r == (vacuum.Result{}) {
-		d.Outcome, d.Reason = Needless, "nothing is past "+retention
-	} else if !c.DryRun {
-		r, err = vacuum.Execute(ctx, w.table, p, c.progress)
-	}
-	d.Work = Work{FilesDeleted: r.FilesDeleted, BytesDeleted: r.BytesDeleted, SnapshotsExpired: int64(r.SnapshotsExpired)}
-	c.conclude(ctx, w, d, err)
-}
-
-// planVacuum keeps the longer of the table's retention and the rule's. Whatever
-// they say it spares new files, which a running write may be about to commit.
-func (w *ward) planVacuum(ctx context.Context, now time.Time) (*table.VacuumPlan, error) {
-	p, err := vacuum.Plan(ctx, w.table, table.VacuumRequest{Now: now})
-	if err == nil && p.Retention < w.terms.retain {
-		p, err = vacuum.Plan(ctx, w.table, table.VacuumRequest{Now: now, Retain: &w.terms.retain})
-	}
-	if err != nil {
-		return nil, err
-	}
-	p.Data = slices.DeleteFunc(p.Data, func(file store.Entry) bool { return file.Modified.After(now.Add(-w.terms.minFileAge)) })
-	return p, nil
 }
 
 func (c *cycle) checkpoint(ctx context.Context, w *ward) {

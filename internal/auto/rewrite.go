@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/desilt/desilt/internal/compact"
+	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/units"
@@ -48,16 +49,27 @@ func (c *cycle) planAll(ctx context.Context, wards []*ward, pass int) []job {
 		if w.deferredBytes = 0; !w.active || !c.mayReplace(ctx, w, Compact) {
 			return
 		}
-		var err error
-		if jobs[i], err = c.plan(ctx, w); err != nil {
-			c.decide(ctx, w, Decision{Action: Compact}, err)
-		} else if len(jobs[i]) == 0 {
-			if w.duty(Compact).succeed(c.Now()); pass == 0 {
-				c.decide(ctx, w, w.idleness(), nil)
-			}
-		}
+		c.contain(ctx, w, Compact, func() { jobs[i] = c.planOne(ctx, w, pass) })
 	})
 	return slices.Concat(jobs...)
+}
+
+func (c *cycle) planOne(ctx context.Context, w *ward, pass int) []job {
+	jobs, err := c.plan(ctx, w)
+	if err == nil && w.isFolder() {
+		jobs, err = c.unclaimed(ctx, w, jobs)
+	}
+	if err != nil {
+		c.decide(ctx, w, Decision{Action: Compact}, err)
+		return nil
+	}
+	if len(jobs) == 0 {
+		w.duty(Compact).succeed(c.Now())
+		if pass == 0 {
+			c.decide(ctx, w, w.idleness(), nil)
+		}
+	}
+	return jobs
 }
 
 // plan judges the partitions that may need work.
@@ -158,7 +170,11 @@ func (c *cycle) rewrite(ctx context.Context, jobs []job) {
 	for _, j := range jobs {
 		p.Tasks, c.allowance.effort = append(p.Tasks, j.Task), c.allowance.effort+j.effort()
 	}
-	r, err := c.Rewrite(ctx, w.table, &p, c.engine())
+	var r *compact.Result
+	err := failure.Catch(func() (err error) {
+		r, err = c.Rewrite(ctx, w.table, &p, c.engine())
+		return err
+	})
 	c.allowance.busy += c.Now().Sub(started)
 	if d.Work = (Work{}); r != nil {
 		d.Work = Work{FilesRemoved: r.FilesRemoved, FilesAdded: r.FilesAdded, BytesRemoved: r.BytesRemoved, BytesAdded: r.BytesAdded}

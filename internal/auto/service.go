@@ -15,6 +15,7 @@ import (
 	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/survey"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/sweep"
 )
 
 // Options say what a Service maintains, and connect it to the world.
@@ -24,6 +25,8 @@ type Options struct {
 	// Find visits the tables under the roots, and OpenInPlace opens a plain folder for swapping.
 	Find        func(context.Context, lake.Visit) error
 	OpenInPlace func(ctx context.Context, name string) (table.Table, error)
+	// Claims reads what every table under the roots needs, and calls progress now and then.
+	Claims func(ctx context.Context, progress func()) (*sweep.Claims, error)
 	// Rewrite runs and commits a plan, with the Engine's options.
 	Rewrite func(context.Context, table.Table, *compact.Plan, compact.Options) (*compact.Result, error)
 	Engine  compact.Options
@@ -43,6 +46,8 @@ type Service struct {
 	wards      []*ward
 	nextSearch time.Time
 	cycles     int
+	started    time.Time
+	lake       lakeClaims
 
 	// mu guards the reporting of decisions.
 	mu   sync.Mutex
@@ -62,6 +67,7 @@ func New(options Options) (*Service, error) {
 		return nil, failure.Usagef("the time between cycles and the budget must not be negative")
 	}
 	s := &Service{Options: options, scope: sc, every: cmp.Or(time.Duration(options.Every), DefaultEvery)}
+	s.started = s.Now()
 	s.status.Store(&Status{Tables: []TableStatus{}})
 	s.beat()
 	return s, nil
@@ -82,6 +88,7 @@ func (s *Service) Run(ctx context.Context) {
 // Cycle does the maintenance that is due.
 func (s *Service) Cycle(ctx context.Context) {
 	c := &cycle{Service: s, allowance: s.Budget.start(s.Now)}
+	s.lake.forgetStale(s.Now())
 	c.watch(ctx)
 	if s.cycles == 0 {
 		c.measure(ctx)
@@ -89,6 +96,7 @@ func (s *Service) Cycle(ctx context.Context) {
 	}
 	c.compact(ctx)
 	c.chores(ctx)
+	s.lake.forgetStale(s.Now())
 	c.measure(ctx)
 	s.cycles++
 	s.publish(c)
@@ -100,6 +108,8 @@ type cycle struct {
 	allowance *allowance
 	// searched says that the roots were searched in this cycle.
 	searched bool
+	// claimsTime is how long this cycle took to read the lake's claims.
+	claimsTime time.Duration
 }
 
 func (s *Service) beat() { s.heartbeat.Store(new(s.Now())) }
@@ -115,6 +125,20 @@ func (s *Service) engine() compact.Options {
 		}
 	}
 	return options
+}
+
+// contain turns a panic into a failure of one action on one table.
+func (s *Service) contain(ctx context.Context, w *ward, action Action, work func()) {
+	err := failure.Catch(func() error {
+		work()
+		return nil
+	})
+	if err != nil {
+		// What was remembered may be half changed, so the next search replaces the handle.
+		w.scanned = true
+		w.partitions = nil
+		s.decide(ctx, w, Decision{Action: action}, err)
+	}
 }
 
 // decide records a decision. With an error, the duty backs off and the error is the reason.

@@ -101,7 +101,10 @@ func (c *cycle) measure(ctx context.Context) {
 			return
 		}
 		w.measure, w.scanned = measure{time: options.Now, removed: w.work.FilesRemoved}, true
-		w.measure.findings, w.measure.err = survey.Table(ctx, w.table, options)
+		w.measure.err = failure.Catch(func() (err error) {
+			w.measure.findings, err = survey.Table(ctx, w.table, options)
+			return err
+		})
 		c.beat()
 	})
 }

@@ -47,6 +47,8 @@ type ward struct {
 type duty struct {
 	due      time.Time
 	failures int
+	// leastWait lengthens the wait after the next failure.
+	leastWait time.Duration
 	// err is what went wrong in the last attempt.
 	err  error
 	last Decision
@@ -80,7 +82,9 @@ func (d *duty) fail(err error, now time.Time, every time.Duration) Outcome {
 	for i := 0; i < d.failures && wait < longestBackOff; i++ {
 		wait *= 2
 	}
-	if d.due = now.Add(min(wait, longestBackOff)); errors.Is(err, failure.ErrRefused) {
+	d.due = now.Add(max(min(wait, longestBackOff), d.leastWait))
+	d.leastWait = 0
+	if errors.Is(err, failure.ErrRefused) {
 		return Refused
 	}
 	return Failed

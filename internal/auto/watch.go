@@ -39,7 +39,7 @@ func (c *cycle) watch(ctx context.Context) {
 
 func (c *cycle) follow(ctx context.Context, w *ward) {
 	w.active = false
-	if err := w.catchUp(ctx, c.DryRun); err != nil {
+	if err := failure.Catch(func() error { return w.catchUp(ctx, c.DryRun) }); err != nil {
 		w.scanned = true // The next search replaces the handle.
 		c.decide(ctx, w, Decision{Action: Watch}, err)
 		return
@@ -84,7 +84,7 @@ func (c *cycle) search(ctx context.Context) {
 			w = newWard(name, t)
 		}
 		w.ruledOut, c.wards = ruledOut, append(c.wards, w)
-		c.adopt(ctx, w, tables[name], names)
+		c.contain(ctx, w, Watch, func() { c.adopt(ctx, w, tables[name], names) })
 	}
 	if c.cycles == 0 {
 		c.reportUnmatched(names)

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
@@ -91,7 +92,7 @@ func (s *search) root(root string) error {
 	if err != nil {
 		return s.report(root, root, nil, err)
 	}
-	if t, err := s.detect(s.ctx, p); t != nil || err != nil {
+	if t, err := s.open(p); t != nil || err != nil {
 		return s.reportAt(p, t, err)
 	}
 	if err := p.mustExist(s.ctx); err != nil {
@@ -104,7 +105,11 @@ func (s *search) catalog(root string) error {
 	var stop error
 	err := s.listCatalog(s.ctx, root, func(name string) error {
 		stop = s.share(func() error {
-			t, err := s.openInCatalog(s.ctx, name)
+			var t table.Table
+			err := failure.Catch(func() (err error) {
+				t, err = s.openInCatalog(s.ctx, name)
+				return err
+			})
 			return s.report(name, name, t, err)
 		})
 		return stop
@@ -115,13 +120,22 @@ func (s *search) catalog(root string) error {
 	return s.report(root, root, nil, err)
 }
 
+// open returns the table at p if it has a log. A panic fails that table, and not the search.
+func (s *search) open(p place) (t Appendable, err error) {
+	err = failure.Catch(func() (err error) {
+		t, err = s.detect(s.ctx, p)
+		return err
+	})
+	return t, err
+}
+
 func (s *search) reportAt(p place, t table.Table, err error) error {
 	return s.report(p.location, connect.Resolve(p.location), t, err)
 }
 
 // child searches a subfolder. Above holds the true names of the folders that led here.
 func (s *search) child(p place, above []string) error {
-	if t, err := s.detect(s.ctx, p); t != nil || err != nil {
+	if t, err := s.open(p); t != nil || err != nil {
 		return s.reportAt(p, t, err)
 	}
 	return s.folder(p, above)
@@ -154,7 +168,12 @@ func (s *search) folder(p place, above []string) error {
 	}
 	if mayBeTable {
 		t := folder.Open(p.store, p.location, folder.Options{Skip: plain})
-		hasData, nested, err := t.Survey(s.ctx)
+		var hasData bool
+		var nested []string
+		err := failure.Catch(func() (err error) {
+			hasData, nested, err = t.Survey(s.ctx)
+			return err
+		})
 		if hasData || err != nil {
 			if err := s.reportAt(p, t, err); err != nil {
 				return err

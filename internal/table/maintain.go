@@ -20,6 +20,8 @@ type VacuumRequest struct {
 	Retain *time.Duration
 	// AllowShort permits a Retain below the table's own.
 	AllowShort bool
+	// UnknownFiles also takes the old files that are not recognised as the table's.
+	UnknownFiles bool
 }
 
 // VacuumPlan is what a vacuum deletes.
@@ -27,13 +29,15 @@ type VacuumPlan struct {
 	Retention time.Duration
 	// Prepare, if set, must succeed before anything is deleted.
 	Prepare func(ctx context.Context) error
-	// Data may be deleted in any order.
+	// Data may be deleted in any order. Files that go with a snapshot, whatever their age, have no time.
 	Data []store.Entry
 	// Log is expired metadata, oldest first.
 	Log []store.Entry
 	// Snapshots is how many snapshots Prepare expires.
 	Snapshots int
-	// Notes say what was left alone, and why.
+	// Unknown are the old files that stay because they are not recognised as the table's.
+	Unknown Tally
+	// Notes say what else was left alone, and why.
 	Notes []string
 }
 

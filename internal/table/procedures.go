@@ -33,6 +33,8 @@ type OrphanRequest struct {
 	Location string
 	// AllowShort permits an OlderThan within the last day, which endangers running writes.
 	AllowShort bool
+	// UnknownFiles is as in VacuumRequest.
+	UnknownFiles bool
 }
 
 // ManifestRewriter is a table whose lists of files can be merged.

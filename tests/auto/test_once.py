@@ -2,6 +2,7 @@
 
 import os
 import time
+import uuid
 
 import pyarrow.parquet as pq
 import pytest
@@ -119,11 +120,12 @@ def test_vacuum_keeps_the_retention_and_spares_writes_under_way(desilt, tmp_path
     for name, properties in [("usual", {}), ("hasty", hasty), ("long", {})]:
         write_deltalake(tmp_path / "lake" / name, noise(0, 1), configuration=properties)
         for days in [0.1, 3, 10]:
-            pq.write_table(noise(0, 1), stray := tmp_path / "lake" / name / f"stray-{days}.parquet")
+            stray = tmp_path / "lake" / name / f"part-99999-{uuid.uuid4()}-c000.parquet"
+            pq.write_table(noise(0, 1), stray)
             backdate(stray, days)
     rules = "  rules: [{match: long, retain: 30d}, {match: usual, retain: 1d}]"
     result = desilt("auto", tmp_path / "lake", "--once", *configure(tmp_path, rules))
-    left = {t.name: len(list(t.glob("stray-*"))) for t in (tmp_path / "lake").iterdir()}
+    left = {t.name: len(list(t.glob("part-99999-*"))) for t in (tmp_path / "lake").iterdir()}
     assert (left, result["files_deleted"]) == ({"usual": 2, "hasty": 1, "long": 3}, 3)
     assert delta_rs_rows(tmp_path / "lake" / "hasty").total() == 1
 

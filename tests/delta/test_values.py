@@ -4,6 +4,7 @@ import json
 import math
 import os
 import time
+import uuid
 from datetime import datetime, timezone
 from decimal import Decimal
 
@@ -104,13 +105,14 @@ def test_c16_old_files_stay_for_the_retention_after_their_removal(desilt, tmp_pa
     append_each(tmp_path, {"id": [0, 1]})
     age(365, *tmp_path.glob("*.parquet"))
     desilt("compact", tmp_path)
-    for name in ("uncommitted.parquet", "abandoned.parquet"):
+    uncommitted, abandoned = (f"part-00000-{uuid.uuid4()}-c000.parquet" for _ in range(2))
+    for name in (uncommitted, abandoned):
         pq.write_table(pa.table({"id": [9]}), tmp_path / name)
-    age(8, tmp_path / "abandoned.parquet")
+    age(8, tmp_path / abandoned)
     stored = data_files(tmp_path)
     desilt.run("vacuum", tmp_path, "--retain", "1h", code=3)
     desilt("vacuum", tmp_path)
-    assert stored - data_files(tmp_path) == {"abandoned.parquet"}
+    assert stored - data_files(tmp_path) == {abandoned}
     assert delta_rs_rows(tmp_path, version=1) == delta_rs_rows(tmp_path)
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+import uuid
 
 import pyarrow.parquet as pq
 import pytest
@@ -18,6 +19,10 @@ def plant(path, age=YEAR):
     path.write_text("stray")
     os.utime(path, (time.time() - age,) * 2)
     return path
+
+
+def leftover(folder):
+    return folder / f"00000-0-{uuid.uuid4()}.parquet"
 
 
 def age_files(root):
@@ -51,7 +56,7 @@ def test_c17_tags_branches_deletes_statistics_and_files_added_again_all_stay(run
     table.sql("delete from $t where id = 6")
     table.sql(f"call lake.system.compute_table_stats('{table.identifier}')")
     age_files(table.root)
-    orphan = plant(table.root / "data" / "stray.parquet")
+    orphan = plant(leftover(table.root / "data"))
 
     run("vacuum", table.name, *VACUUM_ALL)
 
@@ -75,7 +80,7 @@ def test_c16_retention_runs_from_removal_and_spares_young_files(desilt, subject)
     root, read_until_now = local(subject.load().location()), subject.live_files()
     age_files(root)
     desilt("compact", subject.name, env=subject.env)
-    young, old = plant(root / "data/young.parquet", 3600), plant(root / "data/old.parquet")
+    young, old = plant(leftover(root / "data"), 3600), plant(leftover(root / "data"))
     ledger, nested = plant(root / "_desilt/ledger"), plant(root / "inner/data/x.parquet")
     plant(root / "inner/metadata/v1.metadata.json")
 
@@ -133,7 +138,7 @@ def test_a_stale_copy_in_another_catalog_keeps_the_newer_files(desilt, subject, 
     assert "another catalog" in refusal.stderr and len(subject.rows()) == 3
 
 
-def test_c15_a_live_file_known_by_another_path_stops_deletion(desilt, subject, tmp_path):
+def test_c15_a_live_file_known_by_another_path_stays(desilt, subject, tmp_path):
     table = subject.catalog.create_table(subject.identifier, SCHEMA)
     root = local(table.location())
     (root / "data").mkdir()
@@ -141,9 +146,9 @@ def test_c15_a_live_file_known_by_another_path_stops_deletion(desilt, subject, t
     (tmp_path / "link").symlink_to(root)
     table.add_files([str(tmp_path / "link/data/a.parquet")])
 
-    refusal = desilt.run("vacuum", subject.name, *VACUUM_ALL, code=3, env=subject.env)
+    result = desilt("vacuum", subject.name, *VACUUM_ALL, "--unknown-files", env=subject.env)
 
-    assert "same file" in refusal.stderr and subject.rows() == [(1, "a", 1)]
+    assert "same file" in result["notes"][0] and subject.rows() == [(1, "a", 1)]
 
 
 @pytest.mark.parametrize("damage", ["missing", "cut", "cut list"])
@@ -170,7 +175,7 @@ def test_expire_snapshots_and_remove_orphan_files_each_do_their_half(desilt, sub
     expected = fragment(subject)
     desilt("compact", subject.name, env=subject.env)
     snapshots = [snapshot.snapshot_id for snapshot in subject.load().snapshots()]
-    orphan = plant(local(subject.load().location()) / "data/stray.parquet")
+    orphan = plant(leftover(local(subject.load().location()) / "data"))
 
     call(desilt, subject, "expire_snapshots", f", snapshot_ids => array({snapshots[-1]})", 3)
     call(desilt, subject, "expire_snapshots", f", snapshot_ids => array({snapshots[0]})")

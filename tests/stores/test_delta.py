@@ -133,7 +133,7 @@ def test_c15_an_absolute_s3a_path_keeps_its_file(desilt, s3, name):
     absolute = f'"path":"{table.url.replace("s3://", "s3a://")}/'.encode()
     table.put(first, table.get(first).replace(b'"path":"', absolute))
     before = table.objects()
-    table.put("part=a/orphan.parquet", b"x")
+    table.put("part=a/part-00000-0b8f3c2e-6a51-4d0c-9a3e-5f1d2c7b8e90-c000.parquet", b"x")
     age()
     assert desilt("vacuum", table.url, *VACUUM_ALL, env=s3.env)["files_deleted"] == 1
     assert set(table.objects()) >= set(before)

@@ -17,7 +17,7 @@ import (
 func TestReplayKeysFilesByPathAndVector(t *testing.T) {
 	l := newLab(t, featureProtocol("deletionVectors"), plainMeta(), addLine("a"), addLine("b%20c"), addLine("d"), addLine("e"))
 	l.commit(addLine("a", vectorMember(1)), removeLine("a"))
-	l.commit(removeLine("b c"), removeLine("file://"+l.dir+"/d"), removeLine("e"))
+	l.commit(removeLine("b%20c"), removeLine("d"), removeLine("e"))
 	l.commit(addLine("e"))
 	l.expect("a", "e")
 	want := []table.Delete{{Kind: table.DeletionVector, Path: l.dir + "/" + vectorName, Offset: 1, Size: 48, Rows: 2}}

@@ -17,8 +17,15 @@ type fileKey struct {
 	whole uint64
 }
 
+// keyOf tells the spellings of one path apart in whole, as Spark and the Delta kernel do:
+// removing a file by its absolute path leaves it live under its relative one.
 func (t *Table) keyOf(a *fileAction) fileKey {
-	key := keyOfName(t.nameOf(a.path))
+	name := t.nameOf(a.path)
+	key := keyOfName(name)
+	if name != a.path {
+		// Spark reads /a and file:/a as one spelling.
+		key.whole = keyOfName(store.LocalPath(a.path)).whole
+	}
 	if v := a.extras().vector; v != nil {
 		key.whole ^= xxh3.HashString(v.id())
 	}

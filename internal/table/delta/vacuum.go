@@ -7,13 +7,24 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/sweep"
 	"github.com/desilt/desilt/internal/units"
 )
+
+// vacuum tells a sweep what the log says of each file.
+type vacuum struct {
+	*snapshot
+	files  *sweep.Sweep
+	cutoff time.Time
+	// checked is the newest version whose files are kept.
+	checked int64
+}
 
 // PlanVacuum implements table.Vacuumer.
 func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*table.VacuumPlan, error) {
@@ -24,32 +35,39 @@ func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*t
 	if err != nil {
 		return nil, err
 	}
-	plan := new(table.VacuumPlan)
-	if plan.Retention, err = s.retention(request); err != nil {
+	retention, err := s.retention(request)
+	if err != nil {
 		return nil, err
 	}
-	// The snapshot is older than the listing, so every file that it names is listed.
-	w := s.newSweep(request.Now.Add(-plan.Retention))
-	if err := w.list(ctx); err != nil {
+	w := &vacuum{snapshot: s, cutoff: request.Now.Add(-retention), checked: s.version}
+	w.files, err = sweep.List(ctx, sweep.Options{
+		Table: t.location, Store: t.store, Root: t.location, Log: logFolder, Places: s.places(),
+		Cutoff: w.cutoff, UnknownFiles: request.UnknownFiles,
+	})
+	if err != nil {
 		return nil, err
 	}
-	if err := w.keepReferenced(ctx, plan.Retention); err != nil {
+	if err := w.keepReferenced(ctx, retention); err != nil {
 		return nil, err
 	}
-	if _, err := w.keepNewer(ctx); err != nil {
+	if err := w.keepNewer(ctx); err != nil {
 		return nil, err
 	}
-	if plan.Data, plan.Notes, err = w.garbage(); err != nil {
+	if err := w.recallRemovals(ctx); err != nil {
 		return nil, err
 	}
-	plan.Prepare = func(ctx context.Context) error {
-		revived, err := w.keepNewer(ctx)
-		if err == nil && revived {
-			err = failure.Conflictf("a commit to %s brought back a file that was to be deleted, so nothing was; run vacuum again", t.location)
-		}
-		return err
+	plan := &table.VacuumPlan{Retention: retention, Prepare: w.confirm}
+	if err := w.files.Decide(plan); err != nil {
+		return nil, err
 	}
 	return plan, s.planLogCleanup(ctx, request.Now, plan)
+}
+
+func (w *vacuum) confirm(ctx context.Context) error {
+	if err := w.keepNewer(ctx); err != nil {
+		return err
+	}
+	return w.files.Confirm()
 }
 
 func (s *snapshot) retention(request table.VacuumRequest) (time.Duration, error) {
@@ -67,7 +85,7 @@ func (s *snapshot) retention(request table.VacuumRequest) (time.Duration, error)
 }
 
 // keepReferenced keeps the live files, and those removed after the cutoff.
-func (w *sweep) keepReferenced(ctx context.Context, retention time.Duration) error {
+func (w *vacuum) keepReferenced(ctx context.Context, retention time.Duration) error {
 	var live int64
 	err := w.replay(ctx, needs{paths: true, tombstones: true}, func(a *fileAction) error {
 		if !a.remove {
@@ -85,7 +103,7 @@ func (w *sweep) keepReferenced(ctx context.Context, retention time.Duration) err
 }
 
 // checkChecksum compares with the count that Spark records, which shows a commit cut short at the end of a line.
-func (w *sweep) checkChecksum(ctx context.Context, live int64) error {
+func (w *vacuum) checkChecksum(ctx context.Context, live int64) error {
 	path := w.table.logPath(versionPrefix(w.version) + ".crc")
 	data, err := store.ReadAll(ctx, w.table.store, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -98,7 +116,7 @@ func (w *sweep) checkChecksum(ctx context.Context, live int64) error {
 }
 
 // keepForgotten reads older commits if the checkpoint has dropped removals that the retention covers.
-func (w *sweep) keepForgotten(ctx context.Context, retention time.Duration) error {
+func (w *vacuum) keepForgotten(ctx context.Context, retention time.Duration) error {
 	remembered, err := (&definition{metadata: w.checkpoint.metadata}).duration(fileRetentionProperty, defaultFileRetention)
 	written := time.Unix(0, w.checkpoint.parts[0].modified)
 	if err == nil && (retention <= remembered || w.cutoff.After(written.Add(-remembered))) {
@@ -114,14 +132,9 @@ func (w *sweep) keepForgotten(ctx context.Context, retention time.Duration) erro
 			return w.refuse("its log no longer shows what was removed %s ago; use a shorter retention, or wait", units.FormatDuration(retention))
 		}
 		var h header
-		err := w.table.readJSON(ctx, file, false, func(b *block) (err error) {
+		err := w.table.readJSON(ctx, file, false, func(b *block) error {
 			h.merge(&b.header)
-			for i := 0; i < len(b.files) && err == nil; i++ {
-				if b.files[i].remove {
-					err = w.keepAction(&b.files[i])
-				}
-			}
-			return err
+			return w.keepRemovals(b)
 		})
 		if err != nil || commitTime(h.commitInfo, file).Before(w.cutoff) && time.Unix(0, file.modified).Before(w.cutoff) {
 			return err
@@ -130,62 +143,111 @@ func (w *sweep) keepForgotten(ctx context.Context, retention time.Duration) erro
 	return nil
 }
 
-// keepNewer keeps the files that commits since the last call name, and reports whether one was about to go.
-func (w *sweep) keepNewer(ctx context.Context) (revived bool, err error) {
+func (w *vacuum) keepAction(a *fileAction) error {
+	switch {
+	case !a.remove:
+		return w.table.eachPath(a, w.files.Require)
+	case a.time > w.cutoff.UnixMilli():
+		return w.table.eachPath(a, w.files.Keep)
+	}
+	w.files.Removed(w.table.pathOf(w.table.nameOf(a.path)), a.size)
+	// A vector that cannot be located is only left behind.
+	if vectorPath, _ := w.table.vectorPath(a); vectorPath != "" {
+		w.files.Removed(vectorPath, -1)
+	}
+	return nil
+}
+
+// recallRemovals reads the commits before the checkpoint, which has dropped old removals. It does so only if
+// some data file is unexplained, as those of a converted table are: no Delta writer gave them their names.
+func (w *vacuum) recallRemovals(ctx context.Context) error {
+	if w.checkpoint.metadata == nil || !slices.ContainsFunc(w.files.Unknown(), mayBeData) {
+		return nil
+	}
+	l, err := w.table.listLog(ctx, 0)
+	if err != nil {
+		return err
+	}
+	var older []logFile
+	for version, file := range l.commits {
+		if version <= w.checkpoint.version {
+			older = append(older, file)
+		}
+	}
+	var mu sync.Mutex
+	return w.table.eachRead(ctx, len(older), func(ctx context.Context, i int) error {
+		err := w.table.readJSON(ctx, older[i], false, func(b *block) error {
+			mu.Lock()
+			defer mu.Unlock()
+			return w.keepRemovals(b)
+		})
+		if errors.Is(err, fs.ErrNotExist) { // A writer has cleaned up the log.
+			return nil
+		}
+		return err
+	})
+}
+
+// mayBeData allows for Hive's names, such as 000000_0, which have no extension.
+func mayBeData(entry store.Entry) bool {
+	_, name := store.Split(entry.Path)
+	return strings.Contains(name, ".parq") || strings.Contains(name, "_") && !strings.Contains(name, ".")
+}
+
+func (w *vacuum) keepRemovals(b *block) error {
+	for i := range b.files {
+		if !b.files[i].remove {
+			continue
+		}
+		if err := w.keepAction(&b.files[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepNewer keeps the files that commits since the last call name.
+func (w *vacuum) keepNewer(ctx context.Context) error {
 	latest, err := w.table.refresh(ctx)
 	if err == nil {
 		err = latest.Permit(ctx, table.Vacuum)
 	}
 	if err != nil {
-		return false, err
+		return err
 	}
-	if latest.metadata.ID != w.metadata.ID || latest.version < w.checked || latest.property(fileRetentionProperty) != w.property(fileRetentionProperty) {
-		return false, failure.Conflictf("%s was replaced or changed its retention, so nothing was deleted; run vacuum again", w.table.location)
+	replaced := latest.metadata.ID != w.metadata.ID || latest.version < w.checked
+	if replaced || latest.property(fileRetentionProperty) != w.property(fileRetentionProperty) {
+		return failure.Conflictf("%s was replaced or changed its retention, so nothing was deleted; run vacuum again",
+			w.table.location)
 	}
 	commits, err := w.table.commitsAfter(ctx, w.checked, latest)
-	before := w.spared
-	for i := 0; i < len(commits) && err == nil; i++ {
-		err = w.table.readJSON(ctx, commits[i].file, false, func(b *block) error {
-			for k := range b.files {
-				names, err := w.table.filesOf(&b.files[k])
-				if err != nil {
-					return err
-				}
-				for _, name := range names {
-					w.keep(name)
-					if b.files[k].remove {
-						delete(w.missing, name)
-					}
-				}
-			}
-			return nil
-		})
+	if err != nil {
+		return err
+	}
+	for _, c := range commits {
+		if err := w.table.readJSON(ctx, c.file, false, w.keepAll); err != nil {
+			return err
+		}
 	}
 	w.checked = latest.version
-	return w.spared > before, err
+	return nil
 }
 
-func (w *sweep) refuse(format string, args ...any) error {
+func (w *vacuum) keepAll(b *block) error {
+	for i := range b.files {
+		err := w.table.eachPath(&b.files[i], func(path string) {
+			w.files.Keep(path)
+			if b.files[i].remove {
+				w.files.Excuse(path)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *vacuum) refuse(format string, args ...any) error {
 	return failure.Refusef("nothing was deleted from %s, because %s", w.table.location, fmt.Sprintf(format, args...))
-}
-
-// garbage returns what is left, unless a doubt remains about which files the log means.
-func (w *sweep) garbage() (entries []store.Entry, notes []string, err error) {
-	for name := range w.missing {
-		return nil, nil, w.refuse("its log names %s, which is not there; restore the file, or the table to a version without it", w.table.pathOf(name))
-	}
-	for i, entry := range w.old {
-		if w.kept[i] || slices.ContainsFunc(w.nested, func(dir string) bool { return strings.HasPrefix(entry.Path, dir) }) {
-			continue
-		}
-		if other, found := w.elsewhere[baseName(entry.Path)]; found {
-			return nil, nil, w.refuse("its log names %s, which may be another name of %s; open the table by the location that its log uses", other, entry.Path)
-		}
-		entries = append(entries, entry)
-	}
-	slices.SortFunc(entries, func(a, b store.Entry) int { return strings.Compare(a.Path, b.Path) })
-	for _, dir := range slices.Sorted(slices.Values(w.nested)) {
-		notes = append(notes, dir+" holds another table, and is left alone")
-	}
-	return entries, notes, nil
 }

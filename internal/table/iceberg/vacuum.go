@@ -3,11 +3,7 @@ package iceberg
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +11,7 @@ import (
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+	"github.com/desilt/desilt/internal/table/sweep"
 	"github.com/desilt/desilt/internal/units"
 )
 
@@ -24,13 +21,14 @@ const (
 	shortestOrphanAge = 24 * time.Hour
 )
 
-// sweep is a vacuum being planned.
-type sweep struct {
+// vacuum tells a sweep what the metadata says of each file.
+type vacuum struct {
 	*snapshot
-	plan   *table.VacuumPlan
-	expiry *metadata.Change
-	// kept is what stays, and doomed what the plan deletes.
-	kept, doomed reach
+	retention retention
+	expiry    *metadata.Change
+	// kept is what the snapshots that stay refer to.
+	kept  reach
+	files *sweep.Sweep
 }
 
 // PlanVacuum implements table.Vacuumer as snapshot expiry plus orphan removal.
@@ -51,16 +49,18 @@ func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*t
 			orphanAge = max(defaultOrphanAge, orphanAge)
 		}
 	}
-	w, err := s.planExpiry(ctx, r)
+	change, err := s.expiry(r)
 	if err != nil {
 		return nil, err
 	}
-	if err := w.addOrphans(ctx, s.Location, request.Now.Add(-orphanAge)); errors.Is(err, errShared) {
-		w.plan.Notes = append(w.plan.Notes, err.Error())
-	} else if err != nil {
+	w := &vacuum{snapshot: s, retention: r, expiry: change}
+	if err := w.survey(ctx, sweep.Options{Cutoff: request.Now.Add(-orphanAge), UnknownFiles: request.UnknownFiles}); err != nil {
 		return nil, err
 	}
-	return w.finish(r), nil
+	if _, err := w.identifyVersions(ctx); err != nil {
+		return nil, err
+	}
+	return w.plan()
 }
 
 // PlanExpiry implements table.Expirer.
@@ -73,11 +73,15 @@ func (t *Table) PlanExpiry(ctx context.Context, request table.ExpiryRequest) (*t
 	if !request.OlderThan.IsZero() {
 		r.cutoff = request.OlderThan.UnixMilli()
 	}
-	w, err := s.planExpiry(ctx, r)
+	change, err := s.expiry(r)
 	if err != nil {
 		return nil, err
 	}
-	return w.finish(r), nil
+	w := &vacuum{snapshot: s, retention: r, expiry: change}
+	if err := w.survey(ctx, sweep.Options{}); err != nil {
+		return nil, err
+	}
+	return w.plan()
 }
 
 // PlanOrphans implements table.Expirer.
@@ -93,14 +97,18 @@ func (t *Table) PlanOrphans(ctx context.Context, request table.OrphanRequest) (*
 		return nil, failure.Refusef("%s: %s is outside the table's location, %s, and may hold other tables' files", t.name, dir, s.Location)
 	}
 	r.cutoff = cutoff.UnixMilli()
-	w, err := s.newSweep(ctx, &metadata.Change{})
-	if err == nil {
-		err = w.addOrphans(ctx, dir, cutoff)
-	}
-	if err != nil {
+	w := &vacuum{snapshot: s, retention: r, expiry: &metadata.Change{}}
+	if err := w.survey(ctx, sweep.Options{Cutoff: cutoff, Within: dir, UnknownFiles: request.UnknownFiles}); err != nil {
 		return nil, err
 	}
-	return w.finish(r), nil
+	foreign, err := w.identifyVersions(ctx)
+	if err != nil {
+		return nil, err
+	} else if foreign != "" {
+		return nil, failure.Refusef("%s: untracked files were left alone, because %s belongs to another table; "+
+			"move or delete that table's files if nothing uses them", t.name, foreign)
+	}
+	return w.plan()
 }
 
 func (t *Table) beginVacuum(ctx context.Context, now time.Time) (*snapshot, retention, error) {
@@ -116,88 +124,70 @@ func (r retention) age() time.Duration {
 	return time.Duration(min(r.now-r.cutoff, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
 }
 
-func (s *snapshot) newSweep(ctx context.Context, expiry *metadata.Change) (*sweep, error) {
-	kept, err := s.retained(ctx, expiry.RemoveSnapshots, nil)
-	return &sweep{s, &table.VacuumPlan{Snapshots: len(expiry.RemoveSnapshots)}, expiry, kept, reach{}}, err
-}
-
-func (s *snapshot) planExpiry(ctx context.Context, r retention) (*sweep, error) {
-	change, err := s.expiry(r)
+// survey lists the table's folder, and tells the sweep which files stay and which go with the expiring snapshots.
+func (w *vacuum) survey(ctx context.Context, options sweep.Options) (err error) {
+	w.kept, err = w.retained(ctx, w.expiry.RemoveSnapshots, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	w, err := s.newSweep(ctx, change)
+	var expiring []*metadata.Snapshot
+	for _, id := range w.expiry.RemoveSnapshots {
+		expiring = append(expiring, w.Snapshot(id))
+	}
+	expired, err := w.gather(ctx, expiring, w.kept, true)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var expired []*metadata.Snapshot
-	for _, id := range change.RemoveSnapshots {
-		expired = append(expired, s.Snapshot(id))
+	options.Table = w.owner.name
+	options.Store = w.store
+	options.Root = store.LocalPath(w.Location)
+	options.Places = w.places()
+	w.files, err = sweep.List(ctx, options)
+	if err != nil {
+		return err
 	}
-	if w.doomed, err = s.gather(ctx, expired, w.kept, true); err != nil {
-		return nil, err
-	}
-	return w, w.vetExpired(ctx)
-}
-
-// vetExpired spares imported files, and those that a retained snapshot may know by another path. It fills in sizes.
-func (w *sweep) vetExpired(ctx context.Context) error {
-	outside := 0
-	for key, file := range w.doomed {
-		if !within(key, w.Location) && !within(key, w.Dir("data")) && !within(key, w.Dir("metadata")) {
-			outside++
-			delete(w.doomed, key)
-		} else if file.size < 0 {
-			entry, err := w.store.Stat(ctx, file.path)
-			if file.size = entry.Size; errors.Is(err, fs.ErrNotExist) {
-				delete(w.doomed, key)
-			} else if w.doomed[key] = file; err != nil {
-				return err
-			}
+	for _, file := range w.kept {
+		if file.optional {
+			w.files.Keep(file.path)
+		} else {
+			w.files.Require(file.path)
 		}
 	}
-	if outside > 0 {
-		w.plan.Notes = append(w.plan.Notes, fmt.Sprintf("left %s outside the table's folders that only expired snapshots used", units.Plural(outside, "file")))
+	for _, file := range expired {
+		if err := w.files.Expired(ctx, file.path, file.size, file.metadata); err != nil {
+			return err
+		}
 	}
-	return w.checkSpellings(w.doomed)
+	return nil
 }
 
 func within(path, dir string) bool {
 	return strings.HasPrefix(store.Canonical(path)+"/", strings.TrimSuffix(store.Canonical(dir), "/")+"/")
 }
 
-func (w *sweep) finish(r retention) *table.VacuumPlan {
-	for _, file := range w.doomed {
-		if entry := (store.Entry{Path: file.path, Size: file.size}); file.metadata {
-			w.plan.Log = append(w.plan.Log, entry)
-		} else {
-			w.plan.Data = append(w.plan.Data, entry)
-		}
+func (w *vacuum) plan() (*table.VacuumPlan, error) {
+	plan := &table.VacuumPlan{Retention: w.retention.age(), Snapshots: len(w.expiry.RemoveSnapshots), Prepare: w.prepare}
+	if err := w.files.Decide(plan); err != nil {
+		return nil, err
 	}
-	for _, entries := range [][]store.Entry{w.plan.Data, w.plan.Log} {
-		slices.SortFunc(entries, func(a, b store.Entry) int { return strings.Compare(a.Path, b.Path) })
-	}
-	w.plan.Retention = r.age()
-	w.plan.Prepare = func(ctx context.Context) error {
-		if err := w.owner.expire(ctx, r, w.expiry); err != nil {
-			return err
-		}
-		return w.recheck(ctx)
-	}
-	return w.plan
+	return plan, nil
 }
 
-// recheck makes sure that the table as it is now refers to nothing that the plan deletes.
-func (w *sweep) recheck(ctx context.Context) error {
+// prepare commits the expiry, and makes sure that the table then refers to nothing that the plan deletes.
+func (w *vacuum) prepare(ctx context.Context) error {
+	if err := w.owner.expire(ctx, w.retention, w.expiry); err != nil {
+		return err
+	}
 	s, err := w.owner.permitted(ctx, table.Vacuum)
 	if err != nil {
 		return err
 	}
 	since, err := s.retained(ctx, nil, w.kept)
-	for key, file := range since {
-		if _, doomed := w.doomed[key]; doomed {
-			return failure.Conflictf("%s: another writer has put %s to use; nothing was deleted, so run again", w.owner.name, file.path)
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	for _, file := range since {
+		w.files.Keep(file.path)
+	}
+	return w.files.Confirm()
 }

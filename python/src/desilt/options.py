@@ -109,10 +109,12 @@ class Vacuum(Change, total=False):
     retain: Duration | None
     before: date | str | None
     allow_short_retention: bool
+    unknown_files: bool
 
 
 class Sql(Change, Resources, total=False):
     allow_short_retention: bool
+    unknown_files: bool
 
 
 class Ingest(Change, Resources, total=False):

@@ -100,6 +100,9 @@ class Vacuum:
     log_files_deleted: int
     files_failed: int
     snapshots_expired: int
+    unknown_files: int
+    unknown_bytes: int
+    unknown_examples: list[str]
     retention_seconds: float
     notes: list[str]
     dry_run: bool

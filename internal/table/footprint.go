@@ -1,0 +1,44 @@
+package table
+
+import (
+	"context"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// Referrer is a table that can say which files it needs. It does so even if its gate refuses every change.
+type Referrer interface {
+	Footprint(ctx context.Context, now time.Time) (*Footprint, error)
+}
+
+// Footprint is what a table needs of the storage that it may share with others.
+type Footprint struct {
+	Places []Place
+	// Files visits each file that a retained version refers to, one at a time and perhaps more than once.
+	Files func(ctx context.Context, visit func(path string)) error
+}
+
+// Place is where a table's writers put one kind of file.
+type Place struct {
+	// Dir is canonical.
+	Dir string
+	// Below reports whether they write in the folder that these names lead to from Dir. Nil means in Dir alone.
+	// It may outlive the table, so it must not hold a snapshot.
+	Below func(folders []string) bool
+	// Names matches the names that they give their files. Nil matches none.
+	Names    *regexp.Regexp
+	Metadata bool
+}
+
+// Covers reports whether the writers put files directly in a folder, given by its canonical path.
+func (p *Place) Covers(dir string) bool {
+	rest, inside := strings.CutPrefix(dir, p.Dir)
+	switch {
+	case !inside:
+		return false
+	case rest == "":
+		return p.Below == nil || p.Below(nil)
+	}
+	return p.Below != nil && rest[0] == '/' && p.Below(strings.Split(rest[1:], "/"))
+}

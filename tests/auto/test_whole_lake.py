@@ -1,0 +1,80 @@
+"""`auto` deletes nothing that another table under its roots needs."""
+
+import pytest
+from support.lakes import Lake, files_in, pass_time, shallow_clone
+from support.subjects import SCHEMA
+
+
+@pytest.fixture
+def lake(desilt, tmp_path):
+    return Lake(desilt, tmp_path)
+
+
+def decision(result, table, action="vacuum"):
+    (found,) = [d for d in result["decisions"] if (d["table"], d["action"]) == (table, action)]
+    return found
+
+
+@pytest.mark.parametrize("where", ["clone", "source/clone", "source/_old/clone", "linked/clone"])
+def test_an_excluded_clone_keeps_its_files_and_no_others(lake, tmp_path, where):
+    source = lake.delta(lake.root / "source")
+    (tmp_path / "elsewhere").mkdir()
+    (lake.root / "linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "alias").symlink_to(source.root)
+    shallow_clone(tmp_path / "alias", lake.root / where)
+    clone = lake.join_delta(lake.root / where)
+    pass_time(lake.root)
+    rows, stored = clone.read(), files_in(lake.root)
+
+    planned = lake.auto("--exclude", "clone", "--skip", "compact", "--dry-run")
+    assert files_in(lake.root) == stored
+    result = lake.auto("--exclude", "clone", "--skip", "compact")
+
+    assert 0 < result["files_deleted"] == planned["files_deleted"] < len(source.garbage)
+    assert clone.read() == rows
+    assert "clone refers to the same file" in decision(result, source.name)["notes"][0]
+
+
+def test_nothing_is_deleted_until_every_table_can_be_read(lake):
+    source = lake.delta(lake.root / "source")
+    shallow_clone(source.root, lake.root / "clone")
+    (log,) = (lake.root / "clone/_delta_log").iterdir()
+    log.write_text(log.read_text()[:-40])
+    pass_time(lake.root)
+
+    result = lake.desilt("auto", lake.root, "--once", "--exclude", "clone", code=None)
+
+    vacuum = decision(result, source.name)
+    assert vacuum["outcome"] == "refused" and "clone cannot be read" in vacuum["reason"]
+    assert all(path.exists() for path in source.garbage)
+    (lake.root / "clone").rename(lake.root / ".trash")
+    lake.desilt("auto", lake.root, "--once")
+    assert not any(path.exists() for path in source.garbage)
+
+
+def test_a_folder_that_another_table_writes_in_is_left(lake):
+    host = lake.iceberg(lake.root / "host")
+    spec = lake.catalog.load_table(host.name[5:])
+    properties = spec.properties | {"write.data.path": f"file://{host.root}/data"}
+    lake.catalog.create_table(
+        "db.guest", spec.schema(), f"file://{lake.root}/guest", spec.spec(), properties=properties
+    )
+    pass_time(lake.root)
+    data = files_in(host.root / "data")
+
+    result = lake.auto("--exclude", "guest", "--skip", "compact")
+
+    assert files_in(host.root / "data") == data
+    assert "guest writes in the same folder" in decision(result, host.name)["notes"][0]
+
+
+def test_a_folder_whose_files_a_table_imported_is_not_swapped(lake):
+    folder = lake.folder()
+    table = lake.catalog.create_table("db.t", SCHEMA, f"file://{lake.root}/t")
+    table.add_files([f"file://{path}" for path in folder.root.iterdir()])
+    pass_time(lake.root)
+
+    result = lake.auto("--in-place", folder.root, "--exclude", "lake.db.t", code=None)
+
+    assert "lake.db.t refers to the same file" in decision(result, folder.name, "compact")["reason"]
+    assert table.scan().to_arrow().num_rows == 4
