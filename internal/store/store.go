@@ -35,11 +35,19 @@ type Store interface {
 	// Move renames an object within a disk or bucket, replacing any other. After
 	// an error the object may be at both paths, but never at neither.
 	Move(ctx context.Context, from, to string) error
+	// Clone gives objects a second name within their disk or bucket, in parallel and
+	// durably. The new names must be free. A source that is missing is passed over.
+	Clone(ctx context.Context, pairs []Pair) error
 	// Delete removes objects in parallel and returns those that remain, with
 	// the reason. A missing object counts as removed.
 	Delete(ctx context.Context, paths []string) map[string]error
 	// Concurrency is how many reads are worth having in flight.
 	Concurrency() int
+}
+
+// Pair is the path of an object, and a second path for it.
+type Pair struct {
+	From, To string
 }
 
 // Writer builds one object. It appears, whole and durable, when Close succeeds.

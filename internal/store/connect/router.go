@@ -111,14 +111,39 @@ func (r *router) CreateIfAbsent(ctx context.Context, path string, write func(io.
 }
 
 func (r *router) Move(ctx context.Context, from, to string) error {
-	s, err := r.route(ctx, from)
+	s, err := r.routeBoth(ctx, from, to)
 	if err != nil {
 		return err
 	}
-	if other, _ := r.route(ctx, to); other != s {
-		return fmt.Errorf("%s cannot be moved to another store, as %s", from, to)
-	}
 	return s.Move(ctx, from, to)
+}
+
+func (r *router) Clone(ctx context.Context, pairs []store.Pair) error {
+	byStore := map[store.Store][]store.Pair{}
+	for _, pair := range pairs {
+		s, err := r.routeBoth(ctx, pair.From, pair.To)
+		if err != nil {
+			return err
+		}
+		byStore[s] = append(byStore[s], pair)
+	}
+	for s, pairs := range byStore {
+		if err := s.Clone(ctx, pairs); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *router) routeBoth(ctx context.Context, from, to string) (store.Store, error) {
+	s, err := r.route(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	if other, _ := r.route(ctx, to); other != s {
+		return nil, fmt.Errorf("%s cannot be moved to another store, as %s", from, to)
+	}
+	return s, nil
 }
 
 func (r *router) Delete(ctx context.Context, paths []string) map[string]error {

@@ -13,11 +13,11 @@ const descriptors = "/proc/self/fd/"
 var canLinkUnnamed = sync.OnceValue(func() bool { return unix.Access(descriptors, unix.X_OK) == nil })
 
 // createUnnamed returns nil on file systems, such as NFS, that have no unnamed files.
-func createUnnamed(dir string) *os.File {
+func createUnnamed(dir string, mode os.FileMode) *os.File {
 	if !canLinkUnnamed() {
 		return nil
 	}
-	fd, err := unix.Open(dir, unix.O_TMPFILE|unix.O_WRONLY|unix.O_CLOEXEC, 0o666)
+	fd, err := unix.Open(dir, unix.O_TMPFILE|unix.O_WRONLY|unix.O_CLOEXEC, uint32(mode))
 	if err != nil {
 		return nil
 	}

@@ -7,7 +7,7 @@ import (
 	"os"
 )
 
-func createUnnamed(string) *os.File { return nil }
+func createUnnamed(string, os.FileMode) *os.File { return nil }
 
 func linkUnnamed(*os.File, string) error { return errors.ErrUnsupported }
 

@@ -47,7 +47,7 @@ func newWriter(ctx context.Context, file string) (*writer, error) {
 	if err := makeFolder(path.Dir(file)); err != nil {
 		return nil, err
 	}
-	d, err := newDraft(path.Dir(file))
+	d, err := newDraftFor(ctx, file)
 	if err != nil {
 		return nil, err
 	}
@@ -82,12 +82,33 @@ type draft struct {
 	name string
 }
 
-func newDraft(dir string) (*draft, error) {
-	if f := createUnnamed(dir); f != nil {
+// newDraftFor settles who may read the file before it holds a byte.
+func newDraftFor(ctx context.Context, file string) (*draft, error) {
+	origin, derived := ctx.Value(originKey{}).(*origin)
+	if !derived {
+		return newDraft(path.Dir(file), 0o666)
+	}
+	allowed, err := origin.accessAt(file)
+	if err != nil {
+		return nil, err
+	}
+	d, err := newDraft(path.Dir(file), 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := grant(d.file, allowed); err != nil {
+		d.discard()
+		return nil, err
+	}
+	return d, nil
+}
+
+func newDraft(dir string, mode fs.FileMode) (*draft, error) {
+	if f := createUnnamed(dir, mode); f != nil {
 		return &draft{file: f}, nil
 	}
 	name := hiddenName(dir)
-	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	return &draft{file: f, name: name}, err
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -107,16 +108,36 @@ func (s *Store) Stat(ctx context.Context, path string) (entry store.Entry, err e
 	return entry, err
 }
 
-// Move copies, within the service where it can, and then deletes.
+// Move copies, and then deletes.
 func (s *Store) Move(ctx context.Context, from, to string) error {
-	err := s.send(ctx, put, to, func() error { return s.bucket.Copy(ctx, keyOf(from), keyOf(to)) })
-	if errors.Is(err, errors.ErrUnsupported) {
-		err = store.Copy(ctx, s, from, to)
-	}
-	if err != nil {
+	if err := s.copy(ctx, from, to); err != nil {
 		return err
 	}
 	return s.deleteOne(ctx, from)
+}
+
+// Clone copies each object.
+func (s *Store) Clone(ctx context.Context, pairs []store.Pair) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(Concurrency)
+	for _, pair := range pairs {
+		group.Go(func() error {
+			if err := s.copy(ctx, pair.From, pair.To); !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// copy stays within the service where it can.
+func (s *Store) copy(ctx context.Context, from, to string) error {
+	err := s.send(ctx, put, to, func() error { return s.bucket.Copy(ctx, keyOf(from), keyOf(to)) })
+	if errors.Is(err, errors.ErrUnsupported) {
+		return store.Copy(ctx, s, from, to)
+	}
+	return err
 }
 
 // Section makes data the body of a request.

@@ -26,6 +26,7 @@ func Conform(t *testing.T, s store.Store, root string) {
 		"missing": suite.missing, "ranges": suite.ranges, "names": suite.names, "large": suite.large,
 		"visibility": suite.visibility, "absent": suite.absent, "race": suite.race,
 		"listing": suite.listing, "many": suite.many, "move": suite.move, "cancel": suite.cancel,
+		"clone": suite.clone,
 	} {
 		t.Run(name, func(t *testing.T) { check(suite{t, s, t.Context(), store.Join(root, name)}) })
 	}
@@ -261,6 +262,18 @@ func (s suite) move() {
 	s.want(s.store.Move(s.ctx, s.path("p/b"), s.path("q/c")), nil)
 	s.lists(deep, "q/c")
 	s.holds("q/c", "new")
+}
+
+func (s suite) clone() {
+	s.put("p/a b", "rows")
+	pairs := []store.Pair{
+		{From: s.path("p/a b"), To: s.path("_aside/a")},
+		{From: s.path("p/missing"), To: s.path("_aside/b")},
+	}
+	s.want(s.store.Clone(s.ctx, pairs), nil)
+	s.lists(deep, "_aside/a", "p/a b")
+	s.put("p/a b", "other rows")
+	s.holds("_aside/a", "rows")
 }
 
 func (s suite) cancel() {

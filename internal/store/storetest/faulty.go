@@ -21,10 +21,10 @@ type Call struct {
 
 // Changes reports whether the call can change what the store holds.
 func (c Call) Changes() bool {
-	return c.Op == "Close" || c.Op == "CreateIfAbsent" || c.Op == "Move" || c.Op == "Delete"
+	return c.Op == "Close" || c.Op == "CreateIfAbsent" || c.Op == "Move" || c.Op == "Clone" || c.Op == "Delete"
 }
 
-// Fault fails one call to the stores that it wraps. Each path of a Delete is a call.
+// Fault fails one call to the stores that it wraps. Each path of a Delete or a Clone is a call.
 //
 // To fail every call in turn, raise Nth from 1 until Fired reports false.
 type Fault struct {
@@ -150,6 +150,16 @@ func (s faulty) CreateIfAbsent(ctx context.Context, path string, write func(io.W
 
 func (s faulty) Move(ctx context.Context, from, to string) error {
 	return s.fault.do("Move", from, func() error { return s.Store.Move(ctx, from, to) })
+}
+
+func (s faulty) Clone(ctx context.Context, pairs []store.Pair) error {
+	for _, pair := range pairs {
+		err := s.fault.do("Clone", pair.From, func() error { return s.Store.Clone(ctx, []store.Pair{pair}) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s faulty) Delete(ctx context.Context, paths []string) map[string]error {
