@@ -34,6 +34,8 @@ type Selection struct {
 	// Out is where a compacted copy of a plain folder goes. InPlace swaps its files instead.
 	Out     string
 	InPlace bool
+	// NoUndo deletes the files that InPlace replaces at once. By default they are set aside, for Undo.
+	NoUndo bool
 }
 
 // Resources bound what rewriting may use.
@@ -89,7 +91,7 @@ func (o CompactOptions) run(ctx context.Context, name string, request compact.Re
 		return nil, err
 	}
 	options.Copy = o.Out != ""
-	started, access := time.Now(), o.folderOptions(o.Out, o.InPlace)
+	started, access := time.Now(), o.folderOptions(o.Out, o.InPlace, o.NoUndo)
 	t, err := o.openWith(ctx, name, access)
 	if err != nil {
 		return nil, err
@@ -120,9 +122,11 @@ func preview(ctx context.Context, t table.Table, p *compact.Plan) *CompactResult
 	return result
 }
 
-func (a Access) folderOptions(out string, inPlace bool) lake.Options {
+func (a Access) folderOptions(out string, inPlace, noUndo bool) lake.Options {
 	options := a.lakeOptions()
-	options.Out, options.InPlace = out, inPlace
+	options.Out = out
+	options.InPlace = inPlace
+	options.NoUndo = noUndo
 	return options
 }
 

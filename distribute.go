@@ -40,7 +40,7 @@ func WritePlan(ctx context.Context, name string, w io.Writer, options PlanOption
 	if options.TaskSize > 0 {
 		request.Policy.TaskSize = options.TaskSize
 	}
-	started, access := time.Now(), options.folderOptions(options.Out, options.InPlace)
+	started, access := time.Now(), options.folderOptions(options.Out, options.InPlace, options.NoUndo)
 	t, err := options.openWith(ctx, name, access)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func WritePlan(ctx context.Context, name string, w io.Writer, options PlanOption
 	if err != nil {
 		return nil, err
 	}
-	file := compact.PlanFile{ID: rand.Text(), InPlace: options.InPlace, Plan: *p}
+	file := compact.PlanFile{ID: rand.Text(), InPlace: options.InPlace, NoUndo: options.NoUndo, Plan: *p}
 	if options.Out != "" {
 		if _, file.Out, err = connect.Open(ctx, options.Out, access.Store); err != nil {
 			return nil, err
@@ -110,7 +110,7 @@ func (o TaskOptions) openPlan(ctx context.Context, plan io.Reader) (table.Table,
 	if err != nil {
 		return nil, nil, err
 	}
-	t, err := o.openWith(ctx, file.Table, o.folderOptions(file.Out, file.InPlace))
+	t, err := o.openWith(ctx, file.Table, o.folderOptions(file.Out, file.InPlace, file.NoUndo))
 	return t, file, err
 }
 
@@ -128,7 +128,7 @@ func CommitReports(ctx context.Context, plan io.Reader, reports []Report, option
 	if err != nil {
 		return nil, err
 	}
-	access := options.folderOptions(file.Out, file.InPlace)
+	access := options.folderOptions(file.Out, file.InPlace, file.NoUndo)
 	t, err := options.openWith(ctx, file.Table, access)
 	if err != nil {
 		return nil, err

@@ -49,6 +49,7 @@ func selectionFlags(cmd *cobra.Command, s *desilt.Selection) {
 	flags.BoolVar(&s.Full, "full", false, "rewrite every selected file")
 	flags.StringVar(&s.Out, "out", "", "for a plain folder: write a compacted copy to this `folder`")
 	flags.BoolVar(&s.InPlace, "in-place", false, "for a plain folder: swap its files, which is not atomic for readers")
+	flags.BoolVar(&s.NoUndo, "no-undo", false, "with --in-place: delete the old files at once, and not after 7 days")
 }
 
 func resourceFlags(cmd *cobra.Command, r *desilt.Resources) {

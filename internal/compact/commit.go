@@ -104,7 +104,10 @@ func (s *session) commit(ctx context.Context, p *Plan) {
 		s.result.Commits++
 	}
 	for i, a := range batch {
-		if reason, lost := outcome.Lost[i]; lost {
+		if cause := outcome.Failed[i]; cause != nil {
+			s.discard(ctx, a)
+			s.failed = append(s.failed, attempt{task: a.task, err: cause})
+		} else if reason, lost := outcome.Lost[i]; lost {
 			s.discard(ctx, a)
 			s.lost = append(s.lost, attempt{task: a.task, err: errors.New(reason)})
 		} else if outcome.Version == "" {

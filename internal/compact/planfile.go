@@ -23,9 +23,10 @@ type PlanFile struct {
 	ID      string `json:"id"`
 	// TaskCount is the number of tasks in the whole plan.
 	TaskCount int `json:"task_count"`
-	// Out and InPlace apply to plain folders.
+	// Out, InPlace and NoUndo apply to plain folders.
 	Out     string `json:"out,omitempty"`
 	InPlace bool   `json:"in_place,omitempty"`
+	NoUndo  bool   `json:"no_undo,omitempty"`
 	Plan
 
 	// indexes gives the place of each of Tasks in the whole plan.

@@ -26,6 +26,8 @@ type Options struct {
 	// Out and InPlace say where a plain folder's compacted files go.
 	Out     string
 	InPlace bool
+	// NoUndo deletes the files that InPlace replaces at once.
+	NoUndo bool
 	// Wrap, if set, is applied to every store, so that tests can inject faults.
 	Wrap func(store.Store) store.Store
 }
@@ -47,6 +49,9 @@ const (
 func Open(ctx context.Context, name string, options Options) (table.Table, error) {
 	if options.Out != "" && options.InPlace {
 		return nil, failure.Usagef("give --out or --in-place, not both")
+	}
+	if options.NoUndo && !options.InPlace {
+		return nil, failure.Usagef("--no-undo needs --in-place, since no other compaction removes the files that it replaces")
 	}
 	t, place, err := options.find(ctx, name)
 	switch {
@@ -133,7 +138,7 @@ func (o Options) openFolder(ctx context.Context, p place) (table.Table, error) {
 	if err := p.mustExist(ctx); err != nil {
 		return nil, err
 	}
-	options := folder.Options{InPlace: o.InPlace, Patience: swapPatience}
+	options := folder.Options{InPlace: o.InPlace, NoUndo: o.NoUndo, Patience: swapPatience}
 	if o.Out != "" {
 		_, out, err := connect.Open(ctx, o.Out, o.Store)
 		if err != nil {

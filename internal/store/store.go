@@ -63,6 +63,8 @@ type ListOptions struct {
 	Recursive bool
 	// After skips entries whose path below the folder sorts at or before it.
 	After string
+	// Prefix lets a store leave out the entries whose names do not start with it. It is not for recursive listings.
+	Prefix string
 	// Unwanted names a folder directly below, which a store may leave out of a recursive listing.
 	Unwanted string
 	// NamesOnly lets a store leave out Size and Modified where they cost extra.

@@ -40,6 +40,8 @@ type Outcome struct {
 	// Lost gives, by position, the rewrites that other writers made stale, and
 	// why. Their new files are certainly uncommitted.
 	Lost map[int]string
+	// Failed gives the cause for those of Lost that planning again would not help.
+	Failed map[int]error
 }
 
 // Commit is one entry of a table's history.

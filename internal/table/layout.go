@@ -33,6 +33,8 @@ type Layout struct {
 	// NamePrefix and NameSuffix surround the name of each new file.
 	NamePrefix string `json:"name_prefix,omitempty"`
 	NameSuffix string `json:"name_suffix,omitempty"`
+	// InheritAccess means that only those may read a new file who may read all its inputs.
+	InheritAccess bool `json:"inherit_access,omitempty"`
 }
 
 // Curve is a way of ordering rows by several columns.

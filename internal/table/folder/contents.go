@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
 )
@@ -15,17 +15,25 @@ import (
 type contents map[string]map[string]input
 
 func (j journal) contents(ctx context.Context, swaps []swap) (contents, error) {
+	dirs := make([]string, len(swaps))
+	for i := range swaps {
+		dirs[i] = swaps[i].Dir
+	}
+	return j.contentsOf(ctx, dirs)
+}
+
+func (j journal) contentsOf(ctx context.Context, dirs []string) (contents, error) {
 	seen := contents{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(j.store.Concurrency())
-	for _, w := range swaps {
-		if seen[w.Dir] != nil {
+	for _, dir := range dirs {
+		if seen[dir] != nil {
 			continue
 		}
 		files := map[string]input{}
-		seen[w.Dir] = files
+		seen[dir] = files
 		group.Go(func() error {
-			return j.store.List(ctx, at(j.root, w.Dir), store.ListOptions{}, func(file store.Entry) error {
+			return j.store.List(ctx, at(j.root, dir), store.ListOptions{}, func(file store.Entry) error {
 				name := path.Base(file.Path)
 				files[name] = input{name, file.Size, file.Modified.UnixMilli()}
 				return nil
@@ -36,6 +44,24 @@ func (j journal) contents(ctx context.Context, swaps []swap) (contents, error) {
 }
 
 func (j journal) file(w *swap, name string) string { return store.Join(at(j.root, w.Dir), name) }
+
+// inputPaths returns where the inputs of w lie.
+func (j journal) inputPaths(w *swap) []string {
+	paths := make([]string, len(w.Inputs))
+	for i, in := range w.Inputs {
+		paths[i] = j.file(w, in.Name)
+	}
+	return paths
+}
+
+// outputPaths returns where the outputs of w lie once they are published.
+func (j journal) outputPaths(w *swap) []string {
+	paths := make([]string, len(w.Outputs))
+	for i, out := range w.Outputs {
+		paths[i] = j.file(w, out.Name)
+	}
+	return paths
+}
 
 // undoStale undoes the swaps of which an input is gone or different.
 func (c contents) undoStale(swaps []swap) {
@@ -56,6 +82,14 @@ func (c contents) missingOutputs(w *swap) (missing []string) {
 		}
 	}
 	return missing
+}
+
+// outputsGone reports whether none of the outputs is left, as when somebody has overwritten the partition.
+func (c contents) outputsGone(w *swap) bool {
+	return len(w.Outputs) > 0 && !slices.ContainsFunc(w.Outputs, func(out output) bool {
+		_, found := c[w.Dir][out.Name]
+		return found
+	})
 }
 
 // namesFree stops a swap that is committed twice, since undoing it would delete the first one's outputs.

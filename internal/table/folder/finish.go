@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/store/local"
 )
 
 const (
@@ -28,6 +28,10 @@ func (t *Table) Finish(ctx context.Context, filtered bool) (notes []string, err 
 			return nil, err
 		}
 	}
+	t.mu.Lock()
+	notes = append(notes, t.notes...)
+	t.notes = nil
+	t.mu.Unlock()
 	// A run that is alive after all only loses its swap.
 	cutoff := t.opened
 	if filtered && t.options.Out == "" {
@@ -93,12 +97,15 @@ func (t *Table) publishCopy(ctx context.Context) ([]string, error) {
 		relative, _ := below(t.root, file.Path)
 		out := output{copyName(path.Base(relative)), file.Size, path.Join(stageDir, rand.Text()+stagedSuffix)}
 		copies[i] = swap{Dir: path.Dir(relative), Outputs: []output{out}}
-		group.Go(func() error { return store.Copy(groupCtx, t.store, file.Path, at(t.options.Out, out.Staged)) })
+		group.Go(func() error {
+			return store.Copy(local.Derived(groupCtx, []string{file.Path}), t.store, file.Path, at(t.options.Out, out.Staged))
+		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	result, err := t.swap(ctx, append(swaps, copies...), func(ctx context.Context) (contents, error) { return nil, t.outIsEmpty(ctx) })
+	inspect := func(ctx context.Context) (contents, error) { return nil, t.outIsEmpty(ctx) }
+	result, err := t.swap(ctx, "", append(swaps, copies...), inspect)
 	if err != nil {
 		return nil, err
 	}
@@ -142,6 +149,12 @@ func copyName(name string) string {
 	if !MayHoldData(name) {
 		return name
 	}
+	return tagged(name, rand.Text())
+}
+
+// tagged puts the end of a random id before a name's extensions.
+func tagged(name, id string) string {
+	const tagLength = 8
 	stem, _, _ := strings.Cut(name, ".")
-	return stem + "-" + strings.ToLower(rand.Text()[:8]) + name[len(stem):]
+	return stem + "-" + strings.ToLower(id[max(0, len(id)-tagLength):]) + name[len(stem):]
 }

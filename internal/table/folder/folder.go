@@ -1,7 +1,8 @@
 // Package folder treats a Hive-style folder of Parquet or ORC files as a table.
 //
 // Such a folder has no log, so readers see whatever files are there. New files
-// are therefore staged under a hidden name, and swapped in under a journal.
+// are therefore staged under a hidden name, and swapped in under a journal. The
+// files that they replace are set aside, for Undo, until a vacuum deletes them.
 package folder
 
 import (
@@ -15,6 +16,7 @@ import (
 
 const (
 	stageDir   = table.OwnFolder + "/stage"
+	asideDir   = table.OwnFolder + "/aside"
 	journalDir = table.OwnFolder + "/journal"
 	// stagedSuffix keeps staged files out of globs such as **/*.parquet, which enter hidden folders.
 	stagedSuffix = ".staged"
@@ -25,13 +27,15 @@ type Options struct {
 	// Out is the absolute location of a compacted copy.
 	Out     string
 	InPlace bool
+	// NoUndo deletes the inputs of a swap in place at once.
+	NoUndo bool
 	// Skip names subfolders that are not part of the table.
 	Skip []string
 	// Patience is how long another run may take to publish a small swap before we undo it.
 	Patience time.Duration
 }
 
-// Table is a folder. It is a table.Table and a table.Unlogged.
+// Table is a folder. It is a table.Table, a table.Unlogged, a table.Undoer and a table.Vacuumer.
 type Table struct {
 	store   store.Store
 	root    string
@@ -43,6 +47,10 @@ type Table struct {
 	surveyed *snapshot
 	// forCopy holds the rewrites that Finish will publish in Out.
 	forCopy []swap
+	// linked holds the symbolic links of the last snapshot, and their targets.
+	linked map[string]bool
+	// notes are for Finish to pass on.
+	notes []string
 }
 
 // Open does no I/O. The location is absolute, and s must also reach options.Out.
@@ -71,6 +79,9 @@ func (t *Table) Snapshot(ctx context.Context) (table.Snapshot, error) {
 	if err := s.describe(ctx); err != nil {
 		return nil, err
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.linked = s.linked
 	return s, nil
 }
 

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
 )
 
 const listAttempts = 5
@@ -41,8 +41,10 @@ func (t *Table) list(ctx context.Context) (*snapshot, error) {
 	return nil, failure.Conflictf("%s: another run keeps swapping its files; run again when that is done", t.root)
 }
 
+// walk lists the table's files, and may leave out its own folder.
 func (t *Table) walk(ctx context.Context) ([]store.Entry, error) {
-	top, err := store.ListAll(ctx, t.store, t.root, store.ListOptions{Recursive: len(t.options.Skip) == 0})
+	options := store.ListOptions{Recursive: len(t.options.Skip) == 0, Unwanted: table.OwnFolder}
+	top, err := store.ListAll(ctx, t.store, t.root, options)
 	if err != nil || len(t.options.Skip) == 0 {
 		return top, err
 	}
@@ -51,7 +53,8 @@ func (t *Table) walk(ctx context.Context) ([]store.Entry, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(t.store.Concurrency())
 	for _, dir := range top {
-		if dir.Dir && !slices.Contains(t.options.Skip, path.Base(dir.Path)) {
+		name := path.Base(dir.Path)
+		if dir.Dir && name != table.OwnFolder && !slices.Contains(t.options.Skip, name) {
 			group.Go(func() error {
 				inside, err := store.ListAll(ctx, t.store, dir.Path, store.ListOptions{Recursive: true})
 				mu.Lock()
@@ -68,6 +71,7 @@ func (t *Table) walk(ctx context.Context) ([]store.Entry, error) {
 // sort divides a listing into data files, other visible files and signs of danger.
 func (s *snapshot) sort(ctx context.Context, entries []store.Entry, doomed map[string]bool) error {
 	root := s.table.root
+	s.linked = linkedFiles(root, entries)
 	visible := s.readSigns(entries)
 	sniff := sniffer{s.table.store, map[nameKind]string{}}
 	counts := map[string]int{}

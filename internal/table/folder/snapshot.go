@@ -20,6 +20,8 @@ type snapshot struct {
 	files   []dataFile
 	// others are visible files that hold no Parquet or ORC.
 	others []store.Entry
+	// linked holds the symbolic links, and the files that they point to.
+	linked map[string]bool
 	// hazards gives a path at which each was seen.
 	hazards map[*hazard]string
 	// nested and journals are subfolders that hold another format's table, or a journal of their own.
@@ -106,7 +108,7 @@ func (s *snapshot) readSchema(ctx context.Context) error {
 func (s *snapshot) Info() *table.Info { return &s.info }
 
 func (s *snapshot) Layout(context.Context) (*table.Layout, error) {
-	return &table.Layout{NameSuffix: stagedSuffix}, nil
+	return &table.Layout{NameSuffix: stagedSuffix, InheritAccess: true}, nil
 }
 
 // History is empty, because nothing records who wrote a folder.
@@ -133,6 +135,8 @@ func (s *snapshot) Files(ctx context.Context, scan table.Scan, visit func(*table
 			file.Pinned = fmt.Sprintf("it is %s in a folder of %s files", f.format, s.info.Format)
 		} else if f.Size < smallestFile {
 			file.Pinned = "it is empty, or still being written"
+		} else if s.linked[f.Path] && s.table.options.InPlace {
+			file.Pinned = "it is a symbolic link, or one points to it"
 		}
 		if err := visit(&file); err != nil {
 			return err

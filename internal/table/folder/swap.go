@@ -1,8 +1,8 @@
 package folder
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,10 +10,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -28,8 +29,12 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 	}
 	switch {
 	case t.options.InPlace:
-		return t.swap(ctx, swaps, func(ctx context.Context) (contents, error) { return t.inspect(ctx, swaps) })
+		inspect := func(ctx context.Context) (contents, error) { return t.inspect(ctx, swaps) }
+		return t.swap(ctx, replacement.Run.ID, swaps, inspect)
 	case t.options.Out != "":
+		if err := t.restrictStaged(swaps); err != nil {
+			return table.Outcome{}, err
+		}
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.forCopy = append(t.forCopy, swaps...)
@@ -64,8 +69,25 @@ func (t *Table) swapsOf(rewrites []table.Rewrite) ([]swap, error) {
 	return swaps, nil
 }
 
+// restrictStaged limits who can read the files for a copy, which Spark may have written.
+func (t *Table) restrictStaged(swaps []swap) error {
+	source := journal{t.store, t.root}
+	for _, w := range swaps {
+		var staged []string
+		for _, out := range w.Outputs {
+			staged = append(staged, at(t.options.Out, out.Staged))
+		}
+		if err := local.Inherit(staged, source.inputPaths(&w)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // swap takes swaps through the journal. Inspect lists their folders, and undoes those that are stale.
-func (t *Table) swap(ctx context.Context, swaps []swap, inspect func(context.Context) (contents, error)) (table.Outcome, error) {
+func (t *Table) swap(
+	ctx context.Context, run string, swaps []swap, inspect func(context.Context) (contents, error),
+) (table.Outcome, error) {
 	j := t.target()
 	for range swapAttempts {
 		head, _, err := t.settle(ctx)
@@ -82,13 +104,21 @@ func (t *Table) swap(ctx context.Context, swaps []swap, inspect func(context.Con
 		if !slices.ContainsFunc(swaps, func(w swap) bool { return w.Undo == "" }) {
 			return outcome(swaps, head), nil
 		}
+		begun := head.next(publishing)
+		begun.ID = newID()
+		begun.Run = cmp.Or(run, begun.ID)
+		begun.NoUndo = t.options.NoUndo
+		begun.Swaps = swaps
+		if err := j.nameAside(begun.ID, swaps); err != nil {
+			return table.Outcome{}, err
+		}
 		// From here an interrupt would leave rows doubled, so it waits for the swap.
-		ctx, id := context.WithoutCancel(ctx), rand.Text()
-		head, err = j.advance(ctx, head, entry{Phase: publishing, ID: id, Swaps: swaps})
+		ctx := context.WithoutCancel(ctx)
+		head, err = j.advance(ctx, head, begun)
 		if err != nil {
 			return table.Outcome{}, t.unfinished(err)
 		}
-		if head.ID == id && head.Phase == publishing {
+		if head.mine {
 			return t.complete(ctx, head)
 		}
 	}
@@ -98,19 +128,24 @@ func (t *Table) swap(ctx context.Context, swaps []swap, inspect func(context.Con
 // complete publishes, decides and deletes.
 func (t *Table) complete(ctx context.Context, begun *entry) (table.Outcome, error) {
 	j, swaps := t.target(), begun.Swaps
-	seen, cause := t.publish(ctx, swaps)
+	seen, cause := t.publish(ctx, begun)
 	if cause != nil {
 		undoAll(swaps, cause.Error())
 	}
-	head, err := j.advance(ctx, begun, entry{Phase: deleting, ID: begun.ID, Swaps: swaps})
+	decided := begun.continued(deleting)
+	decided.Busy = time.Now()
+	head, err := j.advance(ctx, begun, decided)
 	switch {
 	case err != nil:
 	case slices.Contains(head.Abandoned, begun.ID):
 		// Our files may have arrived after the other run looked for them.
 		undoAll(swaps, "another run took this swap for an interrupted one, and undid it")
-		err = j.discard(ctx, swaps, nil)
-	case head.ID == begun.ID && head.Phase == deleting:
-		head, err = j.conclude(ctx, head, seen)
+		err = j.discard(ctx, begun.ID, swaps)
+	case head.mine:
+		head, err = t.conclude(ctx, head, time.Time{}, seen)
+	}
+	if err == nil && head.Phase != idle && head.ID == begun.ID {
+		head, _, err = t.settleFrom(ctx, head)
 	}
 	if err != nil {
 		return table.Outcome{}, t.unfinished(errors.Join(cause, err))
@@ -121,11 +156,15 @@ func (t *Table) complete(ctx context.Context, begun *entry) (table.Outcome, erro
 	return outcome(swaps, head), nil
 }
 
-// publish moves the outputs into view, and then undoes the swaps whose files are not all as planned.
-func (t *Table) publish(ctx context.Context, swaps []swap) (contents, error) {
-	j := t.target()
+// publish gives the inputs their second names and moves the outputs into view.
+// It then undoes the swaps whose files are not all as planned.
+func (t *Table) publish(ctx context.Context, begun *entry) (contents, error) {
+	j, swaps := t.target(), begun.Swaps
 	// A run on a parent or a subfolder has its own journal. Each writes its entry before it reads the other's.
 	if err := othersIdle(ctx, t.store, overlapping(j.root, swaps)); err != nil {
+		return nil, err
+	}
+	if err := j.setAside(ctx, swaps); err != nil {
 		return nil, err
 	}
 	var group errgroup.Group
@@ -154,15 +193,49 @@ func (t *Table) publish(ctx context.Context, swaps []swap) (contents, error) {
 	if lost := slices.IndexFunc(swaps, func(w swap) bool { return w.Undo != "" }); lost >= 0 && t.options.Out != "" {
 		undoAll(swaps, swaps[lost].Undo) // A copy is whole or absent.
 	}
-	return seen, nil
+	for _, w := range swaps {
+		// In the stage, an output lacked the shelter of its partition's folder, and was more private for that.
+		if w.Undo == "" {
+			if err := local.Inherit(j.outputPaths(&w), j.inputPaths(&w)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if begun.NoUndo || !begun.replaces() {
+		return seen, nil
+	}
+	return seen, j.writeRecord(ctx, begun, seen)
 }
 
+// inspect undoes, before they begin, the swaps that must not or cannot be made.
 func (t *Table) inspect(ctx context.Context, swaps []swap) (contents, error) {
-	seen, err := t.target().contents(ctx, swaps)
-	if err == nil {
-		seen.undoStale(swaps)
+	j := t.target()
+	seen, err := j.contents(ctx, swaps)
+	if err != nil {
+		return nil, err
 	}
-	return seen, err
+	seen.undoStale(swaps)
+	doomed := map[string][]string{}
+	for _, w := range swaps {
+		doomed[w.Dir] = append(doomed[w.Dir], j.inputPaths(&w)...)
+	}
+	forbidden := j.checkRemovable(ctx, doomed)
+	t.mu.Lock()
+	linked := t.linked
+	t.mu.Unlock()
+	for i := range swaps {
+		w := &swaps[i]
+		switch {
+		case w.Undo != "":
+		case slices.ContainsFunc(j.inputPaths(w), func(file string) bool { return linked[file] }):
+			w.Undo = "an input is a symbolic link, or one points to it"
+		case len(w.Outputs) == 0:
+			w.Undo = "the inputs have no rows, and nothing else would hold their columns"
+		case forbidden[w.Dir] != nil:
+			w.fail(forbidden[w.Dir])
+		}
+	}
+	return seen, nil
 }
 
 // overlapping returns the other folders that hold files of these swaps.
@@ -184,8 +257,11 @@ func undoAll(swaps []swap, reason string) {
 }
 
 func outcome(swaps []swap, head *entry) table.Outcome {
-	result := table.Outcome{Lost: map[int]string{}}
+	result := table.Outcome{Lost: map[int]string{}, Failed: map[int]error{}}
 	for i, w := range swaps {
+		if w.failure != nil {
+			result.Failed[i] = w.failure
+		}
 		if w.Undo != "" {
 			result.Lost[i] = w.Undo
 		} else {

@@ -217,7 +217,7 @@ func TestCommittingOneResultTwiceChangesNothing(t *testing.T) {
 
 func TestAJournalThatCannotBeTrustedIsRefused(t *testing.T) {
 	for journal, words := range map[string]string{
-		`{"version":2,"phase":"idle"}`: "upgrade",
+		`{"version":3,"phase":"idle"}`: "upgrade",
 		`{"version":1,"pha`:            "damaged",
 		`{"version":1,"phase":"deleting","swaps":[{"dir":"..","inputs":[{"name":"x"}]}]}`: "damaged",
 	} {

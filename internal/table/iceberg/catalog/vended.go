@@ -99,6 +99,10 @@ func (s renewingStore) Move(ctx context.Context, from, to string) error {
 	return s.fresh(ctx).Move(ctx, from, to)
 }
 
+func (s renewingStore) Clone(ctx context.Context, pairs []store.Pair) error {
+	return s.fresh(ctx).Clone(ctx, pairs)
+}
+
 func (s renewingStore) Delete(ctx context.Context, paths []string) map[string]error {
 	return s.fresh(ctx).Delete(ctx, paths)
 }

@@ -1,0 +1,300 @@
+package folder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/units"
+)
+
+// Undo takes back the swaps of one compaction. Like them, it is not atomic for readers.
+func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.UndoOutcome, error) {
+	inPlace := Open(t.store, t.root, Options{InPlace: true, Skip: t.options.Skip, Patience: t.options.Patience})
+	return inPlace.undo(ctx, request)
+}
+
+func (t *Table) undo(ctx context.Context, request table.UndoRequest) (table.UndoOutcome, error) {
+	j := t.target()
+	head, err := j.head(ctx)
+	if err != nil {
+		return table.UndoOutcome{}, err
+	}
+	if head.Phase != idle && request.DryRun {
+		return table.UndoOutcome{}, failure.Refusef(
+			"%s has an unfinished swap or undo; without --dry-run, undo finishes it first", t.root)
+	}
+	resumed := head.Undoes
+	head, notes, err := t.settleFrom(ctx, head)
+	if err != nil {
+		return table.UndoOutcome{}, err
+	}
+	if resumed != "" && request.Compaction != "" && keptRun(head, request.Compaction) == "" {
+		return table.UndoOutcome{Notes: notes}, nil
+	}
+	run, err := j.runToUndo(ctx, head, request.Compaction)
+	if err != nil {
+		return table.UndoOutcome{}, err
+	}
+	if run == "" {
+		return table.UndoOutcome{Notes: append(notes, nothingToUndo(head))}, nil
+	}
+	u, err := t.planUndo(ctx, head, run)
+	if err != nil {
+		return table.UndoOutcome{}, err
+	}
+	u.outcome.Notes = append(notes, u.outcome.Notes...)
+	if request.DryRun {
+		return u.outcome, nil
+	}
+	if err := t.carryOut(ctx, head, u); err != nil {
+		return table.UndoOutcome{}, err
+	}
+	u.outcome.Notes = append(u.outcome.Notes, t.notes...)
+	return u.outcome, nil
+}
+
+// keptRun returns the run of a kept swap, or "".
+func keptRun(head *entry, id string) string {
+	for _, k := range head.Kept {
+		if k.ID == id {
+			return k.Run
+		}
+	}
+	return ""
+}
+
+// runToUndo returns "" if the folder was never compacted, or its last compaction is undone.
+func (j journal) runToUndo(ctx context.Context, head *entry, named string) (string, error) {
+	switch {
+	case named != "" && keptRun(head, named) == "":
+		return "", failure.Usagef("%s keeps no swap named %s; it may have been vacuumed or undone", j.root, named)
+	case named != "":
+		return keptRun(head, named), nil
+	case slices.ContainsFunc(head.Kept, func(k kept) bool { return k.Run == head.Last }):
+		return head.Last, nil
+	case head.number == 0, head.Last == "" && len(head.Kept) > 0:
+		return "", nil
+	}
+	_, err := j.store.Stat(ctx, j.undoneMark(head.number))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	return "", failure.Refusef("%s: the last compaction cannot be undone, because the files that it replaced are "+
+		"not kept: they were vacuumed, or it ran with --no-undo, with --out or in an earlier release", j.root)
+}
+
+func nothingToUndo(head *entry) string {
+	switch {
+	case head.number == 0:
+		return "Desilt has not compacted this folder"
+	case len(head.Kept) == 0:
+		return "the last compaction is already undone"
+	}
+	return "the last compaction is already undone; the one before it is " + head.Kept[len(head.Kept)-1].ID
+}
+
+// undoPlan is the net effect of taking back a run. A file that the run both wrote and merged again is in neither side.
+type undoPlan struct {
+	id, run  string
+	restores []restore
+	spare    []string
+	// latest gives, by path, the time after which an output must not have been written.
+	latest map[string]int64
+	// shared holds the paths that a stalled run may yet delete.
+	shared  map[string]bool
+	outcome table.UndoOutcome
+}
+
+func (t *Table) planUndo(ctx context.Context, head *entry, run string) (*undoPlan, error) {
+	j := t.target()
+	u := &undoPlan{id: newID(), run: run, latest: map[string]int64{}, shared: map[string]bool{}}
+	byDir := map[string]*restore{}
+	for _, k := range head.Kept {
+		if k.Run != run {
+			continue
+		}
+		r, err := j.readRecord(ctx, k.ID)
+		if err != nil {
+			return nil, err
+		}
+		u.add(byDir, k, r)
+	}
+	for _, dir := range slices.Sorted(maps.Keys(byDir)) {
+		u.restores = append(u.restores, *byDir[dir])
+	}
+	seen, err := t.checkUndo(ctx, u)
+	if err != nil {
+		return nil, err
+	}
+	s, err := t.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Permit(ctx, table.Compact); err != nil {
+		return nil, err
+	}
+	for _, w := range removals(u.restores) {
+		for _, file := range j.outputPaths(&w) {
+			if t.linked[file] {
+				return nil, t.cannotUndo("a symbolic link points to its output %s", file)
+			}
+		}
+	}
+	u.chooseNames(seen)
+	return u, nil
+}
+
+// add takes in the swaps of a record. Earlier records come first.
+func (u *undoPlan) add(byDir map[string]*restore, k kept, r *record) {
+	u.outcome.Undone = append(u.outcome.Undone, k.ID)
+	u.spare = append(u.spare, recordPath(k.ID))
+	for i, w := range r.Swaps {
+		if slices.Contains(k.Dropped, i) {
+			continue
+		}
+		if byDir[w.Dir] == nil {
+			byDir[w.Dir] = &restore{Dir: w.Dir}
+		}
+		net := byDir[w.Dir]
+		u.spare = append(u.spare, w.asidePaths()...)
+		for _, file := range rollBack(&w).Files {
+			name := path.Join(w.Dir, file.Name)
+			if _, ours := u.latest[name]; ours {
+				net.Outputs = slices.DeleteFunc(net.Outputs, func(out output) bool { return out.Name == file.Name })
+				continue
+			}
+			net.Files = append(net.Files, file)
+			u.shared[name] = u.shared[name] || k.Shared
+		}
+		for _, out := range w.Outputs {
+			name := path.Join(w.Dir, out.Name)
+			u.latest[name] = max(r.Published[name], k.Restored)
+			net.Outputs = append(net.Outputs, out)
+		}
+	}
+}
+
+// checkUndo refuses unless every output is as it was written, and every input is still set aside.
+func (t *Table) checkUndo(ctx context.Context, u *undoPlan) (contents, error) {
+	j := t.target()
+	dirs := map[string]bool{}
+	for _, r := range u.restores {
+		dirs[r.Dir] = true
+		for _, file := range r.Files {
+			dirs[path.Dir(file.Aside)] = true
+		}
+	}
+	seen, err := j.contentsOf(ctx, slices.Collect(maps.Keys(dirs)))
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range u.restores {
+		for _, out := range r.Outputs {
+			name := path.Join(r.Dir, out.Name)
+			file, found := seen[r.Dir][out.Name]
+			if !found || file.Size != out.Size || file.Modified > u.latest[name] {
+				return nil, t.cannotUndo("its output %s has been changed or removed", name)
+			}
+		}
+		for _, file := range r.Files {
+			aside, found := seen[path.Dir(file.Aside)][path.Base(file.Aside)]
+			if !found || aside.Size != file.Size {
+				return nil, t.cannotUndo("its input %s, set aside as %s, was vacuumed or changed",
+					path.Join(r.Dir, file.Name), file.Aside)
+			}
+		}
+	}
+	return seen, nil
+}
+
+func (t *Table) cannotUndo(format string, args ...any) error {
+	return failure.Refusef("%s: the compaction cannot be undone, because %s", t.root, fmt.Sprintf(format, args...))
+}
+
+// chooseNames gives each file its old name if that is free and safe, and counts the files.
+func (u *undoPlan) chooseNames(seen contents) {
+	renamed := 0
+	for _, r := range u.restores {
+		taken := seen[r.Dir]
+		for i := range r.Files {
+			file := &r.Files[i]
+			if _, found := taken[file.Name]; found || u.shared[path.Join(r.Dir, file.Name)] {
+				file.Name = tagged(file.Name, newID())
+				renamed++
+			}
+			taken[file.Name] = file.input
+			u.outcome.FilesRestored++
+			u.outcome.BytesRestored += file.Size
+		}
+		for _, out := range r.Outputs {
+			u.outcome.FilesRemoved++
+			u.outcome.BytesRemoved += out.Size
+		}
+	}
+	if renamed > 0 {
+		u.outcome.Notes = append(u.outcome.Notes, fmt.Sprintf("the name of %s gets a suffix, because another "+
+			"file has taken it or an interrupted run could still delete it", units.Plural(renamed, "restored file")))
+	}
+}
+
+// carryOut takes the plan through the journal, unless that has moved on from head.
+func (t *Table) carryOut(ctx context.Context, head *entry, u *undoPlan) error {
+	j := t.target()
+	outputs := removals(u.restores)
+	doomed := map[string][]string{}
+	for _, w := range outputs {
+		doomed[w.Dir] = j.outputPaths(&w)
+	}
+	for _, err := range j.checkRemovable(ctx, doomed) {
+		return fmt.Errorf("%s: nothing was undone, because the compaction's outputs cannot be removed: %w", t.root, err)
+	}
+	ctx = context.WithoutCancel(ctx)
+	// An empty swap holds off the runs on a parent or a subfolder while we check again.
+	hold := head.next(publishing)
+	hold.ID = u.id
+	held, err := j.advance(ctx, head, hold)
+	if err != nil {
+		return err
+	}
+	if !held.mine {
+		return j.raced()
+	}
+	err = othersIdle(ctx, t.store, overlapping(j.root, outputs))
+	if err == nil {
+		_, err = t.checkUndo(ctx, u)
+	}
+	if err != nil {
+		_, releaseErr := j.advance(ctx, held, held.next(idle))
+		return errors.Join(err, releaseErr)
+	}
+	decided := held.continued(restoring)
+	decided.Undoes = u.run
+	decided.Restores = u.restores
+	decided.Spare = u.spare
+	decided.Kept = slices.DeleteFunc(decided.Kept, func(k kept) bool { return k.Run == u.run })
+	if decided.Last == u.run {
+		decided.Last = ""
+	}
+	head, err = j.advance(ctx, held, decided)
+	if err == nil && slices.Contains(head.Abandoned, u.id) {
+		return j.raced()
+	}
+	if err == nil {
+		_, _, err = t.settleFrom(ctx, head)
+	}
+	if err != nil {
+		return t.unfinished(err)
+	}
+	return nil
+}
+
+func (j journal) raced() error {
+	return failure.Conflictf("%s: another run is swapping its files; run again when that is done", j.root)
+}

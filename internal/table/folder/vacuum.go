@@ -1,0 +1,184 @@
+package folder
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/units"
+)
+
+// defaultRetention is how long the inputs of a swap stay aside.
+const defaultRetention = 7 * units.Day
+
+// leftover matches, in our own folder, what a run that died leaves: staged
+// files, the folder in which Spark writes a task's ORC files, and a disk's drafts.
+var leftover = regexp.MustCompile(`^stage/[^/]+\.staged$|^stage/[0-9a-f-]{36}/|(^|/)\.desilt-[A-Z2-7]+\.tmp$`)
+
+// PlanVacuum finds the inputs that were set aside long enough ago, and the leftovers of
+// dead runs, here and in subfolders that were compacted by themselves. It takes no other file.
+func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*table.VacuumPlan, error) {
+	plan := &table.VacuumPlan{Retention: defaultRetention}
+	if request.Retain != nil {
+		plan.Retention = *request.Retain
+	}
+	if plan.Retention < defaultRetention && !request.AllowShort {
+		return nil, failure.Refusef("%s keeps replaced files for %s, and a retention of %s ends undo sooner and can "+
+			"fail a running compaction; to accept that, add --allow-short-retention",
+			t.root, units.FormatDuration(defaultRetention), units.FormatDuration(plan.Retention))
+	}
+	roots, err := t.swappedFolders(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var sweeps []*sweep
+	for _, root := range roots {
+		s := &sweep{journal: journal{t.store, root}, cutoff: request.Now.Add(-plan.Retention)}
+		if err := s.addTo(ctx, plan); err != nil {
+			return nil, err
+		}
+		sweeps = append(sweeps, s)
+	}
+	if len(plan.Data)+len(plan.Log)+len(plan.Notes) == 0 {
+		plan.Notes = []string{"in a plain folder, vacuum deletes only what Desilt has set aside or left behind"}
+	}
+	plan.Prepare = func(ctx context.Context) error {
+		for _, s := range sweeps {
+			if err := s.forget(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return plan, nil
+}
+
+// swappedFolders returns the root, and the subfolders that have a journal or a stage of their own.
+func (t *Table) swappedFolders(ctx context.Context) ([]string, error) {
+	entries, err := t.walk(ctx)
+	roots := []string{t.root}
+	for _, entry := range entries {
+		relative, _ := below(t.root, entry.Path)
+		for _, own := range []string{journalDir, stageDir} {
+			if dir, _, found := strings.Cut(relative, "/"+own+"/"); found {
+				roots = append(roots, at(t.root, dir))
+			}
+		}
+	}
+	slices.Sort(roots)
+	return slices.Compact(roots), err
+}
+
+// sweep is the vacuum of one journal.
+type sweep struct {
+	journal
+	cutoff time.Time
+	// expired holds the kept swaps that are due, by ID.
+	expired map[string]bool
+}
+
+func (s *sweep) addTo(ctx context.Context, plan *table.VacuumPlan) error {
+	// An ID is in the journal before it is in any file's name, so one that a later head lacks is dead for good.
+	own := at(s.root, table.OwnFolder)
+	files, err := store.ListAll(ctx, s.store, own, store.ListOptions{Recursive: true})
+	if err != nil {
+		return err
+	}
+	head, err := s.head(ctx)
+	if err != nil {
+		return err
+	}
+	if head.Phase != idle {
+		plan.Notes = append(plan.Notes, fmt.Sprintf(
+			"%s was left alone, because a swap is open there; if no run is alive, compact --in-place finishes it", s.root))
+		return nil
+	}
+	due := s.dueSwaps(head, files)
+	var strangers []string
+	for _, file := range files {
+		relative, _ := below(own, file.Path)
+		name := asideName.FindStringSubmatch(path.Base(relative))
+		switch {
+		case name != nil && strings.HasPrefix(relative, "aside/"):
+			if due[name[1]] && name[3] == ".record" {
+				plan.Log = append(plan.Log, file)
+			} else if due[name[1]] {
+				plan.Data = append(plan.Data, file)
+			}
+		case leftover.MatchString(relative):
+			if file.Modified.Before(s.cutoff) {
+				plan.Data = append(plan.Data, file)
+			}
+		case strings.HasPrefix(relative, "aside/"), strings.HasPrefix(relative, "stage/"):
+			strangers = append(strangers, file.Path)
+		}
+	}
+	if len(strangers) > 0 {
+		plan.Notes = append(plan.Notes, fmt.Sprintf("%s left alone that Desilt did not write, such as %s",
+			units.Plural(len(strangers), "file"), strangers[0]))
+	}
+	return nil
+}
+
+// dueSwaps says, by ID, whose files may go, and notes which of those are kept. An input's own time says nothing.
+func (s *sweep) dueSwaps(head *entry, files []store.Entry) map[string]bool {
+	due := map[string]bool{}
+	oldRecords := map[string]bool{}
+	for _, file := range files {
+		name := asideName.FindStringSubmatch(path.Base(file.Path))
+		if name == nil {
+			continue
+		}
+		// The store's clock dates the record, and holds if that of the machine that swapped ran ahead.
+		if name[3] == ".record" && file.Modified.Before(s.cutoff) {
+			oldRecords[name[1]] = true
+		}
+		begun, err := time.Parse(idTimeLayout, name[2])
+		due[name[1]] = oldRecords[name[1]] || err == nil && begun.Before(s.cutoff)
+	}
+	// A compaction is undone whole, so it stays whole until its last swap is due.
+	young := map[string]bool{}
+	for _, k := range head.Kept {
+		if !k.Time.Before(s.cutoff) && !oldRecords[k.ID] {
+			young[k.Run] = true
+		}
+	}
+	s.expired = map[string]bool{}
+	for _, k := range head.Kept {
+		due[k.ID] = !young[k.Run]
+		if due[k.ID] {
+			s.expired[k.ID] = true
+		}
+	}
+	return due
+}
+
+// forget takes the expired swaps out of the journal, so that no undo begins while their files go.
+func (s *sweep) forget(ctx context.Context) error {
+	if len(s.expired) == 0 {
+		return nil
+	}
+	head, err := s.head(ctx)
+	for attempt := 0; err == nil; attempt++ {
+		if head.Phase != idle || attempt == swapAttempts {
+			return s.raced()
+		}
+		next := head.next(idle)
+		next.Kept = slices.DeleteFunc(next.Kept, func(k kept) bool { return s.expired[k.ID] })
+		if len(next.Kept) == len(head.Kept) {
+			return nil
+		}
+		if time.Since(head.Time) > defaultRetention {
+			next.Abandoned = nil // No run stalls for so long.
+		}
+		head, err = s.advance(ctx, head, next)
+	}
+	return err
+}
