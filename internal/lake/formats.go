@@ -14,7 +14,8 @@ import (
 	"github.com/desilt/desilt/internal/table/iceberg"
 )
 
-// detect returns the table at p if it has a log, or nil. Delta wins, because UniForm tables have both kinds.
+// detect returns the table at p if it has a log, or nil. A folder with both kinds is read
+// as Delta, the original in a UniForm table; its gate refuses every change.
 func (o Options) detect(ctx context.Context, p place) (Appendable, error) {
 	logged, err := store.Find(ctx, p.store, store.Join(p.location, "_delta_log"), store.ListOptions{NamesOnly: true}, nil)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -112,9 +113,19 @@ func TestALinkIntoADeltaTableIsNoPlainFolder(t *testing.T) {
 }
 
 func TestATableIsCreatedOnlyWhereNoFilesWouldBeDisowned(t *testing.T) {
-	root := build(t, map[string]string{"plain/d=1/a.parquet": "", "crashed/d=1/ingest-part-1.parquet": "", "crashed/_desilt/x": ""})
-	for name, want := range map[string]error{"plain": failure.ErrRefused, "crashed": nil, "new": nil} {
-		if _, err := OpenOrCreate(t.Context(), root+"/"+name, Options{}); !errors.Is(err, want) {
+	root := build(t, map[string]string{
+		"plain/d=1/a.parquet": "", "hudi/.hoodie/hoodie.properties": "",
+		"lost/_delta_log/.0.json.tmp": "", "lost/a.parquet": "",
+		"crashed/d=1/ingest-part-1.parquet": "", "crashed/_desilt/x": "", "crashed/_delta_log/.0.json.tmp": "",
+	})
+	request := table.AppendRequest{Schema: []schema.Field{{Name: "a", Type: schema.Type{Kind: schema.String}}}}
+	refused := failure.ErrRefused
+	for name, want := range map[string]error{"plain": refused, "hudi": refused, "lost": refused, "crashed": nil, "new": nil} {
+		opened, err := OpenOrCreate(t.Context(), root+"/"+name, Options{})
+		if err == nil {
+			_, err = opened.BeginAppend(t.Context(), request)
+		}
+		if !errors.Is(err, want) {
 			t.Errorf("%s: got %v, want %v", name, err, want)
 		}
 	}

@@ -11,19 +11,19 @@ import (
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/ownership"
 )
 
 const checkpointing table.Operation = "checkpoint"
 
-const (
-	staleCopies = "metadata that is derived from the log would go stale"
-	elsewhere   = "the table's folder is not the authority on its commits"
-)
+const elsewhere = "the table's folder is not the authority on its commits"
 
+// Collations need no work: minValues and maxValues are in binary order whatever a
+// column's collation, and Desilt writes no statsWithCollation.
 var supportedFeatures = []string{
 	"allowColumnDefaults", "appendOnly", "changeDataFeed", "checkConstraints", "checkpointProtection",
-	"clustering", "columnMapping", "deletionVectors", "domainMetadata", "generatedColumns",
-	"geospatial", "geospatial-dev",
+	"clustering", "collations", "collations-preview", "columnMapping", "deletionVectors",
+	"domainMetadata", "generatedColumns", "geospatial", "geospatial-dev",
 	"identityColumns", "inCommitTimestamp", "invariants", "materializePartitionColumns", "rowTracking",
 	"timestampNtz", "typeWidening", "typeWidening-preview", "v2Checkpoint", "vacuumProtocolCheck",
 	"variantShredding", "variantShredding-preview", "variantType", "variantType-preview",
@@ -31,7 +31,7 @@ var supportedFeatures = []string{
 
 // refusedFeatures gives the reason, by the start of a feature's name.
 var refusedFeatures = map[string]string{
-	"iceberg":            staleCopies,
+	"iceberg":            "its files must follow Iceberg's rules, for metadata that is derived from the log",
 	"catalogManaged":     elsewhere,
 	"catalogOwned":       elsewhere,
 	"coordinatedCommits": elsewhere,
@@ -43,11 +43,33 @@ func (s *snapshot) Permit(ctx context.Context, operation table.Operation) error 
 	if err := s.gate(operation); err != nil {
 		return failure.Refusef("cannot %s %s: %w; use the engine that writes the table", spellOperation(operation), s.table.location, err)
 	}
+	if err := s.table.judge.Permit(ctx, s.claim(), operation); err != nil {
+		return fmt.Errorf("cannot %s %s: %w", spellOperation(operation), s.table.location, err)
+	}
 	commits := operation != table.Vacuum && operation != checkpointing
 	if guard := s.table.options.Guard; guard != nil && commits && s.version >= 0 {
 		return guard(ctx, s)
 	}
 	return nil
+}
+
+func (s *snapshot) claim() ownership.Claim {
+	t := s.table
+	claim := ownership.Claim{
+		Layout: ownership.Delta, Store: t.store, Location: t.location, Properties: s.metadata.Configuration,
+	}
+	if s.version >= 0 {
+		return claim
+	}
+	claim.Leftover = func(path string) bool { return strings.HasPrefix(path, t.logPath("")) }
+	claim.Outdated = func(ctx context.Context) (bool, error) {
+		_, err := t.refresh(ctx)
+		if isMissingTable(err) {
+			return false, nil
+		}
+		return true, err
+	}
+	return claim
 }
 
 func spellOperation(operation table.Operation) string {
@@ -85,7 +107,7 @@ func (d *definition) checkProtocol() error {
 func (d *definition) checkFeatures() error {
 	var reasons []string
 	for _, feature := range d.features {
-		if slices.Contains(supportedFeatures, feature) {
+		if slices.Contains(supportedFeatures, feature) || d.dormant(feature) {
 			continue
 		}
 		reason := "Desilt does not support it"
@@ -102,14 +124,24 @@ func (d *definition) checkFeatures() error {
 	return nil
 }
 
+// icebergSwitches names the property without which each feature asks nothing of writers.
+var icebergSwitches = map[string]string{
+	"icebergCompatV1":       "delta.enableIcebergCompatV1",
+	"icebergCompatV2":       "delta.enableIcebergCompatV2",
+	"icebergCompatV3":       "delta.enableIcebergCompatV3",
+	"icebergWriterCompatV1": "delta.enableIcebergWriterCompatV1",
+	"icebergWriterCompatV3": "delta.enableIcebergWriterCompatV3",
+}
+
+// dormant reports whether a feature is listed but not enabled.
+func (d *definition) dormant(feature string) bool {
+	property, known := icebergSwitches[feature]
+	return known && !d.enabled(property)
+}
+
 func (d *definition) checkProperties() error {
-	const uniform, manifests = "delta.universalFormat.enabledFormats", "delta.compatibility.symlinkFormatManifest.enabled"
 	mode := strings.ToLower(d.property(mappingProperty))
 	switch {
-	case d.property(uniform) != "":
-		return fmt.Errorf("it sets %s (UniForm), and %s", uniform, staleCopies)
-	case d.enabled(manifests):
-		return fmt.Errorf("it sets %s, and %s", manifests, staleCopies)
 	case !strings.EqualFold(d.metadata.Format.Provider, "parquet"):
 		return fmt.Errorf("its data files have the format %q, not Parquet", d.metadata.Format.Provider)
 	case !slices.Contains([]string{"", "none", "name", "id"}, mode):
@@ -149,6 +181,9 @@ func widens(fromName, toName string) bool {
 		return to.Precision-to.Scale >= max(from.Bits, 32)/32*10
 	case from.Kind == schema.Int && to.Kind == schema.Float:
 		return from.Bits <= 32 && to.Bits == 64
+	case from.Kind == schema.String:
+		// Files store char, varchar and string alike.
+		return to.Kind == schema.String
 	case from.Kind == schema.Date:
 		return to.Kind == schema.Timestamp && !to.UTC
 	case from.Kind == schema.Decimal && to.Kind == schema.Decimal:

@@ -180,7 +180,11 @@ func TestGate(t *testing.T) {
 	const all, writes = "compact append vacuum analyze configure", "compact append analyze"
 	for _, c := range []struct{ line, name, refused string }{
 		{featureProtocol(supportedFeatures...), "", ""},
-		{featureProtocol("icebergCompatV3"), "icebergCompatV3", all},
+		{featureProtocol("icebergCompatV3"), "", ""},
+		{featureProtocol("icebergCompatV3") + "\n" + plainMeta("delta.enableIcebergCompatV3=true"), "icebergCompatV3", all},
+		{featureProtocol("icebergCompatV9"), "icebergCompatV9", all},
+		{plainMeta("XTABLE_METADATA={}"), "XTable", all},
+		{noted(`"string"`, `"delta.typeChanges":[{"fromType":"varchar(10)","toType":"string"}]`), "", ""},
 		{featureProtocol("catalogManaged"), "catalogManaged", all},
 		{featureProtocol("redirectWriterOnly-preview"), "redirectWriterOnly-preview", all},
 		{featureProtocol("liquid"), "liquid", all},

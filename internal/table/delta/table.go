@@ -18,6 +18,7 @@ import (
 	"github.com/desilt/desilt/internal/memo"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/ownership"
 )
 
 const fewReads = 16
@@ -38,6 +39,7 @@ type Table struct {
 	root    string
 	options Options
 	parsed  *memo.Cache[logFile, []*block]
+	judge   ownership.Judge
 
 	mu     sync.Mutex
 	latest *snapshot

@@ -84,7 +84,8 @@ func (t *Table) stage(ctx context.Context, request table.AppendRequest) (*snapsh
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", t.name, err)
 	}
-	return t.at(state), nil
+	staged := t.at(state)
+	return staged, staged.permitOwner(ctx, table.Append)
 }
 
 func (s *snapshot) after(change *metadata.Change) (*snapshot, error) {

@@ -64,11 +64,11 @@ func (s *snapshot) Info() *table.Info {
 	return info
 }
 
-func (s *snapshot) Permit(_ context.Context, operation table.Operation) error {
+func (s *snapshot) Permit(ctx context.Context, operation table.Operation) error {
 	if reason := s.obstacle(operation); reason != "" {
 		return failure.Refusef("cannot %s %s: %s", operation, s.owner.name, reason)
 	}
-	return nil
+	return s.permitOwner(ctx, operation)
 }
 
 func (s *snapshot) obstacle(operation table.Operation) string {

@@ -16,6 +16,7 @@ import (
 	"github.com/desilt/desilt/internal/table/iceberg/catalog"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+	"github.com/desilt/desilt/internal/table/ownership"
 )
 
 // manifestCacheBytes spares a commit from decoding again what planning read.
@@ -27,6 +28,7 @@ type Table struct {
 	handle    catalog.Handle
 	newest    atomic.Pointer[catalog.State]
 	manifests *memo.Cache[manifestKey, *manifest.Manifest]
+	judge     ownership.Judge
 }
 
 var _ interface {

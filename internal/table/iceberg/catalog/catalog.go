@@ -114,7 +114,7 @@ func open(ctx context.Context, name string, config Config) (Catalog, error) {
 	default:
 		err = failure.Refusef("catalogs of type %q are not supported, only rest, glue, sql and hive", kind)
 	}
-	return &pointerCatalog{pointers, config}, err
+	return &pointerCatalog{pointers, name, config}, err
 }
 
 func uncertain(err error) error {

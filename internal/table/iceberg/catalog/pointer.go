@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
@@ -36,6 +34,7 @@ type move struct {
 
 type pointerCatalog struct {
 	registry
+	name   string
 	config Config
 }
 
@@ -95,7 +94,7 @@ func (h *pointerHandle) Commit(ctx context.Context, base *State, change *metadat
 	} else if file != base.File {
 		return "", ErrStale
 	}
-	path := store.Join(base.Metadata.Dir("metadata"), fmt.Sprintf("%05d-%s%s", next.version, uuid.NewString(), next.suffix))
+	path := store.Join(base.Metadata.Dir("metadata"), fmt.Sprintf("%05d-%s%s", next.version, h.fileID(), next.suffix))
 	if err := store.WriteAll(ctx, base.Store, store.LocalPath(path), next.content); err != nil {
 		return path, err
 	}

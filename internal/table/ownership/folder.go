@@ -1,0 +1,163 @@
+package ownership
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/store"
+)
+
+// sampledPairs bounds the footers that are read, whatever the folder's size.
+const sampledPairs = 16
+
+// Folder is what a listing shows of a folder that has no log.
+type Folder struct {
+	Store    store.Store
+	Location string
+	// Signs were found in the listing.
+	Signs []Sign
+	// Parquet and Others are the visible files, with those of one folder in order.
+	Parquet, Others []store.Entry
+	// Compacted means that Desilt has written here as to a plain folder.
+	Compacted bool
+}
+
+// Permit refuses unless the folder's listing is the authority on its files. For
+// a swap in place, nothing else may name the files, and they must be one table.
+// The caller adds the folder's name to the error.
+func (f *Folder) Permit(ctx context.Context, inPlace bool) error {
+	around, err := Around(ctx, f.Store, f.Location)
+	if err != nil {
+		return err
+	}
+	for _, sign := range slices.Concat(around, f.Signs) {
+		if sign.Layout != StreamCheckpoint && (inPlace || !sign.Layout.Derived) {
+			return failure.Refusef("%s belongs to %s; %s", sign.Path, sign.Layout.Name, sign.Layout.Advice)
+		}
+	}
+	if !inPlace {
+		return nil
+	}
+	if err := f.checkExport(); err != nil {
+		return err
+	}
+	footers, err := f.readSample(ctx)
+	if err != nil {
+		return err
+	}
+	for _, footer := range footers {
+		if f.writtenForTable(footer) {
+			return failure.Refusef("%s was written for an Iceberg or Delta table, which may refer to it from "+
+				"elsewhere; compact that table by its name, or write a copy with --out DIR", footer.path)
+		}
+	}
+	return checkOneTable(footers)
+}
+
+// checkExport knows DuckDB's EXPORT DATABASE, whose tables may well share a column.
+func (f *Folder) checkExport() error {
+	for _, other := range f.Others {
+		dir, name := store.Split(other.Path)
+		if name != "load.sql" {
+			continue
+		}
+		if slices.ContainsFunc(f.Others, func(e store.Entry) bool { return e.Path == store.Join(dir, "schema.sql") }) {
+			return failure.Refusef("%s shows an exported database, in which each file is a table of its own", other.Path)
+		}
+	}
+	return nil
+}
+
+type footer struct {
+	path, createdBy  string
+	hasIcebergSchema bool
+	columns          []schema.Field
+}
+
+// sample picks neighbours in the listing, evenly spread, since only the files of one folder are merged.
+func (f *Folder) sample() []store.Entry {
+	var pairs []int
+	for i := 1; i < len(f.Parquet); i++ {
+		if path.Dir(f.Parquet[i-1].Path) == path.Dir(f.Parquet[i].Path) {
+			pairs = append(pairs, i)
+		}
+	}
+	if len(pairs) == 0 {
+		return f.Parquet[:min(len(f.Parquet), sampledPairs)]
+	}
+	var files []store.Entry
+	count := min(len(pairs), sampledPairs)
+	for n := range count {
+		i := pairs[n*(len(pairs)-1)/max(count-1, 1)]
+		files = append(files, f.Parquet[i-1], f.Parquet[i])
+	}
+	return slices.Compact(files)
+}
+
+// readSample leaves out a file that cannot be read. It may still be being written, and fails the task that meets it.
+func (f *Folder) readSample(ctx context.Context) ([]footer, error) {
+	files := f.sample()
+	footers := make([]footer, len(files))
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(f.Store.Concurrency())
+	for i, entry := range files {
+		group.Go(func() error {
+			file, err := parquet.OpenFooter(groupCtx, f.Store, entry.Path, entry.Size)
+			if err != nil {
+				return groupCtx.Err()
+			}
+			defer file.Close()
+			columns, _ := file.Schema()
+			_, hasIcebergSchema := file.KeyValues["iceberg.schema"]
+			footers[i] = footer{entry.Path, file.CreatedBy, hasIcebergSchema, slices.Clone(columns)}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return slices.DeleteFunc(footers, func(read footer) bool { return len(read.columns) == 0 }), err
+}
+
+// icebergName is how Iceberg's libraries name data files.
+var icebergName = regexp.MustCompile(`^\d{5}-\d+-` + uuidPattern)
+
+// writtenForTable knows the data files of a table whose metadata lies elsewhere.
+// Field ids alone prove nothing, since files made from Protobuf or Thrift have them too.
+func (f *Folder) writtenForTable(file footer) bool {
+	if file.hasIcebergSchema {
+		return true
+	}
+	if slices.ContainsFunc(file.columns, func(column schema.Field) bool { return column.ID == 0 }) {
+		return false
+	}
+	return icebergName.MatchString(path.Base(file.path)) || strings.HasPrefix(file.createdBy, "desilt ") && !f.Compacted
+}
+
+// checkOneTable refuses if the files of one folder fall into groups that have no column in common.
+func checkOneTable(footers []footer) error {
+	for len(footers) > 0 {
+		first := footers[0]
+		columns := slices.Clone(first.columns)
+		inFolder := func(file footer) bool { return path.Dir(file.path) == path.Dir(first.path) }
+		linked := func(file footer) bool {
+			return inFolder(file) && slices.ContainsFunc(file.columns, func(column schema.Field) bool {
+				return schema.Index(columns, column.Name) >= 0
+			})
+		}
+		for i := 0; i >= 0; i = slices.IndexFunc(footers, linked) {
+			columns = append(columns, footers[i].columns...)
+			footers = slices.Delete(footers, i, i+1)
+		}
+		if i := slices.IndexFunc(footers, inFolder); i >= 0 {
+			return failure.Refusef("%s and %s have no column in common, so the folder is not one table; "+
+				"give each table its own folder", first.path, footers[i].path)
+		}
+	}
+	return nil
+}
