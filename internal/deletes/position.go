@@ -30,12 +30,17 @@ type PositionFiles struct {
 	cache      *memo.Cache[string, map[string]*roaring64.Bitmap]
 }
 
-// NewPositionFiles returns a reader with an empty cache.
-func NewPositionFiles(s store.Store) *PositionFiles {
-	fields := []schema.Field{
+// PositionFields returns the columns of a position delete file.
+func PositionFields() []schema.Field {
+	return []schema.Field{
 		{Name: "file_path", ID: 2147483546, Type: schema.Type{Kind: schema.String}},
 		{Name: "pos", ID: 2147483545, Type: schema.Type{Kind: schema.Int, Bits: 64}},
 	}
+}
+
+// NewPositionFiles returns a reader with an empty cache.
+func NewPositionFiles(s store.Store) *PositionFiles {
+	fields := PositionFields()
 	return &PositionFiles{s, parquet.NewProjection(fields, true), memo.New[string, map[string]*roaring64.Bitmap](positionCacheBytes)}
 }
 

@@ -30,20 +30,36 @@ func NewResolver(s store.Store, layout *table.Layout) *Resolver {
 // Deleted returns the positions of the deleted rows of input, which is open as
 // file. They are all below file.Rows, and the bitmap is the caller's.
 func (r *Resolver) Deleted(ctx context.Context, input *table.File, file *parquet.File) (*roaring64.Bitmap, error) {
-	deleted := roaring64.New()
+	deleted, err := r.ByPosition(ctx, input, file.Rows)
+	if err != nil {
+		return nil, err
+	}
 	var equalities []*table.Delete
+	for i := range input.Deletes {
+		if input.Deletes[i].Kind == table.EqualityDeletes {
+			equalities = append(equalities, &input.Deletes[i])
+		}
+	}
+	if err := r.equality.match(ctx, equalities, input, file, deleted); err != nil {
+		return nil, unresolved(input, err)
+	}
+	return deleted, nil
+}
+
+// ByPosition is Deleted without the equality deletes, so it needs only the file's number of rows.
+func (r *Resolver) ByPosition(ctx context.Context, input *table.File, rows int64) (*roaring64.Bitmap, error) {
+	deleted := roaring64.New()
 	for i := range input.Deletes {
 		var positions *roaring64.Bitmap
 		var err error
 		switch d := &input.Deletes[i]; d.Kind {
 		case table.DeletionVector:
-			if positions, err = r.vectors.positions(ctx, d, file.Rows); err != nil {
+			if positions, err = r.vectors.positions(ctx, d, rows); err != nil {
 				err = fmt.Errorf("cannot read the deletion vector %s: %w", describeVector(d), err)
 			}
 		case table.PositionDeletes:
 			positions, err = r.positions.Positions(ctx, d)
 		case table.EqualityDeletes:
-			equalities = append(equalities, d)
 		default:
 			err = fmt.Errorf("deletes of kind %q are unknown", d.Kind)
 		}
@@ -54,11 +70,8 @@ func (r *Resolver) Deleted(ctx context.Context, input *table.File, file *parquet
 			deleted.Or(positions.Clone())
 		}
 	}
-	if err := r.equality.match(ctx, equalities, input, file, deleted); err != nil {
-		return nil, unresolved(input, err)
-	}
 	// Readers ignore position deletes past the end of a file.
-	deleted.RemoveRange(uint64(file.Rows), math.MaxUint64)
+	deleted.RemoveRange(uint64(rows), math.MaxUint64)
 	return deleted, nil
 }
 

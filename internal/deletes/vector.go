@@ -18,6 +18,17 @@ const (
 	smallestBucket = 12
 )
 
+// EncodeVector returns positions as a stored vector, with its length and checksum.
+func EncodeVector(positions *roaring64.Bitmap) ([]byte, error) {
+	bitmap, err := positions.ToBytes()
+	if err != nil {
+		return nil, err
+	}
+	body := append(binary.LittleEndian.AppendUint32(nil, vectorMagic), bitmap...)
+	frame := append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)
+	return binary.BigEndian.AppendUint32(frame, crc32.ChecksumIEEE(body)), nil
+}
+
 // unframe checks the length and checksum around a stored vector, and returns what they enclose.
 func unframe(frame []byte) ([]byte, error) {
 	if len(frame) < frameOverhead {

@@ -2,10 +2,12 @@ package diagnose
 
 import (
 	"context"
+	"path"
 	"slices"
 	"time"
 
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/undo"
 )
 
 // write is one commit, or one run of a job in a folder without a history.
@@ -98,13 +100,17 @@ func recordedWrites(in *Input) (writes []*write, origins map[string]origin) {
 		kept[in.Health.Partitions[i].Source.Key] = true
 	}
 	for _, commit := range slices.Backward(in.History) {
+		if commit.Kind == table.Undone {
+			traceCopies(commit.Added, origins)
+			continue
+		}
 		w := &write{identity: identity{commit.Operation, commit.Engine, commit.Writer, commit.Kind, false}, time: commit.Time}
 		for _, file := range commit.Added {
 			_, seen := origins[file.Path]
 			switch {
 			case seen || file.Partition == nil || in.Keep != nil && !kept[file.Partition.Key]:
 				// A file comes again with a deletion vector or new statistics, but was written once.
-			case commit.Kind == table.Other || commit.Kind == table.Undone:
+			case commit.Kind == table.Other:
 				origins[file.Path] = origin{}
 			default:
 				origins[file.Path] = origin{w, w.add(file.Partition, file.Size, file.Rows, in.Health.SmallSize)}
@@ -115,4 +121,18 @@ func recordedWrites(in *Input) (writes []*write, origins map[string]origin) {
 		}
 	}
 	return writes, origins
+}
+
+// traceCopies credits the files that an undo put back as copies to those who wrote the originals.
+func traceCopies(restored []table.File, origins map[string]origin) {
+	key := func(file string) string { return path.Join(path.Dir(file), undo.OriginalName(file)) }
+	originals := make(map[string]origin, len(origins))
+	for file, from := range origins {
+		originals[key(file)] = from
+	}
+	for _, file := range restored {
+		if from, found := originals[key(file.Path)]; found {
+			origins[file.Path] = from
+		}
+	}
 }

@@ -239,5 +239,5 @@ func (r *reader) notFound(wanted string) (table.UndoOutcome, error) {
 			"there is none by Desilt since version %s, and the history before that has expired or was vacuumed",
 			r.commits[len(r.commits)-1].Version)
 	}
-	return table.UndoOutcome{Notes: []string{"Desilt has not compacted this table"}}, nil
+	return table.UndoOutcome{Notes: []string{"the table's history has no compaction by Desilt"}}, nil
 }

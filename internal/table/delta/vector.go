@@ -107,3 +107,18 @@ func decodeZ85(text string) ([]byte, error) {
 	}
 	return data, nil
 }
+
+// encodeZ85 spells data whose length is a multiple of four.
+func encodeZ85(data []byte) string {
+	var text []byte
+	for ; len(data) > 0; data = data[4:] {
+		word := binary.BigEndian.Uint32(data)
+		var digits [5]byte
+		for i := len(digits) - 1; i >= 0; i-- {
+			digits[i] = z85Digits[word%85]
+			word /= 85
+		}
+		text = append(text, digits[:]...)
+	}
+	return string(text)
+}

@@ -112,18 +112,24 @@ func (d *draft) writeManifests(ctx context.Context, s *snapshot, group manifestG
 	return files, nil
 }
 
-// addFiles writes the manifests of new data files.
-func (d *draft) addFiles(ctx context.Context, s *snapshot, entries []manifest.Entry) (files []manifest.File, err error) {
-	for _, spec := range s.Specs {
-		ofSpec := slices.DeleteFunc(slices.Clone(entries), func(e manifest.Entry) bool { return e.Partition.SpecID != spec.ID })
-		sortByPartition(ofSpec)
+// addFiles writes the manifests of new data files and delete files.
+func (d *draft) addFiles(ctx context.Context, s *snapshot, entries []manifest.Entry) ([]manifest.File, error) {
+	groups := map[manifestGroup][]manifest.Entry{}
+	for _, e := range entries {
+		e.SnapshotID = d.snapshotID
+		group := manifestGroup{min(e.Content, manifest.PositionDeletes), e.Partition.SpecID}
+		groups[group] = append(groups[group], e)
+	}
+	var files []manifest.File
+	for _, group := range slices.SortedFunc(maps.Keys(groups), compareGroups) {
+		members := groups[group]
+		sortByPartition(members)
 		var paths []string
-		for i := range ofSpec {
-			ofSpec[i].SnapshotID, paths = d.snapshotID, append(paths, ofSpec[i].Path)
+		for i := range members {
+			paths = append(paths, members[i].Path)
 		}
-		written, err := d.writeManifests(ctx, s, manifestGroup{manifest.Data, spec.ID}, fmt.Sprintf("%q", paths), func(add func(*manifest.Entry) error) error {
-			return addAll(ofSpec, add)
-		})
+		produce := func(add func(*manifest.Entry) error) error { return addAll(members, add) }
+		written, err := d.writeManifests(ctx, s, group, fmt.Sprintf("%q", paths), produce)
 		if err != nil {
 			return nil, err
 		}

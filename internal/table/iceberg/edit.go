@@ -23,6 +23,10 @@ type manifestGroup struct {
 
 func groupOf(file *manifest.File) manifestGroup { return manifestGroup{file.Content, file.SpecID} }
 
+func compareGroups(a, b manifestGroup) int {
+	return cmp.Or(cmp.Compare(a.content, b.content), cmp.Compare(a.specID, b.specID))
+}
+
 // edits says which manifests to rewrite, by path, and what to do with entries, by their position in Live.
 type edits map[string]map[int]edit
 
@@ -48,9 +52,7 @@ func (d *draft) apply(ctx context.Context, s *snapshot, files []manifest.File, c
 		}
 		groups[groupOf(&file)] = append(groups[groupOf(&file)], file)
 	}
-	for _, group := range slices.SortedFunc(maps.Keys(groups), func(a, b manifestGroup) int {
-		return cmp.Or(cmp.Compare(a.content, b.content), cmp.Compare(a.specID, b.specID))
-	}) {
+	for _, group := range slices.SortedFunc(maps.Keys(groups), compareGroups) {
 		var source strings.Builder
 		for _, file := range groups[group] {
 			fmt.Fprint(&source, keyOf(&file), slices.Sorted(maps.Keys(changes[file.Path])))

@@ -1,0 +1,128 @@
+package iceberg
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/deletes"
+	"github.com/desilt/desilt/internal/rewrite"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/iceberg/manifest"
+	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+)
+
+const (
+	puffinMagic = "PFA1"
+	// rowPositionColumn is the id of the metadata column _pos, which a vector's blob names as its field.
+	rowPositionColumn = 2147483645
+	positionBatch     = 1 << 14
+)
+
+// positionalDeletes writes the deleted rows of the inputs for their copies, since the old deletes name the old paths.
+func (r *reversal) positionalDeletes(ctx context.Context, s *snapshot) ([]manifest.Entry, error) {
+	if r.positionsVersion == s.Version {
+		return r.positions, nil
+	}
+	inputs := slices.DeleteFunc(slices.Clone(r.inputs), func(f *oldFile) bool { return f.deleted.IsEmpty() })
+	engine := rewrite.New(rewrite.Options{Store: s.store})
+	entries := make([]manifest.Entry, len(inputs))
+	err := s.inParallel(ctx, len(inputs), func(ctx context.Context, i int) error {
+		e := &entries[i]
+		*e = manifest.NewEntry()
+		e.Content = manifest.PositionDeletes
+		e.Partition = inputs[i].Partition
+		e.Target = s.spelled(inputs[i].copy)
+		e.Rows = int64(inputs[i].deleted.GetCardinality())
+		if s.Version >= 3 {
+			return r.writeVector(ctx, s, inputs[i], e)
+		}
+		return r.writePositions(ctx, s, engine, inputs[i], e)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: cannot write the deletes of the old files: %w", s.owner.name, err)
+	}
+	r.positions = entries
+	r.positionsVersion = s.Version
+	return entries, nil
+}
+
+// writeVector writes a Puffin file with one deletion vector, and completes its entry.
+func (r *reversal) writeVector(ctx context.Context, s *snapshot, input *oldFile, e *manifest.Entry) error {
+	vector, err := deletes.EncodeVector(input.deleted)
+	if err != nil {
+		return err
+	}
+	e.VectorOffset = int64(len(puffinMagic))
+	e.VectorSize = int64(len(vector))
+	footer := metadata.JSON(map[string]any{"blobs": []map[string]any{{
+		"type": "deletion-vector-v1", "fields": []int{rowPositionColumn}, "snapshot-id": -1, "sequence-number": -1,
+		"offset": e.VectorOffset, "length": e.VectorSize,
+		"properties": map[string]string{
+			"referenced-data-file": e.Target, "cardinality": strconv.FormatInt(e.Rows, 10),
+		},
+	}}})
+	data := slices.Concat([]byte(puffinMagic), vector, []byte(puffinMagic), footer)
+	data = binary.LittleEndian.AppendUint32(data, uint32(len(footer)))
+	data = binary.LittleEndian.AppendUint32(data, 0) // No flags: the footer is not compressed.
+	data = append(data, puffinMagic...)
+
+	path := store.Join(s.partition(e.Partition).Dir, "00000-0-"+uuid.NewString()+"-00001-deletes.puffin")
+	e.Path = s.spelled(path)
+	e.Format = manifest.Puffin
+	e.Size = int64(len(data))
+	r.files.Wrote(path)
+	return store.WriteAll(ctx, s.store, path, data)
+}
+
+// writePositions writes a position delete file for one data file, and completes its entry.
+func (r *reversal) writePositions(
+	ctx context.Context, s *snapshot, engine *rewrite.Engine, input *oldFile, e *manifest.Entry,
+) error {
+	fields := deletes.PositionFields()
+	for i := range fields {
+		fields[i].Required = true
+	}
+	layout := &table.Layout{Fields: fields, ByID: true, Codec: s.newRowsLayout().Codec}
+	w, err := engine.NewWriter(ctx, rewrite.Job{Layout: layout, Dir: s.partition(e.Partition).Dir})
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	target := &column.Values{}
+	target.Append([]byte(e.Target))
+	batch := make([]uint64, min(e.Rows, positionBatch))
+	rows := input.deleted.ManyIterator()
+	for n := rows.NextMany(batch); n > 0; n = rows.NextMany(batch) {
+		positions := &column.Values{Width: 8}
+		for _, position := range batch[:n] {
+			positions.Data = binary.LittleEndian.AppendUint64(positions.Data, position)
+		}
+		columns := []*column.Vector{{Entries: n, Values: target, Index: make([]int32, n)}, {Entries: n, Values: positions}}
+		if err := w.Write(columns, n); err != nil {
+			return err
+		}
+	}
+	written, err := w.Close()
+	if err != nil {
+		return err
+	}
+	// Without a target size there is one file.
+	file := written[0]
+	r.files.Wrote(file.Path)
+	e.Path = s.spelled(file.Path)
+	e.Format = manifest.Parquet
+	e.Size = file.Size
+	// Older readers learn from the bounds that the deletes are of one file.
+	var bounds manifest.MetricsBuilder
+	bounds.Bound(manifest.LowerBounds, fields[0].ID, []byte(e.Target))
+	bounds.Bound(manifest.UpperBounds, fields[0].ID, []byte(e.Target))
+	e.Metrics = bounds.Metrics()
+	return nil
+}

@@ -1,0 +1,134 @@
+package undo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+)
+
+// discardTimeout bounds the removal of unused copies, which goes on after an interrupt.
+const discardTimeout = time.Minute
+
+var copyTag = regexp.MustCompile(`-undo[0-9a-f]{12}`)
+
+// CopyName returns a new name for a copy of a file. It starts and ends as the file's own does.
+func CopyName(file string) string {
+	name := OriginalName(file)
+	end := strings.IndexByte(name+".", '.')
+	return fmt.Sprintf("%s-undo%012x%s", name[:end], rand.Int64N(1<<48), name[end:])
+}
+
+// OriginalName returns the name of a file or, for a copy, of the file that was first copied.
+func OriginalName(file string) string {
+	name := path.Base(file)
+	if !strings.Contains(name, "-undo") {
+		return name
+	}
+	return copyTag.ReplaceAllString(name, "")
+}
+
+// File is a file that an undo needs.
+type File struct {
+	Path string
+	// Size is -1 if the table does not record it.
+	Size int64
+	// Copy is where the file is to be copied, if anywhere.
+	Copy string
+}
+
+// Files checks and copies the files of one undo, across its attempts to commit.
+type Files struct {
+	Table    string
+	Store    store.Store
+	Progress func(done, total int64)
+
+	mu      sync.Mutex
+	written map[string]bool
+}
+
+// Check refuses unless every file is there, with the size that the table recorded.
+func (f *Files) Check(ctx context.Context, files []File) error {
+	return f.each(ctx, files, func(ctx context.Context, file File) error {
+		entry, err := f.Store.Stat(ctx, file.Path)
+		if err == nil && file.Size >= 0 && entry.Size != file.Size {
+			return Refusef(f.Table, "the old file %s has %d bytes where the table recorded %d",
+				file.Path, entry.Size, file.Size)
+		}
+		return f.Explain(file.Path, err)
+	})
+}
+
+// Explain turns the error of reading a file that is gone into a refusal.
+func (f *Files) Explain(file string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return Refusef(f.Table, "the old file %s is gone, as after a vacuum", file)
+	}
+	return err
+}
+
+// Copy makes the copies that an earlier attempt has not made.
+func (f *Files) Copy(ctx context.Context, files []File) error {
+	files = slices.DeleteFunc(slices.Clone(files), func(file File) bool {
+		return file.Copy == "" || f.written[file.Copy]
+	})
+	var done atomic.Int64
+	return f.each(ctx, files, func(ctx context.Context, file File) error {
+		f.Wrote(file.Copy)
+		if err := store.Copy(ctx, f.Store, file.Path, file.Copy); err != nil {
+			return f.Explain(file.Path, fmt.Errorf("copying %s: %w", file.Path, err))
+		}
+		if f.Progress != nil {
+			f.Progress(done.Add(1), int64(len(files)))
+		}
+		return nil
+	})
+}
+
+// Wrote records a new file, for Finish.
+func (f *Files) Wrote(file string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.written == nil {
+		f.written = map[string]bool{}
+	}
+	f.written[file] = true
+}
+
+// Finish removes the new files if the commit ended with an error that proves them unused.
+// What it cannot remove is left for vacuum.
+func (f *Files) Finish(ctx context.Context, commitErr error) {
+	if commitErr == nil || errors.Is(commitErr, table.ErrOutcomeUnknown) || len(f.written) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), discardTimeout)
+	defer cancel()
+	f.Store.Delete(ctx, slices.Collect(maps.Keys(f.written)))
+}
+
+func (f *Files) each(ctx context.Context, files []File, do func(context.Context, File) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(f.Store.Concurrency())
+	for _, file := range files {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return do(ctx, file)
+		})
+	}
+	return group.Wait()
+}
