@@ -1,6 +1,6 @@
-// Faulty runs a compaction, a folder's swap or a vacuum in which one storage call fails, for the fault tests.
+// Faulty runs a compaction, a folder's swap, an undo or a vacuum in which one storage call fails, for the fault tests.
 //
-//	faulty compact|swap|vacuum TABLE NTH before|after|crash [OP]
+//	faulty compact|swap|undo|vacuum TABLE NTH before|after|crash [OP]
 //
 // With OP, only calls of that kind count.
 // It prints the call that it failed, or nothing if there were fewer calls, and exits 1 if the command failed.
@@ -40,6 +40,10 @@ func main() {
 func run(ctx context.Context, command, name string, fault *storetest.Fault) error {
 	t, err := lake.Open(ctx, name, lake.Options{Wrap: fault.Wrap, InPlace: command == "swap"})
 	if err != nil {
+		return err
+	}
+	if command == "undo" {
+		_, err = t.(table.Undoer).Undo(ctx, table.UndoRequest{})
 		return err
 	}
 	if command != "vacuum" {

@@ -2,7 +2,11 @@ import pytest
 from support.faults import MODES, fail_each_call
 from support.iceberg import IcebergSubject
 
-CALLS = {"compact": {"Open", "ReadAt", "Create", "Write", "Close"}, "vacuum": {"List", "Delete"}}
+CALLS = {
+    "compact": {"Open", "ReadAt", "Create", "Write", "Close"},
+    "undo": {"Open", "Stat", "Create", "Write", "Close"},
+    "vacuum": {"List", "Delete"},
+}
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -35,10 +36,19 @@ def fragment(subject):
     return [row for row in [*rows, (20, "a", 20)] if not 5 <= row[0] < 7]
 
 
+def original_names(subject):
+    """The live files, with those that an undo copied under the names that they first had."""
+    return sorted(re.sub("-undo[0-9a-f]{12}", "", name) for name in subject.live_files())
+
+
 def fail_each_call(desilt, subject, command, mode):
     """Returns the calls that were failed."""
     expected = fragment(subject)
-    if command == "vacuum":
+    if command == "undo":
+        # An earlier compaction, which the second run must not undo too.
+        desilt("compact", subject.name, "--where", "part = 'b'", env=subject.env)
+    fragments = subject.live_files()
+    if command in ("vacuum", "undo"):
         desilt("compact", subject.name, env=subject.env)
         time.sleep(0.01)
     saved = shutil.copytree(subject.root, subject.root.with_name(subject.root.name + "-saved"))
@@ -57,7 +67,7 @@ def fail_each_call(desilt, subject, command, mode):
         context = (nth, done.stdout, done.stderr)
         assert done.returncode in ((0, 1) if done.stdout else (0,)), context
         assert subject.rows() == expected, context
-        finish(desilt, subject, command, context)
+        finish(desilt, subject, command, fragments, context)
         assert subject.rows() == expected, context
         return bool(done.stdout)
 
@@ -68,10 +78,13 @@ def fail_each_call(desilt, subject, command, mode):
     ]
 
 
-def finish(desilt, subject, command, context):
+def finish(desilt, subject, command, fragments, context):
     if command == "compact":
         desilt("compact", subject.name, env=subject.env)
         assert len(subject.live_files()) == 2, context
+    elif command == "undo":
+        desilt("undo", subject.name, env=subject.env)
+        assert original_names(subject) == fragments, context
     else:
         desilt("vacuum", subject.name, *VACUUM_ALL, env=subject.env)
         assert subject.stored_files() == subject.live_files(), context

@@ -1,17 +1,14 @@
 """Undo on tables that delta-rs and PyIceberg write and judge."""
 
-import json
 import re
 
+import desilt as package
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, Field
 from support.faults import VACUUM_ALL, fragment, original_names
 from support.iceberg import IcebergSubject
 from support.subjects import DeltaSubject
-
-import desilt as package
 
 
 @pytest.fixture(params=[DeltaSubject, IcebergSubject], ids=["delta", "iceberg"])
@@ -42,8 +39,7 @@ def refusal(run, subject):
 def forget_runs(subject):
     """Makes the commits look like those of the first release, which recorded no run."""
     for path in subject.root.rglob("*.json"):
-        path.write_text(path.read_text().replace('"desilt.run', '"desilt.unused'))
-        path.write_text(re.sub(r'("desilt.unused[\w-]*": ?)"[^"]*"', r'\1""', path.read_text()))
+        path.write_text(re.sub(r'"desilt\.run[\w-]*": ?"[^"]*", ?', "", path.read_text()))
 
 
 def test_the_old_files_return_beside_what_was_written_since(run, subject):
@@ -153,7 +149,7 @@ def test_why_blames_the_same_writers_after_an_undo(run, subject):
 
     def writers():
         found = run("why")["writers"]
-        return [(one["operation"], one["files"]) for one in found if one["kind"] != "compaction"]
+        return [(one["name"], one["small_files"]) for one in found if one["small_files"]]
 
     before = writers()
     run("compact")
@@ -206,19 +202,9 @@ class TestDelta:
         fragment(subject)
         old = next(subject.root.rglob(subject.live_files()[0]))
         run("compact")
-        DeltaTable(subject.name).alter.add_columns([Field("fresh", "long")])
+        DeltaTable(subject.name).alter.add_columns([Field("other", "long")])
         assert run("undo", "--dry-run")["undone"]
 
-        size = old.stat().st_size
-        held = pq.ParquetFile(old).read()
-        pq.write_table(held.append_column("FRESH", held["id"]), old)
-        for path in (subject.root / "_delta_log").glob("0*"):
-            if path.suffix != ".json":
-                path.unlink()
-                continue
-            actions = [json.loads(line) for line in path.read_text().splitlines()]
-            for add in (action["add"] for action in actions if "add" in action):
-                if add["path"].endswith(old.name) and add["size"] == size:
-                    add["size"] = old.stat().st_size
-            path.write_text("".join(json.dumps(action) + "\n" for action in actions))
-        assert "column fresh has been added" in refusal(run, subject)
+        # The first release compacted files that hold more than the schema. A rename keeps the size.
+        old.write_bytes(old.read_bytes().replace(b"value", b"OTHER"))
+        assert "column other has been added" in refusal(run, subject)
