@@ -58,7 +58,11 @@ func runTasks(ctx context.Context, s store.Store, p *Plan, options Options) <-ch
 			if !task.Force {
 				job.Reconsider = plan.Policy{TargetSize: p.Target.Size, Order: p.Order}.Reconsider
 			}
-			result, err := engine.Run(ctx, job)
+			var result rewrite.Result
+			err := failure.Catch(func() (err error) {
+				result, err = engine.Run(ctx, job)
+				return err
+			})
 			attempts <- attempt{task, result, err}
 		})
 	}()

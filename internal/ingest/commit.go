@@ -29,10 +29,13 @@ func (r *run) commit(ctx context.Context, b *batch) (version string, err error) 
 		l, openErr := ledger.Open(ctx, r.table, b.write.Store(), b.write.Info())
 		if openErr != nil {
 			err = openErr
+		} else if l.Sequence < r.newest {
+			r.warn("another writer overwrote a commit of ingest's, so its files were loaded again")
+			return "", errOverwritten
 		} else if l.Sequence == tried {
 			return "", err // The conflict was not with an ingest.
 		} else if tried, err = l.Sequence, r.checkUnclaimed(ctx, l, files); err == nil {
-			version, err = b.commitOn(ctx, l, files)
+			version, err = r.commitOn(ctx, l, b, files)
 		}
 		if !errors.Is(err, failure.ErrConflict) || errors.Is(err, errClaimed) || errors.Is(err, table.ErrOutcomeUnknown) {
 			break
@@ -41,7 +44,10 @@ func (r *run) commit(ctx context.Context, b *batch) (version string, err error) 
 	return version, err
 }
 
-var errClaimed = failure.Conflictf("another ingest has loaded some of the same files; run again")
+var (
+	errClaimed     = failure.Conflictf("another ingest has loaded some of the same files; run again")
+	errOverwritten = failure.Conflictf("another writer overwrote an earlier commit; run again")
+)
 
 // checkUnclaimed makes sure that the ledger has the files as it did when the round began.
 func (r *run) checkUnclaimed(ctx context.Context, l *ledger.Ledger, files []*file) error {
@@ -55,7 +61,7 @@ func (r *run) checkUnclaimed(ctx context.Context, l *ledger.Ledger, files []*fil
 	return err
 }
 
-func (b *batch) commitOn(ctx context.Context, l *ledger.Ledger, files []*file) (version string, err error) {
+func (r *run) commitOn(ctx context.Context, l *ledger.Ledger, b *batch, files []*file) (version string, err error) {
 	entries := make([]ledger.Entry, len(files))
 	for i, f := range files {
 		entries[i] = f.taken
@@ -66,6 +72,7 @@ func (b *batch) commitOn(ctx context.Context, l *ledger.Ledger, files []*file) (
 	}
 	outcome, err := b.write.Commit(ctx, b.written, draft.Marker)
 	if err == nil {
+		r.newest = draft.Marker.Sequence
 		draft.Prune(ctx)
 	} else if !errors.Is(err, table.ErrOutcomeUnknown) {
 		draft.Discard(ctx)

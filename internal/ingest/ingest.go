@@ -41,6 +41,8 @@ type run struct {
 	info *table.Info
 	// sequence is that of the ledger from which the round's files have their prior entries.
 	sequence int64
+	// newest is the last sequence that the round has read or committed. The table goes back on it only if overwritten.
+	newest int64
 }
 
 func newRun(t Table, options Options) *run {
@@ -82,7 +84,7 @@ func (r *run) round(ctx context.Context, least int64) error {
 	if err != nil {
 		return err
 	}
-	if files, err = unloaded(ctx, l, files); err != nil || totalSize(files) < least {
+	if files, err = r.unloaded(ctx, l, files); err != nil || totalSize(files) < least {
 		return err
 	}
 	if err := r.markUnsettled(ctx, files); err != nil {
@@ -117,7 +119,9 @@ func (r *run) look(ctx context.Context) (l *ledger.Ledger, location string, err 
 	if err != nil && !errors.Is(err, table.ErrSchemaNeeded) {
 		return nil, "", err
 	}
-	r.sequence, location = l.Sequence, connect.Resolve(location)
+	r.sequence = l.Sequence
+	r.newest = l.Sequence
+	location = connect.Resolve(location)
 	for _, own := range []string{r.Source.Location, r.Rejects.Location} {
 		if strings.HasPrefix(store.Join(own), store.Join(location)) {
 			return nil, "", failure.Refusef("%s is within the table %s, where vacuum would delete its files; keep them apart", own, location)

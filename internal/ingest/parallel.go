@@ -3,8 +3,10 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"sync"
 	"sync/atomic"
+
+	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/failure"
 )
 
 // A worker takes at most this many files or bytes at a time, which keeps rows near their order of arrival.
@@ -28,26 +30,28 @@ func (r *run) inParallel(ctx context.Context, files []*file, start func() (visit
 	errs := make([]error, len(groups)+workers)
 	var next atomic.Int64
 	var failed atomic.Bool
-	var running sync.WaitGroup
+	var running errgroup.Group
 	for worker := range workers {
-		running.Go(func() {
+		running.Go(func() error {
 			visit, finish := start()
 			for !failed.Load() {
 				group := int(next.Add(1) - 1)
 				if group >= len(groups) {
 					break
 				}
-				if errs[group] = visitAll(ctx, visit, group, groups[group]); errs[group] != nil {
+				errs[group] = failure.Catch(func() error { return visitAll(ctx, visit, group, groups[group]) })
+				if errs[group] != nil {
 					failed.Store(true)
 				}
 			}
 			if finish != nil && !failed.Load() {
 				errs[len(groups)+worker] = finish()
 			}
+			return nil
 		})
 	}
-	running.Wait()
-	return cmp.Or(errs...)
+	panicked := running.Wait()
+	return cmp.Or(panicked, cmp.Or(errs...))
 }
 
 func visitAll(ctx context.Context, visit visitor, group int, files []*file) error {

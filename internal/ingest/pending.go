@@ -28,7 +28,7 @@ func keysOf(files []*file) []ledger.Key {
 }
 
 // unloaded returns, oldest first, the files that the ledger does not have as they are now.
-func unloaded(ctx context.Context, l *ledger.Ledger, files []*file) ([]*file, error) {
+func (r *run) unloaded(ctx context.Context, l *ledger.Ledger, files []*file) ([]*file, error) {
 	entries, err := l.Lookup(ctx, keysOf(files))
 	if err != nil {
 		return nil, err
@@ -36,7 +36,10 @@ func unloaded(ctx context.Context, l *ledger.Ledger, files []*file) ([]*file, er
 	for i, f := range files {
 		f.prior = entries[i]
 	}
-	files = slices.DeleteFunc(files, func(f *file) bool { return f.prior.Size == f.Size && f.prior.Modified == f.Modified.UnixNano() })
+	files, err = r.withoutAliases(ctx, l, files)
+	if err != nil {
+		return nil, err
+	}
 	slices.SortFunc(files, func(a, b *file) int {
 		if order := a.Modified.Compare(b.Modified); order != 0 {
 			return order
@@ -44,6 +47,11 @@ func unloaded(ctx context.Context, l *ledger.Ledger, files []*file) ([]*file, er
 		return strings.Compare(a.name, b.name)
 	})
 	return files, nil
+}
+
+// loaded reports whether the ledger has the file as it is now.
+func (f *file) loaded() bool {
+	return f.prior.Size == f.Size && f.prior.Modified == f.Modified.UnixNano()
 }
 
 // markUnsettled gives the newest files time to show whether they are still
@@ -60,7 +68,8 @@ func (r *run) markUnsettled(ctx context.Context, files []*file) error {
 	dir, _ := store.Split(r.Source.Location)
 	open := disk.OpenForWriting(dir)
 	for _, f := range files {
-		if f.waiting = open[f.Path]; f.waiting || f.Modified.Before(settledBefore) {
+		f.waiting = open[f.Path] || f.link != nil && open[f.link.path]
+		if f.waiting || f.Modified.Before(settledBefore) {
 			continue
 		}
 		now, err := r.Source.Store.Stat(ctx, f.Path)

@@ -31,6 +31,8 @@ type file struct {
 	// name is the path below the source.
 	name string
 	key  ledger.Key
+	// link is set if the file is known to be a symbolic link.
+	link *link
 	// prior is what the ledger has, and taken what it is to have.
 	prior, taken ledger.Entry
 	// from is how much of the content is in the table already.
@@ -49,7 +51,7 @@ func (r *run) list(ctx context.Context, tableLocation string) ([]*file, error) {
 		return nil, err
 	}
 	var files []*file
-	prefix, keyPrefix := store.Join(root), store.Join(cmp.Or(r.SourceName, root))
+	prefix, keyPrefix := store.Join(root), r.keyPrefix(root)
 	tablePrefix, rejectsPrefix := store.Join(tableLocation), store.Join(r.Rejects.Location)
 	visit := func(entry store.Entry) error {
 		if strings.HasPrefix(entry.Path, tablePrefix) || r.Rejects.Store != nil && strings.HasPrefix(entry.Path, rejectsPrefix) {
@@ -73,6 +75,9 @@ func (r *run) list(ctx context.Context, tableLocation string) ([]*file, error) {
 	}
 	return files, err
 }
+
+// keyPrefix returns what comes before a file's name in the ledger.
+func (r *run) keyPrefix(root string) string { return store.Join(cmp.Or(r.SourceName, root)) }
 
 // root returns the folder of the source, and the source itself if it is a file.
 func (p Place) root(ctx context.Context) (dir string, single *store.Entry, err error) {

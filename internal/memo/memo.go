@@ -5,6 +5,8 @@ import (
 	"container/list"
 	"context"
 	"sync"
+
+	"github.com/desilt/desilt/internal/failure"
 )
 
 // Cache keeps the most recently used values up to a total size. It is safe for concurrent use.
@@ -65,7 +67,13 @@ func (c *Cache[K, V]) claim(key K) (it *item[V], mine bool) {
 
 func (c *Cache[K, V]) fill(key K, it *item[V], load func() (V, int64, error)) (V, error) {
 	defer close(it.loaded)
-	value, size, err := load()
+	var value V
+	var size int64
+	// A panic must not leave the key claimed, or later calls would wait for it forever.
+	err := failure.Catch(func() (err error) {
+		value, size, err = load()
+		return err
+	})
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/desilt/desilt/internal/failure"
 )
 
 // crew does one piece of work for each column, on several cores.
@@ -32,7 +34,7 @@ func (c *crew) each(work func(column int) error) error {
 	loop := func() {
 		for i := next.Add(1) - 1; int(i) < len(c.order); i = next.Add(1) - 1 {
 			column, start := c.order[i], time.Now()
-			problems[column] = work(column)
+			problems[column] = failure.Catch(func() error { return work(column) })
 			c.spent[column] += time.Since(start)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -70,7 +71,7 @@ func (e *Engine) startLoader(ctx context.Context, files []table.File, how openin
 			e.requests <- struct{}{}
 			l.running.Go(func() {
 				for i := 0; i < len(next.inputs) && next.err == nil; i++ {
-					next.err = e.open(ctx, &next.inputs[i], how)
+					next.err = failure.Catch(func() error { return e.open(ctx, &next.inputs[i], how) })
 				}
 				<-e.requests
 				close(next.ready)

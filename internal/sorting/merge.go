@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/pool"
 )
 
@@ -31,22 +32,29 @@ func (s *Sorter) startMerge(ctx context.Context, runs []*run) *Merge {
 		m.spare <- newBatch(s.leaves)
 	}
 	ctx, m.cancel = context.WithCancel(ctx)
+	slicer := newSlicer(runs, len(s.leaves))
 	m.running.Go(func() {
 		defer close(m.slabs)
-		for slicer := newSlicer(runs, len(s.leaves)); ; {
+		for {
 			next := &slab{ready: make(chan struct{})}
 			select {
 			case next.batch = <-m.spare:
 			case <-ctx.Done():
 				return
 			}
-			next.segments, next.err = slicer.next(size.slabBytes)
+			next.err = failure.Catch(func() (err error) {
+				next.segments, err = slicer.next(size.slabBytes)
+				return err
+			})
 			if m.slabs <- next; len(next.segments) == 0 {
 				close(next.ready)
 				return
 			}
 			m.running.Go(func() {
-				next.batch.assemble(next.segments, s.coders)
+				next.err = failure.Catch(func() error {
+					next.batch.assemble(next.segments, s.coders)
+					return nil
+				})
 				close(next.ready)
 			})
 		}
@@ -57,7 +65,7 @@ func (s *Sorter) startMerge(ctx context.Context, runs []*run) *Merge {
 // Next returns the next rows, sorted, or nil at the end. They are valid until the next call.
 func (m *Merge) Next(ctx context.Context) (*Batch, error) {
 	if done := m.current; done != nil {
-		if len(done.segments) == 0 {
+		if done.err != nil || len(done.segments) == 0 {
 			return nil, done.err
 		}
 		// Only now is it certain that no earlier slab still reads these blocks.
@@ -71,7 +79,8 @@ func (m *Merge) Next(ctx context.Context) (*Batch, error) {
 	if m.current = <-m.slabs; m.current == nil {
 		return nil, ctx.Err()
 	}
-	if <-m.current.ready; len(m.current.segments) == 0 {
+	<-m.current.ready
+	if m.current.err != nil || len(m.current.segments) == 0 {
 		return nil, m.current.err
 	}
 	return m.current.batch, nil

@@ -131,8 +131,11 @@ func (s *Sorter) EndRun() (err error) {
 	}
 	s.runs, s.rows, s.bytes = append(s.runs, r), s.rows+b.Rows(), s.bytes+b.bytes
 	s.packing.Go(func() {
-		b.SortFirst(b.Rows(), s.Order)
-		if err := r.add(b, size.blockBytes, (s.options.Workers+size.batches-2)/(size.batches-1)); err != nil {
+		err := failure.Catch(func() error {
+			b.SortFirst(b.Rows(), s.Order)
+			return r.add(b, size.blockBytes, (s.options.Workers+size.batches-2)/(size.batches-1))
+		})
+		if err != nil {
 			s.problem.CompareAndSwap(nil, &err)
 		}
 		s.sorted <- b

@@ -116,6 +116,7 @@ func TestGoldenFormat(t *testing.T) {
 func TestAgreesWithAMapAmidCrashes(t *testing.T) {
 	f, random, model := newFixture(t), rand.New(rand.NewPCG(1, 2)), map[int]Entry{}
 	all := entries(0, 5000)
+	abandoned := 0
 	for round := range 60 {
 		batch := map[int]Entry{}
 		for range 1 + random.IntN(1<<random.IntN(10)) {
@@ -128,14 +129,16 @@ func TestAgreesWithAMapAmidCrashes(t *testing.T) {
 		}
 		if random.IntN(4) == 0 {
 			f.draft(changes...)
+			abandoned++
 		} else {
 			f.commit(changes...)
 			for i, e := range batch {
 				model[i] = e
 			}
-			if n := len(f.objects()); n > bits.Len(uint(len(model))) {
+			if n := len(f.objects()); n > bits.Len(uint(len(model)))+1+abandoned {
 				t.Fatalf("round %d: %d objects for %d files", round, n, len(model))
 			}
+			abandoned = 0
 		}
 		for i, e := range must(f.lookup(all)) {
 			if e != model[i] {
@@ -174,10 +177,11 @@ func TestAReplacedObjectIsAConflictAndALostOneARefusal(t *testing.T) {
 	f.commit(entries(0, 1)...)
 	stale := must(f.open())
 	f.commit(entries(1, 2)...)
+	f.commit(entries(2, 3)...)
 	if _, err := stale.Lookup(t.Context(), []Key{{}}); !errors.Is(err, failure.ErrConflict) {
 		t.Fatalf("got %v", err)
 	}
-	must(0, os.Remove(f.objects()[0]))
+	must(0, os.Remove(f.objects()[1]))
 	if _, err := f.open(); !errors.Is(err, failure.ErrRefused) {
 		t.Fatalf("got %v", err)
 	}
@@ -193,8 +197,26 @@ func TestALostMarkerIsRefusedButANewTableStartsAfresh(t *testing.T) {
 	}
 	f.info.ID = "table-2"
 	f.commit(entries(2, 3)...)
-	if found := must(f.lookup(entries(0, 1))); found[0] != (Entry{}) || len(f.objects()) != 1 {
+	f.commit(entries(3, 4)...)
+	if found := must(f.lookup(entries(0, 1))); found[0] != (Entry{}) || len(f.objects()) != 2 {
 		t.Fatalf("found %v in %v", found, f.objects())
+	}
+}
+
+func TestAnOverwrittenCommitLeavesTheLedgerBeforeItAndARivalsDraft(t *testing.T) {
+	f := newFixture(t)
+	for n := 1; n < 40; n += 2 {
+		f.commit(entries(n-1, n)...)
+		before := f.sequence
+		rival := f.draft(entries(n, n+1)...)
+		f.commit(entries(1000, 1000+n)...)
+		f.sequence = before
+		f.expect(entries(0, n))
+		f.sequence = rival.Marker.Sequence
+		f.expect(entries(0, n+1))
+		if found := must(f.lookup(entries(1000, 1001))); found[0] != (Entry{}) {
+			t.Fatalf("the overwritten commit left %v", found)
+		}
 	}
 }
 

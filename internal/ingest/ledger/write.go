@@ -20,7 +20,6 @@ const mergeEntries = 1 << 16
 type Draft struct {
 	Marker table.Marker
 	base   *Ledger
-	kept   []segment
 }
 
 // Write stores the ledger with these entries added or replaced.
@@ -37,7 +36,7 @@ func (l *Ledger) Write(ctx context.Context, entries []Entry) (*Draft, error) {
 	for sequence := slices.Max(append([]int64{l.Sequence}, l.stored...)) + 1; ; sequence++ {
 		err := l.store.CreateIfAbsent(ctx, l.path(sequence), func(w io.Writer) error { return m.write(ctx, w, sequence) })
 		if err == nil {
-			return &Draft{table.Marker{Writer: writer, Sequence: sequence, Previous: l.Sequence}, l, m.kept}, nil
+			return &Draft{table.Marker{Writer: writer, Sequence: sequence, Previous: l.Sequence}, l}, nil
 		} else if !errors.Is(err, fs.ErrExist) {
 			return nil, err
 		}
@@ -49,12 +48,14 @@ func (d *Draft) Discard(ctx context.Context) {
 	d.base.store.Delete(ctx, []string{d.base.path(d.Marker.Sequence)})
 }
 
-// Prune removes what the committed draft absorbed, and earlier drafts, which can
-// no longer be committed. A later Prune removes what remains.
+// Prune removes the objects that were out of use before the draft was committed. Another writer may yet overwrite
+// that commit, which brings back the ledger that it followed. So that one stays whole until the next Prune, with
+// the drafts that other ingests have made on it.
 func (d *Draft) Prune(ctx context.Context) {
 	var paths []string
 	for _, sequence := range d.base.stored {
-		if !slices.ContainsFunc(d.kept, func(s segment) bool { return s.Sequence == sequence }) {
+		inUse := slices.ContainsFunc(d.base.segments, func(s segment) bool { return s.Sequence == sequence })
+		if sequence < d.base.Sequence && !inUse {
 			paths = append(paths, d.base.path(sequence))
 		}
 	}

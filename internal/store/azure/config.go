@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -55,7 +54,7 @@ func Open(_ context.Context, authority string, settings object.Settings) (object
 // connect uses the configured key or SAS token only for its own account.
 func (a address) connect(settings object.Settings, ownAccount bool) (*container.Client, error) {
 	options := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
-		Transport: &http.Client{Transport: object.Transport()},
+		Transport: object.NewClient(object.Transport()),
 		Retry:     policy.RetryOptions{MaxRetries: -1},
 	}}
 	sas := settings.Given("adls.sas-token."+a.host, "adls.sas-token."+a.account)

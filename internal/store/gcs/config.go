@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"os"
 
 	"golang.org/x/oauth2"
@@ -33,7 +32,7 @@ func Open(ctx context.Context, name string, settings object.Settings) (object.Bu
 	b := &bucket{
 		name:   name,
 		origin: u.Scheme + "://" + u.Host,
-		client: &http.Client{Transport: object.Transport()},
+		client: object.NewClient(object.Transport()),
 		traits: object.Traits{Endpoint: u.Host, Credentials: credentialSources, DeleteBatch: 100, PartsInOrder: true},
 	}
 	if anonymous {

@@ -65,8 +65,12 @@ func (b *bucket) send(ctx context.Context, method, target string, header http.He
 		token.SetAuthHeader(request)
 	}
 	reply, err := b.client.Do(request)
-	if err != nil || reply.StatusCode < 300 || reply.StatusCode == statusResume {
+	if err != nil || reply.StatusCode < 300 {
 		return reply, err
+	}
+	// An upload's "go on" shares its status with a redirect, which has stored nothing.
+	if reply.StatusCode == statusResume && reply.Header.Get("Location") == "" {
+		return reply, nil
 	}
 	defer reply.Body.Close()
 	refusal := &object.Error{Status: reply.StatusCode}

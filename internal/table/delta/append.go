@@ -181,9 +181,5 @@ func (p *pendingAppend) draftFiles(ctx context.Context, d *draft, files []table.
 		IsBlindAppend:  true,
 		Metrics:        metrics(map[string]int64{"numFiles": int64(len(all)), "numOutputRows": rows, "numOutputBytes": bytes}),
 	}
-	gone, err := t.vanished(ctx, [][]table.NewFile{all})
-	if err == nil && len(gone) > 0 {
-		err = fmt.Errorf("nothing was added to %s, because %s; run the command again", t.location, gone[0])
-	}
-	return err
+	return table.CheckOutputs(ctx, t.store, all)
 }

@@ -7,12 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math/rand/v2"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/table"
@@ -40,7 +36,7 @@ func (t *Table) commit(ctx context.Context, latest func(context.Context) (*snaps
 		if err := s.stamp(ctx, d); err != nil {
 			return -1, err
 		}
-		if won, err := t.publish(ctx, s.version+1, d); err != nil {
+		if won, err := t.publish(ctx, s, d); err != nil {
 			return -1, err
 		} else if won {
 			return s.version + 1, nil
@@ -51,31 +47,15 @@ func (t *Table) commit(ctx context.Context, latest func(context.Context) (*snaps
 	return -1, failure.Conflictf("other writers of %s committed first %d times in a row; run the command again", t.location, maxRaces)
 }
 
-// vanished finds the groups of new files that have lost one, as a vacuum with a short retention can cause.
+// vanished is the guard's check of new files.
 func (t *Table) vanished(ctx context.Context, groups [][]table.NewFile) (map[int]string, error) {
-	var mu sync.Mutex
-	reasons := map[int]string{}
-	checks, ctx := errgroup.WithContext(ctx)
-	checks.SetLimit(t.store.Concurrency())
-	for i, files := range groups {
-		for _, file := range files {
-			checks.Go(func() error {
-				_, err := t.store.Stat(ctx, file.Path)
-				if !errors.Is(err, fs.ErrNotExist) {
-					return err
-				}
-				mu.Lock()
-				defer mu.Unlock()
-				reasons[i] = fmt.Sprintf("the new file %s was deleted before its commit, perhaps by a vacuum", file.Path)
-				return nil
-			})
-		}
-	}
-	return reasons, checks.Wait()
+	return table.BrokenOutputs(ctx, t.store, groups)
 }
 
-// publish tries to create a version, and reports whether that version is ours.
-func (t *Table) publish(ctx context.Context, version int64, d *draft) (won bool, err error) {
+// publish tries to create the version after s, and reports whether that version, read back, is ours.
+// The store's answer does not settle that: "it exists" may answer a resend of our own request, and after
+// "created" a writer that checks and then renames may have put its file in the place of ours.
+func (t *Table) publish(ctx context.Context, s *snapshot, d *draft) (won bool, err error) {
 	if err := ctx.Err(); err != nil {
 		return false, err
 	}
@@ -83,21 +63,39 @@ func (t *Table) publish(ctx context.Context, version int64, d *draft) (won bool,
 	resolving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(readBackTimeout, stop) })()
+	path := t.commitPath(s.version + 1)
 	for send := range maxSends {
-		err = t.store.CreateIfAbsent(resolving, t.commitPath(version), d.write)
+		sendErr := t.store.CreateIfAbsent(resolving, path, d.write)
 		// A store that refuses has sent nothing.
-		if err == nil || send == 0 && errors.Is(err, failure.ErrRefused) {
-			return err == nil, err
+		if send == 0 && errors.Is(sendErr, failure.ErrRefused) {
+			return false, sendErr
 		}
-		// Even "it exists" may be the answer to a resend of our own request.
-		if line, readErr := t.firstLine(resolving, version); readErr == nil {
-			return bytes.Contains(line, []byte(d.info.TxnID)), nil
-		} else if !errors.Is(readErr, fs.ErrNotExist) {
-			err = fmt.Errorf("%w, and then %w", err, readErr)
+		won, err = table.ReadBack(resolving, func(ctx context.Context) (bool, error) { return s.followedBy(ctx, d) })
+		if err == nil {
+			return won, nil
 		}
+		if sendErr == nil {
+			break
+		}
+		err = fmt.Errorf("%w, and then %w", sendErr, err)
 	}
-	return false, fmt.Errorf("writing %s failed (%w): %w; the table is readable either way, so run the command again",
-		t.commitPath(version), err, table.ErrOutcomeUnknown)
+	return false, table.Unconfirmed("writing "+path, err)
+}
+
+// followedBy reports whether the next version in the log is the draft.
+func (s *snapshot) followedBy(ctx context.Context, d *draft) (bool, error) {
+	line, err := s.table.firstLine(ctx, s.version+1)
+	if err != nil || !bytes.Contains(line, []byte(d.info.TxnID)) {
+		return false, err
+	}
+	if s.version < 0 {
+		return true, nil
+	}
+	// A version's name is free again once the log is cleaned up past it, but no reader looks there.
+	if _, err := s.table.store.Stat(ctx, s.last.path); err != nil {
+		return false, fmt.Errorf("looking for the version that it follows: %w", err)
+	}
+	return true, nil
 }
 
 // firstLine returns the start of a commit, where writers put commitInfo.

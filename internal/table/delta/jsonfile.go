@@ -9,8 +9,8 @@ import (
 	"runtime"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -106,7 +106,11 @@ func parseInParallel(ctx context.Context, lines *lineReader, keepStats bool, del
 			select {
 			case pending <- result:
 				go func() {
-					b, err := parseBlock(data, keepStats)
+					var b *block
+					err := failure.Catch(func() (err error) {
+						b, err = parseBlock(data, keepStats)
+						return err
+					})
 					result <- parsedBlock{b, data, err}
 				}()
 			case <-ctx.Done():

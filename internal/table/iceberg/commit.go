@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,13 +24,17 @@ const (
 	sendTimeout = 5 * time.Minute
 )
 
+// errUnseen is the state of an attempt that the catalog accepted, until the table shows it.
+var errUnseen = fmt.Errorf("%w: it accepted the change, which was not then seen in the table", catalog.ErrUncertain)
+
 // builder validates an operation against the newest state. It returns the
 // change, or nil if there is none to make, and the result should that land.
 type builder[R any] func(*snapshot, *draft) (*metadata.Change, R, error)
 
-// attempt is a snapshot that was sent to the catalog and not confirmed.
+// attempt is a change that was sent to the catalog and not confirmed.
 type attempt[R any] struct {
 	base     *snapshot
+	change   *metadata.Change
 	snapshot *metadata.Snapshot
 	result   R
 	// files are the metadata files that it needs.
@@ -49,7 +54,7 @@ type committer[R any] struct {
 	faults int
 }
 
-// commit builds and sends a change until it lands. All attempts use one
+// commit builds and sends a change until the table, read back, holds it. All attempts use one
 // snapshot id and require an unchanged table, so at most one of them can land.
 func commit[R any](ctx context.Context, load func(context.Context) (*snapshot, error), operation table.Operation, build builder[R]) (R, error) {
 	c := &committer[R]{load: load, operation: operation, build: build, draft: newDraft()}
@@ -61,8 +66,8 @@ func commit[R any](ctx context.Context, load func(context.Context) (*snapshot, e
 	case len(c.open) > 0:
 		last := c.open[len(c.open)-1]
 		var none R
-		return none, fmt.Errorf("%s: %w as snapshot %d, so its files were kept; it is safe to run again: %s",
-			last.base.owner.name, table.ErrOutcomeUnknown, last.snapshot.ID, errors.Join(last.err, distinct(err, last.err)).Error())
+		name := fmt.Sprintf("%s, snapshot %d", last.base.owner.name, last.snapshot.ID)
+		return none, table.Unconfirmed(name, errors.Join(last.err, distinct(err, last.err)))
 	}
 	c.draft.discard(ctx, nil)
 	return result, err
@@ -80,9 +85,13 @@ func (c *committer[R]) run(ctx context.Context) (none R, err error) {
 	pauses.InitialInterval, pauses.MaxInterval = 10*time.Millisecond, time.Second
 	var previous *attempt[R]
 	for attempts := 0; ; attempts++ {
-		s, err := c.reload(ctx)
+		s, err := c.reload(ctx, previous)
 		if err != nil {
 			return none, err
+		}
+		if previous.accepted() && previous.snapshot == nil && s.shows(previous.change) {
+			c.landed = previous
+			return none, nil
 		}
 		if err := c.settle(s); err != nil || c.landed != nil {
 			return none, err
@@ -99,39 +108,70 @@ func (c *committer[R]) run(ctx context.Context) (none R, err error) {
 		} else if err := ctx.Err(); err != nil {
 			return none, err
 		}
-		if previous = c.send(ctx, s, change, result); previous.err == nil {
-			c.landed = previous
-			return result, nil
+		if change.Snapshot != nil {
+			if err := c.checkManifests(ctx, s); err != nil {
+				return none, err
+			}
 		}
-		time.Sleep(pauses.NextBackOff())
+		previous = c.send(ctx, s, change, result)
+		if !previous.accepted() || c.faults > 0 {
+			time.Sleep(pauses.NextBackOff())
+		}
 	}
 }
 
-// reload tries harder while an attempt is open, since only the table can tell what became of it.
-func (c *committer[R]) reload(ctx context.Context) (*snapshot, error) {
-	if len(c.open) == 0 {
+func (a *attempt[R]) accepted() bool { return a != nil && errors.Is(a.err, errUnseen) }
+
+// checkManifests covers the commit's own metadata files, which a vacuum can take just as it can data files.
+func (c *committer[R]) checkManifests(ctx context.Context, s *snapshot) error {
+	files := make([]table.NewFile, len(c.draft.needed))
+	for i, path := range c.draft.needed {
+		files[i] = table.NewFile{Path: path, Size: table.AnySize}
+	}
+	return table.CheckOutputs(ctx, s.store, files)
+}
+
+// reload tries harder after a change was sent, since only the table can tell what became of it.
+func (c *committer[R]) reload(ctx context.Context, previous *attempt[R]) (*snapshot, error) {
+	if len(c.open) == 0 && !previous.accepted() {
 		return c.load(ctx)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
 	defer cancel()
-	return backoff.Retry(ctx, func() (*snapshot, error) { return c.load(ctx) },
-		backoff.WithMaxTries(maxFaults), backoff.WithBackOff(backoff.NewConstantBackOff(100*time.Millisecond)))
+	s, err := table.ReadBack(ctx, c.load)
+	if err != nil && len(c.open) == 0 {
+		return nil, table.Unconfirmed(previous.base.owner.name, err)
+	}
+	return s, err
 }
 
 func (c *committer[R]) send(ctx context.Context, s *snapshot, change *metadata.Change, result R) *attempt[R] {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
 	defer cancel()
 	written, err := s.owner.handle.Commit(ctx, s.state, change)
-	sent := &attempt[R]{base: s, snapshot: change.Snapshot, result: result, err: err}
-	// A change without a snapshot leaves no trace to look for, and is harmless to repeat.
+	sent := &attempt[R]{base: s, change: change, snapshot: change.Snapshot, result: result, err: cmp.Or(err, errUnseen)}
+	// A change without a snapshot has no files to keep, and is harmless to repeat.
 	if change.Snapshot != nil {
 		sent.files = append(slices.Clone(c.draft.needed), written)
 		c.draft.note(s, written)
-		if err != nil {
-			c.open = append(c.open, sent)
-		}
+		c.open = append(c.open, sent)
 	}
 	return sent
+}
+
+// shows reports whether a change without a snapshot is in force.
+func (s *snapshot) shows(change *metadata.Change) bool {
+	for name, value := range change.Properties {
+		if current, set := s.Properties[name]; !set || current != value {
+			return false
+		}
+	}
+	for _, name := range change.RemoveRefs {
+		if _, remains := s.Refs[name]; remains {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(change.RemoveSnapshots, func(id int64) bool { return s.Snapshot(id) != nil })
 }
 
 // settle finds the open attempt that landed, and closes those that never can.

@@ -27,7 +27,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// newFolderTable returns a table whose data files exist only in its manifests.
+// newFolderTable returns a table whose data files are empty.
 func newFolderTable(t *testing.T, files ...string) *Table {
 	location := filepath.ToSlash(t.TempDir())
 	definition := must(metadata.Define([]schema.Field{{Name: "id", Type: schema.Type{Kind: schema.Int, Bits: 64}}}, nil))
@@ -48,9 +48,16 @@ func reopen(location string) *Table {
 	return newTable(location, &catalog.Folder{Store: local.New(), Location: location, Commits: true})
 }
 
+// emptyFile makes a data file that only claims to hold rows.
+func emptyFile(t *Table, name string, rows int64) table.NewFile {
+	path := t.name + "/data/" + name
+	must(0, store.WriteAll(context.Background(), local.New(), path, nil))
+	return table.NewFile{Path: path, Rows: rows}
+}
+
 func appendFile(t *Table, writer, name string) error {
 	pending := must(t.BeginAppend(context.Background(), table.AppendRequest{}))
-	files := table.PartitionFiles{Partition: must(pending.Partition(nil)), Files: []table.NewFile{{Path: t.name + "/data/" + name, Rows: 1}}}
+	files := table.PartitionFiles{Partition: must(pending.Partition(nil)), Files: []table.NewFile{emptyFile(t, name, 1)}}
 	_, err := pending.Commit(context.Background(), []table.PartitionFiles{files}, table.Marker{Writer: writer, Sequence: 1})
 	return err
 }
@@ -68,7 +75,7 @@ func liveFiles(t *Table) (files []table.File, names []string) {
 func planMerge(t *Table, output string) func() (table.Outcome, error) {
 	base := must(t.Snapshot(context.Background())).Info().Version
 	files, _ := liveFiles(t)
-	added := table.NewFile{Path: t.name + "/data/" + output}
+	added := emptyFile(t, output, 0)
 	for _, file := range files {
 		added.Rows += file.Rows
 	}

@@ -32,8 +32,18 @@ type validator struct {
 func validate(ctx context.Context, s *snapshot, c *census, baseID int64, rewrites []table.Rewrite) (valid []validRewrite, outcome table.Outcome, err error) {
 	v := &validator{s, c, s.indexDeletes(c.deleteEntries()), baseID, map[string]bool{}}
 	followed := s.Snapshot(baseID) != nil && s.Follows(baseID)
-	outcome.Lost = map[int]string{}
+	outputs := make([][]table.NewFile, len(rewrites))
 	for i := range rewrites {
+		outputs[i] = rewrites[i].Added
+	}
+	outcome.Lost, err = table.BrokenOutputs(ctx, s.store, outputs)
+	if err != nil {
+		return nil, table.Outcome{}, err
+	}
+	for i := range rewrites {
+		if _, broken := outcome.Lost[i]; broken {
+			continue
+		}
 		if !followed {
 			outcome.Lost[i] = "the snapshot that it was planned from was rolled back or has expired"
 			continue

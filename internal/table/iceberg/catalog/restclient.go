@@ -19,6 +19,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/desilt/desilt/internal/failure"
+	objectstore "github.com/desilt/desilt/internal/store/object"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )
 
@@ -42,7 +43,8 @@ func newRESTClient(ctx context.Context, config Config) (*restClient, error) {
 	if transport.TLSClientConfig, err = tlsSettings(config); err != nil {
 		return nil, err
 	}
-	c := &restClient{config: config, base: base, http: &http.Client{Transport: transport, Timeout: requestTimeout}}
+	c := &restClient{config: config, base: base, http: objectstore.NewClient(transport)}
+	c.http.Timeout = requestTimeout
 	c.auth, err = newAuthorizer(ctx, config, c.http)
 	return c, err
 }
@@ -142,7 +144,9 @@ func (c *restClient) exchange(ctx context.Context, method, path string, content 
 	switch {
 	case err != nil:
 		return fmt.Errorf("cannot reach the catalog at %s: %w; check its uri", c.base.Host, withoutURL(err))
-	case response.StatusCode >= 300:
+	case response.StatusCode >= 300 && response.StatusCode < 400:
+		return &replyError{response.StatusCode, c.base.Host, redirectAdvice(response)}
+	case response.StatusCode >= 400:
 		var problem struct{ Error struct{ Message string } }
 		_ = json.Unmarshal(text, &problem) // A proxy's page has no message worth showing.
 		return &replyError{response.StatusCode, c.base.Host, problem.Error.Message}
@@ -150,6 +154,16 @@ func (c *restClient) exchange(ctx context.Context, method, path string, content 
 		return fmt.Errorf("%s did not answer as an Iceberg REST catalog; check the catalog's uri", c.base.Host)
 	}
 	return nil
+}
+
+// redirectAdvice names only the host that a redirect leads to, since the rest may hold a token.
+func redirectAdvice(response *http.Response) string {
+	target, err := response.Location()
+	if err != nil {
+		return "check the catalog's uri"
+	}
+	return fmt.Sprintf("a commit cannot follow this redirect; set the catalog's uri to its address at %s://%s",
+		target.Scheme, target.Host)
 }
 
 // withoutURL drops the URL, which may hold a token, and keeps the error a net.Error.

@@ -22,6 +22,8 @@ func (h *restHandle) Commit(ctx context.Context, base *State, change *metadata.C
 		return "", fmt.Errorf("%w: %w", ErrStale, err)
 	case status == http.StatusNotFound && base.File == "":
 		return "", h.id.noNamespace()
+	case status == http.StatusMovedPermanently, status == http.StatusFound:
+		return "", err
 	case status >= 400 && status < 500 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests:
 		return "", err
 	}

@@ -1,0 +1,93 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/store"
+)
+
+// This file is the guard that every commit passes: its files are checked before it is sent, and it is read back
+// afterwards. Package tabletest holds each format to that.
+
+// AnySize, as the Size of a NewFile, asks the guard only whether the file exists.
+const AnySize = -1
+
+const (
+	readBackTries = 4
+	readBackPause = 100 * time.Millisecond
+)
+
+// BrokenOutputs returns, by position, the groups of new files of which one is missing or has another size, and why.
+// A vacuum with a short retention can take a file before its commit, and committing it then would lose rows.
+func BrokenOutputs(ctx context.Context, s store.Store, groups [][]NewFile) (map[int]string, error) {
+	var mu sync.Mutex
+	reasons := map[int]string{}
+	checks, ctx := errgroup.WithContext(ctx)
+	checks.SetLimit(s.Concurrency())
+	for i, files := range groups {
+		for k := range files {
+			checks.Go(func() error {
+				damage, err := damageTo(ctx, s, &files[k])
+				if damage != "" {
+					mu.Lock()
+					defer mu.Unlock()
+					reasons[i] = fmt.Sprintf("the new file %s is not as it was written: %s", files[k].Path, damage)
+				}
+				return err
+			})
+		}
+	}
+	err := checks.Wait()
+	return reasons, err
+}
+
+func damageTo(ctx context.Context, s store.Store, file *NewFile) (string, error) {
+	entry, err := s.Stat(ctx, store.LocalPath(file.Path))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "it was deleted before its commit, perhaps by a vacuum", nil
+	case err != nil:
+		return "", fmt.Errorf("checking the new file %s: %w", file.Path, err)
+	case file.Size != AnySize && entry.Size != file.Size:
+		return fmt.Sprintf("it has %d bytes instead of %d", entry.Size, file.Size), nil
+	}
+	return "", nil
+}
+
+// CheckOutputs is BrokenOutputs for a commit that needs all its files.
+func CheckOutputs(ctx context.Context, s store.Store, files []NewFile) error {
+	reasons, err := BrokenOutputs(ctx, s, [][]NewFile{files})
+	if err == nil && len(reasons) > 0 {
+		return fmt.Errorf("nothing was committed, because %s; run the command again", reasons[0])
+	}
+	return err
+}
+
+// ReadBack reads what tells whether a commit landed. It rides out a passing failure, since a commit that cannot be
+// read back is in doubt however it was answered. Something that does not exist is an answer, not a failure.
+func ReadBack[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
+	try := func() (T, error) {
+		found, err := read(ctx)
+		if errors.Is(err, fs.ErrNotExist) {
+			return found, backoff.Permanent(err)
+		}
+		return found, err
+	}
+	pauses := backoff.NewConstantBackOff(readBackPause)
+	return backoff.Retry(ctx, try, backoff.WithMaxTries(readBackTries), backoff.WithBackOff(pauses))
+}
+
+// Unconfirmed is the error of a commit that was sent and could not be found in the table. It keeps only the text of
+// the cause, whose class would tell callers that nothing happened.
+func Unconfirmed(commit string, cause error) error {
+	return fmt.Errorf("%s: %w, so its files were kept; it is safe to run the command again: %s",
+		commit, ErrOutcomeUnknown, cause.Error())
+}

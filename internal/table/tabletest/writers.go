@@ -1,0 +1,171 @@
+package tabletest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/store/local"
+	"github.com/desilt/desilt/internal/table"
+)
+
+// write is a commit that is ready to be made.
+type write struct {
+	// commit returns an error unless the format reports that all of it landed.
+	commit func() error
+	// landed reports whether another process sees it, and sees it once.
+	landed func() bool
+	// output is its new data file, if it has one.
+	output string
+}
+
+var writers = map[string]func(*trial) write{
+	"compact":    compact,
+	"append":     appendRows,
+	"analyze":    analyze,
+	"properties": setProperty,
+	"manifests":  rewriteManifests,
+	"expiry":     expire,
+}
+
+const outputName = "new.parquet"
+
+func (r *trial) snapshot(t table.Table) table.Snapshot {
+	s, err := t.Snapshot(r.Context())
+	r.check(err)
+	return s
+}
+
+func (r *trial) files(s table.Snapshot) (files []table.File) {
+	r.check(s.Files(r.Context(), table.Scan{}, func(file *table.File) error {
+		files = append(files, *file)
+		return nil
+	}))
+	return files
+}
+
+// paths returns the live files, as another process sees them.
+func (r *trial) paths() (paths []string) {
+	for _, file := range r.files(r.snapshot(r.fresh())) {
+		paths = append(paths, file.Path)
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// holdsOutput reports whether the table has the new file, among so many in all.
+func (r *trial) holdsOutput(total int) bool {
+	paths := r.paths()
+	isOutput := func(path string) bool { return strings.HasSuffix(path, outputName) }
+	return len(paths) == total && slices.ContainsFunc(paths, isOutput)
+}
+
+// newFile needs no real content, since a commit does not look inside its files.
+func (r *trial) newFile(dir string, rows int64) table.NewFile {
+	content := []byte("PAR1 rows\n")
+	path := store.Join(dir, outputName+r.Suffix)
+	r.check(store.WriteAll(r.Context(), local.New(), path, content))
+	return table.NewFile{Path: path, Size: int64(len(content)), Rows: rows}
+}
+
+func whole(outcome table.Outcome, err error) error {
+	if err == nil && len(outcome.Lost) > 0 {
+		return fmt.Errorf("lost: %v", outcome.Lost)
+	}
+	return err
+}
+
+func compact(r *trial) write {
+	s := r.snapshot(r.table)
+	r.check(s.Permit(r.Context(), table.Compact))
+	inputs := r.files(s)
+	var rows int64
+	for i := range inputs {
+		rows += max(inputs[i].Rows, 0)
+	}
+	partition := inputs[0].Partition
+	output := r.newFile(partition.Dir, rows)
+	rewrites := []table.Rewrite{{Partition: partition.Key, Removed: inputs, Added: []table.NewFile{output}}}
+	return write{
+		commit: func() error {
+			return whole(r.table.Replace(r.Context(), s.Info().Version, table.Replacement{Rewrites: rewrites}))
+		},
+		landed: func() bool { return r.holdsOutput(1) },
+		output: output.Path,
+	}
+}
+
+func appendRows(r *trial) write {
+	before := len(r.paths())
+	pending, err := r.table.(table.Appender).BeginAppend(r.Context(), table.AppendRequest{})
+	r.check(err)
+	partition, err := pending.Partition(nil)
+	r.check(err)
+	output := r.newFile(partition.Dir, 1)
+	files := []table.PartitionFiles{{Partition: partition, Files: []table.NewFile{output}}}
+	marker := table.Marker{Writer: "tabletest", Sequence: 1}
+	return write{
+		commit: func() error { return whole(pending.Commit(r.Context(), files, marker)) },
+		landed: func() bool {
+			progress, err := r.fresh().(table.Appender).Progress(r.Context(), marker.Writer)
+			r.check(err)
+			return progress == marker && r.holdsOutput(before+1)
+		},
+		output: output.Path,
+	}
+}
+
+// commitCount leaves out the commits that set properties, which only some formats list.
+func (r *trial) commitCount() int {
+	history, err := r.snapshot(r.fresh()).History(r.Context(), 100)
+	r.check(err)
+	return len(slices.DeleteFunc(history, func(c table.Commit) bool { return c.Operation == "SET TBLPROPERTIES" }))
+}
+
+func analyze(r *trial) write {
+	before := r.commitCount()
+	analyzer := r.table.(table.Analyzer)
+	files, base, err := analyzer.MissingStats(r.Context())
+	r.check(err)
+	stats := make([]table.NewFile, len(files))
+	for i := range files {
+		stats[i].Rows = max(files[i].Rows, 0)
+	}
+	return write{
+		commit: func() error { return whole(analyzer.SetStats(r.Context(), base, files, stats)) },
+		landed: func() bool { return r.commitCount() == before+1 },
+	}
+}
+
+func setProperty(r *trial) write {
+	const name = "delta.autoOptimize.autoCompact"
+	return write{
+		commit: func() error {
+			return whole(r.table.(table.Configurer).SetProperties(r.Context(), map[string]string{name: "true"}))
+		},
+		landed: func() bool { return r.snapshot(r.fresh()).Info().Properties[name] == "true" },
+	}
+}
+
+func rewriteManifests(r *trial) write {
+	before := r.commitCount()
+	return write{
+		commit: func() error {
+			_, err := r.table.(table.ManifestRewriter).RewriteManifests(r.Context(), table.ManifestRequest{})
+			return err
+		},
+		landed: func() bool { return r.commitCount() == before+1 },
+	}
+}
+
+func expire(r *trial) write {
+	request := table.ExpiryRequest{Now: time.Now(), OlderThan: time.Now().Add(time.Hour)}
+	plan, err := r.table.(table.Expirer).PlanExpiry(r.Context(), request)
+	r.check(err)
+	return write{
+		commit: func() error { return plan.Prepare(r.Context()) },
+		landed: func() bool { return r.commitCount() == 1 },
+	}
+}
