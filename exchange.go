@@ -10,8 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"

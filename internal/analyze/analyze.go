@@ -7,8 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/rewrite"

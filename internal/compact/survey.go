@@ -3,8 +3,7 @@ package compact
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/table"
 )

@@ -5,9 +5,8 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/desilt/desilt/internal/deletes"
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/rewrite"
@@ -92,5 +91,5 @@ func forEach(ctx context.Context, n, limit int, do func(i int)) {
 			return nil
 		})
 	}
-	_ = group.Wait() // No call fails.
+	_ = group.Wait() // Only a panic fails a call, and a caller that must hear of one catches it.
 }

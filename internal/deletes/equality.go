@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"

@@ -24,7 +24,7 @@ type link struct {
 // A symbolic link stands for its target, so it loads nothing twice, wherever it points later.
 func (r *run) withoutAliases(ctx context.Context, l *ledger.Ledger, files []*file) ([]*file, error) {
 	pending := slices.DeleteFunc(slices.Clone(files), (*file).loaded)
-	if _, onDisk := r.Source.Store.(store.InPlace); !onDisk {
+	if scheme, _, _ := store.ParseURL(r.Source.Location); scheme != "" {
 		return pending, nil
 	}
 	// Most sources have no links, and then their loaded files need no second look.

@@ -3,9 +3,8 @@ package sorting
 import (
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/pool"
 )
 

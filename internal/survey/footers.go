@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/health"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
@@ -38,8 +38,8 @@ func (s *surveyor) readFooters(ctx context.Context, census *health.Census) []hea
 			group.Go(read)
 		}
 	}
-	_ = group.Wait() // Each failure is in failures.
-	if err := cmp.Or(err, cmp.Or(failures...)); err != nil {
+	panicked := group.Wait()
+	if err := cmp.Or(err, panicked, cmp.Or(failures...)); err != nil {
 		s.note("A sampled file could not be read: %v", err)
 	}
 	var read []health.Footer

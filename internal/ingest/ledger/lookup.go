@@ -6,7 +6,7 @@ import (
 	"hash/crc32"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/desilt/desilt/internal/errgroup"
 )
 
 const (

@@ -8,8 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -35,7 +34,12 @@ func (d disk) Delete(ctx context.Context, paths []string) map[string]error {
 			return nil
 		})
 	}
-	_ = group.Wait()
+	// Only a panic fails the group, and then no path is known to be gone.
+	if err := group.Wait(); err != nil {
+		for _, file := range paths {
+			remaining[file] = err
+		}
+	}
 	return remaining
 }
 

@@ -1,13 +1,14 @@
 package object
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/desilt/desilt/internal/errgroup"
 )
 
 // parallelBatches is low because S3 counts each key against 3,500 deletes a second.
@@ -44,8 +45,10 @@ func (s *Store) Delete(ctx context.Context, paths []string) map[string]error {
 			return nil
 		})
 	}
-	_ = batches.Wait()
-	_ = singles.Wait()
+	// Only a panic fails a group, and then no path is known to be gone.
+	if err := cmp.Or(batches.Wait(), singles.Wait()); err != nil {
+		record(err, paths...)
+	}
 	return remaining
 }
 

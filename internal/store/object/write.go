@@ -7,8 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -117,7 +116,10 @@ func (w *writer) Close() error {
 		})
 	}
 	w.sendPart(true)
-	if _ = w.sending.Wait(); w.ctx.Err() != nil {
+	if err := w.sending.Wait(); err != nil {
+		return err
+	}
+	if w.ctx.Err() != nil {
 		return context.Cause(w.ctx)
 	}
 	err := w.store.send(w.ctx, put, w.path, func() error { return w.upload.Complete(w.ctx, w.parts) })

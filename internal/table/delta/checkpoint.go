@@ -9,8 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"

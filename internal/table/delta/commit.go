@@ -47,11 +47,6 @@ func (t *Table) commit(ctx context.Context, latest func(context.Context) (*snaps
 	return -1, failure.Conflictf("other writers of %s committed first %d times in a row; run the command again", t.location, maxRaces)
 }
 
-// vanished is the guard's check of new files.
-func (t *Table) vanished(ctx context.Context, groups [][]table.NewFile) (map[int]string, error) {
-	return table.BrokenOutputs(ctx, t.store, groups)
-}
-
 // publish tries to create the version after s, and reports whether that version, read back, is ours.
 // The store's answer does not settle that: "it exists" may answer a resend of our own request, and after
 // "created" a writer that checks and then renames may have put its file in the place of ours.

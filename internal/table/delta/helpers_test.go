@@ -161,9 +161,9 @@ func useBlock(t *Table, d *definition, b *block) {
 	}
 }
 
-// newFile makes an empty data file of 5 rows.
+// newFile makes a data file that only claims to hold 5 rows.
 func (l *lab) newFile(name string) table.NewFile {
-	l.write(name, "")
+	l.write(name, strings.Repeat("x", 20))
 	return table.NewFile{Path: l.dir + "/" + name, Size: 20, Rows: 5}
 }
 

@@ -51,7 +51,7 @@ func (t *Table) loseVanished(ctx context.Context, claims *claims, rewrites []tab
 			files[unit] = rewrites[unit].Added
 		}
 	}
-	gone, err := t.vanished(ctx, files)
+	gone, err := table.BrokenOutputs(ctx, t.store, files)
 	maps.Copy(claims.lost, gone)
 	return err
 }

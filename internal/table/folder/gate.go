@@ -8,8 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"

@@ -6,8 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/store"
 )
 

@@ -184,7 +184,11 @@ func overwritten(r *trial) {
 		_, err := rival.SetProperties(r.Context(), map[string]string{property: "true"})
 		return err
 	}
-	r.expectLanded()
+	// The write goes in after the other, unless the format holds the two to be in conflict.
+	err := r.write.commit()
+	if (err == nil) != r.write.landed() || err != nil && !errors.Is(err, errLost) {
+		r.Errorf("the table contradicts the answer, %v", err)
+	}
 	if r.snapshot(r.fresh()).Info().Properties[property] != "true" {
 		r.Error("the other writer's commit is gone")
 	}

@@ -1,6 +1,7 @@
 package tabletest
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,6 +32,8 @@ var writers = map[string]func(*trial) write{
 }
 
 const outputName = "new.parquet"
+
+var errLost = errors.New("some of the work was lost")
 
 func (r *trial) snapshot(t table.Table) table.Snapshot {
 	s, err := t.Snapshot(r.Context())
@@ -72,7 +75,7 @@ func (r *trial) newFile(dir string, rows int64) table.NewFile {
 
 func whole(outcome table.Outcome, err error) error {
 	if err == nil && len(outcome.Lost) > 0 {
-		return fmt.Errorf("lost: %v", outcome.Lost)
+		return fmt.Errorf("%w: %v", errLost, outcome.Lost)
 	}
 	return err
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/memo"
 )
 
