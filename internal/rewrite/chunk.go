@@ -3,13 +3,13 @@ package rewrite
 import (
 	"cmp"
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/desilt/desilt/internal/codec"
 	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/pool"
 	"github.com/desilt/desilt/internal/schema"
@@ -23,7 +23,7 @@ type pageStyle struct {
 	patience int
 	// sealers bounds the pages that are compressed aside, so that one heavy column still uses every core.
 	sealers chan struct{}
-	sealing sync.WaitGroup
+	sealing errgroup.Group
 }
 
 // worthHandingOff is the raw size from which compressing aside outweighs waking another core.
@@ -162,9 +162,10 @@ func (s *pageStyle) seal(p *page, raw []byte, blocks blockRun) {
 	if len(raw) >= worthHandingOff {
 		select {
 		case s.sealers <- struct{}{}:
-			s.sealing.Go(func() {
+			s.sealing.Go(func() error {
+				defer func() { <-s.sealers }()
 				p.seal(s.codec, raw, blocks)
-				<-s.sealers
+				return nil
 			})
 			return
 		default:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/desilt/desilt/internal/codec"
 	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/hints"
 	"github.com/desilt/desilt/internal/schema"
@@ -107,7 +108,8 @@ func (w *Writer) drain(src source) error {
 			return err
 		}
 		err = w.crew.each(func(leaf int) error { return src.emit(w.ctx, leaf, w.columns[leaf].add) })
-		if w.style.sealing.Wait(); err != nil {
+		err = cmp.Or(err, w.style.sealing.Wait())
+		if err != nil {
 			return err
 		}
 		w.groupRows += rows
@@ -126,7 +128,8 @@ func (w *Writer) flushRowGroup(full bool) error {
 		chunks[leaf], err = w.columns[leaf].finish(full)
 		return err
 	})
-	if w.style.sealing.Wait(); err != nil {
+	err = cmp.Or(err, w.style.sealing.Wait())
+	if err != nil {
 		return err
 	}
 	if err := w.openFile(); err != nil {
@@ -188,7 +191,7 @@ func (w *Writer) inBackground(write func() error) error {
 	}
 	done := make(chan error, 1)
 	w.writing = done
-	go func() { done <- write() }()
+	go func() { done <- failure.Catch(write) }()
 	return nil
 }
 
