@@ -45,9 +45,11 @@ type Service struct {
 	// wards are in order of name.
 	wards      []*ward
 	nextSearch time.Time
-	cycles     int
-	started    time.Time
-	lake       lakeClaims
+	// searchErr is what ended the last search.
+	searchErr error
+	cycles    int
+	started   time.Time
+	lake      lakeClaims
 
 	// mu guards the reporting of decisions.
 	mu   sync.Mutex

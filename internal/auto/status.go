@@ -137,7 +137,7 @@ func (s *Service) Err() error {
 		}
 	}
 	if troubled == 0 {
-		return nil
+		return s.searchErr
 	}
 	// A plain failure matters more than a refusal or a conflict.
 	first := problems[max(0, slices.IndexFunc(problems, func(err error) bool {

@@ -68,9 +68,14 @@ func (c *cycle) search(ctx context.Context) {
 		tables[name] = found{t, err}
 		return nil
 	})
-	if err != nil { // Only an interrupt ends a search.
+	if err != nil { // Only an interrupt or a panic ends a search.
+		if ctx.Err() == nil {
+			c.searchErr = err
+			c.Decided(Decision{Time: c.Now().UTC(), Table: "the roots", Action: Watch, Outcome: Failed, Reason: err.Error()})
+		}
 		return
 	}
+	c.searchErr = nil
 	known := map[string]*ward{}
 	for _, w := range c.wards {
 		known[w.name] = w

@@ -8,8 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"

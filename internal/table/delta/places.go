@@ -2,6 +2,7 @@ package delta
 
 import (
 	"context"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -71,11 +72,11 @@ func (t *Table) Footprint(ctx context.Context, now time.Time) (*table.Footprint,
 	} else if err != nil {
 		return nil, err
 	}
-	retention, err := s.retention(table.VacuumRequest{})
-	if err != nil {
-		return nil, err
+	// If the retention makes no sense, every removal that the log remembers counts.
+	cutoff := int64(math.MinInt64)
+	if retention, err := s.retention(table.VacuumRequest{}); err == nil {
+		cutoff = now.Add(-retention).UnixMilli()
 	}
-	cutoff := now.Add(-retention).UnixMilli()
 	files := func(ctx context.Context, visit func(string)) error {
 		return s.replay(ctx, needs{paths: true, tombstones: true}, func(a *fileAction) error {
 			if a.remove && a.time <= cutoff {

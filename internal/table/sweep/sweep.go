@@ -63,10 +63,16 @@ type Sweep struct {
 
 type file struct {
 	store.Entry
-	// name is the path below the root.
+	// name is the path below the root, or "" for a file beyond it.
 	name     string
 	state    state
 	metadata bool
+}
+
+// is reports whether f, which may be nil, can be the file that the log means.
+// One of another size has only taken its name.
+func (f *file) is(loggedSize int64) bool {
+	return f != nil && (loggedSize <= 0 || loggedSize == f.Size)
 }
 
 // state is what the log says of a file. Of two states, the later one holds.
@@ -99,7 +105,8 @@ func List(ctx context.Context, options Options) (*Sweep, error) {
 		if !inside {
 			name, inside = cutFolder(store.Canonical(entry.Path), s.root)
 		}
-		if !inside || strings.HasPrefix(name, logPrefix) {
+		// A bucket may hold keys that are no file's path, such as the marker of the root.
+		if !inside || name == "" || name[0] == '/' || strings.HasPrefix(name, logPrefix) {
 			return nil
 		}
 		if entry.Link {
@@ -141,8 +148,7 @@ func (s *Sweep) keep(path string) bool {
 
 // Removed records that the log removed a file before the cutoff. A size below 0 is unknown.
 func (s *Sweep) Removed(path string, size int64) {
-	// A file of another size has only taken the name since.
-	if f, _ := s.find(path); f != nil && (size <= 0 || size == f.Size) {
+	if f, _ := s.find(path); f.is(size) {
 		f.state = max(f.state, removed)
 	}
 }
@@ -150,7 +156,7 @@ func (s *Sweep) Removed(path string, size int64) {
 // Expired records a file that only the versions that are being dropped refer to. A size below 0 is unknown.
 func (s *Sweep) Expired(ctx context.Context, path string, size int64, metadata bool) error {
 	f, inside := s.find(path)
-	if f != nil {
+	if f.is(size) {
 		f.state = max(f.state, expired)
 		f.metadata = metadata
 	}
