@@ -102,7 +102,10 @@ func FuzzDecodeVector(f *testing.F) {
 	f.Add(encodeVector(), int64(0))
 	f.Add(encodeVector(3, 70000), int64(2))
 	f.Add(encodeVector(1, 2, 3, 4, 5, 6, 7, 8, 9), int64(9))
+	f.Add(encodeVector(1, 2, 3, 4, 70000, 140000, 200000, 1<<32), int64(8))
+	f.Add(frame(encodeVector(5)), int64(1))
 	f.Fuzz(func(t *testing.T, data []byte, count int64) {
+		_, _ = unframe(data) // It must not panic.
 		const rows = 1 << 18
 		got, err := decodeVector(data, count, rows)
 		if err == nil && (got.GetCardinality() != uint64(count) || count > 0 && got.Maximum() >= rows) {

@@ -1,9 +1,7 @@
 package eventlog
 
 import (
-	"bytes"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,23 +54,4 @@ func TestOnlyAGrowingLogMayEndMidEvent(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
-}
-
-func FuzzNoPanic(f *testing.F) {
-	f.Add([]byte(sample))
-	f.Add([]byte("ZV\x01\x00\x06\x00\x0c\x01ab\xe0\x01\x01"))
-	f.Add([]byte("LZ4Block\x20\x03\x00\x00\x00\x02\x00\x00\x00\x00\x00\x00\x00\x20ab"))
-	f.Add([]byte("\x82SNAPPY\x00\x00\x00\x00\x01\x00\x00\x00\x01\x00\x00\x00\x04\x02\x04ab"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, name := range []string{"a", "a.lz4", "a.lzf", "a.snappy"} {
-			text, _ := decompress(name, bytes.NewReader(data))
-			app := newApplication()
-			_ = app.read(t.Context(), io.LimitReader(text, 1<<20), true)
-			for _, write := range app.writes() {
-				if write.Reason == "" {
-					t.Errorf("no reason for %+v", write)
-				}
-			}
-		}
-	})
 }

@@ -66,6 +66,10 @@ func FuzzCommit(f *testing.F) {
 	f.Add([]byte(addLine("a%20b", vectorMember(1), `"partitionValues":{"p":"2024-01-01T00:00:00Z"},"tags":{"ZCUBE_ZORDER_BY":"[\"a\"]"}`)))
 	f.Add([]byte(removeLine("file:///a") + "\n" + oldProtocol + "\n" + plainMeta()))
 	f.Add([]byte(`{"commitInfo":{"operationParameters":{"a":[1.5e3,true]}}}`))
+	f.Add([]byte(addLine("a", `"stats":"{\"numRecords\":2,\"minValues\":{\"id\":-1},\"nullCount\":{\"id\":0}}"`)))
+	f.Add([]byte(addLine("a",
+		`"deletionVector":{"storageType":"i","pathOrInlineDv":"0123456789","sizeInBytes":7,"cardinality":1}`)))
+	f.Add([]byte(`{"txn":{"appId":"a","version":1}}` + "\n" + `{"domainMetadata":{"domain":"d","removed":false}}`))
 	l := &lab{dir: "/table"}
 	d := must(define(&protocol{}, must(parseBlock([]byte(metaLine([]string{"id long", "p timestamp"}, []string{"p"})), false)).metadata))
 	f.Fuzz(func(t *testing.T, data []byte) {
