@@ -109,7 +109,9 @@ func (p *partitions) parse(key spellingKey) *spelling {
 		s.Values[i] = value
 		zoneless := lacksZone(column, value, text, "/"+p.table.nameOf(key.folder))
 		folders[i] += folderValue(column, value, zoneless)
-		s.zoneUnknown = s.zoneUnknown || zoneless && !paddedToMicros(text)
+		if zoneless && !hasZone(text) && !paddedToMicros(text) {
+			s.zoneUnknown = true
+		}
 		if p.storesPartitionColumns() {
 			s.addConstant(p.constantID(i), column.Encode(nil, value))
 		}
