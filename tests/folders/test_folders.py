@@ -38,7 +38,7 @@ def test_without_a_destination_or_in_a_dry_run_nothing_changes(desilt, root, tmp
     assert "atomic" in desilt.run("compact", root, code=3).stderr
     assert desilt("compact", root, "--in-place", "--dry-run")["files_removed"] == 6
     assert desilt("compact", root, "--out", tmp_path / "copy", "--dry-run")["files_removed"] == 6
-    desilt.run("vacuum", root, code=3)
+    assert desilt("vacuum", root)["files_deleted"] == 0
     assert tree(tmp_path) == before
 
 
@@ -136,4 +136,4 @@ def test_c14_each_storage_call_of_a_swap_fails_in_turn(desilt, tmp_path, mode):
         assert run.wait() == 0, call
         assert (folder_rows(root), len(data_files(root))) == (before, 2), call
     kinds = {call.split()[0] for call in failed.values()}
-    assert kinds >= {"ReadAt", "Write", "Close", "CreateIfAbsent", "Move", "Delete"}
+    assert kinds >= {"ReadAt", "Write", "Close", "CreateIfAbsent", "Clone", "Move", "Delete"}

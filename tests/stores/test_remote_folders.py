@@ -4,6 +4,8 @@ import itertools
 import os
 import subprocess
 
+import pytest
+from support.faults import VACUUM_ALL
 from support.folders import data_files, folder_rows, write_folder
 from support.proxy import DROP, chaos, proxy
 from support.servers import BUCKET
@@ -17,6 +19,42 @@ def test_a_folder_goes_up_is_swapped_and_comes_down(desilt, server, name, tmp_pa
         desilt("compact", url, "--out", tmp_path / "back", env=flaky.env)
     assert folder_rows(tmp_path / "back") == folder_rows(source)
     assert len(data_files(tmp_path / "back")) == 2
+
+
+def test_a_swap_is_undone_and_later_vacuumed(desilt, server, name, tmp_path):
+    source, url = write_folder(tmp_path / "t", ["k=a b"]), f"{server.root}/{name}"
+    desilt("compact", source, "--out", url, "--where", "k = 'none'", env=server.env)
+    desilt("compact", url, "--in-place", env=server.env)
+    assert desilt("undo", url, env=server.env)["files_restored"] == 3
+    assert desilt("compact", url, "--in-place", env=server.env)["files_removed"] == 3
+    assert desilt("vacuum", url, env=server.env)["files_deleted"] == 0
+    assert desilt("vacuum", url, *VACUUM_ALL, env=server.env)["files_deleted"] == 3 + 1
+    desilt.run("undo", url, env=server.env, code=3)
+    desilt("compact", url, "--out", tmp_path / "back", env=server.env)
+    assert folder_rows(tmp_path / "back") == folder_rows(source)
+
+
+def upload(client, source, prefix):
+    for file in data_files(source):
+        key = f"{prefix}/{file.relative_to(source)}"
+        client.put_object(Bucket=BUCKET, Key=key, Body=file.read_bytes())
+
+
+@pytest.mark.parametrize("denied", ["part-1.parquet", "k=1/"])
+def test_a_swap_that_may_not_delete_leaves_the_folder_as_it_was(desilt, s3, name, tmp_path, denied):
+    source, client = write_folder(tmp_path / "t", ["k=1"]), s3.client()
+    upload(client, source, name)
+
+    def rule(request):
+        deletes = request.method == "DELETE" or "?delete" in request.path
+        return 403 if deletes and denied in request.path + request.body.decode() else None
+
+    with proxy(s3, rule) as strict:
+        done = desilt.run("compact", f"{s3.root}/{name}", "--in-place", env=strict.env, code=1)
+    assert "cannot be removed" in done.stderr
+    after = download(client, name, tmp_path / "after")
+    assert [file.name for file in data_files(after)] == [file.name for file in data_files(source)]
+    assert folder_rows(after) == folder_rows(source)
 
 
 def download(client, prefix, root):
@@ -47,9 +85,7 @@ def test_c14_kill_at_each_write_copy_and_delete(desilt, s3, name, tmp_path):
     before, killed = folder_rows(source), []
     for nth in range(1, 100):
         prefix = f"{name}/{nth}"
-        for file in data_files(source):
-            key = f"{prefix}/{file.relative_to(source)}"
-            client.put_object(Bucket=BUCKET, Key=key, Body=file.read_bytes())
+        upload(client, source, prefix)
         if not kill_at([desilt.binary, "compact", f"{s3.root}/{prefix}", "--in-place"], s3, nth):
             break
         killed.append(prefix)
@@ -58,3 +94,18 @@ def test_c14_kill_at_each_write_copy_and_delete(desilt, s3, name, tmp_path):
         desilt("compact", f"{s3.root}/{prefix}", "--in-place", env=s3.env)
         after = download(client, prefix, tmp_path / prefix)
         assert (folder_rows(after), len(data_files(after))) == (before, 2), prefix
+
+
+def test_an_undo_killed_at_each_change_is_finished(desilt, s3, name, tmp_path):
+    source, client = write_folder(tmp_path / "t", ["k=1"], files=2), s3.client()
+    for nth in itertools.count(1):
+        prefix = f"{name}/{nth}"
+        upload(client, source, prefix)
+        desilt("compact", f"{s3.root}/{prefix}", "--in-place", env=s3.env)
+        if not kill_at([desilt.binary, "undo", f"{s3.root}/{prefix}"], s3, nth):
+            break
+        desilt("undo", f"{s3.root}/{prefix}", env=s3.env)
+        after = download(client, prefix, tmp_path / prefix)
+        assert [file.name for file in data_files(after)] == ["part-0.parquet", "part-1.parquet"]
+        assert folder_rows(after) == folder_rows(source), nth
+    assert nth > 8
