@@ -11,6 +11,7 @@ import (
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/store/local"
 )
 
 // Options say how tasks run.
@@ -59,13 +60,25 @@ func runTasks(ctx context.Context, s store.Store, p *Plan, options Options) <-ch
 			}
 			var result rewrite.Result
 			err := failure.Catch(func() (err error) {
-				result, err = engine.Run(ctx, job)
+				result, err = engine.Run(withAccess(ctx, &job), job)
 				return err
 			})
 			attempts <- attempt{task, result, err}
 		})
 	}()
 	return attempts
+}
+
+// withAccess returns the context under which the job's files are created.
+func withAccess(ctx context.Context, job *rewrite.Job) context.Context {
+	if !job.Layout.InheritAccess {
+		return ctx
+	}
+	paths := make([]string, len(job.Inputs))
+	for i := range job.Inputs {
+		paths[i] = job.Inputs[i].Path
+	}
+	return local.Derived(ctx, paths)
 }
 
 func countFiles(tasks []plan.Task, report func(done, total int64)) func(int, int64) {

@@ -115,7 +115,7 @@ def test_vacuum_ends_undo_a_week_after_the_swap(desilt, root):
 
 def test_a_plan_carries_no_undo_to_its_commit(desilt, root, tmp_path):
     plan, report = tmp_path / "plan", tmp_path / "report.json"
-    plan.write_text(desilt.run("plan", root, "--in-place", "--no-undo").stdout)
+    desilt("plan", root, plan, "--in-place", "--no-undo")
     report.write_text(desilt.run("task", plan, "--json").stdout)
     assert desilt("commit", plan, report)["files_removed"] == 6
     assert aside(root) == []

@@ -40,6 +40,7 @@ class Selection(TypedDict, total=False):
     full: bool
     out: Location | None
     in_place: bool
+    no_undo: bool
 
 
 class Cluster(TypedDict, total=False):
