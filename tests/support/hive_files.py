@@ -1,0 +1,54 @@
+"""Hive's own Parquet writer and reader, called inside Spark's JVM, so that no metastore has to start."""
+
+import json
+
+
+class HiveFiles:
+    """Columns are given as a dict from name to Hive type."""
+
+    def __init__(self, spark):
+        self.jvm = spark._jvm
+        self.gateway = spark.sparkContext._gateway
+        self.hadoop = self.jvm.org.apache.hadoop
+        self.parquet = self.hadoop.hive.ql.io.parquet
+
+    def _settings(self, columns):
+        job, table = self.hadoop.mapred.JobConf(), self.jvm.java.util.Properties()
+        settings = {"columns": ",".join(columns), "columns.types": ":".join(columns.values())}
+        for key, value in settings.items():
+            job.set(key, value)
+            table.setProperty(key, value)
+        serde = self.parquet.serde.ParquetHiveSerDe()
+        serde.initialize(job, table)
+        return job, table, serde
+
+    def write(self, path, columns, rows):
+        """Each row is a list of values as Hive's text files spell them."""
+        job, table, serde = self._settings(columns)
+        text = self.hadoop.hive.serde2.lazy.LazySimpleSerDe()
+        text.initialize(job, table)
+        writer = self.parquet.MapredParquetOutputFormat().getHiveRecordWriter(
+            job, self.hadoop.fs.Path(str(path)), None, False, table, None
+        )
+        for row in rows:
+            line = "\x01".join("\\N" if value is None else str(value) for value in row)
+            parsed = text.deserialize(self.hadoop.io.Text(line))
+            writer.write(serde.serialize(parsed, text.getObjectInspector()))
+        writer.close(False)
+
+    def read(self, path, columns):
+        job, _, serde = self._settings(columns)
+        hosts = self.gateway.new_array(self.jvm.java.lang.String, 0)
+        size = path.stat().st_size
+        split = self.hadoop.mapred.FileSplit(self.hadoop.fs.Path(str(path)), 0, size, hosts)
+        reporter = self.hadoop.mapred.Reporter.NULL
+        reader = self.parquet.MapredParquetInputFormat().getRecordReader(split, job, reporter)
+        key, value, inspector = reader.createKey(), reader.createValue(), serde.getObjectInspector()
+        spell = self.hadoop.hive.serde2.SerDeUtils.getJSONString
+        rows = []
+        try:
+            while reader.next(key, value):
+                rows.append(json.loads(spell(serde.deserialize(value), inspector), parse_float=str))
+        finally:
+            reader.close()
+        return rows
