@@ -43,6 +43,8 @@ type Plan struct {
 	Target plan.Target  `json:"target"`
 	Order  table.Order  `json:"order"`
 	Layout table.Layout `json:"layout"`
+	// WholeTable means that one task rewrites every file of the table.
+	WholeTable bool `json:"whole_table,omitempty"`
 	// Notes tell of files that cannot be rewritten.
 	Notes []string    `json:"notes,omitempty"`
 	Tasks []plan.Task `json:"-"`
@@ -82,6 +84,9 @@ func Prepare(ctx context.Context, t table.Table, request Request) (*Plan, error)
 	}
 	p.Target, p.size = plan.ChooseTarget(request.Policy.TargetSize, info, s.size.bytes, s.history), s.size
 	p.addTasks(s, request)
+	if len(p.Layout.Fields) == 0 && scan.Keep == nil && len(p.Tasks) == 1 {
+		p.WholeTable = int64(len(p.Tasks[0].Inputs)) == s.size.files
+	}
 	return p, nil
 }
 

@@ -45,7 +45,7 @@ func (p *Plan) runnable() error {
 func runTasks(ctx context.Context, s store.Store, p *Plan, options Options) <-chan attempt {
 	engine := rewrite.New(rewrite.Options{Store: s, Memory: options.Memory, TempDir: options.TempDir})
 	shared := rewrite.Job{
-		TargetSize: p.Target.Size, Order: p.Order,
+		TargetSize: p.Target.Size, Order: p.Order, WholeTable: p.WholeTable,
 		Deleted: deletes.NewResolver(s, &p.Layout).Deleted, Progress: countFiles(p.Tasks, options.Progress),
 	}
 	attempts := make(chan attempt, len(p.Tasks))
