@@ -23,7 +23,10 @@ import (
 // discardTimeout bounds the removal of unused copies, which goes on after an interrupt.
 const discardTimeout = time.Minute
 
-var copyTag = regexp.MustCompile(`-undo[0-9a-f]{12}`)
+// CopyTag is the pattern of what sets the name of a copy apart.
+const CopyTag = `-undo[0-9a-f]{12}`
+
+var copyTag = regexp.MustCompile(CopyTag)
 
 // CopyName returns a new name for a copy of a file. It starts and ends as the file's own does.
 func CopyName(file string) string {
@@ -88,7 +91,7 @@ func (f *Files) Copy(ctx context.Context, files []File) error {
 	var done atomic.Int64
 	return f.each(ctx, files, func(ctx context.Context, file File) error {
 		f.Wrote(file.Copy)
-		if err := store.Copy(ctx, f.Store, file.Path, file.Copy); err != nil {
+		if err := f.copy(ctx, file); err != nil {
 			return f.Explain(file.Path, fmt.Errorf("copying %s: %w", file.Path, err))
 		}
 		if f.Progress != nil {
@@ -96,6 +99,22 @@ func (f *Files) Copy(ctx context.Context, files []File) error {
 		}
 		return nil
 	})
+}
+
+// copy stays within a bucket where it can. On a disk a clone would be a link, and
+// have the old file's age, so a vacuum could take it for an orphan before the commit.
+func (f *Files) copy(ctx context.Context, file File) error {
+	scheme, bucket, _ := store.ParseURL(file.Path)
+	toScheme, toBucket, _ := store.ParseURL(file.Copy)
+	if bucket == "" || scheme != toScheme || bucket != toBucket {
+		return store.Copy(ctx, f.Store, file.Path, file.Copy)
+	}
+	if err := f.Store.Clone(ctx, []store.Pair{{From: file.Path, To: file.Copy}}); err != nil {
+		return err
+	}
+	// Clone passes over a missing source.
+	_, err := f.Store.Stat(ctx, file.Copy)
+	return err
 }
 
 // Wrote records a new file, for Finish.

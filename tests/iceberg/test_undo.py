@@ -2,7 +2,8 @@
 
 import pyarrow as pa
 import pytest
-from support.iceberg import with_ids
+from support.faults import fragment, original_names
+from support.iceberg import IcebergSubject, sqlite_properties, with_ids
 
 
 def fragmented(lake, version, **properties):
@@ -86,3 +87,13 @@ def test_changed_outputs_are_a_refusal(run, lake, change, reason):
     table.sql(change)
     insert(table, 20, 21)
     assert reason in run("undo", table.name, code=3)["error"]["message"]
+
+
+def test_files_are_copied_within_a_bucket(desilt, s3, tmp_path):
+    properties = sqlite_properties(tmp_path) | s3.iceberg_properties
+    subject = IcebergSubject(tmp_path, properties | {"warehouse": "s3://lake/undone"})
+    rows = fragment(subject)
+    old = subject.live_files()
+    desilt("compact", subject.name, env=subject.env)
+    desilt("undo", subject.name, env=subject.env)
+    assert original_names(subject) == old and subject.rows() == rows

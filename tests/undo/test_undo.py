@@ -1,12 +1,15 @@
 """Undo on tables that delta-rs and PyIceberg write and judge."""
 
+import os
+import random
 import re
+import subprocess
 
 import desilt as package
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, Field
-from support.faults import VACUUM_ALL, fragment, original_names
+from support.faults import VACUUM_ALL, faulty_binary, fragment, original_names
 from support.iceberg import IcebergSubject
 from support.subjects import DeltaSubject
 
@@ -116,6 +119,27 @@ def test_runs_of_the_first_release_are_told_apart(run, subject):
     assert original_names(subject) == old and subject.rows() == [*rows, (30, "a", 30)]
 
 
+def test_a_random_history_keeps_its_rows(run, subject):
+    chance = random.Random(12)
+    rows = fragment(subject)
+    compactions, undone = [], 0
+    for n in range(30, 44):
+        rows.append((n, chance.choice("ab"), n))
+        subject.append(rows[-1:])
+        if chance.random() < 0.2:
+            gone = rows.pop(chance.randrange(len(rows)))[0]
+            subject.delete(gone, gone + 1)
+        if not compactions or chance.random() < 0.5:
+            where = f"part = '{chance.choice('ab')}'"
+            compactions.append(run("compact", "--full", "--where", where)["version"])
+            continue
+        result = run("undo", "--compaction", chance.choice(compactions[-2:]), code=None)
+        assert "error" not in result or result["error"]["kind"] == "refused"
+        undone += bool(result.get("undone"))
+        assert subject.rows() == rows
+    assert undone > 1
+
+
 def test_vacuumed_files_are_a_refusal(run, subject):
     fragment(subject)
     run("compact")
@@ -140,6 +164,17 @@ def test_a_rewritten_output_is_a_refusal(run, subject):
     run("compact")
     subject.delete(0, 1)
     assert "changed or removed" in refusal(run, subject)
+
+
+@pytest.mark.parametrize("subject", [IcebergSubject], indirect=True)
+def test_vacuum_deletes_the_copies_of_a_killed_undo(run, subject):
+    fragment(subject)
+    run("compact")
+    command = [faulty_binary(), "undo", subject.name, "2", "crash", "Close"]
+    subprocess.run(command, env=os.environ | subject.env, capture_output=True, check=False)
+    assert any("-undo" in name for name in subject.stored_files())
+    run("vacuum", *VACUUM_ALL)
+    assert subject.stored_files() == subject.live_files()
 
 
 def test_why_blames_the_same_writers_after_an_undo(run, subject):

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/desilt/desilt/internal/undo"
 )
 
 // UUID is the pattern of the part that makes a writer's file name unique.
@@ -12,8 +14,9 @@ const UUID = `[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}`
 
 // Patterns of the data files that some writers make in every format.
 const (
-	// DesiltData may start with the tag of an ordered run.
-	DesiltData = `(ingest-)?([a-z]+-[0-9a-f]{8}-[0-9a-f]{8}-)?part-` + UUID + `\.\w+\.parquet`
+	// DesiltData may start with the tag of an ordered run, or be an undo's copy of any file.
+	DesiltData = `(ingest-)?([a-z]+-[0-9a-f]{8}-[0-9a-f]{8}-)?part-` + UUID + `\.\w+\.parquet` +
+		`|[^.]*` + undo.CopyTag + `(\..*)?`
 	// TrinoData starts with the id of a query.
 	TrinoData = `\d{8}_\d{6}_\d{5}_[a-z0-9]{5}[-_]` + UUID + `(\.parquet|\.orc|\.avro)?`
 	// BareData is what the Delta kernels and DuckDB write.
