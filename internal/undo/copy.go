@@ -47,7 +47,7 @@ func OriginalName(file string) string {
 // File is a file that an undo needs.
 type File struct {
 	Path string
-	// Size is -1 if the table does not record it.
+	// Size is table.AnySize if the table does not record it.
 	Size int64
 	// Copy is where the file is to be copied, if anywhere.
 	Copy string
@@ -59,15 +59,16 @@ type Files struct {
 	Store    store.Store
 	Progress func(done, total int64)
 
-	mu      sync.Mutex
-	written map[string]bool
+	mu sync.Mutex
+	// written gives the size of each new file.
+	written map[string]int64
 }
 
 // Check refuses unless every file is there, with the size that the table recorded.
 func (f *Files) Check(ctx context.Context, files []File) error {
 	return f.each(ctx, files, func(ctx context.Context, file File) error {
 		entry, err := f.Store.Stat(ctx, file.Path)
-		if err == nil && file.Size >= 0 && entry.Size != file.Size {
+		if err == nil && file.Size != table.AnySize && entry.Size != file.Size {
 			return Refusef(f.Table, "the old file %s has %d bytes where the table recorded %d",
 				file.Path, entry.Size, file.Size)
 		}
@@ -86,11 +87,12 @@ func (f *Files) Explain(file string, err error) error {
 // Copy makes the copies that an earlier attempt has not made.
 func (f *Files) Copy(ctx context.Context, files []File) error {
 	files = slices.DeleteFunc(slices.Clone(files), func(file File) bool {
-		return file.Copy == "" || f.written[file.Copy]
+		_, made := f.written[file.Copy]
+		return made || file.Copy == ""
 	})
 	var done atomic.Int64
 	return f.each(ctx, files, func(ctx context.Context, file File) error {
-		f.Wrote(file.Copy)
+		f.Wrote(file.Copy, file.Size)
 		if err := f.copy(ctx, file); err != nil {
 			return f.Explain(file.Path, fmt.Errorf("copying %s: %w", file.Path, err))
 		}
@@ -117,14 +119,23 @@ func (f *Files) copy(ctx context.Context, file File) error {
 	return err
 }
 
-// Wrote records a new file, for Finish.
-func (f *Files) Wrote(file string) {
+// Wrote records a new file.
+func (f *Files) Wrote(file string, size int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.written == nil {
-		f.written = map[string]bool{}
+		f.written = map[string]int64{}
 	}
-	f.written[file] = true
+	f.written[file] = size
+}
+
+// CheckNew comes just before a commit, and fails unless the new files are still as they were written.
+func (f *Files) CheckNew(ctx context.Context) error {
+	var files []table.NewFile
+	for file, size := range f.written {
+		files = append(files, table.NewFile{Path: file, Size: size})
+	}
+	return table.CheckOutputs(ctx, f.Store, files)
 }
 
 // Finish removes the new files if the commit ended with an error that proves them unused.

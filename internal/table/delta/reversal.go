@@ -14,6 +14,7 @@ import (
 
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/undo"
 )
 
@@ -178,7 +179,7 @@ func (r *reversal) listVector(a *fileAction, copies map[string]*vector) error {
 		return r.table.badVector(a, err)
 	}
 	if _, listed := copies[name]; !listed && name != "" {
-		file := undo.File{Path: r.table.pathOf(name), Size: -1}
+		file := undo.File{Path: r.table.pathOf(name), Size: table.AnySize}
 		copies[name] = nil
 		if r.copied && !isAbsolute(name) {
 			id := uuid.New()

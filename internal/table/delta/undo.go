@@ -94,7 +94,10 @@ func (s *snapshot) draftUndo(
 		return nil, nil
 	}
 	r.removed = outputs
-	return d, files.Copy(ctx, r.files)
+	if err := files.Copy(ctx, r.files); err != nil {
+		return nil, err
+	}
+	return d, files.CheckNew(ctx)
 }
 
 // restorable returns the add actions without the row ids that the table no longer keeps.

@@ -77,7 +77,7 @@ func (r *reversal) writeVector(ctx context.Context, s *snapshot, input *oldFile,
 	e.Path = s.spelled(path)
 	e.Format = manifest.Puffin
 	e.Size = int64(len(data))
-	r.files.Wrote(path)
+	r.files.Wrote(path, e.Size)
 	return store.WriteAll(ctx, s.store, path, data)
 }
 
@@ -115,7 +115,7 @@ func (r *reversal) writePositions(
 	}
 	// Without a target size there is one file.
 	file := written[0]
-	r.files.Wrote(file.Path)
+	r.files.Wrote(file.Path, file.Size)
 	e.Path = s.spelled(file.Path)
 	e.Format = manifest.Parquet
 	e.Size = file.Size
