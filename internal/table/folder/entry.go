@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/desilt/desilt/internal/units"
 )
 
 type phase string
@@ -145,7 +147,8 @@ func (e *entry) doomed() map[string]bool {
 
 // fail undoes a swap whose inputs we cannot remove.
 func (w *swap) fail(err error) {
-	w.failure = fmt.Errorf("the files in %q were left as they were, because they cannot be removed: %w", w.Dir, err)
+	w.failure = fmt.Errorf("%s stayed uncompacted, because some cannot be removed: %w",
+		units.Plural(len(w.Inputs), "file"), err)
 	w.Undo = w.failure.Error()
 }
 
