@@ -109,7 +109,7 @@ func (p *Plan) landed(a attempt, live map[string]bool) bool {
 func firstIntact(ctx context.Context, t table.Table, candidates []attempt) attempt {
 	last := len(candidates) - 1
 	for _, a := range candidates[:last] {
-		if checkOutput(ctx, t.Store(), a.Added) == nil {
+		if table.CheckOutputs(ctx, t.Store(), a.Added) == nil {
 			return a
 		}
 	}

@@ -3,12 +3,10 @@ package compact
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/google/uuid"
 
-	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -82,7 +80,7 @@ func (s *session) commit(ctx context.Context, p *Plan) {
 	}
 	ctx, release := withGrace(ctx)
 	defer release()
-	batch := s.intact(ctx, s.batch)
+	batch := s.batch
 	s.batch, s.batchFiles = nil, 0
 	if s.stopped != nil || len(batch) == 0 {
 		s.discard(ctx, batch...)
@@ -117,38 +115,6 @@ func (s *session) commit(ctx context.Context, p *Plan) {
 			s.committed(a)
 		}
 	}
-}
-
-// intact returns the attempts whose output is still whole. A vacuum with a short
-// retention may have taken it, and committing it then would lose rows.
-func (s *session) intact(ctx context.Context, batch []attempt) []attempt {
-	problems := make([]error, len(batch))
-	forEach(context.WithoutCancel(ctx), len(batch), s.table.Store().Concurrency(), func(i int) {
-		problems[i] = checkOutput(ctx, s.table.Store(), batch[i].Added)
-	})
-	var whole []attempt
-	for i, a := range batch {
-		if a.err = problems[i]; a.err == nil {
-			whole = append(whole, a)
-		} else {
-			s.discard(ctx, a)
-			s.failed = append(s.failed, a)
-		}
-	}
-	return whole
-}
-
-func checkOutput(ctx context.Context, s store.Store, files []table.NewFile) error {
-	for _, file := range files {
-		entry, err := s.Stat(ctx, file.Path)
-		if err == nil && entry.Size != file.Size {
-			err = fmt.Errorf("it has %d bytes instead of %d", entry.Size, file.Size)
-		}
-		if err != nil {
-			return fmt.Errorf("the new file %s is not as it was written, so it was not committed: %w", file.Path, err)
-		}
-	}
-	return nil
 }
 
 func (s *session) discard(ctx context.Context, attempts ...attempt) {

@@ -40,8 +40,20 @@ type Outcome struct {
 	// Lost gives, by position, the rewrites that other writers made stale, and
 	// why. Their new files are certainly uncommitted.
 	Lost map[int]string
-	// Failed gives the cause for those of Lost that planning again would not help.
+	// Failed gives the cause for those of Lost that failed by themselves, which are not planned again.
 	Failed map[int]error
+}
+
+// Fail records that a rewrite failed by itself.
+func (o *Outcome) Fail(position int, cause error) {
+	if o.Lost == nil {
+		o.Lost = map[int]string{}
+	}
+	if o.Failed == nil {
+		o.Failed = map[int]error{}
+	}
+	o.Lost[position] = cause.Error()
+	o.Failed[position] = cause
 }
 
 // Commit is one entry of a table's history.

@@ -25,28 +25,29 @@ const (
 	readBackPause = 100 * time.Millisecond
 )
 
-// BrokenOutputs returns, by position, the groups of new files of which one is missing or has another size, and why.
+// BrokenOutputs returns, by position, the rewrites of which a new file is missing or has another size.
 // A vacuum with a short retention can take a file before its commit, and committing it then would lose rows.
-func BrokenOutputs(ctx context.Context, s store.Store, groups [][]NewFile) (map[int]string, error) {
+func BrokenOutputs(ctx context.Context, s store.Store, rewrites []Rewrite) (map[int]error, error) {
 	var mu sync.Mutex
-	reasons := map[int]string{}
+	broken := map[int]error{}
 	checks, ctx := errgroup.WithContext(ctx)
 	checks.SetLimit(s.Concurrency())
-	for i, files := range groups {
-		for k := range files {
+	for i := range rewrites {
+		for k := range rewrites[i].Added {
+			file := &rewrites[i].Added[k]
 			checks.Go(func() error {
-				damage, err := damageTo(ctx, s, &files[k])
+				damage, err := damageTo(ctx, s, file)
 				if damage != "" {
 					mu.Lock()
 					defer mu.Unlock()
-					reasons[i] = fmt.Sprintf("the new file %s is not as it was written: %s", files[k].Path, damage)
+					broken[i] = fmt.Errorf("the new file %s is not as it was written: %s", file.Path, damage)
 				}
 				return err
 			})
 		}
 	}
 	err := checks.Wait()
-	return reasons, err
+	return broken, err
 }
 
 func damageTo(ctx context.Context, s store.Store, file *NewFile) (string, error) {
@@ -64,9 +65,9 @@ func damageTo(ctx context.Context, s store.Store, file *NewFile) (string, error)
 
 // CheckOutputs is BrokenOutputs for a commit that needs all its files.
 func CheckOutputs(ctx context.Context, s store.Store, files []NewFile) error {
-	reasons, err := BrokenOutputs(ctx, s, [][]NewFile{files})
-	if err == nil && len(reasons) > 0 {
-		return fmt.Errorf("nothing was committed, because %s; run the command again", reasons[0])
+	broken, err := BrokenOutputs(ctx, s, []Rewrite{{Added: files}})
+	if err == nil && len(broken) > 0 {
+		return fmt.Errorf("nothing was committed, because %w; run the command again", broken[0])
 	}
 	return err
 }

@@ -24,6 +24,8 @@ type claims struct {
 	// inputs and outputs give the unit, by the path part of a fileKey.
 	inputs, outputs map[uint64]int32
 	lost            map[int]string
+	// failed gives the cause for the lost units that no other commit spoiled.
+	failed map[int]error
 	// landed gives the version for units that an earlier call already committed.
 	landed map[int]int64
 	// unsure holds until a plan from another process is known not to have been committed already.
@@ -39,6 +41,7 @@ func (t *Table) newClaims(ctx context.Context, base string, units []table.Rewrit
 	c := &claims{
 		table: t, base: t.planned.Load(), checked: version, units: len(units),
 		inputs: map[uint64]int32{}, outputs: map[uint64]int32{}, lost: map[int]string{}, landed: map[int]int64{},
+		failed: map[int]error{},
 	}
 	for unit := range units {
 		for _, file := range units[unit].Added {
@@ -110,6 +113,7 @@ func (c *claims) advance(ctx context.Context, s *snapshot) error {
 	c.checked, c.unsure = s.version, false
 	for unit := range c.landed {
 		delete(c.lost, unit)
+		delete(c.failed, unit)
 	}
 	return nil
 }
@@ -153,6 +157,7 @@ func (c *claims) outcome(version int64) table.Outcome {
 	outcome := outcomeOf(version)
 	if len(c.lost) > 0 {
 		outcome.Lost = c.lost
+		outcome.Failed = c.failed
 	}
 	return outcome
 }

@@ -16,11 +16,14 @@ import (
 func TestCommitsConform(t *testing.T) {
 	tabletest.Conform(t, tabletest.Format{
 		Create: func(t *testing.T) string {
-			return newLab(t, oldProtocol, plainMeta("delta.checkpointInterval=1"), addLine("a"), addLine("b")).dir
+			l := newLab(t, oldProtocol, plainMeta("delta.checkpointInterval=1"), addLine("a"), addLine("b"))
+			l.write("a", "0123456789")
+			l.write("b", "0123456789")
+			return l.dir
 		},
 		Open:    func(s store.Store, location string) table.Table { return Open(s, location, Options{}) },
 		Commits: func(path string) bool { return strings.HasSuffix(path, ".json") },
-		Writers: []string{"compact", "append", "analyze", "properties"},
+		Writers: []string{"compact", "append", "analyze", "properties", "undo"},
 	})
 }
 

@@ -3,7 +3,6 @@ package delta
 import (
 	"context"
 	"fmt"
-	"maps"
 	"strconv"
 	"strings"
 
@@ -23,7 +22,7 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 		if err := claims.advance(ctx, s); err != nil {
 			return nil, err
 		}
-		if err := t.loseVanished(ctx, claims, rewrites); err != nil {
+		if err := claims.failBroken(ctx, rewrites); err != nil {
 			return nil, err
 		}
 		open := replacement
@@ -44,15 +43,19 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 	return claims.outcome(version), claims.explain(err)
 }
 
-func (t *Table) loseVanished(ctx context.Context, claims *claims, rewrites []table.Rewrite) error {
-	files := make([][]table.NewFile, len(rewrites))
+// failBroken gives up the open rewrites whose new files are no longer whole.
+func (c *claims) failBroken(ctx context.Context, rewrites []table.Rewrite) error {
+	open := make([]table.Rewrite, len(rewrites))
 	for unit := range rewrites {
-		if claims.open(unit) {
-			files[unit] = rewrites[unit].Added
+		if c.open(unit) {
+			open[unit] = rewrites[unit]
 		}
 	}
-	gone, err := table.BrokenOutputs(ctx, t.store, files)
-	maps.Copy(claims.lost, gone)
+	broken, err := table.BrokenOutputs(ctx, c.table.store, open)
+	for unit, cause := range broken {
+		c.lost[unit] = cause.Error()
+		c.failed[unit] = cause
+	}
 	return err
 }
 

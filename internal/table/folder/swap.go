@@ -27,18 +27,34 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 	if err != nil {
 		return table.Outcome{}, err
 	}
+	broken, err := table.BrokenOutputs(ctx, t.store, replacement.Rewrites)
+	if err != nil {
+		return table.Outcome{}, err
+	}
+	for i, cause := range broken {
+		swaps[i].Undo = cause.Error()
+		swaps[i].failure = cause
+	}
 	switch {
 	case t.options.InPlace:
 		inspect := func(ctx context.Context) (contents, error) { return t.inspect(ctx, swaps) }
 		return t.swap(ctx, replacement.Run.ID, swaps, inspect)
 	case t.options.Out != "":
+		swaps = slices.DeleteFunc(swaps, func(w swap) bool { return w.failure != nil })
 		if err := t.restrictStaged(swaps); err != nil {
 			return table.Outcome{}, err
 		}
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.forCopy = append(t.forCopy, swaps...)
-		return table.Outcome{Version: base}, nil
+		var result table.Outcome
+		if len(swaps) > 0 {
+			result.Version = base
+		}
+		for i, cause := range broken {
+			result.Fail(i, cause)
+		}
+		return result, nil
 	}
 	return table.Outcome{}, failure.Usagef("%s is a plain folder; give --out DIR or --in-place", t.root)
 }

@@ -139,8 +139,10 @@ func (p *pendingAppend) Partition(values []schema.Value) (*table.Partition, erro
 
 func (p *pendingAppend) Commit(ctx context.Context, files []table.PartitionFiles, marker table.Marker) (table.Outcome, error) {
 	var entries []manifest.Entry
+	var outputs []table.NewFile
 	columns, tally := p.measuredColumns(), newTally()
 	for _, group := range files {
+		outputs = append(outputs, group.Files...)
 		partition := p.Spec.Partition(group.Partition.Values)
 		for i := range group.Files {
 			entries = append(entries, p.newEntry(&group.Files[i], partition, columns))
@@ -149,6 +151,9 @@ func (p *pendingAppend) Commit(ctx context.Context, files []table.PartitionFiles
 	}
 	return commit(ctx, p.load, table.Append, func(s *snapshot, d *draft) (_ *metadata.Change, none table.Outcome, err error) {
 		if err := p.check(s, marker); err != nil {
+			return nil, none, err
+		}
+		if err := table.CheckOutputs(ctx, s.store, outputs); err != nil {
 			return nil, none, err
 		}
 		kept, err := s.liveManifests(ctx)

@@ -19,7 +19,7 @@ func TestCommitsConform(t *testing.T) {
 			return newTable(location, &catalog.Folder{Store: s, Location: location, Commits: true})
 		},
 		Commits: func(path string) bool { return strings.HasSuffix(path, ".metadata.json") },
-		Writers: []string{"compact", "analyze", "properties", "manifests", "expiry"},
+		Writers: []string{"compact", "append", "analyze", "properties", "manifests", "expiry", "undo"},
 	})
 }
 

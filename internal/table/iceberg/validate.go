@@ -32,16 +32,14 @@ type validator struct {
 func validate(ctx context.Context, s *snapshot, c *census, baseID int64, rewrites []table.Rewrite) (valid []validRewrite, outcome table.Outcome, err error) {
 	v := &validator{s, c, s.indexDeletes(c.deleteEntries()), baseID, map[string]bool{}}
 	followed := s.Snapshot(baseID) != nil && s.Follows(baseID)
-	outputs := make([][]table.NewFile, len(rewrites))
-	for i := range rewrites {
-		outputs[i] = rewrites[i].Added
-	}
-	outcome.Lost, err = table.BrokenOutputs(ctx, s.store, outputs)
+	broken, err := table.BrokenOutputs(ctx, s.store, rewrites)
 	if err != nil {
-		return nil, table.Outcome{}, err
+		return nil, outcome, err
 	}
+	outcome.Lost = map[int]string{}
 	for i := range rewrites {
-		if _, broken := outcome.Lost[i]; broken {
+		if cause := broken[i]; cause != nil {
+			outcome.Fail(i, cause)
 			continue
 		}
 		if !followed {
@@ -57,7 +55,9 @@ func validate(ctx context.Context, s *snapshot, c *census, baseID int64, rewrite
 			valid = append(valid, validRewrite{inputs, rewrites[i].Added})
 		}
 	}
-	return valid, outcome, v.forgiveCommitted(ctx, rewrites, outcome.Lost)
+	err = v.forgiveCommitted(ctx, rewrites, outcome.Lost)
+	maps.DeleteFunc(outcome.Failed, func(i int, _ error) bool { return outcome.Lost[i] == "" })
+	return valid, outcome, err
 }
 
 // check returns the entries of a rewrite's inputs, or why it is stale.

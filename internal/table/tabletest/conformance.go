@@ -26,7 +26,7 @@ type Format struct {
 	Commits func(path string) bool
 	// Suffix ends the name of a new data file until it is committed.
 	Suffix string
-	// Writers names the kinds of commit that the format has: compact, append, analyze, properties, manifests, expiry.
+	// Writers names the kinds of commit that the format has, from the keys of writers.
 	Writers []string
 }
 

@@ -18,7 +18,7 @@ type write struct {
 	commit func() error
 	// landed reports whether another process sees it, and sees it once.
 	landed func() bool
-	// output is its new data file, if it has one.
+	// output is a data file that it puts in the table, if there is one.
 	output string
 }
 
@@ -29,6 +29,7 @@ var writers = map[string]func(*trial) write{
 	"properties": setProperty,
 	"manifests":  rewriteManifests,
 	"expiry":     expire,
+	"undo":       undoCompaction,
 }
 
 const outputName = "new.parquet"
@@ -91,12 +92,24 @@ func compact(r *trial) write {
 	partition := inputs[0].Partition
 	output := r.newFile(partition.Dir, rows)
 	rewrites := []table.Rewrite{{Partition: partition.Key, Removed: inputs, Added: []table.NewFile{output}}}
+	replacement := table.Replacement{Rewrites: rewrites, Run: table.Run{ID: "tabletest", Start: s.Info().Version}}
 	return write{
-		commit: func() error {
-			return whole(r.table.Replace(r.Context(), s.Info().Version, table.Replacement{Rewrites: rewrites}))
-		},
+		commit: func() error { return whole(r.table.Replace(r.Context(), s.Info().Version, replacement)) },
 		landed: func() bool { return r.holdsOutput(1) },
 		output: output.Path,
+	}
+}
+
+func undoCompaction(r *trial) write {
+	before := r.paths()
+	r.check(compact(r).commit())
+	return write{
+		commit: func() error {
+			_, err := r.table.(table.Undoer).Undo(r.Context(), table.UndoRequest{})
+			return err
+		},
+		landed: func() bool { return len(r.paths()) == len(before) && !r.holdsOutput(len(before)) },
+		output: before[0],
 	}
 }
 
