@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"strings"
 	"time"
 
 	"github.com/desilt/desilt/internal/failure"
@@ -38,11 +37,7 @@ type Appendable interface {
 	table.Appender
 }
 
-const (
-	swapPatience = 2 * time.Second
-	// ingestPrefix starts the names of files that a first append may have left uncommitted.
-	ingestPrefix = "ingest-"
-)
+const swapPatience = 2 * time.Second
 
 // Open opens a path, a URL or an Iceberg catalog.namespace.table. If there is
 // no such table, it or the first Snapshot returns fs.ErrNotExist.
@@ -79,19 +74,6 @@ func OpenOrCreate(ctx context.Context, name string, options Options) (Appendable
 	}
 	if t, err := options.detect(ctx, place); t != nil || err != nil {
 		return t, err
-	}
-	// The files may be those of a table that was born a moment ago, so look again afterwards.
-	stranger, listErr := folder.Stranger(ctx, place.store, place.location, func(file string) bool { return strings.HasPrefix(file, ingestPrefix) })
-	t, err := options.detect(ctx, place)
-	switch {
-	case err != nil:
-		return nil, err
-	case t != nil:
-		return t, nil
-	case listErr != nil:
-		return nil, listErr
-	case stranger != "":
-		return nil, failure.Refusef("%s is no Delta or Iceberg table, yet holds files such as %s, which a new table there would disown and vacuum would delete; choose an empty folder", name, stranger)
 	}
 	return options.openDelta(ctx, place)
 }

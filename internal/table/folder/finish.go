@@ -13,6 +13,7 @@ import (
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
+	"github.com/desilt/desilt/internal/table/ownership"
 )
 
 const (
@@ -55,12 +56,9 @@ func (t *Table) permitCopy(ctx context.Context) error {
 	if strings.HasPrefix(source, out) || strings.HasPrefix(out, source) {
 		return failure.Usagef("--out %s overlaps %s, where readers would see rows twice; choose a folder outside it", t.options.Out, t.root)
 	}
-	found, err := inheritedHazards(ctx, t.store, t.options.Out)
-	if err != nil {
-		return err
-	}
-	if err := refuse(t.root, found, false); err != nil {
-		return err
+	destination := ownership.Folder{Store: t.store, Location: t.options.Out}
+	if err := destination.Permit(ctx, false); err != nil {
+		return fmt.Errorf("--out %s cannot take the copy: %w", t.options.Out, err)
 	}
 	return t.outIsEmpty(ctx)
 }
@@ -70,7 +68,7 @@ func (t *Table) outIsEmpty(ctx context.Context) error {
 	if err != nil || head.Phase == publishing { // A dry run has not undone it.
 		return err
 	}
-	file, err := Stranger(ctx, t.store, t.options.Out, func(string) bool { return false })
+	file, err := anyVisible(ctx, t.store, t.options.Out)
 	if file != "" {
 		return failure.Refusef("--out %s already holds files, such as %s; choose a new or empty folder", t.options.Out, file)
 	}

@@ -3,15 +3,14 @@ package folder
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
-	"maps"
-	"slices"
-	"sync"
 
 	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/ownership"
 )
 
 func (s *snapshot) Permit(ctx context.Context, operation table.Operation) error {
@@ -19,12 +18,10 @@ func (s *snapshot) Permit(ctx context.Context, operation table.Operation) error 
 	if operation != table.Compact {
 		return failure.Refusef("%s is a plain folder with no log, so %s does not apply; convert it to Delta or Iceberg", t.root, operation)
 	}
-	found, err := inheritedHazards(ctx, t.store, t.root)
-	if err != nil {
-		return err
+	if err := s.listed().Permit(ctx, t.options.InPlace); err != nil {
+		return fmt.Errorf("%s cannot be compacted: %w", t.root, err)
 	}
-	maps.Copy(found, s.hazards)
-	if err := refuse(t.root, found, t.options.InPlace); err != nil {
+	if err := s.checkHazards(ctx); err != nil {
 		return err
 	}
 	if err := othersIdle(ctx, t.store, append(ancestors(t.root), s.journals...)); err != nil {
@@ -40,47 +37,44 @@ func (s *snapshot) Permit(ctx context.Context, operation table.Operation) error 
 		"Use --out DIR for a compacted copy, or --in-place while nothing reads the folder", t.root)
 }
 
-func refuse(root string, found map[*hazard]string, inPlace bool) error {
-	for _, h := range slices.Concat([]*hazard{icebergMetadata}, hazards, []*hazard{icebergFooter}) {
-		switch where, seen := found[h]; {
-		case seen && !h.copyIsSafe:
-			return failure.Refusef("%s cannot be compacted because of %s: %s", root, where, h.reason)
-		case seen && inPlace:
-			return failure.Refusef("%s cannot be compacted in place because of %s: %s. --out DIR writes a copy", root, where, h.reason)
+// listed tells the decision on ownership what the listing showed.
+func (s *snapshot) listed() *ownership.Folder {
+	listed := &ownership.Folder{
+		Store: s.table.store, Location: s.table.root, Signs: s.signs, Others: s.others,
+		Compacted: s.version > 0 || len(s.journals) > 0,
+	}
+	for _, file := range s.files {
+		if file.format == parquetFormat {
+			listed.Parquet = append(listed.Parquet, file.Entry)
+		}
+	}
+	return listed
+}
+
+func (s *snapshot) checkHazards(ctx context.Context) error {
+	t := s.table
+	for _, h := range hazards {
+		if h.copyIsSafe && !t.options.InPlace {
+			continue
+		}
+		where := s.hazards[h]
+		if where == "" && h == jobFolder {
+			// A listing of files misses an empty folder.
+			var err error
+			if where, err = present(ctx, t.store, store.Join(t.root, h.name)); err != nil {
+				return err
+			}
+		}
+		switch {
+		case where == "":
+		case h.copyIsSafe:
+			return failure.Refusef("%s cannot be compacted in place because of %s: %s. --out DIR writes a copy",
+				t.root, where, h.reason)
+		default:
+			return failure.Refusef("%s cannot be compacted because of %s: %s", t.root, where, h.reason)
 		}
 	}
 	return nil
-}
-
-// inheritedHazards looks in root and above it, and also finds empty folders, which a listing of files misses.
-func inheritedHazards(ctx context.Context, s store.Store, root string) (map[*hazard]string, error) {
-	var mu sync.Mutex
-	found := map[*hazard]string{}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(s.Concurrency())
-	look := func(h *hazard, probe func() (string, error)) {
-		group.Go(func() error {
-			where, err := probe()
-			mu.Lock()
-			defer mu.Unlock()
-			if where > found[h] {
-				found[h] = where
-			}
-			return ignoreForbidden(err)
-		})
-	}
-	for _, dir := range append(ancestors(root), root) {
-		look(icebergMetadata, func() (string, error) {
-			return store.Find(ctx, s, store.Join(dir, "metadata"), store.ListOptions{NamesOnly: true}, isIcebergMetadata)
-		})
-		for _, h := range hazards {
-			if h.inherited || h.name != "" && dir == root {
-				look(h, func() (string, error) { return present(ctx, s, store.Join(dir, h.name)) })
-			}
-		}
-	}
-	err := group.Wait()
-	return found, err
 }
 
 // present returns p if it is a file or a folder.

@@ -34,6 +34,10 @@ func TestFoldersThatAreMoreThanTheirFilesAreRefused(t *testing.T) {
 		{"_temporary/", "still be writing", true},
 		{".spark-staging-1/x", "still be writing", true},
 		{"_metadata", "stale", true},
+		{"_symlink_format_manifest/manifest", "stale", true},
+		{"../_symlink_format_manifest/d=1/manifest", "stale", true},
+		{"../schema/schema-0", "Paimon", false},
+		{"../_versions/1.manifest", "Lance", false},
 	} {
 		root := sample(t)
 		write(t, root, c.sign)
@@ -51,7 +55,8 @@ func TestFoldersThatAreMoreThanTheirFilesAreRefused(t *testing.T) {
 func TestOrdinaryNamesAreNotRefused(t *testing.T) {
 	root := sample(t)
 	write(t, root, "_SUCCESS", "_common_metadata", "README.md", "d=1/data_0.parquet", "d=1/export_20240101.parquet",
-		"d=1/part-00000-5f1e.c000.snappy.parquet", "d=1/202401_1.parquet", "metadata/notes.txt", "_d=4/x.parquet")
+		"d=1/part-00000-5f1e.c000.snappy.parquet", "d=1/202401_1.parquet", "metadata/notes.txt", "_d=4/x.parquet",
+		"_backup/_delta_log/0.json", "_checkpoint/offsets/0")
 	want, _ := rows(t, root)
 	must(t, compact(t.Context(), disk, root, inPlace))
 	wantRows(t, root, want, "afterwards")

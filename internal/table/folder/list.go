@@ -72,6 +72,7 @@ func (t *Table) walk(ctx context.Context) ([]store.Entry, error) {
 func (s *snapshot) sort(ctx context.Context, entries []store.Entry, doomed map[string]bool) error {
 	root := s.table.root
 	s.linked = linkedFiles(root, entries)
+	s.readLayouts(entries)
 	visible := s.readSigns(entries)
 	sniff := sniffer{s.table.store, map[nameKind]string{}}
 	counts := map[string]int{}
@@ -96,11 +97,11 @@ func (s *snapshot) sort(ctx context.Context, entries []store.Entry, doomed map[s
 	return nil
 }
 
-// readSigns notes what the names say of other systems, and returns the entries that are not hidden.
+// readSigns notes the hazards and the journals, and returns the entries that are not hidden.
 func (s *snapshot) readSigns(entries []store.Entry) []store.Entry {
 	root := s.table.root
 	s.hazards = map[*hazard]string{}
-	nested, journals := map[string]bool{}, map[string]bool{}
+	journals := map[string]bool{}
 	visible := slices.DeleteFunc(entries, func(entry store.Entry) bool {
 		relative, _ := below(root, entry.Path)
 		if dir, _, found := strings.Cut(relative, "/"+journalDir+"/"); found {
@@ -108,11 +109,8 @@ func (s *snapshot) readSigns(entries []store.Entry) []store.Entry {
 		}
 		for start := 0; start < len(relative); {
 			name, _, _ := strings.Cut(relative[start:], "/")
-			if h := hazardOf(name, relative[start:]); h != nil {
+			if h := hazardOf(name); h != nil {
 				s.hazards[h] = at(root, relative[:start+len(name)])
-				if h.ownsFolder && start > 0 {
-					nested[at(root, relative[:start-1])] = true
-				}
 			}
 			if Hidden(name) {
 				return true
@@ -121,7 +119,7 @@ func (s *snapshot) readSigns(entries []store.Entry) []store.Entry {
 		}
 		return false
 	})
-	s.nested, s.journals = slices.Sorted(maps.Keys(nested)), slices.Sorted(maps.Keys(journals))
+	s.journals = slices.Sorted(maps.Keys(journals))
 	return visible
 }
 
@@ -132,10 +130,10 @@ func (s *snapshot) inNested(file string) bool {
 	})
 }
 
-// Stranger returns a visible file below dir whose name fails the test, or "".
-func Stranger(ctx context.Context, s store.Store, dir string, expected func(name string) bool) (string, error) {
+// anyVisible returns a file below dir that is not hidden, or "".
+func anyVisible(ctx context.Context, s store.Store, dir string) (string, error) {
 	return store.Find(ctx, s, dir, store.ListOptions{Recursive: true, NamesOnly: true}, func(file string) bool {
 		relative, _ := below(dir, file)
-		return !slices.ContainsFunc(strings.Split(relative, "/"), Hidden) && !expected(path.Base(file))
+		return !slices.ContainsFunc(strings.Split(relative, "/"), Hidden)
 	})
 }

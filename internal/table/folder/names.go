@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table/ownership"
 )
 
 const (
@@ -19,11 +20,7 @@ const (
 )
 
 // Hidden reports whether Spark and Hive skip a file or folder of this name.
-func Hidden(name string) bool {
-	return strings.HasPrefix(name, ".") ||
-		strings.HasPrefix(name, "_") && !strings.Contains(name, "=") ||
-		strings.HasSuffix(name, "._COPYING_") || strings.HasSuffix(name, "_$folder$")
-}
+func Hidden(name string) bool { return ownership.Hidden(name) }
 
 var dateLike = regexp.MustCompile(`^[0-9][0-9-]*$`)
 

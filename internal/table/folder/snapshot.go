@@ -11,6 +11,7 @@ import (
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/ownership"
 )
 
 type snapshot struct {
@@ -22,6 +23,8 @@ type snapshot struct {
 	others []store.Entry
 	// linked holds the symbolic links, and the files that they point to.
 	linked map[string]bool
+	// signs show other systems' layouts.
+	signs []ownership.Sign
 	// hazards gives a path at which each was seen.
 	hazards map[*hazard]string
 	// nested and journals are subfolders that hold another format's table, or a journal of their own.
@@ -65,7 +68,7 @@ func (s *snapshot) describe(ctx context.Context) error {
 			info.Modified = file.Modified
 		}
 	}
-	if s.hazards[streamingLog] != "" {
+	if s.holds(ownership.StreamingSink) {
 		info.Features = []string{"streaming-sink"}
 	}
 	info.PartitionColumns = typePartitions(partitions)
@@ -95,9 +98,6 @@ func (s *snapshot) readSchema(ctx context.Context) error {
 			continue
 		}
 		defer file.Close()
-		if _, found := file.KeyValues["iceberg.schema"]; found {
-			s.hazards[icebergFooter] = newest.Path
-		}
 		fields, _ := file.Schema()
 		s.info.Schema = slices.Clone(fields)
 		break

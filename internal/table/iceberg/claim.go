@@ -77,7 +77,7 @@ func (s *snapshot) versionsAhead(ctx context.Context, commits int) ([]store.Entr
 	}
 	dir := store.LocalPath(s.Dir("metadata"))
 	var paths []string
-	err := s.store.List(ctx, dir, store.ListOptions{NamesOnly: true}, func(entry store.Entry) error {
+	err := s.store.List(ctx, dir, store.ListOptions{NamesOnly: true, Prefix: prefix}, func(entry store.Entry) error {
 		if _, name := store.Split(entry.Path); !strings.HasPrefix(name, prefix) {
 			return nil
 		}

@@ -68,5 +68,11 @@ func (m *marker) find(ctx context.Context, s store.Store, dir string) (string, e
 	if found != "" && m.file == nil {
 		return folder, err
 	}
+	// A sink governs its folder before its first batch. Only a disk has empty folders.
+	if scheme, _, _ := store.ParseURL(dir); err == nil && m.layout == StreamingSink && scheme == "" {
+		if entry, err := s.Stat(ctx, folder); err == nil && entry.Dir {
+			return folder, nil
+		}
+	}
 	return found, err
 }
