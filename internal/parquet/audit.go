@@ -71,8 +71,8 @@ func (b *binder) audit(field *schema.Field, wanted []schema.Field, parent *node,
 				child.Name, twin.Name)
 		case firstLacking != nil && !b.dropped(field, child):
 			// Had the file every column, the field could not be one of them under another name.
-			return obstaclef("it lacks the column %s, and no field id or name mapping says which column its field %s is",
-				firstLacking.Name, child.Name)
+			return obstaclef("its field %s has no id or mapped name that the table knows, but may be a column such as %s",
+				child.Name, firstLacking.Name)
 		}
 	}
 	return nil

@@ -82,9 +82,12 @@ func integerOf(t schema.Type) format.Type {
 
 // SameType reports whether two primitive types are equal.
 func SameType(a, b *schema.Type) bool {
+	if a.Spatial() {
+		return a.Describe() == b.Describe() // The default CRS may be spelled or left out.
+	}
 	return a.Kind == b.Kind && a.Annotation == b.Annotation && (a.Annotation == schema.Int96 ||
 		a.Bits == b.Bits && a.Unsigned == b.Unsigned && a.Precision == b.Precision && a.Scale == b.Scale &&
-			a.Length == b.Length && a.Unit == b.Unit && a.UTC == b.UTC && a.CRS == b.CRS && a.Edges == b.Edges)
+			a.Length == b.Length && a.Unit == b.Unit && a.UTC == b.UTC)
 }
 
 // Spell describes a primitive type as we store it.

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// DefaultCRS is what an empty Type.CRS stands for: longitude and latitude on WGS 84.
-const DefaultCRS = "OGC:CRS84"
+// defaultCRS is what an empty Type.CRS stands for: longitude and latitude on WGS 84.
+const defaultCRS = "OGC:CRS84"
 
 // EdgeAlgorithms are the ways of drawing a geography's edges, in the order of their numbers in Parquet.
 var EdgeAlgorithms = []string{"spherical", "vincenty", "thomas", "andoyer", "karney"}
@@ -18,9 +18,6 @@ func (t *Type) Spatial() bool { return t.Annotation == Geometry || t.Annotation 
 
 // SpatialType returns a geometry or a geography. edges is one of EdgeAlgorithms for a geography.
 func SpatialType(annotation, crs, edges string) Type {
-	if crs == DefaultCRS {
-		crs = ""
-	}
 	return Type{Kind: Binary, Annotation: annotation, CRS: crs, Edges: edges}
 }
 
@@ -52,7 +49,7 @@ func ParseSpatial(text string) (t Type, ok bool) {
 func unquoted(parameter string) string { return strings.Trim(parameter, ` '"`) }
 
 func (t *Type) describeSpatial() string {
-	crs := cmp.Or(t.CRS, DefaultCRS)
+	crs := cmp.Or(t.CRS, defaultCRS)
 	if t.Annotation == Geometry {
 		return fmt.Sprintf("geometry(%s)", crs)
 	}

@@ -11,6 +11,7 @@ func TestOnlyPlainLiteralsHaveAValue(t *testing.T) {
 		{"string", `'a' || 'b'`, none},
 		{"string", `X'61'`, none},
 		{"string", `5`, none},
+		{"binary", `X'00FF'`, "\x00\xff"},
 		{"long", `-5L`, "-5"},
 		{"long", `CAST(5 AS BIGINT)`, "5"},
 		{"long", `CAST(300 AS TINYINT)`, none},
