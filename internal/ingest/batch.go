@@ -14,6 +14,7 @@ import (
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/ownership"
 	"github.com/desilt/desilt/internal/units"
 )
 
@@ -36,7 +37,8 @@ type ownNames struct {
 
 func (w ownNames) Layout() *table.Layout {
 	layout := *w.PendingAppend.Layout()
-	layout.NamePrefix, layout.Codec = "ingest-"+layout.NamePrefix, cmp.Or(w.codec, layout.Codec)
+	layout.NamePrefix = ownership.IngestPrefix + layout.NamePrefix
+	layout.Codec = cmp.Or(w.codec, layout.Codec)
 	return &layout
 }
 

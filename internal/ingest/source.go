@@ -16,7 +16,7 @@ import (
 	"github.com/desilt/desilt/internal/ingest/ledger"
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/store"
-	"github.com/desilt/desilt/internal/table/folder"
+	"github.com/desilt/desilt/internal/table/ownership"
 )
 
 // unfinishedSuffixes are what tools call a file until they rename it.
@@ -117,7 +117,7 @@ func belongsToLog(name string) bool {
 
 func isHidden(name string) bool {
 	for part := range strings.SplitSeq(name, "/") {
-		if folder.Hidden(part) {
+		if ownership.Hidden(part) {
 			return true
 		}
 	}

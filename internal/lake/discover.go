@@ -14,6 +14,7 @@ import (
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/folder"
+	"github.com/desilt/desilt/internal/table/ownership"
 )
 
 const parallelSearches = 32
@@ -152,7 +153,7 @@ func (s *search) folder(p place, above []string) error {
 	mayBeTable := false
 	err := p.store.List(s.ctx, p.location, store.ListOptions{NamesOnly: true}, func(entry store.Entry) error {
 		switch name := path.Base(entry.Path); {
-		case folder.Hidden(name):
+		case ownership.Hidden(name):
 		case !entry.Dir:
 			mayBeTable = mayBeTable || folder.MayHoldData(name)
 		case folder.NamesPartition(name):

@@ -1,4 +1,4 @@
-"""Delta and Iceberg tables are changed only where their own metadata is the authority on their files."""
+"""Delta and Iceberg tables are changed only if their metadata is the authority on their files."""
 
 import json
 import os

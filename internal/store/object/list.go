@@ -40,7 +40,7 @@ func (s *Store) List(ctx context.Context, dir string, options store.ListOptions,
 }
 
 func (l *listing) folder(prefix string) error {
-	query := Query{Prefix: prefix, Deep: l.Recursive}
+	query := Query{Prefix: prefix + l.Prefix, Deep: l.Recursive}
 	if l.After != "" {
 		query.After = l.root + l.After
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/ownership"
 )
 
 const listAttempts = 5
@@ -112,7 +113,7 @@ func (s *snapshot) readSigns(entries []store.Entry) []store.Entry {
 			if h := hazardOf(name); h != nil {
 				s.hazards[h] = at(root, relative[:start+len(name)])
 			}
-			if Hidden(name) {
+			if ownership.Hidden(name) {
 				return true
 			}
 			start += len(name) + 1
@@ -134,6 +135,6 @@ func (s *snapshot) inNested(file string) bool {
 func anyVisible(ctx context.Context, s store.Store, dir string) (string, error) {
 	return store.Find(ctx, s, dir, store.ListOptions{Recursive: true, NamesOnly: true}, func(file string) bool {
 		relative, _ := below(dir, file)
-		return !slices.ContainsFunc(strings.Split(relative, "/"), Hidden)
+		return !slices.ContainsFunc(strings.Split(relative, "/"), ownership.Hidden)
 	})
 }

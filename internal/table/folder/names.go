@@ -19,9 +19,6 @@ const (
 	smallestFile = 12
 )
 
-// Hidden reports whether Spark and Hive skip a file or folder of this name.
-func Hidden(name string) bool { return ownership.Hidden(name) }
-
 var dateLike = regexp.MustCompile(`^[0-9][0-9-]*$`)
 
 // NamesPartition reports whether a subfolder is named like part of a table, as day=1 and 2024 are.
@@ -98,5 +95,5 @@ func ancestors(dir string) (found []string) {
 // MayHoldData reports whether a file of this name could be Parquet or ORC.
 func MayHoldData(name string) bool {
 	format, known := formatByExtension[strings.ToLower(path.Ext(name))]
-	return !Hidden(name) && (!known || format != "")
+	return !ownership.Hidden(name) && (!known || format != "")
 }

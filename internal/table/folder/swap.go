@@ -16,6 +16,7 @@ import (
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/ownership"
 )
 
 const swapAttempts = 20
@@ -74,7 +75,7 @@ func (t *Table) swapsOf(rewrites []table.Rewrite) ([]swap, error) {
 		for _, file := range rewrite.Added {
 			staged, inside := below(t.target().root, file.Path)
 			name := strings.TrimSuffix(path.Base(staged), stagedSuffix)
-			fits = fits && inside && !Hidden(name) && !seen[at(t.root, path.Join(w.Dir, name))]
+			fits = fits && inside && !ownership.Hidden(name) && !seen[at(t.root, path.Join(w.Dir, name))]
 			seen[at(t.root, path.Join(w.Dir, name))] = true
 			w.Outputs = append(w.Outputs, output{name, file.Size, staged})
 		}
