@@ -130,7 +130,12 @@ func (d *Decoder) Block() int {
 func (d *Decoder) Items(read func()) {
 	for count := d.Block(); count > 0; count = d.Block() {
 		for ; count > 0 && d.err == nil; count-- {
+			start := d.at
 			read()
+			// Iceberg has no items that take no bytes, and a short file could claim billions of them.
+			if d.at == start {
+				d.Fail(errType)
+			}
 		}
 	}
 }

@@ -105,3 +105,14 @@ func FuzzSkippingEndsWhereReadingDoes(f *testing.F) {
 		}
 	})
 }
+
+func TestItemsThatTakeNoBytesAreRefused(t *testing.T) {
+	nulls := &Type{Kind: Array, Fields: []Field{{Type: &Type{Kind: Null}}}}
+	d := NewDecoder([]byte("\x02\x02\x00"))
+
+	d.Skip(nulls)
+
+	if d.Err() == nil {
+		t.Fatal("an array of nulls was accepted")
+	}
+}
