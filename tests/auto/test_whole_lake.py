@@ -2,6 +2,7 @@
 
 import pytest
 from support.lakes import Lake, files_in, pass_time, shallow_clone
+from support.rows import duckdb_rows
 from support.subjects import SCHEMA
 
 
@@ -78,3 +79,18 @@ def test_a_folder_whose_files_a_table_imported_is_not_swapped(lake):
 
     assert "lake.db.t refers to the same file" in decision(result, folder.name, "compact")["reason"]
     assert table.scan().to_arrow().num_rows == 4
+
+
+def test_what_a_swap_set_aside_goes_after_a_week(lake):
+    folder = lake.folder()
+    rows = duckdb_rows(folder.root.glob("*.parquet"))
+    pass_time(lake.root)
+
+    first = lake.auto("--in-place", folder.root)
+    assert (first["files_removed"], first["files_deleted"]) == (2, 0)
+    assert len(list(folder.root.rglob("*.aside"))) == 2
+    pass_time(lake.root, 8)
+    lake.auto("--in-place", folder.root)
+
+    assert list(folder.root.rglob("*.aside")) == []
+    assert duckdb_rows(folder.root.glob("*.parquet")) == rows

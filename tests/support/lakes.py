@@ -1,6 +1,5 @@
 """Builds lakes whose tables lie in, copy and refer to one another, and lets time pass in them."""
 
-import contextlib
 import json
 import os
 import random
@@ -16,6 +15,7 @@ from deltalake import DeltaTable, write_deltalake
 from pyiceberg.catalog import load_catalog
 
 from support.iceberg import CATALOG, catalog_env, local, sqlite_properties
+from support.paimon import read_paimon, write_paimon
 from support.rows import bag, delta_rs_rows, duckdb_rows
 from support.subjects import SCHEMA, as_arrow
 
@@ -42,15 +42,14 @@ def files_in(root):
 def pass_time(root, days=10):
     """Dates back every file, every removal in a Delta log and every Iceberg snapshot."""
     for path in files_in(root):
-        if path.is_symlink():
+        if path.is_symlink() or path.name.endswith(".json.crc"):
             continue
         modified = min(path.stat().st_mtime, time.time()) - days * DAY
         if path.suffix == ".json":
             text = TIMES.sub(lambda m: f"{m[1]}{int(m[2]) - days * DAY * 1000}", path.read_text())
             path.write_text(text)
             path.with_name(f".{path.name}.crc").unlink(missing_ok=True)
-        with contextlib.suppress(FileNotFoundError):
-            os.utime(path, (modified, modified))
+        os.utime(path, (modified, modified))
 
 
 def forget_last_commit(table):
@@ -60,10 +59,10 @@ def forget_last_commit(table):
         path.unlink()
 
 
-def shallow_clone(source, target, version=0):
+def shallow_clone(source, target):
     """Writes the log that Spark's SHALLOW CLONE does, for a table's first version."""
     actions = []
-    for line in (source / "_delta_log" / f"{version:020}.json").read_text().splitlines():
+    for line in (source / "_delta_log" / f"{0:020}.json").read_text().splitlines():
         action = json.loads(line)
         if "add" in action:
             action["add"]["path"] = f"file:{source}/{action['add']['path']}"
@@ -174,6 +173,11 @@ class Lake:
             pq.write_table(self.rows(), path)
         return self.join(Member("parquet", str(root), root, lambda: duckdb_rows(paths)))
 
+    def paimon(self):
+        warehouse = self.new_folder()
+        root = write_paimon(warehouse, [[1], [2]])
+        return self.join(Member("paimon", str(root), root, lambda: read_paimon(warehouse)))
+
     def original(self, kind):
         """Returns a table that has a history of its own, and marks it as entangled."""
         tables = [m for m in self.members if m.format == kind and m.garbage]
@@ -239,14 +243,16 @@ class Lake:
             for name in self.random.sample(USERS_FILES, 3):
                 path = member.root / name.format(uuid.uuid4())
                 path.parent.mkdir(parents=True, exist_ok=True)
-                pq.write_table(self.rows(), path) if path.suffix == ".parquet" else path.touch()
+                path.touch()
+                if path.suffix == ".parquet":
+                    pq.write_table(self.rows(), path)
                 self.users_files.add(path)
 
     def grow(self, steps):
         """Adds tables of random kinds, and then one of each format that stands alone."""
         kinds = [self.delta, self.iceberg, self.folder, self.clone, self.delta_copy]
         kinds += [self.iceberg_copy, self.second_entry, self.same_folder, self.same_data_path]
-        kinds += [self.importer, self.linked_folder]
+        kinds += [self.importer, self.linked_folder, self.paimon]
         for kind in self.random.sample(kinds, steps):
             kind()
         self.delta(self.new_folder(nest=False))
