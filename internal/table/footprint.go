@@ -2,7 +2,6 @@ package table
 
 import (
 	"context"
-	"regexp"
 	"strings"
 	"time"
 )
@@ -27,7 +26,7 @@ type Place struct {
 	// It may outlive the table, so it must not hold a snapshot.
 	Below func(folders []string) bool
 	// Names matches the names that they give their files. Nil matches none.
-	Names    *regexp.Regexp
+	Names    func(name string) bool
 	Metadata bool
 }
 

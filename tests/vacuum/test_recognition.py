@@ -107,11 +107,12 @@ def visible(paths):
 def test_what_a_killed_spark_leaves_goes(desilt, spark, tmp_path, mapping, column):
     root = tmp_path / "t"
     spark.sql(
-        f"create table delta.`{root}` using delta partitioned by ({column}) tblproperties ("
+        f"create table delta.`{root}` (id long, {column} string) using delta"
+        f" partitioned by ({column}) tblproperties ("
         f"'delta.columnMapping.mode' = '{mapping}', 'delta.enableDeletionVectors' = 'true',"
         " 'delta.enableChangeDataFeed' = 'true')"
-        f" as select id, 'x:y' as {column} from range(0, 4, 1, 1)"
     )
+    spark.sql(f"insert into delta.`{root}` select id, 'x:y' from range(0, 4, 1, 1)")
     rows, needed = spark_delta_rows(spark, root), visible(files_in(root))
     spark.sql(f"update delta.`{root}` set id = 9 where id = 1")
     forget_last_commit(root)

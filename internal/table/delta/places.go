@@ -42,9 +42,9 @@ func (s *snapshot) places() []table.Place {
 	holdsVectors := func(folders []string) bool { return len(folders) == 0 || isPrefix(folders) }
 	root := store.Canonical(s.table.location)
 	return []table.Place{
-		{Dir: root, Below: holdsData, Names: dataNames()},
-		{Dir: root, Below: holdsVectors, Names: vectorNames()},
-		{Dir: store.Join(root, "_change_data"), Below: holdsData, Names: dataNames()},
+		{Dir: root, Below: holdsData, Names: dataNames},
+		{Dir: root, Below: holdsVectors, Names: vectorNames},
+		{Dir: store.Join(root, "_change_data"), Below: holdsData, Names: dataNames},
 		{Dir: store.Join(root, "_delta_index"), Below: func([]string) bool { return true }},
 	}
 }

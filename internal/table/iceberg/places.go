@@ -29,8 +29,8 @@ var (
 		`[\w-]+-`+sweep.UUID+`\.stats`,
 		`partition-stats-\d+-`+sweep.UUID+`\.(parquet|orc|avro)`,
 	)
-	// hashFolders spread files over a bucket: as bits since Iceberg 1.7, and before that in base 64 or 16.
-	hashFolders = sweep.Names(`[01]{4}/[01]{4}/[01]{4}(/[01]{8})?`, `[\w-]{6}`, `[0-9a-f]{8}`)
+	// isHashPath matches the folders that spread files over a bucket: in bits or, from older writers, in base 64 or 16.
+	isHashPath = sweep.Names(`[01]{4}/[01]{4}/[01]{4}(/[01]{8})?`, `[\w-]{6}`, `[0-9a-f]{8}`)
 )
 
 // places says where the table's writers put their files, and how they name them.
@@ -48,15 +48,15 @@ func (s *snapshot) places() []table.Place {
 	}
 	dataDir := store.Canonical(s.Dir("data"))
 	places := []table.Place{
-		{Dir: dataDir, Below: isPartition, Names: dataNames()},
-		{Dir: store.Canonical(s.Dir("metadata")), Names: metadataNames(), Metadata: true},
+		{Dir: dataDir, Below: isPartition, Names: dataNames},
+		{Dir: store.Canonical(s.Dir("metadata")), Names: metadataNames, Metadata: true},
 	}
 	if strings.EqualFold(s.Properties["write.object-storage.enabled"], "true") {
-		places = append(places, table.Place{Dir: dataDir, Below: s.hashed(isPartition), Names: dataNames()})
+		places = append(places, table.Place{Dir: dataDir, Below: s.hashed(isPartition), Names: dataNames})
 	}
 	// What was written before the table was given other folders is still here.
 	if usual := store.Join(store.Canonical(s.Location), "data"); usual != dataDir {
-		places = append(places, table.Place{Dir: usual, Below: isPartition, Names: dataNames()})
+		places = append(places, table.Place{Dir: usual, Below: isPartition, Names: dataNames})
 	}
 	return places
 }
@@ -73,7 +73,7 @@ func (s *snapshot) hashed(isPartition func([]string) bool) func([]string) bool {
 	return func(folders []string) bool {
 		for hashLength := 1; hashLength+len(tableNames) <= len(folders); hashLength++ {
 			end := hashLength + len(tableNames)
-			isHash := hashFolders().MatchString(strings.Join(folders[:hashLength], "/"))
+			isHash := isHashPath(strings.Join(folders[:hashLength], "/"))
 			isOurs := slices.Equal(folders[hashLength:end], tableNames)
 			if isHash && isOurs && (end == len(folders) || isPartition(folders[end:])) {
 				return true
@@ -86,7 +86,7 @@ func (s *snapshot) hashed(isPartition func([]string) bool) func([]string) bool {
 // IsVersion reports whether a file is named as writers name a version of a table's metadata.
 func IsVersion(path string) bool {
 	_, name := store.Split(path)
-	return versionNames().MatchString(name)
+	return versionNames(name)
 }
 
 // Whereabouts returns the identity, location and metadata file of a table that exists, as they were last read.

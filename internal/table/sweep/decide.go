@@ -121,7 +121,7 @@ func (s *Sweep) judge(f *file) (_ verdict, reason string) {
 		return spare, "metadata that does not carry the table's identity may be another table's"
 	}
 	for _, place := range in.places {
-		if !f.Link && (isDraft(name) || place.Names != nil && place.Names.MatchString(name)) {
+		if !f.Link && (isDraft(name) || place.Names != nil && place.Names(name)) {
 			f.metadata = place.Metadata
 			return remove, ""
 		}

@@ -23,11 +23,12 @@ const (
 	BareData = UUID + `\.parquet`
 )
 
-// Names returns the pattern of any of some whole names. It is compiled on first use, to keep startup quick.
-func Names(patterns ...string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp {
+// Names returns a test for a whole name to match any of some patterns. Most runs never need them compiled.
+func Names(patterns ...string) func(name string) bool {
+	compiled := sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(` + strings.Join(patterns, "|") + `)$`)
 	})
+	return func(name string) bool { return compiled().MatchString(name) }
 }
 
 // IsPartitionPath reports whether folders are named column=value, one for each of the columns in turn.
