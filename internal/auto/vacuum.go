@@ -42,15 +42,16 @@ func (c *cycle) vacuum(ctx context.Context, w *ward) {
 	withheld := claims.Withhold(w.holder(), p)
 	if withheld > 0 && len(p.Data)+len(p.Log) == 0 {
 		// Snapshots stay too, since they are the record of which files to delete once the others let go.
-		d := Decision{Action: Vacuum, Outcome: Held, Reason: "others need all that is past " + retention, Notes: notesOf(p)}
-		c.conclude(ctx, w, d, nil)
+		reason := "others need all that is past " + retention
+		c.conclude(ctx, w, Decision{Action: Vacuum, Outcome: Held, Reason: reason, Notes: notesOf(p)}, nil)
 		return
 	}
 	r := vacuum.Preview(p)
 	if !c.DryRun {
 		r, err = vacuum.Execute(ctx, w.table, p, c.progress)
 	}
-	work := Work{FilesDeleted: r.FilesDeleted, BytesDeleted: r.BytesDeleted, SnapshotsExpired: int64(r.SnapshotsExpired)}
+	work := Work{FilesDeleted: r.FilesDeleted, BytesDeleted: r.BytesDeleted}
+	work.SnapshotsExpired = int64(r.SnapshotsExpired)
 	d := Decision{Action: Vacuum, Outcome: Done, Reason: "past " + retention, Work: work, Notes: notesOf(p)}
 	c.conclude(ctx, w, d, err)
 }

@@ -105,7 +105,9 @@ func TestAPanicFailsOneTableWithItsStack(t *testing.T) {
 			w.DryRun = false
 			w.scope.base.skip = []Action{Vacuum}
 		}
-		w.Rewrite = func(_ context.Context, t table.Table, p *compact.Plan, _ compact.Options) (*compact.Result, error) {
+		w.Rewrite = func(
+			_ context.Context, t table.Table, p *compact.Plan, _ compact.Options,
+		) (*compact.Result, error) {
 			t.(*littered).enter("Rewrite")
 			return t.(*littered).rewrite(p.Tasks, p.Order)
 		}

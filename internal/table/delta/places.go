@@ -37,7 +37,8 @@ func (s *snapshot) places() []table.Place {
 		return len(folders) == 1 && len(folders[0]) == prefixLength && isAlphanumeric(folders[0])
 	}
 	holdsData := func(folders []string) bool {
-		return isPrefix(folders) || sweep.IsPartitionPath(folders, columns) || sweep.IsPartitionPath(folders, storedColumns)
+		isPartition := sweep.IsPartitionPath(folders, columns) || sweep.IsPartitionPath(folders, storedColumns)
+		return isPartition || isPrefix(folders)
 	}
 	holdsVectors := func(folders []string) bool { return len(folders) == 0 || isPrefix(folders) }
 	root := store.Canonical(s.table.location)

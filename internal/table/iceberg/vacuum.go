@@ -54,7 +54,8 @@ func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*t
 		return nil, err
 	}
 	w := &vacuum{snapshot: s, retention: r, expiry: change}
-	if err := w.survey(ctx, sweep.Options{Cutoff: request.Now.Add(-orphanAge), UnknownFiles: request.UnknownFiles}); err != nil {
+	options := sweep.Options{Cutoff: request.Now.Add(-orphanAge), UnknownFiles: request.UnknownFiles}
+	if err := w.survey(ctx, options); err != nil {
 		return nil, err
 	}
 	if _, err := w.identifyVersions(ctx); err != nil {
@@ -98,7 +99,8 @@ func (t *Table) PlanOrphans(ctx context.Context, request table.OrphanRequest) (*
 	}
 	r.cutoff = cutoff.UnixMilli()
 	w := &vacuum{snapshot: s, retention: r, expiry: &metadata.Change{}}
-	if err := w.survey(ctx, sweep.Options{Cutoff: cutoff, Within: dir, UnknownFiles: request.UnknownFiles}); err != nil {
+	options := sweep.Options{Cutoff: cutoff, Within: dir, UnknownFiles: request.UnknownFiles}
+	if err := w.survey(ctx, options); err != nil {
 		return nil, err
 	}
 	foreign, err := w.identifyVersions(ctx)
@@ -166,7 +168,8 @@ func within(path, dir string) bool {
 }
 
 func (w *vacuum) plan() (*table.VacuumPlan, error) {
-	plan := &table.VacuumPlan{Retention: w.retention.age(), Snapshots: len(w.expiry.RemoveSnapshots), Prepare: w.prepare}
+	plan := &table.VacuumPlan{Retention: w.retention.age(), Snapshots: len(w.expiry.RemoveSnapshots)}
+	plan.Prepare = w.prepare
 	if err := w.files.Decide(plan); err != nil {
 		return nil, err
 	}

@@ -48,8 +48,9 @@ func (s *Sweep) Unknown() (entries []store.Entry) {
 // Decide adds to a plan the files that may go, and says what stays.
 func (s *Sweep) Decide(plan *table.VacuumPlan) error {
 	if len(s.missing) > 0 && !s.Cutoff.IsZero() {
+		first := slices.Min(slices.Collect(maps.Keys(s.missing)))
 		return failure.Refusef("nothing was deleted from %s, because it refers to %s, which is not there; "+
-			"restore the file, or the table to a version without it", s.Table, slices.Min(slices.Collect(maps.Keys(s.missing))))
+			"restore the file, or the table to a version without it", s.Table, first)
 	}
 	s.findNeighbours()
 	for _, files := range [][]file{s.files, s.outside} {
@@ -89,7 +90,8 @@ func (s *Sweep) doom(f *file, plan *table.VacuumPlan) {
 func (s *Sweep) Confirm() error {
 	for _, f := range s.doomed {
 		if f.state == kept || s.aliases.holder(f.Path, "") != "" {
-			return failure.Conflictf("%s: another writer has put %s to use; nothing was deleted, so run again", s.Table, f.Path)
+			return failure.Conflictf("%s: another writer has put %s to use; nothing was deleted, so run again",
+				s.Table, f.Path)
 		}
 	}
 	return nil

@@ -100,7 +100,8 @@ func List(ctx context.Context, options Options) (*Sweep, error) {
 		folders:      map[string]*folder{},
 	}
 	logPrefix := s.Log + "/"
-	err := s.Store.List(ctx, s.Root, store.ListOptions{Recursive: true, Unwanted: s.Log}, func(entry store.Entry) error {
+	listing := store.ListOptions{Recursive: true, Unwanted: s.Log}
+	err := s.Store.List(ctx, s.Root, listing, func(entry store.Entry) error {
 		name, inside := s.below(entry.Path)
 		if !inside {
 			name, inside = cutFolder(store.Canonical(entry.Path), s.root)
