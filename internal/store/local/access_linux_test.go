@@ -35,7 +35,8 @@ func TestNobodyReadsAMergeWhoCannotReadBothSides(t *testing.T) {
 func readableBy(user uint32) []byte {
 	const version, noID = 2, 1<<32 - 1
 	acl := binary.LittleEndian.AppendUint32(nil, version)
-	for _, entry := range [][3]uint32{{0x01, 6, noID}, {0x02, 4, user}, {0x04, 0, noID}, {0x10, 4, noID}, {0x20, 0, noID}} {
+	entries := [][3]uint32{{0x01, 6, noID}, {0x02, 4, user}, {0x04, 0, noID}, {0x10, 4, noID}, {0x20, 0, noID}}
+	for _, entry := range entries {
 		acl = binary.LittleEndian.AppendUint32(acl, entry[0]|entry[1]<<16)
 		acl = binary.LittleEndian.AppendUint32(acl, entry[2])
 	}

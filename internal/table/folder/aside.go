@@ -139,7 +139,8 @@ func (j journal) readRecord(ctx context.Context, id string) (*record, error) {
 			file, r.Version, recordVersion)
 	}
 	if err != nil || r.Version < 1 || slices.ContainsFunc(r.Swaps, func(w swap) bool { return !w.valid() }) {
-		return nil, failure.Refusef("%s: the compaction cannot be undone, because its record %s is damaged", j.root, file)
+		return nil, failure.Refusef("%s: the compaction cannot be undone, because its record %s is damaged",
+			j.root, file)
 	}
 	return r, nil
 }

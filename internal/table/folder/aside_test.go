@@ -93,7 +93,8 @@ func eachChange(t *testing.T, run func(t *testing.T, fault *storetest.Fault)) {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
 			for nth, fired := 1, true; fired; nth++ {
-				fault := &storetest.Fault{Nth: nth, After: way != "before", Crash: way == "crash", Match: storetest.Call.Changes}
+				fault := &storetest.Fault{Nth: nth, After: way != "before", Crash: way == "crash"}
+				fault.Match = storetest.Call.Changes
 				run(t, fault)
 				_, fired = fault.Fired()
 				if !fired && nth < 4 {
@@ -259,13 +260,13 @@ func TestUndoTakesBackEveryPassOfARunAndNoOther(t *testing.T) {
 }
 
 func TestUndoRefusesWhatItCannotProve(t *testing.T) {
-	later := time.Now().Add(time.Hour)
+	touch := func(file string) error { return os.Chtimes(file, time.Time{}, time.Now().Add(time.Hour)) }
 	for name, c := range map[string]struct {
 		suffix, words string
 		change        func(file string) error
 	}{
 		"removed output":   {".parquet", "changed or removed", os.Remove},
-		"rewritten output": {".parquet", "changed or removed", func(file string) error { return os.Chtimes(file, later, later) }},
+		"rewritten output": {".parquet", "changed or removed", touch},
 		"removed input":    {".aside", "vacuumed or changed", os.Remove},
 		"removed record":   {".record", "is gone", os.Remove},
 		"damaged record":   {".record", "damaged", func(file string) error { return os.Truncate(file, 20) }},

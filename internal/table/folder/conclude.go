@@ -66,12 +66,12 @@ func (j journal) replacedInputs(w *swap, seen contents) (replaced []string, _ er
 		switch file, found := seen[w.Dir][in.Name]; {
 		case !found:
 		case len(missing) > 0:
-			return nil, failure.Refusef("%s: an interrupted swap cannot finish, because its output %s is gone or changed; "+
-				"restore that file, and run again", j.root, missing[0])
+			return nil, failure.Refusef("%s: an interrupted swap cannot finish, because its output %s is gone "+
+				"or changed; restore that file, and run again", j.root, missing[0])
 		case file != in:
-			return nil, failure.Refusef("an interrupted swap cannot finish, because %s has changed since its rows were "+
-				"compacted. Delete it if it holds the same rows; otherwise move it away, run again, and move it back",
-				j.file(w, in.Name))
+			return nil, failure.Refusef("an interrupted swap cannot finish, because %s has changed since its "+
+				"rows were compacted. Delete it if it holds the same rows; otherwise move it away, run again, "+
+				"and move it back", j.file(w, in.Name))
 		default:
 			replaced = append(replaced, j.file(w, in.Name))
 		}
@@ -84,7 +84,9 @@ func (j journal) canRollBack(ctx context.Context, decided *entry, rival time.Tim
 	if time.Since(rival) < longestStall {
 		return false
 	}
-	onlyCopies := slices.DeleteFunc(slices.Clone(decided.Swaps), func(w swap) bool { return w.Undo != "" || w.Aside != "" })
+	onlyCopies := slices.DeleteFunc(slices.Clone(decided.Swaps), func(w swap) bool {
+		return w.Undo != "" || w.Aside != ""
+	})
 	seen, err := j.contents(ctx, onlyCopies)
 	seen.undoStale(onlyCopies)
 	return err == nil && !slices.ContainsFunc(onlyCopies, func(w swap) bool { return w.Undo != "" })

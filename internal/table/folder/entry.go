@@ -168,7 +168,9 @@ func (w *swap) valid() bool {
 	return fs.ValidPath(w.Dir) &&
 		(w.Aside == "" || inside(asideDir, w.Aside)) &&
 		!slices.ContainsFunc(w.Inputs, func(in input) bool { return !isName(in.Name) }) &&
-		!slices.ContainsFunc(w.Outputs, func(out output) bool { return !isName(out.Name) || !inside(stageDir, out.Staged) })
+		!slices.ContainsFunc(w.Outputs, func(out output) bool {
+			return !isName(out.Name) || !inside(stageDir, out.Staged)
+		})
 }
 
 func isName(name string) bool { return fs.ValidPath(name) && name != "." && path.Base(name) == name }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/units"
 )
@@ -50,6 +51,11 @@ func (t *Table) undo(ctx context.Context, request table.UndoRequest) (table.Undo
 		return table.UndoOutcome{}, err
 	}
 	u.outcome.Notes = append(notes, u.outcome.Notes...)
+	if !request.DryRun || local.OnDisk(t.root) { // Asking a bucket takes a delete request.
+		if err := t.mayRemoveOutputs(ctx, u); err != nil {
+			return table.UndoOutcome{}, err
+		}
+	}
 	if request.DryRun {
 		return u.outcome, nil
 	}
@@ -244,17 +250,21 @@ func (u *undoPlan) chooseNames(seen contents) {
 	}
 }
 
-// carryOut takes the plan through the journal, unless that has moved on from head.
-func (t *Table) carryOut(ctx context.Context, head *entry, u *undoPlan) error {
+func (t *Table) mayRemoveOutputs(ctx context.Context, u *undoPlan) error {
 	j := t.target()
-	outputs := removals(u.restores)
 	doomed := map[string][]string{}
-	for _, w := range outputs {
+	for _, w := range removals(u.restores) {
 		doomed[w.Dir] = j.outputPaths(&w)
 	}
 	for _, err := range j.checkRemovable(ctx, doomed) {
-		return fmt.Errorf("%s: nothing was undone, because the compaction's outputs cannot be removed: %w", t.root, err)
+		return fmt.Errorf("%s: nothing was undone, because the new files cannot be removed: %w", t.root, err)
 	}
+	return nil
+}
+
+// carryOut takes the plan through the journal, unless that has moved on from head.
+func (t *Table) carryOut(ctx context.Context, head *entry, u *undoPlan) error {
+	j := t.target()
 	ctx = context.WithoutCancel(ctx)
 	// An empty swap holds off the runs on a parent or a subfolder while we check again.
 	hold := head.next(publishing)
@@ -266,7 +276,7 @@ func (t *Table) carryOut(ctx context.Context, head *entry, u *undoPlan) error {
 	if !held.mine {
 		return j.raced()
 	}
-	err = othersIdle(ctx, t.store, overlapping(j.root, outputs))
+	err = othersIdle(ctx, t.store, overlapping(j.root, removals(u.restores)))
 	if err == nil {
 		_, err = t.checkUndo(ctx, u)
 	}

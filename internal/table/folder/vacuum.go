@@ -97,7 +97,8 @@ func (s *sweep) addTo(ctx context.Context, plan *table.VacuumPlan) error {
 	}
 	if head.Phase != idle {
 		plan.Notes = append(plan.Notes, fmt.Sprintf(
-			"%s was left alone, because a swap is open there; if no run is alive, compact --in-place finishes it", s.root))
+			"%s was left alone, because a swap is open there; if no run is alive, compact --in-place finishes it",
+			s.root))
 		return nil
 	}
 	due := s.dueSwaps(head, files)
