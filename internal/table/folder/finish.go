@@ -13,6 +13,7 @@ import (
 	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
+	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/ownership"
 )
 
@@ -40,7 +41,8 @@ func (t *Table) Finish(ctx context.Context, filtered bool) (notes []string, err 
 	}
 	var dead []string
 	err = t.store.List(ctx, store.Join(t.target().root, stageDir), store.ListOptions{Recursive: true}, func(file store.Entry) error {
-		if file.Modified.Before(cutoff) {
+		relative, _ := below(at(t.target().root, table.OwnFolder), file.Path)
+		if leftover.MatchString(relative) && file.Modified.Before(cutoff) {
 			dead = append(dead, file.Path)
 		}
 		return nil
