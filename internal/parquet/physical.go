@@ -7,3 +7,6 @@ func (b *Binding) StoresBytes(leaf int) bool {
 	s := &b.sources[leaf]
 	return !s.missing && (s.stored.physical == format.ByteArray || s.stored.physical == format.FixedLenByteArray)
 }
+
+// HasLogicalType reports whether the files annotate a leaf in the current way, and not just with a converted type.
+func (b *Binding) HasLogicalType(leaf int) bool { return b.sources[leaf].stored.hasLogicalType }

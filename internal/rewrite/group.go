@@ -34,9 +34,9 @@ type mergeGroup struct {
 	ancient bool
 
 	// These are set only in a folder.
-	footer       *hints.Footer
-	categories   *hints.Categories
-	byteDecimals leafSet
+	footer     *hints.Footer
+	categories *hints.Categories
+	forms      leafForms
 }
 
 // groupKey is what must be equal in all inputs of a group.
@@ -95,9 +95,13 @@ func (g *mergeGroup) joinFooter(other *mergeGroup, wholeTable bool) (err error) 
 	if err := g.categories.Conflict(other.categories, wholeTable); err != nil {
 		return err
 	}
+	forms, err := g.forms.merge(other.forms)
+	if err != nil {
+		return err
+	}
 	g.fields = fields
 	g.footer = footer
-	g.byteDecimals = g.byteDecimals.union(other.byteDecimals)
+	g.forms = forms
 	if g.kinds == nil {
 		g.kinds = map[fileKind]bool{}
 	}
@@ -128,10 +132,11 @@ func mergeSchemas(a, b []schema.Field) ([]schema.Field, error) {
 // shape makes a writer's files take the form that the group's readers need.
 func (g *mergeGroup) shape(spec *writerSpec) {
 	spec.annotateVariants = g.annotateVariants
-	spec.byteDecimals = g.byteDecimals
+	spec.forms = g.forms
 	spec.categories = g.categories
 	if g.footer != nil {
 		spec.createdBy = g.footer.CreatedBy()
+		spec.plainText = g.footer.NeedsPlainText()
 	}
 	spec.keyValues = func(firstRow, rows int64) map[string]string {
 		keyValues := hints.Calendar(g.datedBy)

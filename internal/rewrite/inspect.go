@@ -35,8 +35,8 @@ type traits struct {
 	own                      *parquet.Projection
 	int96, variant, temporal bool
 	// widensDates means that a date is read as a timestamp, which no calendar applies to.
-	widensDates  bool
-	byteDecimals leafSet
+	widensDates bool
+	forms       leafForms
 	// obstacle is why the files must be left as they are.
 	obstacle error
 }
@@ -81,7 +81,7 @@ func (n *inspector) newTraits(in *input) *traits {
 	own, err := t.own.Bind(in.data)
 	t.obstacle = parquet.Obstacle(err)
 	if err == nil {
-		t.byteDecimals = findByteDecimals(t.own, own)
+		t.forms = findForms(t.own, own)
 	}
 	return t
 }
@@ -122,7 +122,7 @@ func (n *inspector) describe(ctx context.Context, in *input) (*mergeGroup, *trai
 		return nil, nil, leftAlone{t.obstacle}
 	}
 	g := &mergeGroup{
-		fields: n.job.Layout.Fields, byteDecimals: t.byteDecimals, annotateVariants: t.variant,
+		fields: n.job.Layout.Fields, forms: t.forms, annotateVariants: t.variant,
 		dating: t.dating(in.data), datedBy: in.data.KeyValues,
 	}
 	g.key.shredding = in.binding.Shredding
@@ -188,7 +188,7 @@ func (n *inspector) admit(ctx context.Context, g *mergeGroup, in *input) error {
 
 // isLike reports whether a folder's file could join the group without changing it.
 func (g *mergeGroup) isLike(other *mergeGroup) bool {
-	return other.kind.footer == g.kind.footer && !g.footer.NumbersRows() && g.byteDecimals.covers(other.byteDecimals) &&
+	return other.kind.footer == g.kind.footer && !g.footer.NumbersRows() && g.forms.covers(other.forms) &&
 		g.categories.Covers(other.categories) && reflect.DeepEqual(other.fields, g.fields)
 }
 

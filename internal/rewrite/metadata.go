@@ -81,13 +81,7 @@ func (s *fileSchema) addField(field *schema.Field, path []string) (err error) {
 	return s.addGroup(repeated, parquet.Children(field), append(slices.Clip(path), repeated.Name))
 }
 
-func (s *fileSchema) physicalType(leaf int) format.Type { return s.elements[s.leaves[leaf]].Type.V }
-
-func (s *fileSchema) storeAsBytes(leaf, length int) {
-	e := &s.elements[s.leaves[leaf]]
-	e.Type.Set(format.FixedLenByteArray)
-	e.TypeLength.Set(int32(length))
-}
+func (s *fileSchema) leaf(i int) *format.SchemaElement { return &s.elements[s.leaves[i]] }
 
 // chunkSummary is all that the footer and the page indexes say of a chunk.
 type chunkSummary struct {

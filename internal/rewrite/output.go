@@ -57,7 +57,7 @@ func (o *outputFile) addRowGroup(columns []encodedChunk, rows int64) (pieces [][
 		if chunk.rows != rows {
 			return nil, fmt.Errorf("column %v of %s would hold %d rows instead of %d", o.leaves[i].Path, o.Path, chunk.rows, rows)
 		}
-		chunk.Type, chunk.PathInSchema, chunk.Codec = o.schema.physicalType(i), o.schema.paths[i], o.codec
+		chunk.Type, chunk.PathInSchema, chunk.Codec = o.schema.leaf(i).Type.V, o.schema.paths[i], o.codec
 		for _, p := range pages {
 			pieces = append(pieces, p.data, p.blocks)
 		}

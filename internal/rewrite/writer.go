@@ -51,9 +51,10 @@ type writerSpec struct {
 	// keyValues is asked for the footer's keys when a file ends.
 	keyValues func(firstRow, rows int64) map[string]string
 	createdBy string
-	// byteDecimals and categories keep the form of a folder's columns.
-	byteDecimals leafSet
-	categories   *hints.Categories
+	// These keep the form of a folder's columns.
+	forms      leafForms
+	plainText  bool
+	categories *hints.Categories
 	// flushed, if set, is told of each row group.
 	flushed func()
 }
@@ -68,16 +69,8 @@ func (e *Engine) newWriter(ctx context.Context, spec writerSpec) (*Writer, error
 	w.style = &pageStyle{codec: spec.codec, pageBytes: spec.pageBytes, pageRows: min(spec.pageBytes/4, 1<<16), patience: spec.patience, sealers: e.sealers}
 	w.crew = newCrew(len(w.leaves), spec.workers)
 	for i := range w.leaves {
-		leaf := &w.leaves[i]
-		c := newChunkWriter(leaf, w.style, e.dictionarySkips(leaf))
-		if list := spec.categories.Of(leaf.Path); list != nil {
-			c.keepCategories(list)
-		}
-		if spec.byteDecimals[leafKey(leaf.Path)] {
-			c.storeAsBytes()
-			fileSchema.storeAsBytes(i, c.decimal.to)
-		}
-		w.columns = append(w.columns, c)
+		w.columns = append(w.columns, newChunkWriter(&w.leaves[i], w.style, e.dictionarySkips(&w.leaves[i])))
+		w.keepForm(i)
 	}
 	return w, nil
 }

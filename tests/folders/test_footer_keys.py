@@ -42,7 +42,10 @@ def write_with_keys(path, table, keys, **options):
 
 
 def keys_of(path):
-    return {key.decode(): value.decode() for key, value in (pq.read_metadata(path).metadata or {}).items()}
+    return {
+        key.decode(): value.decode()
+        for key, value in (pq.read_metadata(path).metadata or {}).items()
+    }
 
 
 def test_an_unknown_key_must_be_equal_and_is_kept(root, compact):
@@ -66,7 +69,9 @@ def test_keys_about_one_write_keep_no_files_apart(root, compact):
 
 
 def test_files_of_different_writers_merge_where_no_hint_matters(root, compact):
-    duckdb.execute(f"copy (select 0::bigint id, 'a' as name, [1.5::double] l) to '{root}/0.parquet'")
+    duckdb.execute(
+        f"copy (select 0::bigint id, 'a' as name, [1.5::double] l) to '{root}/0.parquet'"
+    )
     pd.DataFrame({"id": [1], "name": ["b"], "l": [[2.5]]}).to_parquet(root / "1.parquet")
     zoned = pl.Series([0], dtype=pl.Datetime("us", "Asia/Tokyo"))
     pl.DataFrame({"id": [2], "name": ["c"], "at": zoned}).write_parquet(root / "2.parquet")
@@ -202,7 +207,9 @@ def test_unnamed_range_indexes_merge(root, compact):
 
 
 def test_pandas_columns_that_gain_nulls_stay_readable(root, compact):
-    pd.DataFrame({"id": [0], "count": [7], "ok": [True], "late": [None]}).to_parquet(root / "0.parquet")
+    pd.DataFrame({"id": [0], "count": [7], "ok": [True], "late": [None]}).to_parquet(
+        root / "0.parquet"
+    )
     pd.DataFrame({"id": [1], "late": pd.array([2**60 + 1], "Int64")}).to_parquet(root / "1.parquet")
 
     [output] = compact()
@@ -220,7 +227,9 @@ def test_geoparquet_boxes_and_types_are_united(root, compact):
     for n, kind, crs in files:
         column = {"encoding": "WKB", "geometry_types": [kind], "bbox": [n, -n, n, -n], "crs": crs}
         geo = {"version": "1.1.0", "primary_column": "g", "columns": {"g": column}}
-        table = pa.table({"g": [struct.pack("<BIdd", 1, 1, n, -n)]}, metadata={"geo": json.dumps(geo)})
+        table = pa.table(
+            {"g": [struct.pack("<BIdd", 1, 1, n, -n)]}, metadata={"geo": json.dumps(geo)}
+        )
         pq.write_table(table, root / f"{n:02}.parquet")
 
     apart, merged = sorted(compact(), key=lambda path: pq.read_metadata(path).num_rows)
@@ -243,6 +252,20 @@ def test_int96_of_each_hive_zone_stays_in_that_zone(root, compact):
     found = {keys_of(p)["writer.time.zone"]: pq.read_table(p)["id"].to_pylist() for p in outputs}
     assert found == {zones[0]: [0, 2], zones[1]: [1, 3]}
     assert all(pq.read_metadata(path).created_by.startswith("desilt ") for path in outputs)
+
+
+def test_times_with_only_the_older_annotation_gain_no_zone(root, compact):
+    for n in range(4):
+        wait = pd.to_timedelta([n], "s").as_unit("us")
+        if n % 2:
+            fastparquet.write(str(root / f"{n}.parquet"), pd.DataFrame({"wait": wait}))
+            fastparquet.update_file_custom_metadata(str(root / f"{n}.parquet"), {"pandas": None})
+        else:
+            duckdb.execute(f"copy (select timetz '00:00:0{n}+00' wait) to '{root}/{n}.parquet'")
+
+    types = [str(duckdb.sql(f"from '{path}'").types[0]) for path in compact()]
+
+    assert sorted(types) == ["TIME", "TIME WITH TIME ZONE"]
 
 
 def test_a_column_with_a_spark_default_is_not_filled_with_null(root, compact):

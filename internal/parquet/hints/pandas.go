@@ -248,3 +248,9 @@ func (h *pandasHint) encode(out Output) string {
 	}
 	return encodeJSON(encoded)
 }
+
+// NeedsPlainText reports whether text must be stored without a dictionary, as fastparquet stores it.
+// It gives text from a dictionary another dtype, and fails on a column that has both forms.
+func (f *Footer) NeedsPlainText() bool {
+	return f.outer.pandas != nil && objectAt(f.outer.pandas.rest, "creator")["library"] == "fastparquet"
+}

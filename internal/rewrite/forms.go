@@ -1,0 +1,86 @@
+package rewrite
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/schema"
+)
+
+// leafForm is how a folder stores a column, where readers care and the logical type does not say.
+type leafForm int
+
+const (
+	// decimalAsBytes is the only form of a short decimal that Hive 2 reads. All other readers take it too.
+	decimalAsBytes leafForm = iota + 1
+	// By the format, a time or timestamp is in UTC under either annotation.
+	// DuckDB and others give it a zone only under the current one.
+	olderAnnotation
+	currentAnnotation
+)
+
+// leafForms holds forms by leafKey. It is never changed once made.
+type leafForms map[string]leafForm
+
+func leafKey(path []string) string { return strings.Join(path, "\x00") }
+
+// findForms returns the forms in the files of a binding to their own schema.
+func findForms(own *parquet.Projection, binding *parquet.Binding) leafForms {
+	forms := leafForms{}
+	for i, leaf := range own.Leaves {
+		t, key := &leaf.Field.Type, leafKey(leaf.Path)
+		inUTC := (t.Kind == schema.Time || t.Kind == schema.Timestamp) && t.UTC && t.Unit != schema.Nanos
+		switch {
+		case t.Kind == schema.Decimal && t.Width() <= 8 && binding.StoresBytes(i):
+			forms[key] = decimalAsBytes
+		case inUTC && binding.HasLogicalType(i):
+			forms[key] = currentAnnotation
+		case inUTC:
+			forms[key] = olderAnnotation
+		}
+	}
+	return forms
+}
+
+func (f leafForms) covers(other leafForms) bool {
+	for key, form := range other {
+		if f[key] != form {
+			return false
+		}
+	}
+	return true
+}
+
+// merge returns the forms of both, or says why there are none.
+func (f leafForms) merge(other leafForms) (leafForms, error) {
+	if f.covers(other) {
+		return f, nil
+	}
+	for key, form := range other {
+		if f[key] != 0 && f[key] != form {
+			name := strings.ReplaceAll(key, "\x00", ".")
+			return nil, fmt.Errorf("readers give column %s a time zone in only one of them", name)
+		}
+	}
+	both := maps.Clone(other)
+	maps.Copy(both, f)
+	return both, nil
+}
+
+// keepForm makes the writer store a leaf as the folder's readers need it.
+func (w *Writer) keepForm(leaf int) {
+	c, element := w.columns[leaf], w.schema.leaf(leaf)
+	if list := w.spec.categories.Of(c.leaf.Path); list != nil {
+		c.keepCategories(list)
+	} else if w.spec.plainText && c.leaf.Field.Kind == schema.String {
+		c.coded.forbidden = true
+	}
+	switch w.spec.forms[leafKey(c.leaf.Path)] {
+	case decimalAsBytes:
+		c.storeAsBytes(element)
+	case olderAnnotation:
+		element.LogicalType.Value = nil
+	}
+}
