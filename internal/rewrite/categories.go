@@ -11,17 +11,19 @@ import (
 
 // readCategories collects what readers take for the categories of a file's columns:
 // whole dictionaries, and any values stored without one. It returns nil if there are no such columns.
-func readCategories(ctx context.Context, f *parquet.File, own *parquet.Projection, columns []hints.Categorical) (*hints.Categories, error) {
+func readCategories(
+	ctx context.Context, f *parquet.File, own *parquet.Projection, columns []hints.Categorical,
+) (*hints.Categories, error) {
 	if len(columns) == 0 {
 		return nil, nil
 	}
 	categories := new(hints.Categories)
-	for _, categorical := range columns {
-		leaf := slices.IndexFunc(own.Leaves, func(l parquet.Leaf) bool { return slices.Equal(l.Path, categorical.Path) })
+	for _, c := range columns {
+		leaf := slices.IndexFunc(own.Leaves, func(l parquet.Leaf) bool { return slices.Equal(l.Path, c.Path) })
 		if leaf < 0 {
 			continue
 		}
-		list := categories.Begin(categorical)
+		list := categories.Begin(c)
 		var lastDictionary uint64
 		err := eachVector(ctx, f, own, leaf, func(v *column.Vector) {
 			if v.Index != nil && v.Values.Stamp == lastDictionary {

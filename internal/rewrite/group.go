@@ -141,7 +141,8 @@ func (g *mergeGroup) shape(spec *writerSpec) {
 	spec.keyValues = func(firstRow, rows int64) map[string]string {
 		keyValues := hints.Calendar(g.datedBy)
 		if g.footer != nil {
-			maps.Copy(keyValues, g.footer.KeyValues(hints.Output{FirstRow: firstRow, Rows: rows, Categories: g.categories}))
+			out := hints.Output{FirstRow: firstRow, Rows: rows, Categories: g.categories}
+			maps.Copy(keyValues, g.footer.KeyValues(out))
 		}
 		return keyValues
 	}

@@ -96,7 +96,9 @@ func (n *inspector) footerOf(in *input) *footer {
 		schema *parquet.Binding
 		keys   hints.Digest
 	}
-	file := hints.File{Fields: in.binding.Fields, KeyValues: in.data.KeyValues, CreatedBy: in.data.CreatedBy, Rows: in.data.Rows}
+	file := hints.File{
+		Fields: in.binding.Fields, KeyValues: in.data.KeyValues, CreatedBy: in.data.CreatedBy, Rows: in.data.Rows,
+	}
 	return shared(&n.footers, spelling{in.binding, hints.Spelling(file)}, func() *footer {
 		if n.decoded.Add(1)%keptFooters == 0 {
 			n.footers.Clear()
@@ -148,7 +150,7 @@ func (n *inspector) describeFooter(ctx context.Context, g *mergeGroup, in *input
 	g.key.family = f.family
 	g.kind.footer = f.signature
 	if f.NumbersRows() && n.job.Order.Curve != "" {
-		return leftAlone{errors.New("its pandas index is stored only as a range, which cannot follow rows into another order")}
+		return leftAlone{errors.New("its pandas index is stored only as a range, so its rows must keep their order")}
 	}
 	if g.categories, err = readCategories(ctx, in.data, t.own, f.categoricals); err != nil {
 		return err
@@ -203,7 +205,7 @@ func (n *inspector) examine(ctx context.Context, in *input) (*mergeGroup, error)
 		return nil, err
 	}
 	if alone.ancient && t.widensDates && alone.dating.legacy() {
-		return nil, leftAlone{errors.New("it holds dates in Spark's legacy calendar, in a column that is now a timestamp")}
+		return nil, leftAlone{errors.New("it has dates in Spark's legacy calendar in what is now a timestamp column")}
 	}
 	return alone, nil
 }

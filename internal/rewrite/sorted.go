@@ -33,7 +33,7 @@ type sortJob struct {
 func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inputs []table.File) (err error) {
 	leaves := src.projection.Leaves
 	s := &sortJob{run: r, writer: w, src: src, team: newCrew(len(leaves), r.cores)}
-	if s.keys, err = findKeys(r.job.Order, w.spec.fields, leaves); err != nil {
+	if s.keys, err = findKeys(r.orderFor(w.spec.fields), w.spec.fields, leaves); err != nil {
 		return err
 	}
 	if s.curved() && len(s.keys) > sorting.MaxCurveKeys {
@@ -55,6 +55,18 @@ func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inpu
 		w.cutter = &cellCutter{curve: curve, rows: sorted.rows, inputBytes: src.bytesInAll}
 	}
 	return w.drain(sorted)
+}
+
+// orderFor leaves out the keys that some of a folder's files lack, since they are null in all their rows.
+func (r *run) orderFor(fields []schema.Field) table.Order {
+	order := r.job.Order
+	if len(r.job.Layout.Fields) == 0 {
+		order.Keys = slices.DeleteFunc(slices.Clone(order.Keys), func(key table.SortKey) bool {
+			field := schema.Find(fields, key.Path)
+			return field == nil || field.Kind == schema.Null
+		})
+	}
+	return order
 }
 
 // findKeys resolves an order's columns. A struct stands for its fields, in order.

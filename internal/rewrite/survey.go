@@ -61,7 +61,8 @@ func (s *grouping) add(alone *mergeGroup) {
 			return
 		}
 		if note == "" {
-			note = fmt.Sprintf("%s and files like it are kept apart from %s: %v", alone.inputs[0].Path, g.inputs[0].Path, reason)
+			path, other := alone.inputs[0].Path, g.inputs[0].Path
+			note = fmt.Sprintf("%s and files like it are kept apart from %s: %v", path, other, reason)
 		}
 	}
 	if note != "" {

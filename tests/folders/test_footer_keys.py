@@ -99,6 +99,19 @@ def test_files_with_no_column_in_common_stay_apart(root, compact):
     assert sorted(pq.read_schema(path).names for path in compact()) == [["a"], ["b"]]
 
 
+@pytest.mark.parametrize("order", [["--sort", "n"], ["--zorder", "n, id"]], ids=["sort", "zorder"])
+def test_an_order_may_name_a_column_that_older_files_lack(root, compact, order):
+    for n in range(2):
+        pq.write_table(pa.table({"id": [n]}, metadata={"era": "old"}), root / f"a{n}.parquet")
+    for n, columns in enumerate([{"id": [2]}, {"id": [3, 4], "n": [9, 8]}]):
+        pq.write_table(pa.table(columns), root / f"b{n}.parquet")
+
+    found = sorted(pq.read_table(path)["id"].to_pylist() for path in compact(*order))
+
+    assert list(map(sorted, found)) == [[0, 1], [2, 3, 4]]
+    assert order[0] != "--sort" or found[1] == [2, 4, 3]
+
+
 def test_files_without_rows_leave_their_schema(root, compact):
     empty = pa.table({"id": pa.array([], pa.duration("s"))})
     for n in range(3):

@@ -108,12 +108,12 @@ func mergeArrowFields(name string, a, b *arrowField, column *schema.Field) (fiel
 	field.nullable = !column.Required
 	if b == nil || b.id == arrowNull {
 		if hasFixedList(a) {
-			return field, fmt.Errorf("column %s would gain null fixed-size lists, which not every Arrow reader can read", name)
+			return field, fmt.Errorf("column %s would gain null fixed-size lists, which some readers reject", name)
 		}
 		return field, nil
 	}
 	if !a.readsAs(b.arrowType) || a.isDictionary() != b.isDictionary() || a.ordered != b.ordered {
-		return field, fmt.Errorf("Arrow's readers take column %s as both %s and %s", name, a.describe(), b.describe())
+		return field, fmt.Errorf("column %s is both %s and %s to Arrow", name, a.describe(), b.describe())
 	}
 	if key, found := firstDifference(withoutFieldID(a.metadata), withoutFieldID(b.metadata)); found {
 		return field, fmt.Errorf("the Arrow metadata of column %s differs in %q", name, key)

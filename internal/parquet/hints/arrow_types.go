@@ -97,13 +97,14 @@ func impliedFields(fields []schema.Field) (implied []arrowField, err error) {
 		stored := &fields[i]
 		field := arrowField{name: stored.Name, nullable: !stored.Required, arrowType: impliedType(&stored.Type)}
 		if field.id == 0 {
-			return nil, fmt.Errorf("only one has an Arrow schema, and readers differ on column %s without one", stored.Name)
+			return nil, fmt.Errorf("only one has an Arrow schema, which column %s would need", stored.Name)
 		}
 		if field.children, err = impliedFields(stored.Fields); err != nil {
 			return nil, err
 		}
 		if field.id == arrowMap {
-			field.children = []arrowField{{name: "entries", arrowType: arrowType{id: arrowStruct}, children: field.children}}
+			entries := arrowField{name: "entries", arrowType: arrowType{id: arrowStruct}, children: field.children}
+			field.children = []arrowField{entries}
 		}
 		implied = append(implied, field)
 	}

@@ -13,8 +13,10 @@ import (
 // MaxCategoryBytes bounds the categories of one column, since every row group repeats them.
 const MaxCategoryBytes = 1 << 20
 
-// polarsEnumKeys hold the order of an Enum, which therefore does not depend on the dictionary.
-var polarsEnumKeys = []string{"_PL_ENUM_VALUES", "_PL_ENUM_VALUES2"}
+// isPolarsEnum reports whether the metadata holds the order, which then does not depend on the dictionary.
+func (f *arrowField) isPolarsEnum() bool {
+	return f.metadata["_PL_ENUM_VALUES"] != "" || f.metadata["_PL_ENUM_VALUES2"] != ""
+}
 
 // Categorical is a column whose readers take its categories, and their order, from its dictionary pages.
 type Categorical struct {
@@ -50,8 +52,7 @@ func (f *Footer) Categoricals() (columns []Categorical) {
 			if field.isDictionary() {
 				// Arrow stores the categories of other types in order of appearance.
 				isText := stored.Kind == schema.String || stored.Kind == schema.Binary
-				isEnum := slices.ContainsFunc(polarsEnumKeys, func(key string) bool { return field.metadata[key] != "" })
-				column.ordered = field.ordered && isText && !isEnum
+				column.ordered = field.ordered && isText && !field.isPolarsEnum()
 				column.capacity = capacity(field.codes)
 			}
 			hasDictionary := !stored.Nested() && stored.Kind != schema.Boolean && stored.Kind != schema.Null

@@ -119,7 +119,7 @@ func mergeKeys(a, b keySet, aFields, bFields []schema.Field) (set keySet, err er
 		return set, fmt.Errorf("their footers differ in the key %q", key)
 	}
 	if a.fixesSchema && fmt.Sprint(aFields) != fmt.Sprint(bFields) {
-		return set, errors.New("their columns differ, and their footers list the columns in a form that cannot be merged")
+		return set, errors.New("their columns differ, and their footers list them in a form that cannot be merged")
 	}
 	set = keySet{equal: a.equal, fixesSchema: a.fixesSchema}
 	if set.pandas, err = mergePandas(a.pandas, b.pandas, aFields, bFields); err != nil {

@@ -10,16 +10,18 @@ import (
 
 var (
 	text    = schema.Type{Kind: schema.String}
+	entry   = []schema.Field{{Name: "key", Type: text}, {Name: "value", Type: text}}
 	columns = []schema.Field{
 		{Name: "city", Type: text},
-		{Name: "at", Type: schema.Type{Kind: schema.Timestamp, Unit: schema.Nanos, UTC: true, Annotation: schema.Int96}},
-		{Name: "tags", Type: schema.Type{Kind: schema.Map, Fields: []schema.Field{{Name: "key", Type: text}, {Name: "value", Type: text}}}},
+		{Name: "at", Type: schema.Type{Kind: schema.Timestamp, Unit: schema.Nanos, Annotation: schema.Int96}},
+		{Name: "tags", Type: schema.Type{Kind: schema.Map, Fields: entry}},
 	}
 )
 
 const (
 	pandasText = `{"index_columns":[{"kind":"range","name":"n","start":0,"stop":3,"step":1}],"columns":[
-		{"name":"city","pandas_type":"categorical","numpy_type":"int8","metadata":{"num_categories":2,"ordered":true}}]}`
+		{"name":"city","pandas_type":"categorical","numpy_type":"int8",
+		"metadata":{"num_categories":2,"ordered":true}}]}`
 	sparkText = `{"type":"struct","fields":[{"name":"city","type":"string"},{"name":"at","type":"timestamp"},
 		{"name":"tags","type":{"type":"map","keyType":"string","valueType":"string"}}]}`
 	geoText = `{"columns":{"city":{"bbox":[0,0,1,1],"geometry_types":["Point"]}}}`

@@ -53,10 +53,10 @@ func mergeHiveClocks(a, b hiveClock) (hiveClock, error) {
 		return a, nil
 	}
 	if key, found := firstDifference(a.keys, b.keys); found {
-		return a, fmt.Errorf("Hive reads their dates and timestamps differently: %s is %q and %q", key, a.keys[key], b.keys[key])
+		return a, fmt.Errorf("they differ in how Hive reads times: %s is %q and %q", key, a.keys[key], b.keys[key])
 	}
 	if a.int96 && b.int96 && a.byJava != b.byJava {
-		return a, errors.New("Hive shifts INT96 timestamps by its time zone only in those that parquet-mr wrote")
+		return a, errors.New("parquet-mr wrote only one, so Hive shifts only its INT96 timestamps by a time zone")
 	}
 	return hiveClock{keys: a.keys, int96: a.int96 || b.int96, byJava: a.byJava || b.byJava}, nil
 }

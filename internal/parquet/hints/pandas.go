@@ -101,7 +101,8 @@ func joinRanges(a, b *rangeIndex) (*rangeIndex, error) {
 		return nil, nil
 	}
 	if a == nil || b == nil || !reflect.DeepEqual(a.Name, b.Name) || a.Step != b.Step || a.Stop != b.Start {
-		return nil, fmt.Errorf("the pandas index %v is stored only as a range, and one does not continue the other", cmp.Or(a, b).Name)
+		name := cmp.Or(a, b).Name
+		return nil, fmt.Errorf("the pandas index %v is stored only as a range, and the ranges do not join up", name)
 	}
 	joined := *a
 	joined.Stop = b.Stop
@@ -112,7 +113,8 @@ func joinRanges(a, b *rangeIndex) (*rangeIndex, error) {
 func (h *pandasHint) frame() object {
 	frame := without(h.rest, "creator", "pandas_version")
 	labels, _ := objectsIn(frame["column_indexes"])
-	if len(labels) == 1 && labels[0]["name"] == nil && slices.Contains([]string{"object", "str"}, textAt(labels[0], "numpy_type")) {
+	unnamed := len(labels) == 1 && labels[0]["name"] == nil
+	if unnamed && (labels[0]["numpy_type"] == "object" || labels[0]["numpy_type"] == "str") {
 		delete(frame, "column_indexes")
 	}
 	for key, value := range frame {

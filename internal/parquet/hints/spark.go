@@ -86,7 +86,8 @@ func isPlainSparkType(sparkType any) bool {
 		})
 	}
 	parts := sparkParts[textAt(nested, "type")]
-	return parts != nil && !slices.ContainsFunc(parts, func(p sparkPart) bool { return !isPlainSparkType(nested[p.name]) })
+	special := func(part sparkPart) bool { return !isPlainSparkType(nested[part.name]) }
+	return parts != nil && !slices.ContainsFunc(parts, special)
 }
 
 func mergeSparkStructs(a, b object) (object, error) {
@@ -100,7 +101,7 @@ func mergeSparkStructs(a, b object) (object, error) {
 		switch {
 		case inA[name] == nil || inB[name] == nil:
 			if objectAt(member, "metadata")["EXISTS_DEFAULT"] != nil {
-				return nil, fmt.Errorf("Spark fills in a default for column %s, which only one of them has", name)
+				return nil, fmt.Errorf("only one has column %s, for which Spark fills in a default", name)
 			}
 			member = with(member, "nullable", true)
 		case i >= len(aMembers):
@@ -128,7 +129,7 @@ func mergeSparkMembers(a, b object) (object, error) {
 	name := textAt(a, "name")
 	// A comment changes no value, so the first one stands, as it does when Spark merges schemas.
 	if !reflect.DeepEqual(without(objectAt(a, "metadata"), "comment"), without(objectAt(b, "metadata"), "comment")) {
-		return nil, fmt.Errorf("Spark's metadata for column %s differs", name)
+		return nil, fmt.Errorf("the Spark metadata of column %s differs", name)
 	}
 	sparkType, err := mergeSparkTypes(name, a["type"], b["type"])
 	member := with(a, "type", sparkType)
@@ -144,7 +145,7 @@ func mergeSparkTypes(column string, a, b any) (any, error) {
 	second, _ := b.(object)
 	kind := textAt(first, "type")
 	if kind != textAt(second, "type") || kind != "struct" && sparkParts[kind] == nil {
-		return nil, fmt.Errorf("Spark reads column %s as both %s and %s", column, encodeJSON(a), encodeJSON(b))
+		return nil, fmt.Errorf("column %s is both %s and %s to Spark", column, encodeJSON(a), encodeJSON(b))
 	}
 	if kind == "struct" {
 		return mergeSparkStructs(first, second)
