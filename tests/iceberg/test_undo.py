@@ -28,18 +28,19 @@ def test_deletes_and_lineage_return_and_outlive_the_compactions_snapshot(run, la
     query = "select *, _row_id, _last_updated_sequence_number from $t"
     query = query if version == 3 else "select * from $t"
     start = table.load().current_snapshot().snapshot_id
-    run("compact", table.name)
+    files = len(table.files())
+    run("compact", table.name, "--full")
     insert(table, 20, 21)
     before = table.rows(query)
 
-    assert run("undo", table.name)["files_restored"] == 4
+    assert run("undo", table.name)["files_restored"] == files
 
-    assert table.rows(query) == before and len(table.files()) == 5
+    assert table.rows(query) == before and len(table.files()) == files + 1
     ids = sorted(table.load().scan().to_arrow()["id"].to_pylist())
     assert ids == sorted({*range(21)} - {1, 2, 12})
     appended = lake.spark.read.option("start-snapshot-id", start).table(table.name)
     assert [row.id for row in appended.collect()] == [20]
-    # Flink and Trino expire through this call, which deletes what the expired snapshots removed.
+    # Unlike Spark's procedure, this call deletes whatever the expired snapshots removed.
     table.java().expireSnapshots().expireOlderThan(2**62).commit()
     assert table.rows(query) == before
     table.sql("delete from $t where id = 4")

@@ -312,7 +312,8 @@ func (r *reversal) checkNewColumns(ctx context.Context, s *snapshot, files *undo
 		}
 		for column := range storedPaths(fields) {
 			if added[column] {
-				return r.refuse("the column %s has been added since, and the old file %s has values for it", column, name)
+				return r.refuse("the column %s has been added since, and the old file %s has values for it",
+					column, name)
 			}
 		}
 		return nil

@@ -104,7 +104,10 @@ func (r *reversal) writePositions(
 		for _, position := range batch[:n] {
 			positions.Data = binary.LittleEndian.AppendUint64(positions.Data, position)
 		}
-		columns := []*column.Vector{{Entries: n, Values: target, Index: make([]int32, n)}, {Entries: n, Values: positions}}
+		columns := []*column.Vector{
+			{Entries: n, Values: target, Index: make([]int32, n)},
+			{Entries: n, Values: positions},
+		}
 		if err := w.Write(columns, n); err != nil {
 			return err
 		}

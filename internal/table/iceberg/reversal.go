@@ -183,6 +183,10 @@ func (r *reversal) follow(ctx context.Context, s *snapshot, compaction *metadata
 		})
 	}
 	for _, e := range step.added {
+		// Equality deletes in another partition would reach the output, but not the inputs.
+		if _, same := oldest[e.Partition.Key]; !same {
+			return r.refuse("it moved rows to another partition, in %s", e.Path)
+		}
 		r.outputs[undo.OriginalName(e.Path)] = e
 	}
 	return nil
