@@ -1,11 +1,12 @@
 """Every writer against every reader, around plain and sorted compaction of a folder.
 
-Set DESILT_MATRIX_SEEDS to a number of seeds for the long form, in which Spark also tries every filter.
+DESILT_MATRIX_SEEDS=N runs the long form: N seeds, and every filter in Spark and Hive too.
 """
 
 import os
 
 import pytest
+from polars.exceptions import PanicException
 from support.folder_readers import FILTERS, READERS
 from support.folder_writers import FILES, WRITERS, ZONE, Part
 from support.folders import data_files
@@ -32,7 +33,7 @@ def readings(root, spark):
         for where in [FILTERS[0], FILTERS[-1]] if slow else FILTERS:
             try:
                 seen[reader, where] = read(root, where, spark)
-            except Exception as problem:
+            except (Exception, PanicException) as problem:
                 print(reader, where, "cannot read the inputs:", str(problem)[:300])
     return seen
 
@@ -48,9 +49,10 @@ def test_each_reader_sees_the_same(desilt, zoned_spark, tmp_path, writer, types,
     for part in parts:
         write(part, root / f"{part.number}.parquet", types == "own", zoned_spark)
     before = readings(root, zoned_spark)
-    print("READ", sorted({reader for reader, where in before if not where}))
-    for reader in [writer] if types == "own" else set(READERS) - {"hive"} | {writer}:
+    # Hive 2 reads neither INT64 timestamps nor decimals stored as integers.
+    for reader in {writer} if types == "own" else set(READERS) - {"hive"} | {writer}:
         assert {key[0] for key in before[reader, None]} == {n for part in parts for n in part.ids}
+        assert 0 < len(before[reader, FILTERS[-1]]) <= len(before[reader, None])
 
     for name, order in [("plain", []), ("sorted", ["--sort", "name DESC, id"])]:
         result = desilt("compact", root, "--out", tmp_path / name, *order, env={"TZ": ZONE})

@@ -1,6 +1,6 @@
 """Seven readers of a plain folder.
 
-Each takes a folder and a filter, and returns what it sees as {(id, column): (type, value)}, without nulls.
+Each takes a folder and a filter, and returns {(id, column): (type, value)}, without nulls.
 Those that take a folder's schema from its first file read file by file, which shows more.
 """
 
@@ -18,7 +18,7 @@ from support.folder_writers import HIVE_COMMON, HIVE_OWN, ZONE
 from support.folders import data_files
 from support.hive_files import HiveFiles
 
-FILTERS = [None, ("id", ">", 17), ("name", "=", "Bo"), ("amount", "<", Decimal("-0.01"))]
+FILTERS = [None, ("id", ">", 17), ("name", "=", "Bo"), ("amount", "<", 0)]
 OPERATORS = {">": operator.gt, "=": operator.eq, "<": operator.lt}
 
 
@@ -54,7 +54,14 @@ def as_sql(where):
     if where is None:
         return "true"
     name, sign, value = where
-    return f"{name} {sign} {value!r}" if isinstance(value, str) else f"{name} {sign} {value}"
+    return f"{name} {sign} {value!r}"
+
+
+def as_arrow(where):
+    """Arrow compares a decimal column only with a decimal."""
+    if where and where[0] == "amount":
+        where = (*where[:2], Decimal(where[2]))
+    return where and [where]
 
 
 def read_spark(root, where, spark):
@@ -65,7 +72,7 @@ def read_spark(root, where, spark):
 
 
 def read_hive(root, where, spark):
-    """Hive takes its types from the table, so there is one reading for each column list."""
+    """Hive filters rows after it has read them, so a filter only chooses the columns here."""
     hive = HiveFiles(spark)
     columns = HIVE_COMMON | HIVE_OWN | {"added_0": "double", "added_1": "double"}
     if where is not None:
@@ -83,7 +90,7 @@ def read_duckdb(root, where, spark):
 
 
 def arrow_type(kind):
-    """Leaves out what merging may rightly change: a struct's list of fields, and an element's name."""
+    """Leaves out what merging may rightly change: a struct's fields, and an element's name."""
     if pa.types.is_struct(kind):
         return "struct"
     if pa.types.is_list(kind):
@@ -93,7 +100,7 @@ def arrow_type(kind):
 
 @file_by_file
 def read_pyarrow(path, where):
-    table = pq.read_table(path, filters=where and [where])
+    table = pq.read_table(path, filters=as_arrow(where))
     return cells(table.to_pylist(), {field.name: arrow_type(field.type) for field in table.schema})
 
 
@@ -104,7 +111,8 @@ def read_polars(path, where):
         frame = frame.filter(OPERATORS[where[1]](pl.col(where[0]), where[2]))
     frame = frame.collect()
     types = {
-        name: "struct" if "Struct" in str(kind) else str(kind) for name, kind in frame.schema.items()
+        name: "struct" if "Struct" in str(kind) else str(kind)
+        for name, kind in frame.schema.items()
     }
     return cells(frame.to_dicts(), types)
 
@@ -129,15 +137,17 @@ def frame_cells(frame):
 
 @file_by_file
 def read_pandas(path, where):
-    return frame_cells(pd.read_parquet(path, filters=where and [where]))
+    return frame_cells(pd.read_parquet(path, filters=as_arrow(where)))
 
 
 @file_by_file
 def read_fastparquet(path, where):
-    if where and isinstance(where[2], Decimal):
-        where = (*where[:2], float(where[2]))
     with open(path, "rb") as file:
-        frame = fastparquet.ParquetFile(file).to_pandas(filters=[where] if where else None)
+        parquet = fastparquet.ParquetFile(file)
+        frame = parquet.to_pandas(filters=[where] if where else None)
+    # Its dtype for the text of other writers depends on whether a page uses a dictionary.
+    if "fastparquet" not in str(parquet.pandas_metadata.get("creator")):
+        frame = frame.astype({name: object for name in frame if frame[name].dtype == "str"})
     # Its filters only skip row groups.
     return frame_cells(frame[OPERATORS[where[1]](frame[where[0]], where[2])] if where else frame)
 

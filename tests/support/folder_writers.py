@@ -6,6 +6,7 @@ In its own one, they are those that only its footer explains.
 
 import datetime as dt
 import random
+import shutil
 import uuid
 from decimal import Decimal
 
@@ -56,7 +57,7 @@ class Part:
         )
 
     def frame(self):
-        return self.arrow().drop_columns("amount").to_pandas()
+        return self.arrow().to_pandas().astype({"amount": float})
 
     def cities(self):
         """Returns values of many categories, most of them new and unused."""
@@ -68,13 +69,17 @@ def write_pyarrow(part, path, own, spark):
     if own:
         columns = {
             "wait": pa.array(part.numbers(0, 99), pa.duration("s")),
-            "local": pa.array(part.times, pa.timestamp("us", ["Asia/Tokyo", ZONE][part.number // 2])),
+            "local": pa.array(
+                part.times, pa.timestamp("us", ["Asia/Tokyo", ZONE][part.number // 2])
+            ),
             "vector": pa.array([[n, 0.5] for n in part.ids], pa.list_(pa.float32(), 2)),
             "tags": pa.array([[name] for name in part.pick(GRADES)]).cast(
                 pa.list_(pa.dictionary(pa.int8(), pa.string()))
             ),
             "point": [{"x": n, f"y{part.number % 2}": 0.5} for n in part.ids],
-            "counts": pa.array([{"k": n} for n in part.ids], pa.map_(pa.string(), pa.duration("ms"))),
+            "counts": pa.array(
+                [{"k": n} for n in part.ids], pa.map_(pa.string(), pa.duration("ms"))
+            ),
         }
         for name, values in columns.items():
             table = table.append_column(name, [values])
@@ -90,7 +95,7 @@ def with_pandas_types(part):
     frame["count"] = pd.array(part.pick([1, 2**60 + 1, None]), "Int64")
     frame["local"] = frame["seen"].dt.tz_localize("UTC").dt.tz_convert(ZONE)
     frame["wait"] = pd.to_timedelta(part.numbers(0, 99), "s").as_unit("us")
-    frame.index = pd.Index([f"key {n}" for n in part.ids], name="key")
+    frame.index = pd.Index([n + 0.5 for n in part.ids], name="key")
     frame.attrs = {"unit": "EUR"}
     return frame
 
@@ -121,7 +126,8 @@ def write_polars(part, path, own, spark):
 
 
 def write_duckdb(part, path, own, spark):
-    more = f""", to_days(id::int) as wait, '{uuid.UUID(int=part.random.getrandbits(128))}'::uuid as token,
+    token = uuid.UUID(int=part.random.getrandbits(128))
+    more = f""", to_days(id::int) as wait, '{token}'::uuid as token,
         seen::timestamptz as instant, seen::time as clock, id::utinyint as tiny,
         ('POINT(' || id || ' 1)')::geometry as place, map {{'k': [id]}} as nested"""
     with duckdb.connect(config={"threads": 1}) as db:
@@ -131,7 +137,9 @@ def write_duckdb(part, path, own, spark):
 
 
 def write_spark(part, path, own, spark):
-    frame = spark.createDataFrame(part.arrow()).withColumn("note", spark_comment(part))
+    table = part.arrow()
+    table = table.set_column(3, "seen", table["seen"].cast(pa.timestamp("us", "UTC")))
+    frame = spark.createDataFrame(table).withMetadata("name", {"comment": f"draft {part.number}"})
     if own:
         frame = frame.selectExpr(
             "*",
@@ -139,22 +147,14 @@ def write_spark(part, path, own, spark):
             "make_ym_interval(1, cast(id as int)) as age",
             "collate(name, 'UTF8_LCASE') as folded",
             "cast(seen as timestamp_ntz) as wall",
-            f"array(named_struct('x', id, 'y{part.number % 2}', make_ym_interval(2))) as points",
+            f"array(named_struct('x', make_ym_interval(2), 'y{part.number % 2}', 0.5d)) as points",
         )
     spark.conf.set("spark.sql.parquet.writeLegacyFormat", not own and part.number % 2 == 1)
     staging = path.with_suffix(".staging")
     frame.coalesce(1).write.parquet(str(staging))
     spark.conf.unset("spark.sql.parquet.writeLegacyFormat")
     next(staging.glob("*.parquet")).rename(path)
-    for rest in staging.iterdir():
-        rest.unlink()
-    staging.rmdir()
-
-
-def spark_comment(part):
-    from pyspark.sql.functions import lit
-
-    return lit("text").alias("note", metadata={"comment": f"draft {part.number}"})
+    shutil.rmtree(staging)
 
 
 HIVE_COMMON = {"id": "bigint", "name": "string", "amount": "decimal(10,2)", "seen": "timestamp"}

@@ -1,4 +1,4 @@
-"""Hive's own Parquet writer and reader, called inside Spark's JVM, so that no metastore has to start."""
+"""Hive's own Parquet writer and reader, called in Spark's JVM so that no metastore starts."""
 
 import json
 
@@ -13,7 +13,7 @@ class HiveFiles:
         self.parquet = self.hadoop.hive.ql.io.parquet
 
     def _settings(self, columns):
-        job, table = self.hadoop.mapred.JobConf(), self.jvm.java.util.Properties()
+        job, table = self.hadoop.mapred.JobConf(False), self.jvm.java.util.Properties()
         settings = {"columns": ",".join(columns), "columns.types": ":".join(columns.values())}
         for key, value in settings.items():
             job.set(key, value)
