@@ -30,7 +30,7 @@ func (s *snapshot) permitOwner(ctx context.Context, operation table.Operation) e
 		claim.Pointer = &ownership.Pointer{File: s.state.File, Homes: s.metadataHomes(), Ahead: s.versionsAhead}
 	}
 	if err := s.owner.judge.Permit(ctx, claim, operation); err != nil {
-		return fmt.Errorf("cannot %s %s: %w", operation, s.owner.name, err)
+		return fmt.Errorf("%s cannot be changed: %w", s.owner.name, err)
 	}
 	return nil
 }
