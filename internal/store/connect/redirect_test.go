@@ -27,8 +27,8 @@ func TestARedirectedWriteIsNeverTakenForDone(t *testing.T) {
 		}))
 		defer server.Close()
 		settings := map[string]string{
-			"s3.endpoint": server.URL, "s3.access-key-id": "test", "s3.secret-access-key": "test", "s3.region": "us-east-1",
-			"gcs.endpoint": server.URL, "gcs.no-auth": "true",
+			"s3.endpoint": server.URL, "s3.access-key-id": "test", "s3.secret-access-key": "test",
+			"s3.region": "us-east-1", "gcs.endpoint": server.URL, "gcs.no-auth": "true",
 			"adls.connection-string": "AccountName=test;AccountKey=dGVzdA==;BlobEndpoint=" + server.URL + "/test",
 		}
 		for _, path := range []string{"s3://bucket/a", "gs://bucket/a", "az://bucket/a"} {

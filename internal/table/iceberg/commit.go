@@ -189,7 +189,7 @@ func (c *committer[R]) settle(s *snapshot) error {
 		case s.UUID != sent.base.UUID && sent.base.UUID != "":
 		case !s.Follows(parent):
 			return errors.New("the snapshots that would tell have expired")
-		// What the catalog accepted is never taken for failed, since a writer that expires it may cut the lineage too.
+		// An accepted attempt is never taken for failed: a writer that expires it may cut the lineage too.
 		case sent.accepted(), s.Head() == parent && errors.Is(sent.err, catalog.ErrUncertain):
 			still = append(still, sent)
 		}

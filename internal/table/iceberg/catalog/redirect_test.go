@@ -35,7 +35,8 @@ func TestARedirectNeverTurnsACommitIntoARead(t *testing.T) {
 			t.Errorf("%d: committed is %v, with %v", status, committed.Load(), err)
 		}
 		// 303 says that the request was carried out, for all that we can tell.
-		if !follows && (!strings.Contains(fmt.Sprint(err), behind.URL) || errors.Is(err, ErrUncertain) != (status == 303)) {
+		namesTarget := strings.Contains(fmt.Sprint(err), behind.URL)
+		if !follows && (!namesTarget || errors.Is(err, ErrUncertain) != (status == 303)) {
 			t.Errorf("%d: got %v", status, err)
 		}
 	}
