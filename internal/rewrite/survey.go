@@ -23,6 +23,16 @@ type grouping struct {
 
 // survey sorts a job's inputs into groups, and explains what it leaves alone or keeps apart.
 func (e *Engine) survey(ctx context.Context, job *Job) (groups []*mergeGroup, notes []string, err error) {
+	groups, notes, err = e.sortIntoGroups(ctx, job, job.WholeTable)
+	// Categorical codes may widen only if no other file remains, and each note stands for one that does.
+	hasCategories := slices.ContainsFunc(groups, func(g *mergeGroup) bool { return g.categories != nil })
+	if err == nil && job.WholeTable && len(notes) > 0 && hasCategories {
+		return e.sortIntoGroups(ctx, job, false)
+	}
+	return groups, notes, err
+}
+
+func (e *Engine) sortIntoGroups(ctx context.Context, job *Job, wholeTable bool) ([]*mergeGroup, []string, error) {
 	n := &inspector{job: job, projection: e.projection(job.Layout)}
 	var findings sync.Map
 	l := e.startLoader(ctx, job.Inputs, opening{prepare: func(ctx context.Context, in *input) error {
@@ -35,7 +45,7 @@ func (e *Engine) survey(ctx context.Context, job *Job) (groups []*mergeGroup, no
 		return err
 	}})
 	defer l.stop()
-	s := &grouping{wholeTable: job.WholeTable, byKey: map[groupKey][]*mergeGroup{}, byKind: map[fileKind]*mergeGroup{}}
+	s := &grouping{wholeTable: wholeTable, byKey: map[groupKey][]*mergeGroup{}, byKind: map[fileKind]*mergeGroup{}}
 	for {
 		in, err := l.next(ctx)
 		if in == nil {

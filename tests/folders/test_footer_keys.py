@@ -161,6 +161,18 @@ def test_codes_do_not_widen_beside_a_partition_whose_codes_stay_narrow(root, com
     assert bag(after) == bag(before)
 
 
+def test_codes_do_not_widen_beside_a_file_that_stays_apart(root, compact):
+    for n in range(3):
+        frame = cities(100 * n, 100)
+        frame.attrs = {"draft": n == 0}
+        frame.to_parquet(root / f"{n}.parquet")
+
+    outputs = compact()
+
+    assert {pq.read_schema(path).field("city").type.index_type for path in outputs} == {pa.int8()}
+    assert pq.read_table(root.parent / "out").num_rows == 300
+
+
 def test_categories_too_long_for_each_row_group_keep_their_values(root, compact):
     for n in range(3):
         frame = cities(3000 * n, 3000)
