@@ -35,7 +35,8 @@ var (
 
 // places says where the table's writers put their files, and how they name them.
 func (s *snapshot) places() []table.Place {
-	var specs [][]string
+	// Deletion vectors lie outside the partitions' folders, as the files of an unpartitioned table do.
+	specs := [][]string{nil}
 	for _, spec := range s.Specs {
 		var names []string
 		for _, field := range spec.Fields {
@@ -75,7 +76,7 @@ func (s *snapshot) hashed(isPartition func([]string) bool) func([]string) bool {
 			end := hashLength + len(tableNames)
 			isHash := isHashPath(strings.Join(folders[:hashLength], "/"))
 			isOurs := slices.Equal(folders[hashLength:end], tableNames)
-			if isHash && isOurs && (end == len(folders) || isPartition(folders[end:])) {
+			if isHash && isOurs && isPartition(folders[end:]) {
 				return true
 			}
 		}
