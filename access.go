@@ -3,7 +3,7 @@ package desilt
 import (
 	"context"
 
-	"github.com/desilt/desilt/internal/config"
+	"github.com/desilt/desilt/internal/base/config"
 	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"

@@ -10,15 +10,15 @@ import (
 
 	"github.com/desilt/desilt/internal/auto"
 	"github.com/desilt/desilt/internal/auto/monitor"
+	"github.com/desilt/desilt/internal/base/config"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/compact"
-	"github.com/desilt/desilt/internal/config"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/survey"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/sweep"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // The parts of Auto's options and result.

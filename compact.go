@@ -6,15 +6,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/codec"
 	"github.com/desilt/desilt/internal/compact"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/statement"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // Selection says what a compaction rewrites, and how. The zero value does what the table needs.

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/demo"
-	"github.com/desilt/desilt/internal/failure"
 )
 
 // demoCommits is three hours of a stream that commits every ten seconds.

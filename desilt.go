@@ -6,7 +6,7 @@
 // file. Cancelling the context stops a call cleanly and keeps what it committed.
 package desilt
 
-import "github.com/desilt/desilt/internal/failure"
+import "github.com/desilt/desilt/internal/base/failure"
 
 // The classes of error, for errors.Is. Any other error is a plain failure.
 var (

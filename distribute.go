@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/compact"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
 )

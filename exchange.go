@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
 )
@@ -75,7 +75,7 @@ func (e Exchange) LoadReports(ctx context.Context, location string) ([]Report, e
 	}
 	slices.Sort(paths)
 	found := make([][]Report, len(paths))
-	var group errgroup.Group
+	var group parallel.Group
 	group.SetLimit(s.Concurrency())
 	for i, path := range paths {
 		group.Go(func() error {

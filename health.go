@@ -11,13 +11,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/report"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/survey"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // HealthOptions says what Health measures. What it leaves unset comes from the

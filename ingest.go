@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/ingest"
 	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/store/connect"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // The defaults of IngestOptions.

@@ -11,14 +11,14 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/codec"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/ingest"
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/ingest/scalar"
 	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/schema"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // Reading settles what landing files leave ambiguous. An error names the option that is needed.

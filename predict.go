@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/diagnose"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/sparkmodel"
 	"github.com/desilt/desilt/internal/table"

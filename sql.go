@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/compact"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/statement"
 	"github.com/desilt/desilt/internal/table"
 )

@@ -3,7 +3,7 @@ package desilt
 import (
 	"context"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/table"
 )
 

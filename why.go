@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/diagnose"
 	"github.com/desilt/desilt/internal/eventlog"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/survey"
 )

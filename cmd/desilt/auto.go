@@ -10,7 +10,7 @@ import (
 
 	"github.com/desilt/desilt"
 	"github.com/desilt/desilt/internal/auto"
-	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 func init() { register(newAutoCommand) }

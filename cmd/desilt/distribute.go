@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/desilt/desilt"
-	"github.com/desilt/desilt/internal/failure"
-	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 const stepsExample = `  desilt plan s3://lake/sales s3://work/run1/plan.jsonl

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/desilt/desilt"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/health"
-	"github.com/desilt/desilt/internal/units"
 )
 
 func init() { register(newHealthCommand) }

@@ -4,10 +4,10 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/diagnose"
 	"github.com/desilt/desilt/internal/health"
 	"github.com/desilt/desilt/internal/report"
-	"github.com/desilt/desilt/internal/units"
 )
 
 const histogramWidth = 30

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/desilt/desilt"
-	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/desilt/desilt"
-	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 func init() { register(newUndoCommand) }

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/desilt/desilt"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/predicate"
-	"github.com/desilt/desilt/internal/units"
 )
 
 func init() { register(newVacuumCommand) }

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // batchFiles bounds the size of a commit, and the work that a crash loses.
@@ -124,7 +124,7 @@ func (a *analysis) commit(ctx context.Context, files []table.File) error {
 func (a *analysis) measure(ctx context.Context, files []table.File) ([]table.File, []table.NewFile, error) {
 	stats := make([]table.NewFile, len(files))
 	obstacles := make([]error, len(files))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := parallel.WithContext(ctx)
 	group.SetLimit(a.readers)
 	for i := range files {
 		group.Go(func() (err error) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/plan"
-	"github.com/desilt/desilt/internal/units"
 )
 
 const (

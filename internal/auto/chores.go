@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/analyze"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/table"
 )
 

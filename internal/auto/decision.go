@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 // Action is a kind of maintenance.

@@ -7,13 +7,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/compact"
 	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 const target = 256 * units.MB

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/compact"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/sparkmodel"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // job is a task that competes for the budget with those of every table.

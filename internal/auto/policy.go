@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 func TestPatterns(t *testing.T) {

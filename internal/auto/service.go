@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/compact"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/survey"
 	"github.com/desilt/desilt/internal/table"

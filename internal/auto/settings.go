@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/statement"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // Settings are the auto section of the configuration file.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/survey"
-	"github.com/desilt/desilt/internal/units"
 )
 
 const (

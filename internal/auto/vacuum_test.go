@@ -8,13 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/compact"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/sweep"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // littered is a table that always has a file to delete, and panics in one of its methods.

@@ -17,8 +17,8 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/desilt/desilt/internal/failure"
-	"github.com/desilt/desilt/internal/pool"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/pool"
 )
 
 // Codec is Parquet's number for a kind of compression.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
-	"github.com/desilt/desilt/internal/pool"
+	"github.com/desilt/desilt/internal/base/pool"
 )
 
 var (

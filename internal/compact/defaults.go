@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/demo"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/store/storetest"

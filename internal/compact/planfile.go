@@ -9,7 +9,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/plan"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 )
 
 // The files in testdata are as the first release wrote them. Never edit them.

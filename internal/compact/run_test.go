@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/demo"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/store/storetest"
 	"github.com/desilt/desilt/internal/table/delta"

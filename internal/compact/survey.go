@@ -3,7 +3,7 @@ package compact
 import (
 	"context"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -20,7 +20,7 @@ type survey struct {
 // takeSurvey lists the selected files and, to choose a target size, reads the table's size and history.
 func takeSurvey(ctx context.Context, snapshot table.Snapshot, scan table.Scan, chooseTarget bool) (*survey, error) {
 	s := &survey{partitions: map[string]*[]table.File{}, pinned: map[string]int{}}
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := parallel.WithContext(ctx)
 	if chooseTarget {
 		group.Go(func() (err error) {
 			s.history, err = snapshot.History(ctx, plan.HistoryDepth)

@@ -5,9 +5,9 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/deletes"
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/store"
@@ -96,7 +96,7 @@ func countFiles(tasks []plan.Task, report func(done, total int64)) func(int, int
 
 // forEach calls do for 0 to n-1, up to limit at a time, and starts no more once ctx ends.
 func forEach(ctx context.Context, n, limit int, do func(i int)) {
-	var group errgroup.Group
+	var group parallel.Group
 	group.SetLimit(limit)
 	for i := 0; i < n && ctx.Err() == nil; i++ {
 		group.Go(func() error {

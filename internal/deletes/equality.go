@@ -11,7 +11,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
@@ -76,7 +76,7 @@ func (e *equalityFiles) include(ctx context.Context, index *keyIndex, deletes []
 		return nil, 0, fmt.Errorf("the equality deletes in %s have no key columns", deletes[0].Path)
 	}
 	numbers := make([]int32, len(deletes))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := parallel.WithContext(ctx)
 	group.SetLimit(e.store.Concurrency())
 	taken := 0
 	for ; taken < len(deletes) && (taken == 0 || index.size() <= e.limit); taken++ {

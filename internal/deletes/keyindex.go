@@ -6,7 +6,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/desilt/desilt/internal/memo"
+	"github.com/desilt/desilt/internal/base/memo"
 )
 
 // keyOverhead is roughly what a key occupies beyond its own bytes.

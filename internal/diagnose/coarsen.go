@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/schema"
-	"github.com/desilt/desilt/internal/units"
 )
 
 func (l *layout) cause(share float64, s *subject) Cause {

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/health"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // Kind is a way of making small files.

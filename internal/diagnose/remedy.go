@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/sparkmodel"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // usualShuffleRatio is how much more room rows take in a shuffle than in Parquet.

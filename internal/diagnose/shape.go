@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/sparkmodel"
-	"github.com/desilt/desilt/internal/units"
 )
 
 const shuffleCost = "It adds a shuffle, which costs time"

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/sparkmodel"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // shapeGap is the jump in files per write that tells two nameless jobs apart.

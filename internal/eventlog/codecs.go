@@ -13,7 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 // maxBlockSize is the most that Java's LZ4 stream puts in a block, and far more than the others do.

@@ -15,8 +15,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/store"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // maxEventSize bounds one line. Events hold whole query plans, which can be large.

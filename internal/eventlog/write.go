@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/sparkmodel"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // Write is one query that wrote rows.

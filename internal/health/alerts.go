@@ -3,7 +3,7 @@ package health
 import (
 	"fmt"
 
-	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 // Thresholds say when a table deserves an alert.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/sparkmodel"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // Capacity is a size of Microsoft Fabric with its Direct Lake limits for one table.

@@ -8,13 +8,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/health/healthtest"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/sparkmodel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 func assess(t *testing.T, made *healthtest.Table, request Request, facts Facts) *Report {

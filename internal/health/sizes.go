@@ -3,7 +3,7 @@ package health
 import (
 	"slices"
 
-	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 // Bin counts the files from one size up to the next bin's.

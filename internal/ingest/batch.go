@@ -7,15 +7,15 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/ingest/output"
 	"github.com/desilt/desilt/internal/ingest/shred"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/ownership"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // batch is the files of one commit, and what they became.

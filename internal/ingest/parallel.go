@@ -5,8 +5,8 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 )
 
 // A worker takes at most this many files or bytes at a time, which keeps rows near their order of arrival.
@@ -30,7 +30,7 @@ func (r *run) inParallel(ctx context.Context, files []*file, start func() (visit
 	errs := make([]error, len(groups)+workers)
 	var next atomic.Int64
 	var failed atomic.Bool
-	var running errgroup.Group
+	var running parallel.Group
 	for worker := range workers {
 		running.Go(func() error {
 			visit, finish := start()

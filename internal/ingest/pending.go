@@ -12,11 +12,11 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/ingest/ledger"
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/store"
-	"github.com/desilt/desilt/internal/units"
 )
 
 func keysOf(files []*file) []ledger.Key {

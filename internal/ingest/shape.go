@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/ingest/shred"
 	"github.com/desilt/desilt/internal/schema"

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 )
 
 // looksPerPeriod is how often between commits the source is listed, to see whether a full batch has arrived.

@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
@@ -76,8 +76,8 @@ type foundLog struct {
 }
 
 // newReaders bounds the tables in memory at once.
-func newReaders(ctx context.Context) (*errgroup.Group, context.Context) {
-	group, ctx := errgroup.WithContext(ctx)
+func newReaders(ctx context.Context) (*parallel.Group, context.Context) {
+	group, ctx := parallel.WithContext(ctx)
 	group.SetLimit(max(8, runtime.GOMAXPROCS(0)))
 	return group, ctx
 }

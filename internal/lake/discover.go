@@ -8,8 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
@@ -28,7 +28,7 @@ type Visit func(name string, t table.Table, err error) error
 func Discover(ctx context.Context, roots []string, options Options, visit Visit) error {
 	s := &search{Options: options, visit: visit, visiting: make(chan struct{}, max(4, runtime.GOMAXPROCS(0)))}
 	for _, root := range roots {
-		s.group, s.ctx = errgroup.WithContext(ctx)
+		s.group, s.ctx = parallel.WithContext(ctx)
 		s.group.SetLimit(parallelSearches)
 		s.found.Store(false)
 		s.group.Go(func() error { return s.root(root) })
@@ -52,7 +52,7 @@ type search struct {
 	reported sync.Map
 
 	ctx   context.Context
-	group *errgroup.Group
+	group *parallel.Group
 	found atomic.Bool
 }
 

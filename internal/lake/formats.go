@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/s3commit"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"

@@ -10,9 +10,9 @@ import (
 	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/codec"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/pool"
 )
 
 // oldDictionary is the deprecated PLAIN_DICTIONARY, which Spark still writes.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/codec"
-	"github.com/desilt/desilt/internal/failure"
 )
 
 var (

@@ -7,8 +7,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/desilt/desilt/internal/failure"
-	"github.com/desilt/desilt/internal/pool"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/pool"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/desilt/desilt/internal/pool"
+	"github.com/desilt/desilt/internal/base/pool"
 )
 
 // bridgedGap is the most unwanted bytes that are read to save a request.

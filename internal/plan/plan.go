@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // Policy says what is worth rewriting. Only TargetSize is required.

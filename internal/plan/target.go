@@ -3,8 +3,8 @@ package plan
 import (
 	"fmt"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // HistoryDepth is how many of the newest commits ChooseTarget looks at.

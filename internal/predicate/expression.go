@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 type compiler struct {

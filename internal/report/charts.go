@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/health"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // heatCells is the most squares in a heat map. Past it, neighbouring partitions share one.

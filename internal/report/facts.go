@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/health"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // Fact is one line about a table, in the words that the terminal and the page share.

@@ -12,9 +12,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/diagnose"
 	"github.com/desilt/desilt/internal/survey"
-	"github.com/desilt/desilt/internal/units"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/desilt/desilt/internal/pool"
+	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/sorting"
 	"github.com/desilt/desilt/internal/table"
 )

@@ -7,11 +7,11 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/desilt/desilt/internal/base/parallel"
+	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/codec"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/parquet"
-	"github.com/desilt/desilt/internal/pool"
 	"github.com/desilt/desilt/internal/schema"
 )
 
@@ -23,7 +23,7 @@ type pageStyle struct {
 	patience int
 	// sealers bounds the pages that are compressed aside, so that one heavy column still uses every core.
 	sealers chan struct{}
-	sealing errgroup.Group
+	sealing parallel.Group
 }
 
 // worthHandingOff is the raw size from which compressing aside outweighs waking another core.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/encoding/rle"
 
+	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/pool"
 	"github.com/desilt/desilt/internal/schema"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/table"
 )

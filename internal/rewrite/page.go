@@ -9,9 +9,9 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/codec"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/pool"
 )
 
 // page is a page of the output. Once sealed, it is data followed by blocks.

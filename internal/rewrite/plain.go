@@ -1,9 +1,9 @@
 package rewrite
 
 import (
+	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/codec"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/pool"
 	"github.com/desilt/desilt/internal/schema"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/codec"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/hints"
 	"github.com/desilt/desilt/internal/schema"

@@ -5,8 +5,8 @@ import (
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
+	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/pool"
 )
 
 // block is some sorted rows in one buffer, laid out as they are in memory, so that

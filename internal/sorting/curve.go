@@ -5,8 +5,8 @@ import (
 	"math/bits"
 	"sync/atomic"
 
+	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/pool"
 )
 
 const (

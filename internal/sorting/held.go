@@ -3,8 +3,8 @@ package sorting
 import (
 	"github.com/parquet-go/bitpack/unsafecast"
 
+	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/pool"
 )
 
 // heldColumn keeps one column in memory, so that its rows can be taken in any order.

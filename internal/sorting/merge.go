@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"github.com/desilt/desilt/internal/failure"
-	"github.com/desilt/desilt/internal/pool"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/pool"
 )
 
 // Merge yields the rows of several runs in order. It prepares the next batches while one is in use.

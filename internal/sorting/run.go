@@ -3,9 +3,9 @@ package sorting
 import (
 	"sync/atomic"
 
+	"github.com/desilt/desilt/internal/base/parallel"
+	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/pool"
 )
 
 // run is blocks in sorted order: in memory, or if it has a file, there.
@@ -35,7 +35,7 @@ func (r *run) add(b *Batch, blockBytes, workers int) error {
 		column.Extend(&r.extents, len(cuts))
 	}
 	var taken atomic.Int64
-	var packers errgroup.Group
+	var packers parallel.Group
 	for range min(workers, len(cuts)) {
 		packers.Go(func() (err error) {
 			g, packed := gatherers.Get().(*gatherer), block(nil)

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/parquet"
 )
 

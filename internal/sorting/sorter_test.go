@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 )

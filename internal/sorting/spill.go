@@ -8,8 +8,8 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"github.com/desilt/desilt/internal/pool"
-	"github.com/desilt/desilt/internal/scratch"
+	"github.com/desilt/desilt/internal/base/pool"
+	"github.com/desilt/desilt/internal/base/scratch"
 )
 
 const (

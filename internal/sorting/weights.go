@@ -1,6 +1,6 @@
 package sorting
 
-import "github.com/desilt/desilt/internal/pool"
+import "github.com/desilt/desilt/internal/base/pool"
 
 // weighRows sets what each row takes without dictionaries, as a way to cut blocks of even size.
 func (b *Batch) weighRows(weights []int32) {

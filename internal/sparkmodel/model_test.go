@@ -7,8 +7,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/desilt/desilt/internal/failure"
-	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 func TestBackfillReadsInAbout795Tasks(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/desilt/desilt/internal/failure"
-	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 // The names of the settings that the model knows.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/health"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
@@ -25,7 +25,7 @@ var errEnough = errors.New("enough files")
 func (s *surveyor) readFooters(ctx context.Context, census *health.Census) []health.Footer {
 	files, err := s.sample(ctx, census)
 	footers, failures := make([]*health.Footer, len(files)), make([]error, len(files))
-	var group errgroup.Group
+	var group parallel.Group
 	group.SetLimit(s.table.Store().Concurrency())
 	for i, file := range files {
 		read := func() error {

@@ -1,8 +1,8 @@
 package survey
 
 import (
-	"github.com/desilt/desilt/internal/config"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/config"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/health"
 	"github.com/desilt/desilt/internal/sparkmodel"
 )

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/diagnose"
 	"github.com/desilt/desilt/internal/health"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/predicate"
 	"github.com/desilt/desilt/internal/sparkmodel"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -30,7 +30,7 @@ const (
 func BrokenOutputs(ctx context.Context, s store.Store, rewrites []Rewrite) (map[int]error, error) {
 	var mu sync.Mutex
 	broken := map[int]error{}
-	checks, ctx := errgroup.WithContext(ctx)
+	checks, ctx := parallel.WithContext(ctx)
 	checks.SetLimit(s.Concurrency())
 	for i := range rewrites {
 		for k := range rewrites[i].Added {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/store"
-	"github.com/desilt/desilt/internal/units"
 )
 
 const mostExamples = 5

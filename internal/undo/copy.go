@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -150,7 +150,7 @@ func (f *Files) Finish(ctx context.Context, commitErr error) {
 }
 
 func (f *Files) each(ctx context.Context, files []File, do func(context.Context, File) error) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := parallel.WithContext(ctx)
 	group.SetLimit(f.Store.Concurrency())
 	for _, file := range files {
 		group.Go(func() error {

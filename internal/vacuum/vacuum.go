@@ -7,10 +7,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // The store deletes each chunk in parallel. Log chunks are small, so that the oldest go first.

@@ -6,7 +6,7 @@ import (
 	"hash/crc32"
 	"slices"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 )
 
 const (
@@ -45,7 +45,7 @@ func (l *Ledger) search(ctx context.Context, s segment, keys []Key, wanted []int
 		return err
 	}
 	bucket := func(i int) int { return keys[wanted[i]].bucket(s.Bits) }
-	var group errgroup.Group
+	var group parallel.Group
 	group.SetLimit(l.store.Concurrency())
 	for start, end := 0, 1; start < len(wanted); start, end = end, end+1 {
 		for end < len(wanted) && bucket(end)-bucket(end-1) <= maxGap && bucket(end)-bucket(start) < maxRun {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/errgroup"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -139,7 +139,7 @@ func (p *partitioned) Close() ([]table.PartitionFiles, error) {
 	queues := p.spool.queues
 	slices.SortFunc(queues, func(a, b *queue) int { return strings.Compare(a.partition.Key, b.partition.Key) })
 	written := make([]table.PartitionFiles, len(queues))
-	group, ctx := errgroup.WithContext(p.ctx)
+	group, ctx := parallel.WithContext(p.ctx)
 	group.SetLimit(p.Engine.Parallelism())
 	for i, q := range queues {
 		group.Go(func() (err error) {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/desilt/desilt/internal/scratch"
+	"github.com/desilt/desilt/internal/base/scratch"
 	"github.com/desilt/desilt/internal/table"
 )
 

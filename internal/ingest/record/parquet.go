@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/column"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 )

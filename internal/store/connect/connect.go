@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/azure"
 	"github.com/desilt/desilt/internal/store/local"

@@ -9,8 +9,8 @@ import (
 	"os"
 	"sync"
 
-	"github.com/desilt/desilt/internal/failure"
-	"github.com/desilt/desilt/internal/memo"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/memo"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/azure"
 	"github.com/desilt/desilt/internal/store/gcs"

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"unsafe"
 
-	"github.com/desilt/desilt/internal/pool"
+	"github.com/desilt/desilt/internal/base/pool"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -29,7 +29,7 @@ func (d disk) Clone(ctx context.Context, pairs []store.Pair) error {
 			return err
 		}
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := parallel.WithContext(ctx)
 	group.SetLimit(d.Concurrency())
 	for batch := range slices.Chunk(pairs, cloneBatch) {
 		group.Go(func() error {

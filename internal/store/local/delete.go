@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -17,7 +17,7 @@ const deleteBatch = 256
 func (d disk) Delete(ctx context.Context, paths []string) map[string]error {
 	var mu sync.Mutex
 	remaining := map[string]error{}
-	var group errgroup.Group
+	var group parallel.Group
 	group.SetLimit(2 * d.Concurrency())
 	checksums := checksumFinders(paths)
 	for batch := range slices.Chunk(paths, deleteBatch) {

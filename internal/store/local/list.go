@@ -10,8 +10,8 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -21,7 +21,7 @@ type listing struct {
 	store.ListOptions
 	root  string
 	ctx   context.Context
-	group *errgroup.Group
+	group *parallel.Group
 
 	mu       sync.Mutex
 	visit    func(store.Entry) error
@@ -33,7 +33,7 @@ func (d disk) List(ctx context.Context, dir string, options store.ListOptions, v
 		return err
 	}
 	l := &listing{ListOptions: options, root: store.Join(dir), visit: visit}
-	l.group, l.ctx = errgroup.WithContext(ctx)
+	l.group, l.ctx = parallel.WithContext(ctx)
 	l.group.SetLimit(d.Concurrency())
 	// A small folder is listed without starting a goroutine.
 	if err := l.folder(l.root); err != nil {

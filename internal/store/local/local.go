@@ -14,7 +14,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/store"
 )
 

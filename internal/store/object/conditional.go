@@ -10,8 +10,8 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/desilt/desilt/internal/failure"
-	"github.com/desilt/desilt/internal/scratch"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/scratch"
 	"github.com/desilt/desilt/internal/store"
 )
 

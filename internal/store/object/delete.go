@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 )
 
 // parallelBatches is low because S3 counts each key against 3,500 deletes a second.
@@ -25,7 +25,7 @@ func (s *Store) Delete(ctx context.Context, paths []string) map[string]error {
 			remaining[path] = err
 		}
 	}
-	var batches, singles errgroup.Group
+	var batches, singles parallel.Group
 	batches.SetLimit(parallelBatches)
 	singles.SetLimit(Concurrency)
 	for batch := range slices.Chunk(paths, s.bucket.Traits().DeleteBatch) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -21,7 +21,7 @@ type listing struct {
 	// base is the path of the bucket and root is the key of the folder. Both are empty or end with a slash.
 	base, root string
 	ctx        context.Context
-	group      *errgroup.Group
+	group      *parallel.Group
 
 	mu       sync.Mutex
 	visit    func(store.Entry) error
@@ -33,7 +33,7 @@ func (s *Store) List(ctx context.Context, dir string, options store.ListOptions,
 	dir = store.Join(dir)
 	l := &listing{ListOptions: options, store: s, root: keyOf(dir), visit: visit}
 	l.base = strings.TrimSuffix(dir, l.root)
-	l.group, l.ctx = errgroup.WithContext(ctx)
+	l.group, l.ctx = parallel.WithContext(ctx)
 	l.group.SetLimit(parallelLists)
 	l.group.Go(func() error { return l.folder(l.root) })
 	return l.group.Wait()

@@ -12,7 +12,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -118,7 +118,7 @@ func (s *Store) Move(ctx context.Context, from, to string) error {
 
 // Clone copies each object.
 func (s *Store) Clone(ctx context.Context, pairs []store.Pair) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := parallel.WithContext(ctx)
 	group.SetLimit(Concurrency)
 	for _, pair := range pairs {
 		group.Go(func() error {

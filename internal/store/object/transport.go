@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 )
 
 const (

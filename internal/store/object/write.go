@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -42,7 +42,7 @@ type writer struct {
 
 	buffer  []byte
 	parts   int
-	sending errgroup.Group
+	sending parallel.Group
 	// upload is nil before the first part, and once it is completed or aborted.
 	upload Upload
 }

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -241,7 +241,7 @@ func (s suite) listing() {
 // many crosses the page size of listings and of bulk deletes.
 func (s suite) many() {
 	var names []string
-	var group errgroup.Group
+	var group parallel.Group
 	group.SetLimit(16)
 	for i := range 1040 {
 		name := fmt.Sprintf("p=%d/%04d", max(0, i-1030), i)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strconv"
 
-	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 // longTail is how many commits readers may have to replay, in a table that does not say.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
@@ -32,7 +32,7 @@ func isJSON(file logFile) bool { return strings.HasSuffix(file.path, ".json") }
 
 // eachRowGroup visits the row groups of the Parquet files among files, on every core.
 func (t *Table) eachRowGroup(ctx context.Context, files []logFile, visit func(context.Context, rowGroup) error) error {
-	opening, ctx := errgroup.WithContext(ctx)
+	opening, ctx := parallel.WithContext(ctx)
 	opening.SetLimit(min(t.store.Concurrency(), 2*runtime.GOMAXPROCS(0)))
 	slots := make(chan struct{}, max(runtime.GOMAXPROCS(0), t.store.Concurrency()/8))
 	for _, part := range slices.DeleteFunc(slices.Clone(files), isJSON) {
@@ -46,7 +46,7 @@ func (t *Table) eachRowGroup(ctx context.Context, files []logFile, visit func(co
 			if err != nil {
 				return err
 			}
-			reading, ctx := errgroup.WithContext(ctx)
+			reading, ctx := parallel.WithContext(ctx)
 			for index := range file.RowGroups {
 				slots <- struct{}{}
 				reading.Go(func() error {

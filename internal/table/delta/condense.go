@@ -9,7 +9,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // settable are the Delta properties that ask nothing new of readers, each with

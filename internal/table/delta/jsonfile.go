@@ -9,8 +9,8 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -94,7 +94,7 @@ func (t *Table) streamJSON(ctx context.Context, file logFile, keepStats bool, vi
 func parseInParallel(ctx context.Context, lines *lineReader, keepStats bool, deliver func(*block, error) error) error {
 	pending := make(chan chan parsedBlock, runtime.GOMAXPROCS(0)+1)
 	lines.spare = make(chan []byte, cap(pending)+3)
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := parallel.WithContext(ctx)
 	group.Go(func() error {
 		defer close(pending)
 		for lines.left > 0 && ctx.Err() == nil {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 const protectionProperty = "delta.requireCheckpointProtectionBeforeVersion"

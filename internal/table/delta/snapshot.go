@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // snapshot is one version: a checkpoint, which stays in the store, and the commits after it.

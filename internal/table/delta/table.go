@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/memo"
+	"github.com/desilt/desilt/internal/base/memo"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/ownership"
@@ -179,7 +179,7 @@ func (t *Table) eachRead(ctx context.Context, n int, read func(context.Context, 
 	if workers <= 1 {
 		return work(ctx)
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := parallel.WithContext(ctx)
 	for range workers {
 		group.Go(func() error { return work(ctx) })
 	}

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/undo"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"

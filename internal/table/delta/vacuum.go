@@ -10,11 +10,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/sweep"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // vacuum tells a sweep what the log says of each file.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/store"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // longestStall is how long a silent run is taken to be alive, and about to delete the inputs of its swap.

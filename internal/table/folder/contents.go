@@ -6,8 +6,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -24,7 +24,7 @@ func (j journal) contents(ctx context.Context, swaps []swap) (contents, error) {
 
 func (j journal) contentsOf(ctx context.Context, dirs []string) (contents, error) {
 	seen := contents{}
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := parallel.WithContext(ctx)
 	group.SetLimit(j.store.Concurrency())
 	for _, dir := range dirs {
 		if seen[dir] != nil {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 type phase string

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"
@@ -91,7 +91,7 @@ func (t *Table) publishCopy(ctx context.Context) ([]string, error) {
 		swaps[i].Inputs = nil
 	}
 	copies := make([]swap, len(rest))
-	group, groupCtx := errgroup.WithContext(ctx)
+	group, groupCtx := parallel.WithContext(ctx)
 	group.SetLimit(parallelCopies)
 	for i, file := range rest {
 		relative, _ := below(t.root, file.Path)

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/ownership"
@@ -101,7 +101,7 @@ func ignoreForbidden(err error) error {
 
 // othersIdle refuses if a swap is open in one of dirs, which overlap our folder.
 func othersIdle(ctx context.Context, s store.Store, dirs []string) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := parallel.WithContext(ctx)
 	group.SetLimit(s.Concurrency())
 	for _, dir := range dirs {
 		group.Go(func() error {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/ownership"
@@ -51,7 +51,7 @@ func (t *Table) walk(ctx context.Context) ([]store.Entry, error) {
 	}
 	var mu sync.Mutex
 	entries := slices.DeleteFunc(slices.Clone(top), func(e store.Entry) bool { return e.Dir })
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := parallel.WithContext(ctx)
 	group.SetLimit(t.store.Concurrency())
 	for _, dir := range top {
 		name := path.Base(dir.Path)

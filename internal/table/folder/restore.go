@@ -9,8 +9,8 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -91,7 +91,7 @@ func (j journal) putBack(ctx context.Context, open *entry, outputs []swap) (newe
 				"restore that file, and run again", j.root, missing[0])
 		}
 	}
-	var group errgroup.Group
+	var group parallel.Group
 	group.SetLimit(j.store.Concurrency())
 	for _, r := range restores {
 		for _, file := range r.Files {

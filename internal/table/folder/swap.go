@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/ownership"
@@ -184,7 +184,7 @@ func (t *Table) publish(ctx context.Context, begun *entry) (contents, error) {
 	if err := j.setAside(ctx, swaps); err != nil {
 		return nil, err
 	}
-	var group errgroup.Group
+	var group parallel.Group
 	group.SetLimit(t.store.Concurrency())
 	for _, w := range swaps {
 		for _, out := range w.Outputs {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/store/storetest"
 	"github.com/desilt/desilt/internal/table"
 )

@@ -9,10 +9,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // Undo takes back the swaps of one compaction. Like them, it is not atomic for readers.

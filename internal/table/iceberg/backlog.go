@@ -3,8 +3,8 @@ package iceberg
 import (
 	"context"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // manyManifests is what writers that merge manifests allow by default.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/iceberg/catalog"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"

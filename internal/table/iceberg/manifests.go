@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
@@ -90,7 +90,7 @@ type manifestReader func(context.Context, *manifest.File) (*manifest.Manifest, e
 
 // each visits manifests one at a time and in order, while it reads the next ones.
 func (s *snapshot) each(ctx context.Context, files []manifest.File, read manifestReader, visit func(*manifest.File, *manifest.Manifest) error) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := parallel.WithContext(ctx)
 	memory := semaphore.NewWeighted(readAheadBytes)
 	// Two of any size fit, so that one is decoded while another is visited.
 	weight := func(i int) int64 { return max(1, min(files[i].Length, readAheadBytes/2)) }
@@ -138,7 +138,7 @@ func (s *snapshot) each(ctx context.Context, files []manifest.File, read manifes
 
 // inParallel calls work for each of 0 to count-1, as many at once as the store likes.
 func (s *snapshot) inParallel(ctx context.Context, count int, work func(ctx context.Context, i int) error) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := parallel.WithContext(ctx)
 	group.SetLimit(min(16, s.store.Concurrency()))
 	for i := range count {
 		group.Go(func() error {

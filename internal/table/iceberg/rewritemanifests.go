@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"

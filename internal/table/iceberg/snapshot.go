@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/codec"
-	"github.com/desilt/desilt/internal/failure"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"

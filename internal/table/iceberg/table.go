@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/desilt/desilt/internal/failure"
-	"github.com/desilt/desilt/internal/memo"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/memo"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/iceberg/catalog"

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 	"github.com/desilt/desilt/internal/table/sweep"
-	"github.com/desilt/desilt/internal/units"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -80,7 +80,7 @@ func (c *Claim) inspect(ctx context.Context) error {
 	if c.Leftover != nil {
 		return c.unlessOutdated(ctx, c.checkVacant(ctx))
 	}
-	var versions errgroup.Group
+	var versions parallel.Group
 	versions.Go(func() error { return c.unlessOutdated(ctx, c.Pointer.checkNewest(ctx)) })
 	alone := c.checkAlone(ctx)
 	newest := versions.Wait()

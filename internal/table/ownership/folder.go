@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
@@ -105,7 +105,7 @@ func (f *Folder) sample() []store.Entry {
 func (f *Folder) readSample(ctx context.Context) ([]footer, error) {
 	files := f.sample()
 	footers := make([]footer, len(files))
-	group, groupCtx := errgroup.WithContext(ctx)
+	group, groupCtx := parallel.WithContext(ctx)
 	group.SetLimit(f.Store.Concurrency())
 	for i, entry := range files {
 		group.Go(func() error {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/store"
 )
 

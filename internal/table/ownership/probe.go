@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/desilt/desilt/internal/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -34,7 +34,7 @@ func Around(ctx context.Context, s store.Store, dir string) ([]Sign, error) {
 func probe(ctx context.Context, s store.Store, dirs []string, wanted func(*Layout) bool) ([]Sign, error) {
 	signs := make([]Sign, len(dirs)*len(markers))
 	denials := make([]error, len(signs))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := parallel.WithContext(ctx)
 	group.SetLimit(s.Concurrency())
 	for i := range signs {
 		dir := dirs[i/len(markers)]

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/units"
 )
 
 // mostNotes keeps a result short when there is a reason for each of thousands of files.

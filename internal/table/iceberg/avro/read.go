@@ -16,8 +16,8 @@ import (
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/desilt/desilt/internal/errgroup"
-	"github.com/desilt/desilt/internal/memo"
+	"github.com/desilt/desilt/internal/base/memo"
+	"github.com/desilt/desilt/internal/base/parallel"
 )
 
 const (
@@ -109,7 +109,7 @@ type block struct {
 type run []block
 
 func decompressAll(runs []run, codec string) ([]byte, error) {
-	var group errgroup.Group
+	var group parallel.Group
 	var total atomic.Int64
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	parts := make([][]byte, len(runs))

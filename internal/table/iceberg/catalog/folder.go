@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )

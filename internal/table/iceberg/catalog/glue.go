@@ -14,7 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 	"github.com/aws/smithy-go"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 )
 
 type glueCatalog struct {

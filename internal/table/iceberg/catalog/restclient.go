@@ -18,7 +18,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 	objectstore "github.com/desilt/desilt/internal/store/object"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )

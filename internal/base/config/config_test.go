@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/desilt/desilt/internal/failure"
-	"github.com/desilt/desilt/internal/units"
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 func load(t *testing.T, text string) (*File, error) {

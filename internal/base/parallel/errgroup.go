@@ -1,6 +1,6 @@
-// Package errgroup is golang.org/x/sync/errgroup, except that a panic in a goroutine fails the group
+// Package parallel is golang.org/x/sync/errgroup, except that a panic in a goroutine fails the group
 // and not the process.
-package errgroup
+package parallel
 
 import (
 	"context"
@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 )
 
 // Group is a set of goroutines that work on one job. The zero value has no limit and cancels nothing.

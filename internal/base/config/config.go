@@ -13,7 +13,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 )
 
 const fileName = "desilt.yaml"

@@ -6,7 +6,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/desilt/desilt/internal/failure"
+	"github.com/desilt/desilt/internal/base/failure"
 )
 
 // Cache keeps the most recently used values up to a total size. It is safe for concurrent use.
