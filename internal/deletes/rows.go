@@ -3,8 +3,8 @@ package deletes
 import (
 	"context"
 
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 const batchRows = 8192

@@ -9,9 +9,9 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/ingest/output"
 	"github.com/desilt/desilt/internal/ingest/shred"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/table"

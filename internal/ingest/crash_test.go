@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/text/encoding"
 
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/ingest"
 	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"

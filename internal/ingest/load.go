@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/ingest/shred"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/store"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 // constantRows is how many rows of a missing column are made up at a time.

@@ -11,8 +11,8 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/desilt/desilt/internal/base/pool"
-	"github.com/desilt/desilt/internal/codec"
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/codec"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 // oldDictionary is the deprecated PLAIN_DICTIONARY, which Spark still writes.

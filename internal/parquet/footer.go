@@ -7,7 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/codec"
+	"github.com/desilt/desilt/internal/parquet/codec"
 )
 
 var (

@@ -13,7 +13,7 @@ import (
 
 	library "github.com/parquet-go/parquet-go"
 
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 type sampleRow struct {

@@ -8,7 +8,7 @@ import (
 
 	library "github.com/parquet-go/parquet-go"
 
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/store"
 )
 

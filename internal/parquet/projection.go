@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/parquet-go/bitpack"
 
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 var errRuns = errors.New("a page is corrupt: its levels or indices end early or are out of range")

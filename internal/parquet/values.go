@@ -10,7 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 var errValues = errors.New("a page is corrupt: it does not hold the values that it counts")

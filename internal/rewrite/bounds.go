@@ -8,7 +8,7 @@ import (
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
 )
 

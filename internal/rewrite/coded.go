@@ -7,7 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/rle"
 
 	"github.com/desilt/desilt/internal/base/pool"
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
 )
 

@@ -17,8 +17,8 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/desilt/desilt/internal/codec"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/codec"
 	"github.com/desilt/desilt/internal/parquet/hints"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"

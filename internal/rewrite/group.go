@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/desilt/desilt/internal/codec"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/codec"
 	"github.com/desilt/desilt/internal/parquet/hints"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"

@@ -9,8 +9,8 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/desilt/desilt/internal/base/pool"
-	"github.com/desilt/desilt/internal/codec"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/codec"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/desilt/desilt/internal/base/pool"
-	"github.com/desilt/desilt/internal/codec"
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/codec"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 // page is a page of the output. Once sealed, it is data followed by blocks.

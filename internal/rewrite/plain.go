@@ -2,8 +2,8 @@ package rewrite
 
 import (
 	"github.com/desilt/desilt/internal/base/pool"
-	"github.com/desilt/desilt/internal/codec"
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/codec"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"math"
 
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 // eachVector reads one column of a whole file, across its row groups.

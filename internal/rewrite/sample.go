@@ -3,8 +3,8 @@ package rewrite
 import (
 	"context"
 
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/sorting"
 	"github.com/desilt/desilt/internal/table"
 )

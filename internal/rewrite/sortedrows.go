@@ -3,7 +3,7 @@ package rewrite
 import (
 	"context"
 
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/sorting"
 )
 

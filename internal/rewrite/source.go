@@ -4,8 +4,8 @@ import (
 	"context"
 	"math"
 
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 // source yields rows in batches, one column at a time. Input files, sorted

@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 // signedUUIDs are the least and greatest of some UUIDs, each taken as two signed 64-bit numbers.

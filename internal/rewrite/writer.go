@@ -9,9 +9,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/codec"
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/codec"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/parquet/hints"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"

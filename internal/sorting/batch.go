@@ -2,8 +2,8 @@ package sorting
 
 import (
 	"github.com/desilt/desilt/internal/base/pool"
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/desilt/desilt/internal/base/pool"
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 // block is some sorted rows in one buffer, laid out as they are in memory, so that

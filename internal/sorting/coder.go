@@ -5,7 +5,7 @@ import (
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/desilt/desilt/internal/base/pool"
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 func TestHilbertCurveMovesOneStepAtATime(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 // gatherer is the scratch memory for taking rows of a column.

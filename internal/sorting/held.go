@@ -4,7 +4,7 @@ import (
 	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/desilt/desilt/internal/base/pool"
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 // heldColumn keeps one column in memory, so that its rows can be taken in any order.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 const (

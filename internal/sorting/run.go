@@ -5,7 +5,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/base/pool"
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 // run is blocks in sorted order: in memory, or if it has a file, there.

@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 // Options configure a Sorter.

@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"

@@ -3,8 +3,8 @@ package output
 import (
 	"encoding/binary"
 
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 // Rows wait for their partition's turn packed one after another, so that a

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/desilt/desilt/internal/base/parallel"
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )

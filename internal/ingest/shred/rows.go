@@ -1,8 +1,8 @@
 package shred
 
 import (
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
 )
 

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/desilt/desilt/internal/column"
 	"github.com/desilt/desilt/internal/ingest/scalar"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )

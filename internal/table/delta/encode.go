@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"

@@ -3,7 +3,7 @@ package delta
 import (
 	"encoding/binary"
 
-	"github.com/desilt/desilt/internal/column"
+	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/codec"
+	"github.com/desilt/desilt/internal/parquet/codec"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
