@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/desilt/desilt/internal/base/config"
-	"github.com/desilt/desilt/internal/lake"
+	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"

@@ -8,8 +8,8 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/compact"
-	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/parquet/codec"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/rewrite"

@@ -13,7 +13,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/lake"
+	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/report"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/survey"

@@ -8,8 +8,8 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/ingest"
-	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/store/connect"
 )
 

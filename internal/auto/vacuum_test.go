@@ -10,8 +10,8 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/compact"
-	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/sweep"

@@ -7,11 +7,11 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/parallel"
-	"github.com/desilt/desilt/internal/deletes"
 	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
+	"github.com/desilt/desilt/internal/table/deletes"
 )
 
 // Options say how tasks run.

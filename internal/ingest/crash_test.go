@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/text/encoding"
 
+	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/ingest"
-	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"

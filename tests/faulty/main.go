@@ -14,8 +14,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/compact"
-	"github.com/desilt/desilt/internal/lake"
 	"github.com/desilt/desilt/internal/store/storetest"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/vacuum"

@@ -7,8 +7,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/desilt/desilt/internal/deletes"
 	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table/deletes"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )

@@ -9,11 +9,11 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/desilt/desilt/internal/deletes"
 	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/deletes"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )

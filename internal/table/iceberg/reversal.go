@@ -9,9 +9,9 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/desilt/desilt/internal/deletes"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/deletes"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 	"github.com/desilt/desilt/internal/undo"

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/s3commit"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/delta"
+	"github.com/desilt/desilt/internal/table/delta/s3commit"
 	"github.com/desilt/desilt/internal/table/iceberg"
 )
 
