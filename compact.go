@@ -10,9 +10,9 @@ import (
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/compact"
+	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/parquet/codec"
-	"github.com/desilt/desilt/internal/plan"
-	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/statement"
 	"github.com/desilt/desilt/internal/table"
 )

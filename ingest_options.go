@@ -13,11 +13,11 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/ingest"
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/ingest/scalar"
 	"github.com/desilt/desilt/internal/parquet/codec"
-	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/schema"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/desilt/desilt"
-	"github.com/desilt/desilt/internal/rewrite"
+	"github.com/desilt/desilt/internal/engine/rewrite"
 )
 
 // bytesPerPlannedFile is about what a plan holds in memory for each input.

@@ -10,8 +10,8 @@ import (
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/parquet"
-	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/table"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/compact"
-	"github.com/desilt/desilt/internal/plan"
+	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/sparkmodel"
 	"github.com/desilt/desilt/internal/table"
 )

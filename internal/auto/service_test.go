@@ -11,7 +11,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/plan"
+	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/table"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/plan"
+	"github.com/desilt/desilt/internal/engine/plan"
 )
 
 // planVersion changes only when an older release would misread a plan or a report.

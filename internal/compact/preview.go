@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/parquet"
-	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/store"
 )
 

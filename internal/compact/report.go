@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/desilt/desilt/internal/plan"
-	"github.com/desilt/desilt/internal/rewrite"
+	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/table"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/desilt/desilt/internal/base/parallel"
-	"github.com/desilt/desilt/internal/plan"
+	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/table"
 )
 

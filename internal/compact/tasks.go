@@ -7,8 +7,8 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/parallel"
-	"github.com/desilt/desilt/internal/plan"
-	"github.com/desilt/desilt/internal/rewrite"
+	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table/deletes"

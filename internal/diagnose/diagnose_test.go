@@ -11,9 +11,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/health"
 	"github.com/desilt/desilt/internal/health/healthtest"
-	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/sparkmodel"
 	"github.com/desilt/desilt/internal/table"
 )

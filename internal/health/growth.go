@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/desilt/desilt/internal/plan"
+	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/table"
 )
 

@@ -9,11 +9,11 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/ingest/output"
 	"github.com/desilt/desilt/internal/ingest/shred"
 	"github.com/desilt/desilt/internal/parquet/column"
-	"github.com/desilt/desilt/internal/plan"
-	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/ownership"
 )

@@ -5,9 +5,9 @@ import (
 	"context"
 	"io"
 
+	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/parquet"
-	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/store"
 )
 

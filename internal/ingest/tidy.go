@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/compact"
-	"github.com/desilt/desilt/internal/plan"
+	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/table"
 )
 

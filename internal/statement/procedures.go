@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/plan"
+	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/table"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/diagnose"
+	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/health"
-	"github.com/desilt/desilt/internal/plan"
 	"github.com/desilt/desilt/internal/predicate"
 	"github.com/desilt/desilt/internal/sparkmodel"
 	"github.com/desilt/desilt/internal/table"

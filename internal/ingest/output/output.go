@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
-	"github.com/desilt/desilt/internal/rewrite"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )

@@ -3,9 +3,9 @@ package rewrite
 import (
 	"context"
 
+	"github.com/desilt/desilt/internal/engine/sorting"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
-	"github.com/desilt/desilt/internal/sorting"
 	"github.com/desilt/desilt/internal/table"
 )
 

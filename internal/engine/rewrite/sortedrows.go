@@ -3,8 +3,8 @@ package rewrite
 import (
 	"context"
 
+	"github.com/desilt/desilt/internal/engine/sorting"
 	"github.com/desilt/desilt/internal/parquet/column"
-	"github.com/desilt/desilt/internal/sorting"
 )
 
 // sortedRows yields the rows of a sort.

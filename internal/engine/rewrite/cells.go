@@ -3,7 +3,7 @@ package rewrite
 import (
 	"math"
 
-	"github.com/desilt/desilt/internal/sorting"
+	"github.com/desilt/desilt/internal/engine/sorting"
 )
 
 const (

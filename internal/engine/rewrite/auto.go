@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/desilt/desilt/internal/base/pool"
-	"github.com/desilt/desilt/internal/sorting"
+	"github.com/desilt/desilt/internal/engine/sorting"
 	"github.com/desilt/desilt/internal/table"
 )
 
