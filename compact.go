@@ -13,7 +13,7 @@ import (
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/parquet/codec"
-	"github.com/desilt/desilt/internal/statement"
+	"github.com/desilt/desilt/internal/sql/statement"
 	"github.com/desilt/desilt/internal/table"
 )
 

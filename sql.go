@@ -6,7 +6,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/compact"
-	"github.com/desilt/desilt/internal/statement"
+	"github.com/desilt/desilt/internal/sql/statement"
 	"github.com/desilt/desilt/internal/table"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/desilt/desilt"
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/syntax"
+	"github.com/desilt/desilt/internal/sql/syntax"
 )
 
 func init() { register(newSQLCommand) }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/desilt/desilt"
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/predicate"
+	"github.com/desilt/desilt/internal/sql/predicate"
 )
 
 func init() { register(newVacuumCommand) }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/engine/plan"
-	"github.com/desilt/desilt/internal/statement"
+	"github.com/desilt/desilt/internal/sql/statement"
 	"github.com/desilt/desilt/internal/table"
 )
 

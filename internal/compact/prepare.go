@@ -13,7 +13,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/engine/plan"
-	"github.com/desilt/desilt/internal/predicate"
+	"github.com/desilt/desilt/internal/sql/predicate"
 	"github.com/desilt/desilt/internal/table"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/desilt/desilt/internal/diagnose"
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/health"
-	"github.com/desilt/desilt/internal/predicate"
 	"github.com/desilt/desilt/internal/sparkmodel"
+	"github.com/desilt/desilt/internal/sql/predicate"
 	"github.com/desilt/desilt/internal/table"
 )
 

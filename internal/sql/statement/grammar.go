@@ -3,7 +3,7 @@ package statement
 import (
 	"github.com/alecthomas/participle/v2/lexer"
 
-	"github.com/desilt/desilt/internal/syntax"
+	"github.com/desilt/desilt/internal/sql/syntax"
 )
 
 var parseScript = syntax.Parser[script]()

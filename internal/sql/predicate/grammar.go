@@ -1,6 +1,6 @@
 package predicate
 
-import "github.com/desilt/desilt/internal/syntax"
+import "github.com/desilt/desilt/internal/sql/syntax"
 
 var parse = syntax.Parser[disjunction]()
 

@@ -10,7 +10,7 @@ import (
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/engine/plan"
-	"github.com/desilt/desilt/internal/syntax"
+	"github.com/desilt/desilt/internal/sql/syntax"
 	"github.com/desilt/desilt/internal/table"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/desilt/desilt/internal/predicate"
+	"github.com/desilt/desilt/internal/sql/predicate"
 )
 
 // arguments are the named values of a call. Its getters give the zero value for
