@@ -15,8 +15,8 @@ import (
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/compact"
+	"github.com/desilt/desilt/internal/diagnose/survey"
 	"github.com/desilt/desilt/internal/store/connect"
-	"github.com/desilt/desilt/internal/survey"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/sweep"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/demo"
+	"github.com/desilt/desilt/internal/diagnose/demo"
 )
 
 // demoCommits is three hours of a stream that commits every ten seconds.

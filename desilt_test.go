@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/desilt/desilt"
-	"github.com/desilt/desilt/internal/demo"
+	"github.com/desilt/desilt/internal/diagnose/demo"
 )
 
 func fragmented(t *testing.T) string {

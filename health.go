@@ -14,9 +14,9 @@ import (
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/catalog/lake"
-	"github.com/desilt/desilt/internal/report"
+	"github.com/desilt/desilt/internal/diagnose/report"
+	"github.com/desilt/desilt/internal/diagnose/survey"
 	"github.com/desilt/desilt/internal/store/connect"
-	"github.com/desilt/desilt/internal/survey"
 	"github.com/desilt/desilt/internal/table"
 )
 

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/diagnose"
+	"github.com/desilt/desilt/internal/diagnose/causes"
+	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 	"github.com/desilt/desilt/internal/engine/plan"
-	"github.com/desilt/desilt/internal/sparkmodel"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -36,7 +36,7 @@ type PredictOptions struct {
 }
 
 // PredictResult is the most files that a job leaves, and how to leave fewer.
-type PredictResult = diagnose.Prediction
+type PredictResult = causes.Prediction
 
 // Predict works out the files of a job that is not written yet. It reads nothing.
 func Predict(_ context.Context, options PredictOptions) (*PredictResult, error) {
@@ -48,7 +48,7 @@ func Predict(_ context.Context, options PredictOptions) (*PredictResult, error) 
 		return nil, err
 	}
 	adaptive := slices.ContainsFunc(slices.Collect(maps.Keys(options.Spark)), func(key string) bool { return strings.HasPrefix(key, "spark.sql.adaptive.") })
-	result := diagnose.Predict(diagnose.Plan{
+	result := causes.Predict(causes.Plan{
 		Tasks: options.Tasks, Shuffled: options.Tasks == 0 || adaptive || options.ShuffleSize > 0,
 		Partitions: options.Partitions, Columns: options.PartitionBy, Every: options.Every,
 		Bytes: options.Size, ShuffleBytes: options.ShuffleSize, Rows: options.Rows, Spark: settings,

@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/diagnose"
-	"github.com/desilt/desilt/internal/eventlog"
+	"github.com/desilt/desilt/internal/diagnose/causes"
+	"github.com/desilt/desilt/internal/diagnose/eventlog"
+	"github.com/desilt/desilt/internal/diagnose/survey"
 	"github.com/desilt/desilt/internal/store/connect"
-	"github.com/desilt/desilt/internal/survey"
 )
 
 // WhyOptions says what Why looks at.
@@ -29,11 +29,11 @@ type WhyOptions struct {
 // The parts of a WhyResult.
 type (
 	// Diagnosis splits a table's small files among writers and causes.
-	Diagnosis = diagnose.Diagnosis
+	Diagnosis = causes.Diagnosis
 	// Cause is one reason for small files.
-	Cause = diagnose.Cause
+	Cause = causes.Cause
 	// Remedy is a change to a writer, with what it would achieve.
-	Remedy = diagnose.Remedy
+	Remedy = causes.Remedy
 	// SparkWrite is a write in an event log.
 	SparkWrite = eventlog.Write
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/desilt/desilt"
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/health"
+	"github.com/desilt/desilt/internal/diagnose/health"
 )
 
 func init() { register(newHealthCommand) }

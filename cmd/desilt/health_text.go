@@ -5,9 +5,9 @@ import (
 
 	"github.com/desilt/desilt"
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/diagnose"
-	"github.com/desilt/desilt/internal/health"
-	"github.com/desilt/desilt/internal/report"
+	"github.com/desilt/desilt/internal/diagnose/causes"
+	"github.com/desilt/desilt/internal/diagnose/health"
+	"github.com/desilt/desilt/internal/diagnose/report"
 )
 
 const histogramWidth = 30
@@ -38,8 +38,8 @@ func printHealth(p *page, result *desilt.HealthResult) {
 	for _, failed := range result.Failures {
 		p.styled(p.warn, "\nCould not read %s: %s", failed.Table, failed.Error)
 	}
-	if len(result.Tables) > 0 && result.Tables[0].Diagnosis == nil && diagnose.Unhealthy(result.Tables[0].Report) {
-		p.styled(p.faint, "\nNext: desilt why %s", diagnose.ShellWord(result.Tables[0].Table))
+	if len(result.Tables) > 0 && result.Tables[0].Diagnosis == nil && causes.Unhealthy(result.Tables[0].Report) {
+		p.styled(p.faint, "\nNext: desilt why %s", causes.ShellWord(result.Tables[0].Table))
 	}
 }
 

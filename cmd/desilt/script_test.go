@@ -7,7 +7,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/desilt/desilt/internal/demo"
+	"github.com/desilt/desilt/internal/diagnose/demo"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"desilt": main}) }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/desilt/desilt"
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/diagnose"
+	"github.com/desilt/desilt/internal/diagnose/causes"
 )
 
 const (
@@ -62,7 +62,7 @@ func printWhy(p *page, result *desilt.WhyResult, all bool) {
 
 func printDiagnosis(p *page, d *desilt.Diagnosis, all bool) {
 	counts := fmt.Sprintf("%s of %s", units.FormatCount(d.SmallFiles), units.Plural(d.Files, "file"))
-	if d.Verdict == diagnose.Healthy {
+	if d.Verdict == causes.Healthy {
 		p.styled(p.good, "Healthy: too few needless files to have a cause (small: %s).", counts)
 	} else {
 		p.line("%s are small.", counts)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/compact"
+	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 	"github.com/desilt/desilt/internal/engine/plan"
-	"github.com/desilt/desilt/internal/sparkmodel"
 	"github.com/desilt/desilt/internal/table"
 )
 

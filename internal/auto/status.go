@@ -10,7 +10,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/survey"
+	"github.com/desilt/desilt/internal/diagnose/survey"
 )
 
 const (

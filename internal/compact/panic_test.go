@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/demo"
+	"github.com/desilt/desilt/internal/diagnose/demo"
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/store/storetest"

@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/desilt/desilt/internal/auto"
-	"github.com/desilt/desilt/internal/health"
+	"github.com/desilt/desilt/internal/diagnose/health"
 )
 
 // collector reads the status at each scrape, so a table that is gone has no series.

@@ -19,8 +19,8 @@ import (
 
 	"github.com/desilt/desilt/internal/auto"
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/report"
-	"github.com/desilt/desilt/internal/survey"
+	"github.com/desilt/desilt/internal/diagnose/report"
+	"github.com/desilt/desilt/internal/diagnose/survey"
 )
 
 const clientPatience = 30 * time.Second

@@ -1,4 +1,4 @@
-package diagnose
+package causes
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/desilt/desilt/internal/sparkmodel"
+	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 	"github.com/desilt/desilt/internal/table"
 )
 

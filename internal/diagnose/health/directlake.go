@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/sparkmodel"
+	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 )
 
 // Capacity is a size of Microsoft Fabric with its Direct Lake limits for one table.

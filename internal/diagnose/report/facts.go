@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/health"
+	"github.com/desilt/desilt/internal/diagnose/health"
 )
 
 // Fact is one line about a table, in the words that the terminal and the page share.

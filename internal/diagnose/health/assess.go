@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 	"github.com/desilt/desilt/internal/engine/plan"
-	"github.com/desilt/desilt/internal/sparkmodel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 )

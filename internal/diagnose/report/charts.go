@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/health"
+	"github.com/desilt/desilt/internal/diagnose/health"
 )
 
 // heatCells is the most squares in a heat map. Past it, neighbouring partitions share one.

@@ -1,4 +1,4 @@
-package diagnose
+package causes
 
 import (
 	"fmt"
@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 	"github.com/desilt/desilt/internal/schema"
-	"github.com/desilt/desilt/internal/sparkmodel"
 )
 
 const shuffleCost = "It adds a shuffle, which costs time"

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/diagnose"
+	"github.com/desilt/desilt/internal/diagnose/causes"
+	"github.com/desilt/desilt/internal/diagnose/health"
+	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 	"github.com/desilt/desilt/internal/engine/plan"
-	"github.com/desilt/desilt/internal/health"
-	"github.com/desilt/desilt/internal/sparkmodel"
 	"github.com/desilt/desilt/internal/sql/predicate"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -57,7 +57,7 @@ type Options struct {
 // Findings are a table's health and, if asked for, its diagnosis.
 type Findings struct {
 	*health.Report
-	Diagnosis *diagnose.Diagnosis `json:"diagnosis,omitempty"`
+	Diagnosis *causes.Diagnosis `json:"diagnosis,omitempty"`
 }
 
 // Failure is a table, or a place to search, that could not be read.
@@ -100,7 +100,7 @@ func Table(ctx context.Context, t table.Table, options Options) (Findings, error
 		return Findings{}, err
 	}
 	findings := Findings{Report: report}
-	if s.Explain == Always || s.Explain == IfUnhealthy && diagnose.Unhealthy(report) {
+	if s.Explain == Always || s.Explain == IfUnhealthy && causes.Unhealthy(report) {
 		findings.Diagnosis, err = s.explain(ctx, report)
 	}
 	return findings, err
@@ -183,13 +183,13 @@ func (s *surveyor) planVacuum(ctx context.Context, files int64) *table.VacuumPla
 	return vacuum
 }
 
-func (s *surveyor) explain(ctx context.Context, report *health.Report) (*diagnose.Diagnosis, error) {
+func (s *surveyor) explain(ctx context.Context, report *health.Report) (*causes.Diagnosis, error) {
 	limit := cmp.Or(s.History, DefaultHistory)
 	history, err := s.snapshot.History(ctx, limit)
 	if err != nil {
 		return nil, err
 	}
-	return diagnose.Explain(ctx, diagnose.Input{
+	return causes.Explain(ctx, causes.Input{
 		Snapshot: s.snapshot, Health: report, History: history, Truncated: len(history) == limit,
 		Keep: s.request.Keep, MaxDelay: s.MaxDelay,
 	})

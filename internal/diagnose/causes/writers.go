@@ -1,4 +1,4 @@
-package diagnose
+package causes
 
 import (
 	"cmp"
@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/sparkmodel"
+	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 )
 
 // shapeGap is the jump in files per write that tells two nameless jobs apart.

@@ -1,4 +1,4 @@
-package diagnose
+package causes
 
 import (
 	"fmt"
@@ -11,10 +11,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/diagnose/health"
+	"github.com/desilt/desilt/internal/diagnose/health/healthtest"
+	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 	"github.com/desilt/desilt/internal/engine/plan"
-	"github.com/desilt/desilt/internal/health"
-	"github.com/desilt/desilt/internal/health/healthtest"
-	"github.com/desilt/desilt/internal/sparkmodel"
 	"github.com/desilt/desilt/internal/table"
 )
 

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/diagnose"
-	"github.com/desilt/desilt/internal/survey"
+	"github.com/desilt/desilt/internal/diagnose/causes"
+	"github.com/desilt/desilt/internal/diagnose/survey"
 )
 
 var (
@@ -39,7 +39,7 @@ type Page struct {
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"count": units.FormatCount[int64], "size": units.FormatSize, "share": units.FormatShare, "amount": units.FormatAmount,
-		"plural": units.Plural[int], "join": strings.Join, "word": diagnose.ShellWord,
+		"plural": units.Plural[int], "join": strings.Join, "word": causes.ShellWord,
 	}).Parse(markup))
 })
 
@@ -104,7 +104,7 @@ func worn(t survey.Findings) bool {
 }
 
 func level(t survey.Findings) string {
-	switch unhealthy := diagnose.Unhealthy(t.Report); {
+	switch unhealthy := causes.Unhealthy(t.Report); {
 	case unhealthy && len(t.Alerts) > 0:
 		return "bad"
 	case unhealthy || len(t.Alerts) > 0 || worn(t):

@@ -1,10 +1,10 @@
-package diagnose
+package causes
 
 import (
 	"cmp"
 	"time"
 
-	"github.com/desilt/desilt/internal/sparkmodel"
+	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 )
 
 // Plan is a job that is not written yet. Zero values are unknown.

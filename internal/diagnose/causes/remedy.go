@@ -1,4 +1,4 @@
-package diagnose
+package causes
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/sparkmodel"
+	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 )
 
 // usualShuffleRatio is how much more room rows take in a shuffle than in Parquet.

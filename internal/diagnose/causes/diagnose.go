@@ -1,6 +1,6 @@
-// Package diagnose finds the writers that make a table's small files, the
+// Package causes finds the writers that make a table's small files, the
 // reason in each case, and what the writer should change.
-package diagnose
+package causes
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/health"
+	"github.com/desilt/desilt/internal/diagnose/health"
 	"github.com/desilt/desilt/internal/table"
 )
 

@@ -9,10 +9,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/diagnose/health/healthtest"
+	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 	"github.com/desilt/desilt/internal/engine/plan"
-	"github.com/desilt/desilt/internal/health/healthtest"
 	"github.com/desilt/desilt/internal/schema"
-	"github.com/desilt/desilt/internal/sparkmodel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 )

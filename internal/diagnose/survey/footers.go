@@ -10,7 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/desilt/desilt/internal/base/parallel"
-	"github.com/desilt/desilt/internal/health"
+	"github.com/desilt/desilt/internal/diagnose/health"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"

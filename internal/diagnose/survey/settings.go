@@ -3,8 +3,8 @@ package survey
 import (
 	"github.com/desilt/desilt/internal/base/config"
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/health"
-	"github.com/desilt/desilt/internal/sparkmodel"
+	"github.com/desilt/desilt/internal/diagnose/health"
+	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 )
 
 // Settings are the health section of the configuration file.

@@ -1,6 +1,6 @@
 package health
 
-import "github.com/desilt/desilt/internal/sparkmodel"
+import "github.com/desilt/desilt/internal/diagnose/sparkmodel"
 
 const (
 	keysPerList = 1000

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/sparkmodel"
+	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 )
 
 // Write is one query that wrote rows.
