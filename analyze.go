@@ -3,7 +3,7 @@ package desilt
 import (
 	"context"
 
-	"github.com/desilt/desilt/internal/analyze"
+	"github.com/desilt/desilt/internal/maintain/analyze"
 )
 
 // AnalyzeOptions are the options of Analyze.

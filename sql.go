@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/compact"
+	"github.com/desilt/desilt/internal/maintain/compact"
 	"github.com/desilt/desilt/internal/sql/statement"
 	"github.com/desilt/desilt/internal/table"
 )

@@ -7,8 +7,8 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/maintain/vacuum"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/vacuum"
 )
 
 // VacuumOptions say how much history to keep. By default it is what the table asks for.

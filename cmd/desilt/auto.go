@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/desilt/desilt"
-	"github.com/desilt/desilt/internal/auto"
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/maintain/auto"
 )
 
 func init() { register(newAutoCommand) }

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/desilt/desilt/internal/compact"
 	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/maintain/compact"
 	"github.com/desilt/desilt/internal/table"
 )
 

@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/catalog/lake"
-	"github.com/desilt/desilt/internal/compact"
+	"github.com/desilt/desilt/internal/maintain/compact"
+	"github.com/desilt/desilt/internal/maintain/vacuum"
 	"github.com/desilt/desilt/internal/store/storetest"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/vacuum"
 )
 
 func main() {

@@ -14,10 +14,10 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/maintain/vacuum"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/storetest"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/vacuum"
 )
 
 // pair is the least folder that can be compacted.

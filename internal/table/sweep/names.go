@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/desilt/desilt/internal/undo"
+	"github.com/desilt/desilt/internal/maintain/undo"
 )
 
 // UUID is the pattern of the part that makes a writer's file name unique.

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/compact"
 	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/maintain/compact"
 	"github.com/desilt/desilt/internal/table"
 )
 

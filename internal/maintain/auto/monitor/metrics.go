@@ -5,8 +5,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/desilt/desilt/internal/auto"
 	"github.com/desilt/desilt/internal/diagnose/health"
+	"github.com/desilt/desilt/internal/maintain/auto"
 )
 
 // collector reads the status at each scrape, so a table that is gone has no series.

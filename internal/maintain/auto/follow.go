@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/desilt/desilt/internal/compact"
 	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/maintain/compact"
 	"github.com/desilt/desilt/internal/table"
 )
 

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/maintain/vacuum"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/vacuum"
 )
 
 // blindRetries is how often in a period a vacuum is tried while some table cannot be read. Each try lists the lake.

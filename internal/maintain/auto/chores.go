@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/desilt/desilt/internal/analyze"
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/maintain/analyze"
 	"github.com/desilt/desilt/internal/table"
 )
 

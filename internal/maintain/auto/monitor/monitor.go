@@ -17,10 +17,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/desilt/desilt/internal/auto"
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/diagnose/report"
 	"github.com/desilt/desilt/internal/diagnose/survey"
+	"github.com/desilt/desilt/internal/maintain/auto"
 )
 
 const clientPatience = 30 * time.Second
