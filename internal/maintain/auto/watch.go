@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/desilt/desilt/internal/base/parallel"
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/store/connect"
@@ -147,7 +147,7 @@ func (c *cycle) reportUnmatched(names []string) {
 }
 
 func inParallel(wards []*ward, do func(i int, w *ward)) {
-	var group errgroup.Group
+	var group parallel.Group
 	group.SetLimit(parallelTables)
 	for i, w := range wards {
 		group.Go(func() error {

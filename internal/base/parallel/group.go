@@ -1,5 +1,4 @@
-// Package parallel is golang.org/x/sync/errgroup, except that a panic in a goroutine fails the group
-// and not the process.
+// Package parallel runs work on several goroutines. A panic in one of them fails that work, and not the process.
 package parallel
 
 import (
@@ -11,7 +10,7 @@ import (
 	"github.com/desilt/desilt/internal/base/failure"
 )
 
-// Group is a set of goroutines that work on one job. The zero value has no limit and cancels nothing.
+// Group is an errgroup.Group that catches panics. The zero value has no limit and cancels nothing.
 type Group struct {
 	once  sync.Once
 	inner *errgroup.Group
