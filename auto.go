@@ -77,7 +77,8 @@ func Auto(ctx context.Context, roots []string, options AutoOptions) (*AutoResult
 	if err != nil {
 		return nil, err
 	}
-	access, result := options.lakeOptions(), &AutoResult{DryRun: options.DryRun, Decisions: []Decision{}}
+	access := options.lakeOptions()
+	result := &AutoResult{DryRun: options.DryRun, Decisions: []Decision{}}
 	service, err := options.service(settings, access, result)
 	if err != nil {
 		return nil, err
@@ -90,7 +91,10 @@ func Auto(ctx context.Context, roots []string, options AutoOptions) (*AutoResult
 	}
 	slices.SortStableFunc(result.Decisions, func(a, b Decision) int { return strings.Compare(a.Table, b.Table) })
 	status := service.Status()
-	result.Cycles, result.Tables, result.Work, result.Requests = status.Cycles, len(status.Tables), status.Work, access.Store.Meter.Requests()
+	result.Cycles = status.Cycles
+	result.Tables = len(status.Tables)
+	result.Work = status.Work
+	result.Requests = access.Store.Meter.Requests()
 	return result, err
 }
 
@@ -126,7 +130,9 @@ func (o AutoOptions) service(settings auto.Settings, access lake.Options, result
 		if err != nil {
 			return nil, err
 		}
-		measures.Brief, measures.Explain, options.Survey = true, survey.IfUnhealthy, &measures
+		options.Survey = &measures
+		measures.Brief = true
+		measures.Explain = survey.IfUnhealthy
 	}
 	return auto.New(options)
 }
@@ -159,18 +165,24 @@ func (o AutoOptions) settings(roots []string) (s auto.Settings, err error) {
 	if err != nil {
 		return s, err
 	}
-	if s.Roots = locateAll(file, s.Roots, nil); len(roots) > 0 {
+	s.Roots = locateAll(file, s.Roots, nil)
+	if len(roots) > 0 {
 		s.Roots = locateAll(file, nil, roots)
 	}
-	s.Include, s.Exclude, s.InPlace = locateAll(file, s.Include, o.Include), locateAll(file, s.Exclude, o.Exclude), locateAll(file, s.InPlace, o.InPlace)
+	s.Include = locateAll(file, s.Include, o.Include)
+	s.Exclude = locateAll(file, s.Exclude, o.Exclude)
+	s.InPlace = locateAll(file, s.InPlace, o.InPlace)
 	for i := range s.Rules {
 		s.Rules[i].Match = locateAll(file, []string{s.Rules[i].Match}, nil)[0]
 	}
 	for _, action := range o.Skip {
 		s.Skip = append(s.Skip, auto.Action(action))
 	}
-	s.Every, s.Budget, s.Listen = cmp.Or(units.Duration(o.Every), s.Every), cmp.Or(o.Budget, s.Budget), cmp.Or(o.Listen, s.Listen)
-	s.MaxSmallFiles, s.SettleAfter = cmp.Or(o.MaxSmallFiles, s.MaxSmallFiles), cmp.Or((*units.Duration)(o.SettleAfter), s.SettleAfter)
+	s.Every = cmp.Or(units.Duration(o.Every), s.Every)
+	s.Budget = cmp.Or(o.Budget, s.Budget)
+	s.Listen = cmp.Or(o.Listen, s.Listen)
+	s.MaxSmallFiles = cmp.Or(o.MaxSmallFiles, s.MaxSmallFiles)
+	s.SettleAfter = cmp.Or((*units.Duration)(o.SettleAfter), s.SettleAfter)
 	switch {
 	case len(s.Roots) == 0:
 		err = failure.Usagef("name a table, or a folder or catalog to search, here or as roots in the configuration file's auto section")

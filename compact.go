@@ -91,7 +91,8 @@ func (o CompactOptions) run(ctx context.Context, name string, request compact.Re
 		return nil, err
 	}
 	options.Copy = o.Out != ""
-	started, access := time.Now(), o.folderOptions(o.Out, o.InPlace, o.NoUndo)
+	started := time.Now()
+	access := o.folderOptions(o.Out, o.InPlace, o.NoUndo)
 	t, err := o.openWith(ctx, name, access)
 	if err != nil {
 		return nil, err
@@ -105,12 +106,14 @@ func (o CompactOptions) run(ctx context.Context, name string, request compact.Re
 		result = preview(ctx, t, p)
 	} else {
 		var done *compact.Result
-		if done, err = compact.Run(ctx, t, request, options); done == nil {
+		done, err = compact.Run(ctx, t, request, options)
+		if done == nil {
 			return nil, err
 		}
 		result = &CompactResult{Result: *done}
 	}
-	result.Seconds, result.Requests = time.Since(started).Seconds(), access.Store.Meter.Requests()
+	result.Seconds = time.Since(started).Seconds()
+	result.Requests = access.Store.Meter.Requests()
 	return result, err
 }
 

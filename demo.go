@@ -54,19 +54,23 @@ func Demo(ctx context.Context, options DemoOptions) (*DemoResult, error) {
 
 func (r *DemoResult) play(ctx context.Context, dryRun bool) (err error) {
 	// An absolute path cannot be taken for the name of a real table.
-	if r.Table, err = filepath.Abs(r.Table); err != nil {
+	r.Table, err = filepath.Abs(r.Table)
+	if err != nil {
 		return err
 	}
 	if err = demo.Build(ctx, r.Table, demoCommits); err != nil {
 		return err
 	}
-	if r.Before, err = Health(ctx, []string{r.Table}, HealthOptions{}); err != nil {
+	r.Before, err = Health(ctx, []string{r.Table}, HealthOptions{})
+	if err != nil {
 		return err
 	}
-	if r.Why, err = Why(ctx, r.Table, WhyOptions{History: demoCommits}); err != nil {
+	r.Why, err = Why(ctx, r.Table, WhyOptions{History: demoCommits})
+	if err != nil {
 		return err
 	}
-	if r.Compaction, err = Compact(ctx, r.Table, CompactOptions{DryRun: dryRun}); err != nil || dryRun {
+	r.Compaction, err = Compact(ctx, r.Table, CompactOptions{DryRun: dryRun})
+	if err != nil || dryRun {
 		return err
 	}
 	r.After, err = Health(ctx, []string{r.Table}, HealthOptions{})

@@ -59,7 +59,8 @@ func describeDetail(ctx context.Context, t table.Table) (*DetailResult, error) {
 		r.PartitionColumns = append(r.PartitionColumns, column.Name)
 	}
 	err = snapshot.Files(ctx, table.Scan{Summary: true}, func(f *table.File) error {
-		r.Files, r.Bytes = r.Files+1, r.Bytes+f.Size
+		r.Files++
+		r.Bytes += f.Size
 		return nil
 	})
 	if err != nil {
@@ -92,7 +93,8 @@ var secret = regexp.MustCompile(`(?i)secret|passw(or)?d|token|credential|(access
 func withoutSecrets(properties map[string]string) map[string]string {
 	shown := make(map[string]string, len(properties))
 	for key, value := range properties {
-		if shown[key] = value; secret.MatchString(key) || strings.HasPrefix(value, "{") && secret.MatchString(value) {
+		shown[key] = value
+		if secret.MatchString(key) || strings.HasPrefix(value, "{") && secret.MatchString(value) {
 			shown[key] = "(hidden)"
 		}
 	}

@@ -37,7 +37,8 @@ func TestACancelledCompactionIsFinishedByTheNext(t *testing.T) {
 }
 
 func TestRacingCommitsOfDifferentAttemptsLandOnce(t *testing.T) {
-	dir, ctx := fragmented(t), t.Context()
+	dir := fragmented(t)
+	ctx := t.Context()
 	var plan bytes.Buffer
 	if _, err := desilt.WritePlan(ctx, dir, &plan, desilt.PlanOptions{}); err != nil {
 		t.Fatal(err)

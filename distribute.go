@@ -40,7 +40,8 @@ func WritePlan(ctx context.Context, name string, w io.Writer, options PlanOption
 	if options.TaskSize > 0 {
 		request.Policy.TaskSize = options.TaskSize
 	}
-	started, access := time.Now(), options.folderOptions(options.Out, options.InPlace, options.NoUndo)
+	started := time.Now()
+	access := options.folderOptions(options.Out, options.InPlace, options.NoUndo)
 	t, err := options.openWith(ctx, name, access)
 	if err != nil {
 		return nil, err
@@ -51,7 +52,8 @@ func WritePlan(ctx context.Context, name string, w io.Writer, options PlanOption
 	}
 	file := compact.PlanFile{ID: rand.Text(), InPlace: options.InPlace, NoUndo: options.NoUndo, Plan: *p}
 	if options.Out != "" {
-		if _, file.Out, err = connect.Open(ctx, options.Out, access.Store); err != nil {
+		_, file.Out, err = connect.Open(ctx, options.Out, access.Store)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -59,7 +61,8 @@ func WritePlan(ctx context.Context, name string, w io.Writer, options PlanOption
 		return nil, err
 	}
 	result := &PlanResult{CompactResult: *preview(ctx, t, p), ID: file.ID, Format: p.Format, TaskCount: len(p.Tasks)}
-	result.Seconds, result.Requests = time.Since(started).Seconds(), access.Store.Meter.Requests()
+	result.Seconds = time.Since(started).Seconds()
+	result.Requests = access.Store.Meter.Requests()
 	return result, nil
 }
 

@@ -84,7 +84,8 @@ func (e Exchange) LoadReports(ctx context.Context, location string) ([]Report, e
 				return err
 			}
 			defer r.Close()
-			if found[i], err = ReadReports(r); err != nil {
+			found[i], err = ReadReports(r)
+			if err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
 			return nil

@@ -102,10 +102,12 @@ func Health(ctx context.Context, roots []string, options HealthOptions) (*Health
 	}
 	for i, found := range result.Tables {
 		shown := *found.Report
-		if shown.Partitions = nil; options.Partitions {
+		shown.Partitions = nil
+		if options.Partitions {
 			shown.Partitions = found.Worst()
 		}
-		if result.Tables[i].Report = &shown; i >= options.Why {
+		result.Tables[i].Report = &shown
+		if i >= options.Why {
 			result.Tables[i].Diagnosis = nil
 		}
 	}
@@ -134,13 +136,15 @@ func (r *HealthResult) gather(ctx context.Context, roots []string, options Healt
 		mu.Lock()
 		defer mu.Unlock()
 		if err != nil {
-			r.Failures, firstFailure = append(r.Failures, TableFailure{Table: name, Error: err.Error()}), cmp.Or(firstFailure, err)
+			r.Failures = append(r.Failures, TableFailure{Table: name, Error: err.Error()})
+			firstFailure = cmp.Or(firstFailure, err)
 			return ctx.Err()
 		}
 		if !options.Partitions && !options.Page {
 			found.Partitions = nil
 		}
-		r.Tables, files = append(r.Tables, found), files+found.Files
+		r.Tables = append(r.Tables, found)
+		files += found.Files
 		if options.Progress != nil {
 			options.Progress(Progress{Stage: "measuring", Done: files})
 		}
@@ -154,7 +158,8 @@ func (r *HealthResult) explainWorst(ctx context.Context, options HealthOptions, 
 	for i := range r.Tables[:max(0, min(options.Why, len(r.Tables)))] {
 		if found := &r.Tables[i]; found.Diagnosis == nil {
 			var err error
-			if found.Diagnosis, err = options.diagnose(ctx, found.Table, request); err != nil {
+			found.Diagnosis, err = options.diagnose(ctx, found.Table, request)
+			if err != nil {
 				r.Failures = append(r.Failures, TableFailure{Table: found.Table, Error: err.Error()})
 			}
 		}
@@ -189,7 +194,8 @@ func (o HealthOptions) survey() (survey.Options, error) {
 	override((*int64)(&settings.LargeTable), o.Thresholds.LargeTable)
 	override(&settings.PartitionFiles, o.Thresholds.PartitionFiles)
 	override((*int64)(&settings.PartitionedTable), o.Thresholds.PartitionedTable)
-	settings.Capacity, settings.Cores = cmp.Or(o.Capacity, settings.Capacity), cmp.Or(o.Cores, settings.Cores)
+	settings.Capacity = cmp.Or(o.Capacity, settings.Capacity)
+	settings.Cores = cmp.Or(o.Cores, settings.Cores)
 	maps.Copy(settings.Spark, o.Spark)
 	err = settings.Apply(&request)
 	return request, err

@@ -73,18 +73,22 @@ type IngestResult struct {
 // taken in yet, and creates the table if it is missing. With an error, a result
 // says what was committed before it.
 func Ingest(ctx context.Context, source, name string, options IngestOptions) (*IngestResult, error) {
-	started, access := time.Now(), options.lakeOptions()
+	started := time.Now()
+	access := options.lakeOptions()
 	request, err := options.request()
 	if err != nil {
 		return nil, err
 	}
-	if request.Source, err = ingestPlace(ctx, source, access); err != nil {
+	request.Source, err = ingestPlace(ctx, source, access)
+	if err != nil {
 		return nil, err
 	}
 	if options.Rejects != "" {
-		if request.Rejects, err = ingestPlace(ctx, options.Rejects, access); err != nil {
+		request.Rejects, err = ingestPlace(ctx, options.Rejects, access)
+		if err != nil {
 			return nil, err
-		} else if strings.HasPrefix(request.Source.Location+"/", request.Rejects.Location+"/") {
+		}
+		if strings.HasPrefix(request.Source.Location+"/", request.Rejects.Location+"/") {
 			return nil, failure.Usagef("the rejects folder %s holds the source; give it a folder of its own", options.Rejects)
 		}
 	}

@@ -120,13 +120,16 @@ func (r *Reading) apply(request *ingest.Options) (err error) {
 		request.CSV.Separator = r.Delimiter[0]
 	}
 	if r.TimeZone != "" {
-		if request.Values.Zone, err = time.LoadLocation(r.TimeZone); err != nil {
+		request.Values.Zone, err = time.LoadLocation(r.TimeZone)
+		if err != nil {
 			return failure.Usagef("--timezone cannot be %q; give a name such as UTC or Europe/Berlin", r.TimeZone)
 		}
 	}
-	if request.Encoding, err = htmlindex.Get(cmp.Or(r.Encoding, "utf-8")); err != nil {
+	request.Encoding, err = htmlindex.Get(cmp.Or(r.Encoding, "utf-8"))
+	if err != nil {
 		return failure.Usagef("--encoding cannot be %q; give a name such as windows-1252, utf-16le or shift_jis", r.Encoding)
-	} else if request.Encoding == unicode.UTF8 {
+	}
+	if request.Encoding == unicode.UTF8 {
 		request.Encoding = encoding.Nop // Its decoder would replace bad bytes, which readers must see to report.
 	}
 	return nil

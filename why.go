@@ -58,10 +58,12 @@ func Why(ctx context.Context, table string, options WhyOptions) (*WhyResult, err
 	if err != nil {
 		return nil, err
 	}
-	request.History, request.MaxDelay = options.History, options.MaxDelay
+	request.History = options.History
+	request.MaxDelay = options.MaxDelay
 	result := &WhyResult{}
 	if table != "" {
-		if result.Diagnosis, err = options.diagnose(ctx, table, request); err != nil {
+		result.Diagnosis, err = options.diagnose(ctx, table, request)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -70,7 +72,8 @@ func Why(ctx context.Context, table string, options WhyOptions) (*WhyResult, err
 		if err != nil {
 			return nil, err
 		}
-		if result.SparkWrites, err = eventlog.Read(ctx, s, location); err != nil {
+		result.SparkWrites, err = eventlog.Read(ctx, s, location)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -82,7 +85,10 @@ func (a Access) diagnose(ctx context.Context, table string, request survey.Optio
 	if err != nil {
 		return nil, err
 	}
-	request.Explain, request.Brief, request.Capacity, request.Lookups = survey.Always, true, nil, nil
+	request.Explain = survey.Always
+	request.Brief = true
+	request.Capacity = nil
+	request.Lookups = nil
 	found, err := survey.Table(ctx, t, request)
 	return found.Diagnosis, err
 }

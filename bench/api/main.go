@@ -14,7 +14,9 @@ import (
 )
 
 func main() {
-	ctx, table, landing := context.Background(), os.Args[2], os.Args[3]
+	ctx := context.Background()
+	table := os.Args[2]
+	landing := os.Args[3]
 	var none time.Duration
 	calls := map[string]func() (any, error){
 		"health":  func() (any, error) { return desilt.Health(ctx, []string{table}, desilt.HealthOptions{}) },

@@ -17,7 +17,8 @@ func newAnalyzeCommand(a *app) *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			m := a.newMeter()
-			options.Access, options.Progress = a.access, m.report
+			options.Access = a.access
+			options.Progress = m.report
 			result, err := desilt.Analyze(cmd.Context(), args[0], options)
 			m.stop()
 			return show(a, result, err, printAnalysis)

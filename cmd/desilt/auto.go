@@ -34,9 +34,11 @@ cycle. Roots and rules may also come from the configuration file.`,
 				options.SettleAfter = nil
 			}
 			m := a.newMeter()
-			options.Access, options.Progress = a.access, m.report
+			options.Access = a.access
+			options.Progress = m.report
 			if !options.Once && !options.DryRun {
-				options.Progress, options.Decided = nil, a.logDecision
+				options.Progress = nil
+				options.Decided = a.logDecision
 				options.Listening = func(url string) { a.logf("listening on %s", url) }
 			}
 			result, err := desilt.Auto(cmd.Context(), roots, options)

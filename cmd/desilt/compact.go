@@ -27,7 +27,8 @@ changes, other writers may go on, and a second run has nothing to do.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			m := a.newMeter()
-			options.Access, options.Progress = a.access, limitMemory(options.Resources, m.report)
+			options.Access = a.access
+			options.Progress = limitMemory(options.Resources, m.report)
 			result, err := desilt.Compact(cmd.Context(), args[0], options)
 			m.stop()
 			return a.showCompaction(result, err)

@@ -79,7 +79,8 @@ also while it is running. PLAN may be "-" for stdin. The result goes to the
 				return err
 			}
 			defer plan.Close()
-			if options.Access = a.access; dryRun {
+			options.Access = a.access
+			if dryRun {
 				return a.showCompaction(desilt.PreviewTasks(cmd.Context(), plan, options))
 			}
 			m := a.newMeter()

@@ -22,15 +22,20 @@ func classify(err error) problem {
 	p := problem{Kind: "failed", Message: err.Error(), ExitCode: 1}
 	switch {
 	case errors.Is(err, desilt.ErrPartial):
-		p.Kind, p.ExitCode = "partial", 5
+		p.Kind = "partial"
+		p.ExitCode = 5
 	case errors.Is(err, desilt.ErrUsage):
-		p.Kind, p.ExitCode = "usage", 2
+		p.Kind = "usage"
+		p.ExitCode = 2
 	case errors.Is(err, desilt.ErrRefused):
-		p.Kind, p.ExitCode = "refused", 3
+		p.Kind = "refused"
+		p.ExitCode = 3
 	case errors.Is(err, desilt.ErrConflict):
-		p.Kind, p.ExitCode = "conflict", 4
+		p.Kind = "conflict"
+		p.ExitCode = 4
 	case errors.Is(err, errAlert):
-		p.Kind, p.ExitCode = "alert", 6
+		p.Kind = "alert"
+		p.ExitCode = 6
 	case errors.Is(err, context.Canceled):
 		p.Message = "interrupted; it is safe to run again"
 	}

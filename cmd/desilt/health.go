@@ -47,7 +47,9 @@ func newHealthCommand(a *app) *cobra.Command {
 		ballast := make([]byte, 24*units.MB)
 		defer runtime.KeepAlive(ballast)
 		meter := a.newMeter()
-		options.Access, options.Progress, options.Page = a.access, meter.report, html != ""
+		options.Access = a.access
+		options.Progress = meter.report
+		options.Page = html != ""
 		result, err := desilt.Health(cmd.Context(), roots, options)
 		meter.stop()
 		if result != nil && check {

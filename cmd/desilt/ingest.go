@@ -25,7 +25,8 @@ files stay where they are, and running again, or twice at once, is safe.`,
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			m := a.newMeter()
-			if options.Access = a.access; options.Watch {
+			options.Access = a.access
+			if options.Watch {
 				options.Log = func(message string) { a.logf("%s", message) }
 			} else {
 				options.Progress = m.report

@@ -42,7 +42,8 @@ func main() {
 }
 
 func (a *app) execute(ctx context.Context, args []string) error {
-	root, started := a.rootCommand(), false
+	root := a.rootCommand()
+	started := false
 	root.SetArgs(args)
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if err := cmd.ValidateRequiredFlags(); err != nil {

@@ -82,7 +82,8 @@ func (p *page) styled(style lipgloss.Style, format string, args ...any) {
 
 // table prints aligned columns. A heading that starts with ">" aligns its column to the right.
 func (p *page) table(headings []string, rows [][]string) {
-	names, widths := make([]string, len(headings)), make([]int, len(headings))
+	names := make([]string, len(headings))
+	widths := make([]int, len(headings))
 	for i, heading := range headings {
 		names[i] = strings.TrimPrefix(heading, ">")
 	}

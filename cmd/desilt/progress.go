@@ -56,7 +56,8 @@ func (m *meter) report(p desilt.Progress) {
 func (m *meter) draw(p desilt.Progress) {
 	if m.bar == nil || p.Stage != m.stage {
 		m.clear()
-		m.stage, m.bars = p.Stage, mpb.New(mpb.WithOutput(m.app.stderr), mpb.WithWidth(40))
+		m.stage = p.Stage
+		m.bars = mpb.New(mpb.WithOutput(m.app.stderr), mpb.WithWidth(40))
 		m.bar = m.bars.AddBar(0,
 			mpb.PrependDecorators(decor.Name(p.Stage+" ")),
 			mpb.AppendDecorators(decor.CountersNoUnit(" %d / %d files  "), decor.Elapsed(decor.ET_STYLE_GO)))

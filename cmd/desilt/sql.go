@@ -45,7 +45,8 @@ A table is delta.` + "`path`" + `, 'path', catalog.namespace.table, or a name fr
 				text = string(piped)
 			}
 			m := a.newMeter()
-			options.Access, options.Progress = a.access, limitMemory(options.Resources, m.report)
+			options.Access = a.access
+			options.Progress = limitMemory(options.Resources, m.report)
 			result, err := desilt.SQL(cmd.Context(), text, options)
 			m.stop()
 			return a.showStatement(result, err)

@@ -28,7 +28,8 @@ The retention is the table's own, 7 days by default.`,
 				options.Retain = &retain
 			}
 			m := a.newMeter()
-			options.Access, options.Progress = a.access, m.report
+			options.Access = a.access
+			options.Progress = m.report
 			result, err := desilt.Vacuum(cmd.Context(), args[0], options)
 			m.stop()
 			return show(a, result, err, printVacuum)

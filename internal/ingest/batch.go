@@ -47,7 +47,8 @@ func (r *run) ingestBatch(ctx context.Context, files, pending []*file) (err erro
 	b := &batch{files: files}
 	b.shape, err = r.firstShape(ctx, files, pending)
 	for err == nil {
-		if err = r.writeBatch(ctx, b); errors.Is(err, errMisfit) {
+		err = r.writeBatch(ctx, b)
+		if errors.Is(err, errMisfit) {
 			b.shape, err = r.infer(ctx, pending, 0)
 		} else if errors.Is(err, errTainted) {
 			err = nil
@@ -82,10 +83,12 @@ func (r *run) writeBatch(ctx context.Context, b *batch) (err error) {
 		target: &shred.Target{Drop: r.Drop, Untyped: b.shape.untyped},
 	}
 	if len(b.shape.fields) > 0 {
-		if b.write, err = r.begin(ctx, b.shape); err != nil {
+		b.write, err = r.begin(ctx, b.shape)
+		if err != nil {
 			return err
 		}
-		l.target.Fields, l.target.Rules = b.write.Info().Schema, b.write.Rules()
+		l.target.Fields = b.write.Info().Schema
+		l.target.Rules = b.write.Rules()
 	}
 	var sink output.Sink
 	if b.write != nil && !r.DryRun {
@@ -94,15 +97,19 @@ func (r *run) writeBatch(ctx context.Context, b *batch) (err error) {
 	}
 	l.rejects = r.newRejects(ctx, sink == nil)
 	if err = l.all(ctx, b.files); err != nil {
-		if l.rejects.discard(context.WithoutCancel(ctx)); sink != nil {
+		l.rejects.discard(context.WithoutCancel(ctx))
+		if sink != nil {
 			sink.Abort()
 		}
 		return err
 	}
-	if b.rows, b.rejects = l.rows.Load(), l.rejects; sink == nil {
+	b.rows = l.rows.Load()
+	b.rejects = l.rejects
+	if sink == nil {
 		return nil
 	}
-	if b.written, err = sink.Close(); err != nil {
+	b.written, err = sink.Close()
+	if err != nil {
 		return err
 	}
 	return cmp.Or(b.checkRows(), b.rejects.close())
@@ -119,7 +126,8 @@ func (r *run) begin(ctx context.Context, s shape) (table.PendingAppend, error) {
 	write, err := r.table.BeginAppend(ctx, request)
 	if err != nil {
 		return nil, err
-	} else if r.info != nil && write.Info().ID != r.info.ID && r.info.ID != "" {
+	}
+	if r.info != nil && write.Info().ID != r.info.ID && r.info.ID != "" {
 		return nil, failure.Conflictf("%s was replaced by another table; run again", r.table.Name())
 	}
 	return write, checkPartitioning(write.Info(), r.PartitionBy)
@@ -170,7 +178,9 @@ func (r *run) account(b *batch, version string) {
 		if f.waiting {
 			result.Waiting = append(result.Waiting, f.Path)
 		} else if !f.touched && b.write != nil {
-			if read, result.BytesRead = read+1, result.BytesRead+f.Size; r.DryRun {
+			read++
+			result.BytesRead += f.Size
+			if r.DryRun {
 				result.Sources = append(result.Sources, f.Path)
 			}
 		}
@@ -181,9 +191,12 @@ func (r *run) account(b *batch, version string) {
 	if b.write == nil || version == "" && !r.DryRun {
 		return
 	}
-	result.FilesRead, result.Rows, result.Created = result.FilesRead+int64(read), result.Rows+b.rows, result.Created || r.info == nil
+	result.FilesRead += int64(read)
+	result.Rows += b.rows
+	result.Created = result.Created || r.info == nil
 	for _, f := range b.dataFiles() {
-		result.FilesAdded, result.BytesAdded = result.FilesAdded+1, result.BytesAdded+f.Size
+		result.FilesAdded++
+		result.BytesAdded += f.Size
 	}
 	for _, path := range b.shape.added {
 		result.ColumnsAdded = append(result.ColumnsAdded, Column{strings.Join(path, "."), describe(&fieldAt(b.write.Info().Schema, path).Type)})
@@ -192,12 +205,14 @@ func (r *run) account(b *batch, version string) {
 		r.warn(warning)
 	}
 	if b.rejects != nil {
-		if result.Rejected += b.rejects.count; b.rejects.writer != nil {
+		result.Rejected += b.rejects.count
+		if b.rejects.writer != nil {
 			result.Rejects = append(result.Rejects, b.rejects.path)
 		}
 	}
 	if version != "" {
-		result.Version, result.Commits = version, result.Commits+1
+		result.Version = version
+		result.Commits++
 		r.logf("committed version %s: %s from %s", version, units.Plural(b.rows, "row"), units.Plural(read, "file"))
 	}
 }

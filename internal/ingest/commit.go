@@ -34,8 +34,12 @@ func (r *run) commit(ctx context.Context, b *batch) (version string, err error) 
 			return "", errOverwritten
 		} else if l.Sequence == tried {
 			return "", err // The conflict was not with an ingest.
-		} else if tried, err = l.Sequence, r.checkUnclaimed(ctx, l, files); err == nil {
-			version, err = r.commitOn(ctx, l, b, files)
+		} else {
+			tried = l.Sequence
+			err = r.checkUnclaimed(ctx, l, files)
+			if err == nil {
+				version, err = r.commitOn(ctx, l, b, files)
+			}
 		}
 		if !errors.Is(err, failure.ErrConflict) || errors.Is(err, errClaimed) || errors.Is(err, table.ErrOutcomeUnknown) {
 			break

@@ -64,7 +64,8 @@ func expectEachRowOnce(t *testing.T, dir, context string) {
 		}
 		return err
 	}))
-	if slices.Sort(ids); !slices.Equal(ids, []byte{0, 1, 2}) {
+	slices.Sort(ids)
+	if !slices.Equal(ids, []byte{0, 1, 2}) {
 		t.Fatalf("%s: the table has %v", context, ids)
 	}
 }
@@ -72,7 +73,8 @@ func expectEachRowOnce(t *testing.T, dir, context string) {
 func TestC13AFailureOfAnyCallLosesAndDoublesNothing(t *testing.T) {
 	for _, mode := range [][2]bool{{false, false}, {true, false}, {false, true}, {true, true}} {
 		for nth := 1; ; nth++ {
-			dir, fault := landing(t), &storetest.Fault{Nth: nth, After: mode[0], Crash: mode[1]}
+			dir := landing(t)
+			fault := &storetest.Fault{Nth: nth, After: mode[0], Crash: mode[1]}
 			if fault.After {
 				fault.Match = storetest.Call.Changes
 			}
@@ -93,11 +95,13 @@ func TestC13AFailureOfAnyCallLosesAndDoublesNothing(t *testing.T) {
 func TestARivalMayRunBeforeAnyChange(t *testing.T) {
 	for _, rival := range []string{"/source", "/source/1.json", "/source/2.json"} {
 		for nth, raced := 1, true; raced; nth++ {
-			dir, calls := landing(t), 0
+			dir := landing(t)
+			calls := 0
 			raced = false
 			must(load(t, dir, "/source", &storetest.Fault{Before: func(call storetest.Call) {
 				if call.Changes() {
-					if calls++; calls == nth {
+					calls++
+					if calls == nth {
 						raced = true
 						must(load(t, dir, rival, new(storetest.Fault)))
 					}

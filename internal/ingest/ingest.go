@@ -58,7 +58,8 @@ func Run(ctx context.Context, t Table, options Options) (*Result, error) {
 func (r *run) end(err error) (*Result, error) {
 	if err == nil {
 		return r.result, nil
-	} else if r.result.Commits == 0 {
+	}
+	if r.result.Commits == 0 {
 		return nil, err
 	}
 	return r.result, failure.Partialf("after %s: %w", units.Plural(r.result.Commits, "commit"), err)
@@ -67,7 +68,8 @@ func (r *run) end(err error) (*Result, error) {
 // catchUp loads the new files, if they come to at least so many bytes.
 func (r *run) catchUp(ctx context.Context, least int64) (err error) {
 	for range maxRounds {
-		if err = r.round(ctx, least); !errors.Is(err, failure.ErrConflict) {
+		err = r.round(ctx, least)
+		if !errors.Is(err, failure.ErrConflict) {
 			break
 		}
 	}
@@ -84,7 +86,8 @@ func (r *run) round(ctx context.Context, least int64) error {
 	if err != nil {
 		return err
 	}
-	if files, err = r.unloaded(ctx, l, files); err != nil || totalSize(files) < least {
+	files, err = r.unloaded(ctx, l, files)
+	if err != nil || totalSize(files) < least {
 		return err
 	}
 	if err := r.markUnsettled(ctx, files); err != nil {
@@ -108,11 +111,15 @@ func (r *run) round(ctx context.Context, least int64) error {
 
 // look reads the table's newest state, and returns its ledger and its location without links.
 func (r *run) look(ctx context.Context) (l *ledger.Ledger, location string, err error) {
-	r.info, l, location = nil, new(ledger.Ledger), r.table.Name()
+	r.info = nil
+	l = new(ledger.Ledger)
+	location = r.table.Name()
 	write, err := r.table.BeginAppend(ctx, table.AppendRequest{})
 	if err == nil {
-		r.info, location = write.Info(), write.Info().Location
-		if l, err = ledger.Open(ctx, r.table, write.Store(), r.info); err == nil {
+		r.info = write.Info()
+		location = write.Info().Location
+		l, err = ledger.Open(ctx, r.table, write.Store(), r.info)
+		if err == nil {
 			err = checkPartitioning(r.info, r.PartitionBy)
 		}
 	}

@@ -77,7 +77,8 @@ func (l *load) newWorker(ctx context.Context) *worker {
 	w := &worker{load: l, ctx: ctx, opener: l.newOpener(), shredder: shred.New(l.target, values), second: l.newOpener()}
 	w.shredder.Parser.Guessed = l.provisional && l.info == nil
 	w.shredder.Survey = func() (*shred.Survey, error) {
-		survey, whole := l.newSurvey(), *w.file
+		survey := l.newSurvey()
+		whole := *w.file
 		whole.from = 0
 		return survey, w.second.survey(ctx, whole, survey, 0)
 	}
@@ -87,22 +88,28 @@ func (l *load) newWorker(ctx context.Context) *worker {
 func (w *worker) loadFile(f *file) error {
 	if f.waiting || f.touched {
 		return nil
-	} else if f.spoiled != nil {
+	}
+	if f.spoiled != nil {
 		w.rejected.add(f.spoiled)
 		return nil
 	}
-	w.file, w.flushed, w.checked = f, false, 0
+	w.file = f
+	w.flushed = false
+	w.checked = 0
 	w.shredder.StartFile(f.labels())
-	rows, rejected := w.shredder.Count, w.rejected
+	rows := w.shredder.Count
+	rejected := w.rejected
 	if err := w.opener.read(w.ctx, f, w.add); err != nil {
 		if err := w.leaveOut(f, err); err != nil {
 			return err
-		} else if w.flushed {
+		}
+		if w.flushed {
 			w.tainted.Store(true)
 			return nil
 		}
 		w.shredder.Truncate(rows)
-		if w.rejected = rejected; f.spoiled != nil {
+		w.rejected = rejected
+		if f.spoiled != nil {
 			w.rejected.add(f.spoiled)
 		}
 	}
@@ -116,7 +123,8 @@ func (w *worker) leaveOut(f *file, err error) error {
 	case errors.Is(err, errMoving) || p != nil && w.mayBeGrowing(&p.Fault):
 		f.waiting = true
 	case p != nil && p.Scope == record.WholeFile && w.rejects != nil && f.prior.Taken == 0:
-		p.text, f.spoiled = nil, p
+		f.spoiled = p
+		p.text = nil
 	default:
 		return err
 	}
@@ -132,9 +140,11 @@ func (w *worker) add(tokens []record.Token, fault *record.Fault) error {
 	if fault == nil {
 		w.shredder.Parser.Separator = w.opener.separator
 		if err := w.shredder.Add(tokens); err != nil {
-			if fault, _ = errors.AsType[*record.Fault](err); fault == nil {
+			fault, _ = errors.AsType[*record.Fault](err)
+			if fault == nil {
 				return err
-			} else if w.provisional {
+			}
+			if w.provisional {
 				return errMisfit
 			}
 		}

@@ -65,7 +65,9 @@ type watchedReader struct {
 func (w *watchedReader) Read(p []byte) (int, error) {
 	n, err := w.Reader.Read(p)
 	_, _ = w.hash.Write(p[:n]) // A hash cannot fail.
-	if w.size, w.ended = w.size+int64(n), errors.Is(err, io.EOF); err != nil && !w.ended {
+	w.size += int64(n)
+	w.ended = errors.Is(err, io.EOF)
+	if err != nil && !w.ended {
 		w.err = err
 	}
 	return n, err
@@ -85,11 +87,16 @@ func (o *opener) read(ctx context.Context, f *file, visit func([]record.Token, *
 	source, err := o.store.Open(ctx, f.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return errMoving
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer source.Close()
-	o.source.Reader, o.source.size, o.source.err, o.reader, o.separator = source, 0, nil, nil, 0
+	o.source.Reader = source
+	o.source.size = 0
+	o.source.err = nil
+	o.reader = nil
+	o.separator = 0
 	o.source.hash.Reset()
 	release, err := o.start(ctx, f)
 	if release != nil {
@@ -99,7 +106,8 @@ func (o *opener) read(ctx context.Context, f *file, visit func([]record.Token, *
 		var tokens []record.Token
 		var fault *record.Fault
 		if tokens, err = o.reader.Next(); err != nil {
-			if fault, _ = errors.AsType[*record.Fault](err); fault == nil || fault.Scope != record.OneRecord {
+			fault, _ = errors.AsType[*record.Fault](err)
+			if fault == nil || fault.Scope != record.OneRecord {
 				break
 			}
 			err = nil
@@ -125,7 +133,8 @@ func (o *opener) finish(ctx context.Context, f *file, cause error) error {
 	}
 	if err := cmp.Or(ctx.Err(), o.source.err); err != nil {
 		return fmt.Errorf("reading %s: %w", f.Path, err)
-	} else if o.source.size != f.Size {
+	}
+	if o.source.size != f.Size {
 		return errMoving
 	}
 	f.taken = ledger.Entry{Key: f.key, Size: f.Size, Modified: f.Modified.UnixNano(), Hash: o.source.hash.Sum64()}
@@ -159,7 +168,8 @@ func (o *opener) start(ctx context.Context, f *file) (release func(), err error)
 	content, err := peek(&o.raw, &o.source)
 	zipped := bytes.HasPrefix(content.Head, []byte(gzipMagic))
 	if zipped && err == nil {
-		if err = o.gzip.Reset(join(content)); err == nil {
+		err = o.gzip.Reset(join(content))
+		if err == nil {
 			content, err = peek(&o.inflated, &o.gzip)
 		}
 	}

@@ -20,13 +20,17 @@ const (
 
 func (o *opener) startParquet(ctx context.Context, f *file, content record.Text, zipped bool) (release func(), err error) {
 	if zipped && content.Rest != nil {
-		if content.Head, err = io.ReadAll(io.LimitReader(join(content), maxInflatedParquet)); err != nil {
+		content.Head, err = io.ReadAll(io.LimitReader(join(content), maxInflatedParquet))
+		if err != nil {
 			return nil, err
-		} else if content.Rest = nil; len(content.Head) == maxInflatedParquet {
+		}
+		content.Rest = nil
+		if len(content.Head) == maxInflatedParquet {
 			return nil, record.Faultf(record.WholeFile, "it inflates to over %d MB; Parquet is compressed within, so gunzip it", maxInflatedParquet>>20)
 		}
 	}
-	ranges, tail := watchedStore{o.store, &o.source.err}, content.Head
+	ranges := watchedStore{o.store, &o.source.err}
+	tail := content.Head
 	if content.Rest != nil {
 		// The hash needs every byte, and a stream that stood idle meanwhile might be cut off.
 		if _, err := io.Copy(io.Discard, content.Rest); err != nil || o.source.size != f.Size {

@@ -123,7 +123,8 @@ func (o *opener) judgeChange(ctx context.Context, f *file) error {
 	case err != nil:
 		return err
 	case intact && f.Size == f.prior.Size:
-		f.touched, f.taken = true, f.prior
+		f.touched = true
+		f.taken = f.prior
 		f.taken.Modified = f.Modified.UnixNano()
 		return nil
 	case !intact || f.prior.Taken == 0:
@@ -133,7 +134,8 @@ func (o *opener) judgeChange(ctx context.Context, f *file) error {
 	f.from = f.prior.Taken
 	err = o.read(ctx, f, func([]record.Token, *record.Fault) error { return errEnough })
 	if errors.Is(err, errTorn) {
-		f.from, f.rewritten = 0, true
+		f.from = 0
+		f.rewritten = true
 		return nil
 	}
 	return unlessContent(err)
@@ -156,7 +158,8 @@ func startsAsLoaded(ctx context.Context, s store.Store, f *file) (bool, error) {
 // takeBatch returns the first files, up to size bytes but at least one.
 func takeBatch(files []*file, size int64) []*file {
 	for i, f := range files {
-		if size -= f.Size; size < 0 {
+		size -= f.Size
+		if size < 0 {
 			return files[:cmp.Or(i, 1)]
 		}
 	}

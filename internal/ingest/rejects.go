@@ -27,7 +27,8 @@ func (b *rejectBuffer) add(p *problem) {
 		Error  string `json:"error"`
 		Record string `json:"record,omitempty"`
 	}{p.path, p.line, p.Scope == record.WholeFile, p.Cause, string(p.text)})
-	b.lines, b.count = append(append(b.lines, line...), '\n'), b.count+1
+	b.lines = append(append(b.lines, line...), '\n')
+	b.count++
 }
 
 // rejects is the file that takes what one batch sets aside. It is made only if there is something.
@@ -57,12 +58,14 @@ func (r *rejects) write(b *rejectBuffer) (err error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	lines := b.lines
-	r.count, *b = r.count+b.count, rejectBuffer{lines: lines[:0]}
+	r.count += b.count
+	*b = rejectBuffer{lines: lines[:0]}
 	if r.countOnly {
 		return nil
 	}
 	if r.writer == nil {
-		if r.writer, err = r.store.Create(r.ctx, r.path); err != nil {
+		r.writer, err = r.store.Create(r.ctx, r.path)
+		if err != nil {
 			return err
 		}
 	}

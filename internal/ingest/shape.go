@@ -123,13 +123,15 @@ func (r *run) newSurvey() *shred.Survey {
 
 // survey takes a copy of the file, since reading notes in it what was taken.
 func (o *opener) survey(ctx context.Context, f file, survey *shred.Survey, limit int) error {
-	labels, count := f.labels(), 0
+	labels := f.labels()
+	count := 0
 	return unlessContent(o.read(ctx, &f, func(tokens []record.Token, fault *record.Fault) error {
 		if fault == nil {
 			survey.Add(tokens, labels)
 		}
 		// Every row of a Parquet file has the same types.
-		if count++; count == limit || o.reader == &o.parquet {
+		count++
+		if count == limit || o.reader == &o.parquet {
 			return errEnough
 		}
 		return ctx.Err()
@@ -158,7 +160,8 @@ func describe(t *schema.Type) string {
 	}
 	parts := make([]string, len(t.Fields))
 	for i := range t.Fields {
-		if parts[i] = describe(&t.Fields[i].Type); t.Kind == schema.Struct {
+		parts[i] = describe(&t.Fields[i].Type)
+		if t.Kind == schema.Struct {
 			parts[i] = t.Fields[i].Name + ": " + parts[i]
 		}
 	}

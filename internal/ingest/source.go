@@ -51,8 +51,10 @@ func (r *run) list(ctx context.Context, tableLocation string) ([]*file, error) {
 		return nil, err
 	}
 	var files []*file
-	prefix, keyPrefix := store.Join(root), r.keyPrefix(root)
-	tablePrefix, rejectsPrefix := store.Join(tableLocation), store.Join(r.Rejects.Location)
+	prefix := store.Join(root)
+	keyPrefix := r.keyPrefix(root)
+	tablePrefix := store.Join(tableLocation)
+	rejectsPrefix := store.Join(r.Rejects.Location)
 	visit := func(entry store.Entry) error {
 		if strings.HasPrefix(entry.Path, tablePrefix) || r.Rejects.Store != nil && strings.HasPrefix(entry.Path, rejectsPrefix) {
 			return nil
@@ -60,10 +62,12 @@ func (r *run) list(ctx context.Context, tableLocation string) ([]*file, error) {
 		name := strings.TrimPrefix(entry.Path, prefix)
 		if !r.selects(name) {
 			return nil
-		} else if belongsToLog(name) {
+		}
+		if belongsToLog(name) {
 			return failure.Refusef("the source holds a table (%s), not all of whose files are current; give a folder of plain files, "+
 				"or leave the table out with --exclude", entry.Path)
-		} else if entry.Size > 0 && (single != nil || !isHidden(name)) {
+		}
+		if entry.Size > 0 && (single != nil || !isHidden(name)) {
 			files = append(files, &file{Entry: entry, name: name, key: ledger.KeyOf(keyPrefix + name)})
 		}
 		return nil

@@ -23,11 +23,14 @@ func Watch(ctx context.Context, t Table, options Options, period time.Duration) 
 	for sleep(ctx, min(time.Until(due), max(period/looksPerPeriod, time.Second))) == nil {
 		least := r.BatchSize
 		if now := time.Now(); !now.Before(due) {
-			least, due = 0, now.Add(period)
+			least = 0
+			due = now.Add(period)
 		}
-		if err := r.catchUp(ctx, least); err == nil || ctx.Err() != nil {
+		err := r.catchUp(ctx, least)
+		if err == nil || ctx.Err() != nil {
 			continue
-		} else if needsPerson(err) {
+		}
+		if needsPerson(err) {
 			return r.end(err)
 		} else {
 			r.logf("will try again: %v", err)

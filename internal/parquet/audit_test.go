@@ -24,7 +24,8 @@ func TestAFileThatBindsLosesNoColumn(t *testing.T) {
 		p.Audit = &Audit{LastID: 5, Dropped: map[int32][]string{0: {"c5"}}}
 		stored := &storedSchema{root: &node{}}
 		stored.root.Kind = schema.Struct
-		bare, intact := random.IntN(3) == 0, true
+		bare := random.IntN(3) == 0
+		intact := true
 		written := map[int]int{}
 		for position, column := range random.Perm(5)[random.IntN(3):] {
 			field := schema.Field{Name: fmt.Sprint("c", column+1), ID: int32(column + 1), Type: long}

@@ -83,7 +83,8 @@ func (b *binder) bindField(wanted *schema.Field, stored *node, path []string, s 
 	for level, def := range s.defs {
 		s.sameDefs = s.sameDefs && int(def) == level
 	}
-	if s.convert, err = newConverter(&s.stored, &wanted.Type); err != nil {
+	s.convert, err = newConverter(&s.stored, &wanted.Type)
+	if err != nil {
 		return obstaclef("column %s: %w", strings.Join(path, "."), err)
 	}
 	b.sources = append(b.sources, s)

@@ -84,7 +84,8 @@ func numberConverter(from *storedColumn, to *schema.Type, bigEndian bool) conver
 	case bigEndian && shift == 0 && from.logical.Precision <= to.Precision:
 		return eachValue(func(dst, src []byte) ([]byte, error) { return resizeDecimal(dst, src, to.Width()) })
 	}
-	factor, limit := schema.PowerOfTen(shift), schema.PowerOfTen(to.Precision)
+	factor := schema.PowerOfTen(shift)
+	limit := schema.PowerOfTen(to.Precision)
 	return eachValue(func(dst, src []byte) ([]byte, error) {
 		n := new(big.Int)
 		if bigEndian {
@@ -125,7 +126,8 @@ func resizeDecimal(dst, src []byte, width int) ([]byte, error) {
 func littleEndian(b []byte, unsigned bool) int64 {
 	if len(b) == 8 {
 		return int64(binary.LittleEndian.Uint64(b))
-	} else if unsigned {
+	}
+	if unsigned {
 		return int64(binary.LittleEndian.Uint32(b))
 	}
 	return int64(int32(binary.LittleEndian.Uint32(b)))
@@ -134,7 +136,9 @@ func littleEndian(b []byte, unsigned bool) int64 {
 // integerConverter handles all that fits in 64 bits on both sides.
 func integerConverter(from *storedColumn, to *schema.Type, multiply, divide int64) converter {
 	least, most := integerRange(to)
-	if least, most = least/multiply, most/multiply; from.logical.Unsigned {
+	least = least / multiply
+	most = most / multiply
+	if from.logical.Unsigned {
 		least = 0
 	}
 	return func(dst, src *column.Values) error {

@@ -17,7 +17,8 @@ func TestAConversionIsExactOrRefused(t *testing.T) {
 	}
 	decimal := func(p, s int) schema.Type { return schema.Type{Kind: schema.Decimal, Precision: p, Scale: s} }
 	instant := func(unit schema.Unit) schema.Type { return schema.Type{Kind: schema.Timestamp, Unit: unit} }
-	float, double := schema.Type{Kind: schema.Float, Bits: 32}, schema.Type{Kind: schema.Float, Bits: 64}
+	float := schema.Type{Kind: schema.Float, Bits: 32}
+	double := schema.Type{Kind: schema.Float, Bits: 64}
 	for _, c := range []struct {
 		physical format.Type
 		from     schema.Type
@@ -51,7 +52,8 @@ func TestAConversionIsExactOrRefused(t *testing.T) {
 		{format.ByteArray, schema.Type{Kind: schema.String}, "31", integer(32, false), refused},
 	} {
 		stored, _ := hex.DecodeString(c.stored)
-		src, dst := column.Values{Width: len(stored) * column.Is(c.physical != format.ByteArray)}, column.Values{Width: c.to.Width()}
+		src := column.Values{Width: len(stored) * column.Is(c.physical != format.ByteArray)}
+		dst := column.Values{Width: c.to.Width()}
 		src.Append(stored)
 		got := refused
 		if convert, err := newConverter(&storedColumn{logical: c.from, physical: c.physical, width: src.Width}, &c.to); err == nil && convert(&dst, &src) == nil {

@@ -50,12 +50,17 @@ func (p *Projection) Cursor(f *File, rowGroup, leaf int) (*Cursor, error) {
 // Reset points the cursor elsewhere and keeps its memory. b is the file's binding to p.
 func (c *Cursor) Reset(p *Projection, b *Binding, f *File, rowGroup, leaf int) {
 	group := &f.RowGroups[rowGroup]
-	c.file, c.leaf, c.source, c.rows, c.page.Entries = f, &p.Leaves[leaf], &b.sources[leaf], group.Rows, 0
+	c.file = f
+	c.leaf = &p.Leaves[leaf]
+	c.source = &b.sources[leaf]
+	c.rows = group.Rows
+	c.page.Entries = 0
 	c.defs = append(c.defs[:0], c.source.defs...)
 	if c.source.missing {
 		c.SetDefault(c.source.fill)
 	}
-	if c.decoder.entries = 0; c.source.column >= 0 && group.Rows > 0 {
+	c.decoder.entries = 0
+	if c.source.column >= 0 && group.Rows > 0 {
 		c.decoder.reset(f, group, c.source, c.leaf.Field.Width())
 	}
 }
@@ -104,7 +109,8 @@ func (c *Cursor) Read(ctx context.Context, rows int, dst *column.Buffer) error {
 		v, n, err := c.Next(ctx, rows)
 		if err != nil {
 			return err
-		} else if n == 0 {
+		}
+		if n == 0 {
 			return c.file.blame(errRowCount)
 		}
 		dst.Append(v)
@@ -128,7 +134,8 @@ func (c *Cursor) next(ctx context.Context, maxRows int) (*column.Vector, error) 
 			return nil, errLevels
 		}
 		if entries == c.page.Entries && c.decoder.entries > 0 {
-			if entries = bytes.LastIndexByte(c.page.Rep, 0); entries == 0 {
+			entries = bytes.LastIndexByte(c.page.Rep, 0)
+			if entries == 0 {
 				return c.joinLastRow(ctx)
 			}
 		}
@@ -178,7 +185,8 @@ func (c *Cursor) loadPage(ctx context.Context) error {
 		}
 	}
 	if c.source.missing {
-		if page.Values = &c.fill; page.Rep == nil && c.leaf.MaxRep > 0 {
+		page.Values = &c.fill
+		if page.Rep == nil && c.leaf.MaxRep > 0 {
 			c.zeroReps = column.Resize(c.zeroReps, page.Entries)
 			page.Rep = c.zeroReps
 		}
@@ -195,11 +203,14 @@ func keepOuterEntries(page *column.Vector, maxRep uint8) {
 	n := 0
 	for i, rep := range page.Rep {
 		if rep <= maxRep {
-			page.Rep[n], page.Def[n] = rep, page.Def[i]
+			page.Rep[n] = rep
+			page.Def[n] = page.Def[i]
 			n++
 		}
 	}
-	page.Entries, page.Rep, page.Def = n, page.Rep[:n], page.Def[:n]
+	page.Entries = n
+	page.Rep = page.Rep[:n]
+	page.Def = page.Def[:n]
 	if maxRep == 0 {
 		page.Rep = nil
 	}
@@ -217,7 +228,8 @@ func (c *Cursor) translateLevels() error {
 	for i, def := range page.Def {
 		c.translated[i] = c.defs[def]
 	}
-	if page.Def = c.translated; bytes.IndexByte(page.Def, forbidden) >= 0 {
+	page.Def = c.translated
+	if bytes.IndexByte(page.Def, forbidden) >= 0 {
 		return failure.Refusef("it holds a null, which the table's schema does not allow")
 	}
 	return nil

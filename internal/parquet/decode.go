@@ -41,7 +41,12 @@ type chunkDecoder struct {
 func (d *chunkDecoder) reset(f *File, group *RowGroup, s *source, width int) {
 	c := &group.chunks[s.column]
 	d.pages.reset(f, group, c)
-	d.source, d.width, d.codec, d.entries, d.firstPage, d.dictionary = s, width, c.codec, c.entries, true, nil
+	d.source = s
+	d.width = width
+	d.codec = c.codec
+	d.entries = c.entries
+	d.firstPage = true
+	d.dictionary = nil
 }
 
 func (d *chunkDecoder) release() {
@@ -64,7 +69,8 @@ func (d *chunkDecoder) decodePage(ctx context.Context, v *column.Vector) error {
 				return err
 			}
 		case (h.kind == format.DataPage || h.kind == format.DataPageV2) && h.entries > 0:
-			if d.entries -= int64(h.entries); d.entries < 0 {
+			d.entries -= int64(h.entries)
+			if d.entries < 0 {
 				return errValues
 			}
 			return d.decodeData(&h, body, v)
@@ -90,12 +96,14 @@ func (d *chunkDecoder) decodeDictionary(h *pageHeader, body []byte) error {
 		return err
 	}
 	if d.pages.ranged() {
-		if block = (column.Block{}); d.codec == format.Uncompressed {
+		block = (column.Block{})
+		if d.codec == format.Uncompressed {
 			d.rawDict = append(pool.Resize(d.rawDict, len(raw))[:0], raw...)
 			raw = d.rawDict
 		}
 	}
-	if d.dictionary, err = d.decodeValues(&d.dictValues, raw, h.entries, format.Plain, &block); err != nil {
+	d.dictionary, err = d.decodeValues(&d.dictValues, raw, h.entries, format.Plain, &block)
+	if err != nil {
 		return err
 	}
 	d.dictionary.Restamp()
@@ -108,7 +116,8 @@ func (d *chunkDecoder) decodeValues(decoder *valueDecoder, raw []byte, n int, en
 	values, err := decoder.decode(raw, n, encoding, &d.source.stored)
 	if err == nil && d.source.convert != nil {
 		decoder.converted.Reset(d.width)
-		values, err = &decoder.converted, d.source.convert(&decoder.converted, values)
+		err = d.source.convert(&decoder.converted, values)
+		values = &decoder.converted
 	}
 	if err == nil && (values != &decoder.view || len(values.Data) != len(raw)) {
 		*block = column.Block{}
@@ -122,15 +131,22 @@ func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) 
 	var block column.Block
 	var err error
 	if h.kind == format.DataPageV2 {
-		rep, def, raw = body[:h.repSize], body[h.repSize:][:h.defSize], body[h.repSize+h.defSize:]
-		h.repEncoding, h.defEncoding = format.RLE, format.RLE
+		rep = body[:h.repSize]
+		def = body[h.repSize:][:h.defSize]
+		raw = body[h.repSize+h.defSize:]
+		h.repEncoding = format.RLE
+		h.defEncoding = format.RLE
 		if !h.uncompressed && !d.source.missing {
 			raw, block, err = d.inflate(&d.rawPage, raw, h.rawSize-h.repSize-h.defSize)
 		}
-	} else if raw, block, err = d.inflate(&d.rawPage, body, h.rawSize); err == nil && stored.maxDef > 0 {
-		block = column.Block{}
-		if rep, raw, err = cutLevels(raw, h.entries, stored.maxRep, h.repEncoding); err == nil {
-			def, raw, err = cutLevels(raw, h.entries, stored.maxDef, h.defEncoding)
+	} else {
+		raw, block, err = d.inflate(&d.rawPage, body, h.rawSize)
+		if err == nil && stored.maxDef > 0 {
+			block = column.Block{}
+			rep, raw, err = cutLevels(raw, h.entries, stored.maxRep, h.repEncoding)
+			if err == nil {
+				def, raw, err = cutLevels(raw, h.entries, stored.maxDef, h.defEncoding)
+			}
 		}
 	}
 	if err != nil {
@@ -154,7 +170,9 @@ func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) 
 		return errors.New("a page is corrupt: its dictionary is missing")
 	}
 	d.index, err = decodeIndices(d.index, raw, present, d.dictionary.Len())
-	v.Values, v.Index, v.Block = d.dictionary, d.index, d.dictionaryBlock
+	v.Values = d.dictionary
+	v.Index = d.index
+	v.Block = d.dictionaryBlock
 	return err
 }
 
@@ -166,7 +184,8 @@ func cutLevels(raw []byte, entries int, maxLevel uint8, encoding format.Encoding
 	case encoding == format.BitPacked:
 		size = bitpack.ByteCount(uint(entries * bits.Len8(maxLevel)))
 	case encoding == format.RLE && len(raw) >= 4:
-		size, raw = int(binary.LittleEndian.Uint32(raw)), raw[4:]
+		size = int(binary.LittleEndian.Uint32(raw))
+		raw = raw[4:]
 	default:
 		return nil, nil, errLevels
 	}
@@ -187,13 +206,16 @@ func (d *chunkDecoder) decodeLevels(h *pageHeader, rep, def []byte, v *column.Ve
 			return nil
 		}
 	}
-	if d.def, err = expandLevels(d.def, def, h.entries, stored.maxDef, h.defEncoding); err != nil {
+	d.def, err = expandLevels(d.def, def, h.entries, stored.maxDef, h.defEncoding)
+	if err != nil {
 		return err
 	}
-	if v.Def = d.def; stored.maxRep == 0 {
+	v.Def = d.def
+	if stored.maxRep == 0 {
 		return nil
 	}
-	if d.rep, err = expandLevels(d.rep, rep, h.entries, stored.maxRep, h.repEncoding); err != nil {
+	d.rep, err = expandLevels(d.rep, rep, h.entries, stored.maxRep, h.repEncoding)
+	if err != nil {
 		return err
 	}
 	v.Rep = d.rep

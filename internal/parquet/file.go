@@ -73,7 +73,8 @@ func OpenFooter(ctx context.Context, s store.Store, path string, size int64) (*F
 // FromBytes opens a file that is in memory, and stays there until Close.
 func FromBytes(path string, data []byte) (*File, error) {
 	f := newFile(nil, path, int64(len(data)))
-	f.tail, f.borrowed = data, true
+	f.tail = data
+	f.borrowed = true
 	return f.opened(f.readFooter(context.Background()))
 }
 
@@ -109,7 +110,10 @@ func (f *File) Close() {
 	for _, e := range f.prefetched {
 		pool.Put(e.data)
 	}
-	f.tail, f.prefetched, f.footer, f.rawSchema = nil, nil, nil, nil
+	f.tail = nil
+	f.prefetched = nil
+	f.footer = nil
+	f.rawSchema = nil
 	files.Put(f)
 }
 
@@ -127,7 +131,8 @@ func (f *File) readAt(ctx context.Context, p []byte, offset int64) error {
 	err := f.store.ReadAt(ctx, f.Path, p, offset)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("it is shorter than the %d bytes expected, so it is truncated: %w", f.size, err)
-	} else if errors.Is(err, fs.ErrNotExist) {
+	}
+	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("it is missing: %w", fs.ErrNotExist)
 	}
 	return err
@@ -140,7 +145,8 @@ func (f *File) readFooter(ctx context.Context) error {
 	trailer := f.tail[len(f.tail)-trailerSize:]
 	if string(trailer[4:]) == "PARE" {
 		return errEncrypted
-	} else if string(trailer[4:]) != Magic {
+	}
+	if string(trailer[4:]) != Magic {
 		return errors.New("it does not end as a Parquet file does, so it is truncated or of another format")
 	}
 	span := int64(binary.LittleEndian.Uint32(trailer)) + trailerSize

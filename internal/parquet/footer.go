@@ -82,7 +82,8 @@ func (f *File) parseKeyValues(r *thriftReader) {
 			wire := r.field(&id)
 			if wire == 0 {
 				break
-			} else if wire == wireBinary && (id == 1 || id == 2) {
+			}
+			if wire == wireBinary && (id == 1 || id == 2) {
 				pair[id-1] = string(r.bytes())
 			} else {
 				r.skip(wire, 0)
@@ -108,7 +109,8 @@ func (f *File) parseRowGroup(r *thriftReader) error {
 					return err
 				}
 				f.chunks = append(f.chunks, c)
-				group.Bytes, group.RawBytes = group.Bytes+c.size, group.RawBytes+max(c.size, c.rawLen)
+				group.Bytes += c.size
+				group.RawBytes += max(c.size, c.rawLen)
 			}
 			group.chunks = f.chunks[first:]
 		case id == 3:

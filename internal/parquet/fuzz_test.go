@@ -91,7 +91,8 @@ func readAll(data []byte) (rows int, err error) {
 			c, err := p.Cursor(f, group, leaf)
 			for n := 1; err == nil && n > 0 && rows < 1<<16; rows += n {
 				var v *column.Vector
-				if v, n, err = c.Next(context.Background(), 7); n > 0 && v.Present() > 0 {
+				v, n, err = c.Next(context.Background(), 7)
+				if n > 0 && v.Present() > 0 {
 					v.Value(v.Present() - 1)
 				}
 			}
@@ -129,7 +130,8 @@ func TestDamageNeverPanicsOrAllocatesMuch(t *testing.T) {
 			mendChecksums(damaged, file)
 			failures += column.Is(checkDamaged(t, damaged))
 		}
-		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > triesPerFile*(100<<10) {
+		runtime.ReadMemStats(&after)
+		if after.TotalAlloc-before.TotalAlloc > triesPerFile*(100<<10) {
 			t.Errorf("reading damaged copies of %d bytes took %d MB", len(file), (after.TotalAlloc-before.TotalAlloc)>>20)
 		}
 		if failures < triesPerFile/10 {

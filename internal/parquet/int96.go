@@ -24,7 +24,8 @@ func SplitInt96(b []byte) (days, nanos int64) {
 
 func fromInt96(dst, src *column.Values, unit schema.Unit) error {
 	ticks := unsafecast.Slice[int64](column.Extend(&dst.Data, 8*src.Len()))
-	perDay, nanosPerTick := secondsPerDay*int64(unit), int64(schema.Nanos/unit)
+	perDay := secondsPerDay * int64(unit)
+	nanosPerTick := int64(schema.Nanos / unit)
 	for i := range ticks {
 		days, nanos := SplitInt96(src.Data[12*i:])
 		within := nanos / 1000 // the usual case, which a constant makes quick
@@ -44,8 +45,10 @@ func fromInt96(dst, src *column.Values, unit schema.Unit) error {
 }
 
 func appendInt96(dst, src []byte, unit schema.Unit) ([]byte, error) {
-	ticks, perDay := littleEndian(src, false), secondsPerDay*int64(unit)
-	days, within := ticks/perDay+julianEpoch, ticks%perDay
+	ticks := littleEndian(src, false)
+	perDay := secondsPerDay * int64(unit)
+	days := ticks/perDay + julianEpoch
+	within := ticks % perDay
 	if within < 0 {
 		days, within = days-1, within+perDay
 	}

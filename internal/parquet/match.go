@@ -70,10 +70,12 @@ func (m matcher) index(wanted []schema.Field) fieldIndex {
 }
 
 func (x fieldIndex) find(stored *node) (i int, found bool) {
-	if i, found = x.ids[stored.ID]; found {
+	i, found = x.ids[stored.ID]
+	if found {
 		return i, true
 	}
-	if i, found = x.names[stored.Name]; found {
+	i, found = x.names[stored.Name]
+	if found {
 		return i, true
 	}
 	i, found = x.folded[strings.ToLower(stored.Name)]

@@ -46,7 +46,8 @@ func (h *pageHeader) parse(r *thriftReader) {
 		case id == 3:
 			h.size = int(r.int(wire))
 		case id == 4:
-			h.crc, h.hasCRC = uint32(r.int(wire)), true
+			h.crc = uint32(r.int(wire))
+			h.hasCRC = true
 		case wire == wireStruct && (id == 5 || id == 7 || id == 8):
 			h.parseDetails(r, id == 8)
 		default:
@@ -62,17 +63,23 @@ func (h *pageHeader) parseDetails(r *thriftReader, v2 bool) {
 		wire := r.field(&id)
 		if wire == 0 {
 			break
-		} else if wire == wireI32 && id > 0 && id < len(numbers) {
+		}
+		if wire == wireI32 && id > 0 && id < len(numbers) {
 			numbers[id] = int(int32(r.int(wire)))
 		} else {
 			h.uncompressed = h.uncompressed || v2 && id == 7 && wire == wireFalse
 			r.skip(wire, 0)
 		}
 	}
-	if h.entries = numbers[1]; v2 {
-		h.encoding, h.defSize, h.repSize = format.Encoding(numbers[4]), numbers[5], numbers[6]
+	h.entries = numbers[1]
+	if v2 {
+		h.encoding = format.Encoding(numbers[4])
+		h.defSize = numbers[5]
+		h.repSize = numbers[6]
 	} else {
-		h.encoding, h.defEncoding, h.repEncoding = format.Encoding(numbers[2]), format.Encoding(numbers[3]), format.Encoding(numbers[4])
+		h.encoding = format.Encoding(numbers[2])
+		h.defEncoding = format.Encoding(numbers[3])
+		h.repEncoding = format.Encoding(numbers[4])
 	}
 }
 
@@ -87,7 +94,10 @@ type pageReader struct {
 }
 
 func (p *pageReader) reset(f *File, group *RowGroup, c *chunk) {
-	p.file, p.unread, p.next, p.end = f, f.inMemory(c), c.start, c.start+c.size
+	p.unread = f.inMemory(c)
+	p.file = f
+	p.next = c.start
+	p.end = c.start + c.size
 	if p.unread != nil {
 		p.next = p.end
 		return
@@ -109,7 +119,8 @@ func (p *pageReader) fetch(ctx context.Context, n int) error {
 	}
 	p.buffer = grown[:kept+more]
 	copy(p.buffer, p.unread)
-	p.unread, p.next = p.buffer, p.next+int64(more)
+	p.unread = p.buffer
+	p.next += int64(more)
 	return p.file.readAt(ctx, p.buffer[kept:], p.next-int64(more))
 }
 
@@ -117,7 +128,8 @@ func (p *pageReader) fetch(ctx context.Context, n int) error {
 func (p *pageReader) read(ctx context.Context, h *pageHeader) ([]byte, error) {
 	for {
 		r := thriftReader{data: p.unread}
-		if h.parse(&r); !r.bad {
+		h.parse(&r)
+		if !r.bad {
 			p.unread = p.unread[r.at:]
 			break
 		}

@@ -27,7 +27,8 @@ func (p *Projection) Prefetch(ctx context.Context, f *File, leaves []int, limit 
 	}
 	extents := f.extentsOf(b, leaves)
 	for _, e := range extents {
-		if limit -= e.end - e.start; limit < 0 {
+		limit -= e.end - e.start
+		if limit < 0 {
 			return nil
 		}
 	}

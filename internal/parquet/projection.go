@@ -92,7 +92,8 @@ func (p *Projection) Bind(f *File) (*Binding, error) {
 			return nil, f.blame(fmt.Errorf("%w: a row group does not have the schema's columns", errFooter))
 		}
 	}
-	f.bound.projection, f.bound.binding = p, b
+	f.bound.projection = p
+	f.bound.binding = b
 	return b, nil
 }
 
@@ -105,7 +106,8 @@ func (p *Projection) binding(rawSchema []byte) (*Binding, error) {
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if b = p.bindings[string(rawSchema)]; b != nil {
+	b = p.bindings[string(rawSchema)]
+	if b != nil {
 		return b, nil
 	}
 	stored, err := parseSchema(rawSchema)

@@ -73,7 +73,8 @@ func decodeIndices(dst []int32, src []byte, n, limit int) ([]int32, error) {
 		if err != nil {
 			return dst, err
 		}
-		if src = rest; r.packed == nil {
+		src = rest
+		if r.packed == nil {
 			column.Fill(column.Extend(&dst, r.count), int32(r.value))
 		} else {
 			unpack(column.Extend(&dst, r.count), r.packed, width)
@@ -87,7 +88,8 @@ func decodeIndices(dst []int32, src []byte, n, limit int) ([]int32, error) {
 
 func anyAtLeast(values []int32, limit uint32) bool {
 	// The subtraction borrows into the sign exactly for a value that is too large.
-	last, signs := int64(limit)-1, int64(0)
+	last := int64(limit) - 1
+	signs := int64(0)
 	for ; len(values) >= 4; values = values[4:] {
 		signs |= (last - int64(uint32(values[0]))) | (last - int64(uint32(values[1]))) |
 			(last - int64(uint32(values[2]))) | (last - int64(uint32(values[3])))
@@ -105,7 +107,8 @@ func decodeLevels(dst []uint8, src []byte, n int, width uint) ([]uint8, error) {
 		if err != nil {
 			return dst, err
 		}
-		if src = rest; r.packed == nil {
+		src = rest
+		if r.packed == nil {
 			column.Fill(column.Extend(&dst, r.count), uint8(r.value))
 		} else {
 			dst = appendUnpacked(dst, r.packed, r.count, width)
@@ -118,7 +121,9 @@ func decodeLevels(dst []uint8, src []byte, n int, width uint) ([]uint8, error) {
 func appendUnpacked(dst []uint8, packed []byte, n int, width uint) []uint8 {
 	end := len(dst) + n
 	out := column.Extend(&dst, (n+7)&^7)
-	four, two, one := uint64(1)<<(4*width)-1, (uint64(1)<<(2*width)-1)*0x100000001, (uint64(1)<<width-1)*0x1000100010001
+	four := uint64(1)<<(4*width) - 1
+	two := (uint64(1)<<(2*width) - 1) * 0x100000001
+	one := (uint64(1)<<width - 1) * 0x1000100010001
 	for ; len(out) >= 8; out, packed = out[8:], packed[min(int(width), len(packed)):] {
 		var group uint64
 		if cap(packed) >= 8 {

@@ -75,7 +75,8 @@ func parseSchema(raw []byte) (*storedSchema, error) {
 		return nil, fmt.Errorf("%w: the schema cannot be decoded", errFooter)
 	}
 	s := &storedSchema{pending: wrapper.Elements[1:], root: &node{}}
-	s.root.Kind, s.root.Required = schema.Struct, true
+	s.root.Kind = schema.Struct
+	s.root.Required = true
 	err := s.parseChildren(s.root, wrapper.Elements[0].NumChildren.V, place{leastDef: []uint8{0}})
 	if err == nil && len(s.pending) > 0 {
 		err = fmt.Errorf("%w: the schema has stray elements", errFooter)
@@ -92,7 +93,8 @@ func (n *node) lacksIDs() bool {
 func (s *storedSchema) next(at place) (*format.SchemaElement, error) {
 	if at.depth > maxDepth {
 		return nil, failure.Refusef("its columns are nested more than %d deep, which is not supported", maxDepth)
-	} else if len(s.pending) == 0 {
+	}
+	if len(s.pending) == 0 {
 		return nil, fmt.Errorf("%w: the schema ends early", errFooter)
 	}
 	e := &s.pending[0]
@@ -145,7 +147,8 @@ func (s *storedSchema) parseType(n *node, e *format.SchemaElement, at place) (er
 	if e.NumChildren.V <= 0 {
 		return s.parsePrimitive(n, e, at)
 	}
-	if n.Kind = groupKind(e); n.Kind == schema.Struct || n.Kind == schema.Variant {
+	n.Kind = groupKind(e)
+	if n.Kind == schema.Struct || n.Kind == schema.Variant {
 		return s.parseChildren(n, e.NumChildren.V, at)
 	}
 	at.depth++
@@ -183,7 +186,8 @@ func groupKind(e *format.SchemaElement) schema.Kind {
 	converted, ok := e.ConvertedType.Get()
 	if ok && converted == deprecated.List {
 		return schema.List
-	} else if ok && (converted == deprecated.Map || converted == deprecated.MapKeyValue) {
+	}
+	if ok && (converted == deprecated.Map || converted == deprecated.MapKeyValue) {
 		return schema.Map
 	}
 	return schema.Struct
@@ -193,7 +197,8 @@ func (s *storedSchema) parsePrimitive(n *node, e *format.SchemaElement, at place
 	if !e.Type.Valid {
 		return failure.Refusef("column %s is a struct with no fields, which is not supported", e.Name)
 	}
-	if n.Type, err = primitiveType(e); err != nil {
+	n.Type, err = primitiveType(e)
+	if err != nil {
 		return err
 	}
 	widths := [...]int{format.Boolean: 1, format.Int32: 4, format.Int64: 8, format.Int96: 12, format.Float: 4,

@@ -30,7 +30,10 @@ type thriftReader struct {
 	bad  bool
 }
 
-func (r *thriftReader) fail() { r.bad, r.at = true, len(r.data) }
+func (r *thriftReader) fail() {
+	r.bad = true
+	r.at = len(r.data)
+}
 
 func (r *thriftReader) byte() byte {
 	if r.at < len(r.data) {
@@ -82,7 +85,8 @@ func (r *thriftReader) bytes() []byte {
 // field advances id to the next field and returns its wire type, or 0 at the end of the struct.
 func (r *thriftReader) field(id *int) byte {
 	if at := r.at; at < len(r.data) && r.data[at] >= 16 {
-		r.at, *id = at+1, *id+int(r.data[at]>>4)
+		r.at = at + 1
+		*id += int(r.data[at] >> 4)
 		return r.data[at] & 15
 	}
 	return r.unusualField(id)
@@ -98,7 +102,8 @@ func (r *thriftReader) unusualField(id *int) byte {
 
 func (r *thriftReader) list() (n int, element byte) {
 	header := r.byte()
-	if n = int(header >> 4); n == 15 {
+	n = int(header >> 4)
+	if n == 15 {
 		n = r.length()
 	}
 	return n, header & 15
@@ -151,7 +156,8 @@ func (r *thriftReader) skipStruct(depth int) {
 		at++
 		switch wire := header & 15; {
 		case header == 0:
-			if open--; open == 0 {
+			open--
+			if open == 0 {
 				r.at = at
 				return
 			}

@@ -46,7 +46,8 @@ var spellings = func() []spelling {
 		{schema.Type{Kind: schema.Fixed, Length: 12, Annotation: schema.Interval}, format.FixedLenByteArray, nil, deprecated.Interval},
 	}
 	for i, bits := range []int{8, 16, 32, 64} {
-		signed, unsigned := schema.Type{Kind: schema.Int, Bits: bits}, schema.Type{Kind: schema.Int, Bits: bits, Unsigned: true}
+		signed := schema.Type{Kind: schema.Int, Bits: bits}
+		unsigned := schema.Type{Kind: schema.Int, Bits: bits, Unsigned: true}
 		all = append(all,
 			spelling{signed, integerOf(signed), &format.IntType{BitWidth: int8(bits), IsSigned: true}, deprecated.Int8 + deprecated.ConvertedType(i)},
 			spelling{unsigned, integerOf(signed), &format.IntType{BitWidth: int8(bits)}, deprecated.Uint8 + deprecated.ConvertedType(i)})
@@ -61,7 +62,8 @@ var spellings = func() []spelling {
 		{schema.Nanos, &format.NanoSeconds{}, unconverted, unconverted},
 	} {
 		for _, utc := range []bool{true, false} {
-			unit, clock := format.TimeUnit{Value: u.name}, schema.Type{Kind: schema.Time, Unit: u.Unit, UTC: utc}
+			unit := format.TimeUnit{Value: u.name}
+			clock := schema.Type{Kind: schema.Time, Unit: u.Unit, UTC: utc}
 			all = append(all,
 				spelling{clock, integerOf(clock), &format.TimeType{IsAdjustedToUTC: utc, Unit: unit}, u.time},
 				spelling{schema.Type{Kind: schema.Timestamp, Unit: u.Unit, UTC: utc}, format.Int64, &format.TimestampType{IsAdjustedToUTC: utc, Unit: unit}, u.timestamp})
@@ -96,7 +98,8 @@ func Spell(t *schema.Type) (format.SchemaElement, error) {
 	s := spelling{converted: unconverted, physical: -1}
 	if t.Kind == schema.Decimal {
 		s = spelling{*t, integerOf(*t), &format.DecimalType{Precision: int32(t.Precision), Scale: int32(t.Scale)}, deprecated.Decimal}
-		e.Precision, e.Scale = thrift.New(int32(t.Precision)), thrift.New(int32(t.Scale))
+		e.Precision = thrift.New(int32(t.Precision))
+		e.Scale = thrift.New(int32(t.Scale))
 	} else if t.Kind == schema.Fixed && t.Annotation == "" && t.Length > 0 {
 		s.physical = format.FixedLenByteArray
 	} else if t.Spatial() {
@@ -110,7 +113,8 @@ func Spell(t *schema.Type) (format.SchemaElement, error) {
 	if s.physical < 0 {
 		return e, failure.Refusef("type %s cannot be stored in Parquet", t.Describe())
 	}
-	e.Type, e.LogicalType.Value = thrift.New(s.physical), s.logical
+	e.Type = thrift.New(s.physical)
+	e.LogicalType.Value = s.logical
 	e.ConvertedType = thrift.Null[deprecated.ConvertedType]{V: s.converted, Valid: s.converted != unconverted}
 	e.TypeLength = thrift.Null[int32]{V: int32(t.Width()), Valid: s.physical == format.FixedLenByteArray}
 	return e, nil
@@ -118,7 +122,9 @@ func Spell(t *schema.Type) (format.SchemaElement, error) {
 
 // primitiveType is the inverse of Spell, and also reads what only other writers produce.
 func primitiveType(e *format.SchemaElement) (schema.Type, error) {
-	physical, logical, converted := e.Type.V, e.LogicalType.Value, unconverted
+	physical := e.Type.V
+	logical := e.LogicalType.Value
+	converted := unconverted
 	if e.ConvertedType.Valid {
 		converted = e.ConvertedType.V
 	}
@@ -130,7 +136,8 @@ func primitiveType(e *format.SchemaElement) (schema.Type, error) {
 	}
 	decimal, ok := logical.(*format.DecimalType)
 	if logical == nil && converted == deprecated.Decimal {
-		decimal, ok = &format.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V}, true
+		decimal = &format.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V}
+		ok = true
 	}
 	if ok && decimal.Precision > 0 && decimal.Precision <= maxDecimalPrecision && decimal.Scale >= 0 && decimal.Scale <= decimal.Precision &&
 		(physical == format.Int32 || physical == format.Int64 || physical == format.ByteArray || length > 0) {

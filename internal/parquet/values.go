@@ -44,7 +44,8 @@ func (d *valueDecoder) decode(src []byte, n int, encoding format.Encoding, store
 		d.prefixes = d.prefixes[:0]
 		err = d.decodeDeltaStrings(src, n)
 	case encoding == format.DeltaByteArray && (physical == format.ByteArray || physical == format.FixedLenByteArray):
-		if d.prefixes, src, err = decodeDeltas(d.prefixes, src, n); err == nil {
+		d.prefixes, src, err = decodeDeltas(d.prefixes, src, n)
+		if err == nil {
 			err = d.decodeDeltaStrings(src, n)
 		}
 	case encoding == format.ByteStreamSplit && physical == format.FixedLenByteArray:
@@ -59,12 +60,14 @@ func (d *valueDecoder) viewPlain(src []byte, n, width int) error {
 	if n > len(src)/max(width, 1) || width == 0 && n > len(src)/4 {
 		return errValues
 	}
-	d.view.Width, d.view.Stamp = width, 0
+	d.view.Width = width
+	d.view.Stamp = 0
 	if width > 0 {
 		d.view.Data = src[:n*width]
 		return nil
 	}
-	offsets, at := column.Resize(d.view.Offsets, n+1), 0
+	offsets := column.Resize(d.view.Offsets, n+1)
+	at := 0
 	for i := range n {
 		if at > len(src)-4 {
 			return errValues
@@ -76,7 +79,8 @@ func (d *valueDecoder) viewPlain(src []byte, n, width int) error {
 		return errValues
 	}
 	offsets[n] = uint32(at)
-	d.view.Data, d.view.Offsets = src[:at], offsets
+	d.view.Data = src[:at]
+	d.view.Offsets = offsets
 	return nil
 }
 
@@ -95,7 +99,8 @@ func (d *valueDecoder) joinStreams(src []byte, n int) error {
 }
 
 func (d *valueDecoder) decodeDeltaIntegers(src []byte, n int) (err error) {
-	if d.numbers, _, err = decodeDeltas(d.numbers, src, n); err != nil {
+	d.numbers, _, err = decodeDeltas(d.numbers, src, n)
+	if err != nil {
 		return err
 	}
 	if d.owned.Width == 8 {
@@ -111,12 +116,14 @@ func (d *valueDecoder) decodeDeltaIntegers(src []byte, n int) (err error) {
 
 // decodeDeltaStrings reads lengths and bytes. Each value begins with d.prefixes bytes of the one before.
 func (d *valueDecoder) decodeDeltaStrings(src []byte, n int) (err error) {
-	if d.numbers, src, err = decodeDeltas(d.numbers, src, n); err != nil {
+	d.numbers, src, err = decodeDeltas(d.numbers, src, n)
+	if err != nil {
 		return err
 	}
 	var value []byte
 	for i, number := range d.numbers {
-		prefix, length := 0, int(int32(number))
+		prefix := 0
+		length := int(int32(number))
 		if len(d.prefixes) > 0 {
 			prefix = int(int32(d.prefixes[i]))
 		}
@@ -127,7 +134,8 @@ func (d *valueDecoder) decodeDeltaStrings(src []byte, n int) (err error) {
 		if len(d.owned.Data)+prefix+length > maxPageBytes {
 			return errHugePage
 		}
-		value, src = append(value[:prefix], src[:length]...), src[length:]
+		value = append(value[:prefix], src[:length]...)
+		src = src[length:]
 		d.owned.Append(value)
 	}
 	return nil
@@ -137,7 +145,10 @@ func (d *valueDecoder) decodeDeltaStrings(src []byte, n int) (err error) {
 // trusts the counts and bit widths that it finds, and so can overrun memory.
 func decodeDeltas(dst []int64, src []byte, n int) (_ []int64, rest []byte, err error) {
 	r := thriftReader{data: src}
-	blockSize, miniBlocks, total, last := r.uvarint(), r.uvarint(), r.uvarint(), r.int(wireI64)
+	blockSize := r.uvarint()
+	miniBlocks := r.uvarint()
+	total := r.uvarint()
+	last := r.int(wireI64)
 	if r.bad || total != uint64(n) || miniBlocks == 0 || blockSize < miniBlocks || blockSize > math.MaxInt32 || blockSize%(8*miniBlocks) != 0 {
 		return dst, nil, errValues
 	}
@@ -169,7 +180,8 @@ func addDeltas(dst []int64, packed []byte, width uint, last, least int64) int64 
 	if cap(packed)-len(packed) < bitpack.PaddingInt64 {
 		packed = append(make([]byte, 0, len(packed)+bitpack.PaddingInt64), packed...)
 	}
-	if clear(dst); width > 0 {
+	clear(dst)
+	if width > 0 {
 		bitpack.Unpack(dst, packed, width)
 	}
 	for i, delta := range dst {

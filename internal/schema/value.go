@@ -69,7 +69,8 @@ func (t *Type) Width() int {
 	case Decimal:
 		if t.Precision <= 9 {
 			return 4
-		} else if t.Precision <= 18 {
+		}
+		if t.Precision <= 18 {
 			return 8
 		}
 		return int(math.Ceil((float64(t.Precision)*math.Log2(10) + 1) / 8))
@@ -94,7 +95,8 @@ func (t *Type) Encode(dst []byte, v Value) []byte {
 	case uint64:
 		bits = x
 	case float64:
-		if bits = math.Float64bits(x); width == 4 {
+		bits = math.Float64bits(x)
+		if width == 4 {
 			bits = uint64(math.Float32bits(float32(x)))
 		}
 	case *big.Int:
@@ -121,7 +123,8 @@ func (t *Type) Decode(b []byte) (Value, error) {
 	}
 	var padded [8]byte
 	copy(padded[:], b)
-	bits, spare := binary.LittleEndian.Uint64(padded[:]), 64-8*len(b)
+	bits := binary.LittleEndian.Uint64(padded[:])
+	spare := 64 - 8*len(b)
 	signed := int64(bits<<spare) >> spare
 	switch {
 	case t.Kind == Float && len(b) == 4:

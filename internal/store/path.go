@@ -67,7 +67,8 @@ func Canonical(p string) string {
 	case "gcs":
 		scheme = "gs"
 	case "abfs", "wasb", "wasbs", "abfss", "az", "azure":
-		scheme, host = "abfss", strings.Replace(host, ".blob.", ".dfs.", 1)
+		scheme = "abfss"
+		host = strings.Replace(host, ".blob.", ".dfs.", 1)
 	}
 	return strings.TrimSuffix(scheme+"://"+host+"/"+key, "/")
 }

@@ -9,7 +9,8 @@ import (
 func (p *Partition) Label() string {
 	parts := make([]string, len(p.Values))
 	for i, value := range p.Values {
-		if parts[i] = p.Columns[i].Name + "=NULL"; value != nil {
+		parts[i] = p.Columns[i].Name + "=NULL"
+		if value != nil {
 			parts[i] = p.Columns[i].Name + "=" + p.Text(i)
 		}
 	}

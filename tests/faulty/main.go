@@ -22,7 +22,9 @@ import (
 )
 
 func main() {
-	command, name, mode := os.Args[1], os.Args[2], os.Args[4]
+	command := os.Args[1]
+	name := os.Args[2]
+	mode := os.Args[4]
 	nth, _ := strconv.Atoi(os.Args[3])
 	fault := &storetest.Fault{Nth: nth, After: mode != "before", Crash: mode == "crash"}
 	if len(os.Args) > 5 {

@@ -33,7 +33,8 @@ func Load(path string) (*File, error) {
 		return file, nil
 	}
 	var err error
-	if file.text, err = os.ReadFile(file.Path); err != nil {
+	file.text, err = os.ReadFile(file.Path)
+	if err != nil {
 		return nil, failure.Usagef("cannot read the configuration file: %w", err)
 	}
 	var sections struct {

@@ -80,7 +80,9 @@ func (c *Cache[K, V]) fill(key K, it *item[V], load func() (V, int64, error)) (V
 		delete(c.items, key)
 		return value, err
 	}
-	it.value, it.size, it.place = value, size, c.recent.PushFront(key)
+	it.value = value
+	it.size = size
+	it.place = c.recent.PushFront(key)
 	for c.size += size; c.size > c.limit && c.recent.Len() > 1; {
 		oldest := c.recent.Remove(c.recent.Back()).(K)
 		c.size -= c.items[oldest].size

@@ -31,7 +31,8 @@ func TestLeastRecentlyUsedGoesFirstAndErrorsAreForgotten(t *testing.T) {
 	var loaded []rune
 	for _, key := range "abacab!!" {
 		_, err := cache.Get(t.Context(), key, func() (int, int64, error) {
-			if loaded = append(loaded, key); key == '!' {
+			loaded = append(loaded, key)
+			if key == '!' {
 				return 0, 0, errors.New("unreadable")
 			}
 			return 0, 5, nil

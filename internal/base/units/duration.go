@@ -37,10 +37,12 @@ func ParseDuration(text string) (time.Duration, error) {
 			return 0, fmt.Errorf("%q is not a duration: write it like 30s, 5m, 168 hours or 7d", text)
 		}
 		count, _ := strconv.ParseFloat(term[1], 64)
-		if total += count * float64(durationUnit(term[2])); total >= math.MaxInt64 {
+		total += count * float64(durationUnit(term[2]))
+		if total >= math.MaxInt64 {
 			return 0, fmt.Errorf("the duration %q is too long", text)
 		}
-		if rest = rest[len(term[0]):]; rest == "" {
+		rest = rest[len(term[0]):]
+		if rest == "" {
 			return time.Duration(math.Round(total)), nil
 		}
 	}

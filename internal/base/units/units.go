@@ -37,7 +37,8 @@ func ParseSize(text string) (int64, error) {
 
 // FormatSize spells bytes with about three digits, as in "94.3 KB" or "256 MB".
 func FormatSize(bytes int64) string {
-	size, names := float64(bytes), []string{"B", "KB", "MB", "GB", "TB", "PB"}
+	size := float64(bytes)
+	names := []string{"B", "KB", "MB", "GB", "TB", "PB"}
 	for math.Abs(size) >= 1023.5 && len(names) > 1 {
 		size, names = size/1024, names[1:]
 	}

@@ -116,7 +116,8 @@ func (c *census) readEntry(ctx context.Context, name string) error {
 	t, err := iceberg.Open(ctx, strings.TrimSuffix(name, "."), c.iceberg())
 	if errors.Is(err, fs.ErrNotExist) { // It was dropped a moment ago.
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	footprint, err := t.Footprint(ctx, time.Now())

@@ -159,7 +159,8 @@ func (s *search) folder(p place, above []string) error {
 		case folder.NamesPartition(name):
 			mayBeTable = true
 		default:
-			plain, children = append(plain, name), append(children, entry.Path)
+			plain = append(plain, name)
+			children = append(children, entry.Path)
 		}
 		return nil
 	})

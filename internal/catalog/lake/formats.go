@@ -20,7 +20,8 @@ func (o Options) detect(ctx context.Context, p place) (Appendable, error) {
 	logged, err := store.Find(ctx, p.store, store.Join(p.location, "_delta_log"), store.ListOptions{NamesOnly: true}, nil)
 	if err != nil {
 		return nil, err
-	} else if logged != "" {
+	}
+	if logged != "" {
 		return o.openDelta(ctx, p)
 	}
 	if found, err := iceberg.Detect(ctx, p.store, p.location); !found || err != nil {

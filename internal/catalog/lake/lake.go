@@ -63,9 +63,11 @@ func Open(ctx context.Context, name string, options Options) (table.Table, error
 // OpenOrCreate is Open for appending. A missing table is created by its first
 // append: an Iceberg table in a catalog, and a Delta table anywhere else.
 func OpenOrCreate(ctx context.Context, name string, options Options) (Appendable, error) {
-	if catalogued, err := inCatalog(name); err != nil {
+	catalogued, err := inCatalog(name)
+	if err != nil {
 		return nil, err
-	} else if catalogued {
+	}
+	if catalogued {
 		return options.createInCatalog(ctx, name)
 	}
 	place, err := options.locate(ctx, name)
@@ -101,9 +103,11 @@ func (o Options) wrap(s store.Store) store.Store {
 
 // find returns the table if it has a log, and otherwise its place.
 func (o Options) find(ctx context.Context, name string) (table.Table, place, error) {
-	if catalogued, err := inCatalog(name); err != nil {
+	catalogued, err := inCatalog(name)
+	if err != nil {
 		return nil, place{}, err
-	} else if catalogued {
+	}
+	if catalogued {
 		t, err := o.openInCatalog(ctx, name)
 		return t, place{}, err
 	}
@@ -126,7 +130,8 @@ func (o Options) openFolder(ctx context.Context, p place) (table.Table, error) {
 		if err != nil {
 			return nil, err
 		}
-		options.Out, p.store = connect.Resolve(out), o.wrap(connect.Anywhere(p.store, o.Store))
+		options.Out = connect.Resolve(out)
+		p.store = o.wrap(connect.Anywhere(p.store, o.Store))
 	}
 	return folder.Open(p.store, connect.Resolve(p.location), options), nil
 }

@@ -56,7 +56,8 @@ func TestDiscoverFindsEachTableOnceDespiteBrokenOnes(t *testing.T) {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if name = strings.TrimPrefix(name, root); err != nil {
+		name = strings.TrimPrefix(name, root)
+		if err != nil {
 			got[name] += "error"
 			return nil
 		}

@@ -42,7 +42,8 @@ func (c *census) walkLevel(ctx context.Context, p place, root string) error {
 	entries, err := store.ListAll(ctx, p.store, p.location, store.ListOptions{NamesOnly: true})
 	if errors.Is(err, fs.ErrPermission) && isHiddenBelow(root, p.location) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return unreadable(p.location, err)
 	}
 	note := c.noter(p.store, root)

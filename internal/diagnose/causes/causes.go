@@ -52,13 +52,15 @@ func (s *subject) split(layout *layout) []part {
 			if c.live == 0 {
 				continue
 			}
-			if cells++; !partitions[c.partition.Key] && layout.thin[c.partition.Key] {
+			cells++
+			if !partitions[c.partition.Key] && layout.thin[c.partition.Key] {
 				thin++
 			}
 			partitions[c.partition.Key] = true
 		}
 	}
-	fanout, repeats := ratio(s.SmallFiles, cells), ratio(cells, int64(len(partitions)))
+	fanout := ratio(s.SmallFiles, cells)
+	repeats := ratio(cells, int64(len(partitions)))
 	byFanout, byRepeats := s.weigh(fanout, repeats)
 	byLayout := math.Log(layout.factor) * ratio(thin, int64(len(partitions)))
 	// One file in each thin partition would outlive any compaction.
@@ -144,7 +146,8 @@ func (w *write) largestCell() *cell {
 }
 
 func (s *subject) evidence(kind Kind) string {
-	w, pace := s.typical, "in "+units.Plural(s.Writes, "write")
+	w := s.typical
+	pace := "in " + units.Plural(s.Writes, "write")
 	if s.every > 0 {
 		pace = "every " + units.FormatDuration(s.every)
 	}
@@ -171,7 +174,8 @@ func (s *subject) evidence(kind Kind) string {
 }
 
 func (s *subject) skewFinding() string {
-	w, hot := s.typical, s.typical.largestCell()
+	hot := s.typical.largestCell()
+	w := s.typical
 	if lopsided(w.cellSizes()) {
 		return fmt.Sprintf("%s takes %s of a write, so the tasks that it needs leave crumbs in the other %s",
 			hot.partition.Label(), units.FormatShare(ratio(hot.bytes, w.bytes)), units.Plural(len(w.cells)-1, "partition"))
@@ -182,7 +186,8 @@ func (s *subject) skewFinding() string {
 
 // job describes the typical write for the remedies.
 func (s *subject) job() *job {
-	info, w := s.in.Snapshot.Info(), s.typical
+	info := s.in.Snapshot.Info()
+	w := s.typical
 	j := &job{
 		dialect: dialects[info.Format], table: s.in.Health.Table, format: info.Format, engine: s.Engine,
 		partitioned: len(info.PartitionColumns) > 0, streaming: s.identity.kind == table.Streamed,
@@ -206,11 +211,14 @@ func (s *subject) touched(interval time.Duration) int64 {
 	var seen map[string]bool
 	for i, w := range s.writes {
 		if i == 0 || w.time.Sub(start) >= interval {
-			start, seen, batches = w.time, map[string]bool{}, batches+1
+			start = w.time
+			seen = map[string]bool{}
+			batches++
 		}
 		for _, c := range w.cells {
 			if !seen[c.partition.Key] {
-				seen[c.partition.Key], partitions = true, partitions+1
+				seen[c.partition.Key] = true
+				partitions++
 			}
 		}
 	}

@@ -31,9 +31,11 @@ func (l *layout) describe(c choice) (names []string, change string) {
 		switch {
 		case i == c.column && c.keeps(i):
 			source := column.Source[len(column.Source)-1]
-			names, words = append(names, source+"_"+c.grain.name), append(words, "the "+c.grain.name+" of "+source)
+			names = append(names, source+"_"+c.grain.name)
+			words = append(words, "the "+c.grain.name+" of "+source)
 		case c.keeps(i):
-			names, words = append(names, column.Name), append(words, column.Name)
+			names = append(names, column.Name)
+			words = append(words, column.Name)
 		}
 	}
 	if len(names) == 0 {
@@ -43,12 +45,15 @@ func (l *layout) describe(c choice) (names []string, change string) {
 }
 
 func (l *layout) remedy(c choice, names []string, change string, s *subject) Remedy {
-	j, blamed := s.job(), l.columns[c.column]
+	j := s.job()
+	blamed := l.columns[c.column]
 	touched := map[string]bool{}
 	for _, cell := range s.typical.cells {
 		touched[c.key(cell.partition)] = true
 	}
-	j.columns, j.partitioned, j.hidden = nil, len(names) > 0, false
+	j.columns = nil
+	j.partitioned = len(names) > 0
+	j.hidden = false
 	for _, name := range names {
 		j.columns = append(j.columns, sparkName(name))
 	}
@@ -56,7 +61,8 @@ func (l *layout) remedy(c choice, names []string, change string, s *subject) Rem
 	tradeOff := fmt.Sprintf("Sort or cluster by %s, so that filters on it still skip files.", strings.Join(blamed.Source, "."))
 	r := j.python("coarser-partitions", "Rewrite the table with "+change, files, "The table must be rewritten once. "+tradeOff)
 	if j.dialect.distributes {
-		r.Title, r.Code = "Go on with "+change, l.alterations(c)
+		r.Title = "Go on with " + change
+		r.Code = l.alterations(c)
 		r.TradeOff = "Old files keep their partitions until they are written again. " + tradeOff
 		return r
 	}

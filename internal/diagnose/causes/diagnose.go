@@ -105,7 +105,8 @@ func Explain(ctx context.Context, in Input) (*Diagnosis, error) {
 	}
 	d.Coverage = min(1, ratio(traced, d.SmallFiles))
 	if Unhealthy(in.Health) {
-		d.Causes, d.Verdict = findCauses(&in, d.Writers), Explained
+		d.Causes = findCauses(&in, d.Writers)
+		d.Verdict = Explained
 		if len(d.Causes) == 0 {
 			d.Verdict = Unclear
 		}
@@ -131,7 +132,8 @@ func findCauses(in *Input, writers []*Writer) []Cause {
 		s := newSubject(in, w)
 		for _, part := range s.split(layout) {
 			if part.kind == OverPartitioning {
-				thin, culprit = thin+part.share*w.Share, cmp.Or(culprit, w)
+				thin += part.share * w.Share
+				culprit = cmp.Or(culprit, w)
 			} else if share := part.share * w.Share; share >= leastShare {
 				causes = append(causes, newCause(part.kind, share, w, s.evidence(part.kind), s.remedies(part.kind)))
 			}

@@ -117,7 +117,8 @@ func TestFirstCauseAndItsRemedy(t *testing.T) {
 			t.Errorf("%s: no cause: %+v", name, d)
 			continue
 		}
-		cause, remedy := d.Causes[0], d.Causes[0].Remedies[0]
+		cause := d.Causes[0]
+		remedy := d.Causes[0].Remedies[0]
 		if cause.Kind != c.kind || !strings.Contains(cause.Remedy, c.code) || float64(remedy.FilesPerWrite) != c.perWrite || math.Abs(remedy.FilesPerDay-c.perDay) > 1e-6 {
 			t.Errorf("%s: got %s\n%s\n%s", name, cause.Kind, cause.Evidence, cause.Remedy)
 		}

@@ -80,7 +80,8 @@ func inferWrites(files []stray, smallSize int64) (writes []*write) {
 		writes = append(writes, w)
 		return w
 	}
-	byJob, taken := map[uint64]*write{}, map[slot]*write{}
+	byJob := map[uint64]*write{}
+	taken := map[slot]*write{}
 	var open *write
 	for _, file := range files {
 		var w *write
@@ -88,7 +89,8 @@ func inferWrites(files []stray, smallSize int64) (writes []*write) {
 		case file.task < 0:
 			w = begin(file)
 		case file.job != 0 && filesOfJob[file.job] > 1:
-			if w = byJob[file.job]; w == nil {
+			w = byJob[file.job]
+			if w == nil {
 				w = begin(file)
 				byJob[file.job] = w
 			}
@@ -96,11 +98,13 @@ func inferWrites(files []stray, smallSize int64) (writes []*write) {
 			if open == nil || taken[at] == open || time.UnixMilli(file.modified).Sub(open.time) > jobGap {
 				open = begin(file)
 			}
-			w, taken[at] = open, open
+			w = open
+			taken[at] = open
 		}
 		w.time = time.UnixMilli(file.modified).UTC()
 		if c := w.add(file.partition, file.size, file.rows, smallSize); file.size < smallSize {
-			w.live, c.live = w.live+1, c.live+1
+			w.live++
+			c.live++
 		}
 	}
 	return writes

@@ -115,12 +115,14 @@ func (l *layout) holdsDates(column int) bool {
 // choose returns the least change after which partitions can hold a good file.
 // If nothing but dropping them all will do, it blames the column with most values.
 func (l *layout) choose() (best choice, count int64) {
-	best, count = choice{dropAll: true}, 0
+	best = choice{dropAll: true}
+	count = 0
 	var mostValues int64
 	var choices []choice
 	for i, column := range l.columns {
 		if values := l.distinct(i); values > mostValues {
-			best.column, mostValues = i, values
+			best.column = i
+			mostValues = values
 		}
 		if l.holdsDates(i) {
 			for _, g := range grains {

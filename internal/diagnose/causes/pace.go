@@ -52,12 +52,15 @@ func (b batch) remedy(name, title, tradeOff string, lines ...string) Remedy {
 }
 
 func (j *job) forFrequentCommits() []Remedy {
-	b, engine := j.batch(j.slower(0)), strings.ToLower(j.engine)
+	b := j.batch(j.slower(0))
+	engine := strings.ToLower(j.engine)
 	switch {
 	case strings.Contains(engine, "flink"):
 		r := b.remedy("checkpoint-interval", "Checkpoint, and so commit, "+b.every, "A restart replays as much.",
 			fmt.Sprintf("SET 'execution.checkpointing.interval' = '%ds';", j.slower(0)/time.Second))
-		r.Language, r.FilesPerWrite, r.FilesPerDay = "sql", j.files, float64(j.files)*b.perDay
+		r.Language = "sql"
+		r.FilesPerWrite = j.files
+		r.FilesPerDay = float64(j.files) * b.perDay
 		return []Remedy{r}
 	case !j.inSpark():
 		return j.forTrickle()
@@ -116,7 +119,8 @@ func (j *job) forLandingZone() []Remedy {
 	stream := j.availableNow(j.batch(interval))
 	stream.Code = fmt.Sprintf("df = spark.readStream.schema(schema).format(%q).load(%s)\n%s", j.format, pythonList(j.table), stream.Code)
 	// The new table has no partitions unless the user asks for them.
-	j.partitioned, j.touched = false, func(time.Duration) int64 { return 1 }
+	j.partitioned = false
+	j.touched = func(time.Duration) int64 { return 1 }
 	return []Remedy{j.ingest(interval, "Load this folder into a table for readers", ShellWord(j.table), "NEW_TABLE"), stream}
 }
 

@@ -41,7 +41,8 @@ type Prediction struct {
 func Predict(plan Plan) *Prediction {
 	j := plan.job()
 	p := &Prediction{TargetSize: j.target, AdvisorySize: j.advisoryBytes(), Remedies: []Remedy{}}
-	tasks, shuffleBytes := cmp.Or(plan.Tasks, plan.Spark.InitialTasks()), cmp.Or(plan.ShuffleBytes, plan.Bytes)
+	tasks := cmp.Or(plan.Tasks, plan.Spark.InitialTasks())
+	shuffleBytes := cmp.Or(plan.ShuffleBytes, plan.Bytes)
 	switch {
 	case plan.Spark.OptimizeWrite:
 		tasks = j.cutAt(j.dialect.optimizedSize) / j.partitions()

@@ -129,7 +129,8 @@ var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 func sparkName(path ...string) string {
 	parts := make([]string, len(path))
 	for i, name := range path {
-		if parts[i] = name; !plainName.MatchString(name) {
+		parts[i] = name
+		if !plainName.MatchString(name) {
 			parts[i] = "`" + strings.ReplaceAll(name, "`", "``") + "`"
 		}
 	}

@@ -16,7 +16,8 @@ const shuffleCost = "It adds a shuffle, which costs time"
 func (j *job) forFanout() []Remedy {
 	remedies := []Remedy{j.repartition()}
 	if j.partitioned && !j.hidden && j.rows > 0 {
-		if remedies = append(remedies, j.maxRecords()); j.cutAt(2*j.target) > j.partitions() {
+		remedies = append(remedies, j.maxRecords())
+		if j.cutAt(2*j.target) > j.partitions() {
 			slices.Reverse(remedies)
 		}
 	}
@@ -158,7 +159,8 @@ func (s *subject) salt(j *job, hot *cell) Remedy {
 	tests := make([]string, len(hot.partition.Columns))
 	for i, column := range hot.partition.Columns {
 		name := pythonList(sparkName(column.Source...))
-		if tests[i] = fmt.Sprintf("F.col(%s).isNull()", name); hot.partition.Values[i] != nil {
+		tests[i] = fmt.Sprintf("F.col(%s).isNull()", name)
+		if hot.partition.Values[i] != nil {
 			tests[i] = fmt.Sprintf("(F.col(%s) == %s)", name, pythonList(hot.partition.Text(i)))
 		}
 	}

@@ -68,7 +68,8 @@ func amount(x float64, noun string) string {
 // groupWriters returns the writers, those with most small files first. An id
 // that is seen only once or twice names a run of a job, and not the job.
 func groupWriters(writes []*write) []*Writer {
-	counts, groups := map[identity]int{}, map[identity][]*write{}
+	counts := map[identity]int{}
+	groups := map[identity][]*write{}
 	for _, w := range writes {
 		counts[w.identity]++
 	}
@@ -88,7 +89,8 @@ func groupWriters(writes []*write) []*Writer {
 		shapes := splitByShape(group)
 		for _, alike := range shapes {
 			w := newWriter(alike)
-			if writers = append(writers, w); len(shapes) > 1 {
+			writers = append(writers, w)
+			if len(shapes) > 1 {
 				w.Name += ", in writes of about " + amount(w.FilesPerWrite, "file")
 			}
 		}
@@ -108,7 +110,8 @@ func splitByShape(writes []*write) (groups [][]*write) {
 	start := 0
 	for i := 1; i <= len(writes); i++ {
 		if i == len(writes) || offends(writes[i]) != offends(writes[i-1]) || writes[i].files >= shapeGap*writes[i-1].files {
-			groups, start = append(groups, writes[start:i]), i
+			groups = append(groups, writes[start:i])
+			start = i
 		}
 	}
 	return groups
@@ -116,20 +119,29 @@ func splitByShape(writes []*write) (groups [][]*write) {
 
 func newWriter(writes []*write) *Writer {
 	slices.SortStableFunc(writes, func(a, b *write) int { return a.time.Compare(b.time) })
-	first, last := writes[0], writes[len(writes)-1]
+	first := writes[0]
+	last := writes[len(writes)-1]
 	w := &Writer{identity: last.identity, writes: writes, Writes: len(writes), LastWrite: last.time}
 	var files, cells, bytes int64
 	w.ID = last.id
 	for _, one := range writes {
-		files, cells, bytes = files+one.files, cells+int64(len(one.cells)), bytes+one.bytes
-		w.SmallFiles, w.smallWritten = w.SmallFiles+one.live, w.smallWritten+one.small
+		files += one.files
+		cells += int64(len(one.cells))
+		bytes += one.bytes
+		w.SmallFiles += one.live
+		w.smallWritten += one.small
 		if one.id != w.ID {
 			w.ID = ""
 		}
 	}
-	w.Operation, w.Engine, w.Inferred, w.AverageSize = last.operation, last.engine, last.inferred, bytes/files
+	w.Operation = last.operation
+	w.Engine = last.engine
+	w.Inferred = last.inferred
+	w.AverageSize = bytes / files
 	w.Name = w.name()
-	w.Tasks, w.Partitions, w.FilesPerWrite = ratio(files, cells), ratio(cells, int64(w.Writes)), ratio(files, int64(w.Writes))
+	w.Tasks = ratio(files, cells)
+	w.Partitions = ratio(cells, int64(w.Writes))
+	w.FilesPerWrite = ratio(files, int64(w.Writes))
 	if span := last.time.Sub(first.time); w.Writes >= leastWrites && span > 0 {
 		mean := max(1, span/time.Duration(w.Writes-1))
 		w.every = cmp.Or(medianGap(writes), mean)

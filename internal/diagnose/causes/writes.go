@@ -43,11 +43,15 @@ func (w *write) add(partition *table.Partition, size, rows, smallSize int64) *ce
 		if w.byKey == nil {
 			w.byKey = map[string]*cell{}
 		}
-		w.byKey[partition.Key], w.cells = c, append(w.cells, c)
+		w.byKey[partition.Key] = c
+		w.cells = append(w.cells, c)
 	}
-	c.sizes, c.bytes = append(c.sizes, size), c.bytes+size
-	w.files, w.bytes = w.files+1, w.bytes+size
-	if w.rows += rows; rows < 0 || w.rows < rows {
+	c.sizes = append(c.sizes, size)
+	c.bytes += size
+	w.files++
+	w.bytes += size
+	w.rows += rows
+	if rows < 0 || w.rows < rows {
 		w.rows = -1
 	}
 	if size < smallSize {
@@ -76,7 +80,8 @@ func gatherWrites(ctx context.Context, in *Input) ([]*write, error) {
 		case recorded && file.Size < in.Health.SmallSize:
 			from.write.live++
 			from.cell.live++
-			if traced++; traced == fewFiles {
+			traced++
+			if traced == fewFiles {
 				unknown = nil
 			}
 		case !recorded && traced < fewFiles:
@@ -87,7 +92,8 @@ func gatherWrites(ctx context.Context, in *Input) ([]*write, error) {
 	inferred := inferWrites(newest(append(adopted, unknown...)), in.Health.SmallSize)
 	if slices.Contains(in.Snapshot.Info().Features, "streaming-sink") {
 		for _, w := range inferred {
-			w.operation, w.kind = "a Spark stream", table.Streamed
+			w.operation = "a Spark stream"
+			w.kind = table.Streamed
 		}
 	}
 	return append(writes, inferred...), err

@@ -57,7 +57,8 @@ func (b *blockReader) Read(p []byte) (n int, err error) {
 		if _, err := b.source.Peek(1); err != nil {
 			return 0, err
 		}
-		if b.pending, err = b.next(b.source); err != nil {
+		b.pending, err = b.next(b.source)
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -143,17 +144,20 @@ func lzfBlock(r io.Reader) ([]byte, error) {
 func expandLZF(stored []byte, size int) ([]byte, error) {
 	plain := make([]byte, 0, size)
 	for len(stored) >= 2 && len(plain) < size {
-		length, low := int(stored[0]>>5), int(stored[0]&31)
+		length := int(stored[0] >> 5)
+		low := int(stored[0] & 31)
 		stored = stored[1:]
 		if length == 0 {
 			if low >= len(stored) {
 				return nil, errBlock
 			}
-			plain, stored = append(plain, stored[:low+1]...), stored[low+1:]
+			plain = append(plain, stored[:low+1]...)
+			stored = stored[low+1:]
 			continue
 		}
 		if length == 7 {
-			length, stored = length+int(stored[0]), stored[1:]
+			length += int(stored[0])
+			stored = stored[1:]
 		}
 		if len(stored) == 0 || low<<8+int(stored[0]) >= len(plain) {
 			return nil, errBlock

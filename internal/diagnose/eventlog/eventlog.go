@@ -48,7 +48,8 @@ func findParts(ctx context.Context, s store.Store, path string) ([]string, error
 	entry, err := s.Stat(ctx, path)
 	if err == nil && !entry.Dir {
 		return []string{path}, nil
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	var parts []string

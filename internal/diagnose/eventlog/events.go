@@ -139,7 +139,8 @@ func (a *application) startJob(e *event) {
 	if err != nil || x == nil {
 		return
 	}
-	x.Query, x.stages = e.Properties.Query, append(x.stages, e.StageIDs...)
+	x.Query = e.Properties.Query
+	x.stages = append(x.stages, e.StageIDs...)
 	for _, stage := range e.StageIDs {
 		a.byStage[stage] = x
 	}
@@ -153,7 +154,8 @@ func (a *application) startJob(e *event) {
 
 // completeStage knows a write by its output, since Delta's plans have no node for one.
 func (a *application) completeStage(e *event) {
-	x, rows := a.byStage[e.Stage.ID], e.Stage.metric("output.recordsWritten")
+	rows := e.Stage.metric("output.recordsWritten")
+	x := a.byStage[e.Stage.ID]
 	if x != nil && rows > 0 && e.Stage.Failure == "" {
 		x.Tasks += e.Stage.Tasks
 		x.Rows += rows

@@ -72,7 +72,8 @@ func (t Thresholds) alerts(r *Report, filtered bool) []Alert {
 func (t Thresholds) crowded(r *Report) (count int, worst *Partition) {
 	for i := range r.Partitions {
 		if p := &r.Partitions[i]; p.Files > t.PartitionFiles {
-			if count++; worst == nil || p.Files > worst.Files {
+			count++
+			if worst == nil || p.Files > worst.Files {
 				worst = p
 			}
 		}

@@ -66,10 +66,13 @@ func (c *Census) Assess(facts Facts) *Report {
 	var needless, thinPartitions, thinBytes, rewritten int64
 	for i, t := range c.partitions {
 		p := a.partition(t)
-		r.Partitions[i], needless, rewritten = p, needless+p.NeedlessFiles, rewritten+p.Compaction.BytesRewritten
+		r.Partitions[i] = p
+		needless += p.NeedlessFiles
+		rewritten += p.Compaction.BytesRewritten
 		total.merge(t.totals)
 		if p.Bytes < a.smallSize {
-			thinPartitions, thinBytes = thinPartitions+1, thinBytes+p.Bytes
+			thinPartitions++
+			thinBytes += p.Bytes
 		}
 	}
 	r.Figures = a.figures(a.sizes, total)
@@ -149,7 +152,8 @@ func (a *assessment) figures(sizes []int64, t totals) Figures {
 	}
 	f.Harm = f.NeedlessFiles + opensWorth(t.deadBytes)
 	f.AverageSize = f.Bytes / max(1, f.Files)
-	if f.DeletedShare = min(1, ratio(t.deletedRows, t.rows)); t.uncounted > 0 {
+	f.DeletedShare = min(1, ratio(t.deletedRows, t.rows))
+	if t.uncounted > 0 {
 		f.DeletedShare = ratio(t.deadBytes, f.Bytes)
 	}
 	return f

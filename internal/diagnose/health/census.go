@@ -89,7 +89,8 @@ func Take(ctx context.Context, snapshot table.Snapshot, request Request) (*Censu
 	var current *tally
 	err := snapshot.Files(ctx, scan, func(file *table.File) error {
 		if current == nil || current.partition != file.Partition {
-			if current = tallies[file.Partition]; current == nil {
+			current = tallies[file.Partition]
+			if current == nil {
 				current = &tally{partition: file.Partition}
 				tallies[file.Partition] = current
 				c.partitions = append(c.partitions, current)

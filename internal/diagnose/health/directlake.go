@@ -74,7 +74,9 @@ const centuryDays = 36525
 func (c *Census) directLake(r *Report, total totals, after []int64, facts *Facts) *DirectLake {
 	var groups, sampledRows, sampledBytes int64
 	for _, footer := range facts.Footers {
-		groups, sampledRows, sampledBytes = groups+footer.RowGroups, sampledRows+footer.Rows, sampledBytes+footer.Bytes
+		groups += footer.RowGroups
+		sampledRows += footer.Rows
+		sampledBytes += footer.Bytes
 	}
 	sampled := int64(len(facts.Footers))
 	groupsPerFile := max(1, ratio(groups, sampled))
@@ -82,7 +84,8 @@ func (c *Census) directLake(r *Report, total totals, after []int64, facts *Facts
 	if total.uncounted > 0 {
 		rows = max(rows, round(ratio(sampledRows, sampledBytes)*float64(r.Bytes)))
 	}
-	liveRows, rowsPerByte := rows-total.deletedRows, ratio(rows, r.Bytes)
+	liveRows := rows - total.deletedRows
+	rowsPerByte := ratio(rows, r.Bytes)
 	var groupsAfter int64
 	for _, size := range after {
 		groupsAfter += max(1, sparkmodel.CeilDiv(size, rowGroupBytes), sparkmodel.CeilDiv(round(float64(size)*rowsPerByte), rowGroupRows))

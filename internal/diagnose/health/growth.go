@@ -33,7 +33,8 @@ func netGrowth(history []table.Commit, now time.Time, days float64) (Growth, boo
 	recent := slices.IndexFunc(history, func(c table.Commit) bool { return now.Sub(c.Time) > growthWindow })
 	if recent < 0 && (len(history) == 0 || len(history) >= plan.HistoryDepth) {
 		return Growth{}, false
-	} else if recent < 0 {
+	}
+	if recent < 0 {
 		recent = len(history) - 1
 		for recent > 0 && len(history[recent].Added) == 0 {
 			recent--
@@ -55,7 +56,8 @@ func (c *Census) timeline() []Point {
 	if len(c.arrivals) == 0 {
 		return nil
 	}
-	first, last := int64(slices.Min(c.arrivals)), int64(slices.Max(c.arrivals))
+	first := int64(slices.Min(c.arrivals))
+	last := int64(slices.Max(c.arrivals))
 	step := (last-first)/timelinePoints + 1
 	points := make([]Point, (last-first)/step+1)
 	for _, arrival := range c.arrivals {

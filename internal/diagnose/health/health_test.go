@@ -24,7 +24,9 @@ func assess(t *testing.T, made *healthtest.Table, request Request, facts Facts) 
 	if err != nil {
 		t.Fatal(err)
 	}
-	facts.Thresholds, facts.Spark, facts.Target.Size = DefaultThresholds(), sparkmodel.Defaults(), 256*units.MB
+	facts.Thresholds = DefaultThresholds()
+	facts.Spark = sparkmodel.Defaults()
+	facts.Target.Size = 256 * units.MB
 	facts.History, _ = made.History(t.Context(), plan.HistoryDepth)
 	return census.Assess(facts)
 }
@@ -35,7 +37,8 @@ func TestRadixSortSorts(t *testing.T) {
 		most := rapid.Int64Range(0, math.MaxInt64).Draw(t, "most")
 		sizes := rapid.SliceOfN(rapid.Int64Range(0, most), 200, 600).Draw(t, "sizes")
 		want := slices.Sorted(slices.Values(sizes))
-		if s.sort(sizes); !slices.Equal(sizes, want) {
+		s.sort(sizes)
+		if !slices.Equal(sizes, want) {
 			t.Fatal("not sorted")
 		}
 	})
@@ -89,7 +92,8 @@ func TestDeletedShareIsAnEstimateUntilRowsAreCounted(t *testing.T) {
 	files := made.Tasks(2, 200*units.MB)
 	files[0].Rows, files[0].DeletedRows, files[1].Rows = 100, 50, 300
 	made.Commit(table.Commit{}, 0, files)
-	rough, exact := assess(t, made, Request{}, Facts{}), assess(t, made, Request{Rows: true}, Facts{})
+	rough := assess(t, made, Request{}, Facts{})
+	exact := assess(t, made, Request{Rows: true}, Facts{})
 	if rough.DeletedShare != 0.25 || !rough.Estimated("deleted_share") || exact.DeletedShare != 0.125 || exact.Estimated("deleted_share") {
 		t.Errorf("got %v and %v", rough.DeletedShare, exact.DeletedShare)
 	}
@@ -105,7 +109,8 @@ func TestDirectLakeRunsOutAtTheRateOfGrowth(t *testing.T) {
 	}
 	capacity, _ := FindCapacity("f32")
 	r := assess(t, made, Request{Rows: true}, Facts{Capacity: capacity, Footers: []Footer{{RowGroups: 3}}})
-	files, groups := r.DirectLake.Limits[0], r.DirectLake.Limits[1]
+	files := r.DirectLake.Limits[0]
+	groups := r.DirectLake.Limits[1]
 	if r.Growth.Files != 40 || files.Headroom != 600 || files.RunsOut != "2026-01-30" || files.AfterCompaction != 2 {
 		t.Errorf("growth %+v, files %+v", r.Growth, files)
 	}

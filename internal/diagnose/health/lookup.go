@@ -51,7 +51,8 @@ func FindColumn(fields []schema.Field, name string) (Column, error) {
 	}
 	for i := range path {
 		field := schema.Find(fields, path[:i+1])
-		column.Path, column.Stored = append(column.Path, field.Name), append(column.Stored, field.StoredName())
+		column.Stored = append(column.Stored, field.StoredName())
+		column.Path = append(column.Path, field.Name)
 	}
 	return column, nil
 }
@@ -118,11 +119,13 @@ func readShare(spans []span, scale float64) (share float64, unknown int64) {
 
 func averageHits(spans []span) float64 {
 	slices.SortFunc(spans, func(a, b span) int { return schema.Compare(a.min, b.min) })
-	ends, weights := make([]schema.Value, len(spans)), make([]float64, len(spans))
+	ends := make([]schema.Value, len(spans))
+	weights := make([]float64, len(spans))
 	var total float64
 	for i, s := range spans {
 		total += float64(max(1, s.weight))
-		ends[i], weights[i] = s.max, total
+		ends[i] = s.max
+		weights[i] = total
 	}
 	slices.SortFunc(ends, schema.Compare)
 	var hits int

@@ -24,7 +24,8 @@ type ReadCost struct {
 }
 
 func (a *assessment) reads(r *Report) Reads {
-	now, after := a.Spark.Scan(a.sizes), a.Spark.Scan(a.after)
+	now := a.Spark.Scan(a.sizes)
+	after := a.Spark.Scan(a.after)
 	reads := Reads{
 		Cores: a.Spark.DefaultParallelism,
 		Now:   ReadCost{Tasks: now.Tasks, Gets: now.Pieces*getsPerPiece + r.DeleteFiles},
@@ -39,7 +40,8 @@ func (a *assessment) reads(r *Report) Reads {
 	}
 	if len(r.PartitionColumns) > 0 {
 		folders := sparkmodel.CeilDiv(r.PartitionCount, keysPerList)
-		reads.Now.Lists, reads.After.Lists = reads.Now.Lists+folders, reads.After.Lists+folders
+		reads.Now.Lists += folders
+		reads.After.Lists += folders
 	}
 	return reads
 }

@@ -60,7 +60,8 @@ func (s *sorter) sort(sizes []int64) {
 		return
 	}
 	s.scratch = slices.Grow(s.scratch[:0], len(sizes))
-	from, to := sizes, s.scratch[:len(sizes)]
+	from := sizes
+	to := s.scratch[:len(sizes)]
 	for shift := 0; bits>>shift != 0; shift += radixBits {
 		var starts [1 << radixBits]int
 		for _, size := range from {
@@ -68,7 +69,8 @@ func (s *sorter) sort(sizes []int64) {
 		}
 		next := 0
 		for digit, count := range starts {
-			starts[digit], next = next, next+count
+			starts[digit] = next
+			next += count
 		}
 		for _, size := range from {
 			start := &starts[size>>shift&(1<<radixBits-1)]

@@ -64,7 +64,8 @@ func (r row) Curve() *curve {
 	if len(r.Timeline) == 0 {
 		return nil
 	}
-	first, last := r.Timeline[0].Time, r.Timeline[len(r.Timeline)-1].Time
+	first := r.Timeline[0].Time
+	last := r.Timeline[len(r.Timeline)-1].Time
 	layout := time.DateOnly
 	if span := last.Sub(first); span < time.Hour {
 		layout = "Jan 2 15:04:05"

@@ -77,9 +77,13 @@ func newFleet(page Page) *fleet {
 	f := &fleet{Page: page, Style: template.CSS(style), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:])}
 	var small, worst int64
 	for _, t := range page.Tables {
-		f.Files, f.FilesAfter, f.Bytes = f.Files+t.Files, f.FilesAfter+t.Compaction.FilesAfter, f.Bytes+t.Bytes
-		f.Tasks, f.TasksAfter = f.Tasks+t.Reads.Now.Tasks, f.TasksAfter+t.Reads.After.Tasks
-		small, worst = small+t.SmallFiles, max(worst, t.Harm)
+		f.Files += t.Files
+		f.FilesAfter += t.Compaction.FilesAfter
+		f.Bytes += t.Bytes
+		f.Tasks += t.Reads.Now.Tasks
+		f.TasksAfter += t.Reads.After.Tasks
+		small += t.SmallFiles
+		worst = max(worst, t.Harm)
 		if t.VacuumBytes != nil {
 			f.Vacuum += *t.VacuumBytes
 		}
@@ -88,9 +92,11 @@ func newFleet(page Page) *fleet {
 	for i, t := range page.Tables {
 		r := row{Findings: t, Rank: i + 1, Level: level(t), Facts: append(Facts(t.Report), Extras(t.Report)...)}
 		cut := strings.LastIndexByte(t.Table, '/') + 1
-		r.Folder, r.Name = t.Table[:cut], t.Table[cut:]
+		r.Folder = t.Table[:cut]
+		r.Name = t.Table[cut:]
 		r.Bar = int(100 * math.Log1p(float64(t.Harm)) / math.Log1p(float64(max(worst, 1000))))
-		if f.Rows = append(f.Rows, r); r.Level != "good" {
+		f.Rows = append(f.Rows, r)
+		if r.Level != "good" {
 			f.Hurting++
 		}
 	}

@@ -31,9 +31,11 @@ func (s *Settings) Coalesce(partitions, bytes int64) Shuffle {
 	shuffle := Shuffle{From: partitions, To: partitions}
 	switch {
 	case !s.Adaptive:
-		shuffle.Setting, shuffle.Reason = Adaptive, "AQE is off"
+		shuffle.Setting = Adaptive
+		shuffle.Reason = "AQE is off"
 	case !s.Coalescing:
-		shuffle.Setting, shuffle.Reason = Coalescing, "AQE's coalescing is off"
+		shuffle.Setting = Coalescing
+		shuffle.Reason = "AQE's coalescing is off"
 	default:
 		shuffle.Target, shuffle.Setting, shuffle.Reason = s.target(bytes)
 		shuffle.To = s.groups(partitions, max(1, CeilDiv(bytes, partitions)), shuffle.Target)
@@ -42,9 +44,11 @@ func (s *Settings) Coalesce(partitions, bytes int64) Shuffle {
 }
 
 func (s *Settings) target(bytes int64) (target int64, setting, reason string) {
-	keep, setting := s.MinPartitions, MinPartitions
+	keep := s.MinPartitions
+	setting = MinPartitions
 	if keep == 0 && s.ParallelismFirst {
-		keep, setting = s.DefaultParallelism, ParallelismFirst
+		keep = s.DefaultParallelism
+		setting = ParallelismFirst
 	}
 	share := CeilDiv(bytes, max(1, keep))
 	target = max(s.MinPartitionSize, min(s.AdvisorySize, share))

@@ -38,7 +38,8 @@ func pieceByPiece(s Settings, sizes []int64) int64 {
 			if tasks == 0 || load+length > capacity {
 				tasks, load = tasks+1, 0
 			}
-			load, weight = load+length+s.OpenCost, weight+length+s.OpenCost
+			load = load + length + s.OpenCost
+			weight = weight + length + s.OpenCost
 		}
 		return tasks, weight
 	}

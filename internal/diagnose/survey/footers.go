@@ -24,7 +24,8 @@ var errEnough = errors.New("enough files")
 // readFooters reads the census's sample. A file that cannot be read costs only a note.
 func (s *surveyor) readFooters(ctx context.Context, census *health.Census) []health.Footer {
 	files, err := s.sample(ctx, census)
-	footers, failures := make([]*health.Footer, len(files)), make([]error, len(files))
+	footers := make([]*health.Footer, len(files))
+	failures := make([]error, len(files))
 	var group parallel.Group
 	group.SetLimit(s.table.Store().Concurrency())
 	for i, file := range files {
@@ -57,7 +58,8 @@ func (s *surveyor) sample(ctx context.Context, census *health.Census) ([]table.F
 	var err error
 	if len(files) == 0 && census.Files > 0 {
 		err = s.snapshot.Files(ctx, table.Scan{Keep: s.request.Keep}, func(file *table.File) error {
-			if files = append(files, *file); len(files) >= s.request.Sample {
+			files = append(files, *file)
+			if len(files) >= s.request.Sample {
 				return errEnough
 			}
 			return nil
@@ -124,9 +126,11 @@ func statisticsRange(chunk *format.ColumnMetaData, stored, wanted *schema.Type) 
 			return schema.BigEndianDecimal(encoded)
 		}
 		value, _ := stored.Decode(encoded) // A bound that cannot be read is unknown.
-		if ticks, ok := value.(int64); ok && stored.Unit > wanted.Unit {
+		ticks, ok := value.(int64)
+		if ok && stored.Unit > wanted.Unit {
 			return ticks / int64(stored.Unit/wanted.Unit)
-		} else if ok && stored.Unit < wanted.Unit {
+		}
+		if ok && stored.Unit < wanted.Unit {
 			return ticks * int64(wanted.Unit/stored.Unit)
 		}
 		return value

@@ -32,7 +32,8 @@ func (s *Settings) Apply(options *Options) (err error) {
 	}
 	options.Thresholds = s.Thresholds
 	if s.Capacity != "" {
-		if options.Capacity, err = health.FindCapacity(s.Capacity); err != nil {
+		options.Capacity, err = health.FindCapacity(s.Capacity)
+		if err != nil {
 			return failure.Usagef("%w", err)
 		}
 	}

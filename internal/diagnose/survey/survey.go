@@ -138,7 +138,8 @@ func (s *surveyor) measure(ctx context.Context) (*health.Report, error) {
 	}
 	facts := health.Facts{Name: s.table.Name(), Thresholds: s.Thresholds, Spark: s.Spark, Capacity: s.Capacity}
 	_, facts.Listed = s.table.(table.Unlogged)
-	if facts.History, err = s.snapshot.History(ctx, plan.HistoryDepth); err != nil {
+	facts.History, err = s.snapshot.History(ctx, plan.HistoryDepth)
+	if err != nil {
 		s.note("The history could not be read: %v", err)
 	}
 	files, bytes, err := s.wholeTable(ctx, census)
@@ -147,7 +148,8 @@ func (s *surveyor) measure(ctx context.Context) (*health.Report, error) {
 	}
 	facts.Target = plan.ChooseTarget(s.TargetSize, census.Info, bytes, facts.History)
 	if !s.Brief {
-		facts.Vacuum, facts.Footers = s.planVacuum(ctx, files), s.readFooters(ctx, census)
+		facts.Vacuum = s.planVacuum(ctx, files)
+		facts.Footers = s.readFooters(ctx, census)
 	}
 	report := census.Assess(facts)
 	report.Notes = s.notes
@@ -160,7 +162,8 @@ func (s *surveyor) wholeTable(ctx context.Context, census *health.Census) (files
 		return census.Files, census.Bytes, nil
 	}
 	err = s.snapshot.Files(ctx, table.Scan{Summary: true}, func(file *table.File) error {
-		files, bytes = files+1, bytes+file.Size
+		files++
+		bytes += file.Size
 		return nil
 	})
 	return files, bytes, err

@@ -83,7 +83,9 @@ func (p *Policy) weighRun(r *run, lesser []*run, files []table.File) {
 func (p *Policy) runs(files []table.File) []*run {
 	var runs, loose []*run
 	byName := map[string]*run{}
-	tag, order, large := orderTag(p.Order), p.Order.String(), p.largeFiles(files)
+	tag := orderTag(p.Order)
+	order := p.Order.String()
+	large := p.largeFiles(files)
 	for i := range files {
 		f := &files[i]
 		_, name, tagged := strings.Cut(f.Path[strings.LastIndexByte(f.Path, '/')+1:], tag)
@@ -109,7 +111,8 @@ func (p *Policy) runs(files []table.File) []*run {
 }
 
 func (r *run) add(i int, f *table.File) {
-	r.files, r.bytes = append(r.files, i), r.bytes+WeightOf(f).Live
+	r.files = append(r.files, i)
+	r.bytes += WeightOf(f).Live
 	for k := range r.hull {
 		hull := &r.hull[k]
 		if !known(f.Bounds, k) || !known(r.hull, k) {
@@ -151,7 +154,8 @@ func (p *Policy) overlap(a, b []table.Range) bool {
 			}
 			continue
 		}
-		below, above := schema.Compare(a[k].Max, b[k].Min), schema.Compare(b[k].Max, a[k].Min)
+		below := schema.Compare(a[k].Max, b[k].Min)
+		above := schema.Compare(b[k].Max, a[k].Min)
 		switch {
 		case below < 0 || above < 0:
 			return false

@@ -126,10 +126,12 @@ func sortByArrival(files []table.File) {
 		held, at := files[start], start
 		for from[at] != start {
 			next := from[at]
-			files[at], from[at] = files[next], at
+			files[at] = files[next]
+			from[at] = at
 			at = next
 		}
-		files[at], from[at] = held, at
+		files[at] = held
+		from[at] = at
 	}
 }
 
@@ -148,7 +150,9 @@ func (p *Policy) split(files []table.File) [][]table.File {
 		worthwhile := i > start || p.forced(&files[i])
 		if i == len(files)-1 || count > 1 && size >= remaining/count && worthwhile {
 			groups = append(groups, files[start:i+1:i+1])
-			start, remaining, size = i+1, remaining-size, 0
+			start = i + 1
+			remaining -= size
+			size = 0
 		}
 	}
 	return groups
@@ -157,13 +161,16 @@ func (p *Policy) split(files []table.File) [][]table.File {
 func (p *Policy) task(inputs []table.File) Task {
 	task := Task{Inputs: inputs}
 	if partition := inputs[0].Partition; partition != nil {
-		task.Partition, task.Dir, task.Label = partition.Key, partition.Dir, partition.Label()
+		task.Label = partition.Label()
+		task.Partition = partition.Key
+		task.Dir = partition.Dir
 	}
 	var live int64
 	small, purged := 0, 0
 	for i := range inputs {
 		weight := WeightOf(&inputs[i])
-		task.Bytes, live = task.Bytes+weight.Size, live+weight.Live
+		task.Bytes += weight.Size
+		live += weight.Live
 		task.Force = task.Force || p.demanded(&inputs[i])
 		if p.purges(&inputs[i]) {
 			purged++

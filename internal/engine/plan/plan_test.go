@@ -71,7 +71,8 @@ func readPolicy(line string) Policy {
 func readFiles(lines []string, order table.Order) []table.File {
 	var files []table.File
 	for i, line := range lines {
-		words, s := strings.Fields(line), settings(line)
+		words := strings.Fields(line)
+		s := settings(line)
 		f := table.File{
 			Path: "/t/", Handle: words[0], Size: size(words[1]), Rows: 100, DeletedRows: size(s["deleted"]),
 			Deletes: make([]table.Delete, size(s["deletes"])), Pinned: s["pinned"], Sequence: size(s["at"]), Modified: int64(i),
@@ -84,7 +85,8 @@ func readFiles(lines []string, order table.Order) []table.File {
 		for _, key := range order.Keys {
 			var bounds table.Range
 			if low, high, ok := strings.Cut(s[key.Path[0]], ".."); ok {
-				bounds.Min, bounds.Max = size(low), size(high)
+				bounds.Min = size(low)
+				bounds.Max = size(high)
 			}
 			f.Bounds = append(f.Bounds, bounds)
 		}

@@ -60,7 +60,8 @@ func (p *Policy) mergeLimit(n int, weigh func(int) (w Weight, forced bool)) int6
 	for i := range n {
 		weight, forced := weigh(i)
 		if forced || weight.Live < p.SmallBelow {
-			total, count = total+weight.Live, count+1
+			total += weight.Live
+			count++
 		}
 		if !forced && weight.Live < p.SmallBelow && weight.Live >= p.TargetSize/cheapDivisor {
 			costly = append(costly, weight.Live)
@@ -72,7 +73,9 @@ func (p *Policy) mergeLimit(n int, weigh func(int) (w Weight, forced bool)) int6
 		if size <= CrumbRatio*(total-size) {
 			break
 		}
-		limit, total, count = size, total-size, count-1
+		limit = size
+		total -= size
+		count--
 	}
 	if count < p.MinFiles {
 		return 0
@@ -96,13 +99,15 @@ func Outlook(files []Weight, target int64) (sizes []int64, rewritten int64) {
 	var live int64
 	for _, file := range files {
 		if file.Live < limit || p.largelyDeleted(file) {
-			live, rewritten = live+file.Live, rewritten+file.Size
+			live += file.Live
+			rewritten += file.Size
 		} else {
 			sizes = append(sizes, file.Size)
 		}
 	}
 	for n := p.outputs(live); n > 1; n-- {
-		sizes, live = append(sizes, target), live-target
+		sizes = append(sizes, target)
+		live -= target
 	}
 	if live > 0 {
 		sizes = append(sizes, live)

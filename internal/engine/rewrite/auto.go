@@ -51,17 +51,21 @@ func (s *sortJob) chooseOrder() (table.Order, error) {
 		candidates = candidates[:min(most, len(candidates))]
 	}
 	smallestFirst(firstCandidates)
-	order, keys := table.Order{Curve: table.Linear}, sorting.Linear(nil)
+	order := table.Order{Curve: table.Linear}
+	keys := sorting.Linear(nil)
 	best, err := s.encodedSize(rows, nil)
 	for len(keys) < maxAutoKeys && len(candidates) > 0 {
 		for i := 0; i < len(candidates) && err == nil; i++ {
 			candidates[i].size, err = s.encodedSize(rows, append(slices.Clip(keys), candidates[i].key))
 		}
-		if smallestFirst(laterCandidates); err != nil || float64(best-candidates[0].size) < worthAKey*float64(best) {
+		smallestFirst(laterCandidates)
+		if err != nil || float64(best-candidates[0].size) < worthAKey*float64(best) {
 			break
 		}
-		keys, order.Keys = append(keys, candidates[0].key), append(order.Keys, s.sortKey(candidates[0].key.Leaf))
-		best, candidates = candidates[0].size, candidates[1:]
+		keys = append(keys, candidates[0].key)
+		order.Keys = append(order.Keys, s.sortKey(candidates[0].key.Leaf))
+		best = candidates[0].size
+		candidates = candidates[1:]
 	}
 	if len(keys) == 0 {
 		order.Curve = table.Auto
@@ -78,7 +82,8 @@ func (s *sortJob) sortKey(leaf int) (key table.SortKey) {
 
 // encodedSize returns what the first rows take as a row group, in the given order.
 func (s *sortJob) encodedSize(rows int, keys sorting.Linear) (int64, error) {
-	w, held := s.writer, s.sorter.Held()
+	w := s.writer
+	held := s.sorter.Held()
 	held.SortFirst(rows, keys)
 	var size atomic.Int64
 	err := s.team.each(func(leaf int) error {

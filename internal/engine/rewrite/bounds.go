@@ -85,11 +85,13 @@ func includeNumbers[T uint8 | int32 | uint32 | int64 | uint64](b *bounds, values
 	most := least
 	if index == nil {
 		for _, n := range numbers {
-			least, most = min(least, n), max(most, n)
+			least = min(least, n)
+			most = max(most, n)
 		}
 	}
 	for _, at := range index {
-		least, most = min(least, numbers[at]), max(most, numbers[at])
+		least = min(least, numbers[at])
+		most = max(most, numbers[at])
 	}
 	widen(b, least, most)
 }
@@ -99,14 +101,18 @@ func includeFloats[T float32 | float64](b *bounds, values *column.Values, index 
 	if index == nil {
 		index = column.Positions(len(numbers))
 	}
-	least, most := T(math.Inf(1)), T(math.Inf(-1))
+	least := T(math.Inf(1))
+	most := T(math.Inf(-1))
 	for _, at := range index {
-		if n := numbers[at]; n > least && n < most {
+		n := numbers[at]
+		if n > least && n < most {
 			continue
-		} else if n != n {
+		}
+		if n != n {
 			b.nans++
 		} else {
-			least, most = min(least, n), max(most, n)
+			least = min(least, n)
+			most = max(most, n)
 		}
 	}
 	if least <= most {
@@ -118,8 +124,10 @@ func widen[T cmp.Ordered](b *bounds, least, most T) {
 	if !b.known {
 		b.known, b.min, b.max = true, unsafecast.Slice[byte]([]T{least}), unsafecast.Slice[byte]([]T{most})
 	}
-	low, high := &unsafecast.Slice[T](b.min)[0], &unsafecast.Slice[T](b.max)[0]
-	*low, *high = min(*low, least), max(*high, most)
+	low := &unsafecast.Slice[T](b.min)[0]
+	high := &unsafecast.Slice[T](b.max)[0]
+	*low = min(*low, least)
+	*high = max(*high, most)
 }
 
 // includeBytes settles most comparisons on the first eight bytes.
@@ -136,7 +144,8 @@ func (b *bounds) includeBytes(values *column.Values, index []int32, signed bool)
 		least = values.At(int(index[0]))
 		most = least
 	}
-	leastHead, mostHead := column.Head(least)^sign, column.Head(most)^sign
+	leastHead := column.Head(least) ^ sign
+	mostHead := column.Head(most) ^ sign
 	for _, at := range index {
 		value := values.At(int(at))
 		h := column.Head(value) ^ sign
@@ -146,7 +155,9 @@ func (b *bounds) includeBytes(values *column.Values, index []int32, signed bool)
 			most, mostHead = value, h
 		}
 	}
-	b.known, b.min, b.max = true, append(b.min[:0], least...), append(b.max[:0], most...)
+	b.known = true
+	b.min = append(b.min[:0], least...)
+	b.max = append(b.max[:0], most...)
 }
 
 // ends returns copies of the bounds, or nil if there are none that hold for every reader.
@@ -194,7 +205,8 @@ func (b *bounds) shorten(t *schema.Type) {
 	if t.Width() > 0 {
 		return
 	}
-	text, n := t.Kind == schema.String, min(len(b.min), shortBoundBytes)
+	text := t.Kind == schema.String
+	n := min(len(b.min), shortBoundBytes)
 	for text && n > 0 && n < len(b.min) && !utf8.RuneStart(b.min[n]) {
 		n--
 	}
@@ -203,7 +215,8 @@ func (b *bounds) shorten(t *schema.Type) {
 		if r, size := utf8.DecodeRune(b.max[at:]); text && size == utf8.RuneLen(r) && utf8.ValidRune(r+1) {
 			b.max = utf8.AppendRune(bytes.Clone(b.max[:at]), r+1)
 			return
-		} else if !text && b.max[at] < 0xff {
+		}
+		if !text && b.max[at] < 0xff {
 			b.max = append(bytes.Clone(b.max[:at]), b.max[at]+1)
 			return
 		}

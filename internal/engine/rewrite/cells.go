@@ -37,7 +37,8 @@ func (c *cellCutter) beginGroup(w *Writer) (rows int64, err error) {
 	most := min(wanted, rowGroupRows, c.rowsIn(w, fullEnough*float64(w.spec.groupBytes)))
 	if left <= most {
 		return max(1, left), err
-	} else if rows, found := c.curve.NextBreak(w.rows, most/3, most); found {
+	}
+	if rows, found := c.curve.NextBreak(w.rows, most/3, most); found {
 		return rows, err
 	}
 	return most - most/3, err

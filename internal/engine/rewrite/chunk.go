@@ -103,13 +103,17 @@ func (c *chunkWriter) entriesThatFit(v *column.Vector) int {
 func (c *chunkWriter) addToPage(v *column.Vector) (err error) {
 	present := v.Present()
 	c.levels.add(v, present)
-	if c.present += present; !c.coding {
+	c.present += present
+	if !c.coding {
 		err = c.plain.add(v)
-	} else if c.coded.add(v, present); c.coded.outgrown(c.style.patience) {
-		c.reviewDictionary(true)
-		if c.coding {
-			err = c.flushPage()
-			c.coding = false
+	} else {
+		c.coded.add(v, present)
+		if c.coded.outgrown(c.style.patience) {
+			c.reviewDictionary(true)
+			if c.coding {
+				err = c.flushPage()
+				c.coding = false
+			}
 		}
 	}
 	if err == nil && (c.levels.rows >= c.style.pageRows || max(c.levels.entries*4, c.plain.size()) >= c.style.pageBytes) {
@@ -128,7 +132,8 @@ func (c *chunkWriter) reviewDictionary(telling bool) {
 	}
 	if c.codedPages == 0 {
 		c.plain.pending.Gather(&c.coded.dictionary.Values, c.coded.ids)
-		c.coding, c.coded.ids = false, c.coded.ids[:0]
+		c.coding = false
+		c.coded.ids = c.coded.ids[:0]
 	}
 }
 
@@ -153,7 +158,8 @@ func (c *chunkWriter) flushPage() error {
 	}
 	c.bounds.merge(&c.leaf.Field.Type, &p.bounds)
 	p.bounds.shorten(&c.leaf.Field.Type)
-	c.pages, c.present = append(c.pages, p), 0
+	c.pages = append(c.pages, p)
+	c.present = 0
 	c.style.seal(p, raw, blocks)
 	return err
 }
@@ -213,6 +219,9 @@ func (c *chunkWriter) finish(full bool) (encodedChunk, error) {
 	}
 	filter, filterErr := c.plain.bloom.finish()
 	chunk := encodedChunk{pages, c.bounds, filter, c.decimal}
-	c.pages, c.bounds, c.codedPages, c.coding = nil, bounds{}, 0, false
+	c.pages = nil
+	c.bounds = bounds{}
+	c.codedPages = 0
+	c.coding = false
 	return chunk, cmp.Or(err, filterErr)
 }

@@ -81,7 +81,8 @@ func (c *codedValues) useless() bool {
 
 // flush appends the page's ids to its levels.
 func (c *codedValues) flush(levels []byte, into *page) (raw []byte, err error) {
-	values, ids := &c.dictionary.Values, c.ids
+	values := &c.dictionary.Values
+	ids := c.ids
 	if c.kind.Kind != schema.Float && (byteOrdered(c.kind) || values.Len() < len(ids)/8) {
 		ids = c.distinctIDs()
 	}

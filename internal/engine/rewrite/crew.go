@@ -33,7 +33,8 @@ func (c *crew) each(work func(column int) error) error {
 	problems := make([]error, len(c.order))
 	loop := func() {
 		for i := next.Add(1) - 1; int(i) < len(c.order); i = next.Add(1) - 1 {
-			column, start := c.order[i], time.Now()
+			column := c.order[i]
+			start := time.Now()
 			problems[column] = failure.Catch(func() error { return work(column) })
 			c.spent[column] += time.Since(start)
 		}

@@ -47,9 +47,11 @@ func (sizeCutter) beginGroup(*Writer) (int64, error) { return rowGroupRows, nil 
 
 func (sizeCutter) cutIfFull(w *Writer, groupLimit int64, remaining float64) error {
 	size := w.groupSize()
-	bytesToCome, rowsToCome := remaining*float64(w.bytes+size), remaining*float64(w.rows+w.groupRows)
+	bytesToCome := remaining * float64(w.bytes+size)
+	rowsToCome := remaining * float64(w.rows+w.groupRows)
 	target := float64(w.spec.targetSize)
-	mayEndFile, capped := bytesToCome >= tailShare*target, w.fileRows() >= w.spec.maxRows
+	mayEndFile := bytesToCome >= tailShare*target
+	capped := w.fileRows() >= w.spec.maxRows
 	crumb := rowsToCome < tailShare/2*float64(w.groupRows) && w.groupRows < 2*rowGroupRows && size < w.spec.groupBytes*9/8
 	full := w.groupRows >= groupLimit || size >= w.evenGroupSize(float64(size)+bytesToCome)
 	if !capped && (!full || crumb) && (!mayEndFile || w.fileSize()+size < w.spec.targetSize) {
@@ -66,7 +68,8 @@ func (sizeCutter) cutIfFull(w *Writer, groupLimit int64, remaining float64) erro
 
 // evenGroupSize spreads what is left for the file over equal row groups, which readers share out best.
 func (w *Writer) evenGroupSize(left float64) int64 {
-	target, limit := float64(w.spec.targetSize), float64(w.spec.groupBytes)
+	target := float64(w.spec.targetSize)
+	limit := float64(w.spec.groupBytes)
 	if room := target - float64(w.fileSize()); left >= room+tailShare*target {
 		left = room
 	}

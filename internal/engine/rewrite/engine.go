@@ -89,7 +89,8 @@ type Result struct {
 
 // New returns an Engine for one command.
 func New(options Options) *Engine {
-	memory, cores := max(LeastMemory, cmp.Or(options.Memory, DefaultMemory)-ProgramSize), min(runtime.GOMAXPROCS(0), runtime.NumCPU())
+	memory := max(LeastMemory, cmp.Or(options.Memory, DefaultMemory)-ProgramSize)
+	cores := min(runtime.GOMAXPROCS(0), runtime.NumCPU())
 	return &Engine{
 		store: options.Store, memory: memory, tempDir: options.TempDir, cores: cores,
 		budget:   semaphore.NewWeighted(memory),

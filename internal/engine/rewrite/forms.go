@@ -30,7 +30,8 @@ func leafKey(path []string) string { return strings.Join(path, "\x00") }
 func findForms(own *parquet.Projection, binding *parquet.Binding) leafForms {
 	forms := leafForms{}
 	for i, leaf := range own.Leaves {
-		t, key := &leaf.Field.Type, leafKey(leaf.Path)
+		t := &leaf.Field.Type
+		key := leafKey(leaf.Path)
 		inUTC := (t.Kind == schema.Time || t.Kind == schema.Timestamp) && t.UTC && t.Unit != schema.Nanos
 		switch {
 		case t.Kind == schema.Decimal && t.Width() <= 8 && binding.StoresBytes(i):
@@ -71,7 +72,8 @@ func (f leafForms) merge(other leafForms) (leafForms, error) {
 
 // keepForm makes the writer store a leaf as the folder's readers need it.
 func (w *Writer) keepForm(leaf int) {
-	c, element := w.columns[leaf], w.schema.leaf(leaf)
+	c := w.columns[leaf]
+	element := w.schema.leaf(leaf)
 	if list := w.spec.categories.Of(c.leaf.Path); list != nil {
 		c.keepCategories(list)
 	} else if w.spec.plainText && c.leaf.Field.Kind == schema.String {

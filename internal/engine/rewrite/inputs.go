@@ -91,7 +91,8 @@ func (s *inputSource) advance(ctx context.Context, limit batchLimit) (int64, err
 		live, err := s.plan(ctx, limit)
 		if err != nil {
 			return 0, err
-		} else if live > 0 || len(s.spans) == 0 {
+		}
+		if live > 0 || len(s.spans) == 0 {
 			return live, nil
 		}
 		// Every row of the batch is deleted, but the cursors must still pass them.
@@ -115,7 +116,8 @@ func (s *inputSource) release() {
 // plan chooses the spans of the next batch, and returns their live rows.
 func (s *inputSource) plan(ctx context.Context, limit batchLimit) (live int64, err error) {
 	s.release()
-	s.spans, s.keep = s.spans[:0], s.keep[:0]
+	s.spans = s.spans[:0]
+	s.keep = s.keep[:0]
 	for whole := limit.bytes; limit.rows > 0 && limit.bytes > 0 && limit.maxRows > 0 && len(s.spans) < maxSpans || len(s.spans) == 0; {
 		if more, err := s.findRows(ctx); !more {
 			if len(s.spans) == 0 {
@@ -123,15 +125,20 @@ func (s *inputSource) plan(ctx context.Context, limit batchLimit) (live int64, e
 			}
 			return live, err
 		}
-		next, group := s.next, &s.next.data.RowGroups[s.next.group]
+		group := &s.next.data.RowGroups[s.next.group]
+		next := s.next
 		if next.rows > min(smallRowGroup, limit.maxRows) || group.RawBytes > whole {
 			next.rows = max(1, min(next.rows, limit.rowsOf(group.Rows, group.RawBytes)))
 		}
 		kept := s.markDeleted(&next)
 		s.spans = append(s.spans, next)
-		s.next.first, s.next.rows, s.next.fresh = next.first+next.rows, s.next.rows-next.rows, false
+		s.next.first = next.first + next.rows
+		s.next.rows -= next.rows
+		s.next.fresh = false
 		s.bytesDone += liveBytes(next.File) * float64(next.rows) / float64(next.data.Rows)
-		live, limit.rows, limit.maxRows = live+kept, limit.rows-kept, limit.maxRows-kept
+		live += kept
+		limit.rows -= kept
+		limit.maxRows -= kept
 		limit.bytes -= int64(float64(group.RawBytes)*float64(next.rows)/float64(group.Rows)) + 1
 	}
 	return live, nil
@@ -142,14 +149,16 @@ func (s *inputSource) findRows(ctx context.Context) (more bool, err error) {
 	for next := &s.next; next.rows == 0; {
 		if next.input != nil && next.group+1 < len(next.data.RowGroups) {
 			next.group++
-			next.rows, next.fresh = next.data.RowGroups[next.group].Rows, true
+			next.rows = next.data.RowGroups[next.group].Rows
+			next.fresh = true
 			continue
 		}
 		if next.input != nil {
 			s.finished = append(s.finished, next.input)
 		}
 		*next = span{group: -1}
-		if next.input, err = s.loader.next(ctx); next.input == nil {
+		next.input, err = s.loader.next(ctx)
+		if next.input == nil {
 			return false, err
 		}
 		s.entered(next.input)
@@ -158,7 +167,8 @@ func (s *inputSource) findRows(ctx context.Context) (more bool, err error) {
 }
 
 func (s *inputSource) markDeleted(sp *span) (kept int64) {
-	if kept = sp.rows; sp.deleted == nil {
+	kept = sp.rows
+	if sp.deleted == nil {
 		return kept
 	}
 	positions := sp.deleted.Iterator()
@@ -179,7 +189,8 @@ func (s *inputSource) markDeleted(sp *span) (kept int64) {
 }
 
 func (s *inputSource) emit(ctx context.Context, leaf int, sink func(*column.Vector) error) error {
-	f, l := &s.feeds[leaf], &s.projection.Leaves[leaf]
+	f := &s.feeds[leaf]
+	l := &s.projection.Leaves[leaf]
 	for i := range s.spans {
 		sp := &s.spans[i]
 		if sp.fresh {
@@ -199,7 +210,8 @@ func (s *inputSource) emit(ctx context.Context, leaf int, sink func(*column.Vect
 			if sp.keep != nil {
 				v = f.selector.Select(v, sp.keep[done:done+rows], l.MaxDef)
 			}
-			if done += rows; v.Entries > 0 {
+			done += rows
+			if v.Entries > 0 {
 				if err := sink(v); err != nil {
 					return err
 				}

@@ -52,7 +52,8 @@ type footer struct {
 func (n *inspector) inFolder() bool { return len(n.job.Layout.Fields) == 0 }
 
 func (n *inspector) inspect(in *input) (_ *traits, err error) {
-	if in.binding, err = n.projection.Bind(in.data); err != nil {
+	in.binding, err = n.projection.Bind(in.data)
+	if err != nil {
 		return nil, err
 	}
 	return shared(&n.traits, in.binding, func() *traits { return n.newTraits(in) }), nil
@@ -74,7 +75,8 @@ func (n *inspector) newTraits(in *input) *traits {
 		return t
 	}
 	t.own = newProjection(n.job.Layout, fields)
-	if _, t.obstacle = mergeFields(nil, fields); t.obstacle != nil {
+	_, t.obstacle = mergeFields(nil, fields)
+	if t.obstacle != nil {
 		return t
 	}
 	// Any other error shows when the file is read.
@@ -152,7 +154,8 @@ func (n *inspector) describeFooter(ctx context.Context, g *mergeGroup, in *input
 	if f.NumbersRows() && n.job.Order.Curve != "" {
 		return leftAlone{errors.New("its pandas index is stored only as a range, so its rows must keep their order")}
 	}
-	if g.categories, err = readCategories(ctx, in.data, t.own, f.categoricals); err != nil {
+	g.categories, err = readCategories(ctx, in.data, t.own, f.categoricals)
+	if err != nil {
 		return err
 	}
 	if reason := g.categories.Obstacle(); reason != nil {
@@ -201,7 +204,8 @@ func (n *inspector) examine(ctx context.Context, in *input) (*mergeGroup, error)
 		return nil, err
 	}
 	alone.inputs = []table.File{*in.File}
-	if alone.ancient, err = holdsAncientValues(ctx, in.data, t.own); err != nil {
+	alone.ancient, err = holdsAncientValues(ctx, in.data, t.own)
+	if err != nil {
 		return nil, err
 	}
 	if alone.ancient && t.widensDates && alone.dating.legacy() {

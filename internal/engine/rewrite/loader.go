@@ -64,7 +64,8 @@ func (e *Engine) startLoader(ctx context.Context, files []table.File, how openin
 		for first := how.first; len(files) > 0; first = nil {
 			next := e.nextLoad(files)
 			next.inputs[0].data = first
-			files, next.weight = files[len(next.inputs):], min(next.weight, budget)
+			files = files[len(next.inputs):]
+			next.weight = min(next.weight, budget)
 			if l.ahead.Acquire(ctx, next.weight) != nil {
 				return
 			}
@@ -87,7 +88,8 @@ func (e *Engine) nextLoad(files []table.File) *load {
 	next := &load{ready: make(chan struct{})}
 	for i := range files {
 		next.inputs = append(next.inputs, input{File: &files[i]})
-		if next.weight += max(leastWeight, min(files[i].Size, parquet.WholeFileLimit)); e.remote() || next.weight >= loadBytes {
+		next.weight += max(leastWeight, min(files[i].Size, parquet.WholeFileLimit))
+		if e.remote() || next.weight >= loadBytes {
 			break
 		}
 	}
@@ -100,7 +102,8 @@ func (e *Engine) open(ctx context.Context, in *input, how opening) (err error) {
 		open = parquet.OpenFooter
 	}
 	if in.data == nil {
-		if in.data, err = open(ctx, e.store, in.Path, in.Size); err != nil {
+		in.data, err = open(ctx, e.store, in.Path, in.Size)
+		if err != nil {
 			return err
 		}
 	}
@@ -119,7 +122,8 @@ func (l *loader) next(ctx context.Context) (*input, error) {
 			return nil, ctx.Err()
 		}
 		<-next.ready
-		if l.ahead.Release(next.weight); next.err != nil {
+		l.ahead.Release(next.weight)
+		if next.err != nil {
 			return nil, next.err
 		}
 		l.current = next.inputs

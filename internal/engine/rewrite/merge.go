@@ -63,8 +63,10 @@ func withInt96(fields []schema.Field) []schema.Field {
 	fields = slices.Clone(fields)
 	for i := range fields {
 		f := &fields[i]
-		if f.Fields = withInt96(f.Fields); f.Kind == schema.Timestamp && f.UTC && f.Default == nil {
-			f.Unit, f.Annotation = schema.Nanos, schema.Int96
+		f.Fields = withInt96(f.Fields)
+		if f.Kind == schema.Timestamp && f.UTC && f.Default == nil {
+			f.Unit = schema.Nanos
+			f.Annotation = schema.Int96
 		}
 	}
 	return fields

@@ -51,8 +51,10 @@ func (s *fileSchema) addField(field *schema.Field, path []string) (err error) {
 			return err
 		}
 	}
-	e.Name, e.FieldID = field.StoredName(), field.ID
-	if e.RepetitionType.Set(format.Optional); field.Required {
+	e.Name = field.StoredName()
+	e.FieldID = field.ID
+	e.RepetitionType.Set(format.Optional)
+	if field.Required {
 		e.RepetitionType.Set(format.Required)
 	}
 	repeated := format.SchemaElement{RepetitionType: thrift.New(format.Repeated)}
@@ -62,9 +64,13 @@ func (s *fileSchema) addField(field *schema.Field, path []string) (err error) {
 	}
 	switch kind {
 	case schema.List:
-		e.LogicalType.Value, e.ConvertedType, repeated.Name = &format.ListType{}, thrift.New(deprecated.List), "list"
+		e.LogicalType.Value = &format.ListType{}
+		e.ConvertedType = thrift.New(deprecated.List)
+		repeated.Name = "list"
 	case schema.Map:
-		e.LogicalType.Value, e.ConvertedType, repeated.Name = &format.MapType{}, thrift.New(deprecated.Map), "key_value"
+		e.LogicalType.Value = &format.MapType{}
+		e.ConvertedType = thrift.New(deprecated.Map)
+		repeated.Name = "key_value"
 	case schema.Variant, schema.Struct:
 		if field.Kind == schema.Variant && s.annotateVariants {
 			e.LogicalType.Value = &format.VariantType{SpecificationVersion: 1}

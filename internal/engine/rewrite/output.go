@@ -49,7 +49,8 @@ func (o *outputFile) addRowGroup(columns []encodedChunk, rows int64) (pieces [][
 	group := format.RowGroup{NumRows: rows, FileOffset: o.Size, Ordinal: int16(len(o.groups))}
 	chunks := make([]*chunkSummary, len(columns))
 	for i := range columns {
-		kind, pages := &o.leaves[i].Field.Type, columns[i].pages
+		kind := &o.leaves[i].Field.Type
+		pages := columns[i].pages
 		chunk, err := summarize(kind, &columns[i], o.Size)
 		if err != nil {
 			return nil, err
@@ -57,7 +58,9 @@ func (o *outputFile) addRowGroup(columns []encodedChunk, rows int64) (pieces [][
 		if chunk.rows != rows {
 			return nil, fmt.Errorf("column %v of %s would hold %d rows instead of %d", o.leaves[i].Path, o.Path, chunk.rows, rows)
 		}
-		chunk.Type, chunk.PathInSchema, chunk.Codec = o.schema.leaf(i).Type.V, o.schema.paths[i], o.codec
+		chunk.Type = o.schema.leaf(i).Type.V
+		chunk.PathInSchema = o.schema.paths[i]
+		chunk.Codec = o.codec
 		for _, p := range pages {
 			pieces = append(pieces, p.data, p.blocks)
 		}
@@ -68,16 +71,22 @@ func (o *outputFile) addRowGroup(columns []encodedChunk, rows int64) (pieces [][
 		o.Size += chunk.TotalCompressedSize
 		total := &o.totals[i]
 		total.bounds.merge(kind, &columns[i].bounds)
-		total.values, total.nulls, total.stored = total.values+chunk.NumValues, total.nulls+chunk.Statistics.NullCount, total.stored+chunk.TotalCompressedSize
+		total.values += chunk.NumValues
+		total.nulls += chunk.Statistics.NullCount
+		total.stored += chunk.TotalCompressedSize
 	}
 	for i, chunk := range columns {
 		if metadata := &group.Columns[i].MetaData; chunk.bloom != nil {
-			metadata.BloomFilterOffset, metadata.BloomFilterLength = o.Size, int32(len(chunk.bloom))
-			pieces, o.Size = append(pieces, chunk.bloom), o.Size+int64(len(chunk.bloom))
+			metadata.BloomFilterOffset = o.Size
+			metadata.BloomFilterLength = int32(len(chunk.bloom))
+			pieces = append(pieces, chunk.bloom)
+			o.Size += int64(len(chunk.bloom))
 		}
 	}
-	o.groups, o.chunks = append(o.groups, group), append(o.chunks, chunks)
-	o.Rows, o.RowGroupOffsets = o.Rows+rows, append(o.RowGroupOffsets, group.FileOffset)
+	o.groups = append(o.groups, group)
+	o.chunks = append(o.chunks, chunks)
+	o.Rows += rows
+	o.RowGroupOffsets = append(o.RowGroupOffsets, group.FileOffset)
 	return pieces, nil
 }
 

@@ -42,7 +42,8 @@ func (p *page) seal(c codec.Codec, raw []byte, blocks blockRun) {
 	rawSize := len(raw) + blocks.rawSize
 	body, err := compress(c, raw, p.width)
 	defer pool.Put(body)
-	if p.err = err; err != nil {
+	p.err = err
+	if err != nil {
 		return
 	}
 	front := body
@@ -67,7 +68,8 @@ func (p *page) seal(c codec.Codec, raw []byte, blocks blockRun) {
 	encoded, p.err = marshal(&header)
 	p.rawSize = len(encoded) + rawSize
 	p.data = append(append(pool.Get(len(encoded) + len(front))[:0], encoded...), front...)
-	if p.blocks = blocks.bodies; 4*len(p.blocks) < 3*cap(p.blocks) {
+	p.blocks = blocks.bodies
+	if 4*len(p.blocks) < 3*cap(p.blocks) {
 		p.blocks = append(pool.Get(len(p.blocks))[:0], p.blocks...)
 		pool.Put(blocks.bodies)
 	}
@@ -89,12 +91,14 @@ type levels struct {
 func (l *levels) add(v *column.Vector, present int) {
 	if present < v.Entries || len(l.def) > 0 {
 		column.Fill(column.Extend(&l.def, l.entries-len(l.def)), l.maxDef)
-		if l.def = append(l.def, v.Def...); v.Def == nil {
+		l.def = append(l.def, v.Def...)
+		if v.Def == nil {
 			column.Fill(column.Extend(&l.def, v.Entries), l.maxDef)
 		}
 	}
 	l.rep = append(l.rep, v.Rep...)
-	l.rows, l.entries = l.rows+v.Rows(), l.entries+v.Entries
+	l.rows += v.Rows()
+	l.entries += v.Entries
 }
 
 // flush appends the levels as a V1 page begins, and empties them.
@@ -107,7 +111,10 @@ func (l *levels) flush(dst []byte) (_ []byte, err error) {
 	if l.maxDef > 0 {
 		dst, err = l.appendRuns(dst, l.def, l.maxDef)
 	}
-	l.rep, l.def, l.rows, l.entries = l.rep[:0], l.def[:0], 0, 0
+	l.rep = l.rep[:0]
+	l.def = l.def[:0]
+	l.rows = 0
+	l.entries = 0
 	return dst, err
 }
 
@@ -132,13 +139,15 @@ func appendShortRuns(dst, runs []byte, width int) []byte {
 		header, n := binary.Uvarint(runs)
 		if header&1 == 0 {
 			n += (width + 7) / 8
-			dst, runs = append(dst, runs[:n]...), runs[n:]
+			dst = append(dst, runs[:n]...)
+			runs = runs[n:]
 			continue
 		}
 		runs = runs[n:]
 		for left := int(header >> 1); left > 0; left -= maxGroups {
 			groups := min(left, maxGroups)
-			dst, runs = append(append(dst, byte(groups<<1|1)), runs[:groups*width]...), runs[groups*width:]
+			dst = append(append(dst, byte(groups<<1|1)), runs[:groups*width]...)
+			runs = runs[groups*width:]
 		}
 	}
 	return dst

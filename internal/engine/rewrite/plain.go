@@ -67,18 +67,22 @@ func (p *plainValues) add(v *column.Vector) error {
 // judge decides from time to time whether copying costs space, as it does for tiny blocks of similar text.
 func (p *plainValues) judge(v *column.Vector) error {
 	raw := v.Values.Plain()
-	if p.untilTrial -= len(raw); p.untilTrial >= 0 {
+	p.untilTrial -= len(raw)
+	if p.untilTrial >= 0 {
 		return nil
 	}
 	p.trial.raw = append(pool.Grow(p.trial.raw, len(raw)), raw...)
-	if p.trial.offered += len(v.Block.Data); len(p.trial.raw) < trialBytes {
+	p.trial.offered += len(v.Block.Data)
+	if len(p.trial.raw) < trialBytes {
 		return nil
 	}
 	fresh, err := compress(p.codec, p.trial.raw, p.pending.Width)
 	p.copying = float64(p.trial.offered) <= copyTolerance*float64(len(fresh))
 	pool.Put(fresh)
 	pool.Put(p.trial.raw)
-	p.trial.raw, p.trial.offered, p.untilTrial = nil, 0, bytesPerTrial
+	p.trial.raw = nil
+	p.trial.offered = 0
+	p.untilTrial = bytesPerTrial
 	return err
 }
 
@@ -113,13 +117,18 @@ func (p *plainValues) flush(levels []byte, into *page) (raw []byte, blocks block
 	}
 	p.bounds.include(p.kind, &p.pending, nil)
 	p.bloom.add(&p.pending)
-	if raw = pool.Grow(levels, len(p.pending.Data)); p.kind.Kind == schema.Boolean {
+	raw = pool.Grow(levels, len(p.pending.Data))
+	if p.kind.Kind == schema.Boolean {
 		raw = appendBits(raw, p.pending.Data)
 	} else {
 		raw = append(raw, p.pending.Data...)
 	}
-	blocks, into.bounds, into.width, p.lastSize = p.blocks, p.bounds, p.pending.Width, len(p.blocks.bodies)
-	p.blocks, p.bounds = blockRun{}, bounds{}
+	blocks = p.blocks
+	into.bounds = p.bounds
+	into.width = p.pending.Width
+	p.lastSize = len(p.blocks.bodies)
+	p.blocks = blockRun{}
+	p.bounds = bounds{}
 	p.pending.Reset(p.pending.Width)
 	return raw, blocks, err
 }

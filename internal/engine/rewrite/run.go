@@ -26,7 +26,8 @@ func (e *Engine) Run(ctx context.Context, job Job) (Result, error) {
 		return result, err
 	}
 	defer e.budget.Release(r.memory)
-	if err = r.rewrite(ctx, nil); errors.Is(err, errMixed) {
+	err = r.rewrite(ctx, nil)
+	if errors.Is(err, errMixed) {
 		err = r.rewriteGroups(ctx)
 	}
 	if err != nil {
@@ -55,7 +56,8 @@ type run struct {
 func (r *run) report(files int, bytes int64) {
 	if r.job.Progress != nil && files > r.reported.files {
 		r.job.Progress(files-r.reported.files, bytes-r.reported.bytes)
-		r.reported.files, r.reported.bytes = files, bytes
+		r.reported.files = files
+		r.reported.bytes = bytes
 	}
 }
 
@@ -148,8 +150,10 @@ func (r *run) attempt(ctx context.Context, g *mergeGroup, guessed, int96 bool) e
 	}
 	added, err := r.write(ctx, spec, src, g.inputs, t)
 	if err == nil {
-		r.result.Removed, r.result.Added = append(r.result.Removed, g.inputs...), append(r.result.Added, added...)
-		r.result.Rows, r.result.LostVOrder = r.result.Rows+t.rows, r.result.LostVOrder+t.lostVOrder
+		r.result.Removed = append(r.result.Removed, g.inputs...)
+		r.result.Added = append(r.result.Added, added...)
+		r.result.Rows += t.rows
+		r.result.LostVOrder += t.lostVOrder
 	}
 	return err
 }
@@ -158,7 +162,8 @@ func (r *run) findDeleted(ctx context.Context, in *input) (err error) {
 	if len(in.Deletes) == 0 {
 		return nil
 	}
-	if in.deleted, err = r.job.Deleted(ctx, in.File, in.data); err != nil || in.deleted == nil {
+	in.deleted, err = r.job.Deleted(ctx, in.File, in.data)
+	if err != nil || in.deleted == nil {
 		return err
 	}
 	if !in.deleted.IsEmpty() && in.deleted.Maximum() >= uint64(in.data.Rows) {
@@ -174,7 +179,9 @@ func (r *run) write(ctx context.Context, spec writerSpec, src *inputSource, inpu
 		return nil, err
 	}
 	defer w.Abort()
-	t.writer, src.entered, src.left = w, t.enter, t.leave
+	src.entered = t.enter
+	src.left = t.leave
+	t.writer = w
 	if r.job.Order.Curve == "" {
 		err = w.drain(src)
 	} else {

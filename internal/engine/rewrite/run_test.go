@@ -53,13 +53,16 @@ func randomRow(random *rand.Rand, id int) testRow {
 
 // randomJob has files from another writer, with none, some or all of their rows deleted.
 func randomJob(t *testing.T, random *rand.Rand) (job Job, live, dead []testRow) {
-	dir, deleted := filepath.ToSlash(t.TempDir()), map[string]*roaring64.Bitmap{}
+	dir := filepath.ToSlash(t.TempDir())
+	deleted := map[string]*roaring64.Bitmap{}
 	for n := range 5 {
-		path, share := fmt.Sprintf("%s/%d.parquet", dir, n), []float64{0, 0.05, 0.5, 1}[random.IntN(4)]
+		path := fmt.Sprintf("%s/%d.parquet", dir, n)
+		share := []float64{0, 0.05, 0.5, 1}[random.IntN(4)]
 		rows := make([]testRow, []int{1, 300, 3000, 15000}[random.IntN(4)])
 		deleted[path] = roaring64.New()
 		for i := range rows {
-			if rows[i] = randomRow(random, len(live)+len(dead)); random.Float64() < share {
+			rows[i] = randomRow(random, len(live)+len(dead))
+			if random.Float64() < share {
 				deleted[path].AddInt(i)
 				dead = append(dead, rows[i])
 			} else {
@@ -73,7 +76,9 @@ func randomJob(t *testing.T, random *rand.Rand) (job Job, live, dead []testRow) 
 		}
 		job.Inputs = append(job.Inputs, table.File{Path: path, Size: info.Size(), Rows: int64(len(rows)), Deletes: make([]table.Delete, 1)})
 	}
-	job.Layout, job.Dir, job.TargetSize = &table.Layout{}, dir+"/out", 64<<(10+random.IntN(6))
+	job.Layout = &table.Layout{}
+	job.Dir = dir + "/out"
+	job.TargetSize = 64 << (10 + random.IntN(6))
 	job.Deleted = func(_ context.Context, in *table.File, _ *parquet.File) (*roaring64.Bitmap, error) {
 		return deleted[in.Path], nil
 	}
@@ -98,7 +103,8 @@ func TestDeletedRowsLeaveNoTraceAndTheRestAreUnchanged(t *testing.T) {
 			var got []testRow
 			for _, file := range result.Added {
 				rows, err := library.ReadFile[testRow](file.Path)
-				if got = append(got, rows...); err != nil {
+				got = append(got, rows...)
+				if err != nil {
 					t.Fatal(err)
 				}
 				if content, _ := os.ReadFile(file.Path); len(dead) > 0 && bytes.Contains(content, []byte(dead[len(dead)-1].Secret)) {

@@ -33,10 +33,13 @@ func (s *sortJob) fitCurve(ctx context.Context, inputs []table.File, more bool) 
 func (s *sortJob) sampleInputs(ctx context.Context, inputs []table.File, samplers []*sorting.Sampler) error {
 	var chosen []table.File
 	total := totalSize(inputs)
-	stride, passed := max(total/sampledInputs, min(leastStride, total/64), 1), int64(0)
+	stride := max(total/sampledInputs, min(leastStride, total/64), 1)
+	passed := int64(0)
 	for _, file := range inputs {
-		if passed += file.Size; passed >= stride {
-			chosen, passed = append(chosen, file), passed%stride
+		passed += file.Size
+		if passed >= stride {
+			chosen = append(chosen, file)
+			passed = passed % stride
 		}
 	}
 	var leaves []int

@@ -22,11 +22,13 @@ func (e *Engine) memoryFor(job *Job) int64 {
 }
 
 func (r *run) takeCore() {
-	if r.hasCore = totalSize(r.job.Inputs) >= longJobBytes; r.hasCore {
+	r.hasCore = totalSize(r.job.Inputs) >= longJobBytes
+	if r.hasCore {
 		r.longJobs <- struct{}{}
 	}
 	// Jobs that start together also write together, and leave the store idle in between.
-	if r.starting = r.hasCore && !r.remote(); r.starting {
+	r.starting = r.hasCore && !r.remote()
+	if r.starting {
 		r.starters <- struct{}{}
 	}
 }
@@ -41,7 +43,8 @@ func (r *run) started() {
 
 // yieldCore lets the next job start, as it may while this one waits for the store.
 func (r *run) yieldCore() {
-	if r.started(); r.hasCore {
+	r.started()
+	if r.hasCore {
 		<-r.longJobs
 		r.hasCore = false
 	}

@@ -33,7 +33,8 @@ type sortJob struct {
 func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inputs []table.File) (err error) {
 	leaves := src.projection.Leaves
 	s := &sortJob{run: r, writer: w, src: src, team: newCrew(len(leaves), r.cores)}
-	if s.keys, err = findKeys(r.orderFor(w.spec.fields), w.spec.fields, leaves); err != nil {
+	s.keys, err = findKeys(r.orderFor(w.spec.fields), w.spec.fields, leaves)
+	if err != nil {
 		return err
 	}
 	if s.curved() && len(s.keys) > sorting.MaxCurveKeys {
@@ -72,7 +73,8 @@ func (r *run) orderFor(fields []schema.Field) table.Order {
 // findKeys resolves an order's columns. A struct stands for its fields, in order.
 func findKeys(order table.Order, fields []schema.Field, leaves []parquet.Leaf) (keys []sorting.Key, err error) {
 	for _, key := range order.Keys {
-		name, field := strings.Join(key.Path, "."), schema.Find(fields, key.Path)
+		name := strings.Join(key.Path, ".")
+		field := schema.Find(fields, key.Path)
 		if field == nil {
 			return nil, failure.Usagef("cannot order by %s: the data files have no such column", name)
 		}
@@ -100,7 +102,8 @@ func (s *sortJob) makeRuns(ctx context.Context, inputs []table.File) (err error)
 		s.sorter.Order = sorting.Linear(s.keys)
 	}
 	for first, more := true, true; more && err == nil; first = false {
-		if more, err = s.fill(ctx); err == nil && first {
+		more, err = s.fill(ctx)
+		if err == nil && first {
 			s.sorter.Order, err = s.settleOrder(ctx, inputs, more)
 		}
 		if err == nil {
@@ -121,7 +124,8 @@ func (s *sortJob) fill(ctx context.Context) (full bool, err error) {
 			return s.src.emit(ctx, leaf, func(v *column.Vector) error { return s.sorter.Add(leaf, v) })
 		})
 		if err == nil {
-			full, err = s.sorter.Full(s.src.remaining()), ctx.Err()
+			full = s.sorter.Full(s.src.remaining())
+			err = ctx.Err()
 		}
 	}
 	return full, err
@@ -132,7 +136,8 @@ func (s *sortJob) settleOrder(ctx context.Context, inputs []table.File, more boo
 		return s.fitCurve(ctx, inputs, more)
 	}
 	if s.job.Order.Curve == table.Auto {
-		if s.result.Order, err = s.chosenOrder(); err == nil {
+		s.result.Order, err = s.chosenOrder()
+		if err == nil {
 			s.keys, err = findKeys(s.result.Order, s.writer.spec.fields, s.src.projection.Leaves)
 		}
 	}

@@ -18,14 +18,17 @@ type sortedRows struct {
 
 func (s *sortedRows) advance(ctx context.Context, limit batchLimit) (_ int64, err error) {
 	if s.batch == nil || s.to == s.batch.Rows() {
-		if s.batch, err = s.merge.Next(ctx); s.batch == nil {
+		s.batch, err = s.merge.Next(ctx)
+		if s.batch == nil {
 			return 0, err
 		}
 		s.to = 0
 	}
 	limit.bytes *= 2 // a batch's bytes count more than its values
 	rows := min(int64(s.batch.Rows()-s.to), limit.rowsOf(int64(s.batch.Rows()), int64(s.batch.Bytes())))
-	s.from, s.to, s.done = s.to, s.to+int(rows), s.done+rows
+	s.from = s.to
+	s.to += int(rows)
+	s.done += rows
 	return rows, nil
 }
 

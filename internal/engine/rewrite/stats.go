@@ -24,7 +24,8 @@ func (e *Engine) Stats(ctx context.Context, layout *table.Layout, file table.Fil
 	}
 	totals := make([]columnTotals, len(projection.Leaves))
 	for leaf := range totals {
-		total, field := &totals[leaf], projection.Leaves[leaf].Field
+		total := &totals[leaf]
+		field := projection.Leaves[leaf].Field
 		// No format takes statistics of a variant's parts, which differ between files.
 		if slices.ContainsFunc(projection.Leaves[leaf].Steps, func(f *schema.Field) bool { return f.Kind == schema.Variant }) {
 			continue

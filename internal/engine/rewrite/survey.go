@@ -71,7 +71,8 @@ func (s *grouping) add(alone *mergeGroup) {
 			return
 		}
 		if note == "" {
-			path, other := alone.inputs[0].Path, g.inputs[0].Path
+			path := alone.inputs[0].Path
+			other := g.inputs[0].Path
 			note = fmt.Sprintf("%s and files like it are kept apart from %s: %v", path, other, reason)
 		}
 	}

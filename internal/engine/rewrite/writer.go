@@ -64,7 +64,8 @@ func (e *Engine) newWriter(ctx context.Context, spec writerSpec) (*Writer, error
 	if err != nil {
 		return nil, err
 	}
-	spec.targetSize, spec.maxRows = cmp.Or(spec.targetSize, math.MaxInt64/2), cmp.Or(spec.maxRows, math.MaxInt64)
+	spec.targetSize = cmp.Or(spec.targetSize, math.MaxInt64/2)
+	spec.maxRows = cmp.Or(spec.maxRows, math.MaxInt64)
 	w := &Writer{ctx: ctx, spec: spec, schema: fileSchema, leaves: parquet.Leaves(spec.fields), cutter: sizeCutter{}}
 	w.style = &pageStyle{codec: spec.codec, pageBytes: spec.pageBytes, pageRows: min(spec.pageBytes/4, 1<<16), patience: spec.patience, sealers: e.sealers}
 	w.crew = newCrew(len(w.leaves), spec.workers)
@@ -139,7 +140,9 @@ func (w *Writer) flushRowGroup(full bool) error {
 	if w.spec.flushed != nil {
 		w.spec.flushed()
 	}
-	w.rows, w.bytes, w.groupRows = w.rows+w.groupRows, w.bytes+file.Size-before, 0
+	w.rows += w.groupRows
+	w.bytes = w.bytes + file.Size - before
+	w.groupRows = 0
 	return w.inBackground(func() error { return file.write(pieces) })
 }
 
@@ -160,7 +163,8 @@ func (w *Writer) openFile() error {
 
 func (w *Writer) finishFile() error {
 	file := w.file
-	if w.file = nil; file == nil {
+	w.file = nil
+	if file == nil {
 		return nil
 	}
 	tail, err := file.finish(w.spec.createdBy, w.spec.keyValues(w.rows-file.Rows, file.Rows))
@@ -210,7 +214,8 @@ func (w *Writer) Close() ([]table.NewFile, error) {
 	for _, file := range w.files {
 		written = append(written, file.NewFile)
 	}
-	w.files, w.columns = nil, nil
+	w.files = nil
+	w.columns = nil
 	return written, nil
 }
 

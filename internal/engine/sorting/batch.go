@@ -81,7 +81,8 @@ func (b *Batch) sortByKeys() {
 // Gather passes one leaf of the sorted rows from one place up to another to sink, in pieces.
 // It may be called concurrently.
 func (b *Batch) Gather(leaf, from, to int, sink func(*column.Vector) error) error {
-	g, h := gatherers.Get().(*gatherer), &b.columns[leaf]
+	g := gatherers.Get().(*gatherer)
+	h := &b.columns[leaf]
 	defer gatherers.Put(g)
 	step := max(1, min(gatherRows, gatherBytes*h.rows/(h.storedSize()+1)))
 	for ; from < to; from += step {

@@ -39,7 +39,8 @@ func (g *gatherer) pack(dst block, b *Batch, rows []int32, weight int) block {
 		for i, section := range [][]byte{v.Values.Data, unsafecast.Slice[byte](v.Values.Offsets), v.Def, v.Rep} {
 			start := (len(dst) + 7) &^ 7
 			dst = append(pool.Grow(dst, 8+len(section))[:start], section...)
-			p.starts[i], p.ends[i] = uint32(start), uint32(len(dst))
+			p.starts[i] = uint32(start)
+			p.ends[i] = uint32(len(dst))
 		}
 		*dst.piece(leaf) = p
 	}

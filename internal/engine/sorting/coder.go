@@ -51,11 +51,13 @@ func (c *coder) add(h *heldColumn, v *column.Vector) {
 			c.giveUp(h)
 		}
 	}
-	if h.rows += v.Rows(); !h.coded {
+	h.rows += v.Rows()
+	if !h.coded {
 		h.buffer.Append(v)
 		return
 	}
-	c.entries, h.dictionary = c.dictionary.Values, c.dictionary.Values
+	c.entries = c.dictionary.Values
+	h.dictionary = c.dictionary.Values
 	h.buffer.AppendLevels(v)
 	convert(unsafecast.Slice[uint16](column.Extend(&h.buffer.Values.Data, idWidth*len(c.ids))), c.ids)
 }
@@ -66,9 +68,11 @@ func (c *coder) giveUp(h *heldColumn) {
 	h.coded = false
 	h.buffer.Values.Reset(c.entries.Width)
 	h.buffer.Values.Gather(&c.entries, ids)
-	c.entries.Data, c.entries.Offsets = slices.Clone(c.entries.Data), slices.Clone(c.entries.Offsets)
+	c.entries.Data = slices.Clone(c.entries.Data)
+	c.entries.Offsets = slices.Clone(c.entries.Offsets)
 	c.dictionary.Release()
-	c.limit, c.ids = 0, nil
+	c.limit = 0
+	c.ids = nil
 }
 
 func widened(dst []int32, ids []uint16) []int32 {

@@ -29,7 +29,8 @@ func makeComparable(dst *column.Values, t *schema.Type, src *column.Values, long
 		escapeByteArrays(dst, src, longest)
 		return
 	}
-	out, sign := column.Extend(&dst.Data, dst.Width*src.Len()), uint64(column.Is(!t.Unsigned))
+	out := column.Extend(&dst.Data, dst.Width*src.Len())
+	sign := uint64(column.Is(!t.Unsigned))
 	switch {
 	case t.Kind == schema.Fixed || t.Kind == schema.Boolean:
 		copy(out, src.Data)
@@ -63,9 +64,11 @@ func escapeByteArrays(dst, src *column.Values, longest int) {
 	var escaped []byte
 	for i := range src.Len() {
 		value := src.At(i)
-		escaped, value = escaped[:0], value[:min(len(value), longest)]
+		escaped = escaped[:0]
+		value = value[:min(len(value), longest)]
 		for zero := bytes.IndexByte(value, 0); zero >= 0; zero = bytes.IndexByte(value, 0) {
-			escaped, value = append(append(escaped, value[:zero]...), 0, 1), value[zero+1:]
+			escaped = append(append(escaped, value[:zero]...), 0, 1)
+			value = value[zero+1:]
 		}
 		escaped = append(append(escaped, value...), 0, 0)
 		dst.Append(escaped)

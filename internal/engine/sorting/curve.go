@@ -32,7 +32,8 @@ type Curve struct {
 func NewCurve(samplers []*Sampler, hilbert bool) *Curve {
 	c := &Curve{hilbert: hilbert, bits: min(10, 64/len(samplers))}
 	for _, s := range samplers {
-		c.keys, c.rankings = append(c.keys, s.Key), append(c.rankings, s.ranking(c.bits))
+		c.rankings = append(c.rankings, s.ranking(c.bits))
+		c.keys = append(c.keys, s.Key)
 	}
 	c.spread = make([]uint64, 1<<c.bits)
 	for rank := range c.spread {
@@ -116,7 +117,8 @@ func (c *Curve) Keys() int { return len(c.keys) }
 func (c *Curve) NextBreak(done, least, most int64) (best int64, found bool) {
 	bestLevel, rows := -1, -done
 	for cell := range c.cells {
-		if rows += c.cells[cell].Load(); rows > most {
+		rows += c.cells[cell].Load()
+		if rows > most {
 			return best, bestLevel >= 0
 		}
 		if level := bits.TrailingZeros(uint(cell + 1)); rows > least && level >= bestLevel {

@@ -41,17 +41,23 @@ func (g *gatherer) decode(v *column.Vector, dictionary *column.Values) {
 		return
 	}
 	g.ids = widened(g.ids, unsafecast.Slice[uint16](v.Values.Data))
-	v.Values, v.Index = dictionary, g.ids
+	v.Values = dictionary
+	v.Index = g.ids
 }
 
 // nullableLevels returns the positions of the rows' values.
 func (g *gatherer) nullableLevels(h *heldColumn, rows []int32) []int32 {
-	g.def, g.positions = column.Resize(g.def, len(rows)), column.Resize(g.positions, len(rows))
+	g.def = column.Resize(g.def, len(rows))
+	g.positions = column.Resize(g.positions, len(rows))
 	column.Pick(g.positions, h.firstValue, rows)
-	defs, positions, maxDef, n := g.def, g.positions, int32(h.maxDef), 0
+	defs := g.def
+	positions := g.positions
+	maxDef := int32(h.maxDef)
+	n := 0
 	for i, at := range positions {
 		null := at >> 31
-		defs[i], positions[n] = uint8(^at&null|maxDef&^null), at
+		defs[i] = uint8(^at&null | maxDef&^null)
+		positions[n] = at
 		n += int(1 + null)
 	}
 	g.vector.Def = defs
@@ -65,7 +71,9 @@ const shortList = 8
 func (g *gatherer) repeatedLevels(h *heldColumn, rows []int32) []int32 {
 	entries := g.locate(h.firstEntry, rows)
 	g.rep, g.def = g.copyLevels(g.rep, h.buffer.Rep, entries), g.copyLevels(g.def, h.buffer.Def, entries)
-	g.vector.Entries, g.vector.Rep, g.vector.Def = entries, g.rep, g.def
+	g.vector.Entries = entries
+	g.vector.Rep = g.rep
+	g.vector.Def = g.def
 
 	g.positions = column.Resize(g.positions, g.locate(h.firstValue, rows)+shortList)
 	rest := g.positions
@@ -82,10 +90,12 @@ func (g *gatherer) repeatedLevels(h *heldColumn, rows []int32) []int32 {
 
 // locate sets the starts and ends of some rows, and returns their total length.
 func (g *gatherer) locate(first, rows []int32) (total int) {
-	g.starts, g.ends = column.Resize(g.starts, len(rows)), column.Resize(g.ends, len(rows))
+	g.starts = column.Resize(g.starts, len(rows))
+	g.ends = column.Resize(g.ends, len(rows))
 	starts, ends := g.starts, g.ends
 	for i, row := range rows {
-		starts[i], ends[i] = first[row], first[row+1]
+		starts[i] = first[row]
+		ends[i] = first[row+1]
 		total += int(ends[i] - starts[i])
 	}
 	return total

@@ -25,11 +25,14 @@ type heldColumn struct {
 
 // reset empties the column. It will hold ids if it is given a dictionary.
 func (h *heldColumn) reset(width int, dictionary *column.Values) {
-	if h.coded = dictionary != nil; h.coded {
-		h.dictionary, width = *dictionary, idWidth
+	h.coded = dictionary != nil
+	if h.coded {
+		h.dictionary = *dictionary
+		width = idWidth
 	}
 	h.buffer.Reset(width, h.maxDef, h.maxRep)
-	h.rows, h.plainSize = 0, 0
+	h.rows = 0
+	h.plainSize = 0
 }
 
 func (h *heldColumn) ids() []uint16 { return unsafecast.Slice[uint16](h.buffer.Values.Data) }
@@ -87,7 +90,8 @@ func (h *heldColumn) release() {
 
 // index makes the rows added so far reachable.
 func (h *heldColumn) index() {
-	h.firstValue, h.firstEntry = h.firstValue[:0], h.firstEntry[:0]
+	h.firstValue = h.firstValue[:0]
+	h.firstEntry = h.firstEntry[:0]
 	if h.maxRep > 0 {
 		h.indexRepeated()
 	} else if h.buffer.Values.Len() < h.rows {
@@ -97,7 +101,9 @@ func (h *heldColumn) index() {
 
 func (h *heldColumn) indexNullable() {
 	h.firstValue = pool.ResizeSlice(h.firstValue, h.rows)
-	places, maxDef, value := h.firstValue[:len(h.buffer.Def)], h.maxDef, int32(0)
+	places := h.firstValue[:len(h.buffer.Def)]
+	maxDef := h.maxDef
+	value := int32(0)
 	for row, def := range h.buffer.Def {
 		present := int32(column.Is(def == maxDef))
 		places[row] = value&-present | ^int32(def)&(present-1)
@@ -106,16 +112,22 @@ func (h *heldColumn) indexNullable() {
 }
 
 func (h *heldColumn) indexRepeated() {
-	h.firstValue, h.firstEntry = pool.ResizeSlice(h.firstValue, h.rows+1), pool.ResizeSlice(h.firstEntry, h.rows+1)
-	values, entries, reps, maxDef := h.firstValue, h.firstEntry, h.buffer.Rep[:len(h.buffer.Def)], h.maxDef
+	h.firstValue = pool.ResizeSlice(h.firstValue, h.rows+1)
+	h.firstEntry = pool.ResizeSlice(h.firstEntry, h.rows+1)
+	values := h.firstValue
+	entries := h.firstEntry
+	reps := h.buffer.Rep[:len(h.buffer.Def)]
+	maxDef := h.maxDef
 	row, value := 0, int32(0)
 	// An entry within a row writes to the next row's place, which that row then overwrites.
 	for entry, def := range h.buffer.Def {
-		values[row], entries[row] = value, int32(entry)
+		values[row] = value
+		entries[row] = int32(entry)
 		row += column.Is(reps[entry] == 0)
 		value += int32(column.Is(def == maxDef))
 	}
-	values[row], entries[row] = value, int32(len(reps))
+	values[row] = value
+	entries[row] = int32(len(reps))
 }
 
 // places sets where values() has each of the first rows of a flat column. A null's place is negative.

@@ -35,7 +35,8 @@ type keyValues struct {
 var spareKeyValues = sync.Pool{New: func() any { return new(keyValues) }}
 
 func (k *Key) values(columns []heldColumn, rows, longest int) *keyValues {
-	v, h := spareKeyValues.Get().(*keyValues), &columns[k.Leaf]
+	v := spareKeyValues.Get().(*keyValues)
+	h := &columns[k.Leaf]
 	used := *h.values()
 	if !h.coded {
 		used = used.Slice(0, min(rows, used.Len()))
@@ -80,7 +81,8 @@ func layOutKeys(keys *column.Values, parts []*keyValues, starts []uint32) {
 	common, ragged := 0, false
 	clear(starts)
 	for _, part := range parts {
-		if common += 1 + part.Width; part.Width > 0 {
+		common += 1 + part.Width
+		if part.Width > 0 {
 			continue
 		}
 		ragged = true
@@ -121,8 +123,10 @@ func (k *Key) write(keys []byte, part *keyValues, next []uint32) {
 	}
 	null := byte(nullFirst + nullLast*column.Is(k.NullsLast))
 	for row, at := range part.places {
-		key, size := keys[next[row]:], part.Width
-		if key[0] = present; at < 0 {
+		key := keys[next[row]:]
+		size := part.Width
+		key[0] = present
+		if at < 0 {
 			key[0] = null
 		} else if size == 8 {
 			*(*[8]byte)(key[1:]) = [8]byte(part.Data[8*int(at):])

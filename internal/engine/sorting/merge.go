@@ -46,7 +46,8 @@ func (s *Sorter) startMerge(ctx context.Context, runs []*run) *Merge {
 				next.segments, err = slicer.next(size.slabBytes)
 				return err
 			})
-			if m.slabs <- next; len(next.segments) == 0 {
+			m.slabs <- next
+			if len(next.segments) == 0 {
 				close(next.ready)
 				return
 			}
@@ -76,7 +77,8 @@ func (m *Merge) Next(ctx context.Context) (*Batch, error) {
 		}
 		m.spare <- done.batch
 	}
-	if m.current = <-m.slabs; m.current == nil {
+	m.current = <-m.slabs
+	if m.current == nil {
 		return nil, ctx.Err()
 	}
 	<-m.current.ready
@@ -98,12 +100,14 @@ func (m *Merge) Close() {
 
 // assemble makes the batch hold the segments' rows, sorted.
 func (b *Batch) assemble(segments []segment, coders []coder) {
-	g, reader := gatherers.Get().(*gatherer), new(segmentReader)
+	g := gatherers.Get().(*gatherer)
+	reader := new(segmentReader)
 	defer gatherers.Put(g)
 	rows := 0
 	b.bytes = 0
 	for _, s := range segments {
-		rows, b.bytes = rows+s.to-s.from, b.bytes+s.header().weight*(s.to-s.from)/s.header().rows
+		b.bytes += s.header().weight * (s.to - s.from) / s.header().rows
+		rows = rows + s.to - s.from
 	}
 	for leaf := range b.columns {
 		h := &b.columns[leaf]

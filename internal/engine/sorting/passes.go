@@ -10,7 +10,8 @@ func (s *Sorter) shorten(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		s.file, s.runs = file, nil
+		s.file = file
+		s.runs = nil
 		for i := 0; i < len(groups) && err == nil; i++ {
 			s.runs = append(s.runs, &run{file: file})
 			err = s.mergeInto(ctx, s.runs[i], groups[i])
@@ -27,10 +28,15 @@ func (s *Sorter) shorten(ctx context.Context) error {
 
 // groups splits the runs into as few merges as have room. Each takes at least two, so that there are ever fewer.
 func (s *Sorter) groups() (groups [][]*run) {
-	start, weight, room := 0, 0, s.plan().mergeBytes
+	start := 0
+	weight := 0
+	room := s.plan().mergeBytes
 	for i, r := range s.runs {
-		if weight += r.heaviest; weight > room && i-start >= 2 {
-			groups, start, weight = append(groups, s.runs[start:i]), i, r.heaviest
+		weight += r.heaviest
+		if weight > room && i-start >= 2 {
+			groups = append(groups, s.runs[start:i])
+			start = i
+			weight = r.heaviest
 		}
 	}
 	return append(groups, s.runs[start:])

@@ -23,7 +23,8 @@ type radixSort struct {
 
 // sortRows sets order to the rows by their keys. Equal rows keep their order of arrival.
 func sortRows(order []int32, keys *column.Values) {
-	items, s := pool.Slice[uint64](len(order)), radixSort{keys, pool.Slice[uint64](len(order))}
+	items := pool.Slice[uint64](len(order))
+	s := radixSort{keys, pool.Slice[uint64](len(order))}
 	defer pool.PutSlice(&items)
 	defer pool.PutSlice(&s.spare)
 	for row := range items {
@@ -71,7 +72,8 @@ func (s *radixSort) squeeze(items []uint64, depth int) (used, rest int, more boo
 			for i, word := range words {
 				items[i] |= bits.RotateLeft64(word, skipped-used) & mask
 			}
-			used, varying = used+width, varying&(^uint64(0)>>(skipped+width))
+			used += width
+			varying = varying & (^uint64(0) >> (skipped + width))
 		}
 		if varying == 0 {
 			depth += 8
@@ -93,7 +95,8 @@ func (s *radixSort) loadWords(words, items []uint64, depth int) (varying uint64,
 	}
 	for i, item := range items {
 		key := s.keys.At(int(uint32(item)))
-		words[i], longest = column.Head(key[min(depth, len(key)):]), max(longest, len(key))
+		words[i] = column.Head(key[min(depth, len(key)):])
+		longest = max(longest, len(key))
 		varying |= words[i] ^ words[0]
 	}
 	return varying, longest
@@ -103,18 +106,21 @@ func (s *radixSort) loadWords(words, items []uint64, depth int) (varying uint64,
 func (s *radixSort) distribute(items []uint64, used int) {
 	most := min(maxDigitBits, bits.Len(uint(len(items))))
 	passes := (used + most - 1) / most
-	from, to := items, s.spare[:len(items)]
+	from := items
+	to := s.spare[:len(items)]
 	var counts [1 << maxDigitBits]uint32
 	for left := passes; left > 0; left-- {
 		width := (used + left - 1) / left
-		shift, mask := uint(64-used)&63, (uint64(1)<<width-1)&(1<<maxDigitBits-1)
+		shift := uint(64-used) & 63
+		mask := (uint64(1)<<width - 1) & (1<<maxDigitBits - 1)
 		clear(counts[:mask+1])
 		for _, item := range from {
 			counts[item>>shift&mask]++
 		}
 		var sum uint32
 		for digit, count := range counts[:mask+1] {
-			counts[digit], sum = sum, sum+count
+			counts[digit] = sum
+			sum += count
 		}
 		for _, item := range from {
 			next := &counts[item>>shift&mask]

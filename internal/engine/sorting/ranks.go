@@ -38,7 +38,8 @@ func NewSampler(key Key) *Sampler {
 // Add offers values, each of which stands for weight rows.
 func (s *Sampler) Add(v *column.Vector, weight float64) {
 	present := float64(v.Present())
-	s.nulls, s.present = s.nulls+weight*(float64(v.Entries)-present), s.present+weight*present
+	s.nulls += weight * (float64(v.Entries) - present)
+	s.present += weight * present
 	for s.skip/weight < present {
 		s.picked = s.picked[:0]
 		for ; s.skip/weight < present && len(s.values)+len(s.picked) < 2*sampleSize; s.skip += 2 * s.gap * s.random.Float64() {
@@ -96,7 +97,8 @@ func (s *Sampler) ranking(rankBits int) *ranking {
 		end := at + sort.Search(len(s.values)-at, func(i int) bool { return !bytes.Equal(s.values[at+i], mark) })
 		// A frequent value ranks at its middle, so that it falls on the side where most of it lies.
 		r.marks = append(r.marks, mark)
-		r.ranks, done = append(r.ranks, rank(float64(done+first)/2), rank(float64(first+end)/2)), end
+		r.ranks = append(r.ranks, rank(float64(done+first)/2), rank(float64(first+end)/2))
+		done = end
 	}
 	r.ranks = append(r.ranks, rank(float64(done+len(s.values))/2))
 	r.indexMarks()
@@ -119,7 +121,8 @@ func (r *ranking) indexMarks() {
 func (r *ranking) head(value []byte) uint64 {
 	if len(r.prefix) == 0 {
 		return column.Head(value)
-	} else if rest, ok := bytes.CutPrefix(value, r.prefix); ok {
+	}
+	if rest, ok := bytes.CutPrefix(value, r.prefix); ok {
 		return column.Head(rest)
 	}
 	return math.MaxUint64 * uint64(column.Is(bytes.Compare(value, r.prefix) > 0))

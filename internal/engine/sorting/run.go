@@ -25,7 +25,8 @@ type cut struct {
 
 // add appends the rows of a sorted batch, in blocks of about blockBytes.
 func (r *run) add(b *Batch, blockBytes, workers int) error {
-	cuts, first := cutBlocks(b, blockBytes), r.blocks()
+	cuts := cutBlocks(b, blockBytes)
+	first := r.blocks()
 	for _, c := range cuts {
 		r.heaviest = max(r.heaviest, c.weight)
 	}
@@ -38,7 +39,8 @@ func (r *run) add(b *Batch, blockBytes, workers int) error {
 	var packers parallel.Group
 	for range min(workers, len(cuts)) {
 		packers.Go(func() (err error) {
-			g, packed := gatherers.Get().(*gatherer), block(nil)
+			g := gatherers.Get().(*gatherer)
+			packed := block(nil)
 			for i := int(taken.Add(1) - 1); i < len(cuts) && err == nil; i = int(taken.Add(1) - 1) {
 				packed = g.pack(packed, b, cuts[i].rows, cuts[i].weight)
 				err = r.store(first+i, packed)
@@ -58,7 +60,8 @@ func cutBlocks(b *Batch, blockBytes int) (cuts []cut) {
 	b.weighRows(weights)
 	start, weight := 0, 0
 	for i, row := range b.order {
-		if weight += int(weights[row]); weight >= blockBytes || i == len(b.order)-1 {
+		weight += int(weights[row])
+		if weight >= blockBytes || i == len(b.order)-1 {
 			cuts = append(cuts, cut{b.order[start : i+1], weight})
 			start, weight = i+1, 0
 		}

@@ -28,12 +28,14 @@ type sizes struct {
 }
 
 func (s *Sorter) plan() (size sizes) {
-	memory, total := s.options.Memory, max(1, s.expectedBytes)
+	memory := s.options.Memory
+	total := max(1, s.expectedBytes)
 	size.runBytes = min(mostRunBytes, memory/3, max(leastRunBytes, leastLeafBytes*len(s.leaves), total/wantedRuns))
 	size.batches = max(2, min(s.options.Workers+1, memory/4/size.runBytes))
 	size.residentBytes = memory*9/10 - size.batches*size.runBytes*5/4
 
-	size.mergeBytes, size.slabBytes = memory/10, min(size.runBytes/2, memory/20)
+	size.mergeBytes = memory / 10
+	size.slabBytes = min(size.runBytes/2, memory/20)
 	size.slabs = max(2, min(s.options.Workers+1, memory/6/size.slabBytes))
 	// The list of blocks must fit too, however many there are.
 	least := max(leastBlockBytes, leastPieceBytes*len(s.leaves), int(unsafe.Sizeof(extent{}))*(total/(memory/8)))

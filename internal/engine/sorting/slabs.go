@@ -32,7 +32,8 @@ func newSlicer(runs []*run, keyLeaf int) *slicer {
 	s := &slicer{keyLeaf: keyLeaf}
 	for i, r := range runs {
 		c := &cursor{run: r, number: i}
-		s.cursors, s.open = append(s.cursors, c), append(s.open, c)
+		s.cursors = append(s.cursors, c)
+		s.open = append(s.open, c)
 	}
 	return s
 }
@@ -42,7 +43,8 @@ func newSlicer(runs []*run, keyLeaf int) *slicer {
 func (s *slicer) next(slabBytes int) (slab []segment, err error) {
 	for passed := 0; passed < slabBytes && len(s.open) > 0; {
 		least := s.open[0]
-		if passed += least.lastWeight; least.loaded == least.blocks() {
+		passed += least.lastWeight
+		if least.loaded == least.blocks() {
 			least.ended = true
 			heap.Pop(&s.open)
 		} else if err := s.load(least); err != nil {
@@ -56,7 +58,8 @@ func (s *slicer) next(slabBytes int) (slab []segment, err error) {
 			continue
 		}
 		last := c.pending[len(c.pending)-1]
-		slab, c.pending = append(slab, c.pending[:len(c.pending)-1]...), c.pending[:0]
+		slab = append(slab, c.pending[:len(c.pending)-1]...)
+		c.pending = c.pending[:0]
 		end := s.end(c, last)
 		if end > last.from {
 			slab = append(slab, segment{last.block, last.from, end})
@@ -73,9 +76,12 @@ func (s *slicer) load(c *cursor) error {
 	if err != nil {
 		return err
 	}
-	keys, header := b.values(s.keyLeaf), b.header()
-	c.loaded, c.pending = c.loaded+1, append(c.pending, segment{b, 0, header.rows})
-	c.lastKey, c.lastWeight = append(c.lastKey[:0], keys.At(header.rows-1)...), header.weight
+	keys := b.values(s.keyLeaf)
+	header := b.header()
+	c.loaded++
+	c.pending = append(c.pending, segment{b, 0, header.rows})
+	c.lastKey = append(c.lastKey[:0], keys.At(header.rows-1)...)
+	c.lastWeight = header.weight
 	return nil
 }
 
@@ -84,7 +90,8 @@ func (s *slicer) end(c *cursor, last segment) int {
 	if c.ended {
 		return last.to
 	}
-	keys, least := last.values(s.keyLeaf), s.open[0]
+	keys := last.values(s.keyLeaf)
+	least := s.open[0]
 	return last.from + sort.Search(last.to-last.from, func(i int) bool { return least.precedes(keys.At(last.from+i), c.number) })
 }
 

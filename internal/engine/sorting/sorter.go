@@ -57,7 +57,8 @@ func New(leaves []parquet.Leaf, options Options) *Sorter {
 
 func (s *Sorter) nextBatch() {
 	if len(s.sorted) == 0 && s.batches < s.plan().batches {
-		s.filling, s.batches = newBatch(s.leaves), s.batches+1
+		s.filling = newBatch(s.leaves)
+		s.batches++
 	} else {
 		s.filling = <-s.sorted
 	}
@@ -71,7 +72,8 @@ func (s *Sorter) nextBatch() {
 // how much a row takes in memory is known only from earlier rows.
 func (s *Sorter) Appetite() int {
 	const firstRows, mostRows = 16, 1 << 14
-	rows, bytes := s.rows+s.filling.Rows(), s.bytes+s.filling.bytes
+	rows := s.rows + s.filling.Rows()
+	bytes := s.bytes + s.filling.bytes
 	if rows == 0 {
 		return firstRows
 	}
@@ -82,7 +84,8 @@ func (s *Sorter) Appetite() int {
 // Add copies rows of one leaf. All leaves must be given the same rows, and may be given them concurrently.
 func (s *Sorter) Add(leaf int, v *column.Vector) error {
 	h := &s.filling.columns[leaf]
-	if h.plainSize += v.PlainSize(); h.plainSize > mostColumnBytes {
+	h.plainSize += v.PlainSize()
+	if h.plainSize > mostColumnBytes {
 		return failure.Refusef("cannot sort column %s: a few thousand of its rows take over 1.5 GB, and far more than those before",
 			strings.Join(s.leaves[leaf].Path, "."))
 	}
@@ -93,7 +96,8 @@ func (s *Sorter) Add(leaf int, v *column.Vector) error {
 // Full is called whenever all leaves have the same rows, and reports whether their run should end.
 // remaining is the rows to come as a multiple of those added.
 func (s *Sorter) Full(remaining float64) bool {
-	b, before := s.filling, s.filling.bytes
+	b := s.filling
+	before := s.filling.bytes
 	b.bytes = b.Rows()*rowOverhead + 2*s.Order.keyBytes(b) // keys are made from a copy
 	for i := range b.leaves() {
 		b.bytes += b.columns[i].weight()
@@ -104,7 +108,8 @@ func (s *Sorter) Full(remaining float64) bool {
 		return true
 	}
 	// Room for the whole run is made once a fair part of it shows what each column takes.
-	step, whole := 2-float64(before)/float64(b.bytes), float64(min(runBytes, s.expectedBytes-s.bytes))/float64(b.bytes)
+	step := 2 - float64(before)/float64(b.bytes)
+	whole := float64(min(runBytes, s.expectedBytes-s.bytes)) / float64(b.bytes)
 	for i := 0; i < len(s.leaves) && whole <= 32; i++ {
 		b.columns[i].reserve(step, max(1, whole))
 	}
@@ -116,7 +121,9 @@ func (s *Sorter) Held() *Batch { return s.filling }
 
 // EndRun sorts the rows held, while more are added.
 func (s *Sorter) EndRun() (err error) {
-	b, size, r := s.filling, s.plan(), new(run)
+	size := s.plan()
+	b := s.filling
+	r := new(run)
 	if b.Rows() == 0 {
 		return s.failed()
 	}
@@ -126,10 +133,15 @@ func (s *Sorter) EndRun() (err error) {
 	}
 	if s.residentBytes+stored <= size.residentBytes {
 		s.residentBytes += stored
-	} else if r.file, err = s.spillFile(); err != nil {
-		return err
+	} else {
+		r.file, err = s.spillFile()
+		if err != nil {
+			return err
+		}
 	}
-	s.runs, s.rows, s.bytes = append(s.runs, r), s.rows+b.Rows(), s.bytes+b.bytes
+	s.runs = append(s.runs, r)
+	s.rows += b.Rows()
+	s.bytes += b.bytes
 	s.packing.Go(func() {
 		err := failure.Catch(func() error {
 			b.SortFirst(b.Rows(), s.Order)
@@ -163,7 +175,8 @@ func (s *Sorter) Rows() int { return s.rows }
 
 // Merge starts to give out the rows of the ended runs. It must be closed before the Sorter is.
 func (s *Sorter) Merge(ctx context.Context) (*Merge, error) {
-	if s.releaseBatches(); s.failed() != nil {
+	s.releaseBatches()
+	if s.failed() != nil {
 		return nil, s.failed()
 	}
 	s.expectedBytes = s.bytes
@@ -178,7 +191,8 @@ func (s *Sorter) Merge(ctx context.Context) (*Merge, error) {
 }
 
 func (s *Sorter) releaseBatches() {
-	if s.packing.Wait(); s.filling != nil {
+	s.packing.Wait()
+	if s.filling != nil {
 		s.filling.release()
 	}
 	for s.filling = nil; len(s.sorted) > 0; {
@@ -188,7 +202,8 @@ func (s *Sorter) releaseBatches() {
 
 // Close frees the memory, and removes what was spilled.
 func (s *Sorter) Close() {
-	if s.releaseBatches(); s.file != nil {
+	s.releaseBatches()
+	if s.file != nil {
 		s.file.close()
 	}
 }

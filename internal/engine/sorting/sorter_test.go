@@ -85,7 +85,8 @@ func randomTable(random *rand.Rand, rows int) (table testTable) {
 		if n%(1+rows/3) == 0 {
 			variety, nullShare = nil, nil
 			for range table.leaves {
-				variety, nullShare = append(variety, 1<<(3*random.IntN(6))), append(nullShare, []int{0, 0, 1, 4}[random.IntN(4)])
+				variety = append(variety, 1<<(3*random.IntN(6)))
+				nullShare = append(nullShare, []int{0, 0, 1, 4}[random.IntN(4)])
 			}
 		}
 		draw := func(leaf int, rep uint8, value []byte) entry {
@@ -110,7 +111,9 @@ func randomTable(random *rand.Rand, rows int) (table testTable) {
 func (table testTable) compare(order Linear) func(a, b [][]entry) int {
 	return func(a, b [][]entry) int {
 		for _, key := range order {
-			x, y, maxDef := a[key.Leaf][0], b[key.Leaf][0], table.leaves[key.Leaf].MaxDef
+			x := a[key.Leaf][0]
+			y := b[key.Leaf][0]
+			maxDef := table.leaves[key.Leaf].MaxDef
 			result := (column.Is(x.def == maxDef) - column.Is(y.def == maxDef)) * (1 - 2*column.Is(key.NullsLast))
 			if x.def == maxDef && y.def == maxDef {
 				result = testColumns[key.Leaf].compare([]byte(x.value), []byte(y.value)) * (1 - 2*column.Is(key.Descending))
@@ -143,7 +146,8 @@ func (table testTable) feed(s *Sorter, order Order) error {
 				return err
 			}
 		}
-		if rest = rest[len(rows):]; s.Full(float64(len(rest)) / float64(len(table.rows)-len(rest))) {
+		rest = rest[len(rows):]
+		if s.Full(float64(len(rest)) / float64(len(table.rows)-len(rest))) {
 			if err := s.EndRun(); err != nil {
 				return err
 			}
@@ -185,17 +189,20 @@ func (table testTable) drain(t *testing.T, s *Sorter) ([][][]entry, error) {
 }
 
 func entriesOf(v *column.Vector, maxDef uint8) []entry {
-	entries, present := make([]entry, v.Entries), 0
+	entries := make([]entry, v.Entries)
+	present := 0
 	for i := range entries {
 		e := &entries[i]
-		if e.def = maxDef; v.Def != nil {
+		e.def = maxDef
+		if v.Def != nil {
 			e.def = v.Def[i]
 		}
 		if v.Rep != nil {
 			e.rep = v.Rep[i]
 		}
 		if e.def == maxDef {
-			e.value, present = string(v.Value(present)), present+1
+			e.value = string(v.Value(present))
+			present++
 		}
 	}
 	return entries
@@ -232,7 +239,8 @@ func TestAnyRowsSortStablyInAnyMemory(t *testing.T) {
 }
 
 func TestADamagedSpillFailsTheSort(t *testing.T) {
-	table, order := randomTable(rand.New(rand.NewPCG(1, 0)), 3000), Linear{{Type: &testColumns[0].kind}}
+	table := randomTable(rand.New(rand.NewPCG(1, 0)), 3000)
+	order := Linear{{Type: &testColumns[0].kind}}
 	s := New(table.leaves, Options{Memory: 1 << 20, Workers: 2, TempDir: t.TempDir()})
 	defer s.Close()
 	if err := table.feed(s, order); err != nil {
@@ -267,8 +275,10 @@ func TestRanksFollowTheShareOfRowsBelow(t *testing.T) {
 	const bits, rows = 10, 50_000
 	for leaf, c := range testColumns {
 		for _, variety := range []int{1, 40, 1 << 20} {
-			random, all := rand.New(rand.NewPCG(uint64(leaf), 0)), make([][]byte, rows)
-			values, sampler := column.Values{Width: c.kind.Width()}, NewSampler(Key{Type: &c.kind})
+			random := rand.New(rand.NewPCG(uint64(leaf), 0))
+			all := make([][]byte, rows)
+			values := column.Values{Width: c.kind.Width()}
+			sampler := NewSampler(Key{Type: &c.kind})
 			for i := range all {
 				all[i] = c.draw(random, variety)
 				values.Append(all[i])

@@ -49,14 +49,16 @@ func (f *spillFile) write(data block) (at extent, err error) {
 		buffer := pool.Get(bound)
 		defer pool.Put(buffer)
 		compressed := s2.Encode(buffer, data)
-		if at.compressed = worthwhileRatio*len(compressed) <= len(data); at.compressed {
+		at.compressed = worthwhileRatio*len(compressed) <= len(data)
+		if at.compressed {
 			data = compressed
 			f.skips.Store(0)
 		} else {
 			f.skips.Store(plainBlocks)
 		}
 	}
-	at.size, at.sum = uint32(len(data)), crc32.ChecksumIEEE(data)
+	at.size = uint32(len(data))
+	at.sum = crc32.ChecksumIEEE(data)
 	at.offset = f.size.Add(int64(len(data))) - int64(len(data))
 	if _, err := f.file.WriteAt(data, at.offset); err != nil {
 		return at, fmt.Errorf("cannot spill the sort; set --temp-dir to a disk with more room: %w", err)

@@ -10,8 +10,11 @@ func (b *Batch) weighRows(weights []int32) {
 		h := &b.columns[i]
 		if width := h.values().Width; h.maxRep > 0 {
 			h.weighLists(weights)
-		} else if common += 1 + width; width == 0 {
-			h.weighByteArrays(weights)
+		} else {
+			common += 1 + width
+			if width == 0 {
+				h.weighByteArrays(weights)
+			}
 		}
 	}
 	for row := range weights {
@@ -20,7 +23,8 @@ func (b *Batch) weighRows(weights []int32) {
 }
 
 func (h *heldColumn) weighByteArrays(weights []int32) {
-	places, offsets := pool.Slice[int32](len(weights)), h.values().Offsets
+	places := pool.Slice[int32](len(weights))
+	offsets := h.values().Offsets
 	defer pool.PutSlice(&places)
 	h.places(places)
 	for row, at := range places {
@@ -33,7 +37,8 @@ func (h *heldColumn) weighByteArrays(weights []int32) {
 func (h *heldColumn) weighLists(weights []int32) {
 	values := h.values()
 	// ends[i] is the size of the first i byte arrays.
-	ends, perValue := values.Offsets, int32(values.Width)
+	ends := values.Offsets
+	perValue := int32(values.Width)
 	if values.Width == 0 {
 		perValue = 4
 	}
@@ -46,7 +51,8 @@ func (h *heldColumn) weighLists(weights []int32) {
 		}
 	}
 	for row := range weights {
-		from, to := h.firstValue[row], h.firstValue[row+1]
+		from := h.firstValue[row]
+		to := h.firstValue[row+1]
 		weights[row] += 8 + 2*(h.firstEntry[row+1]-h.firstEntry[row]) + perValue*(to-from)
 		if len(ends) > 0 {
 			weights[row] += int32(ends[to] - ends[from])

@@ -59,7 +59,8 @@ func Open(ctx context.Context, progress Progress, s store.Store, info *table.Inf
 	if err != nil {
 		return nil, err
 	}
-	if l.Sequence = marker.Sequence; l.Sequence == 0 {
+	l.Sequence = marker.Sequence
+	if l.Sequence == 0 {
 		return l, l.checkMarkerNotLost(ctx)
 	}
 	head, err := l.trailer(ctx, l.Sequence)

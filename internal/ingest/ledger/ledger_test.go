@@ -114,7 +114,9 @@ func TestGoldenFormat(t *testing.T) {
 }
 
 func TestAgreesWithAMapAmidCrashes(t *testing.T) {
-	f, random, model := newFixture(t), rand.New(rand.NewPCG(1, 2)), map[int]Entry{}
+	f := newFixture(t)
+	random := rand.New(rand.NewPCG(1, 2))
+	model := map[int]Entry{}
 	all := entries(0, 5000)
 	abandoned := 0
 	for round := range 60 {
@@ -163,8 +165,10 @@ func TestASmallRunReadsLittleOfALargeLedger(t *testing.T) {
 
 func TestRivalDraftsGetTheirOwnNumbers(t *testing.T) {
 	f := newFixture(t)
-	a, b := must(f.open()), must(f.open())
-	loser, winner := must(a.Write(t.Context(), entries(0, 1))), must(b.Write(t.Context(), entries(1, 2)))
+	a := must(f.open())
+	b := must(f.open())
+	loser := must(a.Write(t.Context(), entries(0, 1)))
+	winner := must(b.Write(t.Context(), entries(1, 2)))
 	f.sequence = winner.Marker.Sequence
 	loser.Discard(t.Context())
 	if found := must(f.lookup(entries(0, 2))); found[0] != (Entry{}) || found[1] != entries(1, 2)[0] {

@@ -51,7 +51,9 @@ func (l *Ledger) search(ctx context.Context, s segment, keys []Key, wanted []int
 		for end < len(wanted) && bucket(end)-bucket(end-1) <= maxGap && bucket(end)-bucket(start) < maxRun {
 			end++
 		}
-		run, first, last := wanted[start:end], bucket(start), bucket(end-1)
+		run := wanted[start:end]
+		first := bucket(start)
+		last := bucket(end - 1)
 		group.Go(func() error {
 			entries, err := r.read(ctx, first, last)
 			for _, i := range run {
@@ -92,7 +94,8 @@ func (r *segmentReader) start(bucket int) int64 {
 
 // read returns the entries of the buckets from first to last.
 func (r *segmentReader) read(ctx context.Context, first, last int) ([]Entry, error) {
-	l, base := r.ledger, r.start(first)
+	base := r.start(first)
+	l := r.ledger
 	data := make([]byte, (r.start(last+1)-base)*entrySize)
 	if len(data) > 0 {
 		if err := l.store.ReadAt(ctx, l.path(r.Sequence), data, base*entrySize); err != nil {

@@ -31,13 +31,15 @@ func (l *Ledger) Write(ctx context.Context, entries []Entry) (*Draft, error) {
 		if err != nil {
 			return nil, err
 		}
-		m.absorbed, m.total = append(m.absorbed, r), m.total+r.Entries
+		m.absorbed = append(m.absorbed, r)
+		m.total += r.Entries
 	}
 	for sequence := slices.Max(append([]int64{l.Sequence}, l.stored...)) + 1; ; sequence++ {
 		err := l.store.CreateIfAbsent(ctx, l.path(sequence), func(w io.Writer) error { return m.write(ctx, w, sequence) })
 		if err == nil {
 			return &Draft{table.Marker{Writer: writer, Sequence: sequence, Previous: l.Sequence}, l}, nil
-		} else if !errors.Is(err, fs.ErrExist) {
+		}
+		if !errors.Is(err, fs.ErrExist) {
 			return nil, err
 		}
 	}
@@ -125,9 +127,11 @@ func overlay(newer, older []Entry) []Entry {
 	for len(newer) > 0 && len(older) > 0 {
 		switch order := newer[0].Key.compare(older[0].Key); {
 		case order < 0:
-			merged, newer = append(merged, newer[0]), newer[1:]
+			merged = append(merged, newer[0])
+			newer = newer[1:]
 		case order > 0:
-			merged, older = append(merged, older[0]), older[1:]
+			merged = append(merged, older[0])
+			older = older[1:]
 		default:
 			older = older[1:]
 		}

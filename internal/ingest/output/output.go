@@ -134,7 +134,8 @@ func (s *single) Write(columns []*column.Vector, rows int) error {
 }
 
 func (s *single) start() (err error) {
-	if s.partition, err = s.write.Partition(nil); err == nil {
+	s.partition, err = s.write.Partition(nil)
+	if err == nil {
 		s.writer, err = s.open(s.ctx, s.partition)
 	}
 	return err

@@ -34,16 +34,19 @@ func (p *packer) appendRow(dst []byte) []byte {
 		for more := true; more; {
 			def := v.Def[p.entry[i]]
 			p.entry[i]++
-			if dst = append(dst, def); def == leaf.MaxDef {
+			dst = append(dst, def)
+			if def == leaf.MaxDef {
 				dst = appendValue(dst, v.Values.At(p.value[i]), v.Values.Width)
 				p.value[i]++
 			}
-			if more = false; leaf.MaxRep > 0 {
+			more = false
+			if leaf.MaxRep > 0 {
 				next := uint8(0)
 				if p.entry[i] < v.Entries {
 					next = v.Rep[p.entry[i]]
 				}
-				dst, more = append(dst, next), next > 0
+				dst = append(dst, next)
+				more = next > 0
 			}
 		}
 	}
@@ -75,7 +78,8 @@ func newUnpacker(leaves []parquet.Leaf) *unpacker {
 }
 
 func (u *unpacker) reset() {
-	u.rows, u.bytes = 0, 0
+	u.rows = 0
+	u.bytes = 0
 	for i, leaf := range u.leaves {
 		u.buffers[i].Reset(leaf.Field.Width(), leaf.MaxDef, leaf.MaxRep)
 	}
@@ -85,10 +89,12 @@ func (u *unpacker) reset() {
 func (u *unpacker) takeRow(data []byte) []byte {
 	at := 0
 	for i := range u.buffers {
-		leaf, buffer := &u.leaves[i], &u.buffers[i]
+		leaf := &u.leaves[i]
+		buffer := &u.buffers[i]
 		for rep := uint8(0); ; {
 			def := data[at]
-			if at++; def == leaf.MaxDef {
+			at++
+			if def == leaf.MaxDef {
 				size := buffer.Values.Width
 				if size == 0 {
 					length, n := binary.Uvarint(data[at:])
@@ -107,6 +113,7 @@ func (u *unpacker) takeRow(data []byte) []byte {
 			}
 		}
 	}
-	u.rows, u.bytes = u.rows+1, u.bytes+at
+	u.rows++
+	u.bytes += at
 	return data[at:]
 }

@@ -52,12 +52,16 @@ func newPartitioned(t *target) *partitioned {
 func (p *partitioned) Write(columns []*column.Vector, rows int) error {
 	r := p.sorted.Get().(*runs)
 	defer p.sorted.Put(r)
-	r.rows, r.keys, r.ends = r.rows[:0], r.keys[:0], r.ends[:0]
+	r.rows = r.rows[:0]
+	r.keys = r.keys[:0]
+	r.ends = r.ends[:0]
 	source := packer{p.leaves, columns, make([]int, len(columns)), make([]int, len(columns))}
 	var key, last []byte
 	for row := range rows {
-		if key = p.appendKey(key[:0], &source); row == 0 || !bytes.Equal(key, last) {
-			r.keys, r.ends = append(r.keys, key...), append(r.ends, [2]int{})
+		key = p.appendKey(key[:0], &source)
+		if row == 0 || !bytes.Equal(key, last) {
+			r.keys = append(r.keys, key...)
+			r.ends = append(r.ends, [2]int{})
 			last = r.keys[len(r.keys)-len(key):]
 		}
 		r.rows = source.appendRow(r.rows)
@@ -77,7 +81,8 @@ func (p *partitioned) appendKey(dst []byte, source *packer) []byte {
 		value, present := source.peek(leaf)
 		if c := &p.columns[i]; present && c.Apply != nil {
 			decoded, _ := p.leaves[leaf].Field.Decode(value) // It fails only on a wrong width, which a column cannot hold.
-			if decoded = c.Apply(decoded); decoded != nil {
+			decoded = c.Apply(decoded)
+			if decoded != nil {
 				value = c.Encode(scratch[:0], decoded)
 			}
 			present = decoded != nil
@@ -109,14 +114,17 @@ func (p *partitioned) enqueue(r *runs) error {
 }
 
 func (p *partitioned) queueOf(key []byte) (q *queue, err error) {
-	if q = p.byValues[string(key)]; q != nil {
+	q = p.byValues[string(key)]
+	if q != nil {
 		return q, nil
 	}
 	values := make([]schema.Value, len(p.columns))
 	for i, rest := 0, key; i < len(values); i++ {
 		size, n := binary.Uvarint(rest)
-		if rest = rest[n:]; size > 0 {
-			if values[i], err = p.columns[i].Decode(rest[:size-1]); err != nil {
+		rest = rest[n:]
+		if size > 0 {
+			values[i], err = p.columns[i].Decode(rest[:size-1])
+			if err != nil {
 				return nil, err
 			}
 			rest = rest[size-1:]
@@ -126,9 +134,11 @@ func (p *partitioned) queueOf(key []byte) (q *queue, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if q = p.byKey[partition.Key]; q == nil {
+	q = p.byKey[partition.Key]
+	if q == nil {
 		q = &queue{partition: partition}
-		p.byKey[partition.Key], p.spool.queues = q, append(p.spool.queues, q)
+		p.byKey[partition.Key] = q
+		p.spool.queues = append(p.spool.queues, q)
 	}
 	p.byValues[string(key)] = q
 	return q, nil
@@ -144,7 +154,8 @@ func (p *partitioned) Close() ([]table.PartitionFiles, error) {
 	for i, q := range queues {
 		group.Go(func() (err error) {
 			written[i].Partition = q.partition
-			if err = ctx.Err(); err == nil {
+			err = ctx.Err()
+			if err == nil {
 				written[i].Files, err = p.writeQueue(ctx, q)
 			}
 			return err

@@ -33,11 +33,13 @@ type spool struct {
 func (s *spool) add(q *queue, rows []byte) error {
 	last := len(q.blocks) - 1
 	if last < 0 || len(q.blocks[last]) >= blockSize {
-		q.blocks, last = append(q.blocks, nil), last+1
+		q.blocks = append(q.blocks, nil)
+		last++
 	}
 	before := cap(q.blocks[last])
 	q.blocks[last] = append(q.blocks[last], rows...)
-	if s.held += int64(cap(q.blocks[last]) - before); s.held <= s.budget {
+	s.held += int64(cap(q.blocks[last]) - before)
+	if s.held <= s.budget {
 		return nil
 	}
 	if err := s.spill(); err != nil {
@@ -48,7 +50,8 @@ func (s *spool) add(q *queue, rows []byte) error {
 
 func (s *spool) spill() (err error) {
 	if s.file == nil {
-		if s.file, err = scratch.Create(s.dir, "desilt-ingest-"); err != nil {
+		s.file, err = scratch.Create(s.dir, "desilt-ingest-")
+		if err != nil {
 			return err
 		}
 	}

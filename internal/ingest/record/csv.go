@@ -43,7 +43,8 @@ type CSV struct {
 
 // Reset starts on another file.
 func (r *CSV) Reset(text Text) {
-	r.window, r.started = window{Text: text}, false
+	r.window = window{Text: text}
+	r.started = false
 }
 
 // Delimiter returns the file's separator, once a record has been read.
@@ -67,7 +68,8 @@ func (r *CSV) Next() ([]Token, error) {
 		}
 		if r.Totals == "load" || !r.atTotals() {
 			return r.record()
-		} else if r.Totals != "skip" {
+		}
+		if r.Totals != "skip" {
 			return nil, Faultf(Undecided, "the last row looks like a total of the others; say --totals skip or --totals load")
 		}
 	}
@@ -77,7 +79,8 @@ func (r *CSV) Next() ([]Token, error) {
 func (r *CSV) nextRow() error {
 	for {
 		r.start = skipLineEnds(r.Head, r.end)
-		if r.end = r.start; r.start == len(r.Head) && r.Rest == nil {
+		r.end = r.start
+		if r.start == len(r.Head) && r.Rest == nil {
 			return io.EOF
 		}
 		end, err := r.splitter.split(r.Head, r.start, r.Rest == nil)
@@ -90,7 +93,8 @@ func (r *CSV) nextRow() error {
 				return err
 			}
 		default:
-			if r.end = end; err != nil || reach(r.splitter.cells) > 0 || r.isLoneEmptyString() {
+			r.end = end
+			if err != nil || reach(r.splitter.cells) > 0 || r.isLoneEmptyString() {
 				return err
 			}
 		}
@@ -133,7 +137,10 @@ func (r *CSV) record() ([]Token, error) {
 		}
 		token := &r.tokens[n]
 		n++
-		token.Kind, token.End, token.Key, token.Text = Cell, int32(n), r.names[i], cell
+		token.Kind = Cell
+		token.End = int32(n)
+		token.Key = r.names[i]
+		token.Text = cell
 		if r.isNull(cell) {
 			token.Kind = Null
 		}

@@ -55,7 +55,8 @@ func (r *CSV) readHeader() error {
 		return r.setNames(nil)
 	}
 	header := best.rows[best.header]
-	r.start, r.end = header.start, header.end
+	r.start = header.start
+	r.end = header.end
 	if err := r.checkHeader(best); err != nil {
 		return err
 	}
@@ -77,12 +78,14 @@ func (r *CSV) skipPreamble() []byte {
 		}
 	}
 	for line := 1; line < r.HeaderLine && r.end < len(r.Head); line++ {
-		if r.end = lineEnd(r.Head, r.end); bytes.HasPrefix(r.Head[r.end:], []byte("\r\n")) {
+		r.end = lineEnd(r.Head, r.end)
+		if bytes.HasPrefix(r.Head[r.end:], []byte("\r\n")) {
 			r.end++
 		}
 		r.end = min(r.end+1, len(r.Head))
 	}
-	if r.start = r.end; r.Separator != 0 {
+	r.start = r.end
+	if r.Separator != 0 {
 		return []byte{r.Separator}
 	}
 	return candidates
@@ -96,7 +99,8 @@ func (r *CSV) bestReading(candidates []byte) (*reading, error) {
 		}
 	}
 	if len(readings) == 0 {
-		r.splitter, r.names = splitter{separator: candidates[0]}, nil
+		r.splitter = splitter{separator: candidates[0]}
+		r.names = nil
 		if err := r.nextRow(); err != nil {
 			return nil, err
 		}
@@ -127,7 +131,8 @@ func (r *CSV) sample(separator byte) (rows []sampleRow) {
 			break
 		}
 		row := sampleRow{start: i, end: end, cells: s.cells}
-		if row.filled = count(s.cells, func(cell []byte) bool { return !isBlank(cell) }); row.filled > 0 {
+		row.filled = count(s.cells, func(cell []byte) bool { return !isBlank(cell) })
+		if row.filled > 0 {
 			rows = append(rows, row)
 		}
 		i = skipLineEnds(r.Head, end)
@@ -154,7 +159,8 @@ func (r *CSV) read(separator byte, rows []sampleRow) *reading {
 	}
 	for i, row := range candidates {
 		if known := count(row.cells, func(cell []byte) bool { return r.Known(bytes.TrimSpace(cell)) }); known > g.known && (i == 0 || known > 1) {
-			g.header, g.known = i, known
+			g.header = i
+			g.known = known
 		}
 	}
 	agreeing := func(i int) int {
@@ -181,9 +187,11 @@ func (r *CSV) checkHeader(g *reading) error {
 	hasValues := func(row sampleRow) bool { return slices.ContainsFunc(row.cells, r.IsValue) }
 	fullRow := func(row sampleRow) bool { return row.filled >= header.filled }
 	rival := func(row sampleRow) bool { return row.filled > 1 && len(row.cells) == len(header.cells) }
-	above, below := g.rows[:g.header], g.rows[g.header+1:]
+	above := g.rows[:g.header]
+	below := g.rows[g.header+1:]
 	if g.known == 0 && hasValues(header) {
-		r.start, r.end = g.rows[0].start, g.rows[0].end
+		r.start = g.rows[0].start
+		r.end = g.rows[0].end
 		return Faultf(Undecided, "no row is clearly the header: %s holds values; give the header's line with --header-line, "+
 			"or name the columns with --columns", Quote(r.Head[header.start:header.end]))
 	}
@@ -209,7 +217,9 @@ func (r *CSV) setNames(header [][]byte) error {
 			header = append(header, []byte(name))
 		}
 	}
-	r.names, r.named, r.tokens = nil, reach(header), []Token{{Kind: Object}}
+	r.names = nil
+	r.named = reach(header)
+	r.tokens = []Token{{Kind: Object}}
 	for i, cell := range header {
 		if !utf8.Valid(cell) {
 			return Faultf(WholeFile, "%s", notText())
@@ -218,7 +228,8 @@ func (r *CSV) setNames(header [][]byte) error {
 		if len(name) == 0 {
 			name = fmt.Appendf(nil, "_c%d", i)
 		}
-		r.names, r.tokens = append(r.names, name), append(r.tokens, Token{Loose: true})
+		r.names = append(r.names, name)
+		r.tokens = append(r.tokens, Token{Loose: true})
 	}
 	return nil
 }

@@ -16,7 +16,8 @@ type splitter struct {
 // split reads the row at i and returns the position of its line end. Unless the
 // text is final, a row that reaches its end gives errShort.
 func (s *splitter) split(text []byte, i int, final bool) (int, error) {
-	s.cells, s.unescaped = s.cells[:0], s.unescaped[:0]
+	s.cells = s.cells[:0]
+	s.unescaped = s.unescaped[:0]
 	separator := s.separator
 	var fault error
 	for ; ; i++ {
@@ -27,7 +28,8 @@ func (s *splitter) split(text []byte, i int, final bool) (int, error) {
 		var cell []byte
 		quoted := i < len(text) && text[i] == '"'
 		if quoted {
-			if cell, i = s.quoted(text, i+1); i < 0 {
+			cell, i = s.quoted(text, i+1)
+			if i < 0 {
 				return len(text), errShort
 			}
 		}
@@ -45,7 +47,8 @@ func (s *splitter) split(text []byte, i int, final bool) (int, error) {
 		s.cells = append(s.cells, cell)
 		if i == len(text) && !final {
 			return i, errShort
-		} else if i == len(text) || text[i] != separator {
+		}
+		if i == len(text) || text[i] != separator {
 			return i, fault
 		}
 	}
@@ -61,7 +64,8 @@ func (s *splitter) quoted(text []byte, i int) ([]byte, int) {
 		}
 		quote := i + length
 		if quote+1 < len(text) && text[quote+1] == '"' {
-			s.unescaped, i = append(s.unescaped, text[i:quote+1]...), quote+2
+			s.unescaped = append(s.unescaped, text[i:quote+1]...)
+			i = quote + 2
 		} else if len(s.unescaped) == first {
 			return text[i:quote], quote + 1
 		} else {

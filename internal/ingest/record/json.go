@@ -26,7 +26,8 @@ type JSON struct {
 
 // Reset starts on another file.
 func (r *JSON) Reset(text Text) {
-	r.window, r.place = window{Text: text}, outside
+	r.window = window{Text: text}
+	r.place = outside
 }
 
 // Next implements Reader.
@@ -50,10 +51,12 @@ func (r *JSON) next() ([]Token, error) {
 	end := r.parser.parse(r.Head, r.start)
 	if r.Rest != nil && (end == len(r.Head) || end < 0 && errors.Is(r.parser.err, errShort)) {
 		return nil, errShort
-	} else if end < 0 {
+	}
+	if end < 0 {
 		return nil, r.skipBadRecord()
 	}
-	if r.end = end; r.place != outside {
+	r.end = end
+	if r.place != outside {
 		r.place = afterElement
 	}
 	if r.parser.tokens[0].Kind != Object {
@@ -66,7 +69,8 @@ func (r *JSON) next() ([]Token, error) {
 func (r *JSON) seek() error {
 	for {
 		r.start = skipSpace(r.Head, r.end)
-		if r.end = r.start; r.start == len(r.Head) {
+		r.end = r.start
+		if r.start == len(r.Head) {
 			switch {
 			case r.Rest != nil:
 				return errShort
@@ -105,7 +109,8 @@ func (r *JSON) skipBadRecord() error {
 	}
 	fault := &Fault{Cause: r.parser.err.Error()}
 	if r.place != outside || string(bytes.TrimSpace(text[r.start:firstLine])) == "{" {
-		fault.Scope, end = WholeFile, firstLine
+		fault.Scope = WholeFile
+		end = firstLine
 		if below := lineEnds(text[r.start:r.parser.failedAt]); below > 0 {
 			line, _ := r.Origin()
 			fault.Cause += fmt.Sprintf(" on line %d", line+below)

@@ -29,7 +29,8 @@ func (p *JSONParser) Parse(text []byte) ([]Token, error) {
 	}
 	if end < 0 && errors.Is(p.err, errShort) {
 		return nil, Faultf(OneRecord, "%s is incomplete JSON", Quote(text))
-	} else if end < 0 {
+	}
+	if end < 0 {
 		return nil, p.err
 	}
 	return p.tokens, nil
@@ -37,7 +38,9 @@ func (p *JSONParser) Parse(text []byte) ([]Token, error) {
 
 // parse reads the value at i and returns the position after it.
 func (p *JSONParser) parse(text []byte, i int) int {
-	p.text, p.tokens, p.unescaped = text, p.tokens[:0], p.unescaped[:0]
+	p.text = text
+	p.tokens = p.tokens[:0]
+	p.unescaped = p.unescaped[:0]
 	return p.value(i, nil, 0)
 }
 
@@ -49,7 +52,8 @@ func skipSpace(text []byte, i int) int {
 }
 
 func (p *JSONParser) fail(i int, err error) int {
-	p.err, p.failedAt = err, i
+	p.err = err
+	p.failedAt = i
 	return -1
 }
 
@@ -68,7 +72,10 @@ func (p *JSONParser) add(kind Kind, key, text []byte) {
 	}
 	p.tokens = p.tokens[:n+1]
 	token := &p.tokens[n]
-	token.Kind, token.End, token.Key, token.Text = kind, int32(n+1), key, text
+	token.Kind = kind
+	token.End = int32(n + 1)
+	token.Key = key
+	token.Text = text
 }
 
 func (p *JSONParser) value(i int, key []byte, depth int) int {
@@ -108,17 +115,23 @@ func (p *JSONParser) container(kind Kind, closer byte, start int, key []byte, de
 	for more := i >= len(text) || text[i] != closer; more; {
 		var name []byte
 		if kind == Object {
-			if name, i = p.name(i); i < 0 {
+			name, i = p.name(i)
+			if i < 0 {
 				return i
 			}
 		}
-		if i = p.value(i, name, depth+1); i < 0 {
+		i = p.value(i, name, depth+1)
+		if i < 0 {
 			return i
 		}
-		if i = skipSpace(text, i); i < len(text) && text[i] == ',' {
+		i = skipSpace(text, i)
+		if i < len(text) && text[i] == ',' {
 			i = skipSpace(text, i+1)
-		} else if more = false; i >= len(text) || text[i] != closer {
-			return p.unexpected(i, "a comma or "+string(closer))
+		} else {
+			more = false
+			if i >= len(text) || text[i] != closer {
+				return p.unexpected(i, "a comma or "+string(closer))
+			}
 		}
 	}
 	p.tokens[own].Text, p.tokens[own].End = text[start:i+1], int32(len(p.tokens))
@@ -134,7 +147,8 @@ func (p *JSONParser) name(i int) ([]byte, int) {
 	if i < 0 {
 		return nil, i
 	}
-	if i = skipSpace(p.text, i); i >= len(p.text) || p.text[i] != ':' {
+	i = skipSpace(p.text, i)
+	if i >= len(p.text) || p.text[i] != ':' {
 		return nil, p.unexpected(i, "a colon")
 	}
 	return name, skipSpace(p.text, i+1)
@@ -147,7 +161,8 @@ func (p *JSONParser) string(start int) ([]byte, int) {
 	for ; i+8 <= len(text); i += 8 {
 		word := binary.LittleEndian.Uint64(text[i:])
 		if special := (word | ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word - ' '*ones)) & highs; special != 0 {
-			if i += bits.TrailingZeros64(special) / 8; text[i] == '"' {
+			i += bits.TrailingZeros64(special) / 8
+			if text[i] == '"' {
 				return text[start+1 : i], i + 1
 			}
 			break
@@ -161,7 +176,8 @@ func (p *JSONParser) restOfString(start, i int) ([]byte, int) {
 	for ; i < len(text) && text[i] != '"'; i++ {
 		if text[i] < ' ' {
 			return nil, p.unexpected(i, "a closing quote")
-		} else if text[i] == '\\' {
+		}
+		if text[i] == '\\' {
 			escaped = true
 			i++
 		}
@@ -188,7 +204,8 @@ func (p *JSONParser) word(kind Kind, word string, i int, key []byte) int {
 	if string(p.text[i:end]) == word {
 		p.add(kind, key, p.text[i:end])
 		return end
-	} else if bytes.HasPrefix([]byte(word), p.text[i:]) {
+	}
+	if bytes.HasPrefix([]byte(word), p.text[i:]) {
 		return p.fail(end, errShort)
 	}
 	return p.unexpected(i, "a value")
@@ -197,26 +214,32 @@ func (p *JSONParser) word(kind Kind, word string, i int, key []byte) int {
 func (p *JSONParser) number(start int, key []byte) int {
 	text, i := p.text, start
 	if text[i] == '-' {
-		if i++; i < len(text) && text[i] == 'I' {
+		i++
+		if i < len(text) && text[i] == 'I' {
 			return p.word(Number, "-Infinity", start, key)
 		}
 	}
 	end := skipDigits(text, i)
 	if end == i {
 		return p.unexpected(i, "a value")
-	} else if text[i] == '0' && end > i+1 {
+	}
+	if text[i] == '0' && end > i+1 {
 		return p.unexpected(start, "a number without leading zeros, or a string")
 	}
 	if end < len(text) && text[end] == '.' {
-		if i, end = end+1, skipDigits(text, end+1); end == i {
+		i = end + 1
+		end = skipDigits(text, end+1)
+		if end == i {
 			return p.unexpected(i, "a digit")
 		}
 	}
 	if end < len(text) && text[end]|0x20 == 'e' {
-		if i = end + 1; i < len(text) && (text[i] == '+' || text[i] == '-') {
+		i = end + 1
+		if i < len(text) && (text[i] == '+' || text[i] == '-') {
 			i++
 		}
-		if end = skipDigits(text, i); end == i {
+		end = skipDigits(text, i)
+		if end == i {
 			return p.unexpected(i, "a digit")
 		}
 	}

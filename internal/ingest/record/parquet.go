@@ -48,7 +48,13 @@ type leafReader struct {
 
 // Reset starts on another file, which must stay open until Close.
 func (r *Parquet) Reset(ctx context.Context, file *parquet.File) error {
-	r.ctx, r.file, r.group, r.unread, r.ready, r.row, r.broken = ctx, file, 0, 0, 0, 0, false
+	r.ctx = ctx
+	r.file = file
+	r.group = 0
+	r.unread = 0
+	r.ready = 0
+	r.row = 0
+	r.broken = false
 	// Landing files mostly share a schema, for which a projection hands back the same fields.
 	if r.projection != nil {
 		if binding, err := r.projection.Bind(file); err == nil && len(binding.Fields) > 0 && &binding.Fields[0] == &r.fields[0] {
@@ -58,7 +64,8 @@ func (r *Parquet) Reset(ctx context.Context, file *parquet.File) error {
 	fields, err := file.Schema()
 	if err != nil {
 		return err
-	} else if len(fields) == 0 {
+	}
+	if len(fields) == 0 {
 		return errors.New("the file has no columns")
 	}
 	projection := parquet.NewProjection(fields, false)
@@ -69,7 +76,9 @@ func (r *Parquet) Reset(ctx context.Context, file *parquet.File) error {
 	if err := checkLoadable(binding.Shredding.Apply(fields)); err != nil {
 		return err
 	}
-	r.projection, r.fields, r.leaves = projection, binding.Fields, make([]leafReader, len(projection.Leaves))
+	r.projection = projection
+	r.fields = binding.Fields
+	r.leaves = make([]leafReader, len(projection.Leaves))
 	r.root = newPart(&schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: fields}}, 0, 0, 0)
 	return nil
 }
@@ -135,7 +144,8 @@ func (r *Parquet) Next() ([]Token, error) {
 	for i := range r.root.children {
 		r.assemble(&r.root.children[i])
 	}
-	if r.tokens[0].End = int32(len(r.tokens)); r.broken {
+	r.tokens[0].End = int32(len(r.tokens))
+	if r.broken {
 		return nil, Faultf(WholeFile, "the file's columns disagree about the shape of a row")
 	}
 	return r.tokens, nil
@@ -143,12 +153,14 @@ func (r *Parquet) Next() ([]Token, error) {
 
 func (r *Parquet) decode() (err error) {
 	for ; r.unread == 0; r.group++ {
-		if r.Close(); r.group == len(r.file.RowGroups) {
+		r.Close()
+		if r.group == len(r.file.RowGroups) {
 			return io.EOF
 		}
 		r.unread = r.file.RowGroups[r.group].Rows
 		for i := 0; i < len(r.leaves) && r.unread > 0; i++ {
-			if r.leaves[i].cursor, err = r.projection.Cursor(r.file, r.group, i); err != nil {
+			r.leaves[i].cursor, err = r.projection.Cursor(r.file, r.group, i)
+			if err != nil {
 				return err
 			}
 		}
@@ -156,9 +168,11 @@ func (r *Parquet) decode() (err error) {
 	r.ready = min(r.unread, 1024, int64(parquetBatch/(len(r.leaves)+1)+1))
 	r.unread -= r.ready
 	for i := range r.leaves {
-		leaf, shape := &r.leaves[i], &r.projection.Leaves[i]
+		leaf := &r.leaves[i]
+		shape := &r.projection.Leaves[i]
 		leaf.buffer.Reset(shape.Field.Width(), shape.MaxDef, shape.MaxRep)
-		leaf.entry, leaf.value = 0, 0
+		leaf.entry = 0
+		leaf.value = 0
 		if err := leaf.cursor.Read(r.ctx, int(r.ready), &leaf.buffer); err != nil {
 			return err
 		}
@@ -183,9 +197,11 @@ func (r *Parquet) assemble(p *part) {
 	if def < p.def {
 		r.skip(p)
 		return
-	} else if p.children == nil {
+	}
+	if p.children == nil {
 		r.tokens[own].Kind, r.tokens[own].Text = Typed, lead.buffer.Values.At(lead.value)
-		lead.entry, lead.value = lead.entry+1, lead.value+1
+		lead.entry++
+		lead.value++
 		return
 	}
 	kind := tokenKinds[p.typ.Kind]

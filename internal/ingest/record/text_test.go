@@ -19,10 +19,12 @@ import (
 
 // tree turns tokens into what encoding/json gives.
 func tree(tokens []Token, i int) any {
-	object, array := map[string]any{}, []any{}
+	object := map[string]any{}
+	array := []any{}
 	for member := i + 1; member < int(tokens[i].End); member = int(tokens[member].End) {
 		value := tree(tokens, member)
-		object[string(tokens[member].Key)], array = value, append(array, value)
+		object[string(tokens[member].Key)] = value
+		array = append(array, value)
 	}
 	text := string(tokens[i].Text)
 	return map[Kind]any{Object: object, Array: array, String: text, Cell: text, Number: json.Number(text), Bool: text == "true"}[tokens[i].Kind]
@@ -124,7 +126,8 @@ func FuzzJSONAgreesWithTheStandardLibrary(f *testing.F) {
 		}
 		var want any
 		decoder := json.NewDecoder(bytes.NewReader(text))
-		if decoder.UseNumber(); err == nil && (decoder.Decode(&want) != nil || !reflect.DeepEqual(tree(tokens, 0), want)) {
+		decoder.UseNumber()
+		if err == nil && (decoder.Decode(&want) != nil || !reflect.DeepEqual(tree(tokens, 0), want)) {
 			t.Fatalf("got %v, want %v", tree(tokens, 0), want)
 		}
 	})
@@ -159,7 +162,8 @@ var scratch = make([]byte, windowSize)
 func headedCSV(text Text) Reader {
 	r := csvReader(Text{Head: []byte("a,b\n1,2")}).(*CSV)
 	_, _ = r.Next()
-	r.window, r.Totals = window{Text: text}, "load"
+	r.window = window{Text: text}
+	r.Totals = "load"
 	return r
 }
 

@@ -69,7 +69,9 @@ func (w *window) extend() error {
 	w.countLines(drop)
 	kept := copy(w.Head, w.Head[drop:])
 	w.offset += int64(drop)
-	w.start, w.end, w.counted = w.start-drop, w.start-drop, 0
+	w.end = w.start - drop
+	w.start -= drop
+	w.counted = 0
 	w.Head = slices.Grow(w.Head[:kept], max(kept, windowSize-kept))
 	for len(w.Head) < cap(w.Head) {
 		n, err := w.Rest.Read(w.Head[len(w.Head):cap(w.Head)])
@@ -77,7 +79,8 @@ func (w *window) extend() error {
 		if errors.Is(err, io.EOF) {
 			w.Rest = nil
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

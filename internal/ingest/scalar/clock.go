@@ -45,7 +45,8 @@ func (s *scanner) digits(most int) (value, length int) {
 	for ; length < most && length < len(s.rest) && s.rest[length]-'0' <= 9; length++ {
 		value = value*10 + int(s.rest[length]-'0')
 	}
-	s.rest, s.failed = s.rest[length:], s.failed || length == 0
+	s.rest = s.rest[length:]
+	s.failed = s.failed || length == 0
 	return value, length
 }
 
@@ -96,7 +97,8 @@ func (m *moment) lex(text []byte) bool {
 		return false
 	}
 	s := scanner{rest: bytes.TrimSpace(text)}
-	if m.lexDate(&s); !s.failed && len(s.rest) > 0 {
+	m.lexDate(&s)
+	if !s.failed && len(s.rest) > 0 {
 		m.lexTime(&s)
 	}
 	return !s.failed && len(s.rest) == 0
@@ -119,7 +121,8 @@ func (m *moment) lexDate(s *scanner) {
 	second, _ := s.digits(2)
 	s.failed = s.failed || !s.take(separator)
 	third, thirdLength := s.digits(4)
-	switch m.parts = [3]int{first, second, third}; {
+	m.parts = [3]int{first, second, third}
+	switch {
 	case firstLength == 4 && thirdLength <= 2:
 	case firstLength <= 2 && thirdLength == 4:
 		m.doubt = dayOrMonth
@@ -142,11 +145,13 @@ func (m *moment) lexWordyDate(s *scanner) {
 	}
 	m.parts[2], _ = s.digits(2)
 	s.takeWord("st", "nd", "rd", "th")
-	if s.skipPunctuation(); m.parts[1] == 0 && !s.failed {
+	s.skipPunctuation()
+	if m.parts[1] == 0 && !s.failed {
 		m.parts[1] = s.monthName()
 	}
 	year, length := s.digits(4)
-	m.parts[0], s.failed = year, s.failed || length != 4
+	m.parts[0] = year
+	s.failed = s.failed || length != 4
 }
 
 func (m *moment) lexTime(s *scanner) {
@@ -154,9 +159,11 @@ func (m *moment) lexTime(s *scanner) {
 	s.failed = !s.take('T') && !s.take(' ') && !s.take('t')
 	hour, _ := s.digits(2)
 	s.failed = s.failed || !s.take(':') || hour > 23
-	m.timed, m.seconds = true, 60*s.sixtieths()
+	m.timed = true
+	m.seconds = 60 * s.sixtieths()
 	if s.take(':') {
-		if m.seconds += s.sixtieths(); s.take('.') || s.take(',') {
+		m.seconds += s.sixtieths()
+		if s.take('.') || s.take(',') {
 			fraction, length := s.digits(9)
 			m.nanos = fraction * int(powersOfTen[9-length])
 		}
@@ -164,7 +171,8 @@ func (m *moment) lexTime(s *scanner) {
 	if s.take(' ') || len(s.rest) > 1 {
 		if morning := s.takeWord("am"); morning || s.takeWord("pm") {
 			s.failed = s.failed || hour < 1 || hour > 12
-			if hour %= 12; !morning {
+			hour %= 12
+			if !morning {
 				hour += 12
 			}
 			s.take(' ')
@@ -178,10 +186,13 @@ func (m *moment) lexZone(s *scanner) {
 	m.zoned = s.take('Z') || s.takeWord("z", "utc", "gmt")
 	if behind := s.take('-'); behind || s.take('+') {
 		hours, _ := s.digits(2)
-		if m.zoned, m.offset = true, 3600*hours; s.take(':') || len(s.rest) > 0 {
+		m.zoned = true
+		m.offset = 3600 * hours
+		if s.take(':') || len(s.rest) > 0 {
 			m.offset += 60 * s.sixtieths()
 		}
-		if s.failed = s.failed || hours > 18; behind {
+		s.failed = s.failed || hours > 18
+		if behind {
 			m.offset = -m.offset
 		}
 	}

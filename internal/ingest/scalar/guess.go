@@ -66,9 +66,13 @@ func (g *Guess) Merge(other *Guess) {
 	} else if !other.Blank() && (g.declared == nil || other.declared == nil || !SameForm(other.declared, g.declared)) {
 		g.varied = true
 	}
-	g.Evidence, g.seen, g.varied = g.Evidence|other.Evidence, g.seen|other.seen, g.varied || other.varied
+	g.Evidence |= other.Evidence
+	g.seen |= other.seen
+	g.varied = g.varied || other.varied
 	g.firstText = cmp.Or(g.firstText, other.firstText)
-	g.whole, g.scale, g.inexact = max(g.whole, other.whole), max(g.scale, other.scale), g.inexact || other.inexact
+	g.whole = max(g.whole, other.whole)
+	g.scale = max(g.scale, other.scale)
+	g.inexact = g.inexact || other.inexact
 }
 
 // Declare adds the values of a primitive Parquet type.
@@ -81,15 +85,21 @@ func (g *Guess) Declare(from *schema.Type) {
 	case schema.Boolean:
 		one.seen = boolean
 	case schema.Int:
-		one.seen, one.whole = integer, quickDigits+1
+		one.seen = integer
+		one.whole = quickDigits + 1
 	case schema.Float:
-		one.seen, one.whole = fraction, math.MaxInt16
+		one.seen = fraction
+		one.whole = math.MaxInt16
 	case schema.Decimal:
-		one.seen, one.whole, one.scale, one.inexact = fraction, t.Precision-t.Scale, t.Scale, true
+		one.seen = fraction
+		one.whole = t.Precision - t.Scale
+		one.scale = t.Scale
+		one.inexact = true
 	case schema.Date:
 		one.seen = date
 	case schema.Timestamp:
-		if one.seen = wallTime; t.UTC {
+		one.seen = wallTime
+		if t.UTC {
 			one.seen = instant
 		}
 	}
@@ -107,7 +117,8 @@ func (g *Guess) Observe(p *Parser, token *record.Token) {
 		sort = g.measure(&n)
 	case token.Kind == record.String:
 		// JSON has no dates, so those come as strings. Any other string stays one.
-		if sort = g.classify(p, token.Text); sort&(date|wallTime|instant) == 0 {
+		sort = g.classify(p, token.Text)
+		if sort&(date|wallTime|instant) == 0 {
 			sort = text
 		}
 	default:
@@ -116,7 +127,8 @@ func (g *Guess) Observe(p *Parser, token *record.Token) {
 	if sort == text && g.firstText == "" && !n.lex(token.Text) {
 		g.firstText = record.Quote(token.Text)
 	}
-	g.seen, g.varied = g.seen|sort, g.varied || sort != missing
+	g.seen |= sort
+	g.varied = g.varied || sort != missing
 }
 
 // IsValue reports whether a cell is a number, a date or a truth value.
@@ -129,11 +141,14 @@ func (g *Guess) classify(p *Parser, cell []byte) class {
 	cell = bytes.TrimSpace(cell)
 	if sort := g.classifyNumber(p, cell); sort != 0 {
 		return sort
-	} else if _, ok := nonFinite(cell); ok {
+	}
+	if _, ok := nonFinite(cell); ok {
 		return notFinite
-	} else if meansNull(cell) {
+	}
+	if meansNull(cell) {
 		return missing
-	} else if bytes.EqualFold(cell, []byte("true")) || bytes.EqualFold(cell, []byte("false")) {
+	}
+	if bytes.EqualFold(cell, []byte("true")) || bytes.EqualFold(cell, []byte("false")) {
 		return boolean
 	}
 	return g.classifyMoment(p, cell)
@@ -151,7 +166,8 @@ func (g *Guess) classifyNumber(p *Parser, cell []byte) class {
 	if n.padded || cell[0] == '+' || !marked && bytes.ContainsAny(cell[1:], " )-") && n.whole || looksLikeCode(cell) {
 		return text
 	}
-	sort, hasComma := g.measure(&n), bytes.ContainsRune(cell, ',')
+	sort := g.measure(&n)
+	hasComma := bytes.ContainsRune(cell, ',')
 	switch {
 	case point && comma && hasComma:
 		g.scale = max(g.scale, 3)
@@ -177,10 +193,13 @@ func looksLikeCode(cell []byte) bool {
 
 func (g *Guess) measure(n *number) class {
 	_, exact := n.float(64)
-	g.whole, g.scale, g.inexact = max(g.whole, n.digits+n.exponent), max(g.scale, -n.exponent), g.inexact || !exact
+	g.whole = max(g.whole, n.digits+n.exponent)
+	g.scale = max(g.scale, -n.exponent)
+	g.inexact = g.inexact || !exact
 	if !n.whole {
 		return fraction
-	} else if _, fits := n.scaled(0); fits || string(n.text) == "-9223372036854775808" {
+	}
+	if _, fits := n.scaled(0); fits || string(n.text) == "-9223372036854775808" {
 		return integer
 	}
 	return bigInteger
@@ -201,9 +220,11 @@ func (g *Guess) classifyMoment(p *Parser, cell []byte) class {
 	if !real {
 		return text
 	}
-	if g.Evidence |= m.finding(); m.zoned {
+	g.Evidence |= m.finding()
+	if m.zoned {
 		return instant
-	} else if m.timed {
+	}
+	if m.timed {
 		return wallTime
 	}
 	return date

@@ -10,14 +10,19 @@ import (
 
 // number reads a token as a number. With neither a number nor an error, the token means null.
 func (p *Parser) number(n *number, t *schema.Type, token *record.Token) (bool, error) {
-	if ok := n.lex(token.Text); ok && token.Kind == record.Number {
+	ok := n.lex(token.Text)
+	if ok && token.Kind == record.Number {
 		return true, nil
-	} else if p.bent(token) || p.Guessed && !ok && !meansNull(token.Text) || p.Guessed && ok && token.Text[0] == '+' {
+	}
+	if p.bent(token) || p.Guessed && !ok && !meansNull(token.Text) || p.Guessed && ok && token.Text[0] == '+' {
 		return false, record.Faultf(record.OneRecord, "%s may not be a number", record.Quote(token.Text))
-	} else if !ok || !n.whole && !p.plainPoint(n) {
-		if ok, err := p.localNumber(n, token.Text); err != nil {
+	}
+	if !ok || !n.whole && !p.plainPoint(n) {
+		ok, err := p.localNumber(n, token.Text)
+		if err != nil {
 			return false, err
-		} else if !ok {
+		}
+		if !ok {
 			_, err := p.mismatch(t, token)
 			return false, err
 		}
@@ -39,7 +44,8 @@ func (p *Parser) plainPoint(n *number) bool {
 func (p *Parser) localNumber(n *number, text []byte) (bool, error) {
 	mark := p.Decimal
 	if mark == 0 {
-		point, comma := p.lexLocal(n, text, '.'), p.lexLocal(n, text, ',')
+		point := p.lexLocal(n, text, '.')
+		comma := p.lexLocal(n, text, ',')
 		switch {
 		case !comma, point && !bytes.ContainsAny(text, ".,"), point && p.pointIsUsual() && !bytes.Contains(text, []byte(",")):
 			mark = '.'
@@ -63,25 +69,30 @@ func (p *Parser) localNumber(n *number, text []byte) (bool, error) {
 // lexLocal reads a numeral as people write it, given its decimal mark: with
 // spaces around it, thousands in groups, or another sign of a negative.
 func (p *Parser) lexLocal(n *number, text []byte, mark byte) bool {
-	if text = bytes.TrimSpace(text); len(text) > maxNumberLength {
+	text = bytes.TrimSpace(text)
+	if len(text) > maxNumberLength {
 		return false
 	}
 	plain := p.scratch[:0]
 	if rest, found := cutNegation(text); found {
-		plain, text = append(plain, '-'), rest
+		plain = append(plain, '-')
+		text = rest
 	} else if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
-		plain, text = append(plain, text[0]), text[1:]
+		plain = append(plain, text[0])
+		text = text[1:]
 	}
 	lead := countDigits(text)
 	grouped := lead >= 1 && lead <= 3 && text[0] != '0'
-	plain, text = append(plain, text[:lead]...), text[lead:]
+	plain = append(plain, text[:lead]...)
+	text = text[lead:]
 	if between, size := utf8.DecodeRune(text); grouped && between != rune(mark) && bytes.ContainsRune([]byte(".,' \u00a0\u202f’"), between) {
 		for separator := text[:size]; bytes.HasPrefix(text, separator) && countDigits(text[size:]) == 3; text = text[size+3:] {
 			plain = append(plain, text[size:size+3]...)
 		}
 	}
 	if len(text) > 0 && text[0] == mark {
-		plain, text = append(plain, '.'), text[1:]
+		plain = append(plain, '.')
+		text = text[1:]
 	} else if len(text) > 0 && text[0]|0x20 != 'e' {
 		return false
 	}
@@ -91,9 +102,11 @@ func (p *Parser) lexLocal(n *number, text []byte, mark byte) bool {
 
 // cutNegation takes off a typographic minus, or the trailing minus or brackets of accounts.
 func cutNegation(text []byte) ([]byte, bool) {
-	if last := len(text) - 1; last > 0 && text[0] == '(' && text[last] == ')' {
+	last := len(text) - 1
+	if last > 0 && text[0] == '(' && text[last] == ')' {
 		return text[1:last], true
-	} else if last > 0 && text[last] == '-' {
+	}
+	if last > 0 && text[last] == '-' {
 		return text[:last], true
 	}
 	return bytes.CutPrefix(text, []byte("−"))

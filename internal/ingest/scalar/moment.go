@@ -51,9 +51,13 @@ func (p *Parser) order(m *moment, text []byte) (string, error) {
 
 // wall returns the seconds since 1970 that the moment would be in UTC, if there is such a day.
 func (m *moment) wall(order string) (int64, bool) {
-	year, month, day := m.parts[0], m.parts[1], m.parts[2]
+	year := m.parts[0]
+	month := m.parts[1]
+	day := m.parts[2]
 	if order != "ymd" {
-		year, month, day = m.parts[2], m.parts[strings.IndexByte(order, 'm')], m.parts[strings.IndexByte(order, 'd')]
+		year = m.parts[2]
+		month = m.parts[strings.IndexByte(order, 'm')]
+		day = m.parts[strings.IndexByte(order, 'd')]
 	}
 	if m.doubt == anyOrder {
 		year = 1969 + (year+31)%100 // POSIX: 69 is 1969, and 68 is 2068.
@@ -103,10 +107,12 @@ func (p *Parser) countToMoment(dst []byte, t *schema.Type, token *record.Token) 
 		nanos, exact := n.rounded(int(math.Round(math.Log10(float64(schema.Nanos / p.Epoch)))))
 		if !nanos.IsInt64() {
 			return nil, outOfRange(t, token.Text)
-		} else if !exact && !p.Coerce {
+		}
+		if !exact && !p.Coerce {
 			return nil, lossy(t, token.Text, "digits")
 		}
-		ticks, unit = nanos.Int64(), int64(schema.Nanos)
+		ticks = nanos.Int64()
+		unit = int64(schema.Nanos)
 	}
 	seconds, nanos := splitTicks(ticks, unit)
 	dst, fault := p.appendMoment(dst, t, seconds, nanos, t.Kind == schema.Timestamp)
@@ -114,7 +120,8 @@ func (p *Parser) countToMoment(dst []byte, t *schema.Type, token *record.Token) 
 }
 
 func splitTicks(ticks, unit int64) (seconds, nanos int64) {
-	seconds, nanos = ticks/unit, ticks%unit*(int64(schema.Nanos)/unit)
+	seconds = ticks / unit
+	nanos = ticks % unit * (int64(schema.Nanos) / unit)
 	if nanos < 0 {
 		return seconds - 1, nanos + int64(schema.Nanos)
 	}
@@ -142,7 +149,8 @@ func (p *Parser) appendMoment(dst []byte, t *schema.Type, seconds, nanos int64, 
 	}
 	if zoned != t.UTC {
 		var fault *record.Fault
-		if seconds, fault = p.changeZone(seconds, zoned); fault != nil {
+		seconds, fault = p.changeZone(seconds, zoned)
+		if fault != nil {
 			return nil, fault
 		}
 	}
@@ -164,7 +172,8 @@ func (p *Parser) appendMoment(dst []byte, t *schema.Type, seconds, nanos int64, 
 func (p *Parser) changeZone(seconds int64, zoned bool) (int64, *record.Fault) {
 	if p.Zone == nil && zoned {
 		return 0, record.Faultf(record.Undecided, "has a time zone but the column has none; name the column's with --timezone")
-	} else if p.Zone == nil {
+	}
+	if p.Zone == nil {
 		return 0, record.Faultf(record.Undecided, "has no time zone but the column needs one; name it, as in --timezone UTC")
 	}
 	offsetAt := func(instant int64) int64 {
@@ -174,11 +183,14 @@ func (p *Parser) changeZone(seconds int64, zoned bool) (int64, *record.Fault) {
 	if zoned {
 		return seconds + offsetAt(seconds), nil
 	}
-	before, after := offsetAt(seconds-secondsPerDay), offsetAt(seconds+secondsPerDay)
-	fitsBefore, fitsAfter := offsetAt(seconds-before) == before, offsetAt(seconds-after) == after
+	before := offsetAt(seconds - secondsPerDay)
+	after := offsetAt(seconds + secondsPerDay)
+	fitsBefore := offsetAt(seconds-before) == before
+	fitsAfter := offsetAt(seconds-after) == after
 	if before != after && fitsBefore == fitsAfter && !p.Coerce {
 		return 0, record.Faultf(record.OneRecord, "falls in a change of the clocks in %s; --coerce takes the offset from before it", p.Zone)
-	} else if fitsAfter && !fitsBefore {
+	}
+	if fitsAfter && !fitsBefore {
 		return seconds - after, nil
 	}
 	return seconds - before, nil

@@ -45,39 +45,49 @@ func (n *number) lex(text []byte) bool {
 	*n = number{text: text, whole: true}
 	i := 0
 	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
-		n.negative, i = text[0] == '-', 1
+		n.negative = text[0] == '-'
+		i = 1
 	}
 	start := i
 	i = n.lexDigits(i)
 	n.padded = i > start+1 && text[start] == '0'
 	length := i - start
 	if i < len(text) && text[i] == '.' {
-		start, i = i+1, n.lexDigits(i+1)
-		n.whole, n.exponent, length = false, start-i, length+i-start
+		start = i + 1
+		i = n.lexDigits(i + 1)
+		n.whole = false
+		n.exponent = start - i
+		length = length + i - start
 	}
 	if i == len(text) || length == 0 || text[i]|0x20 != 'e' {
 		return i == len(text) && length > 0 && i <= maxNumberLength
 	}
 	exponent, err := strconv.Atoi(string(text[i+1:]))
-	n.whole, n.exponent = false, n.exponent+exponent
+	n.whole = false
+	n.exponent += exponent
 	return err == nil && max(exponent, len(text)) <= maxNumberLength && exponent >= -maxNumberLength
 }
 
 func (n *number) lexDigits(i int) int {
-	text, mantissa, digits := n.text, n.mantissa, n.digits
+	text := n.text
+	mantissa := n.mantissa
+	digits := n.digits
 	for ; i < len(text) && text[i]-'0' <= 9; i++ {
-		if mantissa = mantissa*10 + uint64(text[i]-'0'); mantissa != 0 || digits > 0 {
+		mantissa = mantissa*10 + uint64(text[i]-'0')
+		if mantissa != 0 || digits > 0 {
 			digits++
 		}
 	}
-	n.mantissa, n.digits = mantissa, digits
+	n.mantissa = mantissa
+	n.digits = digits
 	return i
 }
 
 // scaled returns the number times ten to the scale, if that is whole and easily seen to fit an int64.
 func (n *number) scaled(scale int) (value int64, ok bool) {
 	shift := n.exponent + scale
-	switch value = int64(n.mantissa); {
+	value = int64(n.mantissa)
+	switch {
 	case shift == 0 && n.digits <= quickDigits+1 && value >= 0:
 	case n.digits > quickDigits || shift < -quickDigits || n.digits+shift > quickDigits:
 		return 0, false
@@ -105,7 +115,8 @@ func (n *number) rounded(scale int) (value *big.Int, exact bool) {
 // float returns the nearest float, and whether printing that gives the numeral's digits back.
 func (n *number) float(bits int) (value float64, exact bool) {
 	if bits == 64 && n.digits <= 15 && n.exponent <= 0 && n.exponent >= -quickDigits {
-		if value = float64(n.mantissa) / float64(powersOfTen[-n.exponent]); n.negative {
+		value = float64(n.mantissa) / float64(powersOfTen[-n.exponent])
+		if n.negative {
 			value = -value
 		}
 		return value, true
@@ -135,7 +146,8 @@ func significant(dst, numeral []byte) []byte {
 	for _, c := range numeral {
 		if c|0x20 == 'e' {
 			break
-		} else if c-'0' <= 9 && (c != '0' || len(dst) > 0) {
+		}
+		if c-'0' <= 9 && (c != '0' || len(dst) > 0) {
 			dst = append(dst, c)
 		}
 	}
@@ -164,16 +176,19 @@ func outOfRange(t *schema.Type, text []byte) error {
 // exactly gives the token times ten to the type's scale, as an int64 unless large is set.
 func (p *Parser) exactly(t *schema.Type, token *record.Token) (small int64, large *big.Int, ok bool, err error) {
 	var n number
-	if ok, err = p.number(&n, t, token); !ok {
+	ok, err = p.number(&n, t, token)
+	if !ok {
 		return 0, nil, false, err
 	}
-	if small, ok = n.scaled(t.Scale); ok {
+	small, ok = n.scaled(t.Scale)
+	if ok {
 		return small, nil, true, nil
 	}
 	large, exact := n.rounded(t.Scale)
 	if !exact && !p.Coerce {
 		return 0, nil, false, lossy(t, token.Text, "digits")
-	} else if large.IsInt64() {
+	}
+	if large.IsInt64() {
 		return large.Int64(), nil, true, nil
 	}
 	return 0, large, true, nil
@@ -183,7 +198,8 @@ func (p *Parser) toInt(dst []byte, t *schema.Type, token *record.Token) ([]byte,
 	value, large, ok, err := p.exactly(t, token)
 	if !ok {
 		return nil, err
-	} else if large != nil {
+	}
+	if large != nil {
 		return nil, outOfRange(t, token.Text)
 	}
 	return appendInt(dst, t, value)

@@ -86,7 +86,8 @@ func ConverterFor(t *schema.Type) Converter {
 
 // meansNull reports whether text stands for a missing value, in a column that cannot hold it as text.
 func meansNull(text []byte) bool {
-	if text = bytes.TrimSpace(text); len(text) > 4 {
+	text = bytes.TrimSpace(text)
+	if len(text) > 4 {
 		return false
 	}
 	switch strings.ToLower(string(text)) {
@@ -144,7 +145,8 @@ func (p *Parser) toOther(dst []byte, t *schema.Type, token *record.Token) ([]byt
 		all, err := base64.StdEncoding.AppendDecode(dst, text)
 		if err != nil || token.Kind < record.String {
 			return nil, record.Faultf(record.OneRecord, "%s is not base64, which is how text holds bytes", record.Quote(text))
-		} else if t.Kind == schema.Binary || len(all)-len(dst) == t.Length {
+		}
+		if t.Kind == schema.Binary || len(all)-len(dst) == t.Length {
 			return all, nil
 		}
 	}

@@ -178,7 +178,8 @@ func FuzzACellFitsItsOwnType(f *testing.F) {
 		if _, err := convert(p, guess(cell), cell); err != nil && err.(*record.Fault).Scope != record.Undecided { //nolint:errorlint // Its errors are faults.
 			t.Fatal(err)
 		}
-		p.Epoch, p.Coerce = 1, true
+		p.Epoch = 1
+		p.Coerce = true
 		for _, kind := range typesByName {
 			_, _ = convert(p, kind, cell)
 		}

@@ -52,7 +52,8 @@ func (f *Inference) extend(t schema.Type, o *outline, path []string, announce bo
 			if i := Match(t.Fields[:own], member.name, member.loose); i >= 0 {
 				t.Fields[i].Type = f.extend(t.Fields[i].Type, member, below(path, t.Fields[i].Name), announce)
 			} else if path := below(path, member.name); !names(f.Drop, path) {
-				if t.Fields = append(t.Fields, f.field(member, path)); announce {
+				t.Fields = append(t.Fields, f.field(member, path))
+				if announce {
 					f.Added = append(f.Added, path)
 				}
 			}

@@ -18,7 +18,9 @@ func newRows(fields []schema.Field) Rows {
 	r := Rows{leaves: make([]leaf, len(shapes))}
 	for i, shape := range shapes {
 		l := &r.leaves[i]
-		l.width, l.maxDef, l.maxRep = shape.Field.Width(), shape.MaxDef, shape.MaxRep
+		l.width = shape.Field.Width()
+		l.maxDef = shape.MaxDef
+		l.maxRep = shape.MaxRep
 		r.Vectors = append(r.Vectors, &l.Vector)
 	}
 	r.Clear()
@@ -63,16 +65,19 @@ func (l *leaf) truncate(rows int) {
 	}
 	values := l.Values
 	kept := values.Len() - column.Count(l.Def[entries:], l.maxDef)
-	l.Entries, l.Def = entries, l.Def[:entries]
+	l.Entries = entries
+	l.Def = l.Def[:entries]
 	if l.width > 0 {
 		values.Data = values.Data[:kept*l.width]
 	} else if len(values.Offsets) > 0 {
-		values.Data, values.Offsets = values.Data[:values.Offsets[kept]], values.Offsets[:kept+1]
+		values.Data = values.Data[:values.Offsets[kept]]
+		values.Offsets = values.Offsets[:kept+1]
 	}
 }
 
 func (l *leaf) addLevels(rep, def uint8) {
-	if l.AppendNull(rep, def); rep == 0 {
+	l.AppendNull(rep, def)
+	if rep == 0 {
 		l.rows++
 	}
 }

@@ -43,7 +43,9 @@ func (s *Shredder) StartFile(labels []record.Token) {
 	for _, n := range s.advised {
 		n.evidence = 0
 	}
-	s.labels, s.survey, s.advised = labels, nil, s.advised[:0]
+	s.labels = labels
+	s.survey = nil
+	s.advised = s.advised[:0]
 }
 
 // Add appends a record, or nothing of it and says why in a *record.Fault.
@@ -114,7 +116,8 @@ func (n *node) putOmitted(rep uint8) error {
 	if n.rule.Default != nil {
 		n.leaves[0].addValue(rep, n.rule.Default)
 		return nil
-	} else if n.rule.Expression != "" {
+	}
+	if n.rule.Expression != "" {
 		return n.faultf(record.OneRecord, "the record omits it, and desilt cannot evaluate its default %s", n.rule.Expression)
 	}
 	return n.putNull(rep)
@@ -133,9 +136,11 @@ func (s *Shredder) putStruct(n *node, tokens []record.Token, i int, rep uint8) (
 			}
 			*expected = child
 		}
-		if expected = &child.following; child.dropped {
+		expected = &child.following
+		if child.dropped {
 			continue
-		} else if child.visit == visit {
+		}
+		if child.visit == visit {
 			return child.faultf(record.OneRecord, "the record gives it twice")
 		}
 		child.visit = visit
@@ -206,17 +211,20 @@ func (s *Shredder) putList(n *node, tokens []record.Token, i int, rep uint8) err
 }
 
 func (s *Shredder) putMap(n *node, tokens []record.Token, i int, rep uint8) error {
-	end, key := int(tokens[i].End), n.children[0]
+	end := int(tokens[i].End)
+	key := n.children[0]
 	if i+1 == end {
 		n.putLevels(rep, n.def)
 	}
-	if clear(n.keys); n.keys == nil {
+	clear(n.keys)
+	if n.keys == nil {
 		n.keys = map[string]bool{}
 	}
 	for member := i + 1; member < end; member, rep = int(tokens[member].End), n.rep {
 		var err error
 		if tokens[i].Kind == record.Map {
-			err, member = s.put(key, tokens, member, rep), int(tokens[member].End)
+			err = s.put(key, tokens, member, rep)
+			member = int(tokens[member].End)
 		} else {
 			err = s.put(key, []record.Token{{Kind: record.String, Text: tokens[member].Key, End: 1}}, 0, rep)
 		}

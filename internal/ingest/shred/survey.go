@@ -74,7 +74,8 @@ func (s *Survey) observe(o *outline, tokens []record.Token, i int) {
 func (s *Survey) declare(o *outline, t *schema.Type) {
 	if o == nil {
 		return
-	} else if !t.Nested() {
+	}
+	if !t.Nested() {
 		o.guess.Declare(t)
 		return
 	}
@@ -106,11 +107,13 @@ func (s *Survey) member(o *outline, key []byte, loose bool) *outline {
 	name := string(key)
 	found := o.find(name, loose)
 	if found == nil {
-		if o.crowded = s.size >= maxColumns || len(o.members) >= maxMembers && o != &s.root; o.crowded {
+		o.crowded = s.size >= maxColumns || len(o.members) >= maxMembers && o != &s.root
+		if o.crowded {
 			return nil
 		}
 		found = &outline{name: name, loose: loose}
-		o.members, s.size = append(o.members, found), s.size+1
+		o.members = append(o.members, found)
+		s.size++
 	}
 	if o.byName == nil {
 		o.byName = map[string]*outline{}
@@ -144,7 +147,8 @@ func (s *Survey) merge(o, other *outline) {
 	if o == nil {
 		return
 	}
-	o.shapes, o.crowded = o.shapes|other.shapes, o.crowded || other.crowded
+	o.shapes |= other.shapes
+	o.crowded = o.crowded || other.crowded
 	o.guess.Merge(&other.guess)
 	for _, member := range other.members {
 		s.merge(s.member(o, []byte(member.name), member.loose), member)
@@ -162,8 +166,11 @@ func (s *Survey) evidence(path []string) scalar.Evidence {
 	for _, name := range path {
 		if next := o.find(name, false); next != nil {
 			o = next
-		} else if o = o.element; o == nil {
-			return 0
+		} else {
+			o = o.element
+			if o == nil {
+				return 0
+			}
 		}
 	}
 	return o.guess.Evidence

@@ -81,7 +81,8 @@ func newTree(target *Target, field *schema.Field, path []string, def, rep uint8,
 	all := *leaves
 	switch n.shape {
 	case primitive:
-		n.convert, *leaves = scalar.ConverterFor(n.typ), all[1:]
+		n.convert = scalar.ConverterFor(n.typ)
+		*leaves = all[1:]
 	case list, mapping:
 		def++
 		n.rep++
@@ -93,7 +94,8 @@ func newTree(target *Target, field *schema.Field, path []string, def, rep uint8,
 			name = children[i].StoredName()
 		}
 		child := newTree(target, &children[i], append(path[:len(path):len(path)], name), def, n.rep, leaves)
-		n.children, n.byName[name] = append(n.children, child), child
+		n.children = append(n.children, child)
+		n.byName[name] = child
 	}
 	n.leaves = all[:len(all)-len(*leaves)]
 	return n

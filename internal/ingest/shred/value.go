@@ -14,7 +14,8 @@ func (s *Shredder) putPrimitive(n *node, token *record.Token, rep uint8) error {
 		var err error
 		if value, err = s.convert(n, token); err != nil {
 			return err
-		} else if value == nil {
+		}
+		if value == nil {
 			return n.putNull(rep)
 		}
 	}
@@ -49,7 +50,8 @@ func (s *Shredder) convert(n *node, token *record.Token) ([]byte, error) {
 	value, err := convert(&s.Parser, s.value, n.typ, token)
 	if err == nil {
 		return value, nil
-	} else if errors.Is(err, scalar.ErrNeedsEvidence) {
+	}
+	if errors.Is(err, scalar.ErrNeedsEvidence) {
 		if err := s.gatherEvidence(n); err != nil {
 			return nil, err
 		}
@@ -61,11 +63,13 @@ func (s *Shredder) convert(n *node, token *record.Token) ([]byte, error) {
 
 func (s *Shredder) gatherEvidence(n *node) (err error) {
 	if s.survey == nil {
-		if s.survey, err = s.Survey(); err != nil {
+		s.survey, err = s.Survey()
+		if err != nil {
 			return err
 		}
 	}
-	n.evidence, s.advised = s.survey.evidence(n.path)|scalar.Surveyed, append(s.advised, n)
+	s.advised = append(s.advised, n)
+	n.evidence = s.survey.evidence(n.path) | scalar.Surveyed
 	return nil
 }
 
@@ -73,7 +77,8 @@ func (s *Shredder) putVariant(n *node, tokens []record.Token, i int, rep uint8) 
 	var metadata, value []byte
 	var err error
 	if tokens[i].Kind == record.Variant {
-		metadata, value = tokens[i+1].Text, tokens[i+2].Text
+		metadata = tokens[i+1].Text
+		value = tokens[i+2].Text
 	} else if metadata, value, err = s.Parser.Variant(tokens, i); err != nil {
 		return n.faultf(record.OneRecord, "%v", err)
 	}

@@ -114,7 +114,8 @@ func (a *analysis) commit(ctx context.Context, files []table.File) error {
 		if _, lost := outcome.Lost[i]; lost {
 			a.FilesChanged++
 		} else {
-			a.FilesAnalyzed, a.BytesAnalyzed = a.FilesAnalyzed+1, a.BytesAnalyzed+files[i].Size
+			a.FilesAnalyzed++
+			a.BytesAnalyzed += files[i].Size
 		}
 	}
 	return nil
@@ -128,7 +129,8 @@ func (a *analysis) measure(ctx context.Context, files []table.File) ([]table.Fil
 	group.SetLimit(a.readers)
 	for i := range files {
 		group.Go(func() (err error) {
-			if err = ctx.Err(); err == nil {
+			err = ctx.Err()
+			if err == nil {
 				stats[i], err = a.engine.Stats(ctx, a.layout, files[i])
 			}
 			obstacles[i] = parquet.Obstacle(err)

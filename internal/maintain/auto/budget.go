@@ -66,7 +66,8 @@ func (b Budget) String() string {
 // fit shrinks tasks, which stay under twice their size, and if need be files, so that each task can be afforded.
 func (b Budget) fit(policy plan.Policy) plan.Policy {
 	if half := max(b.Bytes/2, units.KB); b.Bytes > 0 && (half < 4*policy.TargetSize || policy.Order.Curve != "") {
-		policy.TargetSize, policy.TaskSize = min(policy.TargetSize, half), min(half, 64*units.GB)
+		policy.TargetSize = min(policy.TargetSize, half)
+		policy.TaskSize = min(half, 64*units.GB)
 	}
 	return policy
 }
@@ -107,14 +108,19 @@ func (a *allowance) take(jobs []job) (round, rest []job) {
 	if a.busy > 0 {
 		rate = float64(a.effort) / a.busy.Seconds()
 	}
-	effort, spent := rate*a.timeLeft().Seconds(), a.spent()
+	effort := rate * a.timeLeft().Seconds()
+	spent := a.spent()
 	for _, j := range jobs {
 		if spent || j.Bytes > a.bytes {
 			rest = append(rest, j)
-		} else if effort -= float64(j.effort()); effort < 0 && len(round) > 0 {
-			rest = append(rest, j)
 		} else {
-			round, a.bytes = append(round, j), a.bytes-j.Bytes
+			effort -= float64(j.effort())
+			if effort < 0 && len(round) > 0 {
+				rest = append(rest, j)
+			} else {
+				round = append(round, j)
+				a.bytes -= j.Bytes
+			}
 		}
 	}
 	return round, rest

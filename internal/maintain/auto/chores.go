@@ -103,9 +103,11 @@ func (c *cycle) analyze(ctx context.Context, w *ward) {
 	switch {
 	case r.FilesAnalyzed > 0:
 	case part.overBudget:
-		d.Outcome, d.Reason = Deferred, "the budget of "+c.Budget.String()+" is spent"
+		d.Outcome = Deferred
+		d.Reason = "the budget of " + c.Budget.String() + " is spent"
 	default:
-		d.Outcome, d.Reason = Needless, "no file that is there to stay lacks statistics"
+		d.Outcome = Needless
+		d.Reason = "no file that is there to stay lacks statistics"
 	}
 	if part.overBudget {
 		c.decide(ctx, w, d, err)
@@ -128,7 +130,8 @@ func (r *rationed) MissingStats(ctx context.Context) ([]table.File, string, erro
 	return slices.DeleteFunc(files, func(f table.File) bool {
 		if r.ward.willMerge(&f) || r.allowance.Bytes > 0 && f.Size > r.allowance.Bytes {
 			return true
-		} else if f.Size > r.allowance.bytes {
+		}
+		if f.Size > r.allowance.bytes {
 			r.overBudget = true
 			return true
 		}
@@ -155,7 +158,9 @@ func (c *cycle) checkpoint(ctx context.Context, w *ward) {
 	}
 	d := Decision{Action: Checkpoint, Outcome: Needless, Reason: "the metadata is quick to read"}
 	if written {
-		d.Outcome, d.Reason, d.Checkpoints = Done, reason, 1
+		d.Outcome = Done
+		d.Reason = reason
+		d.Checkpoints = 1
 	}
 	if err == nil {
 		w.checked = w.info.Version

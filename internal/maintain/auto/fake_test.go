@@ -52,7 +52,8 @@ func newWorld(t testing.TB, settings Settings) *world {
 
 // cycle lets time pass and returns the decisions of the cycle after that.
 func (w *world) cycle(pause time.Duration) []Decision {
-	w.now, w.decisions = w.now.Add(pause), nil
+	w.now = w.now.Add(pause)
+	w.decisions = nil
 	w.Cycle(context.Background())
 	return w.decisions
 }
@@ -98,30 +99,38 @@ func (f *fakeTable) add(key, prefix string, size int64) table.File {
 func (f *fakeTable) commit(commit table.Commit) {
 	f.serial++
 	f.info.Version = strconv.Itoa(f.serial)
-	commit.Version, commit.Time = f.info.Version, f.world.now
-	if f.commits = append(f.commits, commit); len(f.commits) > 2000 {
+	commit.Version = f.info.Version
+	commit.Time = f.world.now
+	f.commits = append(f.commits, commit)
+	if len(f.commits) > 2000 {
 		f.commits = slices.Delete(f.commits, 0, 1000)
 	}
 }
 
 // rewrite cuts output as the engine does, and gains nothing from compression.
 func (f *fakeTable) rewrite(tasks []plan.Task, order table.Order) (*compact.Result, error) {
-	if f.attempts++; f.broken != nil {
+	f.attempts++
+	if f.broken != nil {
 		return nil, f.broken
 	}
-	r, commit := &compact.Result{}, table.Commit{Kind: table.Compacted}
+	r := &compact.Result{}
+	commit := table.Commit{Kind: table.Compacted}
 	for _, task := range tasks {
-		inputs, tag := map[string]bool{}, plan.RunTag(order, uint32(f.serial))
+		inputs := map[string]bool{}
+		tag := plan.RunTag(order, uint32(f.serial))
 		var left int64
 		for i := range task.Inputs {
-			inputs[task.Inputs[i].Path], left = true, left+plan.WeightOf(&task.Inputs[i]).Live
+			inputs[task.Inputs[i].Path] = true
+			left += plan.WeightOf(&task.Inputs[i]).Live
 		}
 		before := len(f.partitions[task.Partition])
 		f.partitions[task.Partition] = slices.DeleteFunc(f.partitions[task.Partition], func(file table.File) bool { return inputs[file.Path] })
 		if before-len(f.partitions[task.Partition]) != len(task.Inputs) {
 			panic("a task names a file that is not live, or one twice")
 		}
-		r.FilesRemoved, r.BytesRemoved, r.BytesAdded = r.FilesRemoved+int64(len(inputs)), r.BytesRemoved+task.Bytes, r.BytesAdded+left
+		r.FilesRemoved += int64(len(inputs))
+		r.BytesRemoved += task.Bytes
+		r.BytesAdded += left
 		for left > 0 {
 			size := left
 			if left > target+target/4 {
@@ -134,7 +143,8 @@ func (f *fakeTable) rewrite(tasks []plan.Task, order table.Order) (*compact.Resu
 	if f.world.rate > 0 {
 		f.world.now = f.world.now.Add(time.Duration(r.BytesRemoved * int64(time.Second) / f.world.rate))
 	}
-	f.written, r.FilesAdded = f.written+r.BytesAdded, int64(len(commit.Added))
+	f.written += r.BytesAdded
+	r.FilesAdded = int64(len(commit.Added))
 	f.commit(commit)
 	return r, nil
 }

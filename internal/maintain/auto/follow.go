@@ -45,7 +45,8 @@ type follower struct {
 func (f *follower) advance(ctx context.Context, snapshot table.Snapshot) error {
 	info := snapshot.Info()
 	if f.info == nil || f.info.ID != info.ID {
-		f.info, f.partitions = nil, nil
+		f.info = nil
+		f.partitions = nil
 	} else if !maps.Equal(f.info.Properties, info.Properties) || f.info.Order.String() != info.Order.String() {
 		f.partitions = nil
 	}
@@ -53,7 +54,8 @@ func (f *follower) advance(ctx context.Context, snapshot table.Snapshot) error {
 		commits, complete, err := f.newCommits(ctx, snapshot)
 		if err != nil {
 			return err
-		} else if !complete {
+		}
+		if !complete {
 			f.partitions = nil
 		}
 		for _, commit := range slices.Backward(commits) {
@@ -75,7 +77,8 @@ func (f *follower) newCommits(ctx context.Context, snapshot table.Snapshot) (com
 		}
 		if known := slices.IndexFunc(commits, func(c table.Commit) bool { return c.Version == f.info.Version }); known >= 0 {
 			return commits[:known], true, nil
-		} else if len(commits) < depth {
+		}
+		if len(commits) < depth {
 			break
 		}
 	}
@@ -90,7 +93,8 @@ func (f *follower) apply(commit *table.Commit) {
 	}
 	compaction := commit.Kind == table.Compacted
 	if commit.Kind == table.Merged || !compaction && commit.FilesRemoved > 0 {
-		f.rowsChanged, f.partitions = commit.Time, nil
+		f.rowsChanged = commit.Time
+		f.partitions = nil
 	} else if commit.Kind == table.Other || commit.Kind == table.Overwritten {
 		f.partitions = nil
 	}
@@ -104,9 +108,11 @@ func (f *follower) apply(commit *table.Commit) {
 			o.stale = true
 			continue
 		}
-		o.settling, o.quiet = false, time.UnixMilli(file.Modified).Add(f.settleAfter)
+		o.settling = false
+		o.quiet = time.UnixMilli(file.Modified).Add(f.settleAfter)
 		if file.Size < f.target/2 {
-			o.smallFiles, o.smallBytes = o.smallFiles+1, o.smallBytes+file.Size
+			o.smallFiles++
+			o.smallBytes += file.Size
 			o.stale = o.stale || o.smallFiles > f.maxSmall || o.smallBytes >= f.target
 		} else if f.ordered {
 			o.stale = true
@@ -138,7 +144,9 @@ func (f *follower) hot() (count, mostFiles int, firstQuiet time.Time) {
 		if o.quiet.IsZero() || o.smallFiles < 2 && !f.ordered {
 			continue
 		}
-		if count, mostFiles = count+1, max(mostFiles, o.smallFiles); count == 1 || o.quiet.Before(firstQuiet) {
+		count++
+		mostFiles = max(mostFiles, o.smallFiles)
+		if count == 1 || o.quiet.Before(firstQuiet) {
 			firstQuiet = o.quiet
 		}
 	}
@@ -147,7 +155,9 @@ func (f *follower) hot() (count, mostFiles int, firstQuiet time.Time) {
 
 // remember replaces what was known of the partitions that a plan looked at.
 func (f *follower) remember(p *compact.Plan, due map[string]bool, outlooks map[string]*outlook) {
-	if f.target, f.ordered = p.Target.Size, p.Order.Curve != ""; f.partitions == nil {
+	f.target = p.Target.Size
+	f.ordered = p.Order.Curve != ""
+	if f.partitions == nil {
 		f.partitions = outlooks
 		return
 	}

@@ -27,7 +27,8 @@ func benefitOf(task *plan.Task, order table.Order) float64 {
 	deleteFiles := map[string]bool{}
 	for i := range task.Inputs {
 		weight := plan.WeightOf(&task.Inputs[i])
-		if spared += weight.Size - weight.Live; order.Curve != "" {
+		spared += weight.Size - weight.Live
+		if order.Curve != "" {
 			spared += weight.Live / 2
 		}
 		for _, deletes := range task.Inputs[i].Deletes {
@@ -52,7 +53,8 @@ func byTable(jobs []job) (groups [][]job) {
 	position := map[*ward]int{}
 	for _, j := range jobs {
 		if _, seen := position[j.ward]; !seen {
-			position[j.ward], groups = len(groups), append(groups, nil)
+			position[j.ward] = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[position[j.ward]] = append(groups[position[j.ward]], j)
 	}
@@ -63,16 +65,20 @@ func byTable(jobs []job) (groups [][]job) {
 func estimate(jobs []job) Decision {
 	d := Decision{Action: Compact}
 	if order := jobs[0].plan.Order; order.Curve != "" {
-		d.Action, d.Order = Cluster, order.String()
+		d.Action = Cluster
+		d.Order = order.String()
 	}
 	for _, j := range jobs {
 		d.Tasks = append(d.Tasks, Task{j.Label, len(j.Inputs), j.Bytes, j.Outputs, j.Reason, j.score()})
-		d.FilesRemoved, d.FilesAdded, d.BytesRemoved = d.FilesRemoved+int64(len(j.Inputs)), d.FilesAdded+int64(j.Outputs), d.BytesRemoved+j.Bytes
+		d.FilesRemoved += int64(len(j.Inputs))
+		d.FilesAdded += int64(j.Outputs)
+		d.BytesRemoved += j.Bytes
 		for i := range j.Inputs {
 			d.BytesAdded += plan.WeightOf(&j.Inputs[i]).Live
 		}
 	}
-	if d.Reason = jobs[0].Reason; jobs[0].Label != "" {
+	d.Reason = jobs[0].Reason
+	if jobs[0].Label != "" {
 		d.Reason = jobs[0].Label + ": " + d.Reason
 	}
 	if len(jobs) > 1 {

@@ -47,7 +47,8 @@ func (p policy) judge(files []table.File, base plan.Policy, now time.Time, settl
 		v.quiet = rest
 	}
 	if !v.quiet.IsZero() || !v.settling && len(c.sizes) > p.maxSmall {
-		base.DeletedShare, base.MaxDeletes = hotDeletedShare, hotMaxDeletes
+		base.DeletedShare = hotDeletedShare
+		base.MaxDeletes = hotMaxDeletes
 		var limit int64
 		limit, why = p.hotLimit(c, base.TargetSize)
 		v.tasks = mergeHot(files, limit, base)
@@ -72,7 +73,9 @@ func takeStock(files []table.File, smallBelow int64) (c stock) {
 	for i := range files {
 		newest = max(newest, files[i].Modified)
 		if size := plan.WeightOf(&files[i]).Live; size < smallBelow {
-			c.sizes, c.arrivals, c.bytes = append(c.sizes, size), append(c.arrivals, files[i].Modified), c.bytes+size
+			c.sizes = append(c.sizes, size)
+			c.arrivals = append(c.arrivals, files[i].Modified)
+			c.bytes += size
 		}
 	}
 	slices.Sort(c.sizes)
@@ -98,7 +101,8 @@ func settle(files []table.File, c stock, base plan.Policy) []plan.Task {
 	base.SmallBelow = 1
 	rest := c.bytes
 	for _, size := range slices.Backward(c.sizes) {
-		if rest -= size; size <= plan.CrumbRatio*rest {
+		rest -= size
+		if size <= plan.CrumbRatio*rest {
 			base.SmallBelow = size + 1
 			break
 		}
@@ -125,7 +129,8 @@ func lowestTier(sizes []int64, keep int) (largest int64) {
 	var total int64
 	for i, size := range sizes {
 		total += size
-		enough, nearAverage := i >= len(sizes)-keep, float64(size) <= tierSpread*float64(total)/float64(i+1)
+		enough := i >= len(sizes)-keep
+		nearAverage := float64(size) <= tierSpread*float64(total)/float64(i+1)
 		if enough && size <= plan.CrumbRatio*(total-size) && (nearAverage || largest == 0) {
 			largest = size
 		}

@@ -28,13 +28,17 @@ func (c *cycle) compact(ctx context.Context) {
 		held := 0
 		for group := range slices.Chunk(wards, 4*parallelTables) {
 			for _, j := range c.planAll(ctx, group, pass) {
-				jobs, held = append(jobs, j), held+len(j.Inputs)
+				jobs = append(jobs, j)
+				held += len(j.Inputs)
 			}
 			if held >= maxRankedFiles {
-				again, jobs, held = append(again, c.carryOut(ctx, jobs)...), nil, 0
+				again = append(again, c.carryOut(ctx, jobs)...)
+				jobs = nil
+				held = 0
 			}
 		}
-		if wards = append(again, c.carryOut(ctx, jobs)...); c.DryRun || ctx.Err() != nil {
+		wards = append(again, c.carryOut(ctx, jobs)...)
+		if c.DryRun || ctx.Err() != nil {
 			return
 		}
 	}
@@ -46,7 +50,8 @@ func (c *cycle) planAll(ctx context.Context, wards []*ward, pass int) []job {
 		if pass > 0 {
 			c.follow(ctx, w)
 		}
-		if w.deferredBytes = 0; !w.active || !c.mayReplace(ctx, w, Compact) {
+		w.deferredBytes = 0
+		if !w.active || !c.mayReplace(ctx, w, Compact) {
 			return
 		}
 		c.contain(ctx, w, Compact, func() { jobs[i] = c.planOne(ctx, w, pass) })
@@ -77,24 +82,29 @@ func (c *cycle) plan(ctx context.Context, w *ward) ([]job, error) {
 	now := c.Now()
 	whole := w.partitions == nil || !now.Before(w.review)
 	if whole {
-		w.partitions, w.review = nil, now.Add(units.Day)
+		w.partitions = nil
+		w.review = now.Add(units.Day)
 	}
 	request := compact.Request{Policy: w.terms.layout}
 	if w.terms.skips(Cluster) {
-		request.Policy.Order, request.Unordered = table.Order{}, true
+		request.Policy.Order = table.Order{}
+		request.Unordered = true
 	}
 	due := w.due(now)
 	if !whole && len(due) == 0 {
 		return nil, nil
-	} else if !whole {
-		request.Keep, request.Policy.TargetSize = func(p *table.Partition) bool { return due[p.Key] }, w.target
+	}
+	if !whole {
+		request.Keep = func(p *table.Partition) bool { return due[p.Key] }
+		request.Policy.TargetSize = w.target
 	}
 	verdicts := map[string]*outlook{}
 	var tasks []plan.Task
 	request.Planner = func(files []table.File, base plan.Policy) []plan.Task {
 		key := files[0].Partition.Key
 		v := w.judge(files, c.Budget.fit(base), now, w.partitions[key] != nil && w.partitions[key].settling)
-		verdicts[key], tasks = new(v.outlook), append(tasks, v.tasks...)
+		verdicts[key] = new(v.outlook)
+		tasks = append(tasks, v.tasks...)
 		return nil // The plan would hold on to all the other files.
 	}
 	w.scanned = true
@@ -138,7 +148,8 @@ func (c *cycle) carryOut(ctx context.Context, jobs []job) (tried []*ward) {
 	var late []job
 	for ctx.Err() == nil {
 		var round []job
-		if round, jobs = c.allowance.take(jobs); len(round) == 0 {
+		round, jobs = c.allowance.take(jobs)
+		if len(round) == 0 {
 			break
 		}
 		for _, group := range byTable(round) {
@@ -157,18 +168,23 @@ func (c *cycle) carryOut(ctx context.Context, jobs []job) (tried []*ward) {
 
 // rewrite runs jobs of one table.
 func (c *cycle) rewrite(ctx context.Context, jobs []job) {
-	w, p, started := jobs[0].ward, *jobs[0].plan, c.Now()
+	w := jobs[0].ward
+	p := *jobs[0].plan
+	started := c.Now()
 	if started.Before(w.duty(Compact).due) { // An earlier round failed.
 		w.leaveUndone(jobs)
 		return
 	}
 	d := estimate(jobs)
-	if d.Outcome, d.Notes = Done, p.Notes; c.DryRun {
+	d.Outcome = Done
+	d.Notes = p.Notes
+	if c.DryRun {
 		c.decide(ctx, w, d, nil)
 		return
 	}
 	for _, j := range jobs {
-		p.Tasks, c.allowance.effort = append(p.Tasks, j.Task), c.allowance.effort+j.effort()
+		c.allowance.effort += j.effort()
+		p.Tasks = append(p.Tasks, j.Task)
 	}
 	var r *compact.Result
 	err := failure.Catch(func() (err error) {
@@ -176,25 +192,34 @@ func (c *cycle) rewrite(ctx context.Context, jobs []job) {
 		return err
 	})
 	c.allowance.busy += c.Now().Sub(started)
-	if d.Work = (Work{}); r != nil {
+	d.Work = (Work{})
+	if r != nil {
 		d.Work = Work{FilesRemoved: r.FilesRemoved, FilesAdded: r.FilesAdded, BytesRemoved: r.BytesRemoved, BytesAdded: r.BytesAdded}
-		if d.Notes = slices.Concat(r.Warnings, r.Notes); r.Checkpointed {
+		d.Notes = slices.Concat(r.Warnings, r.Notes)
+		if r.Checkpointed {
 			d.Checkpoints = 1
 		}
 	}
 	if err != nil {
 		w.leaveUndone(jobs)
-	} else if w.duty(Compact).succeed(started); d.FilesRemoved == 0 {
-		d.Outcome, d.Reason = Needless, "the files cannot be merged with one another"
+	} else {
+		w.duty(Compact).succeed(started)
+		if d.FilesRemoved == 0 {
+			d.Outcome = Needless
+			d.Reason = "the files cannot be merged with one another"
+		}
 	}
 	c.decide(ctx, w, d, err)
 }
 
 func (c *cycle) putOff(ctx context.Context, jobs []job) {
-	w, d := jobs[0].ward, estimate(jobs)
+	w := jobs[0].ward
+	d := estimate(jobs)
 	w.leaveUndone(jobs)
 	w.deferredBytes = d.BytesRemoved
-	if d.Outcome, d.Reason = Deferred, "the budget of "+c.Budget.String()+" went to work that pays better"; c.Budget.Bytes > 0 &&
+	d.Outcome = Deferred
+	d.Reason = "the budget of " + c.Budget.String() + " went to work that pays better"
+	if c.Budget.Bytes > 0 &&
 		!slices.ContainsFunc(jobs, func(j job) bool { return j.Bytes <= c.Budget.Bytes }) {
 		d.Reason = "each task is larger than the whole budget of " + c.Budget.String() + "; raise it"
 	}

@@ -31,7 +31,8 @@ func newScope(s *Settings) (*scope, error) {
 	for i, rule := range s.Rules {
 		if _, err := base.with(&rule.Rule); err != nil {
 			return nil, fmt.Errorf("rule %d: %w", i+1, err)
-		} else if rule.Match == "" {
+		}
+		if rule.Match == "" {
 			return nil, fmt.Errorf("rule %d does not say which tables it is for; add match: PATTERN", i+1)
 		}
 		sc.matches = append(sc.matches, newPattern(rule.Match))
@@ -126,7 +127,8 @@ func (p *pattern) match(names []string) bool {
 	for _, name := range names {
 		separator, globs := "/", p.globs
 		if !strings.Contains(name, "/") {
-			separator, globs = ".", slices.Concat(globs, p.dotted)
+			separator = "."
+			globs = slices.Concat(globs, p.dotted)
 		}
 		if strings.HasPrefix(name+separator, p.place+separator) ||
 			slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) }) {

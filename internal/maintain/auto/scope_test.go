@@ -44,7 +44,8 @@ func TestPatterns(t *testing.T) {
 
 func TestATableIsExcludedUnderAnyOfItsNames(t *testing.T) {
 	dir := t.TempDir()
-	actual, link := filepath.Join(dir, "actual"), filepath.Join(dir, "link")
+	actual := filepath.Join(dir, "actual")
+	link := filepath.Join(dir, "link")
 	if err := errors.Join(os.Mkdir(actual, 0o700), os.Symlink(actual, link)); err != nil {
 		t.Fatal(err)
 	}

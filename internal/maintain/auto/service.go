@@ -65,7 +65,8 @@ func New(options Options) (*Service, error) {
 	sc, err := newScope(&options.Settings)
 	if err != nil {
 		return nil, failure.Usagef("%w", err)
-	} else if options.Every < 0 || options.Budget.Bytes < 0 || options.Budget.Time < 0 {
+	}
+	if options.Every < 0 || options.Budget.Bytes < 0 || options.Budget.Time < 0 {
 		return nil, failure.Usagef("the time between cycles and the budget must not be negative")
 	}
 	s := &Service{Options: options, scope: sc, every: cmp.Or(time.Duration(options.Every), DefaultEvery)}
@@ -122,7 +123,8 @@ func (s *Service) progress(_, _ int64) { s.beat() }
 func (s *Service) engine() compact.Options {
 	options := s.Engine
 	options.Progress = func(done, total int64) {
-		if s.beat(); s.Engine.Progress != nil {
+		s.beat()
+		if s.Engine.Progress != nil {
 			s.Engine.Progress(done, total)
 		}
 	}
@@ -147,14 +149,17 @@ func (s *Service) contain(ctx context.Context, w *ward, action Action, work func
 func (s *Service) decide(ctx context.Context, w *ward, d Decision, err error) {
 	s.beat()
 	duty := w.duty(d.Action)
-	d.Time, d.Table = s.Now().UTC(), w.name
+	d.Time = s.Now().UTC()
+	d.Table = w.name
 	switch {
 	case err != nil && ctx.Err() != nil && d.Work == Work{}:
 		return
 	case err != nil && ctx.Err() != nil:
 		d.Reason += "; interrupted"
 	case err != nil:
-		if d.Outcome, d.Reason = duty.fail(err, d.Time, s.every), err.Error(); d.Outcome != Lost {
+		d.Outcome = duty.fail(err, d.Time, s.every)
+		d.Reason = err.Error()
+		if d.Outcome != Lost {
 			d.Retry = duty.due
 		}
 	case d.Outcome == Done && s.DryRun:

@@ -90,9 +90,13 @@ func TestTheLimitHoldsAndTheTableIsTheOnlyState(t *testing.T) {
 		for range 6 {
 			w.cycle(10 * units.Day)
 		}
-		fresh, written := newWorld(t, settings), f.written
-		fresh.now, fresh.tables, f.world = w.now, w.tables, fresh
-		if fresh.cycle(0); f.written != written {
+		fresh := newWorld(t, settings)
+		written := f.written
+		f.world = fresh
+		fresh.now = w.now
+		fresh.tables = w.tables
+		fresh.cycle(0)
+		if f.written != written {
 			r.Fatalf("a new process did more: %+v", fresh.decisions)
 		}
 	})
@@ -133,7 +137,8 @@ func TestASmallBudgetWorksOffALargeBacklog(t *testing.T) {
 	f.write("", 4000, 100*units.KB)
 	for range 20 {
 		before := f.written
-		if w.cycle(time.Minute); f.written-before > budget {
+		w.cycle(time.Minute)
+		if f.written-before > budget {
 			t.Fatalf("a cycle wrote %d bytes", f.written-before)
 		}
 	}
@@ -149,7 +154,8 @@ func TestABudgetOfTimeEndsTheCycle(t *testing.T) {
 			w.newTable(strconv.Itoa(name)).write("", 10, units.MB)
 		}
 		w.rate = rate
-		if w.cycle(2 * time.Hour); w.Status().CycleSeconds < 60 || w.Status().CycleSeconds > 70 {
+		w.cycle(2 * time.Hour)
+		if w.Status().CycleSeconds < 60 || w.Status().CycleSeconds > 70 {
 			t.Errorf("at %d bytes a second the cycle took %.0f s", rate, w.Status().CycleSeconds)
 		}
 	}
@@ -157,14 +163,16 @@ func TestABudgetOfTimeEndsTheCycle(t *testing.T) {
 
 func TestAFailingTableBacksOffAndRecovers(t *testing.T) {
 	w := newWorld(t, Settings{})
-	bad, good := w.newTable("bad"), w.newTable("good")
+	bad := w.newTable("bad")
+	good := w.newTable("good")
 	bad.write("", 200, units.KB)
 	bad.broken = errors.New("disk on fire")
 	var tried []int
 	for minute := range 100 {
 		good.write("", 200, units.KB)
 		before := bad.attempts
-		if w.cycle(time.Minute); bad.attempts > before {
+		w.cycle(time.Minute)
+		if bad.attempts > before {
 			tried = append(tried, minute)
 		}
 	}
@@ -175,7 +183,8 @@ func TestAFailingTableBacksOffAndRecovers(t *testing.T) {
 		t.Error(err)
 	}
 	bad.broken = nil
-	if w.cycle(longestBackOff); w.Err() != nil || bad.small("") != 1 {
+	w.cycle(longestBackOff)
+	if w.Err() != nil || bad.small("") != 1 {
 		t.Errorf("%d files, %v", bad.small(""), w.Err())
 	}
 }
@@ -216,10 +225,12 @@ func TestAChangeOfPropertiesIsSeenWithoutACommit(t *testing.T) {
 
 func TestStalled(t *testing.T) {
 	w := newWorld(t, Settings{})
-	if w.cycle(time.Hour); w.Stalled() != nil {
+	w.cycle(time.Hour)
+	if w.Stalled() != nil {
 		t.Error(w.Stalled())
 	}
-	if w.now = w.now.Add(time.Hour); w.Stalled() == nil {
+	w.now = w.now.Add(time.Hour)
+	if w.Stalled() == nil {
 		t.Error("an hour without a cycle is healthy")
 	}
 }

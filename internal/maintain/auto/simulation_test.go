@@ -78,14 +78,17 @@ func (f *fakeTable) mergeAllSmall(partition string, least int) {
 
 // simulate returns the table, and the most small files that a partition had after a turn of upkeep.
 func (s stream) simulate(t *testing.T, maintain upkeep) (f *fakeTable, worst int) {
-	w, random := newWorld(t, Settings{}), rand.New(rand.NewPCG(7, 7))
+	w := newWorld(t, Settings{})
+	random := rand.New(rand.NewPCG(7, 7))
 	f = w.newTable("t")
 	touched := map[string]bool{}
 	for elapsed := trigger; elapsed <= simulatedTime; elapsed += trigger {
 		w.now = w.now.Add(trigger)
-		current, size := int((elapsed-1)/s.span), s.size/2+random.Int64N(s.size)
+		current := int((elapsed - 1) / s.span)
+		size := s.size/2 + random.Int64N(s.size)
 		written := []string{strconv.Itoa(current)}
-		if f.write(written[0], 1, size); random.Float64() < s.late && current > 0 {
+		f.write(written[0], 1, size)
+		if random.Float64() < s.late && current > 0 {
 			written = append(written, strconv.Itoa(max(0, current-1-random.IntN(3))))
 			f.write(written[1], 1, size/10)
 		}

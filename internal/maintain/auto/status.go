@@ -71,7 +71,8 @@ func (s *Service) publish(ended *cycle) {
 		}
 		for _, action := range scheduled {
 			d := w.duty(action)
-			if t.Failures[action] = d.failures; d.last.Outcome != "" {
+			t.Failures[action] = d.failures
+			if d.last.Outcome != "" {
 				t.Decisions = append(t.Decisions, d.last)
 			}
 		}
@@ -100,7 +101,8 @@ func (c *cycle) measure(ctx context.Context) {
 		if w.table == nil || w.duty(Watch).err != nil || !c.measureDue(w, options.Now) {
 			return
 		}
-		w.measure, w.scanned = measure{time: options.Now, removed: w.work.FilesRemoved}, true
+		w.measure = measure{time: options.Now, removed: w.work.FilesRemoved}
+		w.scanned = true
 		w.measure.err = failure.Catch(func() (err error) {
 			w.measure.findings, err = survey.Table(ctx, w.table, options)
 			return err

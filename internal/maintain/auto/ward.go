@@ -74,7 +74,8 @@ func (w *ward) duty(action Action) *duty {
 
 // fail backs off, except from a conflict: the other writer has moved on by then.
 func (d *duty) fail(err error, now time.Time, every time.Duration) Outcome {
-	if d.err = err; errors.Is(err, failure.ErrConflict) {
+	d.err = err
+	if errors.Is(err, failure.ErrConflict) {
 		return Lost
 	}
 	d.failures++
@@ -90,7 +91,11 @@ func (d *duty) fail(err error, now time.Time, every time.Duration) Outcome {
 	return Failed
 }
 
-func (d *duty) succeed(next time.Time) { d.due, d.failures, d.err = next, 0, nil }
+func (d *duty) succeed(next time.Time) {
+	d.due = next
+	d.failures = 0
+	d.err = nil
+}
 
 // isFolder reports whether the table has no log, so that only a listing shows what is new.
 func (w *ward) isFolder() bool {
@@ -100,7 +105,9 @@ func (w *ward) isFolder() bool {
 
 func (w *ward) catchUp(ctx context.Context, dryRun bool) (err error) {
 	if folder, ok := w.table.(table.Unlogged); ok {
-		if w.info, w.partitions = new(table.Info), nil; !dryRun {
+		w.info = new(table.Info)
+		w.partitions = nil
+		if !dryRun {
 			_, err = folder.Recover(ctx)
 		}
 		return err

@@ -46,7 +46,8 @@ func (c *cycle) follow(ctx context.Context, w *ward) {
 	}
 	c.beat()
 	w.duty(Watch).succeed(c.Now())
-	if w.active = w.property(switchProperty) != "false"; w.active {
+	w.active = w.property(switchProperty) != "false"
+	if w.active {
 		w.duty(Watch).last = Decision{}
 	} else {
 		c.decide(ctx, w, Decision{Action: Watch, Outcome: Skipped, Reason: "the table sets " + switchProperty + " to false"}, nil)
@@ -81,14 +82,17 @@ func (c *cycle) search(ctx context.Context) {
 		known[w.name] = w
 	}
 	names := slices.Sorted(maps.Keys(tables))
-	c.wards, c.searched, c.nextSearch = nil, true, c.Now().Add(searchPeriods*c.every)
+	c.nextSearch = c.Now().Add(searchPeriods * c.every)
+	c.wards = nil
+	c.searched = true
 	for _, name := range names {
 		w := known[name]
 		t, ruledOut := c.scope.admit(name)
 		if w == nil {
 			w = newWard(name, t)
 		}
-		w.ruledOut, c.wards = ruledOut, append(c.wards, w)
+		c.wards = append(c.wards, w)
+		w.ruledOut = ruledOut
 		c.contain(ctx, w, Watch, func() { c.adopt(ctx, w, tables[name], names) })
 	}
 	if c.cycles == 0 {
@@ -106,17 +110,20 @@ func (c *cycle) adopt(ctx context.Context, w *ward, f found, names []string) {
 		f.table, f.err = c.openInPlace(ctx, w.name, names)
 	} else if folder {
 		w.ruledOut = "it is a plain folder, whose files cannot be swapped atomically; name it under in-place if nothing reads it meanwhile"
-		if w.table = nil; c.Survey != nil {
+		w.table = nil
+		if c.Survey != nil {
 			w.table = f.table
 		}
 		return
 	}
 	if f.err != nil {
-		if w.table = nil; !c.Now().Before(w.duty(Watch).due) {
+		w.table = nil
+		if !c.Now().Before(w.duty(Watch).due) {
 			c.decide(ctx, w, Decision{Action: Watch}, f.err)
 		}
 	} else if w.table == nil || w.scanned || w.isFolder() {
-		w.table, w.scanned = f.table, false
+		w.table = f.table
+		w.scanned = false
 	}
 }
 

@@ -19,7 +19,8 @@ func Collect(ctx context.Context, t table.Table, f *PlanFile, reports []Report, 
 		return nil, err
 	}
 	s := newSession(t)
-	s.sharedOutput, s.unpublished = true, f.Out != ""
+	s.sharedOutput = true
+	s.unpublished = f.Out != ""
 	s.run.ID = f.ID
 	s.describe(&f.Plan)
 	if !dryRun {

@@ -67,7 +67,8 @@ func (s *session) accept(ctx context.Context, p *Plan, a attempt) {
 	if len(a.Removed) == 0 {
 		return
 	}
-	s.batch, s.batchFiles = append(s.batch, a), s.batchFiles+len(a.Removed)
+	s.batch = append(s.batch, a)
+	s.batchFiles += len(a.Removed)
 	if s.batchFiles >= maxBatchFiles {
 		s.commit(ctx, p)
 	}
@@ -81,7 +82,8 @@ func (s *session) commit(ctx context.Context, p *Plan) {
 	ctx, release := withGrace(ctx)
 	defer release()
 	batch := s.batch
-	s.batch, s.batchFiles = nil, 0
+	s.batch = nil
+	s.batchFiles = 0
 	if s.stopped != nil || len(batch) == 0 {
 		s.discard(ctx, batch...)
 		return
@@ -91,7 +93,8 @@ func (s *session) commit(ctx context.Context, p *Plan) {
 		replacement.Rewrites = append(replacement.Rewrites, table.Rewrite{Partition: a.task.Partition, Removed: a.Removed, Added: a.Added})
 	}
 	outcome, err := s.table.Replace(ctx, p.Base, replacement)
-	if s.stopped = err; err != nil {
+	s.stopped = err
+	if err != nil {
 		if !errors.Is(err, table.ErrOutcomeUnknown) {
 			s.discard(ctx, batch...)
 		}

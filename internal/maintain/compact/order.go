@@ -44,7 +44,8 @@ func resolveOrder(request Request, info *table.Info) (table.Order, error) {
 
 func canonicalPath(fields []schema.Field, names []string) (path []string, field *schema.Field) {
 	for i := range names {
-		if field = schema.Find(fields, names[:i+1]); field == nil {
+		field = schema.Find(fields, names[:i+1])
+		if field == nil {
 			return nil, nil
 		}
 		path = append(path, field.Name)

@@ -40,7 +40,8 @@ type taskLine struct {
 
 // Write stores the plan with all its tasks.
 func (f PlanFile) Write(w io.Writer) error {
-	f.Version, f.TaskCount = planVersion, len(f.Tasks)
+	f.Version = planVersion
+	f.TaskCount = len(f.Tasks)
 	buffered := bufio.NewWriter(w)
 	encoder := json.NewEncoder(buffered)
 	err := encoder.Encode(f)
@@ -99,7 +100,8 @@ func (f *PlanFile) readTask(line []byte, wanted []int) error {
 	if !ascending || task.Index < 0 || task.Index >= f.TaskCount || len(task.Inputs) == 0 {
 		return errors.New("a task is empty, repeated or out of order")
 	}
-	f.Tasks, f.indexes = append(f.Tasks, task.Task), append(f.indexes, task.Index)
+	f.Tasks = append(f.Tasks, task.Task)
+	f.indexes = append(f.indexes, task.Index)
 	return nil
 }
 

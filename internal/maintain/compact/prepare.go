@@ -62,7 +62,8 @@ func Prepare(ctx context.Context, t table.Table, request Request) (*Plan, error)
 	}
 	info := snapshot.Info()
 	p := &Plan{Table: t.Name(), TableID: info.ID, Format: info.Format, Base: info.Version, Where: request.Where}
-	if p.Order, err = resolveOrder(request, info); err != nil {
+	p.Order, err = resolveOrder(request, info)
+	if err != nil {
 		return nil, err
 	}
 	scan, err := request.scan(info, p.Order)
@@ -82,7 +83,8 @@ func Prepare(ctx context.Context, t table.Table, request Request) (*Plan, error)
 	if err != nil {
 		return nil, err
 	}
-	p.Target, p.size = plan.ChooseTarget(request.Policy.TargetSize, info, s.size.bytes, s.history), s.size
+	p.Target = plan.ChooseTarget(request.Policy.TargetSize, info, s.size.bytes, s.history)
+	p.size = s.size
 	p.addTasks(s, request)
 	if len(p.Layout.Fields) == 0 && scan.Keep == nil && len(p.Tasks) == 1 {
 		p.WholeTable = int64(len(p.Tasks[0].Inputs)) == s.size.files
@@ -103,8 +105,10 @@ func (r *Request) scan(info *table.Info, order table.Order) (table.Scan, error) 
 }
 
 func (p *Plan) addTasks(s *survey, request Request) {
-	policy, planner := request.Policy, request.Planner
-	policy.TargetSize, policy.Order = p.Target.Size, p.Order
+	policy := request.Policy
+	planner := request.Planner
+	policy.TargetSize = p.Target.Size
+	policy.Order = p.Order
 	if planner == nil {
 		planner = plan.Partition
 	}

@@ -88,7 +88,8 @@ func (r *TaskReport) attempt(task *plan.Task) (attempt, error) {
 		if !strings.HasPrefix(file.Path, strings.TrimSuffix(task.Dir, "/")+"/") || seen[file.Path] {
 			return a, fmt.Errorf("%s is listed twice, or is not in %s", file.Path, task.Dir)
 		}
-		seen[file.Path], a.Rows = true, a.Rows+file.Rows
+		seen[file.Path] = true
+		a.Rows += file.Rows
 	}
 	if want, known := exactRows(a.Removed); known && want != a.Rows {
 		return a, fmt.Errorf("it has %d rows instead of %d", a.Rows, want)

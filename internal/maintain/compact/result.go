@@ -57,7 +57,10 @@ func (r *Result) note(notes ...string) {
 }
 
 func (s *session) describe(p *Plan) {
-	s.result.Table, s.result.Target, s.result.Order, s.where = p.Table, p.Target, p.Order.String(), p.Where
+	s.result.Table = p.Table
+	s.result.Target = p.Target
+	s.result.Order = p.Order.String()
+	s.where = p.Where
 	s.size = p.size
 	s.result.note(p.Notes...)
 }
@@ -67,13 +70,18 @@ func (s *session) record(p *Plan, a attempt) {
 	r := &s.result
 	for i := range a.Removed {
 		if own, ok := s.ours[p.ownName(a.Removed[i].Path)]; ok {
-			r.FilesAdded, r.BytesAdded, r.Rows = r.FilesAdded-1, r.BytesAdded-own.Size, r.Rows-own.Rows
+			r.FilesAdded--
+			r.BytesAdded -= own.Size
+			r.Rows -= own.Rows
 		} else {
-			r.FilesRemoved, r.BytesRemoved = r.FilesRemoved+1, r.BytesRemoved+a.Removed[i].Size
+			r.FilesRemoved++
+			r.BytesRemoved += a.Removed[i].Size
 		}
 	}
 	for _, file := range a.Added {
-		r.FilesAdded, r.BytesAdded, r.Rows = r.FilesAdded+1, r.BytesAdded+file.Size, r.Rows+file.Rows
+		r.FilesAdded++
+		r.BytesAdded += file.Size
+		r.Rows += file.Rows
 		s.ours[p.ownName(file.Path)] = table.NewFile{Size: file.Size, Rows: file.Rows}
 		s.written[a.task.Partition] = append(s.written[a.task.Partition], table.File{Path: file.Path, Size: file.Size})
 	}
@@ -95,7 +103,8 @@ func (s *session) recover(ctx context.Context) error {
 
 func (s *session) finish(ctx context.Context) (*Result, error) {
 	r := &s.result
-	r.TasksLost, r.TasksFailed = len(s.lost), len(s.failed)
+	r.TasksLost = len(s.lost)
+	r.TasksFailed = len(s.failed)
 	if s.lostVOrder > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("%s had V-Order, and the new files do not. %s",
 			units.Plural(s.lostVOrder, "rewritten file"), vOrderAdvice))
@@ -125,7 +134,8 @@ func (s *session) checkpoint(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		if s.size, err = measure(ctx, snapshot); err != nil {
+		s.size, err = measure(ctx, snapshot)
+		if err != nil {
 			return err
 		}
 	}

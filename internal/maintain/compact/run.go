@@ -42,10 +42,12 @@ func Run(ctx context.Context, t table.Table, request Request, options Options) (
 		if options.Copy || pass == maxPasses || s.stopped != nil {
 			break
 		}
-		if request.Keep = s.followUp(ctx, p, &request.Policy); request.Keep == nil {
+		request.Keep = s.followUp(ctx, p, &request.Policy)
+		if request.Keep == nil {
 			break
 		}
-		if p, s.stopped = Prepare(ctx, t, request); s.stopped != nil {
+		p, s.stopped = Prepare(ctx, t, request)
+		if s.stopped != nil {
 			break
 		}
 		s.lost = nil
@@ -68,7 +70,8 @@ func Execute(ctx context.Context, t table.Table, p *Plan, options Options) (*Res
 func (s *session) execute(ctx context.Context, p *Plan, options Options) {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	attempts, ticker := runTasks(running, s.table.Store(), p, options), time.NewTicker(commitInterval)
+	attempts := runTasks(running, s.table.Store(), p, options)
+	ticker := time.NewTicker(commitInterval)
 	defer ticker.Stop()
 	for open := true; open; {
 		var a attempt
@@ -93,7 +96,8 @@ func (s *session) execute(ctx context.Context, p *Plan, options Options) {
 // followUp returns the partitions that need another pass, or nil, and adjusts the policy for it.
 func (s *session) followUp(ctx context.Context, p *Plan, policy *plan.Policy) func(*table.Partition) bool {
 	s.excuseVanished(ctx, p)
-	redo, again := map[string]bool{}, map[string]bool{}
+	redo := map[string]bool{}
+	again := map[string]bool{}
 	for _, a := range s.lost {
 		again[a.task.Partition] = true
 		for i := range a.task.Inputs {
@@ -102,10 +106,13 @@ func (s *session) followUp(ctx context.Context, p *Plan, policy *plan.Policy) fu
 			}
 		}
 	}
-	policy.Full, policy.Redo, policy.TargetSize = false, redo, p.Target.Size
+	policy.Full = false
+	policy.Redo = redo
+	policy.TargetSize = p.Target.Size
 	// A split is not checked again: one row may be larger than any limit.
 	settled := *policy
-	settled.Order, settled.SplitAbove = p.Order, 0
+	settled.Order = p.Order
+	settled.SplitAbove = 0
 	for key, written := range s.written {
 		if !s.apart[key] && len(plan.Partition(slices.Concat(p.untouched[key], written), settled)) > 0 {
 			again[key] = true
@@ -144,7 +151,8 @@ func (s *session) excuseVanished(ctx context.Context, p *Plan) {
 
 // liveNames returns the paths and the ownNames of the files now in the partitions that have tasks.
 func liveNames(ctx context.Context, snapshot table.Snapshot, p *Plan) (map[string]bool, error) {
-	planned, live := map[string]bool{}, map[string]bool{}
+	planned := map[string]bool{}
+	live := map[string]bool{}
 	for i := range p.Tasks {
 		planned[p.Tasks[i].Partition] = true
 	}

@@ -35,7 +35,8 @@ func race(t *testing.T, op string, times int, vacuums bool) (result *Result, sto
 		log, _ := filepath.Glob(dir + "/_delta_log/0*.json")
 		entry := fmt.Appendf(nil, `{"remove":{"path":%q,"deletionTimestamp":1,"dataChange":true}}`+"\n", victim)
 		err := os.WriteFile(fmt.Sprintf("%s/_delta_log/%020d.json", dir, len(log)), entry, 0o600)
-		if deleted++; vacuums && err == nil {
+		deleted++
+		if vacuums && err == nil {
 			err = os.Remove(dir + "/" + victim)
 		}
 		if err != nil {

@@ -30,7 +30,8 @@ func takeSurvey(ctx context.Context, snapshot table.Snapshot, scan table.Scan, c
 	group.Go(func() error {
 		err := snapshot.Files(ctx, scan, s.add)
 		if scan.Keep != nil {
-			if s.size = (tableSize{}); chooseTarget && err == nil {
+			s.size = (tableSize{})
+			if chooseTarget && err == nil {
 				s.size, err = measure(ctx, snapshot)
 			}
 		}
@@ -56,7 +57,8 @@ func (s *survey) add(f *table.File) error {
 type tableSize struct{ files, bytes int64 }
 
 func (s *tableSize) add(f *table.File) error {
-	s.files, s.bytes = s.files+1, s.bytes+f.Size
+	s.files++
+	s.bytes += f.Size
 	return nil
 }
 

@@ -52,9 +52,13 @@ func runTasks(ctx context.Context, s store.Store, p *Plan, options Options) <-ch
 	go func() {
 		defer close(attempts)
 		forEach(ctx, len(p.Tasks), engine.Parallelism(), func(i int) {
-			task, job, layout := &p.Tasks[i], shared, p.Layout
+			task := &p.Tasks[i]
+			job := shared
+			layout := p.Layout
 			layout.NamePrefix += plan.RunTag(p.Order, rand.Uint32())
-			job.Layout, job.Inputs, job.Dir = &layout, task.Inputs, task.Dir
+			job.Layout = &layout
+			job.Inputs = task.Inputs
+			job.Dir = task.Dir
 			if !task.Force {
 				job.Reconsider = plan.Policy{TargetSize: p.Target.Size, Order: p.Order}.Reconsider
 			}

@@ -101,10 +101,12 @@ func (d *deleter) delete(ctx context.Context, entries []store.Entry) {
 	remaining := d.store.Delete(ctx, paths)
 	for _, entry := range entries {
 		if remaining[entry.Path] == nil {
-			d.FilesDeleted, d.BytesDeleted = d.FilesDeleted+1, d.BytesDeleted+entry.Size
+			d.FilesDeleted++
+			d.BytesDeleted += entry.Size
 		}
 	}
-	if d.FilesFailed += int64(len(remaining)); len(remaining) > 0 && d.firstError == nil {
+	d.FilesFailed += int64(len(remaining))
+	if len(remaining) > 0 && d.firstError == nil {
 		path := slices.Min(slices.Collect(maps.Keys(remaining)))
 		d.firstError = fmt.Errorf("%s: %w", path, remaining[path])
 	}

@@ -35,7 +35,8 @@ func TestAFailedDeleteIsCountedAndSparesTheLog(t *testing.T) {
 		!errors.Is(err, failure.ErrPartial) || !strings.Contains(err.Error(), plan.Data[0].Path) {
 		t.Errorf("got %+v, %v", result, err)
 	}
-	if result, err = Execute(t.Context(), subject, plan, nil); result != Preview(plan) || err != nil {
+	result, err = Execute(t.Context(), subject, plan, nil)
+	if result != Preview(plan) || err != nil {
 		t.Errorf("a second run gives %+v, %v", result, err)
 	}
 }

@@ -106,7 +106,8 @@ const hadoopBlock = 128 << 10
 
 func compressHadoopLZ4(dst, src []byte) ([]byte, error) {
 	for more := true; more; more = len(src) > 0 {
-		block, header := src[:min(len(src), hadoopBlock)], len(dst)
+		block := src[:min(len(src), hadoopBlock)]
+		header := len(dst)
 		var err error
 		if dst, err = Compress(format.Lz4Raw, append(dst, make([]byte, 8)...), block); err != nil {
 			return nil, err

@@ -80,7 +80,8 @@ func decompressHadoopLZ4(dst, src []byte) (int, error) {
 	done, rest := 0, src
 	for len(rest) >= 4 {
 		end := done + int(binary.BigEndian.Uint32(rest))
-		if rest = rest[4:]; end > len(dst) {
+		rest = rest[4:]
+		if end > len(dst) {
 			break
 		}
 		for done < end && len(rest) >= 4 {

@@ -36,8 +36,10 @@ type Dictionary struct {
 // Reset empties the dictionary and keeps its memory.
 func (d *Dictionary) Reset(width int) {
 	d.Values.Reset(width)
-	d.count, d.remapStamp = 0, 0
-	if clear(d.slots); d.slots == nil {
+	d.count = 0
+	d.remapStamp = 0
+	clear(d.slots)
+	if d.slots == nil {
 		d.slots = newSlots(initialSlots)
 	}
 }
@@ -78,10 +80,13 @@ func (d *Dictionary) Encode(ids []int32, v *Vector) {
 func (d *Dictionary) adopt(ids []int32, v *Vector) {
 	fresh := pool.Slice[int32](len(v.Index))
 	defer pool.PutSlice(&fresh)
-	remap, first, n := d.remap, d.count, int32(0)
+	remap := d.remap
+	first := d.count
+	n := int32(0)
 	for i, at := range v.Index {
 		if remap[at] == unmapped {
-			remap[at], fresh[n] = first+n, at
+			remap[at] = first + n
+			fresh[n] = at
 			n++
 		}
 		ids[i] = remap[at]
@@ -122,7 +127,9 @@ func (d *Dictionary) encodeAll(ids []int32, values *Values) {
 }
 
 func encodeNumbers[T uint32 | uint64](d *Dictionary, ids []int32, numbers []T) {
-	slots, entries, seed := d.slots, unsafecast.Slice[T](d.Values.Data), numberSeed
+	slots := d.slots
+	entries := unsafecast.Slice[T](d.Values.Data)
+	seed := numberSeed
 	ids = ids[:len(numbers)]
 	for i, number := range numbers {
 		high, low := bits.Mul64(uint64(number)^seed, 0x9e3779b97f4a7c15)

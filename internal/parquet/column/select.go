@@ -43,7 +43,8 @@ func (s *Selector) Select(v *Vector, keep []uint8, maxDef uint8) *Vector {
 	index := v.Index
 	if index == nil {
 		s.view = v.Values.Slice(0, len(keep))
-		out.Values, index = &s.view, Positions(len(keep))
+		out.Values = &s.view
+		index = Positions(len(keep))
 	}
 	s.index = compress(s.index, index, keep)
 	out.Index = s.index

@@ -68,7 +68,8 @@ func Head(value []byte) uint64 {
 func (v *Values) Plain() []byte {
 	if v.Width > 0 {
 		return v.Data
-	} else if len(v.Offsets) == 0 {
+	}
+	if len(v.Offsets) == 0 {
 		return nil
 	}
 	return v.Data[v.Offsets[0]:v.Offsets[len(v.Offsets)-1]]
@@ -78,7 +79,8 @@ func (v *Values) Plain() []byte {
 func (v *Values) Slice(from, to int) Values {
 	if v.Width > 0 {
 		return Values{Width: v.Width, Data: v.Data[from*v.Width : to*v.Width]}
-	} else if from == to {
+	}
+	if from == to {
 		return Values{}
 	}
 	return Values{Data: v.Data, Offsets: v.Offsets[from : to+1]}
@@ -149,7 +151,9 @@ const shortValue = 48
 func (v *Values) gatherByteArrays(src *Values, index []int32) {
 	v.openOffsets()
 	start := uint32(len(v.Data))
-	ends, offsets, end := Extend(&v.Offsets, len(index)), src.Offsets, start
+	ends := Extend(&v.Offsets, len(index))
+	offsets := src.Offsets
+	end := start
 	// Sizing first lets the cache misses of a random order overlap.
 	for i, at := range index {
 		end += offsets[at+1] - offsets[at]
@@ -161,9 +165,11 @@ func (v *Values) gatherByteArrays(src *Values, index []int32) {
 	}
 	data, source := v.Data, src.Data
 	for i, at := range index {
-		to, from := data[start:], source[offsets[at]:]
+		to := data[start:]
+		from := source[offsets[at]:]
 		if size := ends[i] - start; size <= shortValue && len(from) >= shortValue {
-			to, from := (*[shortValue]byte)(to), (*[shortValue]byte)(from)
+			to := (*[shortValue]byte)(to)
+			from := (*[shortValue]byte)(from)
 			*(*[16]byte)(to[:]) = [16]byte(from[:])
 			*(*[16]byte)(to[16:]) = [16]byte(from[16:])
 			*(*[16]byte)(to[32:]) = [16]byte(from[32:])

@@ -48,7 +48,8 @@ func (v *Vector) Value(k int) []byte {
 func (v *Vector) PlainSize() int {
 	if v.Values.Width > 0 {
 		return v.Present() * v.Values.Width
-	} else if v.Index == nil {
+	}
+	if v.Index == nil {
 		return len(v.Values.Plain())
 	}
 	size, offsets := 0, v.Values.Offsets
@@ -90,7 +91,8 @@ func (v *Vector) EntriesOf(row int) int {
 		passed, row = passed+row, row-Count(v.Rep[passed:passed+row], 0)
 	}
 	for i, rep := range v.Rep[passed:] {
-		if row -= Is(rep == 0); row < 0 {
+		row -= Is(rep == 0)
+		if row < 0 {
 			return passed + i
 		}
 	}
@@ -139,7 +141,8 @@ type Buffer struct {
 // Reset empties the buffer for a column with the given width and levels.
 func (b *Buffer) Reset(width int, maxDef, maxRep uint8) {
 	b.values.Reset(width)
-	b.maxDef, b.maxRep = maxDef, maxRep
+	b.maxDef = maxDef
+	b.maxRep = maxRep
 	b.Vector = Vector{Rep: b.Rep[:0], Def: b.Def[:0], Values: &b.values}
 	if maxRep == 0 {
 		b.Rep = nil

@@ -79,12 +79,14 @@ func (f *Footer) arrowFields() ([]arrowField, error) {
 
 // mergeArrowStructs returns a field for each of the merged columns. Readers match them by position.
 func mergeArrowStructs(a, b []arrowField, columns []schema.Field) ([]arrowField, error) {
-	inA, inB := fieldsByName(a), fieldsByName(b)
+	inA := fieldsByName(a)
+	inB := fieldsByName(b)
 	fields := make([]arrowField, len(columns))
 	for i := range columns {
 		var err error
 		name := columns[i].Name
-		if fields[i], err = mergeArrowFields(name, inA[name], inB[name], &columns[i]); err != nil {
+		fields[i], err = mergeArrowFields(name, inA[name], inB[name], &columns[i])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -127,7 +129,8 @@ func mergeArrowFields(name string, a, b *arrowField, column *schema.Field) (fiel
 	}
 	parts := make([]arrowField, len(column.Fields))
 	for i := range parts {
-		if parts[i], err = mergeArrowFields(name, &a.parts()[i], &b.parts()[i], &column.Fields[i]); err != nil {
+		parts[i], err = mergeArrowFields(name, &a.parts()[i], &b.parts()[i], &column.Fields[i])
+		if err != nil {
 			return field, err
 		}
 	}
@@ -182,7 +185,8 @@ func partPath(path []string, parent *schema.Field, part int) []string {
 func withRoomFor(categories *Categories, fields []arrowField, column *schema.Field, path []string) []arrowField {
 	fields = slices.Clone(fields)
 	for i := range fields {
-		field, fieldPath := &fields[i], partPath(path, column, i)
+		field := &fields[i]
+		fieldPath := partPath(path, column, i)
 		if count, _ := categories.count(fieldPath); field.isDictionary() && count > capacity(field.codes) {
 			field.codes = integerType(codeBits(count, field.codes.signed()), field.codes.signed())
 		}

@@ -179,7 +179,8 @@ type arrowEncoder struct {
 
 func encodeArrow(fields []arrowField, keyValues map[string]string) string {
 	e := &arrowEncoder{Builder: flatbuffers.NewBuilder(1024)}
-	encodedFields, encodedPairs := e.fields(fields), e.pairs(keyValues)
+	encodedFields := e.fields(fields)
+	encodedPairs := e.pairs(keyValues)
 	e.StartObject(schemaMetadata + 1)
 	e.PrependUOffsetTSlot(schemaFields, encodedFields, 0)
 	e.PrependUOffsetTSlot(schemaMetadata, encodedPairs, 0)
@@ -203,7 +204,8 @@ func (e *arrowEncoder) pairs(pairs map[string]string) flatbuffers.UOffsetT {
 	}
 	var encoded []flatbuffers.UOffsetT
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
-		encodedKey, encodedValue := e.CreateString(key), e.CreateString(pairs[key])
+		encodedKey := e.CreateString(key)
+		encodedValue := e.CreateString(pairs[key])
 		e.StartObject(pairValue + 1)
 		e.PrependUOffsetTSlot(pairKey, encodedKey, 0)
 		e.PrependUOffsetTSlot(pairValue, encodedValue, 0)

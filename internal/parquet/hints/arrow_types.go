@@ -99,7 +99,8 @@ func impliedFields(fields []schema.Field) (implied []arrowField, err error) {
 		if field.id == 0 {
 			return nil, fmt.Errorf("only one has an Arrow schema, which column %s would need", stored.Name)
 		}
-		if field.children, err = impliedFields(stored.Fields); err != nil {
+		field.children, err = impliedFields(stored.Fields)
+		if err != nil {
 			return nil, err
 		}
 		if field.id == arrowMap {

@@ -153,7 +153,8 @@ func (l *CategoryList) count() int {
 
 // unionCount returns the count that the list would have after taking in the other.
 func (l *CategoryList) unionCount(other *CategoryList) int {
-	count, bytes := len(l.values), l.bytes
+	count := len(l.values)
+	bytes := l.bytes
 	for _, value := range other.values {
 		if _, found := l.places[value]; !found {
 			count++
@@ -203,7 +204,8 @@ func (c *Categories) Covers(other *Categories) bool {
 // Conflict says why the other's categories cannot be taken in, if they cannot.
 func (c *Categories) Conflict(other *Categories, mayWiden bool) error {
 	for _, theirs := range other.lists() {
-		ours, name := c.Of(theirs.Path), strings.Join(theirs.Path, ".")
+		ours := c.Of(theirs.Path)
+		name := strings.Join(theirs.Path, ".")
 		switch {
 		case ours == nil:
 		case ours.ordered && !ours.includesInOrder(theirs) && !theirs.includesInOrder(ours):

@@ -95,20 +95,24 @@ func (s *keySet) keepAsItIs(key, value string) {
 // fields is the schema that holds the columns of both.
 func Merge(a, b *Footer, fields []schema.Field) (_ *Footer, err error) {
 	f := &Footer{fields: fields}
-	if f.clock, err = mergeHiveClocks(a.clock, b.clock); err != nil {
+	f.clock, err = mergeHiveClocks(a.clock, b.clock)
+	if err != nil {
 		return nil, err
 	}
-	if f.outer, err = mergeKeys(a.outer, b.outer, a.fields, b.fields); err != nil {
+	f.outer, err = mergeKeys(a.outer, b.outer, a.fields, b.fields)
+	if err != nil {
 		return nil, err
 	}
 	f.inner = f.outer
 	if a.arrow == nil && b.arrow == nil {
 		return f, nil
 	}
-	if f.arrow, err = mergeArrow(a, b, fields); err != nil {
+	f.arrow, err = mergeArrow(a, b, fields)
+	if err != nil {
 		return nil, err
 	}
-	if f.inner, err = mergeKeys(a.inner, b.inner, a.fields, b.fields); err != nil {
+	f.inner, err = mergeKeys(a.inner, b.inner, a.fields, b.fields)
+	if err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -122,10 +126,12 @@ func mergeKeys(a, b keySet, aFields, bFields []schema.Field) (set keySet, err er
 		return set, errors.New("their columns differ, and their footers list them in a form that cannot be merged")
 	}
 	set = keySet{equal: a.equal, fixesSchema: a.fixesSchema}
-	if set.pandas, err = mergePandas(a.pandas, b.pandas, aFields, bFields); err != nil {
+	set.pandas, err = mergePandas(a.pandas, b.pandas, aFields, bFields)
+	if err != nil {
 		return set, err
 	}
-	if set.spark, err = mergeSpark(a.spark, b.spark); err != nil {
+	set.spark, err = mergeSpark(a.spark, b.spark)
+	if err != nil {
 		return set, err
 	}
 	set.geo, err = mergeGeo(a.geo, b.geo)

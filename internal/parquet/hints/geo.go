@@ -76,7 +76,8 @@ func unionOfTypes(a, b any) []any {
 
 // unionOfBoxes returns nil, for unknown, unless both boxes are plain and have the same dimensions.
 func unionOfBoxes(a, b any) []any {
-	first, second := corners(a), corners(b)
+	first := corners(a)
+	second := corners(b)
 	if len(first) == 0 || len(first) != len(second) {
 		return nil
 	}

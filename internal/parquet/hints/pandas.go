@@ -86,7 +86,8 @@ func mergePandas(a, b *pandasHint, aFields, bFields []schema.Field) (_ *pandasHi
 		return nil, nil
 	}
 	hint := &pandasHint{rest: a.rest}
-	if hint.index, err = joinRanges(a.index, b.index); err != nil {
+	hint.index, err = joinRanges(a.index, b.index)
+	if err != nil {
 		return nil, err
 	}
 	if !reflect.DeepEqual(a.frame(), b.frame()) {
@@ -165,7 +166,8 @@ func newPandasSide(columns []object, fields []schema.Field) pandasSide {
 }
 
 func mergePandasColumns(a, b []object, aFields, bFields []schema.Field) (columns []object, err error) {
-	first, second := newPandasSide(a, aFields), newPandasSide(b, bFields)
+	first := newPandasSide(a, aFields)
+	second := newPandasSide(b, bFields)
 	done := map[string]bool{}
 	for _, column := range slices.Concat(a, b) {
 		name := storedName(column)

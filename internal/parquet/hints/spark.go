@@ -93,7 +93,8 @@ func isPlainSparkType(sparkType any) bool {
 func mergeSparkStructs(a, b object) (object, error) {
 	aMembers, _ := objectsIn(a["fields"])
 	bMembers, _ := objectsIn(b["fields"])
-	inA, inB := byMember(aMembers, "name"), byMember(bMembers, "name")
+	inA := byMember(aMembers, "name")
+	inB := byMember(bMembers, "name")
 	var members []any
 	for i, member := range slices.Concat(aMembers, bMembers) {
 		name := textAt(member, "name")

@@ -89,7 +89,8 @@ func (h *hiddenColumn) floor(o operand) (schema.Value, bool, error) {
 	if err != nil || o.value(nil) == nil {
 		return nil, true, err
 	}
-	spelled, exact := fmt.Sprint(o.value(nil)), true
+	spelled := fmt.Sprint(o.value(nil))
+	exact := true
 	switch v := o.value(nil).(type) {
 	case *big.Rat:
 		digits, _ := v.FloatPrec()
@@ -97,7 +98,8 @@ func (h *hiddenColumn) floor(o operand) (schema.Value, bool, error) {
 	case time.Time:
 		spelled = v.Format(time.RFC3339Nano)
 		if h.Kind == schema.Date {
-			spelled, exact = v.Format(time.DateOnly), v.Equal(midnight(v))
+			spelled = v.Format(time.DateOnly)
+			exact = v.Equal(midnight(v))
 		}
 	}
 	bound, err := h.Parse(spelled)

@@ -23,7 +23,8 @@ func (c *compiler) sum(n *sum) (operand, error) {
 	total, err := c.term(n.First)
 	for i := 0; i < len(n.Rest) && err == nil; i++ {
 		var next operand
-		if next, err = c.term(n.Rest[i].Term); err == nil {
+		next, err = c.term(n.Rest[i].Term)
+		if err == nil {
 			total, err = add(total, next, n.Rest[i].Minus)
 		}
 	}

@@ -50,7 +50,8 @@ func (c *compiler) call(n *call) (operand, error) {
 	arguments := make([]operand, len(n.Arguments))
 	for i, node := range n.Arguments {
 		var err error
-		if arguments[i], err = c.sum(node); err != nil {
+		arguments[i], err = c.sum(node)
+		if err != nil {
 			return operand{}, err
 		}
 	}
@@ -68,7 +69,8 @@ func invoke(name string, arguments ...operand) (operand, error) {
 	}
 	for i := range arguments {
 		var err error
-		if arguments[i], err = arguments[i].as(f.parameters[i]); err != nil {
+		arguments[i], err = arguments[i].as(f.parameters[i])
+		if err != nil {
 			return operand{}, fmt.Errorf("%s: %w", name, err)
 		}
 	}

@@ -56,7 +56,8 @@ func derive(k kind, name string, apply func([]any) any, arguments ...operand) (o
 	value := func(p *table.Partition) any {
 		values := make([]any, len(arguments))
 		for i, argument := range arguments {
-			if values[i] = argument.value(p); values[i] == nil || values[i] == (absent{}) {
+			values[i] = argument.value(p)
+			if values[i] == nil || values[i] == (absent{}) {
 				return values[i]
 			}
 		}

@@ -60,7 +60,8 @@ func allOf[N any](nodes []N, compile func(N) (condition, error)) (condition, err
 	tests := make([]condition, len(nodes))
 	for i, node := range nodes {
 		var err error
-		if tests[i], err = compile(node); err != nil {
+		tests[i], err = compile(node)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -49,7 +49,8 @@ func newLake(columns []table.PartitionColumn, rows ...string) *lake {
 			if spelled != "-" {
 				value, _ = columns[i].Parse(spelled)
 			}
-			p.Columns, p.Values = columns, append(p.Values, value)
+			p.Columns = columns
+			p.Values = append(p.Values, value)
 		}
 		l.partitions = append(l.partitions, p)
 	}

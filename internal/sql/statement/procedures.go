@@ -78,7 +78,8 @@ func rewriteDataFiles(a *arguments) any {
 			return strconv.ParseFloat(s, 64)
 		}),
 	}}
-	strategy, order := strings.ToLower(a.text("strategy")), a.text("sort_order")
+	strategy := strings.ToLower(a.text("strategy"))
+	order := a.text("sort_order")
 	switch {
 	case strategy != "" && strategy != "binpack" && strategy != "sort":
 		a.fail("strategy must be binpack or sort, not %q", strategy)
@@ -86,7 +87,8 @@ func rewriteDataFiles(a *arguments) any {
 		a.fail("sort_order needs the strategy sort")
 	case order != "":
 		var err error
-		if action.Policy.Order, err = ParseOrder(order); err != nil {
+		action.Policy.Order, err = ParseOrder(order)
+		if err != nil {
 			a.fail("%w", err)
 		}
 	case strategy == "sort":

@@ -50,13 +50,15 @@ func checkLimits(text string) error {
 	tokens, err := words().Lex("", strings.NewReader(text))
 	for depth := 0; err == nil; {
 		var token lexer.Token
-		switch token, err = tokens.Next(); {
+		token, err = tokens.Next()
+		switch {
 		case token.EOF():
 			return nil
 		case token.Value == ")":
 			depth--
 		case token.Value == "(":
-			if depth++; depth > MaxDepth {
+			depth++
+			if depth > MaxDepth {
 				return fmt.Errorf("it nests deeper than the limit of %d parentheses", MaxDepth)
 			}
 		}

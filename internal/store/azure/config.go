@@ -37,7 +37,8 @@ func Open(_ context.Context, authority string, settings object.Settings) (object
 	a.container, a.host, _ = strings.Cut(authority, "@")
 	a.account, _, _ = strings.Cut(a.host, ".")
 	configured := settings.Get("AZURE_STORAGE_ACCOUNT_NAME", "AZURE_STORAGE_ACCOUNT", "account_name", "adls.account-name", "adls.auth.shared-key.account.name")
-	if a.account = cmp.Or(a.account, configured); !strings.Contains(a.host, ".") {
+	a.account = cmp.Or(a.account, configured)
+	if !strings.Contains(a.host, ".") {
 		a.host = a.account + ".dfs.core.windows.net"
 	}
 	client, err := a.connect(settings, configured == "" || configured == a.account)
@@ -113,11 +114,13 @@ type identity struct {
 }
 
 func newIdentity(settings object.Settings) (id identity) {
-	if id.token = settings.Get("AZURE_STORAGE_TOKEN", "bearer_token", "adls.token"); id.token != "" {
+	id.token = settings.Get("AZURE_STORAGE_TOKEN", "bearer_token", "adls.token")
+	if id.token != "" {
 		return id
 	}
 	if secret := settings.Given("azure_client_secret", "adls.client-secret"); secret != "" {
-		tenant, client := settings.Get("AZURE_TENANT_ID", "adls.tenant-id"), settings.Get("AZURE_CLIENT_ID", "adls.client-id")
+		tenant := settings.Get("AZURE_TENANT_ID", "adls.tenant-id")
+		client := settings.Get("AZURE_CLIENT_ID", "adls.client-id")
 		id.chain, id.err = azidentity.NewClientSecretCredential(tenant, client, secret, nil)
 	} else {
 		id.chain, id.err = azidentity.NewDefaultAzureCredential(nil)
@@ -129,7 +132,8 @@ func (id identity) GetToken(ctx context.Context, options policy.TokenRequestOpti
 	if id.token != "" {
 		return azcore.AccessToken{Token: id.token, ExpiresOn: time.Now().Add(time.Hour)}, nil
 	}
-	if err = id.err; err == nil {
+	err = id.err
+	if err == nil {
 		token, err = id.chain.GetToken(ctx, options)
 	}
 	if err != nil {

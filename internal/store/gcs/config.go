@@ -19,11 +19,15 @@ const (
 
 // Open sends no request.
 func Open(ctx context.Context, name string, settings object.Settings) (object.Bucket, error) {
-	endpoint, scheme, anonymous := "storage.googleapis.com", "https", settings.On("GOOGLE_SKIP_SIGNATURE", "gcs.no-auth")
+	endpoint := "storage.googleapis.com"
+	scheme := "https"
+	anonymous := settings.On("GOOGLE_SKIP_SIGNATURE", "gcs.no-auth")
 	if given := settings.Given("gcs.endpoint", "gcs.service.host"); given != "" {
 		endpoint = given
 	} else if emulator := settings.Get("STORAGE_EMULATOR_HOST"); emulator != "" {
-		endpoint, scheme, anonymous = emulator, "http", true
+		endpoint = emulator
+		scheme = "http"
+		anonymous = true
 	}
 	u, err := object.ParseEndpoint(endpoint, scheme)
 	if err != nil {
@@ -40,7 +44,8 @@ func Open(ctx context.Context, name string, settings object.Settings) (object.Bu
 	}
 	// Tokens are renewed long after the call that opened the bucket.
 	ctx = context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, b.client)
-	if b.tokens, err = tokens(ctx, settings); err != nil {
+	b.tokens, err = tokens(ctx, settings)
+	if err != nil {
 		b.tokens = noTokens{err}
 	}
 	return b, nil

@@ -55,7 +55,8 @@ func (b *bucket) send(ctx context.Context, method, target string, header http.He
 		request.Header = header
 	}
 	if body != nil && body.Size() > 0 {
-		request.Body, request.ContentLength = io.NopCloser(body), body.Size()
+		request.Body = io.NopCloser(body)
+		request.ContentLength = body.Size()
 	}
 	if b.tokens != nil {
 		token, err := b.tokens.Token()

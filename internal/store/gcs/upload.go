@@ -69,7 +69,8 @@ func (b *bucket) StartUpload(ctx context.Context, key string) (object.Upload, er
 
 func (u *upload) Part(ctx context.Context, index int, data []byte, last bool) error {
 	start := int64(index) * object.PartSize
-	end, total := start+int64(len(data)), "*"
+	end := start + int64(len(data))
+	total := "*"
 	crc := crc32.Update(u.crc, castagnoli, data)
 	header := http.Header{}
 	if last {

@@ -37,9 +37,12 @@ func (w *blockWriter) Write(p []byte) (int, error) {
 	}
 	for rest := p; len(rest) > 0 && w.err == nil; {
 		n := min(len(rest), blockSize-len(w.pending))
-		if w.pending, rest = append(w.pending, rest[:n]...), rest[n:]; len(w.pending) == blockSize {
+		w.pending = append(w.pending, rest[:n]...)
+		rest = rest[n:]
+		if len(w.pending) == blockSize {
 			w.writePending()
-			if w.blocks++; w.err == nil && w.blocks%blocksPerSync == 0 {
+			w.blocks++
+			if w.err == nil && w.blocks%blocksPerSync == 0 {
 				w.err = w.file.Sync()
 			}
 		}
@@ -53,11 +56,13 @@ func (w *blockWriter) Write(p []byte) (int, error) {
 func (w *blockWriter) writePending() {
 	n, err := w.file.Write(w.pending)
 	if w.direct && errors.Is(err, syscall.EINVAL) { // the device wants another alignment
-		if err = w.useCache(); err == nil {
+		err = w.useCache()
+		if err == nil {
 			_, err = w.file.Write(w.pending[n:])
 		}
 	}
-	w.pending, w.err = w.pending[:0], err
+	w.pending = w.pending[:0]
+	w.err = err
 }
 
 func (w *blockWriter) useCache() error {
@@ -77,6 +82,7 @@ func (w *blockWriter) flush() error {
 		w.writePending()
 	}
 	pool.Put(w.buffer)
-	w.pending, w.buffer = nil, nil
+	w.pending = nil
+	w.buffer = nil
 	return w.err
 }

@@ -46,10 +46,12 @@ func (d disk) Delete(ctx context.Context, paths []string) map[string]error {
 // checksumFinders covers the folders that lose many files, where reading the
 // names once is cheaper than trying to remove a checksum for each.
 func checksumFinders(paths []string) map[string]func() map[string]bool {
-	counts, finders := map[string]int{}, map[string]func() map[string]bool{}
+	counts := map[string]int{}
+	finders := map[string]func() map[string]bool{}
 	for _, file := range paths {
 		dir, _ := path.Split(store.LocalPath(file))
-		if counts[dir]++; counts[dir] == deleteBatch {
+		counts[dir]++
+		if counts[dir] == deleteBatch {
 			finders[dir] = sync.OnceValue(func() map[string]bool { return checksumsIn(dir) })
 		}
 	}
@@ -84,7 +86,8 @@ func (r *remover) remove(ctx context.Context, file string) (err error) {
 	dir, name := path.Split(file)
 	if r.folder == nil || dir != r.dir {
 		r.close()
-		if r.folder, err = open(dir); err != nil {
+		r.folder, err = open(dir)
+		if err != nil {
 			return err
 		}
 		r.dir = dir

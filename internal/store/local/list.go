@@ -55,7 +55,8 @@ func (l *listing) folder(dir string) error {
 		names, err := f.ReadDir(listBatch)
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return ignoreMissing(err)
 		}
 		if len(names) < listBatch {
@@ -99,9 +100,11 @@ func (l *listing) batch(f *os.File, dir string, names []fs.DirEntry) error {
 			continue
 		}
 		if !l.NamesOnly || name.Type()&fs.ModeSymlink != 0 {
-			if err := statIn(f, name.Name(), &entry); errors.Is(err, fs.ErrNotExist) {
+			err := statIn(f, name.Name(), &entry)
+			if errors.Is(err, fs.ErrNotExist) {
 				continue
-			} else if err != nil {
+			}
+			if err != nil {
 				return &fs.PathError{Op: "stat", Path: entry.Path, Err: err}
 			}
 		}

@@ -70,7 +70,8 @@ func (disk) Move(ctx context.Context, from, to string) error {
 	if err := check(ctx, to); err != nil {
 		return err
 	}
-	from, to = store.LocalPath(from), store.LocalPath(to)
+	from = store.LocalPath(from)
+	to = store.LocalPath(to)
 	if err := makeFolder(path.Dir(to)); err != nil {
 		return err
 	}

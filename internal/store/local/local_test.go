@@ -21,7 +21,9 @@ func TestFaultWrapperConformsUntilItFires(t *testing.T) {
 }
 
 func TestHadoopChecksumsGoWithTheirFiles(t *testing.T) {
-	ctx, disk, dir := t.Context(), local.New(), t.TempDir()
+	ctx := t.Context()
+	disk := local.New()
+	dir := t.TempDir()
 	for _, name := range []string{"replaced", "deleted", "moved", "target", "1.crc"} {
 		for _, file := range []string{name, "." + name + ".crc"} {
 			if err := os.WriteFile(filepath.Join(dir, file), []byte("old"), 0o666); err != nil {

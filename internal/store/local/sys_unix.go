@@ -27,7 +27,8 @@ func restart(call func() error) error {
 func openDescriptor(file string) (fd int, err error) {
 	err = restart(func() error {
 		// Only a file's owner may keep its access time.
-		if fd, err = unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC|keepAccessTime, 0); errors.Is(err, unix.EPERM) {
+		fd, err = unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC|keepAccessTime, 0)
+		if errors.Is(err, unix.EPERM) {
 			fd, err = unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 		}
 		return err
@@ -72,7 +73,8 @@ func statIn(folder *os.File, name string, entry *store.Entry) error {
 	if err := restart(func() error { return unix.Fstatat(int(folder.Fd()), name, &stat, 0) }); err != nil {
 		return err
 	}
-	entry.Size, entry.Modified = stat.Size, time.Unix(stat.Mtim.Unix())
+	entry.Size = stat.Size
+	entry.Modified = time.Unix(stat.Mtim.Unix())
 	entry.Dir = stat.Mode&unix.S_IFMT == unix.S_IFDIR
 	return nil
 }

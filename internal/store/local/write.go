@@ -118,8 +118,11 @@ func hiddenName(dir string) string { return path.Join(dir, ".desilt-"+rand.Text(
 func (d *draft) link(file string) (err error) {
 	if d.name == "" {
 		err = linkUnnamed(d.file, file)
-	} else if err = d.file.Close(); err == nil {
-		err = os.Link(d.name, file)
+	} else {
+		err = d.file.Close()
+		if err == nil {
+			err = os.Link(d.name, file)
+		}
 	}
 	if err != nil {
 		return err

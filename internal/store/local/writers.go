@@ -11,7 +11,8 @@ import (
 // OpenForWriting implements store.InPlace. It knows of the processes whose
 // descriptors Linux lets this user see, and elsewhere of none.
 func (disk) OpenForWriting(dir string) map[string]bool {
-	open, prefix := map[string]bool{}, store.Join(dir)
+	open := map[string]bool{}
+	prefix := store.Join(dir)
 	links, _ := filepath.Glob("/proc/[0-9]*/fd/*")
 	for _, link := range links {
 		file, err := os.Readlink(link)

@@ -81,12 +81,14 @@ type spool struct {
 }
 
 func (s *spool) Write(p []byte) (n int, err error) {
-	if s.size += len(p); s.size <= 2*PartSize {
+	s.size += len(p)
+	if s.size <= 2*PartSize {
 		s.memory = append(s.memory, p...)
 		return len(p), nil
 	}
 	if s.file == nil {
-		if s.file, err = scratch.Create("", "desilt-commit-"); err != nil {
+		s.file, err = scratch.Create("", "desilt-commit-")
+		if err != nil {
 			return 0, err
 		}
 		if _, err := s.file.Write(s.memory); err != nil {

@@ -57,7 +57,8 @@ func (s *Store) deleteBatch(ctx context.Context, paths []string) ([]string, erro
 	if len(paths) == 1 {
 		return paths, nil
 	}
-	keys, byKey := make([]string, len(paths)), map[string]string{}
+	keys := make([]string, len(paths))
+	byKey := map[string]string{}
 	for i, path := range paths {
 		keys[i] = keyOf(path)
 		byKey[keys[i]] = path
@@ -69,11 +70,13 @@ func (s *Store) deleteBatch(ctx context.Context, paths []string) ([]string, erro
 	})
 	if refusal, ok := errors.AsType[*Error](err); ok && !transient(refusal) && !refusal.badCredentials() {
 		return paths, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	for i, key := range left {
-		if left[i] = byKey[key]; left[i] == "" {
+		left[i] = byKey[key]
+		if left[i] == "" {
 			return paths, nil
 		}
 	}

@@ -45,7 +45,8 @@ func TestASplitListingGivesEveryKeyOnce(t *testing.T) {
 		for _, dir := range rapid.SliceOfNDistinct(rapid.StringMatching(`t/([ab]?/){0,3}`), 1, 8, rapid.ID).Draw(t, "folders") {
 			keys = append(keys, dir) // A folder marker.
 			for i := range rapid.IntRange(0, 90).Draw(t, "files") {
-				keys, want = append(keys, fmt.Sprint(dir, "f", i)), append(want, fmt.Sprint("s3://b/", dir, "f", i))
+				keys = append(keys, fmt.Sprint(dir, "f", i))
+				want = append(want, fmt.Sprint("s3://b/", dir, "f", i))
 			}
 		}
 		slices.Sort(keys)

@@ -41,7 +41,8 @@ func (s *Store) ReadAt(ctx context.Context, path string, p []byte, offset int64)
 		for n := 0; filled < len(p) && err == nil; filled += n {
 			n, err = body.Read(p[filled:])
 		}
-		if short = filled < len(p); short && !errors.Is(err, io.EOF) {
+		short = filled < len(p)
+		if short && !errors.Is(err, io.EOF) {
 			return err
 		}
 		return nil

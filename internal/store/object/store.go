@@ -72,7 +72,8 @@ func (s *Store) send(ctx context.Context, v verb, path string, request func() er
 		}
 		if err == nil {
 			return nil
-		} else if ctx.Err() != nil {
+		}
+		if ctx.Err() != nil {
 			break
 		}
 		again := transient(err)

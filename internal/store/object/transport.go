@@ -21,7 +21,9 @@ const (
 
 // Tune sets a transport up for many requests in flight.
 func Tune(t *http.Transport) {
-	t.MaxIdleConns, t.MaxIdleConnsPerHost, t.MaxConnsPerHost = 0, 2*Concurrency, 0
+	t.MaxIdleConns = 0
+	t.MaxIdleConnsPerHost = 2 * Concurrency
+	t.MaxConnsPerHost = 0
 	t.IdleConnTimeout = stallTimeout / 2
 	t.ReadBufferSize = 32 << 10
 	t.DisableCompression = true

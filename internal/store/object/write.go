@@ -70,7 +70,8 @@ func (w *writer) sendPart(last bool) {
 		return
 	}
 	data, index := w.buffer, w.parts
-	w.buffer, w.parts = nil, w.parts+1
+	w.buffer = nil
+	w.parts++
 	w.store.uploading <- struct{}{}
 	w.sending.Go(func() error {
 		defer func() { <-w.store.uploading }()
@@ -138,5 +139,6 @@ func (w *writer) Abort() {
 		defer cancel()
 		_ = w.store.send(ctx, remove, w.path, func() error { return w.upload.Abort(ctx) })
 	}
-	w.upload, w.buffer = nil, nil
+	w.upload = nil
+	w.buffer = nil
 }

@@ -46,10 +46,12 @@ func Open(ctx context.Context, name string, settings object.Settings) (object.Bu
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		o.ContinueHeaderThresholdBytes = -1
 		var endpoint *url.URL
-		if endpoint, err = customEndpoint(settings, o.BaseEndpoint); endpoint != nil {
+		endpoint, err = customEndpoint(settings, o.BaseEndpoint)
+		if endpoint != nil {
 			o.BaseEndpoint = new(endpoint.String())
 			o.UsePathStyle = !settings.On("AWS_VIRTUAL_HOSTED_STYLE_REQUEST", "s3.force-virtual-addressing")
-			b.traits.Endpoint, b.traits.MayIgnoreConditions = endpoint.Host, true
+			b.traits.Endpoint = endpoint.Host
+			b.traits.MayIgnoreConditions = true
 		}
 	}))
 	return b, err
@@ -79,7 +81,8 @@ func (b *bucket) translate(err error) error {
 	}
 	refusal := &object.Error{Status: reply.HTTPStatusCode()}
 	if refused {
-		refusal.Code, refusal.Message = api.ErrorCode(), api.ErrorMessage()
+		refusal.Code = api.ErrorCode()
+		refusal.Message = api.ErrorMessage()
 	}
 	misdirected := refusal.Status/100 == 3 || refusal.Status == 400
 	if region := reply.Response.Header.Get("X-Amz-Bucket-Region"); misdirected && region != "" &&
@@ -109,7 +112,8 @@ func (b *bucket) List(ctx context.Context, query object.Query) (page object.Page
 	for _, folder := range reply.CommonPrefixes {
 		page.Entries = append(page.Entries, store.Entry{Path: aws.ToString(folder.Prefix), Dir: true})
 	}
-	if page.Next = aws.ToString(reply.NextContinuationToken); reply.IsTruncated == nil || *reply.IsTruncated && page.Next == "" {
+	page.Next = aws.ToString(reply.NextContinuationToken)
+	if reply.IsTruncated == nil || *reply.IsTruncated && page.Next == "" {
 		return page, store.Mark(errors.New("the reply is no complete S3 listing; check the endpoint"), errors.ErrUnsupported)
 	}
 	return page, nil

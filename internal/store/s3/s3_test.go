@@ -32,7 +32,8 @@ func against(t *testing.T, handler http.HandlerFunc) (store.Store, *store.Meter)
 
 func TestTheBucketsRegionIsFollowed(t *testing.T) {
 	s, meter := against(t, func(w http.ResponseWriter, r *http.Request) {
-		if w.Header().Set("X-Amz-Bucket-Region", "eu-north-1"); !strings.Contains(r.Header.Get("Authorization"), "/eu-north-1/") {
+		w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
+		if !strings.Contains(r.Header.Get("Authorization"), "/eu-north-1/") {
 			w.WriteHeader(http.StatusMovedPermanently)
 		}
 	})

@@ -86,13 +86,15 @@ func (u *upload) Complete(ctx context.Context, parts int) error {
 	_, err := u.client.Load().CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
 		Bucket: u.name, Key: u.key, UploadId: u.id, MultipartUpload: &list,
 	})
-	if err = u.translate(err); !errors.Is(err, fs.ErrNotExist) {
+	err = u.translate(err)
+	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	found, headErr := u.client.Load().HeadObject(ctx, &s3.HeadObjectInput{Bucket: u.name, Key: u.key})
 	if headErr != nil {
 		return u.translate(headErr)
-	} else if found.Metadata[uploadMark] != u.mark {
+	}
+	if found.Metadata[uploadMark] != u.mark {
 		return err
 	}
 	return nil

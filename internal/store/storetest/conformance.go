@@ -78,7 +78,8 @@ func (s suite) lists(options store.ListOptions, want ...string) {
 		got = append(got, strings.TrimPrefix(entry.Path, s.dir+"/")+map[bool]string{true: "/"}[entry.Dir])
 	}
 	slices.Sort(got)
-	if slices.Sort(want); !slices.Equal(got, want) {
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
 		s.Fatalf("%+v lists %d entries, want %d:\n%.500s\n%.500s", options, len(got), len(want), fmt.Sprint(got), fmt.Sprint(want))
 	}
 }

@@ -73,7 +73,8 @@ func (f *Fault) judge(call Call) (happens, fails bool) {
 	if f.Match != nil && !f.Match(call) {
 		return true, false
 	}
-	if f.calls = append(f.calls, call); len(f.calls) != f.Nth {
+	f.calls = append(f.calls, call)
+	if len(f.calls) != f.Nth {
 		return true, false
 	}
 	f.failed = &call

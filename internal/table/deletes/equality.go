@@ -80,7 +80,8 @@ func (e *equalityFiles) include(ctx context.Context, index *keyIndex, deletes []
 	group.SetLimit(e.store.Concurrency())
 	taken := 0
 	for ; taken < len(deletes) && (taken == 0 || index.size() <= e.limit); taken++ {
-		d, number := deletes[taken], &numbers[taken]
+		d := deletes[taken]
+		number := &numbers[taken]
 		group.Go(func() (err error) {
 			*number, err = index.include(ctx, deleteFile{d.Path, columns}, func(add func(*keyBatch)) error {
 				return e.read(ctx, d, projection, add)
@@ -159,7 +160,8 @@ func (b *keyBatch) all(yield func(row int, key []byte) bool) {
 func scanKeys(ctx context.Context, projection *parquet.Projection, file *parquet.File, visit func(first int64, batch *keyBatch)) error {
 	var batch keyBatch
 	return scanRows(ctx, projection, file, func(first int64, columns [][][]byte) error {
-		batch.data, batch.ends = batch.data[:0], batch.ends[:0]
+		batch.data = batch.data[:0]
+		batch.ends = batch.ends[:0]
 		for row := range columns[0] {
 			for _, values := range columns {
 				if value := values[row]; value == nil {

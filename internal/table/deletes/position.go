@@ -87,7 +87,8 @@ func (p *PositionFiles) read(ctx context.Context, d *table.Delete) (map[string]*
 				return errors.New("a row lacks its file_path or pos")
 			}
 			if positions == nil || string(path) != target {
-				if target = string(path); byTarget[target] == nil {
+				target = string(path)
+				if byTarget[target] == nil {
 					byTarget[target] = roaring64.New()
 				}
 				positions = byTarget[target]

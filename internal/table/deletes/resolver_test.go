@@ -55,12 +55,14 @@ func TestEqualityDeletesMatchANestedLoopWhateverTheMemory(t *testing.T) {
 		contents := rapid.SliceOfN(rows, 1, 4).Draw(r, "deletes")
 		var deletes []table.Delete
 		for _, content := range contents {
-			data, keys := encode(t, content), keyFields[:rapid.IntRange(1, 2).Draw(r, "keys")]
+			data := encode(t, content)
+			keys := keyFields[:rapid.IntRange(1, 2).Draw(r, "keys")]
 			deletes = append(deletes, table.Delete{Kind: table.EqualityDeletes, Path: save(t, data), Size: int64(len(data)), Keys: keys})
 		}
 		// Later data files have fewer deletes, although the index still holds the others.
 		for first := range deletes {
-			data, want := rows.Draw(r, "data"), []uint64{}
+			data := rows.Draw(r, "data")
+			want := []uint64{}
 			for position, x := range data {
 				for i := first; i < len(deletes); i++ {
 					if slices.ContainsFunc(contents[i], func(y row) bool { return same(x.A, y.A) && (len(deletes[i].Keys) == 1 || same(x.B, y.B)) }) {
@@ -81,8 +83,10 @@ func TestASharedPositionFileIsReadOnce(t *testing.T) {
 		Path string `parquet:"file_path,id(2147483546)"`
 		Pos  int64  `parquet:"pos,id(2147483545)"`
 	}
-	data, counter := encode(t, []position{{"a", 0}, {"b", 1}, {"a", 2}, {"b", 99}}), &storetest.Fault{}
-	resolver, path := NewResolver(counter.Wrap(local.New()), &table.Layout{}), save(t, data)
+	data := encode(t, []position{{"a", 0}, {"b", 1}, {"a", 2}, {"b", 99}})
+	counter := &storetest.Fault{}
+	resolver := NewResolver(counter.Wrap(local.New()), &table.Layout{})
+	path := save(t, data)
 	for target, want := range map[string][]uint64{"a": {0, 2}, "b": {1}, "c": {}} {
 		got := resolve(t, resolver, make([]row, 3), table.Delete{Kind: table.PositionDeletes, Path: path, Size: int64(len(data)), Target: target})
 		if !slices.Equal(got, want) {

@@ -34,7 +34,8 @@ func unframe(frame []byte) ([]byte, error) {
 	if len(frame) < frameOverhead {
 		return nil, fmt.Errorf("%d bytes are too few for a vector", len(frame))
 	}
-	body, checksum := frame[4:len(frame)-4], frame[len(frame)-4:]
+	body := frame[4 : len(frame)-4]
+	checksum := frame[len(frame)-4:]
 	if length := binary.BigEndian.Uint32(frame); int64(length) != int64(len(body)) {
 		return nil, fmt.Errorf("it holds %d bytes where the table expects %d", length, len(body))
 	}
@@ -55,7 +56,8 @@ func decodeVector(data []byte, count, rows int64) (*roaring64.Bitmap, error) {
 	if buckets := binary.LittleEndian.Uint64(data); buckets > uint64(len(data)/smallestBucket) {
 		return nil, fmt.Errorf("it claims %d bitmaps in %d bytes", buckets, len(data))
 	}
-	positions, reader := roaring64.New(), bytes.NewReader(data)
+	positions := roaring64.New()
+	reader := bytes.NewReader(data)
 	if _, err := positions.ReadFrom(reader); err != nil {
 		return nil, err
 	}
@@ -70,17 +72,20 @@ func decodeVector(data []byte, count, rows int64) (*roaring64.Bitmap, error) {
 func checkedCopy(untrusted *roaring64.Bitmap, count, rows uint64) (positions *roaring64.Bitmap, err error) {
 	defer func() {
 		if recover() != nil {
-			positions, err = nil, errors.New("its bitmap is malformed")
+			positions = nil
+			err = errors.New("its bitmap is malformed")
 		}
 	}()
 	positions = roaring64.New()
 	var next uint64
-	batch, iterator := make([]uint64, min(count, 1024)+1), untrusted.ManyIterator()
+	batch := make([]uint64, min(count, 1024)+1)
+	iterator := untrusted.ManyIterator()
 	for n := iterator.NextMany(batch); n > 0; n = iterator.NextMany(batch) {
 		for _, position := range batch[:n] {
 			if position < next {
 				return nil, errors.New("its positions are out of order")
-			} else if position >= rows {
+			}
+			if position >= rows {
 				return nil, fmt.Errorf("it deletes row %d of a file with %d rows", position, rows)
 			}
 			next = position + 1

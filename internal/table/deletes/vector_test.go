@@ -46,7 +46,8 @@ func TestVectorsSharingAFileCostAFewReads(t *testing.T) {
 		vectors = append(vectors, table.Delete{Offset: int64(len(content)), Size: int64(len(framed)), Rows: 3})
 		content = append(content, framed...)
 	}
-	path, counter := save(t, content), &storetest.Fault{}
+	path := save(t, content)
+	counter := &storetest.Fault{}
 	files := newVectorFiles(counter.Wrap(local.New()))
 	for i, vector := range vectors {
 		vector.Path = path

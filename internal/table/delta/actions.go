@@ -104,7 +104,8 @@ func (a *fileAction) extras() rareFields {
 }
 
 func (a *fileAction) setExtras(rare rareFields) {
-	if a.rare = nil; rare != (rareFields{}) {
+	a.rare = nil
+	if rare != (rareFields{}) {
 		a.rare = new(rare)
 	}
 }

@@ -37,7 +37,8 @@ func (t *Table) MissingStats(ctx context.Context) (files []table.File, base stri
 // lacksStats asks for bounds only of exact numbers, since others may have been left out as unsafe.
 func lacksStats(a *fileAction, columns []statsColumn) bool {
 	stats := []byte(a.stats)
-	nullCounts, lows := lookup(stats, "nullCount"), lookup(stats, "minValues")
+	nullCounts := lookup(stats, "nullCount")
+	lows := lookup(stats, "minValues")
 	return a.rows < 0 || a.rows > 0 && slices.ContainsFunc(columns, func(c statsColumn) bool {
 		nulls := lookupCount(nullCounts, c.stored...)
 		exact := c.field.Kind == schema.Int || c.field.Kind == schema.Decimal
@@ -66,7 +67,8 @@ func (t *Table) SetStats(ctx context.Context, base string, files []table.File, s
 		writer := s.newStatsWriter(table.Order{})
 		err := t.eachInput(inputs, func(i int, a *fileAction) error {
 			if claims.open(i) {
-				a.rows, a.stats = stats[i].Rows, writer.spell(&stats[i], a.extras().vector != nil)
+				a.stats = writer.spell(&stats[i], a.extras().vector != nil)
+				a.rows = stats[i].Rows
 				d.adds = append(d.adds, *a)
 			}
 			return nil

@@ -23,7 +23,8 @@ func (t *Table) Progress(ctx context.Context, writer string) (table.Marker, erro
 	s, err := t.refresh(ctx)
 	if isMissingTable(err) {
 		return table.Marker{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return table.Marker{}, err
 	}
 	txn := s.transactions[writer]
@@ -67,7 +68,8 @@ func (p *pendingAppend) Rules() []table.ColumnRule { return p.target.rules() }
 func (p *pendingAppend) Partition(values []schema.Value) (*table.Partition, error) {
 	logged := map[string]*string{}
 	for i, column := range p.target.partitionColumns {
-		if logged[column.StoredName()] = nil; values[i] == nil {
+		logged[column.StoredName()] = nil
+		if values[i] == nil {
 			continue
 		}
 		text := spellPartitionValue(&column.Type, values[i])
@@ -159,7 +161,8 @@ func (d *definition) takesFilesOf(other *definition) bool {
 }
 
 func (p *pendingAppend) draftFiles(ctx context.Context, d *draft, files []table.PartitionFiles) error {
-	t, stats := p.base.table, p.target.newStatsWriter(table.Order{})
+	t := p.base.table
+	stats := p.target.newStatsWriter(table.Order{})
 	var all []table.NewFile
 	var rows, bytes int64
 	for _, group := range files {
@@ -169,7 +172,9 @@ func (p *pendingAppend) draftFiles(ctx context.Context, d *draft, files []table.
 		}
 		for i := range group.Files {
 			add := t.newAdd(&group.Files[i], values.(string), stats)
-			add.dataChange, rows, bytes = true, rows+add.rows, bytes+add.size
+			add.dataChange = true
+			rows += add.rows
+			bytes += add.size
 			d.adds = append(d.adds, add)
 		}
 		all = append(all, group.Files...)

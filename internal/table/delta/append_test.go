@@ -34,7 +34,8 @@ func TestFirstAppendCreatesTheTableOnce(t *testing.T) {
 	_, err := l.begin(nil)
 	wantClass(t, err, table.ErrSchemaNeeded)
 	fields := slices.Concat(typed("timestamp_ntz", "local"), textMapOf("m"), typed("timestamp", "at"))
-	first, second := must(l.begin(fields, "AT")), must(l.begin(fields, "at"))
+	first := must(l.begin(fields, "AT"))
+	second := must(l.begin(fields, "at"))
 	wantClass(t, l.append(first, "a", 0, int64(1)), nil)
 	wantClass(t, l.append(second, "b", 2, int64(1)), failure.ErrConflict)
 	l.expect("a")
@@ -47,7 +48,8 @@ func TestFirstAppendCreatesTheTableOnce(t *testing.T) {
 
 func TestMarkerIsComparedAndOutlivesCheckpoints(t *testing.T) {
 	l := newLab(t, oldProtocol, plainMeta("delta.checkpointInterval=2"))
-	first, second := must(l.begin(nil)), must(l.begin(nil))
+	first := must(l.begin(nil))
+	second := must(l.begin(nil))
 	wantClass(t, l.append(first, "a", 0), nil)
 	wantClass(t, l.append(second, "b", 0), failure.ErrConflict)
 	wantClass(t, l.append(second, "b", 2), nil)
@@ -64,7 +66,8 @@ func TestC22NewColumnsGetIDsAndPhysicalNames(t *testing.T) {
 	}
 	l := newLab(t, featureProtocol("columnMapping"), mapped())
 	own := must(l.begin(nil)).Info().Schema
-	p, stale := must(l.begin(slices.Concat(own, structOf("s", typed("date", "d"))))), must(l.begin(slices.Concat(own, typed("long", "x"))))
+	p := must(l.begin(slices.Concat(own, structOf("s", typed("date", "d")))))
+	stale := must(l.begin(slices.Concat(own, typed("long", "x"))))
 	l.commit(mapped("set=meanwhile"))
 	wantClass(t, l.append(p, "a", 0), nil)
 	wantClass(t, l.append(stale, "b", 2), failure.ErrConflict)
@@ -113,7 +116,8 @@ func TestRules(t *testing.T) {
 func TestPropertiesAreSpelledForOtherEngines(t *testing.T) {
 	tbl := newLab(t, oldProtocol, plainMeta("kept=1")).open()
 	asked := map[string]string{"delta.TARGETFILESIZE": "1 GiB", fileRetentionProperty: "36h", logRetentionProperty: "2 WEEKS", "delta.autoOptimize.autoCompact": "TRUE"}
-	first, second := must(tbl.SetProperties(t.Context(), asked)), must(tbl.SetProperties(t.Context(), asked))
+	first := must(tbl.SetProperties(t.Context(), asked))
+	second := must(tbl.SetProperties(t.Context(), asked))
 	want := map[string]string{
 		"kept": "1", targetSizeProperty: "1073741824", fileRetentionProperty: "interval 36 hours",
 		logRetentionProperty: "interval 2 weeks", "delta.autoOptimize.autoCompact": "true",

@@ -16,7 +16,8 @@ const batchRows = 2048
 // readRows loads a row group's columns of one top-level field, and visits each batch in which it is ever present.
 func readRows(ctx context.Context, file *parquet.File, group int, field schema.Field, visit func(n *node, rows int) error) error {
 	fields := []schema.Field{field}
-	n, projection := newTree(fields).children[0], parquet.NewProjection(fields, false)
+	n := newTree(fields).children[0]
+	projection := parquet.NewProjection(fields, false)
 	cursors := make([]*parquet.Cursor, len(n.leaves))
 	for i := range cursors {
 		cursor, err := projection.Cursor(file, group, i)
@@ -73,7 +74,8 @@ func (l *leaf) level() uint8 {
 // next consumes an entry, and returns its value if it has one.
 func (l *leaf) next() (value []byte, present bool) {
 	present = l.level() == l.MaxDef
-	if l.entry++; present {
+	l.entry++
+	if present {
 		value = l.Values.At(l.value)
 		l.value++
 	}
@@ -163,7 +165,8 @@ func (n *node) appendStruct(dst []byte) []byte {
 		if before > start {
 			dst = append(dst, ',')
 		}
-		if dst = child.appendJSON(append(appendQuoted(dst, child.Name), ':')); string(dst[len(dst)-len("null"):]) == "null" {
+		dst = child.appendJSON(append(appendQuoted(dst, child.Name), ':'))
+		if string(dst[len(dst)-len("null"):]) == "null" {
 			dst = dst[:before]
 		}
 	}
@@ -177,7 +180,8 @@ func (n *node) appendItems(dst []byte) []byte {
 		return dst
 	}
 	for {
-		if dst = n.children[0].appendJSON(dst); n.Kind == schema.Map {
+		dst = n.children[0].appendJSON(dst)
+		if n.Kind == schema.Map {
 			dst = n.children[1].appendJSON(append(dst, ':'))
 		}
 		if !first.repeats(n.rep) {
@@ -195,7 +199,8 @@ func within(wanted, stored []schema.Field) (kept []schema.Field) {
 			continue
 		}
 		if field.Kind == schema.Struct {
-			if field.Fields = within(field.Fields, stored[i].Fields); field.Fields == nil {
+			field.Fields = within(field.Fields, stored[i].Fields)
+			if field.Fields == nil {
 				continue
 			}
 		}

@@ -40,7 +40,8 @@ func safeBounds(column *table.ColumnStats, prefixLength int) (low, high schema.V
 
 func stringPrefix(text string, length int) string {
 	for i := range text {
-		if length--; length < 0 {
+		length--
+		if length < 0 {
 			return text[:i]
 		}
 	}
@@ -99,7 +100,8 @@ func spellMoment(typ *schema.Type, ticks int64) []byte {
 	}
 	layout := "2006-01-02"
 	if typ.Kind == schema.Timestamp {
-		if layout += "T15:04:05.000"; moment.Nanosecond()%1e6 != 0 {
+		layout += "T15:04:05.000"
+		if moment.Nanosecond()%1e6 != 0 {
 			layout += "000"
 		}
 		if typ.UTC {
@@ -115,7 +117,8 @@ func parseBound(typ *schema.Type, written []byte) schema.Value {
 		return nil
 	}
 	if s := (scanner{data: written}); written[0] == '"' {
-		if written = s.text(); s.err != nil {
+		written = s.text()
+		if s.err != nil {
 			return nil
 		}
 	}

@@ -175,7 +175,8 @@ func (g rowGroup) readFiles(ctx context.Context, action schema.Field, need needs
 	var batch []fileAction
 	return readRows(ctx, g.file, g.index, field, func(n *node, rows int) error {
 		if decoder == nil {
-			decoder, batch = newFileDecoder(n, need), make([]fileAction, rows)
+			decoder = newFileDecoder(n, need)
+			batch = make([]fileAction, rows)
 		}
 		count := 0
 		for range rows {

@@ -91,12 +91,14 @@ func newNode(field *schema.Field, def, rep uint8, leaves []*leaf) *node {
 	}
 	n := &node{Field: field, def: def, rep: rep}
 	if field.Kind == schema.List || field.Kind == schema.Map {
-		def, n.rep = def+1, rep+1
+		def++
+		n.rep = rep + 1
 	}
 	count := 0
 	for i := range field.Fields {
 		child := newNode(&field.Fields[i], def, n.rep, leaves[count:])
-		n.children, count = append(n.children, child), count+len(child.leaves)
+		n.children = append(n.children, child)
+		count += len(child.leaves)
 	}
 	if !field.Nested() {
 		count = 1
@@ -118,6 +120,7 @@ func (n *node) child(name string) *node {
 func (n *node) reset() {
 	for _, l := range n.leaves {
 		l.Reset(l.Field.Width(), l.MaxDef, l.MaxRep)
-		l.entry, l.value = 0, 0
+		l.entry = 0
+		l.value = 0
 	}
 }

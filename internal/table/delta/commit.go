@@ -36,9 +36,11 @@ func (t *Table) commit(ctx context.Context, latest func(context.Context) (*snaps
 		if err := s.stamp(ctx, d); err != nil {
 			return -1, err
 		}
-		if won, err := t.publish(ctx, s, d); err != nil {
+		won, err := t.publish(ctx, s, d)
+		if err != nil {
 			return -1, err
-		} else if won {
+		}
+		if won {
 			return s.version + 1, nil
 		}
 		// Jitter keeps two writers from losing in step.

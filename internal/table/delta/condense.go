@@ -44,7 +44,8 @@ func (t *Table) Checkpoint(ctx context.Context) (bool, error) {
 	})
 	if errors.Is(err, fs.ErrExist) {
 		return false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, fmt.Errorf("writing the checkpoint %s: %w", path, err)
 	}
 	if known, err := t.checkpointHint(ctx); err != nil || known > s.version {
@@ -101,7 +102,9 @@ func (s *snapshot) writeCheckpoint(ctx context.Context, w io.Writer) (hint check
 	}
 	files, err := out.Close()
 	if err == nil {
-		hint.Version, hint.Size, hint.SizeInBytes = s.version, files[0].Rows, files[0].Size
+		hint.Version = s.version
+		hint.Size = files[0].Rows
+		hint.SizeInBytes = files[0].Size
 	}
 	return hint, err
 }

@@ -63,7 +63,8 @@ func (m metadata) with(properties map[string]string) *metadata {
 	merged := map[string]string{}
 	maps.Copy(merged, m.Configuration)
 	maps.Copy(merged, properties)
-	m.Configuration, m.PartitionColumns = merged, append([]string{}, m.PartitionColumns...)
+	m.Configuration = merged
+	m.PartitionColumns = append([]string{}, m.PartitionColumns...)
 	if m.Format.Options == nil {
 		m.Format.Options = map[string]string{}
 	}

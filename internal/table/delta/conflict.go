@@ -55,12 +55,14 @@ func (t *Table) newClaims(ctx context.Context, base string, units []table.Rewrit
 		if _, taken := c.inputs[key.path]; taken {
 			return fmt.Errorf("the plan for %s names %s twice; plan again", t.location, a.path)
 		}
-		if c.inputs[key.path] = int32(unit); !trusted {
+		c.inputs[key.path] = int32(unit)
+		if !trusted {
 			unseen[key] = unit
 		}
 		return nil
 	})
-	if c.unsure = !trusted; err == nil && !trusted {
+	c.unsure = !trusted
+	if err == nil && !trusted {
 		err = c.loadBase(ctx, unseen)
 	}
 	return c, c.explain(err)
@@ -68,7 +70,8 @@ func (t *Table) newClaims(ctx context.Context, base string, units []table.Rewrit
 
 // loadBase is for plans from another process, which may be for a table that has since been replaced.
 func (c *claims) loadBase(ctx context.Context, unseen map[fileKey]int) (err error) {
-	if c.base, err = c.table.load(ctx, c.checked, nil); err != nil {
+	c.base, err = c.table.load(ctx, c.checked, nil)
+	if err != nil {
 		return err
 	}
 	err = c.base.replay(ctx, needs{paths: true}, func(a *fileAction) error {
@@ -110,7 +113,8 @@ func (c *claims) advance(ctx context.Context, s *snapshot) error {
 	for _, won := range commits {
 		c.check(won)
 	}
-	c.checked, c.unsure = s.version, false
+	c.checked = s.version
+	c.unsure = false
 	for unit := range c.landed {
 		delete(c.lost, unit)
 		delete(c.failed, unit)

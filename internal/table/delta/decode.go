@@ -99,7 +99,8 @@ func (d *fileDecoder) partitionValues() string {
 		d.partition.skip()
 		return "{}"
 	}
-	if d.scratch = d.partition.appendJSON(d.scratch[:0]); string(d.scratch) != d.lastPartition {
+	d.scratch = d.partition.appendJSON(d.scratch[:0])
+	if string(d.scratch) != d.lastPartition {
 		d.lastPartition = d.intern(d.scratch)
 	}
 	return d.lastPartition
@@ -123,7 +124,8 @@ func (d *fileDecoder) decodeStats(a *fileAction) {
 
 func (d *fileDecoder) decodeRare(a *fileAction) {
 	rare := rareFields{provider: string(d.provider.text()), baseRowID: d.baseRowID.optionalLong(), rowCommit: d.rowVersion.optionalLong()}
-	if d.scratch = d.tags.appendJSON(d.scratch[:0]); len(d.scratch) > len("null") {
+	d.scratch = d.tags.appendJSON(d.scratch[:0])
+	if len(d.scratch) > len("null") {
 		rare.tags = string(d.scratch)
 	}
 	if d.vector.present() {

@@ -41,7 +41,8 @@ func define(p *protocol, m *metadata) (*definition, error) {
 		d.mapping = mode
 	}
 	var err error
-	if d.fields, d.columns, err = parseSchema(m.SchemaString, d.mapping != ""); err != nil {
+	d.fields, d.columns, err = parseSchema(m.SchemaString, d.mapping != "")
+	if err != nil {
 		return nil, fmt.Errorf("bad schema: %w", err)
 	}
 	for _, name := range m.PartitionColumns {
@@ -118,7 +119,8 @@ func (d *definition) preservesRowIDs() bool {
 // storedPath follows user-facing names through structs. The field is nil if there is none.
 func storedPath(fields []schema.Field, path []string) (stored []string, field *schema.Field) {
 	for i := range path {
-		if field = schema.Find(fields, path[:i+1]); field == nil {
+		field = schema.Find(fields, path[:i+1])
+		if field == nil {
 			return nil, nil
 		}
 		stored = append(stored, field.StoredName())
@@ -134,14 +136,17 @@ func splitColumnList(list string) (paths [][]string) {
 	for i := 0; i <= len(list); i++ {
 		switch {
 		case i == len(list) || !quoted && list[i] == ',':
-			paths, path, name = append(paths, append(path, string(name))), nil, nil
+			paths = append(paths, append(path, string(name)))
+			path = nil
+			name = nil
 		case quoted && strings.HasPrefix(list[i:], "``"):
 			name = append(name, '`')
 			i++
 		case list[i] == '`':
 			quoted = !quoted
 		case !quoted && list[i] == '.':
-			path, name = append(path, string(name)), nil
+			path = append(path, string(name))
+			name = nil
 		case quoted || list[i] > ' ':
 			name = append(name, list[i])
 		}

@@ -41,7 +41,8 @@ type draft struct {
 // stamp fills in all that depends on the version that a draft follows.
 func (s *snapshot) stamp(ctx context.Context, d *draft) error {
 	d.info.Timestamp = s.table.options.Now().UnixMilli()
-	d.info.EngineInfo, d.info.TxnID = engineName, uuid.NewString()
+	d.info.EngineInfo = engineName
+	d.info.TxnID = uuid.NewString()
 	if s.version >= 0 {
 		d.info.ReadVersion = &s.version
 	}
@@ -90,7 +91,8 @@ func (s *snapshot) assignRowIDs(d *draft) error {
 	highest := before
 	for i := range d.adds {
 		if rare := d.adds[i].extras(); rare.baseRowID == nil {
-			rare.baseRowID, rare.rowCommit = new(highest+1), new(s.version+1)
+			rare.baseRowID = new(highest + 1)
+			rare.rowCommit = new(s.version + 1)
 			d.adds[i].setExtras(rare)
 			highest += d.adds[i].rows
 		}
@@ -108,7 +110,8 @@ func (d *draft) write(w io.Writer) error {
 		buffer = append(append(buffer, marshal(jsonObject{name: action})...), '\n')
 	}
 	emit := func(a *fileAction) (err error) {
-		if buffer = a.appendLine(buffer); len(buffer) >= blockSize/4 {
+		buffer = a.appendLine(buffer)
+		if len(buffer) >= blockSize/4 {
 			_, err = w.Write(buffer)
 			buffer = buffer[:0]
 		}
@@ -121,7 +124,8 @@ func (d *draft) write(w io.Writer) error {
 	}
 	if d.removes != nil {
 		err := d.removes(func(a *fileAction) error {
-			a.remove, a.time = true, d.info.Timestamp
+			a.remove = true
+			a.time = d.info.Timestamp
 			return emit(a)
 		})
 		if err != nil {

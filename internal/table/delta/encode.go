@@ -58,7 +58,8 @@ func (s *snapshot) parsedPartitionField() []schema.Field {
 func (s *snapshot) parsedStatsField() []schema.Field {
 	var bounds, counts []schema.Field
 	for _, c := range s.statsColumns(table.Order{}) {
-		if counts = withColumn(counts, c.stored, primitiveTypes["long"]); bounded(&c.field.Type) {
+		counts = withColumn(counts, c.stored, primitiveTypes["long"])
+		if bounded(&c.field.Type) {
 			bounds = withColumn(bounds, c.stored, c.field.Type)
 		}
 	}
@@ -98,7 +99,8 @@ func (s *snapshot) newEncoder(fields []schema.Field, out *rewrite.Writer) *encod
 func (e *encoder) startRow(name string) *node {
 	i := slices.IndexFunc(e.root.children, func(n *node) bool { return n.Name == name })
 	e.root.children[i].padTo(e.rows, &e.filled[i])
-	e.rows, e.filled[i] = e.rows+1, e.rows+1
+	e.filled[i] = e.rows + 1
+	e.rows++
 	return e.root.children[i]
 }
 
@@ -130,7 +132,8 @@ func (e *encoder) putAction(name string, action any) error {
 }
 
 func (e *encoder) putFile(a *fileAction) error {
-	name, rare := addField.Name, a.extras()
+	name := addField.Name
+	rare := a.extras()
 	if a.remove {
 		name = removeField.Name
 	}
@@ -185,7 +188,8 @@ func (r *rareFields) put(n *node) {
 }
 
 func (e *encoder) putPartition(n *node, a *fileAction) error {
-	if e.builder.locate(a); e.builder.last.problem != "" {
+	e.builder.locate(a)
+	if e.builder.last.problem != "" {
 		return fmt.Errorf("the file %s cannot be recorded, because %s", a.path, e.builder.last.problem)
 	}
 	for i, child := range n.children {

@@ -47,12 +47,14 @@ func (t *Table) newTable(request table.AppendRequest) (*snapshot, error) {
 // redefined returns a snapshot that describes a write, and has no files of its own.
 func (s *snapshot) redefined(p *protocol, m *metadata) (_ *snapshot, err error) {
 	changed := *s
-	if changed.definition, err = define(p, m); err != nil {
+	changed.definition, err = define(p, m)
+	if err != nil {
 		return nil, failure.Refusef("cannot write to %s: %w", s.table.location, err)
 	}
 	changed.partitions = newPartitions(s.table, changed.definition)
 	changed.info = changed.describe(s.table.location)
-	changed.info.Version, changed.info.Order = s.info.Version, s.info.Order
+	changed.info.Version = s.info.Version
+	changed.info.Order = s.info.Order
 	return &changed, nil
 }
 
@@ -84,7 +86,8 @@ func (s *snapshot) withSchema(wanted []schema.Field) (*snapshot, error) {
 		return s, nil
 	}
 	m := s.metadata.with(nil)
-	if m.SchemaString = string(marshal(root)); w.mapped {
+	m.SchemaString = string(marshal(root))
+	if w.mapped {
 		m.Configuration[maxColumnIDProperty] = strconv.FormatInt(w.lastID, 10)
 	}
 	return s.redefined(s.protocol, m)
@@ -141,11 +144,13 @@ func (w *schemaWriter) extend(written any, old, wanted *schema.Type) bool {
 // appendFields spells the fields that the list does not have yet.
 func (w *schemaWriter) appendFields(list []any, fields []schema.Field) []any {
 	for i := len(list); i < len(fields); i++ {
-		field, metadata := &fields[i], jsonObject{}
+		field := &fields[i]
+		metadata := jsonObject{}
 		if k := schema.Index(fields[:i], field.Name); k >= 0 && w.err == nil {
 			w.err = failure.Refusef("Delta cannot tell the columns %q and %q apart; rename one", fields[k].Name, field.Name)
 		}
-		if w.added++; w.mapped {
+		w.added++
+		if w.mapped {
 			w.lastID++
 			metadata[columnIDKey], metadata[physicalNameKey] = w.lastID, "col-"+uuid.NewString()
 		}
@@ -161,7 +166,8 @@ func (w *schemaWriter) typeOf(typ *schema.Type) any {
 	case schema.List:
 		return jsonObject{"type": "array", "elementType": w.typeOf(&typ.Fields[0].Type), "containsNull": !typ.Fields[0].Required}
 	case schema.Map:
-		key, value := w.typeOf(&typ.Fields[0].Type), w.typeOf(&typ.Fields[1].Type)
+		key := w.typeOf(&typ.Fields[0].Type)
+		value := w.typeOf(&typ.Fields[1].Type)
 		return jsonObject{"type": "map", "keyType": key, "valueType": value, "valueContainsNull": !typ.Fields[1].Required}
 	}
 	name := typ.Describe()

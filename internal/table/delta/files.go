@@ -45,9 +45,11 @@ func (s *snapshot) newFileBuilder(scan table.Scan) *fileBuilder {
 // locate leaves the action's partition in last, and reports whether the scan keeps it.
 func (b *fileBuilder) locate(a *fileAction) bool {
 	if key := b.partitions.keyOf(a); b.last == nil || key != b.lastKey {
-		b.lastKey, b.last = key, b.partitions.find(key)
+		b.lastKey = key
+		b.last = b.partitions.find(key)
 		var known bool
-		if b.lastKept, known = b.kept[b.last.Partition]; !known {
+		b.lastKept, known = b.kept[b.last.Partition]
+		if !known {
 			b.lastKept = b.scan.Keep == nil || b.scan.Keep(b.last.Partition)
 			b.kept[b.last.Partition] = b.lastKept
 		}
@@ -73,9 +75,13 @@ func (b *fileBuilder) build(a *fileAction, file *table.File) (kept bool, err err
 }
 
 func (b *fileBuilder) detail(a *fileAction, file *table.File) error {
-	name, rare := b.table.nameOf(a.path), a.extras()
-	file.Path, file.Constants, file.Pinned = b.table.pathOf(name), b.last.constants, b.last.problem
-	if file.Handle = b.last.handle; name != a.path || isAbsolute(name) {
+	name := b.table.nameOf(a.path)
+	rare := a.extras()
+	file.Path = b.table.pathOf(name)
+	file.Constants = b.last.constants
+	file.Pinned = b.last.problem
+	file.Handle = b.last.handle
+	if name != a.path || isAbsolute(name) {
 		file.Handle = handleOf(a)
 	} else if a.rare != nil {
 		file.Handle = handleOf(&fileAction{partition: a.partition, rare: a.rare})
@@ -113,13 +119,17 @@ type handleParser struct {
 func (h *handleParser) action(file *table.File) (fileAction, error) {
 	if file.Handle != h.handle || h.handle == "" {
 		p := parser{scanner: scanner{data: []byte(file.Handle)}}
-		if h.parsed = p.file(false); p.err != nil {
+		h.parsed = p.file(false)
+		if p.err != nil {
 			return fileAction{}, fmt.Errorf("the plan's entry for %s is damaged (%w); plan again", file.Path, p.err)
 		}
 		h.handle = file.Handle
 	}
 	a := h.parsed
-	if a.size, a.time, a.rows = file.Size, file.Modified, file.Rows; a.path == "" {
+	a.size = file.Size
+	a.time = file.Modified
+	a.rows = file.Rows
+	if a.path == "" {
 		a.path = h.table.nameOfPath(file.Path)
 	}
 	return a, nil

@@ -97,7 +97,8 @@ func (s *snapshot) gate(operation table.Operation) error {
 }
 
 func (d *definition) checkProtocol() error {
-	reader, writer := d.protocol.MinReaderVersion, d.protocol.MinWriterVersion
+	reader := d.protocol.MinReaderVersion
+	writer := d.protocol.MinWriterVersion
 	if reader < 1 || reader > 3 || writer < 1 || writer > 7 || reader == 3 && writer != 7 {
 		return fmt.Errorf("its protocol (reader version %d, writer version %d) is invalid or newer than Desilt", reader, writer)
 	}

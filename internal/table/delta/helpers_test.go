@@ -103,7 +103,8 @@ func featureProtocol(features ...string) string {
 // metaLine takes columns as "name type" or as JSON fields, and properties as "key=value".
 func metaLine(columns []string, partitionBy []string, properties ...string) string {
 	m := metadata{ID: "lab", PartitionColumns: append([]string{}, partitionBy...), Configuration: map[string]string{}}
-	m.Format.Provider, m.Format.Options = "parquet", map[string]string{}
+	m.Format.Provider = "parquet"
+	m.Format.Options = map[string]string{}
 	fields := slices.Clone(columns)
 	for i, column := range columns {
 		if name, typ, _ := strings.Cut(column, " "); column[0] != '{' {

@@ -63,23 +63,27 @@ func (s *snapshot) newestCommits(ctx context.Context, limit int) (files []logFil
 
 func (s *snapshot) describeCommit(ctx context.Context, file logFile, c *table.Commit) error {
 	var all header
-	builder, dataChange := s.newFileBuilder(table.Scan{}), false
+	builder := s.newFileBuilder(table.Scan{})
+	dataChange := false
 	if version, _, _ := splitLogName(file.path); s.tailCommit(version) != nil {
 		c.Added = make([]table.File, 0, s.tailCommit(version).adds)
 	}
 	// A new deletion vector removes and adds a file that stays where it is.
-	removed, hasVectors := map[string]int64{}, s.supports("deletionVectors")
+	removed := map[string]int64{}
+	hasVectors := s.supports("deletionVectors")
 	err := s.table.readJSON(ctx, file, false, func(b *block) error {
 		all.merge(&b.header)
 		for i := range b.files {
 			a := &b.files[i]
-			if dataChange = dataChange || a.dataChange; !a.remove {
+			dataChange = dataChange || a.dataChange
+			if !a.remove {
 				builder.locate(a)
 				path := s.table.pathOf(s.table.nameOf(a.path))
 				c.Added = append(c.Added, table.File{Path: path, Size: a.size, Modified: a.time, Rows: a.rows, Partition: builder.last.Partition})
 				continue
 			}
-			c.FilesRemoved, c.BytesRemoved = c.FilesRemoved+1, c.BytesRemoved+max(a.size, 0)
+			c.FilesRemoved++
+			c.BytesRemoved += max(a.size, 0)
 			if hasVectors {
 				removed[s.table.pathOf(s.table.nameOf(a.path))] = max(a.size, 0)
 			}
@@ -89,12 +93,14 @@ func (s *snapshot) describeCommit(ctx context.Context, file logFile, c *table.Co
 	c.Added = slices.DeleteFunc(c.Added, func(f table.File) bool {
 		size, stays := removed[f.Path]
 		if stays {
-			c.FilesRemoved, c.BytesRemoved = c.FilesRemoved-1, c.BytesRemoved-size
+			c.FilesRemoved--
+			c.BytesRemoved -= size
 		}
 		return stays
 	})
 	describeWriter(c, &all)
-	if c.Time = commitTime(all.commitInfo, file); !dataChange && c.FilesRemoved == 0 && len(c.Added) > 0 {
+	c.Time = commitTime(all.commitInfo, file)
+	if !dataChange && c.FilesRemoved == 0 && len(c.Added) > 0 {
 		// Only what the log says of existing files has changed.
 		c.Added = nil
 	}
@@ -106,7 +112,8 @@ func describeWriter(c *table.Commit, h *header) {
 	info := h.commitInfo
 	c.Operation = lookupText(info, "operation")
 	c.Engine = cmp.Or(lookupText(info, "engineInfo"), lookupText(info, "clientVersion"))
-	c.Parameters, c.Metrics = textMap(lookup(info, "operationParameters")), textMap(lookup(info, "operationMetrics"))
+	c.Parameters = textMap(lookup(info, "operationParameters"))
+	c.Metrics = textMap(lookup(info, "operationMetrics"))
 	var application string
 	if len(h.transactions) > 0 {
 		application = h.transactions[0].AppID
@@ -152,7 +159,8 @@ func lookupText(data []byte, path ...string) string {
 }
 
 func textMap(object []byte) map[string]string {
-	texts, s := map[string]string{}, scanner{data: object}
+	texts := map[string]string{}
+	s := scanner{data: object}
 	for key := range s.members() {
 		texts[string(key)] = lookupText(s.value())
 	}

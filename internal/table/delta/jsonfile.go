@@ -45,7 +45,8 @@ func (t *Table) readJSON(ctx context.Context, file logFile, needStats bool, visi
 	}
 	blocks, err := t.parsed.Get(ctx, file, func() (blocks []*block, weight int64, err error) {
 		err = t.streamJSON(ctx, file, small, func(b *block) error {
-			blocks, weight = append(blocks, b), weight+b.weight
+			blocks = append(blocks, b)
+			weight += b.weight
 			return nil
 		})
 		return blocks, weight, err
@@ -73,9 +74,11 @@ func (t *Table) streamJSON(ctx context.Context, file logFile, keepStats bool, vi
 	}
 	defer source.Close()
 
-	lines, line := &lineReader{source: source, file: file, left: file.size}, 0
+	lines := &lineReader{source: source, file: file, left: file.size}
+	line := 0
 	deliver := func(b *block, err error) error {
-		if line += b.lines; err != nil {
+		line += b.lines
+		if err != nil {
 			return corrupt(file.path, fmt.Errorf("line %d: %w", line, err))
 		}
 		b.dateRemoves(file)
@@ -166,7 +169,8 @@ func (r *lineReader) next() ([]byte, error) {
 		if _, err := io.ReadFull(r.source, data[start:]); err != nil {
 			return nil, fmt.Errorf("reading the log file %s: %w", r.file.path, err)
 		}
-		if r.left -= int64(end - start); r.left == 0 {
+		r.left -= int64(end - start)
+		if r.left == 0 {
 			return data, nil
 		}
 		if cut := bytes.LastIndexByte(data, '\n') + 1; cut > 0 {

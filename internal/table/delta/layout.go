@@ -21,7 +21,8 @@ func (s *snapshot) Layout(context.Context) (*table.Layout, error) {
 	layout.Fields = optional(layout.Fields, false)
 	s.describeOldFiles(layout)
 	if s.preservesRowIDs() {
-		layout.RowID, layout.RowVersion = s.property(rowIDProperty), s.property(rowVersionProperty)
+		layout.RowID = s.property(rowIDProperty)
+		layout.RowVersion = s.property(rowVersionProperty)
 		long := primitiveTypes["long"]
 		layout.Fields = append(layout.Fields, schema.Field{Name: layout.RowID, Type: long}, schema.Field{Name: layout.RowVersion, Type: long})
 	}

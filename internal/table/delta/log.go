@@ -82,7 +82,8 @@ func (l *listing) classify() {
 	for _, entry := range l.entries {
 		version, suffix, _ := splitLogName(entry.Path)
 		if suffix == "json" {
-			l.commits[version], l.last = logFileOf(entry), version
+			l.commits[version] = logFileOf(entry)
+			l.last = version
 			continue
 		}
 		match := checkpointParts.FindStringSubmatch(suffix)
@@ -93,11 +94,13 @@ func (l *listing) classify() {
 		if total, err := strconv.ParseInt(match[2], 10, 64); err == nil {
 			set := partSet{version, total}
 			parts = append(partial[set], parts...)
-			if partial[set] = parts; int64(len(parts)) != total {
+			partial[set] = parts
+			if int64(len(parts)) != total {
 				continue
 			}
 		}
-		l.checkpoints, l.last = append(l.checkpoints, checkpointFiles{version, parts}), version
+		l.checkpoints = append(l.checkpoints, checkpointFiles{version, parts})
+		l.last = version
 	}
 }
 
@@ -142,11 +145,13 @@ func (t *Table) findSegment(ctx context.Context, version, hint int64) (*segment,
 func (t *Table) segmentOf(l *listing, version int64) (*segment, error) {
 	s := &segment{version: version, checkpoint: l.checkpointFor(version)}
 	var err error
-	if s.commits, err = t.commitRange(l, s.checkpoint.version+1, version); err != nil {
+	s.commits, err = t.commitRange(l, s.checkpoint.version+1, version)
+	if err != nil {
 		return nil, err
 	}
 	var found bool
-	if s.last, found = l.commits[version]; !found {
+	s.last, found = l.commits[version]
+	if !found {
 		s.last = s.checkpoint.parts[0]
 	}
 	return s, nil

@@ -84,7 +84,8 @@ func TestLaterSnapshotsReadOnlyWhatIsNew(t *testing.T) {
 	tbl := Open(reads.Wrap(local.New()), l.dir, Options{})
 	first := must(tbl.Snapshot(t.Context()))
 	l.commit(addLine("b"))
-	files, history := filesOf(t, tbl, table.Scan{}), must(tbl.latest.History(t.Context(), 9))
+	files := filesOf(t, tbl, table.Scan{})
+	history := must(tbl.latest.History(t.Context(), 9))
 	if len(files) != 2 || len(history) != 2 || len(reads.Calls()) != 2 || first.Info().Version != "0" {
 		t.Fatal(files, history, reads.Calls())
 	}

@@ -41,7 +41,8 @@ func (s *snapshot) clustering() (table.Order, error) {
 		if path == nil {
 			return table.Order{}, fmt.Errorf("its clustering column %s is not in the schema", column)
 		}
-		order.Curve, order.Keys = table.Hilbert, append(order.Keys, table.SortKey{Path: path})
+		order.Curve = table.Hilbert
+		order.Keys = append(order.Keys, table.SortKey{Path: path})
 	}
 	return order, nil
 }
@@ -62,7 +63,8 @@ func namedPath(fields []schema.Field, stored []string) (path []string) {
 		if i < 0 {
 			return nil
 		}
-		path, fields = append(path, fields[i].Name), fields[i].Fields
+		path = append(path, fields[i].Name)
+		fields = fields[i].Fields
 	}
 	return path
 }

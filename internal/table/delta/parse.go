@@ -27,7 +27,8 @@ type parser struct {
 
 // parseBlock copies what it keeps. After an error, lines is the number of the line at fault.
 func parseBlock(data []byte, keepStats bool) (*block, error) {
-	b, p := &block{}, parser{keepStats: keepStats}
+	b := &block{}
+	p := parser{keepStats: keepStats}
 	b.files = make([]fileAction, 0, min(bytes.Count(data, []byte{'\n'}), len(data)/16))
 	for line := range bytes.Lines(data) {
 		b.lines++
@@ -160,7 +161,8 @@ func (p *parser) stats(a *fileAction, quoted []byte) {
 		return
 	}
 	var err error
-	if p.scratch, err = jsontext.AppendUnquote(p.scratch[:0], quoted); err != nil {
+	p.scratch, err = jsontext.AppendUnquote(p.scratch[:0], quoted)
+	if err != nil {
 		return
 	}
 	a.rows = lookupCount(p.scratch, "numRecords")

@@ -74,7 +74,8 @@ func FuzzCommit(f *testing.F) {
 	d := must(define(&protocol{}, must(parseBlock([]byte(metaLine([]string{"id long", "p timestamp"}, []string{"p"})), false)).metadata))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if s := (scanner{data: data}); json.Valid(data) && len(data) < maxJSONDepth && !strings.Contains(string(data), `\`) {
-			if s.value(); s.err != nil || s.peek() != 0 {
+			s.value()
+			if s.err != nil || s.peek() != 0 {
 				t.Fatalf("valid JSON was rejected: %v", s.err)
 			}
 		}

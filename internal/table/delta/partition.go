@@ -77,7 +77,8 @@ func (p *partitions) find(key spellingKey) *spelling {
 		if shared := p.byKey[s.Key]; shared != nil {
 			s.Partition = shared
 		}
-		p.byKey[s.Key], p.spellings[key] = s.Partition, s
+		p.byKey[s.Key] = s.Partition
+		p.spellings[key] = s
 	}
 	return s
 }

@@ -70,7 +70,8 @@ func (t *Table) Footprint(ctx context.Context, now time.Time) (*table.Footprint,
 	s, err := t.refresh(ctx)
 	if isMissingTable(err) {
 		return &table.Footprint{Files: func(context.Context, func(string)) error { return nil }}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	// If the retention makes no sense, every removal that the log remembers counts.
@@ -108,7 +109,8 @@ func (t *Table) vectorPath(a *fileAction) (string, error) {
 	name, err := t.vectorFile(v)
 	if err != nil {
 		return "", t.badVector(a, err)
-	} else if name == "" {
+	}
+	if name == "" {
 		return "", nil
 	}
 	return t.pathOf(name), nil

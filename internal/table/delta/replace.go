@@ -77,7 +77,8 @@ func (t *Table) eachInput(rewrites []table.Rewrite, visit func(unit int, a *file
 
 func (s *snapshot) draftReplacement(replacement table.Replacement) (*draft, error) {
 	d := &draft{info: s.optimizeInfo(replacement)}
-	stats, marks := s.newStatsWriter(replacement.Order), s.marksFor(replacement.Order)
+	stats := s.newStatsWriter(replacement.Order)
+	marks := s.marksFor(replacement.Order)
 	for i, rewrite := range replacement.Rewrites {
 		values, err := s.partitionValuesOf(replacement.Rewrites[i : i+1])
 		if err != nil {
@@ -112,8 +113,10 @@ func (s *snapshot) partitionValuesOf(rewrites []table.Rewrite) (string, error) {
 	var first *table.Partition
 	builder := s.newFileBuilder(table.Scan{})
 	err := s.table.eachInput(rewrites, func(_ int, a *fileAction) error {
-		if builder.locate(a); first == nil {
-			first, values = builder.last.Partition, a.partition
+		builder.locate(a)
+		if first == nil {
+			first = builder.last.Partition
+			values = a.partition
 		}
 		if builder.last.Partition != first {
 			return fmt.Errorf("the plan for %s merges the partitions %s and %s; plan again", s.table.location, first.Key, builder.last.Key)
@@ -146,10 +149,12 @@ func (s *snapshot) optimizeInfo(replacement table.Replacement) commitInfo {
 	var addedFiles, addedBytes, removedFiles, removedBytes, vectors int64
 	for _, rewrite := range replacement.Rewrites {
 		for i := range rewrite.Added {
-			addedFiles, addedBytes = addedFiles+1, addedBytes+rewrite.Added[i].Size
+			addedFiles++
+			addedBytes += rewrite.Added[i].Size
 		}
 		for i := range rewrite.Removed {
-			removedFiles, removedBytes = removedFiles+1, removedBytes+rewrite.Removed[i].Size
+			removedFiles++
+			removedBytes += rewrite.Removed[i].Size
 			vectors += int64(len(rewrite.Removed[i].Deletes))
 		}
 	}

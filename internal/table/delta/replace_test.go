@@ -68,7 +68,8 @@ func TestC10ConflictsCostOnlyWhatTheyTouch(t *testing.T) {
 				l, tbl, plan := planned(t, &fault)
 				racing(&fault, func() {
 					l.commit(c.commit...)
-					if l.commit(`{"commitInfo":{}}`); hidden && name != "protocol" {
+					l.commit(`{"commitInfo":{}}`)
+					if hidden && name != "protocol" {
 						must(l.open().Checkpoint(t.Context()))
 					}
 				})

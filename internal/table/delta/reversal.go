@@ -248,7 +248,8 @@ func (r *reversal) liveOutputs(ctx context.Context, s *snapshot) ([]fileAction, 
 }
 
 func sameRowIDs(a, b *fileAction) bool {
-	first, second := a.extras().baseRowID, b.extras().baseRowID
+	first := a.extras().baseRowID
+	second := b.extras().baseRowID
 	return first != nil && second != nil && *first == *second
 }
 

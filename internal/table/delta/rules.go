@@ -18,7 +18,8 @@ func (d *definition) rules() (rules []table.ColumnRule) {
 			rule.MaxLength, _ = strconv.Atoi(match[1])
 		}
 		expression, _ := column.metadata["CURRENT_DEFAULT"].(string)
-		if expression = strings.TrimSpace(expression); expression != "" && !nullLiteral.MatchString(expression) {
+		expression = strings.TrimSpace(expression)
+		if expression != "" && !nullLiteral.MatchString(expression) {
 			if value := literalValue(&column.typ, expression); value != nil {
 				rule.Default = column.typ.Encode([]byte{}, value)
 			} else {
@@ -35,7 +36,8 @@ func (d *definition) rules() (rules []table.ColumnRule) {
 		}
 		i := slices.IndexFunc(rules, func(r table.ColumnRule) bool { return slices.Equal(r.Path, column.Source) })
 		if i < 0 {
-			i, rules = len(rules), append(rules, table.ColumnRule{Path: column.Source})
+			i = len(rules)
+			rules = append(rules, table.ColumnRule{Path: column.Source})
 		}
 		rules[i].NotEmpty = true
 	}

@@ -72,7 +72,8 @@ func (s *scanner) entries(withNulls bool) iter.Seq[[]byte] {
 		s.expect('{')
 		for more := !s.take('}'); more && s.err == nil; more = s.more('}') {
 			key := s.text()
-			if s.expect(':'); (withNulls || !s.word("null")) && !yield(key) {
+			s.expect(':')
+			if (withNulls || !s.word("null")) && !yield(key) {
 				return
 			}
 		}
@@ -198,7 +199,8 @@ func (s *scanner) boolean() bool {
 func (s *scanner) value() []byte {
 	first := s.peek()
 	start := s.pos
-	switch s.depth++; {
+	s.depth++
+	switch {
 	case s.depth > maxJSONDepth:
 		s.fail("less nesting")
 	case first == '"':

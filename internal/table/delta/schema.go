@@ -101,7 +101,8 @@ func (p *schemaParser) structFields(parent jsonObject, path []string) ([]schema.
 			number, _ := metadata[columnIDKey].(json.Number)
 			id, err := strconv.ParseInt(string(number), 10, 32)
 			field.ID = int32(id)
-			if field.Physical, _ = metadata[physicalNameKey].(string); err != nil || field.Physical == "" {
+			field.Physical, _ = metadata[physicalNameKey].(string)
+			if err != nil || field.Physical == "" {
 				return nil, fmt.Errorf("the column %q lacks its column mapping id or physical name", name)
 			}
 		}
@@ -174,7 +175,8 @@ func parsePrimitive(name string) (schema.Type, bool) {
 func prune(fields []schema.Field, keep func(*schema.Field) bool) (kept []schema.Field) {
 	for _, field := range fields {
 		if field.Kind == schema.Struct {
-			if field.Fields = prune(field.Fields, keep); len(field.Fields) > 0 {
+			field.Fields = prune(field.Fields, keep)
+			if len(field.Fields) > 0 {
 				kept = append(kept, field)
 			}
 		} else if keep(&field) {

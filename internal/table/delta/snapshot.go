@@ -49,15 +49,20 @@ func (s *snapshot) reconcile(earlier *snapshot) (err error) {
 	}
 	if earlier != nil && earlier.protocol == all.protocol && earlier.metadata == all.metadata {
 		s.definition = earlier.definition
-	} else if s.definition, err = define(all.protocol, all.metadata); err != nil {
-		return corrupt(s.metadataSource(), err)
+	} else {
+		s.definition, err = define(all.protocol, all.metadata)
+		if err != nil {
+			return corrupt(s.metadataSource(), err)
+		}
 	}
-	s.transactions, s.domains = map[string]transaction{}, map[string]domain{}
+	s.transactions = map[string]transaction{}
+	s.domains = map[string]domain{}
 	for _, txn := range all.transactions {
 		s.transactions[txn.AppID] = txn
 	}
 	for _, d := range all.domains {
-		if s.domains[d.Domain] = d; d.Removed {
+		s.domains[d.Domain] = d
+		if d.Removed {
 			delete(s.domains, d.Domain)
 		}
 	}

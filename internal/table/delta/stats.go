@@ -30,7 +30,8 @@ func (s *snapshot) statsColumns(order table.Order) []statsColumn {
 	}
 	var named [][]string
 	if list, set := s.metadata.Configuration["delta.dataSkippingStatsColumns"]; set {
-		named, limit = splitColumnList(list), 0
+		named = splitColumnList(list)
+		limit = 0
 	}
 	for _, key := range slices.Concat(s.info.Order.Keys, order.Keys) {
 		named = append(named, key.Path)
@@ -126,15 +127,21 @@ func put(object jsonObject, path []string, value json.RawMessage) {
 // ranges answers Scan.Bounds.
 func (b *fileBuilder) ranges(a *fileAction) []table.Range {
 	stats := []byte(a.stats)
-	lows, highs, nulls := lookup(stats, "minValues"), lookup(stats, "maxValues"), lookup(stats, "nullCount")
+	lows := lookup(stats, "minValues")
+	highs := lookup(stats, "maxValues")
+	nulls := lookup(stats, "nullCount")
 	ranges := make([]table.Range, len(b.bounded))
 	for i, column := range b.bounded {
 		r := &ranges[i]
-		if r.Nulls = -1; column.field == nil {
+		r.Nulls = -1
+		if column.field == nil {
 			continue
 		}
 		if k := b.partitionIndex(column.field); k >= 0 && len(column.stored) == 1 {
-			if r.Min, r.Max, r.Nulls = b.last.Values[k], b.last.Values[k], 0; r.Min == nil {
+			r.Min = b.last.Values[k]
+			r.Max = b.last.Values[k]
+			r.Nulls = 0
+			if r.Min == nil {
 				r.Nulls = a.rows
 			}
 			continue

@@ -37,7 +37,8 @@ func TestC19C20BoundsEncloseTheirValuesOrAreLeftOut(t *testing.T) {
 		rapid.Check(t, func(t *rapid.T) {
 			value := values.Draw(t, name)
 			low, high := safeBounds(new(measured(typ, value, value)), 3)
-			low, high = parseBound(&typ, spellBound(&typ, low)), parseBound(&typ, spellBound(&typ, high))
+			low = parseBound(&typ, spellBound(&typ, low))
+			high = parseBound(&typ, spellBound(&typ, high))
 			if low != nil && schema.Compare(low, value) > 0 || high != nil && schema.Compare(high, value) < 0 {
 				t.Fatalf("%v is not within %v and %v", value, low, high)
 			}

@@ -83,7 +83,8 @@ func (t *Table) refresh(ctx context.Context) (s *snapshot, err error) {
 	defer t.mu.Unlock()
 	// A listing that races with writers can skip a commit, or name a file that is cleaned up next.
 	for range 3 {
-		if s, err = t.load(ctx, newest, t.latest); err == nil {
+		s, err = t.load(ctx, newest, t.latest)
+		if err == nil {
 			t.latest = s
 		}
 		if isMissingTable(err) || !errors.Is(err, errGap) && !errors.Is(err, fs.ErrNotExist) {
@@ -116,10 +117,14 @@ func (t *Table) readSegment(ctx context.Context, files *segment, earlier *snapsh
 	var err error
 	if earlier != nil && slices.Equal(earlier.checkpoint.parts, files.checkpoint.parts) {
 		s.checkpoint = earlier.checkpoint
-	} else if s.checkpoint, err = t.readCheckpoint(ctx, files.checkpoint); err != nil {
-		return nil, err
+	} else {
+		s.checkpoint, err = t.readCheckpoint(ctx, files.checkpoint)
+		if err != nil {
+			return nil, err
+		}
 	}
-	if s.tail, err = t.readCommits(ctx, s.checkpoint.version+1, files.commits, earlier); err != nil {
+	s.tail, err = t.readCommits(ctx, s.checkpoint.version+1, files.commits, earlier)
+	if err != nil {
 		return nil, err
 	}
 	if earlier != nil && s.checkpoint == earlier.checkpoint && slices.Equal(s.tail, earlier.tail) {
@@ -143,7 +148,8 @@ func (t *Table) readCommits(ctx context.Context, first int64, files []logFile, k
 	commits := make([]*commit, len(files))
 	var unread []*commit
 	for i, file := range files {
-		if commits[i] = known.tailCommit(first + int64(i)); commits[i] == nil || commits[i].file != file {
+		commits[i] = known.tailCommit(first + int64(i))
+		if commits[i] == nil || commits[i].file != file {
 			commits[i] = &commit{version: first + int64(i), file: file}
 			unread = append(unread, commits[i])
 		}

@@ -87,7 +87,8 @@ func TestC15DoubtStopsDeletion(t *testing.T) {
 		"records 2":          addLine("data"),
 	} {
 		l := newLab(t, oldProtocol, plainMeta(), line)
-		if l.age(9, "data"); reason == "records 2" {
+		l.age(9, "data")
+		if reason == "records 2" {
 			l.write(logFolder+"/"+versionPrefix(0)+".crc", `{"numFiles":2}`)
 		}
 		_, err := l.planVacuum()

@@ -69,13 +69,15 @@ func (t *Table) deleteOf(v *vector) (table.Delete, error) {
 	case v.SizeInBytes <= 0 || v.SizeInBytes > math.MaxInt32 || v.Cardinality < 0:
 		return d, errors.New("its size is out of range")
 	case name != "":
-		d.Path, d.Size = t.pathOf(name), v.SizeInBytes+vectorFraming
+		d.Path = t.pathOf(name)
+		d.Size = v.SizeInBytes + vectorFraming
 		if v.Offset != nil {
 			d.Offset = *v.Offset
 		}
 		return d, nil
 	}
-	if d.Inline, err = decodeZ85(v.PathOrInline); err != nil {
+	d.Inline, err = decodeZ85(v.PathOrInline)
+	if err != nil {
 		return d, err
 	}
 	if int64(len(d.Inline)) < v.SizeInBytes {
@@ -99,7 +101,8 @@ func decodeZ85(text string) ([]byte, error) {
 		var word uint64
 		for i := range 5 {
 			digit := strings.IndexByte(z85Digits, text[i])
-			if word = word*85 + uint64(digit); digit < 0 || word > math.MaxUint32 {
+			word = word*85 + uint64(digit)
+			if digit < 0 || word > math.MaxUint32 {
 				return nil, errZ85
 			}
 		}

@@ -54,7 +54,8 @@ func (t *Table) Finish(ctx context.Context, filtered bool) (notes []string, err 
 }
 
 func (t *Table) permitCopy(ctx context.Context) error {
-	source, out := store.Join(store.Canonical(t.root)), store.Join(store.Canonical(t.options.Out))
+	source := store.Join(store.Canonical(t.root))
+	out := store.Join(store.Canonical(t.options.Out))
 	if strings.HasPrefix(source, out) || strings.HasPrefix(out, source) {
 		return failure.Usagef("--out %s overlaps %s, where readers would see rows twice; choose a folder outside it", t.options.Out, t.root)
 	}

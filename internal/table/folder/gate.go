@@ -85,7 +85,8 @@ func present(ctx context.Context, s store.Store, p string) (string, error) {
 	}
 	if err == nil {
 		return p, nil
-	} else if errors.Is(err, fs.ErrNotExist) {
+	}
+	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
 	return "", err

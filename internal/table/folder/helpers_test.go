@@ -81,7 +81,8 @@ func stage(ctx context.Context, t *Table) (r table.Replacement, err error) {
 	err = snapshot.Files(ctx, table.Scan{}, func(f *table.File) error {
 		i := slices.IndexFunc(r.Rewrites, func(w table.Rewrite) bool { return w.Partition == f.Partition.Key })
 		if i < 0 {
-			i, r.Rewrites = len(r.Rewrites), append(r.Rewrites, table.Rewrite{Partition: f.Partition.Key})
+			i = len(r.Rewrites)
+			r.Rewrites = append(r.Rewrites, table.Rewrite{Partition: f.Partition.Key})
 		}
 		r.Rewrites[i].Removed = append(r.Rewrites[i].Removed, *f)
 		return nil
@@ -121,7 +122,8 @@ func compact(ctx context.Context, s store.Store, root string, options Options) e
 		result, err := t.Replace(ctx, "", replacement)
 		if err != nil {
 			return err
-		} else if len(result.Lost) > 0 {
+		}
+		if len(result.Lost) > 0 {
 			return failure.Conflictf("%v", result.Lost)
 		}
 	}

@@ -75,7 +75,8 @@ func (j journal) head(ctx context.Context) (*entry, error) {
 		if errors.Is(err, fs.ErrNotExist) && number != missing {
 			missing = number // A newer entry has replaced it.
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		return j.parse(number, data)
@@ -120,7 +121,8 @@ func (j journal) advance(ctx context.Context, from *entry, next entry) (*entry, 
 			head.mine = head.Author == next.Author // A request that was sent twice meets its own result.
 		}
 		return head, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	numbers, marks, err := j.numbers(ctx)

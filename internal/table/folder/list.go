@@ -92,7 +92,8 @@ func (s *snapshot) sort(ctx context.Context, entries []store.Entry, doomed map[s
 		s.files = append(s.files, dataFile{Entry: entry, format: format})
 		counts[format]++
 	}
-	if s.info.Format = parquetFormat; counts[orcFormat] > counts[parquetFormat] {
+	s.info.Format = parquetFormat
+	if counts[orcFormat] > counts[parquetFormat] {
 		s.info.Format = orcFormat
 	}
 	return nil

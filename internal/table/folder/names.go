@@ -55,9 +55,11 @@ func (s *sniffer) format(ctx context.Context, file store.Entry) (string, error) 
 		return format, nil
 	}
 	magic := make([]byte, 4)
-	if err := s.store.ReadAt(ctx, file.Path, magic, 0); errors.Is(err, fs.ErrNotExist) {
+	err := s.store.ReadAt(ctx, file.Path, magic, 0)
+	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	switch {

@@ -23,7 +23,8 @@ func typePartitions(partitions []*table.Partition) []table.PartitionColumn {
 			if !found || name == "" {
 				continue
 			}
-			if name = unescape(name); !slices.Contains(names, name) {
+			name = unescape(name)
+			if !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 			if text != nullValue && text != "" {
@@ -37,7 +38,8 @@ func typePartitions(partitions []*table.Partition) []table.PartitionColumn {
 		columns[c] = table.PartitionColumn{Field: field, Source: []string{name}, Transform: "identity"}
 	}
 	for i, partition := range partitions {
-		partition.Columns, partition.Values = columns, make([]schema.Value, len(columns))
+		partition.Columns = columns
+		partition.Values = make([]schema.Value, len(columns))
 		for c := range columns {
 			if text, found := texts[i][columns[c].Name]; found {
 				partition.Values[c], _ = columns[c].Parse(text) // inferType has parsed it once.
@@ -73,9 +75,11 @@ func inferType(column string, texts []map[string]string) schema.Type {
 	for _, candidate := range candidates {
 		fits, misfits := 0, 0
 		for i := 0; i < len(texts) && misfits == 0; i++ {
-			if text, found := texts[i][column]; !found {
+			text, found := texts[i][column]
+			if !found {
 				continue
-			} else if _, err := candidate.Parse(text); err == nil && candidate.shape.MatchString(text) {
+			}
+			if _, err := candidate.Parse(text); err == nil && candidate.shape.MatchString(text) {
 				fits++
 			} else {
 				misfits++

@@ -47,7 +47,9 @@ func (s *snapshot) describe(ctx context.Context) error {
 		return store.Missingf("%s holds no Delta log, Iceberg metadata, Parquet or ORC files; check the path", root)
 	}
 	info := &s.info
-	info.Location, info.ID, info.Version = root, root, strconv.FormatInt(s.version, 10)
+	info.Location = root
+	info.ID = root
+	info.Version = strconv.FormatInt(s.version, 10)
 	info.Created = s.files[0].Modified
 	// Files merge only within their own folder, even if another spells the same values: a metastore may point to each.
 	byDir := map[string]*table.Partition{}

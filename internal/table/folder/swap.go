@@ -144,7 +144,8 @@ func (t *Table) swap(
 
 // complete publishes, decides and deletes.
 func (t *Table) complete(ctx context.Context, begun *entry) (table.Outcome, error) {
-	j, swaps := t.target(), begun.Swaps
+	j := t.target()
+	swaps := begun.Swaps
 	seen, cause := t.publish(ctx, begun)
 	if cause != nil {
 		undoAll(swaps, cause.Error())
@@ -176,7 +177,8 @@ func (t *Table) complete(ctx context.Context, begun *entry) (table.Outcome, erro
 // publish gives the inputs their second names and moves the outputs into view.
 // It then undoes the swaps whose files are not all as planned.
 func (t *Table) publish(ctx context.Context, begun *entry) (contents, error) {
-	j, swaps := t.target(), begun.Swaps
+	j := t.target()
+	swaps := begun.Swaps
 	// A run on a parent or a subfolder has its own journal. Each writes its entry before it reads the other's.
 	if err := othersIdle(ctx, t.store, overlapping(j.root, swaps)); err != nil {
 		return nil, err

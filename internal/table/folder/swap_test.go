@@ -26,7 +26,8 @@ func eachFault(t *testing.T, run func(t *testing.T, fault *storetest.Fault)) {
 					fault.Match = storetest.Call.Changes
 				}
 				run(t, fault)
-				if _, fired = fault.Fired(); !fired && nth < 10 {
+				_, fired = fault.Fired()
+				if !fired && nth < 10 {
 					t.Fatalf("a run made only %d calls", nth)
 				}
 			}
@@ -72,7 +73,8 @@ func TestC14RecoveryCanBeKilledToo(t *testing.T) {
 
 func TestEveryFaultInACopyIsRecovered(t *testing.T) {
 	eachFault(t, func(t *testing.T, fault *storetest.Fault) {
-		root, options := sample(t), Options{Out: t.TempDir() + "/copy"}
+		root := sample(t)
+		options := Options{Out: t.TempDir() + "/copy"}
 		want, _ := rows(t, root)
 		if compact(t.Context(), fault.Wrap(disk), root, options) != nil {
 			if err := compact(t.Context(), disk, root, options); err != nil {
@@ -104,7 +106,8 @@ func stalling(nth int, other func()) *storetest.Fault {
 	return &storetest.Fault{Before: func(storetest.Call) {
 		mu.Lock()
 		defer mu.Unlock()
-		if nth--; nth == 0 {
+		nth--
+		if nth == 0 {
 			other()
 		}
 	}}
@@ -130,7 +133,8 @@ func TestASecondRunAtAnyMomentDoesNoHarm(t *testing.T) {
 }
 
 func TestRunsAndAppendsAllAtOnce(t *testing.T) {
-	root, mirror := sample(t), t.TempDir()
+	root := sample(t)
+	mirror := t.TempDir()
 	must(t, os.CopyFS(mirror, os.DirFS(root)))
 	for round := range 30 {
 		var runs sync.WaitGroup
@@ -183,7 +187,8 @@ func TestRecoveryDoesNotReviveAnOverwrittenPartition(t *testing.T) {
 
 func TestAnOpenSwapIsNeitherCountedNorCopiedTwice(t *testing.T) {
 	for _, phase := range []string{"Move", "Delete"} {
-		root, out := sample(t), t.TempDir()
+		root := sample(t)
+		out := t.TempDir()
 		want, _ := rows(t, root)
 		crashAt(t, root, phase)
 		must(t, compact(t.Context(), disk, root, Options{Out: out}))
@@ -221,7 +226,8 @@ func TestAJournalThatCannotBeTrustedIsRefused(t *testing.T) {
 		`{"version":1,"pha`:            "damaged",
 		`{"version":1,"phase":"deleting","swaps":[{"dir":"..","inputs":[{"name":"x"}]}]}`: "damaged",
 	} {
-		root, entry := sample(t), journalDir+"/00000000000000000007.json"
+		root := sample(t)
+		entry := journalDir + "/00000000000000000007.json"
 		write(t, root, entry)
 		must(t, os.WriteFile(root+"/"+entry, []byte(journal), 0o666))
 		wantRefusal(t, compact(t.Context(), disk, root, inPlace), words)

@@ -19,7 +19,8 @@ func (t *Table) MissingStats(ctx context.Context) (files []table.File, base stri
 	columns := s.measuredColumns()
 	err = s.scan(ctx, table.Scan{}, func(file *table.File, e *manifest.Entry) error {
 		if e.Format == manifest.Parquet && !e.Encrypted && lacksMetrics(e, columns) {
-			file.Deletes, file.DeletedRows = nil, 0
+			file.Deletes = nil
+			file.DeletedRows = 0
 			files = append(files, *file)
 		}
 		return nil
@@ -66,7 +67,9 @@ func (t *Table) SetStats(ctx context.Context, _ string, files []table.File, stat
 		c.wanted[files[i].Path] = true
 	}
 	return commit(ctx, t.refresh, table.Analyze, func(s *snapshot, d *draft) (*metadata.Change, table.Outcome, error) {
-		outcome, changes, columns := table.Outcome{Lost: map[int]string{}}, edits{}, s.measuredColumns()
+		outcome := table.Outcome{Lost: map[int]string{}}
+		changes := edits{}
+		columns := s.measuredColumns()
 		if err := c.take(ctx, s); err != nil {
 			return nil, outcome, err
 		}

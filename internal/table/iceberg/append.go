@@ -27,7 +27,8 @@ func (t *Table) Progress(ctx context.Context, writer string) (table.Marker, erro
 	s, err := t.refresh(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
 		return table.Marker{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return table.Marker{}, err
 	}
 	sequence, err := s.Number(markerProperty(writer), 0)
@@ -60,7 +61,8 @@ func (t *Table) BeginAppend(ctx context.Context, request table.AppendRequest) (t
 		return nil, failure.Conflictf("%s: another writer changed the schema; run again", t.name)
 	}
 	p := &pendingAppend{snapshot: s, before: s}
-	if p.change, err = s.Extend(request.Schema); err == nil && p.change.Schema != nil {
+	p.change, err = s.Extend(request.Schema)
+	if err == nil && p.change.Schema != nil {
 		p.snapshot, err = s.after(p.change)
 	}
 	if err != nil {
@@ -81,7 +83,8 @@ func (t *Table) stage(ctx context.Context, request table.AppendRequest) (*snapsh
 	}
 	if errors.Is(err, catalog.ErrStale) {
 		return nil, failure.Conflictf("%s: another writer created the table; run again", t.name)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", t.name, err)
 	}
 	staged := t.at(state)
@@ -140,7 +143,8 @@ func (p *pendingAppend) Partition(values []schema.Value) (*table.Partition, erro
 func (p *pendingAppend) Commit(ctx context.Context, files []table.PartitionFiles, marker table.Marker) (table.Outcome, error) {
 	var entries []manifest.Entry
 	var outputs []table.NewFile
-	columns, tally := p.measuredColumns(), newTally()
+	columns := p.measuredColumns()
+	tally := newTally()
 	for _, group := range files {
 		outputs = append(outputs, group.Files...)
 		partition := p.Spec.Partition(group.Partition.Values)
@@ -166,7 +170,8 @@ func (p *pendingAppend) Commit(ctx context.Context, files []table.PartitionFiles
 		}
 		change := *p.change
 		change.Properties = map[string]string{markerProperty(marker.Writer): strconv.FormatInt(marker.Sequence, 10)}
-		if change.Snapshot, err = d.snapshot(ctx, s, slices.Concat(fresh, kept), tally.summary(s.current(), "append", map[string]string{writerKey: marker.Writer})); err == nil {
+		change.Snapshot, err = d.snapshot(ctx, s, slices.Concat(fresh, kept), tally.summary(s.current(), "append", map[string]string{writerKey: marker.Writer}))
+		if err == nil {
 			change.Snapshot.SchemaID = &p.SchemaID
 		}
 		return &change, table.Outcome{Version: version(d.snapshotID)}, err

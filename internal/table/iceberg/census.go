@@ -52,7 +52,8 @@ func newCensus() *census {
 }
 
 func (c *census) take(ctx context.Context, s *snapshot) (err error) {
-	if c.manifests, err = s.liveManifests(ctx); err != nil {
+	c.manifests, err = s.liveManifests(ctx)
+	if err != nil {
 		return err
 	}
 	unknown := selectManifests(c.manifests, func(file *manifest.File) bool { return c.known[keyOf(file)] == nil })
@@ -63,7 +64,8 @@ func (c *census) take(ctx context.Context, s *snapshot) (err error) {
 	if err != nil {
 		return err
 	}
-	c.found, c.deletes = make(map[string][]*located, len(c.wanted)), nil
+	c.found = make(map[string][]*located, len(c.wanted))
+	c.deletes = nil
 	for i := range c.manifests {
 		for _, entry := range c.known[keyOf(&c.manifests[i])].entries {
 			if path := store.LocalPath(entry.Path); entry.Content == manifest.Data {
@@ -105,10 +107,12 @@ func (c *census) readTargets(ctx context.Context, s *snapshot, files []*manifest
 	var unread []*manifest.Entry
 	for _, e := range files {
 		if _, read := c.named[e.Path]; !read {
-			unread, c.named[e.Path] = append(unread, e), nil
+			unread = append(unread, e)
+			c.named[e.Path] = nil
 		}
 	}
-	reader, hashes := deletes.NewPositionFiles(s.store), make([][]uint64, len(unread))
+	reader := deletes.NewPositionFiles(s.store)
+	hashes := make([][]uint64, len(unread))
 	err := s.inParallel(ctx, len(unread), func(ctx context.Context, i int) error {
 		targets, err := reader.Targets(ctx, new(positionalDelete(unread[i], "")))
 		for _, target := range targets {
@@ -125,7 +129,8 @@ func (c *census) readTargets(ctx context.Context, s *snapshot, files []*manifest
 // survivors visits the data files that the edits leave.
 func (c *census) survivors(changes edits, visit func(*dataFile)) {
 	for i := range c.manifests {
-		files, edited := c.known[keyOf(&c.manifests[i])].files, changes[c.manifests[i].Path]
+		files := c.known[keyOf(&c.manifests[i])].files
+		edited := changes[c.manifests[i].Path]
 		for position := range files {
 			if change, found := edited[position]; !found || change.metrics != nil {
 				visit(&files[position])
@@ -155,7 +160,8 @@ func (c *census) deadDeletes(ctx context.Context, s *snapshot, changes edits, ad
 	if len(c.deletes) == 0 {
 		return nil, nil
 	}
-	oldest, oldestAdded := oldestIn{}, oldestIn{}
+	oldest := oldestIn{}
+	oldestAdded := oldestIn{}
 	c.survivors(changes, func(file *dataFile) { oldest.add(file.partition, file.sequence) })
 	for i := range added {
 		oldestAdded.add(added[i].Partition, added[i].Sequence)
@@ -173,7 +179,8 @@ func (c *census) deadDeletes(ctx context.Context, s *snapshot, changes edits, ad
 		case oldest.of(scope) > e.Sequence:
 			dead = append(dead, e)
 		case inspect(scope) && unreadableDelete(&e.Entry) == "":
-			byName, opaque = append(byName, e), append(opaque, &e.Entry)
+			byName = append(byName, e)
+			opaque = append(opaque, &e.Entry)
 		}
 	}
 	if err := c.readTargets(ctx, s, opaque); err != nil {

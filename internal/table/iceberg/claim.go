@@ -49,7 +49,8 @@ func (s *snapshot) outdated(ctx context.Context) (bool, error) {
 	newest, err := s.owner.refresh(ctx)
 	if errors.Is(err, fs.ErrNotExist) && s.state.File == "" {
 		return false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
 	return newest.state.File != s.state.File, nil
@@ -95,13 +96,15 @@ func (s *snapshot) versionsAhead(ctx context.Context, commits int) ([]store.Entr
 		id, err := readUUID(ctx, s.store, path)
 		if err != nil {
 			return nil, err
-		} else if id == "" || id != s.UUID {
+		}
+		if id == "" || id != s.UUID {
 			continue
 		}
 		entry, err := s.store.Stat(ctx, path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		versions = append(versions, entry)

@@ -82,7 +82,8 @@ func distinct(err, known error) error {
 
 func (c *committer[R]) run(ctx context.Context) (none R, err error) {
 	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = 10*time.Millisecond, time.Second
+	pauses.InitialInterval = 10 * time.Millisecond
+	pauses.MaxInterval = time.Second
 	var previous *attempt[R]
 	for attempts := 0; ; attempts++ {
 		s, err := c.reload(ctx, previous)
@@ -105,7 +106,8 @@ func (c *committer[R]) run(ctx context.Context) (none R, err error) {
 		change, result, err := c.build(s, c.draft)
 		if err != nil || change == nil {
 			return result, err
-		} else if err := ctx.Err(); err != nil {
+		}
+		if err := ctx.Err(); err != nil {
 			return none, err
 		}
 		if change.Snapshot != nil {
@@ -179,7 +181,8 @@ func (s *snapshot) shows(change *metadata.Change) bool {
 func (c *committer[R]) settle(s *snapshot) error {
 	var still []*attempt[R]
 	for _, sent := range c.open {
-		parent, found := sent.snapshot.ParentID(), s.Snapshot(sent.snapshot.ID)
+		parent := sent.snapshot.ParentID()
+		found := s.Snapshot(sent.snapshot.ID)
 		switch {
 		case found != nil && found.ManifestList == sent.snapshot.ManifestList:
 			c.landed = sent
@@ -194,7 +197,8 @@ func (c *committer[R]) settle(s *snapshot) error {
 			still = append(still, sent)
 		}
 	}
-	if c.open = still; s.Snapshot(c.draft.snapshotID) != nil {
+	c.open = still
+	if s.Snapshot(c.draft.snapshotID) != nil {
 		return errors.New("the catalog changed the snapshot")
 	}
 	return nil
@@ -209,7 +213,8 @@ func (c *committer[R]) givenUp(s *snapshot, previous *attempt[R], attempts int) 
 			return failure.Conflictf("%s: other writers won %d commits in a row; run again: %w", s.owner.name, attempts, previous.err)
 		}
 	default:
-		if c.faults++; c.faults >= maxFaults || !errors.Is(previous.err, catalog.ErrUncertain) {
+		c.faults++
+		if c.faults >= maxFaults || !errors.Is(previous.err, catalog.ErrUncertain) {
 			return fmt.Errorf("%s: cannot commit: %w", s.owner.name, previous.err)
 		}
 	}

@@ -64,7 +64,8 @@ func appendFile(t *Table, writer, name string) error {
 
 func liveFiles(t *Table) (files []table.File, names []string) {
 	err := must(t.Snapshot(context.Background())).Files(context.Background(), table.Scan{}, func(file *table.File) error {
-		files, names = append(files, *file), append(names, filepath.Base(file.Path))
+		files = append(files, *file)
+		names = append(names, filepath.Base(file.Path))
 		return nil
 	})
 	slices.Sort(names)
@@ -136,7 +137,8 @@ func TestC13OurOwnCommitIsRecognised(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			ours := newFolderTable(t, "a", "b")
-			rival, ours.handle = reopen(ours.name), &scripted{ours.handle, c.script}
+			rival = reopen(ours.name)
+			ours.handle = &scripted{ours.handle, c.script}
 			outcome, err := planMerge(ours, "merged")()
 			if errors.Is(err, table.ErrOutcomeUnknown) != c.unknown || !c.unknown && (err != nil || outcome.Version == "") || len(outcome.Lost) > 0 {
 				t.Errorf("got %v, %v", outcome, err)
@@ -144,7 +146,8 @@ func TestC13OurOwnCommitIsRecognised(t *testing.T) {
 			if _, got := liveFiles(reopen(ours.name)); !slices.Equal(got, c.want) {
 				t.Errorf("the table holds %v", got)
 			}
-			lists, snapshots := must(filepath.Glob(ours.name+"/metadata/snap-*")), must(rival.refresh(t.Context())).Snapshots
+			lists := must(filepath.Glob(ours.name + "/metadata/snap-*"))
+			snapshots := must(rival.refresh(t.Context())).Snapshots
 			if !c.unknown && len(lists) != len(snapshots) {
 				t.Errorf("%d manifest lists are left for %d snapshots", len(lists), len(snapshots))
 			}
@@ -154,7 +157,8 @@ func TestC13OurOwnCommitIsRecognised(t *testing.T) {
 
 func TestARepeatedReplaceIsNeitherLostNorRedone(t *testing.T) {
 	ours := newFolderTable(t, "a", "b")
-	first, second := planMerge(ours, "first"), planMerge(ours, "second")
+	first := planMerge(ours, "first")
+	second := planMerge(ours, "second")
 	must(first())
 	must(planMerge(ours, "again")())
 	if outcome := must(first()); outcome.Version != "" || len(outcome.Lost) != 0 {

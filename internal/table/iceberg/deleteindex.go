@@ -67,15 +67,19 @@ func (s *snapshot) scopeOf(e *manifest.Entry) string {
 
 func (s *snapshot) describeRun(run *equalityRun) {
 	count := len(run.entries)
-	run.deletes, run.rowsFrom, run.obstacleFrom = make([]table.Delete, count), make([]int64, count+1), make([]string, count+1)
+	run.deletes = make([]table.Delete, count)
+	run.rowsFrom = make([]int64, count+1)
+	run.obstacleFrom = make([]string, count+1)
 	var ids []int32
 	var keys []schema.Field
 	for i, e := range slices.Backward(run.entries) {
 		if !slices.Equal(ids, e.EqualityIDs) {
-			ids, keys = e.EqualityIDs, s.keyColumns(e.EqualityIDs)
+			ids = e.EqualityIDs
+			keys = s.keyColumns(e.EqualityIDs)
 		}
 		run.deletes[i] = table.Delete{Kind: table.EqualityDeletes, Path: store.LocalPath(e.Path), Size: e.Size, Keys: keys}
-		run.rowsFrom[i], run.obstacleFrom[i] = run.rowsFrom[i+1]+e.Rows, cmp.Or(run.obstacleFrom[i+1], unreadableDelete(e))
+		run.rowsFrom[i] = run.rowsFrom[i+1] + e.Rows
+		run.obstacleFrom[i] = cmp.Or(run.obstacleFrom[i+1], unreadableDelete(e))
 		if keys == nil {
 			run.obstacleFrom[i] = fmt.Sprintf("its equality deletes match on the columns with ids %v, which are unknown or nested", ids)
 		}
@@ -93,7 +97,8 @@ func (s *snapshot) keyColumns(ids []int32) (keys []schema.Field) {
 		for _, field := range chain {
 			i := slices.IndexFunc(*level, func(key schema.Field) bool { return key.ID == field.ID })
 			if i < 0 {
-				i, *level = len(*level), append(*level, *field)
+				i = len(*level)
+				*level = append(*level, *field)
 				(*level)[i].Fields = nil
 			}
 			level = &(*level)[i].Fields
@@ -124,7 +129,8 @@ func from(entries []*manifest.Entry, sequence int64) int {
 
 // positional returns the vectors of a data file or, if it has none, the position deletes that may name it.
 func (x *deleteIndex) positional(data *manifest.Entry) []*manifest.Entry {
-	targeted, shared := x.targeted[data.Path], x.positions[data.Partition.Key]
+	targeted := x.targeted[data.Path]
+	shared := x.positions[data.Partition.Key]
 	targeted = targeted[from(targeted, data.Sequence):]
 	if slices.ContainsFunc(targeted, isVector) {
 		return slices.DeleteFunc(slices.Clone(targeted), func(e *manifest.Entry) bool { return !isVector(e) })
@@ -156,7 +162,8 @@ func (x *deleteIndex) attach(file *table.File, data *manifest.Entry, rowsIn map[
 	}
 	var deleted float64
 	for _, e := range x.positional(data) {
-		file.Deletes, file.Pinned = append(file.Deletes, positionalDelete(e, data.Path)), cmp.Or(file.Pinned, unreadableDelete(e))
+		file.Deletes = append(file.Deletes, positionalDelete(e, data.Path))
+		file.Pinned = cmp.Or(file.Pinned, unreadableDelete(e))
 		if e.Target != "" {
 			deleted += float64(e.Rows)
 		} else if e.Sequence >= data.FileSequence {

@@ -36,7 +36,8 @@ func newDraft() *draft {
 
 func (d *draft) note(s *snapshot, path string) {
 	if path != "" {
-		d.store, d.written = s.store, append(d.written, path)
+		d.store = s.store
+		d.written = append(d.written, path)
 	}
 }
 
@@ -83,7 +84,8 @@ func (d *draft) writeManifests(ctx context.Context, s *snapshot, group manifestG
 		files = append(files, file)
 		return d.write(ctx, s, file.Path, data)
 	}
-	size, spec := s.manifestSize(), s.SpecByID(group.specID)
+	size := s.manifestSize()
+	spec := s.SpecByID(group.specID)
 	err := produce(func(e *manifest.Entry) error {
 		if e.Encrypted {
 			return failure.Refusef("%s: %s is encrypted, which is not supported; use the engine that writes the table", s.owner.name, e.Path)
@@ -154,7 +156,8 @@ func (d *draft) snapshot(ctx context.Context, s *snapshot, files []manifest.File
 		ManifestList: store.Join(s.Dir("metadata"), fmt.Sprintf("snap-%d-%d-%s.avro", d.snapshotID, len(d.written), d.name)),
 	}
 	if parent := s.current(); parent != nil {
-		next.Parent, next.Time = &parent.ID, max(next.Time, parent.Time+1)
+		next.Parent = &parent.ID
+		next.Time = max(next.Time, parent.Time+1)
 	}
 	if s.Version >= 2 {
 		next.Sequence = s.LastSequence + 1
@@ -164,16 +167,19 @@ func (d *draft) snapshot(ctx context.Context, s *snapshot, files []manifest.File
 	for i := range files {
 		if err := s.complete(ctx, &files[i]); err != nil {
 			return nil, err
-		} else if files[i].SnapshotID != d.snapshotID {
+		}
+		if files[i].SnapshotID != d.snapshotID {
 			continue
 		}
-		d.needed, files[i].Sequence = append(d.needed, files[i].Path), next.Sequence
+		d.needed = append(d.needed, files[i].Path)
+		files[i].Sequence = next.Sequence
 		if files[i].MinSequence == manifest.None {
 			files[i].MinSequence = next.Sequence
 		}
 	}
 	if s.Version >= 3 {
-		next.FirstRowID, next.AddedRows = &s.NextRowID, new(assignRowIDs(files, s.NextRowID))
+		next.FirstRowID = &s.NextRowID
+		next.AddedRows = new(assignRowIDs(files, s.NextRowID))
 	}
 	return next, d.write(ctx, s, next.ManifestList, manifest.WriteList(s.Version, next, files))
 }
@@ -182,14 +188,18 @@ func (d *draft) snapshot(ctx context.Context, s *snapshot, files []manifest.File
 func (s *snapshot) complete(ctx context.Context, file *manifest.File) error {
 	if file.Encrypted {
 		return failure.Refusef("%s: %s is encrypted, which is not supported; use the engine that writes the table", s.owner.name, file.Path)
-	} else if file.Counted() {
+	}
+	if file.Counted() {
 		return nil
 	}
 	m, err := s.readCached(ctx, file)
 	if err != nil {
 		return err
 	}
-	file.SpecID, file.Length, file.Files, file.Rows = m.SpecID, m.Length, [3]int64{}, [3]int64{}
+	file.SpecID = m.SpecID
+	file.Length = m.Length
+	file.Files = [3]int64{}
+	file.Rows = [3]int64{}
 	for _, e := range m.Live {
 		file.Files[e.Status]++
 		file.Rows[e.Status] += e.Rows

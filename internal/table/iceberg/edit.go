@@ -47,7 +47,8 @@ func (d *draft) apply(ctx context.Context, s *snapshot, files []manifest.File, c
 	for _, file := range slices.Backward(files) {
 		if _, edited := changes[file.Path]; !edited {
 			continue
-		} else if err := s.complete(ctx, &file); err != nil {
+		}
+		if err := s.complete(ctx, &file); err != nil {
 			return nil, nil, err
 		}
 		groups[groupOf(&file)] = append(groups[groupOf(&file)], file)
@@ -84,7 +85,9 @@ func (d *draft) carryOver(ctx context.Context, s *snapshot, files []manifest.Fil
 			if change, edited := changes[file.Path][position]; edited && change.metrics != nil {
 				e.Metrics = *change.metrics
 			} else if edited {
-				e.Status, e.SnapshotID, e.Metrics = manifest.Deleted, d.snapshotID, manifest.Metrics{}
+				e.Status = manifest.Deleted
+				e.SnapshotID = d.snapshotID
+				e.Metrics = manifest.Metrics{}
 				if err := add(&e); err != nil {
 					return err
 				}

@@ -41,16 +41,20 @@ func (s *snapshot) retention(now time.Time) (retention, error) {
 
 // expiry returns the change that drops what has outlived the retention.
 func (s *snapshot) expiry(r retention) (*metadata.Change, error) {
-	change, kept, referenced := &metadata.Change{}, map[int64]bool{}, map[int64]bool{}
+	change := &metadata.Change{}
+	kept := map[int64]bool{}
+	referenced := map[int64]bool{}
 	for _, name := range slices.Sorted(maps.Keys(s.Refs)) {
 		ref := s.Refs[name]
 		if name != metadata.Main && r.now-s.Snapshot(ref.SnapshotID).Time > cmp.Or(ref.MaxAge, r.maxRefAge) {
 			change.RemoveRefs = append(change.RemoveRefs, name)
 			continue
-		} else if slices.Contains(r.named, ref.SnapshotID) {
+		}
+		if slices.Contains(r.named, ref.SnapshotID) {
 			return nil, failure.Refusef("%s: snapshot %d cannot expire while %s refers to it", s.owner.name, ref.SnapshotID, name)
 		}
-		if kept[ref.SnapshotID] = true; ref.Type != "tag" {
+		kept[ref.SnapshotID] = true
+		if ref.Type != "tag" {
 			s.keepBranch(r, ref, kept, referenced)
 		}
 	}
@@ -64,15 +68,19 @@ func (s *snapshot) expiry(r retention) (*metadata.Change, error) {
 }
 
 func (s *snapshot) keepBranch(r retention, branch metadata.Ref, kept, referenced map[int64]bool) {
-	cutoff, wanted := r.cutoff, cmp.Or(branch.MinSnapshots, r.minSnapshots)
+	cutoff := r.cutoff
+	wanted := cmp.Or(branch.MinSnapshots, r.minSnapshots)
 	if branch.MaxSnapshotAge > 0 {
 		cutoff = r.now - branch.MaxSnapshotAge
 	}
-	keeping, replaced := true, int64(math.MaxInt64)
+	keeping := true
+	replaced := int64(math.MaxInt64)
 	for ancestor := range s.Ancestors(branch.SnapshotID) {
 		keeping = keeping && (wanted > 0 || ancestor.Time >= cutoff || r.fromRemoval && replaced > cutoff)
-		kept[ancestor.ID], referenced[ancestor.ID] = kept[ancestor.ID] || keeping, true
-		wanted, replaced = wanted-1, ancestor.Time
+		kept[ancestor.ID] = kept[ancestor.ID] || keeping
+		referenced[ancestor.ID] = true
+		wanted--
+		replaced = ancestor.Time
 	}
 }
 
@@ -87,7 +95,8 @@ func (t *Table) expire(ctx context.Context, r retention, planned *metadata.Chang
 		ids, idsAllowed := remaining(planned.RemoveSnapshots, allowed.RemoveSnapshots, func(id int64) bool { return s.Snapshot(id) != nil })
 		if !refsAllowed || !idsAllowed {
 			return nil, none, failure.Conflictf("%s: another writer has put an expiring snapshot to use; nothing was deleted, so run again", t.name)
-		} else if len(refs)+len(ids) == 0 {
+		}
+		if len(refs)+len(ids) == 0 {
 			return nil, none, nil
 		}
 		return &metadata.Change{RemoveRefs: refs, RemoveSnapshots: ids}, none, nil

@@ -21,7 +21,8 @@ func (s *snapshot) scan(ctx context.Context, scan table.Scan, visit func(*table.
 	if err != nil {
 		return err
 	}
-	read, data := s.readCached, selectManifests(manifests, holdsData)
+	read := s.readCached
+	data := selectManifests(manifests, holdsData)
 	if scan.Summary {
 		read = s.read
 	}
@@ -92,7 +93,8 @@ func (d *describer) loadDeletes(ctx context.Context, deletes, data []manifest.Fi
 	if err != nil || len(entries) == 0 {
 		return err
 	}
-	d.deletes, d.rowsIn = d.indexDeletes(entries), map[string]int64{}
+	d.deletes = d.indexDeletes(entries)
+	d.rowsIn = map[string]int64{}
 	if len(d.deletes.positions)+len(d.deletes.equalities) == 0 {
 		return nil
 	}
@@ -153,10 +155,12 @@ func (d *describer) partitionOf(source *metadata.Partition) *partition {
 	for i, column := range spec.Columns {
 		if column.Transform != "identity" {
 			continue
-		} else if p.constants == nil {
+		}
+		if p.constants == nil {
 			p.constants = map[int32][]byte{}
 		}
-		if p.constants[spec.Fields[i].SourceID] = nil; source.Values[i] != nil {
+		p.constants[spec.Fields[i].SourceID] = nil
+		if source.Values[i] != nil {
 			p.constants[spec.Fields[i].SourceID] = column.Encode([]byte{}, source.Values[i])
 		}
 	}

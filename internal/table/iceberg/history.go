@@ -26,9 +26,11 @@ func (s *snapshot) History(ctx context.Context, limit int) ([]table.Commit, erro
 		}
 		snapshots = append(snapshots, ancestor)
 	}
-	commits, position := make([]table.Commit, len(snapshots)), map[int64]int{}
+	commits := make([]table.Commit, len(snapshots))
+	position := map[int64]int{}
 	for i, ancestor := range snapshots {
-		commits[i], position[ancestor.ID] = describeCommit(ancestor), i
+		commits[i] = describeCommit(ancestor)
+		position[ancestor.ID] = i
 	}
 	d := s.newDescriber(table.Scan{})
 	return commits, s.eachAdded(ctx, snapshots, func(e *manifest.Entry) {
@@ -60,7 +62,8 @@ func (s *snapshot) eachAdded(ctx context.Context, snapshots []*metadata.Snapshot
 		for _, file := range stillListed[snapshots[i].ID] {
 			added += file.Files[manifest.Added]
 		}
-		if own[i] = stillListed[snapshots[i].ID]; added > 0 && added == count(snapshots[i], "added-data-files") {
+		own[i] = stillListed[snapshots[i].ID]
+		if added > 0 && added == count(snapshots[i], "added-data-files") {
 			return nil
 		}
 		files, _, err := s.list(ctx, snapshots[i])
@@ -112,7 +115,8 @@ func describeCommit(snapshot *metadata.Snapshot) table.Commit {
 }
 
 func kindOf(snapshot *metadata.Snapshot) table.CommitKind {
-	operation, added := snapshot.Summary["operation"], count(snapshot, "added-data-files")
+	operation := snapshot.Summary["operation"]
+	added := count(snapshot, "added-data-files")
 	switch {
 	case undo.Marked(snapshot.Summary):
 		return table.Undone

@@ -28,7 +28,8 @@ func keyOf(file *manifest.File) manifestKey { return manifestKey{file.Path, file
 func (s *snapshot) list(ctx context.Context, of *metadata.Snapshot) (files []manifest.File, size int64, err error) {
 	if of == nil {
 		return nil, 0, nil
-	} else if of.ManifestList == "" {
+	}
+	if of.ManifestList == "" {
 		for _, path := range of.V1Manifests {
 			files = append(files, manifest.Uncounted(path, of.ID))
 		}

@@ -29,7 +29,8 @@ func parseMetricsMode(text string, fallback metricsMode) metricsMode {
 	var length metricsMode
 	if _, err := fmt.Sscanf(text, "truncate(%d)", &length); err == nil && length > 0 {
 		return length
-	} else if mode, known := map[string]metricsMode{"none": noMetrics, "counts": countsOnly, "full": wholeMetrics}[text]; known {
+	}
+	if mode, known := map[string]metricsMode{"none": noMetrics, "counts": countsOnly, "full": wholeMetrics}[text]; known {
 		return mode
 	}
 	return fallback
@@ -74,8 +75,12 @@ func (s *snapshot) measuredColumns() map[int32]measured {
 // newEntry describes a file that we wrote.
 func (s *snapshot) newEntry(file *table.NewFile, partition *metadata.Partition, columns map[int32]measured) manifest.Entry {
 	e := manifest.NewEntry()
-	e.Path, e.Format, e.Partition = s.spelled(file.Path), manifest.Parquet, partition
-	e.Rows, e.Size, e.Metrics = file.Rows, file.Size, metricsOf(file, columns)
+	e.Path = s.spelled(file.Path)
+	e.Format = manifest.Parquet
+	e.Partition = partition
+	e.Rows = file.Rows
+	e.Size = file.Size
+	e.Metrics = metricsOf(file, columns)
 	return e
 }
 
@@ -100,7 +105,8 @@ func metricsOf(file *table.NewFile, columns map[int32]measured) manifest.Metrics
 			b.Bound(manifest.LowerBounds, stats.ID, metadata.EncodeBound(&stats.Type, lowerBound(&stats.Type, lower, int(column.mode))))
 		}
 		if upper, err := stats.Type.Decode(stats.Max); err == nil && stats.NaNs == 0 {
-			if upper = upperBound(&stats.Type, upper, int(column.mode)); upper != nil {
+			upper = upperBound(&stats.Type, upper, int(column.mode))
+			if upper != nil {
 				b.Bound(manifest.UpperBounds, stats.ID, metadata.EncodeBound(&stats.Type, upper))
 			}
 		}
@@ -140,14 +146,16 @@ func upperBound(t *schema.Type, value schema.Value, length int) schema.Value {
 		return value
 	}
 	for prefix != "" {
-		last, size := rune(prefix[len(prefix)-1]), 1
+		last := rune(prefix[len(prefix)-1])
+		size := 1
 		if t.Kind == schema.String {
 			last, size = utf8.DecodeLastRuneInString(prefix)
 		}
 		prefix = prefix[:len(prefix)-size]
 		if t.Kind == schema.Binary && last < math.MaxUint8 {
 			return prefix + string([]byte{byte(last + 1)})
-		} else if t.Kind == schema.String && utf8.ValidRune(last+1) {
+		}
+		if t.Kind == schema.String && utf8.ValidRune(last+1) {
 			return prefix + string(last+1)
 		}
 	}

@@ -92,7 +92,8 @@ func locate(ctx context.Context, name string, options Options) (*Table, error) {
 	c, parts, err := openCatalog(ctx, name)
 	if err != nil {
 		return nil, err
-	} else if len(parts) < 3 {
+	}
+	if len(parts) < 3 {
 		return nil, failure.Usagef("%s is not a table; name one as catalog.namespace.table", name)
 	}
 	return newTable(name, c.Table(identifier(parts), options.Connect)), nil
@@ -144,7 +145,8 @@ func splitName(name string) []string {
 func joinName(parts []string) string {
 	spelled := make([]string, len(parts))
 	for i, part := range parts {
-		if spelled[i] = part; strings.ContainsAny(part, specialInNames) {
+		spelled[i] = part
+		if strings.ContainsAny(part, specialInNames) {
 			spelled[i] = "`" + strings.ReplaceAll(part, "`", "``") + "`"
 		}
 	}

@@ -75,7 +75,8 @@ func readIdentity(ctx context.Context, s store.Store, path string) (identity, er
 	_, malformed := errors.AsType[*jsontext.SyntacticError](err)
 	if malformed || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, fs.ErrNotExist) {
 		return identity{damaged: true}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return identity{}, fmt.Errorf("cannot read %s: %w", path, err)
 	}
 	return identity{uuid: uuid}, nil

@@ -72,7 +72,8 @@ func (s *snapshot) gather(ctx context.Context, snapshots []*metadata.Snapshot, k
 func (s *snapshot) gatherLists(ctx context.Context, snapshots []*metadata.Snapshot, known reach, lenient bool, add func(reached)) ([]manifest.File, error) {
 	var mu sync.Mutex
 	var manifests []manifest.File
-	seen, ids := map[string]bool{}, map[int64]bool{}
+	seen := map[string]bool{}
+	ids := map[int64]bool{}
 	err := s.inParallel(ctx, len(snapshots), func(ctx context.Context, i int) error {
 		list := snapshots[i].ManifestList
 		if list != "" && known.has(list) {
@@ -89,7 +90,8 @@ func (s *snapshot) gatherLists(ctx context.Context, snapshots []*metadata.Snapsh
 		}
 		for _, file := range files {
 			if !seen[file.Path] {
-				if seen[file.Path] = true; !known.has(file.Path) {
+				seen[file.Path] = true
+				if !known.has(file.Path) {
 					manifests = append(manifests, file)
 				}
 			}

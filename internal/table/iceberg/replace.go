@@ -61,7 +61,8 @@ func (s *snapshot) outputsOf(valid []validRewrite, baseID int64, order table.Ord
 }
 
 func (d *draft) replace(ctx context.Context, s *snapshot, c *census, valid []validRewrite, added []manifest.Entry, details map[string]string) (*metadata.Snapshot, error) {
-	changes, tally := edits{}, newTally()
+	changes := edits{}
+	tally := newTally()
 	for _, rewrite := range valid {
 		for _, input := range rewrite.inputs {
 			changes.set(input, edit{})

@@ -226,7 +226,8 @@ func (r *reversal) liveOutputs(ctx context.Context, s *snapshot) ([]*located, er
 	index := s.indexDeletes(r.census.deleteEntries())
 	var live []*located
 	for _, name := range slices.Sorted(maps.Keys(r.outputs)) {
-		written, entries := r.outputs[name], byName[name]
+		written := r.outputs[name]
+		entries := byName[name]
 		if len(entries) != 1 || !sameFile(&written, &entries[0].Entry) {
 			return nil, r.refuse("its output %s has been changed or removed since", written.Path)
 		}

@@ -36,14 +36,16 @@ func (t *Table) RewriteManifests(ctx context.Context, request table.ManifestRequ
 	return commit(ctx, t.refresh, table.Configure, func(s *snapshot, d *draft) (_ *metadata.Change, none table.ManifestOutcome, err error) {
 		if request.SpecID != nil && s.SpecByID(*request.SpecID) == nil {
 			return nil, none, failure.Usagef("%s has no partition spec %d", t.name, *request.SpecID)
-		} else if err := c.take(ctx, s); err != nil {
+		}
+		if err := c.take(ctx, s); err != nil {
 			return nil, none, err
 		}
 		// A retry leaves out the manifests that came since, so that what it wrote can be used again.
 		if small == nil || !allListed(small, c.manifests) {
 			small = s.smallManifests(c.manifests, request.SpecID)
 		}
-		changes, tally := edits{}, newTally()
+		changes := edits{}
+		tally := newTally()
 		dead, err := c.deadDeletes(ctx, s, changes, nil, func(string) bool { return true })
 		dead = slices.DeleteFunc(dead, func(e *located) bool { return request.SpecID != nil && e.Partition.SpecID != *request.SpecID })
 		for _, file := range small {
@@ -58,7 +60,8 @@ func (t *Table) RewriteManifests(ctx context.Context, request table.ManifestRequ
 			return nil, outcome, err
 		}
 		next, added, err := d.editManifests(ctx, s, c.manifests, changes, tally)
-		outcome.Version, outcome.Added = version(d.snapshotID), added
+		outcome.Version = version(d.snapshotID)
+		outcome.Added = added
 		return &metadata.Change{Snapshot: next}, outcome, err
 	})
 }
@@ -77,7 +80,8 @@ func (d *draft) editManifests(ctx context.Context, s *snapshot, files []manifest
 
 // smallManifests returns those under half the target size that have another to merge with.
 func (s *snapshot) smallManifests(files []manifest.File, specID *int) []manifest.File {
-	limit, alike := s.manifestSize()/2, map[manifestGroup]int{}
+	limit := s.manifestSize() / 2
+	alike := map[manifestGroup]int{}
 	small := selectManifests(files, func(file *manifest.File) bool {
 		return file.Length < limit && (specID == nil || file.SpecID == *specID)
 	})

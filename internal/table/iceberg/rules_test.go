@@ -21,7 +21,8 @@ func TestShortenedBoundsEncloseTheValue(t *testing.T) {
 		for _, piece := range rapid.SliceOfN(pieces, 0, 6).Draw(t, "pieces") {
 			value += piece
 		}
-		lower, upper := lowerBound(&kind, value, 3).(string), upperBound(&kind, value, 3)
+		lower := lowerBound(&kind, value, 3).(string)
+		upper := upperBound(&kind, value, 3)
 		text, _ := upper.(string)
 		if lower > value || upper != nil && text < value || kind.Kind == schema.String && !utf8.ValidString(lower+text) {
 			t.Fatalf("%q is not within %q and %q", value, lower, upper)

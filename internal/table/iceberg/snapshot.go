@@ -75,7 +75,8 @@ func (s *snapshot) obstacle(operation table.Operation) string {
 	const elsewhere = "; use the engine that writes the table"
 	if s.state.ReadOnly != "" {
 		return s.state.ReadOnly
-	} else if s.Properties["encryption.key-id"] != "" || len(s.EncryptionKeys) > 0 {
+	}
+	if s.Properties["encryption.key-id"] != "" || len(s.EncryptionKeys) > 0 {
 		return "encryption is not supported" + elsewhere
 	}
 	for _, spec := range s.Specs {
@@ -94,9 +95,11 @@ func (s *snapshot) obstacle(operation table.Operation) string {
 	case table.Compact, table.Append, table.Analyze:
 		if len(s.Schema.Unsupported) > 0 {
 			return s.Schema.Unsupported[0] + ", which is not supported" + elsewhere
-		} else if _, err := s.Number(targetProperty, 0); err != nil {
+		}
+		if _, err := s.Number(targetProperty, 0); err != nil {
 			return err.Error()
-		} else if name := s.Properties[codecProperty]; name != "" {
+		}
+		if name := s.Properties[codecProperty]; name != "" {
 			if _, err := codec.Parse(name); err != nil {
 				return codecProperty + ": " + err.Error()
 			}
@@ -112,7 +115,8 @@ func (s *snapshot) Layout(context.Context) (*table.Layout, error) {
 	layout.Shredded = s.Version >= 3
 	if s.Version >= 3 {
 		layout.Fields = append(layout.Fields, lineageColumns...)
-		layout.RowID, layout.RowVersion = lineageColumns[0].Name, lineageColumns[1].Name
+		layout.RowID = lineageColumns[0].Name
+		layout.RowVersion = lineageColumns[1].Name
 	}
 	return layout, nil
 }

@@ -30,14 +30,20 @@ func (t *tally) remove(e *manifest.Entry) { t.count(e, "deleted", "removed") }
 // count takes two verbs, since a summary has "deleted" data files but "removed" delete files and bytes.
 func (t *tally) count(e *manifest.Entry, dataVerb, verb string) {
 	t.partitions[e.Partition.Key] = true
-	files, rows, size := dataVerb+"-data-files", dataVerb+"-records", e.Size
+	files := dataVerb + "-data-files"
+	rows := dataVerb + "-records"
+	size := e.Size
 	switch {
 	case isVector(e):
-		files, rows, size = verb+"-dvs", verb+"-position-deletes", e.VectorSize
+		files = verb + "-dvs"
+		rows = verb + "-position-deletes"
+		size = e.VectorSize
 	case e.Content == manifest.PositionDeletes:
-		files, rows = verb+"-position-delete-files", verb+"-position-deletes"
+		files = verb + "-position-delete-files"
+		rows = verb + "-position-deletes"
 	case e.Content == manifest.EqualityDeletes:
-		files, rows = verb+"-equality-delete-files", verb+"-equality-deletes"
+		files = verb + "-equality-delete-files"
+		rows = verb + "-equality-deletes"
 	}
 	if e.Content != manifest.Data {
 		t.counts[verb+"-delete-files"]++

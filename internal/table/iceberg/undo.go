@@ -69,7 +69,8 @@ func (d *draft) undo(
 	if err := r.files.Check(ctx, files); err != nil {
 		return nil, err
 	}
-	changes, tally := edits{}, newTally()
+	changes := edits{}
+	tally := newTally()
 	for _, output := range outputs {
 		changes.set(output, edit{})
 		tally.remove(&output.Entry)

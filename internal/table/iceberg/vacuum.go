@@ -45,7 +45,8 @@ func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*t
 				t.name, units.FormatDuration(*request.Retain), units.FormatDuration(r.age()), snapshotAgeProperty)
 		}
 		r.cutoff = request.Now.Add(-*request.Retain).UnixMilli()
-		if orphanAge = *request.Retain; !request.AllowShort {
+		orphanAge = *request.Retain
+		if !request.AllowShort {
 			orphanAge = max(defaultOrphanAge, orphanAge)
 		}
 	}
@@ -70,7 +71,8 @@ func (t *Table) PlanExpiry(ctx context.Context, request table.ExpiryRequest) (*t
 	if err != nil {
 		return nil, err
 	}
-	r.minSnapshots, r.named = cmp.Or(request.RetainLast, r.minSnapshots), request.SnapshotIDs
+	r.minSnapshots = cmp.Or(request.RetainLast, r.minSnapshots)
+	r.named = request.SnapshotIDs
 	if !request.OlderThan.IsZero() {
 		r.cutoff = request.OlderThan.UnixMilli()
 	}
@@ -91,10 +93,12 @@ func (t *Table) PlanOrphans(ctx context.Context, request table.OrphanRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	cutoff, dir := cmp.Or(request.OlderThan, request.Now.Add(-defaultOrphanAge)), cmp.Or(request.Location, s.Location)
+	cutoff := cmp.Or(request.OlderThan, request.Now.Add(-defaultOrphanAge))
+	dir := cmp.Or(request.Location, s.Location)
 	if request.Now.Sub(cutoff) < shortestOrphanAge && !request.AllowShort {
 		return nil, failure.Refusef("%s: files under a day old may belong to a write that has yet to commit; give an earlier older_than, or confirm with --allow-short-retention", t.name)
-	} else if !within(dir, s.Location) {
+	}
+	if !within(dir, s.Location) {
 		return nil, failure.Refusef("%s: %s is outside the table's location, %s, and may hold other tables' files", t.name, dir, s.Location)
 	}
 	r.cutoff = cutoff.UnixMilli()
@@ -106,7 +110,8 @@ func (t *Table) PlanOrphans(ctx context.Context, request table.OrphanRequest) (*
 	foreign, err := w.identifyVersions(ctx)
 	if err != nil {
 		return nil, err
-	} else if foreign != "" {
+	}
+	if foreign != "" {
 		return nil, failure.Refusef("%s: untracked files were left alone, because %s belongs to another table; "+
 			"move or delete that table's files if nothing uses them", t.name, foreign)
 	}

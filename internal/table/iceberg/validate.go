@@ -49,7 +49,8 @@ func validate(ctx context.Context, s *snapshot, c *census, baseID int64, rewrite
 		inputs, reason, err := v.check(ctx, &rewrites[i])
 		if err != nil {
 			return nil, outcome, err
-		} else if reason != "" {
+		}
+		if reason != "" {
 			outcome.Lost[i] = reason
 		} else if len(inputs) > 0 {
 			valid = append(valid, validRewrite{inputs, rewrites[i].Added})
@@ -151,7 +152,8 @@ func (v *validator) checkRows(rewrite *table.Rewrite) error {
 		if rewrite.Removed[i].Rows < 0 {
 			return nil
 		}
-		before, deletes = before+rewrite.Removed[i].Rows, deletes || len(rewrite.Removed[i].Deletes) > 0
+		before += rewrite.Removed[i].Rows
+		deletes = deletes || len(rewrite.Removed[i].Deletes) > 0
 	}
 	for i := range rewrite.Added {
 		after += rewrite.Added[i].Rows

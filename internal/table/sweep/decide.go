@@ -111,7 +111,8 @@ func (s *Sweep) judge(f *file) (_ verdict, reason string) {
 	if hidden && f.state != expired || !s.inScope(f) {
 		return ignore, ""
 	}
-	if reason = cmp.Or(in.neighbour, s.aliasReason(f)); reason != "" {
+	reason = cmp.Or(in.neighbour, s.aliasReason(f))
+	if reason != "" {
 		return spare, reason
 	}
 	switch {
@@ -133,7 +134,8 @@ func (s *Sweep) judge(f *file) (_ verdict, reason string) {
 
 // judgeOutside is for an expired file in one of the table's places beyond the root.
 func (s *Sweep) judgeOutside(f *file) (_ verdict, reason string) {
-	if reason = s.aliasReason(f); reason != "" {
+	reason = s.aliasReason(f)
+	if reason != "" {
 		return spare, reason
 	}
 	return remove, ""

@@ -178,7 +178,8 @@ func (s *Sweep) Expired(ctx context.Context, path string, size int64, metadata b
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	s.outside = append(s.outside, file{Entry: entry, state: expired, metadata: metadata})

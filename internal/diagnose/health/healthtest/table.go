@@ -58,8 +58,11 @@ func (t *Table) Tasks(count int, size int64, values ...schema.Value) []table.Fil
 
 // Commit adds files, and then lets some time pass.
 func (t *Table) Commit(like table.Commit, pause time.Duration, files ...[]table.File) {
-	like.Time, like.Added = t.Now, slices.Concat(files...)
-	t.Live, t.Commits, t.Now = append(t.Live, like.Added...), append(t.Commits, like), t.Now.Add(pause)
+	like.Time = t.Now
+	like.Added = slices.Concat(files...)
+	t.Live = append(t.Live, like.Added...)
+	t.Commits = append(t.Commits, like)
+	t.Now = t.Now.Add(pause)
 }
 
 // Info implements table.Snapshot.
@@ -72,7 +75,8 @@ func (t *Table) Files(_ context.Context, scan table.Scan, visit func(*table.File
 			continue
 		}
 		if scan.Summary && file.DeletedRows == 0 {
-			file.Path, file.Rows = "", -1
+			file.Path = ""
+			file.Rows = -1
 		}
 		if err := visit(&file); err != nil {
 			return err

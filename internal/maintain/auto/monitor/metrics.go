@@ -16,7 +16,8 @@ type collector struct{ service Service }
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	status, all := c.service.Status(), series{out: out}
+	status := c.service.Status()
+	all := series{out: out}
 	all.put("cycles_total", "Cycles that have ended.", float64(status.Cycles))
 	all.put("tables", "Tables under the roots.", float64(len(status.Tables)))
 	if status.Cycles > 0 {

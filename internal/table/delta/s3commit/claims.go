@@ -118,7 +118,8 @@ func (cs *claims) open(ctx context.Context) (open []claim, _ error) {
 func (cs *claims) explain(err error) error {
 	if _, missing := errors.AsType[*types.ResourceNotFoundException](err); missing {
 		return fmt.Errorf("DynamoDB table %s does not exist in %s; give the table that the other writers use, and its region in AWS_REGION_DYNAMODB", cs.table, cs.client.Options().Region)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("DynamoDB table %s: %w", cs.table, err)
 	}
 	return nil

@@ -50,7 +50,8 @@ func (s dynamoStore) List(ctx context.Context, dir string, options store.ListOpt
 func (s dynamoStore) recover(ctx context.Context) error {
 	open, err := s.claims.open(ctx)
 	for _, c := range open {
-		if err = s.publish(ctx, c); err == nil || errors.Is(err, fs.ErrExist) {
+		err = s.publish(ctx, c)
+		if err == nil || errors.Is(err, fs.ErrExist) {
 			err = s.claims.complete(ctx, c, c.tablePath)
 		}
 		if err != nil {
@@ -61,9 +62,11 @@ func (s dynamoStore) recover(ctx context.Context) error {
 }
 
 func (s dynamoStore) CreateIfAbsent(ctx context.Context, file string, write func(io.Writer) error) error {
-	if dir, name := store.Split(file); dir != s.log {
+	dir, name := store.Split(file)
+	if dir != s.log {
 		return s.Store.CreateIfAbsent(ctx, file, write)
-	} else if !commitName.MatchString(name) {
+	}
+	if !commitName.MatchString(name) {
 		return s.createSame(ctx, file, write)
 	}
 	// Claims expire, so an old version is guarded by its file alone.
@@ -74,9 +77,11 @@ func (s dynamoStore) CreateIfAbsent(ctx context.Context, file string, write func
 	if err := store.Write(ctx, s, store.Join(s.log, c.tempPath), write); err != nil {
 		return err
 	}
-	if err := s.claims.make(ctx, c); errors.Is(err, fs.ErrExist) {
+	err := s.claims.make(ctx, c)
+	if errors.Is(err, fs.ErrExist) {
 		return s.yield(ctx, file)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if err := s.publish(ctx, c); err != nil {
@@ -131,7 +136,8 @@ func (s dynamoStore) absent(ctx context.Context, file string) error {
 	_, err := s.Stat(ctx, file)
 	if err == nil {
 		return &fs.PathError{Op: "write", Path: file, Err: fs.ErrExist}
-	} else if errors.Is(err, fs.ErrNotExist) {
+	}
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err

@@ -27,7 +27,8 @@ func (d *Decoder) Err() error { return d.err }
 
 // Fail records an error and stops decoding.
 func (d *Decoder) Fail(err error) {
-	if d.at = len(d.data); d.err == nil {
+	d.at = len(d.data)
+	if d.err == nil {
 		d.err = err
 	}
 }
@@ -89,7 +90,8 @@ func (d *Decoder) Bytes(t *Type) []byte {
 
 // Value reads any primitive as nil, bool, int64, float64 or string.
 func (d *Decoder) Value(t *Type) any {
-	switch t = d.Branch(t); t.Kind {
+	t = d.Branch(t)
+	switch t.Kind {
 	case Null:
 		return nil
 	case Int:
@@ -205,7 +207,8 @@ func (d *Decoder) skipLongs(count int) {
 	for ; count > 0 && at < len(d.data); at++ {
 		count -= int(^d.data[at] >> 7)
 	}
-	if d.at = at; count > 0 {
+	d.at = at
+	if count > 0 {
 		d.Fail(errTruncated)
 	}
 }

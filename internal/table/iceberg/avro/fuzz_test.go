@@ -97,7 +97,8 @@ func FuzzSkippingEndsWhereReadingDoes(f *testing.F) {
 		if err != nil {
 			return
 		}
-		reading, skipping := NewDecoder(data), NewDecoder(data)
+		reading := NewDecoder(data)
+		skipping := NewDecoder(data)
 		walk(reading, kind)
 		skipping.Skip(kind)
 		if reading.Err() == nil && (skipping.Err() != nil || skipping.at != reading.at) {

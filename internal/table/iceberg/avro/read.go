@@ -64,17 +64,20 @@ func Read(data []byte) (*File, error) {
 		next := block{d.Long(), d.Sized()}
 		if !bytes.Equal(d.take(syncSize), marker) {
 			return nil, errors.New("a block is cut short or damaged")
-		} else if size >= runBytes {
+		}
+		if size >= runBytes {
 			runs, size = append(runs, nil), 0
 		}
-		runs[len(runs)-1], size = append(runs[len(runs)-1], next), size+len(next.data)
+		runs[len(runs)-1] = append(runs[len(runs)-1], next)
+		size += len(next.data)
 		file.Count += int(next.count)
 	}
 	if d.err != nil {
 		return nil, d.err
 	}
 	var err error
-	if file.Records, err = decompressAll(runs, string(file.Header["avro.codec"])); err != nil {
+	file.Records, err = decompressAll(runs, string(file.Header["avro.codec"]))
+	if err != nil {
 		return nil, err
 	}
 	text := file.Header["avro.schema"]
@@ -117,12 +120,16 @@ func decompressAll(runs []run, codec string) ([]byte, error) {
 		group.Go(func() error {
 			var content bytes.Buffer
 			for j := 0; j < len(runs[i]) && total.Load() <= maxContent; j++ {
-				before, next := content.Len(), runs[i][j]
+				before := content.Len()
+				next := runs[i][j]
 				if err := decompress(&content, codec, next.data); err != nil {
 					return err
-				} else if size := int64(content.Len() - before); next.count < 0 || next.count > size {
+				}
+				size := int64(content.Len() - before)
+				if next.count < 0 || next.count > size {
 					return fmt.Errorf("a block claims %d records", next.count)
-				} else if total.Add(size) > maxContent {
+				}
+				if total.Add(size) > maxContent {
 					return errTooLarge
 				}
 			}
@@ -142,7 +149,8 @@ func decompress(dst *bytes.Buffer, codec string, block []byte) (err error) {
 	case "deflate":
 		inflater := inflaters.Get().(io.Reader)
 		defer inflaters.Put(inflater)
-		if err = inflater.(flate.Resetter).Reset(bytes.NewReader(block), nil); err == nil {
+		err = inflater.(flate.Resetter).Reset(bytes.NewReader(block), nil)
+		if err == nil {
 			_, err = dst.ReadFrom(io.LimitReader(inflater, maxContent+1))
 		}
 		return err
@@ -150,7 +158,8 @@ func decompress(dst *bytes.Buffer, codec string, block []byte) (err error) {
 		block, err = unsnappy(block)
 	case "zstandard":
 		var decoder *zstd.Decoder
-		if decoder, err = unzstd(); err == nil {
+		decoder, err = unzstd()
+		if err == nil {
 			block, err = decoder.DecodeAll(block, nil)
 		}
 	default:

@@ -67,7 +67,8 @@ func (named namedTypes) parse(node any) (*Type, error) {
 	case string:
 		if kind, ok := primitives[x]; ok {
 			return &Type{Kind: kind, nodes: 1}, nil
-		} else if known := named[shortName(x)]; known != nil {
+		}
+		if known := named[shortName(x)]; known != nil {
 			return known, nil
 		}
 		return nil, fmt.Errorf("the type %q is unknown", x)
@@ -94,10 +95,12 @@ func (named namedTypes) parseObject(object map[string]any) (*Type, error) {
 		return &Type{Kind: Fixed, Size: int(size), nodes: 1}, nil
 	case "record":
 		fields, _ := object["fields"].([]any)
-		types, ids := make([]any, len(fields)), make([]any, len(fields))
+		types := make([]any, len(fields))
+		ids := make([]any, len(fields))
 		for i := range fields {
 			field, _ := fields[i].(map[string]any)
-			types[i], ids[i] = field["type"], field["field-id"]
+			types[i] = field["type"]
+			ids[i] = field["field-id"]
 		}
 		record, err := named.compose(Record, types)
 		for i := range ids {
@@ -118,7 +121,8 @@ func (named namedTypes) compose(kind Kind, parts []any) (*Type, error) {
 			return nil, err
 		}
 		composed.Fields = append(composed.Fields, Field{ID: -1, Type: parsed})
-		if composed.nodes += parsed.nodes; composed.nodes > maxNodes {
+		composed.nodes += parsed.nodes
+		if composed.nodes > maxNodes {
 			return nil, fmt.Errorf("it has over %d parts", maxNodes)
 		}
 	}

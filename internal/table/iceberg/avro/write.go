@@ -29,14 +29,16 @@ func (e *Encoder) String(value string) {
 
 // Bool appends a boolean.
 func (e *Encoder) Bool(value bool) {
-	if *e = append(*e, 0); value {
+	*e = append(*e, 0)
+	if value {
 		(*e)[len(*e)-1] = 1
 	}
 }
 
 // Present starts a union of null and another type, and returns present.
 func (e *Encoder) Present(present bool) bool {
-	if e.Bool(false); present {
+	e.Bool(false)
+	if present {
 		(*e)[len(*e)-1] = 2
 	}
 	return present
@@ -96,5 +98,6 @@ func (w *Writer) flush() {
 	w.file.Long(int64(deflated.Len()))
 	w.file.Raw(deflated.Bytes())
 	w.file.Raw(w.marker[:])
-	w.block, w.count = w.block[:0], 0
+	w.block = w.block[:0]
+	w.count = 0
 }

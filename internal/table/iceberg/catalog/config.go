@@ -53,7 +53,8 @@ func configFromFile(name string) (Config, error) {
 		text, err := os.ReadFile(path)
 		if dir == "" || errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		var root yaml.Node

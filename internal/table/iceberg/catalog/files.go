@@ -81,7 +81,8 @@ func prepareFile(base *State, change *metadata.Change) (nextFile, error) {
 		w := gzip.NewWriter(&compressed)
 		_, _ = w.Write(text)
 		_ = w.Close()
-		next.content, next.suffix = compressed.Bytes(), ".gz"+next.suffix
+		next.content = compressed.Bytes()
+		next.suffix = ".gz" + next.suffix
 	}
 	return next, err
 }

@@ -33,14 +33,18 @@ func (f *Folder) Load(ctx context.Context, known *State) (*State, error) {
 	state := &State{Store: f.Store, File: f.Location, ReadOnly: "a metadata file alone can only be read; " + useCatalog}
 	var err error
 	if _, bare := FileVersion(f.Location); !bare {
-		if state.File, state.ReadOnly, err = f.newest(ctx); err != nil {
+		state.File, state.ReadOnly, err = f.newest(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if known != nil && known.File == state.File {
 		state.Metadata = known.Metadata
-	} else if state.Metadata, err = readFile(ctx, f.Store, state.File); err != nil {
-		return nil, err
+	} else {
+		state.Metadata, err = readFile(ctx, f.Store, state.File)
+		if err != nil {
+			return nil, err
+		}
 	}
 	switch home := state.Metadata.Dir("metadata"); {
 	case state.ReadOnly != "":
@@ -57,9 +61,11 @@ func (f *Folder) newest(ctx context.Context) (file, readOnly string, err error) 
 	newest := -1
 	err = f.Store.List(ctx, store.Join(f.Location, "metadata"), store.ListOptions{NamesOnly: true}, func(entry store.Entry) error {
 		version, isMetadata := FileVersion(entry.Path)
-		if _, name := store.Split(entry.Path); !isMetadata {
+		_, name := store.Split(entry.Path)
+		if !isMetadata {
 			return nil
-		} else if !strings.HasPrefix(name, "v") {
+		}
+		if !strings.HasPrefix(name, "v") {
 			// Writers without a catalog stage <uuid>.metadata.json before they rename it.
 			if strings.Count(name, "-") < 5 {
 				return nil
@@ -104,7 +110,8 @@ func (f *Folder) Commit(ctx context.Context, base *State, change *metadata.Chang
 	})
 	if errors.Is(err, fs.ErrExist) {
 		return "", ErrStale
-	} else if err == nil {
+	}
+	if err == nil {
 		// Readers look beyond the hint, so the commit stands without it.
 		_ = store.WriteAll(ctx, f.Store, store.Join(f.Location, "metadata", VersionHint), []byte(version))
 	}

@@ -27,7 +27,8 @@ func openGlue(ctx context.Context, config Config) (*glueCatalog, error) {
 	settings, err := loadAWS(ctx, config, "glue")
 	if err != nil {
 		return nil, err
-	} else if settings.Region == "" {
+	}
+	if settings.Region == "" {
 		return nil, failure.Usagef("it has no AWS region; set glue.region or AWS_REGION")
 	}
 	c := &glueCatalog{skipArchive: !strings.EqualFold(config["glue.skip-archive"], "false")}
@@ -66,7 +67,8 @@ func (c *glueCatalog) get(ctx context.Context, id Identifier) (*types.Table, err
 	reply, err := c.client.GetTable(ctx, &glue.GetTableInput{CatalogId: c.id, DatabaseName: aws.String(id.namespace()), Name: &id.Name})
 	if glueCode(err) == "EntityNotFoundException" || err == nil && reply.Table == nil {
 		return nil, id.missing()
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, explainGlue(err)
 	}
 	return reply.Table, nil
@@ -136,7 +138,8 @@ func glueInput(id Identifier, table *types.Table, m move) (*types.TableInput, er
 	input.StorageDescriptor.Columns = nil
 	for _, field := range next.Schema.Columns {
 		column := before[strings.ToLower(field.Name)]
-		column.Name, column.Type = &field.Name, aws.String(hiveType(&field.Type))
+		column.Name = &field.Name
+		column.Type = aws.String(hiveType(&field.Type))
 		column.Parameters = merged(column.Parameters, map[string]string{
 			"iceberg.field.id": strconv.Itoa(int(field.ID)), "iceberg.field.optional": strconv.FormatBool(!field.Required), "iceberg.field.current": "true",
 		})
@@ -149,7 +152,8 @@ func (c *glueCatalog) namespaceDir(ctx context.Context, id Identifier) (recorded
 	reply, err := c.client.GetDatabase(ctx, &glue.GetDatabaseInput{CatalogId: c.id, Name: aws.String(id.namespace())})
 	if glueCode(err) == "EntityNotFoundException" || err == nil && reply.Database == nil {
 		return "", "", id.noNamespace()
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", "", explainGlue(err)
 	}
 	return aws.ToString(reply.Database.LocationUri), id.namespace() + ".db", nil
@@ -178,7 +182,8 @@ func (c *glueCatalog) listDatabase(ctx context.Context, database string, visit f
 		page, err := pages.NextPage(ctx)
 		if glueCode(err) == "EntityNotFoundException" {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return explainGlue(err)
 		}
 		for _, table := range page.TableList {

@@ -46,7 +46,8 @@ func (c *hiveCatalog) session(ctx context.Context, work func(hiveClient) error) 
 	var conn net.Conn
 	var err error
 	for _, address := range c.addresses {
-		if conn, err = (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", address); err == nil {
+		conn, err = (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", address)
+		if err == nil {
 			break
 		}
 	}
@@ -80,11 +81,13 @@ func hiveLacks(err error) bool {
 
 func getHiveTable(ctx context.Context, client hiveClient, id Identifier) (*hms.Table, error) {
 	request := hms.NewGetTableRequest()
-	request.DbName, request.TblName = id.namespace(), id.Name
+	request.DbName = id.namespace()
+	request.TblName = id.Name
 	reply, err := client.GetTableReq(ctx, request)
 	if hiveLacks(err) {
 		return nil, id.missing()
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, explainHive(err)
 	}
 	return reply.Table, nil
@@ -106,7 +109,8 @@ func (c *hiveCatalog) namespaceDir(ctx context.Context, id Identifier) (recorded
 		database, err := client.GetDatabase(ctx, id.namespace())
 		if hiveLacks(err) {
 			return id.noNamespace()
-		} else if err == nil {
+		}
+		if err == nil {
 			recorded = database.LocationUri
 		}
 		return explainHive(err)

@@ -28,7 +28,8 @@ func (c *hiveCatalog) swap(ctx context.Context, id Identifier, m move) error {
 	return c.session(ctx, func(client hiveClient) error {
 		if m.from == "" {
 			return c.create(ctx, client, id, m, next)
-		} else if strings.EqualFold(next.Properties["engine.hive.lock-enabled"], "false") {
+		}
+		if strings.EqualFold(next.Properties["engine.hive.lock-enabled"], "false") {
 			return alterHiveTable(ctx, client, id, m, next)
 		}
 		return c.locked(ctx, client, id, func() error { return alterHiveTable(ctx, client, id, m, next) })
@@ -38,8 +39,10 @@ func (c *hiveCatalog) swap(ctx context.Context, id Identifier, m move) error {
 // locked holds the table's exclusive lock, which is how Iceberg writers take turns on older metastores.
 func (c *hiveCatalog) locked(ctx context.Context, client hiveClient, id Identifier, work func() error) error {
 	component := hms.NewLockComponent()
-	component.Type, component.Level = hms.LockType_EXCLUSIVE, hms.LockLevel_TABLE
-	component.Dbname, component.Tablename = id.namespace(), &id.Name
+	component.Type = hms.LockType_EXCLUSIVE
+	component.Level = hms.LockLevel_TABLE
+	component.Dbname = id.namespace()
+	component.Tablename = &id.Name
 	host, _ := os.Hostname() // It only labels the lock.
 	lock, err := client.Lock(ctx, &hms.LockRequest{Component: []*hms.LockComponent{component}, User: c.owner(), Hostname: host, AgentInfo: "desilt"})
 	if err != nil {
@@ -69,7 +72,8 @@ func alterHiveTable(ctx context.Context, client hiveClient, id Identifier, m mov
 	table, err := getHiveTable(ctx, client, id)
 	if err != nil {
 		return err
-	} else if table.Parameters[pointerParameter] != m.from {
+	}
+	if table.Parameters[pointerParameter] != m.from {
 		return ErrStale
 	}
 	describeForHive(table, m, next)
@@ -85,7 +89,10 @@ func alterHiveTable(ctx context.Context, client hiveClient, id Identifier, m mov
 
 func (c *hiveCatalog) create(ctx context.Context, client hiveClient, id Identifier, m move, next *metadata.Table) error {
 	table := hms.NewTable()
-	table.DbName, table.TableName, table.Owner, table.TableType = id.namespace(), id.Name, c.owner(), externalTable
+	table.DbName = id.namespace()
+	table.TableName = id.Name
+	table.Owner = c.owner()
+	table.TableType = externalTable
 	table.Parameters = map[string]string{"EXTERNAL": "TRUE"}
 	table.Sd = &hms.StorageDescriptor{
 		Location: next.Location, InputFormat: "org.apache.hadoop.mapred.FileInputFormat", OutputFormat: "org.apache.hadoop.mapred.FileOutputFormat",

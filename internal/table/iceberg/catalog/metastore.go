@@ -41,7 +41,8 @@ func (m move) changesColumns() bool { return m.from == "" || m.change.Schema != 
 func hiveType(t *schema.Type) string {
 	var parts []string
 	for _, field := range t.Fields {
-		if parts = append(parts, hiveType(&field.Type)); t.Kind == schema.Struct {
+		parts = append(parts, hiveType(&field.Type))
+		if t.Kind == schema.Struct {
 			parts[len(parts)-1] = field.Name + ":" + parts[len(parts)-1]
 		}
 	}

@@ -52,14 +52,18 @@ func (h *pointerHandle) Load(ctx context.Context, known *State) (*State, error) 
 	file, err := h.current(ctx, h.id)
 	if err != nil {
 		return nil, err
-	} else if known != nil && known.File == file {
+	}
+	if known != nil && known.File == file {
 		return known, nil
 	}
 	state := &State{File: file}
 	if known != nil {
 		state.Store = known.Store
-	} else if state.Store, err = h.connect(ctx, file, h.config); err != nil {
-		return nil, err
+	} else {
+		state.Store, err = h.connect(ctx, file, h.config)
+		if err != nil {
+			return nil, err
+		}
 	}
 	state.Metadata, err = readFile(ctx, state.Store, file)
 	return state, err
@@ -76,7 +80,8 @@ func (h *pointerHandle) Stage(ctx context.Context, definition *metadata.Definiti
 		dir = store.Join(h.config["warehouse"], name)
 	}
 	state := &State{}
-	if state.Metadata, err = definition.Table(store.Join(strings.TrimRight(dir, "/"), h.id.Name), time.Now()); err != nil {
+	state.Metadata, err = definition.Table(store.Join(strings.TrimRight(dir, "/"), h.id.Name), time.Now())
+	if err != nil {
 		return nil, err
 	}
 	state.Store, err = h.connect(ctx, dir, h.config)
@@ -89,9 +94,11 @@ func (h *pointerHandle) Commit(ctx context.Context, base *State, change *metadat
 		return "", err
 	}
 	// Looking first saves writing a file that cannot be used.
-	if file, err := h.current(ctx, h.id); err != nil && (base.File != "" || !errors.Is(err, fs.ErrNotExist)) {
+	file, err := h.current(ctx, h.id)
+	if err != nil && (base.File != "" || !errors.Is(err, fs.ErrNotExist)) {
 		return "", err
-	} else if file != base.File {
+	}
+	if file != base.File {
 		return "", ErrStale
 	}
 	path := store.Join(base.Metadata.Dir("metadata"), fmt.Sprintf("%05d-%s%s", next.version, h.fileID(), next.suffix))

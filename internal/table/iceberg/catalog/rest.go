@@ -31,7 +31,8 @@ func openREST(ctx context.Context, config Config) (*restCatalog, error) {
 		return nil, err
 	}
 	auth := client.auth
-	if client, err = newRESTClient(ctx, merged(reply.Defaults, config, reply.Overrides)); err == nil && auth.fetch != nil {
+	client, err = newRESTClient(ctx, merged(reply.Defaults, config, reply.Overrides))
+	if err == nil && auth.fetch != nil {
 		client.auth = auth // It holds a fresh token.
 	}
 	return &restCatalog{client}, err
@@ -63,12 +64,15 @@ type listing struct {
 func (c *restCatalog) list(ctx context.Context, path string, query url.Values) (all listing, err error) {
 	for {
 		var page listing
-		if err := c.get(ctx, path, query, &page); statusOf(err) == http.StatusNotFound {
+		err := c.get(ctx, path, query, &page)
+		if statusOf(err) == http.StatusNotFound {
 			return all, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return all, err
 		}
-		all.Namespaces, all.Identifiers = append(all.Namespaces, page.Namespaces...), append(all.Identifiers, page.Identifiers...)
+		all.Namespaces = append(all.Namespaces, page.Namespaces...)
+		all.Identifiers = append(all.Identifiers, page.Identifiers...)
 		if page.Next == "" || page.Next == query.Get("pageToken") {
 			return all, nil
 		}
@@ -127,9 +131,11 @@ func (h *restHandle) path() string { return h.tablesPath(h.id.Namespace) + "/" +
 
 func (h *restHandle) Load(ctx context.Context, _ *State) (*State, error) {
 	var reply loadReply
-	if err := h.get(ctx, h.path(), nil, &reply); statusOf(err) == http.StatusNotFound {
+	err := h.get(ctx, h.path(), nil, &reply)
+	if statusOf(err) == http.StatusNotFound {
 		return nil, h.id.missing()
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return h.state(ctx, &reply, cmp.Or(reply.File, h.id.String()))

@@ -56,7 +56,8 @@ func newAuthorizer(ctx context.Context, config Config, client *http.Client) (*au
 	}
 	if config.enabled("rest.sigv4-enabled") {
 		settings, err := loadAWS(ctx, config, "rest")
-		if a.aws = &settings; err != nil {
+		a.aws = &settings
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +78,8 @@ func clientCredentials(config Config, client *http.Client) tokenSource {
 			return config.first("auth.oauth2."+name, "auth.oauth2."+strings.ReplaceAll(name, "_", "-"))
 		}
 		flow.ClientID, flow.ClientSecret, flow.TokenURL = option("client_id"), option("client_secret"), option("token_url")
-		flow.Scopes, flow.AuthStyle = strings.Fields(option("scope")), oauth2.AuthStyleInHeader
+		flow.Scopes = strings.Fields(option("scope"))
+		flow.AuthStyle = oauth2.AuthStyleInHeader
 	}
 	for _, parameter := range []string{"audience", "resource"} {
 		if value := config[parameter]; value != "" {
@@ -172,6 +174,7 @@ func (a *authorizer) authorize(request *http.Request, body []byte) error {
 	digest := sha256.Sum256(body)
 	hash := hex.EncodeToString(digest[:])
 	request.Header.Set("X-Amz-Content-Sha256", hash)
-	service, region := cmp.Or(a.config["rest.signing-name"], "execute-api"), cmp.Or(a.config["rest.signing-region"], a.aws.Region)
+	service := cmp.Or(a.config["rest.signing-name"], "execute-api")
+	region := cmp.Or(a.config["rest.signing-region"], a.aws.Region)
 	return sigv4.NewSigner().SignHTTP(request.Context(), credentials, request, hash, service, region, time.Now())
 }

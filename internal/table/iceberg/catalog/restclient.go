@@ -40,7 +40,8 @@ func newRESTClient(ctx context.Context, config Config) (*restClient, error) {
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DialContext = (&net.Dialer{Timeout: connectTimeout}).DialContext
-	if transport.TLSClientConfig, err = tlsSettings(config); err != nil {
+	transport.TLSClientConfig, err = tlsSettings(config)
+	if err != nil {
 		return nil, err
 	}
 	c := &restClient{config: config, base: base, http: objectstore.NewClient(transport)}
@@ -53,7 +54,8 @@ func tlsSettings(config Config) (*tls.Config, error) {
 	settings := &tls.Config{}
 	if path := config["ssl.cabundle"]; path != "" {
 		bundle, err := os.ReadFile(path)
-		if settings.RootCAs = x509.NewCertPool(); err != nil || !settings.RootCAs.AppendCertsFromPEM(bundle) {
+		settings.RootCAs = x509.NewCertPool()
+		if err != nil || !settings.RootCAs.AppendCertsFromPEM(bundle) {
 			return nil, failure.Usagef("its ssl.cabundle, %s, is not a readable file of PEM certificates", path)
 		}
 	}

@@ -11,9 +11,11 @@ import (
 )
 
 func (h *restHandle) Commit(ctx context.Context, base *State, change *metadata.Change) (string, error) {
-	requirements, updates := unchangedSince(base.Metadata, change), updatesFor(base.Metadata, change)
+	requirements := unchangedSince(base.Metadata, change)
+	updates := updatesFor(base.Metadata, change)
 	if base.File == "" {
-		requirements, updates = []object{{"type": "assert-create"}}, append(creationOf(base.Metadata), updates...)
+		requirements = []object{{"type": "assert-create"}}
+		updates = append(creationOf(base.Metadata), updates...)
 	}
 	identifier := object{"namespace": h.id.Namespace, "name": h.id.Name}
 	err := h.send(ctx, http.MethodPost, h.path(), object{"identifier": identifier, "requirements": requirements, "updates": updates}, nil)

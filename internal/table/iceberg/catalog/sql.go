@@ -35,7 +35,8 @@ func openSQL(name string, config Config) (*sqlCatalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.db, err = sql.Open(c.driver, source); err != nil {
+	c.db, err = sql.Open(c.driver, source)
+	if err != nil {
 		return nil, failure.Usagef("the options in the uri of %s are invalid; correct them", c.where)
 	}
 	c.db.SetMaxOpenConns(4)
@@ -49,7 +50,8 @@ func (c *sqlCatalog) parseURI(uri string) (source string, err error) {
 	dialect, _, _ := strings.Cut(scheme, "+")
 	if dialect == "sqlite" {
 		path, _, _ := strings.Cut(strings.TrimPrefix(rest, "/"), "?")
-		c.driver, c.where = "sqlite", path
+		c.driver = "sqlite"
+		c.where = path
 		return "file:" + (&url.URL{Path: path}).EscapedPath() + "?mode=rw&_pragma=busy_timeout(60000)", nil
 	}
 	parsed, err := url.Parse(dialect + "://" + rest)
@@ -57,7 +59,8 @@ func (c *sqlCatalog) parseURI(uri string) (source string, err error) {
 		// The error would repeat the password.
 		return "", failure.Usagef("its uri is not valid; percent-encode special characters in the password")
 	}
-	switch c.where = parsed.Host + parsed.Path; dialect {
+	c.where = parsed.Host + parsed.Path
+	switch dialect {
 	case "postgresql", "postgres":
 		c.driver = "pgx"
 		if query := parsed.Query(); !query.Has("connect_timeout") {
@@ -67,9 +70,13 @@ func (c *sqlCatalog) parseURI(uri string) (source string, err error) {
 		return parsed.String(), nil
 	case "mysql", "mariadb":
 		options := mysql.NewConfig()
-		options.User, options.Net, options.Addr = parsed.User.Username(), "tcp", parsed.Host
+		options.User = parsed.User.Username()
+		options.Net = "tcp"
+		options.Addr = parsed.Host
 		options.Passwd, _ = parsed.User.Password()
-		options.DBName, options.Timeout, options.TLSConfig = strings.TrimPrefix(parsed.Path, "/"), connectTimeout, "preferred"
+		options.DBName = strings.TrimPrefix(parsed.Path, "/")
+		options.Timeout = connectTimeout
+		options.TLSConfig = "preferred"
 		c.driver = "mysql"
 		return options.FormatDSN() + "&" + parsed.RawQuery, nil
 	}
@@ -95,7 +102,8 @@ func (c *sqlCatalog) query(ctx context.Context, statement string, args ...any) (
 	defer rows.Close()
 	columns, err := rows.Columns()
 	for err == nil && rows.Next() {
-		targets, row := make([]any, len(columns)), map[string]string{}
+		targets := make([]any, len(columns))
+		row := map[string]string{}
 		for i := range targets {
 			targets[i] = new(sql.NullString)
 		}

@@ -35,7 +35,8 @@ func (h *restHandle) accept(ctx context.Context, location string, reply *loadRep
 	longest := -1
 	for _, offered := range reply.Credentials {
 		if strings.HasPrefix(location+"/", offered.Prefix) && len(offered.Prefix) > longest {
-			credentials, longest = offered.Config, len(offered.Prefix)
+			credentials = offered.Config
+			longest = len(offered.Prefix)
 		}
 	}
 	next := lease{store: h.current.store, location: location, settings: merged(h.config, reply.Config, credentials)}
@@ -46,7 +47,8 @@ func (h *restHandle) accept(ctx context.Context, location string, reply *loadRep
 	}
 	if next.store == nil || !maps.Equal(next.settings, h.current.settings) {
 		var err error
-		if next.store, err = h.connect(ctx, location, next.settings); err != nil {
+		next.store, err = h.connect(ctx, location, next.settings)
+		if err != nil {
 			return err
 		}
 	}

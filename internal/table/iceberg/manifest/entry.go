@@ -97,7 +97,8 @@ func (m *Metrics) Bound(metric Metric, id int32) (bound []byte) {
 
 // Count returns a column's count, or None.
 func (m *Metrics) Count(metric Metric, id int32) int64 {
-	count, d := int64(None), avro.NewDecoder(m[metric])
+	count := int64(None)
+	d := avro.NewDecoder(m[metric])
 	d.Items(func() {
 		if key, value := d.Long(), d.Long(); key == int64(id) {
 			count = value

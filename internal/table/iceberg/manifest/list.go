@@ -84,7 +84,8 @@ func (f *File) readField(d *avro.Decoder, id int, t *avro.Type) bool {
 	case 512, 513, 514:
 		f.Rows[listedStatuses[id-512]] = d.Int(t)
 	case 507:
-		if f.Partitions = []Summary{}; d.Expect(t, avro.Array) {
+		f.Partitions = []Summary{}
+		if d.Expect(t, avro.Array) {
 			d.Items(func() { f.Partitions = append(f.Partitions, readSummary(d, d.Branch(t.Fields[0].Type))) })
 		}
 	case 519:

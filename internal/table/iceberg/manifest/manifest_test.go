@@ -32,13 +32,20 @@ func sample(t testing.TB) (*metadata.Table, []byte, File, []Entry) {
 	metrics.Count(NullCounts, 1, 300)
 	metrics.Bound(LowerBounds, 2, []byte{})
 	metrics.Split(4)
-	w, entries := NewWriter(table, table.Spec, Data, 7), make([]Entry, 4)
+	w := NewWriter(table, table.Spec, Data, 7)
+	entries := make([]Entry, 4)
 	for i := range entries {
 		e := NewEntry()
-		e.SnapshotID, e.Path, e.Format, e.Rows, e.Metrics = 7, "a", Parquet, 10, metrics.Metrics()
+		e.SnapshotID = 7
+		e.Path = "a"
+		e.Format = Parquet
+		e.Rows = 10
+		e.Metrics = metrics.Metrics()
 		e.Partition = table.Spec.Partition([]schema.Value{big.NewInt(int64(-i)), "0123456789abcdef", nil})
 		if i == 1 || i == 2 {
-			e.Status, e.Sequence, e.FileSequence = []Status{1: Existing, 2: Deleted}[i], 2, 3
+			e.Status = []Status{1: Existing, 2: Deleted}[i]
+			e.Sequence = 2
+			e.FileSequence = 3
 		}
 		if i == 1 {
 			e.FirstRowID = 5
@@ -47,7 +54,8 @@ func sample(t testing.TB) (*metadata.Table, []byte, File, []Entry) {
 		w.Add(&e)
 	}
 	data, file := w.Finish("m")
-	file.Sequence, file.FirstRowID = 9, 100
+	file.Sequence = 9
+	file.FirstRowID = 100
 	return table, data, file, entries
 }
 

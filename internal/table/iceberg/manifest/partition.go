@@ -49,7 +49,8 @@ func (r *partitionReader) decode(d *avro.Decoder, record *avro.Type) ([]schema.V
 		column := &r.spec.Columns[i]
 		value, present := stored[int(column.ID)]
 		var fits bool
-		if values[i], fits = typed(column, value); !fits || !present && column.Transform != "void" {
+		values[i], fits = typed(column, value)
+		if !fits || !present && column.Transform != "void" {
 			return nil, fmt.Errorf("its partition field %s is missing or not of type %s", column.Name, column.Describe())
 		}
 	}
@@ -64,7 +65,8 @@ func typed(column *table.PartitionColumn, value any) (schema.Value, bool) {
 	case string:
 		if column.Kind == schema.Decimal {
 			return schema.BigEndianDecimal([]byte(x)), true
-		} else if id, err := uuid.Parse(x); err == nil && column.Annotation == schema.UUID {
+		}
+		if id, err := uuid.Parse(x); err == nil && column.Annotation == schema.UUID {
 			return string(id[:]), true
 		}
 		return x, column.Kind == schema.String || column.Kind == schema.Binary || column.Kind == schema.Fixed && len(x) == column.Length

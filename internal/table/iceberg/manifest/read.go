@@ -61,7 +61,10 @@ type entryReader struct {
 
 func (r *entryReader) read(d *avro.Decoder, record *avro.Type) Entry {
 	e := NewEntry()
-	e.Status, e.SnapshotID, e.Rows, e.Size = None, r.file.SnapshotID, None, None
+	e.Status = None
+	e.SnapshotID = r.file.SnapshotID
+	e.Rows = None
+	e.Size = None
 	d.Fields(record, func(id int, t *avro.Type) bool {
 		switch id {
 		case 0:

@@ -100,7 +100,9 @@ func (w *Writer) Size() int64 { return w.avro.Size() }
 // Finish returns the manifest, and its description once it is stored at path.
 func (w *Writer) Finish(path string) ([]byte, File) {
 	data := w.avro.Finish()
-	w.file.Path, w.file.Length, w.file.Partitions = path, int64(len(data)), []Summary{}
+	w.file.Path = path
+	w.file.Length = int64(len(data))
+	w.file.Partitions = []Summary{}
 	for i := range w.ranges {
 		w.file.Partitions = append(w.file.Partitions, w.ranges[i].summary(&w.spec.Columns[i].Type))
 	}

@@ -67,7 +67,8 @@ func (t *Table) Apply(change *Change, previous string, now time.Time) ([]byte, e
 // MainAt returns the main branch moved to a snapshot, with its retention settings.
 func (t *Table) MainAt(id int64) Ref {
 	main := t.Refs[Main]
-	main.SnapshotID, main.Type = id, "branch"
+	main.SnapshotID = id
+	main.Type = "branch"
 	return main
 }
 
@@ -136,14 +137,16 @@ func (d *document) set(name string, value any) {
 		value = []any{}
 	}
 	text, err := json.Marshal(value)
-	d.fields[name], d.err = text, errors.Join(d.err, err)
+	d.fields[name] = text
+	d.err = errors.Join(d.err, err)
 }
 
 func (d *document) push(name string, item any) {
 	var items []jsontext.Value
 	d.get(name, &items)
 	text, err := jsonv2.Marshal(append(items, jsontext.Value(JSON(item))))
-	d.fields[name], d.err = text, errors.Join(d.err, err)
+	d.fields[name] = text
+	d.err = errors.Join(d.err, err)
 }
 
 // text puts the table's identity first, where other writers put it and where orphan removal looks for it.

@@ -25,7 +25,8 @@ func TestAChangeKeepsWhatItDoesNotKnow(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	change.RemoveSnapshots, change.Snapshot = []int64{2}, &Snapshot{ID: 4, Parent: new(int64(3)), ManifestList: "list"}
+	change.RemoveSnapshots = []int64{2}
+	change.Snapshot = &Snapshot{ID: 4, Parent: new(int64(3)), ManifestList: "list"}
 	text, err := before.Apply(change, "previous", time.Now())
 	if err != nil {
 		t.Fatal(err)

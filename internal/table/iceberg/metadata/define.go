@@ -46,11 +46,15 @@ func Define(columns []schema.Field, partitionBy []string) (*Definition, error) {
 }
 
 func parsePartitionField(columns []schema.Field, text string) (PartitionField, error) {
-	name, transform, suffix := strings.TrimSpace(text), "identity", ""
+	name := strings.TrimSpace(text)
+	transform := "identity"
+	suffix := ""
 	call := regexp.MustCompile(`^(\w+?)[sS]?\s*\(\s*(?:(\d+)\s*,)?\s*(.*?)\s*\)$`).FindStringSubmatch(name)
 	if call != nil && schema.Index(columns, name) < 0 {
-		name, transform = call[3], strings.ToLower(call[1])
-		if suffix = "_" + strings.Replace(transform, "truncate", "trunc", 1); call[2] != "" {
+		name = call[3]
+		transform = strings.ToLower(call[1])
+		suffix = "_" + strings.Replace(transform, "truncate", "trunc", 1)
+		if call[2] != "" {
 			transform += "[" + call[2] + "]"
 		}
 	}
@@ -89,7 +93,8 @@ func (t *Table) Extend(columns []schema.Field) (*Change, error) {
 	fields, err := builder.extend(t.Schema.Fields, columns)
 	if err != nil || builder.lastID == t.LastColumnID {
 		return &Change{}, err
-	} else if builder.version > t.Version {
+	}
+	if builder.version > t.Version {
 		return nil, failure.Refusef("a new column's type needs Iceberg format version %d; upgrade the table first", builder.version)
 	}
 	next := &Schema{Type: "struct", Identifiers: t.Schema.Identifiers, Fields: fields}
@@ -113,14 +118,17 @@ func (b *schemaBuilder) extend(fields []Field, columns []schema.Field) ([]Field,
 			name := TypeName(&column.Type)
 			if name == "" {
 				return nil, failure.Refusef("the column %s has type %s, which Iceberg lacks", column.Name, column.Describe())
-			} else if column.Kind == schema.Variant || column.Kind == schema.Null || column.Unit == schema.Nanos {
+			}
+			if column.Kind == schema.Variant || column.Kind == schema.Null || column.Unit == schema.Nanos {
 				b.version = max(b.version, 3)
 			}
 			b.lastID++
-			i, fields = len(fields), append(fields, Field{ID: b.lastID, Name: column.Name, Required: column.Required, Type: Type{Name: name}})
+			i = len(fields)
+			fields = append(fields, Field{ID: b.lastID, Name: column.Name, Required: column.Required, Type: Type{Name: name}})
 		}
 		var err error
-		if fields[i].Type.Fields, err = b.extend(fields[i].Type.Fields, namedParts(&column.Type)); err != nil {
+		fields[i].Type.Fields, err = b.extend(fields[i].Type.Fields, namedParts(&column.Type))
+		if err != nil {
 			return nil, err
 		}
 	}

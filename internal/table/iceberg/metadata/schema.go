@@ -66,7 +66,8 @@ func (t *Type) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &n); err != nil {
 		return err
 	}
-	switch t.Name = n.Name; {
+	t.Name = n.Name
+	switch {
 	case n.Name == "struct":
 		t.Fields = n.Fields
 	case n.Name == "list" && n.Element != nil && n.ElementRequired != nil:
@@ -89,10 +90,15 @@ func (t Type) MarshalJSON() ([]byte, error) {
 	case t.Name == "struct":
 		n.Fields = append([]Field{}, f...)
 	case len(f) == 1:
-		n.ElementID, n.Element, n.ElementRequired = f[0].ID, &f[0].Type, &f[0].Required
+		n.ElementID = f[0].ID
+		n.Element = &f[0].Type
+		n.ElementRequired = &f[0].Required
 	case len(f) == 2:
-		n.KeyID, n.Key = f[0].ID, &f[0].Type
-		n.ValueID, n.Value, n.ValueRequired = f[1].ID, &f[1].Type, &f[1].Required
+		n.KeyID = f[0].ID
+		n.Key = &f[0].Type
+		n.ValueID = f[1].ID
+		n.Value = &f[1].Type
+		n.ValueRequired = &f[1].Required
 	default:
 		return json.Marshal(t.Name)
 	}
@@ -108,7 +114,8 @@ func (t *Table) bindSchemas() error {
 		if s == nil {
 			return errors.New("a schema is null")
 		}
-		if s.Columns = s.convert(s.Fields, aliases); s.ID == t.SchemaID {
+		s.Columns = s.convert(s.Fields, aliases)
+		if s.ID == t.SchemaID {
 			t.Schema = s
 		}
 	}
@@ -123,7 +130,8 @@ func (s *Schema) convert(fields []Field, aliases map[int32][]string) []schema.Fi
 	for _, field := range fields {
 		column := schema.Field{Name: field.Name, ID: field.ID, Required: field.Required, Aliases: aliases[field.ID]}
 		var known bool
-		if column.Type, known = parseType(field.Type); !known {
+		column.Type, known = parseType(field.Type)
+		if !known {
 			s.Unsupported = append(s.Unsupported, fmt.Sprintf("the column %s has type %s", field.Name, field.Type.Name))
 		}
 		column.Fields = s.convert(field.Type.Fields, aliases)
@@ -171,7 +179,8 @@ func chain(fields []schema.Field, id int32) []*schema.Field {
 	for i := range fields {
 		if fields[i].ID == id {
 			return []*schema.Field{&fields[i]}
-		} else if fields[i].Kind == schema.Struct {
+		}
+		if fields[i].Kind == schema.Struct {
 			if inner := chain(fields[i].Fields, id); inner != nil {
 				return append([]*schema.Field{&fields[i]}, inner...)
 			}

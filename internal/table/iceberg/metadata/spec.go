@@ -49,12 +49,14 @@ func (t *Table) bindSpecs() error {
 				spec.Fields[i].ID = firstPartitionID + int32(i)
 			}
 			column, known := t.partitionColumn(spec.Fields[i])
-			if spec.Columns = append(spec.Columns, column); !known {
+			spec.Columns = append(spec.Columns, column)
+			if !known {
 				spec.Unknown = append(spec.Unknown, spec.Fields[i].Transform)
 			}
 		}
 	}
-	if t.Spec = t.SpecByID(t.SpecID); t.Spec == nil {
+	t.Spec = t.SpecByID(t.SpecID)
+	if t.Spec == nil {
 		return fmt.Errorf("its default partition spec, %d, is missing", t.SpecID)
 	}
 	return nil
@@ -71,7 +73,9 @@ func (t *Table) partitionColumn(field PartitionField) (table.PartitionColumn, bo
 	if !known {
 		return column, false
 	}
-	column.Type, column.Transform, column.Argument = parsed.result, parsed.name, parsed.argument
+	column.Type = parsed.result
+	column.Transform = parsed.name
+	column.Argument = parsed.argument
 	column.Source = t.Schema.Path(field.SourceID)
 	if parsed.apply != nil {
 		column.Apply = func(value schema.Value) schema.Value {
@@ -109,7 +113,8 @@ type Partition struct {
 func (s *Spec) Partition(values []schema.Value) *Partition {
 	key := "spec-" + strconv.Itoa(s.ID)
 	for i, value := range values {
-		if key += "/" + url.QueryEscape(s.Fields[i].Name); value != nil {
+		key += "/" + url.QueryEscape(s.Fields[i].Name)
+		if value != nil {
 			widest := s.Columns[i].Type
 			widest.Bits = 64
 			key += "=" + url.QueryEscape(widest.Format(value))

@@ -109,7 +109,8 @@ func Parse(text []byte) (*Table, error) {
 	}
 	t.Location = strings.TrimRight(t.Location, "/")
 	if len(t.Schemas) == 0 && t.V1Schema != nil {
-		t.Schemas, t.SchemaID = []*Schema{t.V1Schema}, t.V1Schema.ID
+		t.Schemas = []*Schema{t.V1Schema}
+		t.SchemaID = t.V1Schema.ID
 	}
 	if len(t.Specs) == 0 {
 		t.Specs = []*Spec{{Fields: t.V1Spec}}

@@ -32,13 +32,16 @@ func parseTransform(text string, source *schema.Type) (transform, bool) {
 		t.result = *source
 		return t, true
 	case name == "void":
-		t.result, t.apply = *source, func(schema.Value) schema.Value { return nil }
+		t.result = *source
+		t.apply = func(schema.Value) schema.Value { return nil }
 	case name == "bucket" && t.argument > 0:
 		t.apply = bucket(source, t.argument)
 	case name == "truncate" && t.argument > 0:
-		t.result, t.apply = *source, truncate(source, t.argument)
+		t.result = *source
+		t.apply = truncate(source, t.argument)
 	case source.Kind == schema.Timestamp || source.Kind == schema.Date && name != "hour":
-		if t.apply = period(source, name); name == "day" {
+		t.apply = period(source, name)
+		if name == "day" {
 			t.result = plainTypes["date"]
 		}
 	}
@@ -107,7 +110,8 @@ func Prefix(t *schema.Type, value string, length int) string {
 		return value[:min(length, len(value))]
 	}
 	for at := range value {
-		if length--; length < 0 {
+		length--
+		if length < 0 {
 			return value[:at]
 		}
 	}

@@ -37,7 +37,8 @@ var plainTypes = map[string]schema.Type{
 func parseType(t Type) (parsed schema.Type, known bool) {
 	if plain, known := plainTypes[t.Name]; known {
 		return plain, true
-	} else if len(t.Fields) > 0 || t.Name == "struct" {
+	}
+	if len(t.Fields) > 0 || t.Name == "struct" {
 		return schema.Type{Kind: schema.Kind(t.Name)}, true
 	}
 	if spatial, ok := schema.ParseSpatial(t.Name); ok {
@@ -81,7 +82,8 @@ func ParseDefault(t *schema.Type, raw json.RawMessage) (schema.Value, error) {
 	text := string(raw)
 	if text == "" || text == "null" {
 		return nil, nil
-	} else if raw[0] == '"' {
+	}
+	if raw[0] == '"' {
 		if err := json.Unmarshal(raw, &text); err != nil {
 			return nil, err
 		}
