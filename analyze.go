@@ -28,9 +28,15 @@ func Analyze(ctx context.Context, name string, options AnalyzeOptions) (*Analyze
 	if err != nil {
 		return nil, err
 	}
-	done, err := analyze.Run(ctx, t, analyze.Options{DryRun: options.DryRun, Progress: stage(options.Progress, "analyzing")})
+	done, err := analyze.Run(ctx, t,
+		analyze.Options{DryRun: options.DryRun, Progress: stage(options.Progress, "analyzing")})
 	if err != nil && done.Version == "" {
 		return nil, err
 	}
-	return &AnalyzeResult{Table: t.Name(), Result: done, DryRun: options.DryRun, Requests: access.Store.Meter.Requests()}, err
+	return &AnalyzeResult{
+		Table:    t.Name(),
+		Result:   done,
+		DryRun:   options.DryRun,
+		Requests: access.Store.Meter.Requests(),
+	}, err
 }

@@ -185,7 +185,8 @@ func (o AutoOptions) settings(roots []string) (s auto.Settings, err error) {
 	s.SettleAfter = cmp.Or((*units.Duration)(o.SettleAfter), s.SettleAfter)
 	switch {
 	case len(s.Roots) == 0:
-		err = failure.Usagef("name a table, or a folder or catalog to search, here or as roots in the configuration file's auto section")
+		err = failure.Usagef(
+			"name a table, or a folder or catalog to search, here or as roots in the configuration file's auto section")
 	case o.single() && o.Listen != "":
 		err = failure.Usagef("--listen is for a service, and --once and --dry-run end after one cycle; leave one out")
 	case o.single():

@@ -120,7 +120,8 @@ func (o CompactOptions) run(ctx context.Context, name string, request compact.Re
 func preview(ctx context.Context, t table.Table, p *compact.Plan) *CompactResult {
 	result := &CompactResult{Result: *compact.Preview(ctx, t.Store(), p), DryRun: true}
 	for _, task := range p.Tasks {
-		result.Tasks = append(result.Tasks, TaskSummary{task.Label, len(task.Inputs), task.Bytes, task.Outputs, task.Reason})
+		result.Tasks = append(result.Tasks,
+			TaskSummary{task.Label, len(task.Inputs), task.Bytes, task.Outputs, task.Reason})
 	}
 	return result
 }

@@ -35,7 +35,8 @@ type DemoResult struct {
 // Demo builds a Delta table as a careless stream would, then measures, explains and compacts it.
 func Demo(ctx context.Context, options DemoOptions) (*DemoResult, error) {
 	r := &DemoResult{Table: options.Dir}
-	if entries, err := os.ReadDir(options.Dir); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) || strings.Contains(options.Dir, "://") {
+	if entries, err := os.ReadDir(options.Dir); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) ||
+		strings.Contains(options.Dir, "://") {
 		return nil, failure.Refusef("%s is not a new or empty local folder; name one, or none", options.Dir)
 	}
 	if options.Dir == "" || options.DryRun {

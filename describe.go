@@ -51,9 +51,17 @@ func describeDetail(ctx context.Context, t table.Table) (*DetailResult, error) {
 	}
 	info := snapshot.Info()
 	r := &DetailResult{
-		Table: t.Name(), Format: info.Format, ID: info.ID, Location: info.Location, Version: info.Version,
-		Created: info.Created.UTC(), Modified: info.Modified.UTC(), Order: info.Order.String(),
-		PartitionColumns: []string{}, Properties: withoutSecrets(info.Properties), Features: append([]string{}, info.Features...),
+		Table:            t.Name(),
+		Format:           info.Format,
+		ID:               info.ID,
+		Location:         info.Location,
+		Version:          info.Version,
+		Created:          info.Created.UTC(),
+		Modified:         info.Modified.UTC(),
+		Order:            info.Order.String(),
+		PartitionColumns: []string{},
+		Properties:       withoutSecrets(info.Properties),
+		Features:         append([]string{}, info.Features...),
 	}
 	for _, column := range info.PartitionColumns {
 		r.PartitionColumns = append(r.PartitionColumns, column.Name)
@@ -81,13 +89,21 @@ func describeHistory(ctx context.Context, t table.Table, limit int) (*HistoryRes
 	r := &HistoryResult{Table: t.Name(), History: []HistoryEntry{}}
 	for _, c := range commits {
 		r.History = append(r.History, HistoryEntry{
-			c.Version, c.Time.UTC(), c.Operation, c.Engine, len(c.Added), c.FilesRemoved, withoutSecrets(c.Parameters), c.Metrics,
+			c.Version,
+			c.Time.UTC(),
+			c.Operation,
+			c.Engine,
+			len(c.Added),
+			c.FilesRemoved,
+			withoutSecrets(c.Parameters),
+			c.Metrics,
 		})
 	}
 	return r, nil
 }
 
-var secret = regexp.MustCompile(`(?i)secret|passw(or)?d|token|credential|(access|account|api|private)[-._]?key|sas[-._]|connection-string`)
+var secret = regexp.MustCompile(
+	`(?i)secret|passw(or)?d|token|credential|(access|account|api|private)[-._]?key|sas[-._]|connection-string`)
 
 // withoutSecrets hides values that look like credentials, which some catalogs and users keep among the properties.
 func withoutSecrets(properties map[string]string) map[string]string {

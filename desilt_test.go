@@ -49,7 +49,8 @@ func TestRacingCommitsOfDifferentAttemptsLandOnce(t *testing.T) {
 		go func() {
 			report, err := desilt.RunTasks(ctx, bytes.NewReader(plan.Bytes()), desilt.TaskOptions{})
 			if err == nil {
-				_, err = desilt.CommitReports(ctx, bytes.NewReader(plan.Bytes()), []desilt.Report{*report}, desilt.CommitOptions{})
+				_, err = desilt.CommitReports(ctx, bytes.NewReader(plan.Bytes()), []desilt.Report{*report},
+					desilt.CommitOptions{})
 			}
 			outcomes <- err
 		}()

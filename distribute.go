@@ -125,7 +125,9 @@ type CommitOptions struct {
 
 // CommitReports commits one attempt at each task of a plan. Calling it again,
 // with the same reports or others, never commits a task twice.
-func CommitReports(ctx context.Context, plan io.Reader, reports []Report, options CommitOptions) (*CompactResult, error) {
+func CommitReports(
+	ctx context.Context, plan io.Reader, reports []Report, options CommitOptions,
+) (*CompactResult, error) {
 	started := time.Now()
 	file, err := compact.ReadPlan(plan, nil)
 	if err != nil {
@@ -141,6 +143,9 @@ func CommitReports(ctx context.Context, plan io.Reader, reports []Report, option
 		return nil, err
 	}
 	return &CompactResult{
-		Result: *done, DryRun: options.DryRun, Seconds: time.Since(started).Seconds(), Requests: access.Store.Meter.Requests(),
+		Result:   *done,
+		DryRun:   options.DryRun,
+		Seconds:  time.Since(started).Seconds(),
+		Requests: access.Store.Meter.Requests(),
 	}, err
 }

@@ -51,7 +51,8 @@ func (e Exchange) Save(ctx context.Context, location string, write func(io.Write
 
 // SaveReport stores a report in a folder, under a name of its own.
 func (e Exchange) SaveReport(ctx context.Context, dir string, report *Report) error {
-	return e.Save(ctx, store.Join(dir, "result-"+rand.Text()+".json"), func(w io.Writer) error { return json.NewEncoder(w).Encode(report) })
+	return e.Save(ctx, store.Join(dir, "result-"+rand.Text()+".json"),
+		func(w io.Writer) error { return json.NewEncoder(w).Encode(report) })
 }
 
 // LoadReports reads the reports in a file, or in the .json files of a folder.

@@ -96,7 +96,12 @@ func Health(ctx context.Context, roots []string, options HealthOptions) (*Health
 	survey.Rank(result.Tables)
 	result.explainWorst(ctx, options, request)
 	slices.SortFunc(result.Failures, func(a, b TableFailure) int { return strings.Compare(a.Table, b.Table) })
-	result.page = report.Page{Where: options.Where, Time: request.Now, Tables: slices.Clone(result.Tables), Failures: result.Failures}
+	result.page = report.Page{
+		Where:    options.Where,
+		Time:     request.Now,
+		Tables:   slices.Clone(result.Tables),
+		Failures: result.Failures,
+	}
 	for _, root := range roots {
 		result.page.Roots = append(result.page.Roots, connect.Redact(root))
 	}
@@ -114,7 +119,9 @@ func Health(ctx context.Context, roots []string, options HealthOptions) (*Health
 	return result, cmp.Or(ctx.Err(), result.outcome())
 }
 
-func (r *HealthResult) gather(ctx context.Context, roots []string, options HealthOptions, request survey.Options) (firstFailure, err error) {
+func (r *HealthResult) gather(
+	ctx context.Context, roots []string, options HealthOptions, request survey.Options,
+) (firstFailure, err error) {
 	if len(roots) == 0 {
 		return nil, failure.Usagef("name a table, or a folder or catalog to search")
 	}
@@ -173,7 +180,8 @@ func (r *HealthResult) outcome() error {
 	case len(r.Tables) == 0:
 		return errors.New("no table could be read")
 	}
-	return failure.Partialf("%s could not be read, such as %s", units.Plural(len(r.Failures), "table"), r.Failures[0].Table)
+	return failure.Partialf("%s could not be read, such as %s",
+		units.Plural(len(r.Failures), "table"), r.Failures[0].Table)
 }
 
 // survey lays the options over the configuration file.

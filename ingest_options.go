@@ -52,12 +52,24 @@ var epochUnits = map[string]schema.Unit{"s": 1, "ms": schema.Millis, "us": schem
 
 func (o *IngestOptions) request() (ingest.Options, error) {
 	request := ingest.Options{
-		SourceName: o.SourceName, Include: o.Include, Exclude: o.Exclude, Changed: o.Changed,
+		SourceName:  o.SourceName,
+		Include:     o.Include,
+		Exclude:     o.Exclude,
+		Changed:     o.Changed,
 		Settle:      *cmp.Or(o.Settle, new(DefaultIngestSettle)),
-		MergeSchema: o.MergeSchema, Drop: o.Drop, PartitionBy: o.PartitionBy, Types: map[string]schema.Type{},
-		BatchSize: cmp.Or(o.BatchSize, DefaultIngestBatchSize), TargetSize: o.TargetSize, MaxRows: o.MaxRecordsPerFile, Codec: o.Codec,
-		Memory: cmp.Or(o.Memory, rewrite.DefaultMemory), TempDir: o.TempDir,
-		DryRun: o.DryRun, Progress: stage(o.Progress, "ingesting"), Log: o.Log,
+		MergeSchema: o.MergeSchema,
+		Drop:        o.Drop,
+		PartitionBy: o.PartitionBy,
+		Types:       map[string]schema.Type{},
+		BatchSize:   cmp.Or(o.BatchSize, DefaultIngestBatchSize),
+		TargetSize:  o.TargetSize,
+		MaxRows:     o.MaxRecordsPerFile,
+		Codec:       o.Codec,
+		Memory:      cmp.Or(o.Memory, rewrite.DefaultMemory),
+		TempDir:     o.TempDir,
+		DryRun:      o.DryRun,
+		Progress:    stage(o.Progress, "ingesting"),
+		Log:         o.Log,
 	}
 	err := cmp.Or(o.check(), o.apply(&request))
 	for column, name := range o.Types {
@@ -85,7 +97,8 @@ func (o *IngestOptions) check() error {
 	case o.Every < 0 || o.MaxRecordsPerFile < 0 || o.BatchSize < 0 || o.HeaderLine < 0:
 		return failure.Usagef("--every, --max-records-per-file, --batch-size and --header-line cannot be negative")
 	case o.TargetSize != 0 && o.TargetSize < units.KB:
-		return failure.Usagef("the target size %s is under 1 KB; write it with a unit, like 256MB", units.FormatSize(o.TargetSize))
+		return failure.Usagef("the target size %s is under 1 KB; write it with a unit, like 256MB",
+			units.FormatSize(o.TargetSize))
 	}
 	return cmp.Or(
 		oneOf("--changed", o.Changed, ingest.SkipChanged, ingest.LoadChanged),
@@ -127,7 +140,8 @@ func (r *Reading) apply(request *ingest.Options) (err error) {
 	}
 	request.Encoding, err = htmlindex.Get(cmp.Or(r.Encoding, "utf-8"))
 	if err != nil {
-		return failure.Usagef("--encoding cannot be %q; give a name such as windows-1252, utf-16le or shift_jis", r.Encoding)
+		return failure.Usagef("--encoding cannot be %q; give a name such as windows-1252, utf-16le or shift_jis",
+			r.Encoding)
 	}
 	if request.Encoding == unicode.UTF8 {
 		request.Encoding = encoding.Nop // Its decoder would replace bad bytes, which readers must see to report.

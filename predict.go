@@ -47,7 +47,8 @@ func Predict(_ context.Context, options PredictOptions) (*PredictResult, error) 
 	if err != nil {
 		return nil, err
 	}
-	adaptive := slices.ContainsFunc(slices.Collect(maps.Keys(options.Spark)), func(key string) bool { return strings.HasPrefix(key, "spark.sql.adaptive.") })
+	adaptive := slices.ContainsFunc(slices.Collect(maps.Keys(options.Spark)),
+		func(key string) bool { return strings.HasPrefix(key, "spark.sql.adaptive.") })
 	result := causes.Predict(causes.Plan{
 		Tasks: options.Tasks, Shuffled: options.Tasks == 0 || adaptive || options.ShuffleSize > 0,
 		Partitions: options.Partitions, Columns: options.PartitionBy, Every: options.Every,

@@ -59,14 +59,20 @@ func SQL(ctx context.Context, text string, options SQLOptions) (any, error) {
 	switch action := s.Action.(type) {
 	case statement.Optimize:
 		compactor := CompactOptions{Access: o.Access, Resources: o.Resources, DryRun: o.DryRun, Progress: o.Progress}
-		return untyped(compactor.run(ctx, s.Table, compact.Request{Where: action.Where, Policy: action.Policy, Unordered: action.Unordered}))
+		return untyped(
+			compactor.run(ctx, s.Table,
+				compact.Request{Where: action.Where, Policy: action.Policy, Unordered: action.Unordered}),
+		)
 	case statement.Analyze:
 		return untyped(Analyze(ctx, s.Table, AnalyzeOptions{Access: o.Access, DryRun: o.DryRun, Progress: o.Progress}))
 	case statement.Vacuum:
 		sweeper.Retain = action.Retain
 		return untyped(Vacuum(ctx, s.Table, sweeper))
 	case table.ExpiryRequest, table.OrphanRequest:
-		return untyped(sweeper.sweep(ctx, s.Table, func(t table.Table) (*table.VacuumPlan, error) { return o.planExpiry(ctx, t, action) }))
+		return untyped(
+			sweeper.sweep(ctx, s.Table,
+				func(t table.Table) (*table.VacuumPlan, error) { return o.planExpiry(ctx, t, action) }),
+		)
 	}
 	t, err := o.open(ctx, s.Table)
 	if err != nil {
@@ -104,7 +110,9 @@ func (o SQLOptions) planExpiry(ctx context.Context, t table.Table, action any) (
 	return expirer.PlanExpiry(ctx, action.(table.ExpiryRequest))
 }
 
-func (o SQLOptions) rewriteManifests(ctx context.Context, t table.Table, request table.ManifestRequest) (*ManifestsResult, error) {
+func (o SQLOptions) rewriteManifests(
+	ctx context.Context, t table.Table, request table.ManifestRequest,
+) (*ManifestsResult, error) {
 	rewriter, ok := t.(table.ManifestRewriter)
 	if !ok {
 		return nil, failure.Refusef("%s has no manifests; the procedure is for Iceberg tables", t.Name())
@@ -117,7 +125,9 @@ func (o SQLOptions) rewriteManifests(ctx context.Context, t table.Table, request
 	return &ManifestsResult{Table: t.Name(), ManifestOutcome: outcome, DryRun: o.DryRun}, nil
 }
 
-func (o SQLOptions) setProperties(ctx context.Context, t table.Table, properties map[string]string) (*PropertiesResult, error) {
+func (o SQLOptions) setProperties(
+	ctx context.Context, t table.Table, properties map[string]string,
+) (*PropertiesResult, error) {
 	configurer, ok := t.(table.Configurer)
 	if !ok {
 		return nil, failure.Refusef("the properties of %s cannot be set here; use the engine that writes it", t.Name())

@@ -57,14 +57,18 @@ func Vacuum(ctx context.Context, name string, options VacuumOptions) (*VacuumRes
 		request.Retain = new(request.Now.Sub(options.Before))
 	}
 	if request.Retain != nil && *request.Retain < 0 {
-		return nil, failure.Usagef("the retention ends %s in the future, so it would take files not yet written; times are in UTC unless they name a zone",
+		return nil, failure.Usagef(
+			"the retention ends %s in the future, so it would take files not yet written; times are in UTC unless they name a zone",
 			units.FormatDuration(-*request.Retain))
 	}
-	return options.sweep(ctx, name, func(t table.Table) (*table.VacuumPlan, error) { return vacuum.Plan(ctx, t, request) })
+	return options.sweep(ctx, name,
+		func(t table.Table) (*table.VacuumPlan, error) { return vacuum.Plan(ctx, t, request) })
 }
 
 // sweep makes a plan for the table, and shows it or carries it out.
-func (o VacuumOptions) sweep(ctx context.Context, name string, makePlan func(table.Table) (*table.VacuumPlan, error)) (*VacuumResult, error) {
+func (o VacuumOptions) sweep(
+	ctx context.Context, name string, makePlan func(table.Table) (*table.VacuumPlan, error),
+) (*VacuumResult, error) {
 	access := o.lakeOptions()
 	t, err := o.openWith(ctx, name, access)
 	if err != nil {

@@ -16,7 +16,10 @@ import (
 func init() { register(newAutoCommand) }
 
 func newAutoCommand(a *app) *cobra.Command {
-	options := desilt.AutoOptions{MaxSmallFiles: new(auto.DefaultMaxSmallFiles), SettleAfter: new(auto.DefaultSettleAfter)}
+	options := desilt.AutoOptions{
+		MaxSmallFiles: new(auto.DefaultMaxSmallFiles),
+		SettleAfter:   new(auto.DefaultSettleAfter),
+	}
 	cmd := &cobra.Command{
 		Use:   "auto ROOT...",
 		Short: "Do all maintenance that pays, unattended",
@@ -57,14 +60,19 @@ func autoFlags(cmd *cobra.Command, o *desilt.AutoOptions) {
 	flags.SortFlags = false
 	flags.BoolVar(&o.Once, "once", false, "do one cycle and exit")
 	durationFlag(cmd, &o.Every, "every", "the pause between cycles (default 1m)")
-	flags.Var(&o.Budget, "budget", "the most to rewrite in a cycle, like 20GB, 10m or 20GB,10m (default: 10m, or none with --once)")
-	flags.StringVar(&o.Listen, "listen", "", "serve metrics, a health check and the report on this `[host:]port` (default host: 127.0.0.1)")
+	flags.Var(&o.Budget, "budget",
+		"the most to rewrite in a cycle, like 20GB, 10m or 20GB,10m (default: 10m, or none with --once)")
+	flags.StringVar(&o.Listen, "listen", "",
+		"serve metrics, a health check and the report on this `[host:]port` (default host: 127.0.0.1)")
 	flags.StringArrayVar(&o.Include, "include", nil, "only tables that match this `pattern`; may be repeated")
 	flags.StringArrayVar(&o.Exclude, "exclude", nil, "leave out tables that match this `pattern`; may be repeated")
 	flags.StringSliceVar(&o.Skip, "skip", nil, "never do these `actions`: compact, cluster, checkpoint, analyze, vacuum")
-	flags.StringArrayVar(&o.InPlace, "in-place", nil, "swap the files of this plain `folder`, which is not atomic for readers; may be repeated")
-	flags.IntVar(o.MaxSmallFiles, "max-small-files", *o.MaxSmallFiles, "how many small `files` a partition may have while it is written")
-	durationFlag(cmd, o.SettleAfter, "settle-after", "how long a partition is quiet before all its small files are merged")
+	flags.StringArrayVar(&o.InPlace, "in-place", nil,
+		"swap the files of this plain `folder`, which is not atomic for readers; may be repeated")
+	flags.IntVar(o.MaxSmallFiles, "max-small-files", *o.MaxSmallFiles,
+		"how many small `files` a partition may have while it is written")
+	durationFlag(cmd, o.SettleAfter, "settle-after",
+		"how long a partition is quiet before all its small files are merged")
 }
 
 // logDecision is a service's log. Failures show even with --quiet.
@@ -93,9 +101,9 @@ func printAuto(p *page, r *desilt.AutoResult) {
 		}
 		printDecision(p, &d)
 	}
-	total := fmt.Sprintf("%s (%s) into %s, %s analyzed, %s deleted (%s), %s", units.Plural(r.FilesRemoved, "file"), units.FormatSize(r.BytesRemoved),
-		units.FormatCount(r.FilesAdded), units.FormatCount(r.FilesAnalyzed), units.FormatCount(r.FilesDeleted), units.FormatSize(r.BytesDeleted),
-		units.Plural(r.Checkpoints, "checkpoint"))
+	total := fmt.Sprintf("%s (%s) into %s, %s analyzed, %s deleted (%s), %s", units.Plural(r.FilesRemoved, "file"),
+		units.FormatSize(r.BytesRemoved), units.FormatCount(r.FilesAdded), units.FormatCount(r.FilesAnalyzed),
+		units.FormatCount(r.FilesDeleted), units.FormatSize(r.BytesDeleted), units.Plural(r.Checkpoints, "checkpoint"))
 	switch tables := units.Plural(r.Tables, "table"); {
 	case r.Work == auto.Work{}:
 		p.line("No change to %s.", tables)

@@ -43,10 +43,13 @@ changes, other writers may go on, and a second run has nothing to do.`,
 func selectionFlags(cmd *cobra.Command, s *desilt.Selection) {
 	flags := cmd.Flags()
 	flags.StringVar(&s.Where, "where", "", "only partitions that match this SQL `condition`")
-	sizeFlag(cmd, &s.TargetSize, "target-size", "size of new files (default: the table's setting, or chosen from its size and history)")
-	flags.StringVar(&s.Sort, "sort", "", "sort by these `columns`, each with ASC, DESC or NULLS FIRST/LAST; auto picks what compresses best")
+	sizeFlag(cmd, &s.TargetSize, "target-size",
+		"size of new files (default: the table's setting, or chosen from its size and history)")
+	flags.StringVar(&s.Sort, "sort", "",
+		"sort by these `columns`, each with ASC, DESC or NULLS FIRST/LAST; auto picks what compresses best")
 	flags.StringVar(&s.ZOrder, "zorder", "", "Z-order by these `columns`")
-	flags.StringVar(&s.Codec, "codec", "", "compress with this `codec`, such as snappy or zstd (default: the table's, or the inputs')")
+	flags.StringVar(&s.Codec, "codec", "",
+		"compress with this `codec`, such as snappy or zstd (default: the table's, or the inputs')")
 	flags.BoolVar(&s.Full, "full", false, "rewrite every selected file")
 	flags.StringVar(&s.Out, "out", "", "for a plain folder: write a compacted copy to this `folder`")
 	flags.BoolVar(&s.InPlace, "in-place", false, "for a plain folder: swap its files, which is not atomic for readers")
@@ -85,8 +88,8 @@ func printCompaction(p *page, r *desilt.CompactResult) {
 	case r.DryRun:
 		p.line("Would compact %s of %s into about %s.", removed, r.Table, units.FormatCount(r.FilesAdded))
 	default:
-		p.styled(p.good, "Compacted %s into %s (%s) in %s.", removed, units.FormatCount(r.FilesAdded), units.FormatSize(r.BytesAdded),
-			units.FormatDuration(time.Duration(r.Seconds*float64(time.Second))))
+		p.styled(p.good, "Compacted %s into %s (%s) in %s.", removed, units.FormatCount(r.FilesAdded),
+			units.FormatSize(r.BytesAdded), units.FormatDuration(time.Duration(r.Seconds*float64(time.Second))))
 		p.line("Rewrote %s of %s, now at version %s.", units.Plural(r.Rows, "row"), r.Table, r.Version)
 	}
 	p.styled(p.faint, "Target size %s: %s.", units.FormatSize(r.Target.Size), r.Target.Reason)
@@ -111,7 +114,13 @@ func printTasks(p *page, tasks []desilt.TaskSummary) {
 		if task.Partition == "" {
 			task.Partition = "(whole table)"
 		}
-		rows[i] = []string{task.Partition, units.FormatCount(task.Files), units.FormatSize(task.Bytes), units.FormatCount(task.Outputs), task.Reason}
+		rows[i] = []string{
+			task.Partition,
+			units.FormatCount(task.Files),
+			units.FormatSize(task.Bytes),
+			units.FormatCount(task.Outputs),
+			task.Reason,
+		}
 	}
 	p.table([]string{"PARTITION", ">FILES", ">SIZE", ">INTO", "WHY"}, rows)
 	p.line("")

@@ -46,7 +46,8 @@ func newPlanCommand(a *app) *cobra.Command {
 		},
 	}
 	selectionFlags(cmd, &options.Selection)
-	sizeFlag(cmd, &options.TaskSize, "task-size", "input of one task, where a partition has twice as much (default: 4 targets)")
+	sizeFlag(cmd, &options.TaskSize, "task-size",
+		"input of one task, where a partition has twice as much (default: 4 targets)")
 	dryRunFlag(cmd, &dryRun)
 	return cmd
 }
@@ -99,7 +100,8 @@ also while it is running. PLAN may be "-" for stdin. The result goes to the
 			})
 		},
 	}
-	cmd.Flags().IntSliceVar(&options.Tasks, "index", nil, "run the tasks with these `numbers`, from 0 (default: all in PLAN)")
+	cmd.Flags().
+		IntSliceVar(&options.Tasks, "index", nil, "run the tasks with these `numbers`, from 0 (default: all in PLAN)")
 	cmd.Flags().StringVar(&results, "results", "", "store the result in this `folder`")
 	resourceFlags(cmd, &options.Resources)
 	dryRunFlag(cmd, &dryRun)

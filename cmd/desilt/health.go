@@ -35,10 +35,13 @@ func newHealthCommand(a *app) *cobra.Command {
 	flags.IntVar(&options.Why, "why", 0, "explain the worst `N` tables")
 	flags.StringVar(&html, "html", "", "write a self-contained page to this `file`")
 	flags.BoolVar(&check, "check", false, "exit with 6 if there is any alert")
-	flags.StringSliceVar(&options.Lookups, "lookup", nil, "say how much a search for one value of these `columns` must read")
-	flags.StringVar(&options.Capacity, "capacity", "", "give the headroom under Direct Lake's limits on this Fabric `size`, such as F64")
+	flags.StringSliceVar(&options.Lookups, "lookup", nil,
+		"say how much a search for one value of these `columns` must read")
+	flags.StringVar(&options.Capacity, "capacity", "",
+		"give the headroom under Direct Lake's limits on this Fabric `size`, such as F64")
 	flags.BoolVar(&options.Deep, "deep", false, "measure what vacuum would free on tables of over 100,000 files too")
-	sizeFlag(cmd, &options.TargetSize, "target-size", "file size that compaction would aim at (default: as compact chooses)")
+	sizeFlag(cmd, &options.TargetSize, "target-size",
+		"file size that compaction would aim at (default: as compact chooses)")
 	sparkFlags(cmd, &options.Cores, &options.Spark)
 	readThresholds := thresholdFlags(cmd, &options.Thresholds)
 	cmd.RunE = func(cmd *cobra.Command, roots []string) error {
@@ -66,9 +69,11 @@ func newHealthCommand(a *app) *cobra.Command {
 // thresholdFlags returns a function that sets those thresholds whose flags were given.
 func thresholdFlags(cmd *cobra.Command, into *desilt.Thresholds) func() {
 	given := health.DefaultThresholds()
-	sizeFlag(cmd, (*int64)(&given.SmallFile), "small-file", "a file under this is small; alert if a large table averages less")
+	sizeFlag(cmd, (*int64)(&given.SmallFile), "small-file",
+		"a file under this is small; alert if a large table averages less")
 	sizeFlag(cmd, (*int64)(&given.LargeTable), "large-table", "a table over this is large")
-	cmd.Flags().Int64Var(&given.PartitionFiles, "partition-files", given.PartitionFiles, "alert on a partition with more files")
+	cmd.Flags().
+		Int64Var(&given.PartitionFiles, "partition-files", given.PartitionFiles, "alert on a partition with more files")
 	sizeFlag(cmd, (*int64)(&given.PartitionedTable), "partitioned-table", "alert on a partitioned table under this")
 	ifGiven := func(name string, value int64) *int64 {
 		if !cmd.Flags().Changed(name) {
@@ -78,7 +83,8 @@ func thresholdFlags(cmd *cobra.Command, into *desilt.Thresholds) func() {
 	}
 	return func() {
 		*into = desilt.Thresholds{
-			SmallFile: ifGiven("small-file", int64(given.SmallFile)), LargeTable: ifGiven("large-table", int64(given.LargeTable)),
+			SmallFile:        ifGiven("small-file", int64(given.SmallFile)),
+			LargeTable:       ifGiven("large-table", int64(given.LargeTable)),
 			PartitionFiles:   ifGiven("partition-files", given.PartitionFiles),
 			PartitionedTable: ifGiven("partitioned-table", int64(given.PartitionedTable)),
 		}

@@ -51,12 +51,21 @@ func printRanking(p *page, tables []desilt.TableHealth) {
 			kinds[k] = alert.Kind
 		}
 		rows[i] = []string{
-			t.Table, t.Format, units.FormatCount(t.Harm), beforeAndAfter(t.Files, t.Compaction.FilesAfter), units.FormatSize(t.Bytes),
-			units.FormatSize(t.AverageSize), units.FormatAmount(t.Growth.Files), beforeAndAfter(t.Reads.Now.Tasks, t.Reads.After.Tasks), strings.Join(kinds, " "),
+			t.Table,
+			t.Format,
+			units.FormatCount(t.Harm),
+			beforeAndAfter(t.Files, t.Compaction.FilesAfter),
+			units.FormatSize(t.Bytes),
+			units.FormatSize(t.AverageSize),
+			units.FormatAmount(t.Growth.Files),
+			beforeAndAfter(t.Reads.Now.Tasks, t.Reads.After.Tasks),
+			strings.Join(kinds, " "),
 		}
 	}
-	p.table([]string{"TABLE", "FORMAT", ">HARM", ">FILES", ">SIZE", ">AVERAGE", ">FILES/DAY", ">READ TASKS", "ALERTS"}, rows)
-	p.styled(p.faint, "Harm counts the file opens that a full scan wastes. After -> is an estimate of what compaction leaves.")
+	p.table([]string{"TABLE", "FORMAT", ">HARM", ">FILES", ">SIZE", ">AVERAGE", ">FILES/DAY", ">READ TASKS", "ALERTS"},
+		rows)
+	p.styled(p.faint,
+		"Harm counts the file opens that a full scan wastes. After -> is an estimate of what compaction leaves.")
 }
 
 func beforeAndAfter(before, after int64) string {
@@ -94,7 +103,8 @@ func printHistogram(p *page, bins []health.Bin) {
 	for i, bin := range bins {
 		if bin.Files > 0 {
 			bar := strings.Repeat("#", int(max(1, bin.Files*histogramWidth/most)))
-			p.line("  %-13s %-16s %-*s %s", heading, report.BinName(bins, i), histogramWidth, bar, units.FormatCount(bin.Files))
+			p.line("  %-13s %-16s %-*s %s",
+				heading, report.BinName(bins, i), histogramWidth, bar, units.FormatCount(bin.Files))
 			heading = ""
 		}
 	}
@@ -108,8 +118,14 @@ func printPartitions(p *page, partitions []health.Partition) {
 			vacuum = units.FormatSize(*part.VacuumBytes)
 		}
 		rows[i] = []string{
-			part.Label(), beforeAndAfter(part.Files, part.Compaction.FilesAfter), units.FormatSize(part.Bytes), units.FormatSize(part.AverageSize),
-			units.FormatSize(part.MedianSize), units.FormatShare(part.DeletedShare), units.FormatAmount(part.Growth.Files), vacuum,
+			part.Label(),
+			beforeAndAfter(part.Files, part.Compaction.FilesAfter),
+			units.FormatSize(part.Bytes),
+			units.FormatSize(part.AverageSize),
+			units.FormatSize(part.MedianSize),
+			units.FormatShare(part.DeletedShare),
+			units.FormatAmount(part.Growth.Files),
+			vacuum,
 		}
 	}
 	p.line("")

@@ -13,7 +13,11 @@ import (
 func init() { register(newIngestCommand) }
 
 func newIngestCommand(a *app) *cobra.Command {
-	options := desilt.IngestOptions{Settle: new(desilt.DefaultIngestSettle), BatchSize: desilt.DefaultIngestBatchSize, Types: map[string]string{}}
+	options := desilt.IngestOptions{
+		Settle:    new(desilt.DefaultIngestSettle),
+		BatchSize: desilt.DefaultIngestBatchSize,
+		Types:     map[string]string{},
+	}
 	cmd := &cobra.Command{
 		Use:   "ingest SOURCE TABLE",
 		Short: "Load landing files as right-sized ones, exactly once",
@@ -47,10 +51,14 @@ files stay where they are, and running again, or twice at once, is safe.`,
 
 func ingestTableFlags(cmd *cobra.Command, o *desilt.IngestOptions) {
 	flags := cmd.Flags()
-	flags.Func("partition-by", "partition a new table by these `columns`; Iceberg also takes day(ts), bucket(16, id) and so on", func(text string) error {
-		o.PartitionBy = append(o.PartitionBy, splitOutsideBrackets(text)...)
-		return nil
-	})
+	flags.Func(
+		"partition-by",
+		"partition a new table by these `columns`; Iceberg also takes day(ts), bucket(16, id) and so on",
+		func(text string) error {
+			o.PartitionBy = append(o.PartitionBy, splitOutsideBrackets(text)...)
+			return nil
+		},
+	)
 	flags.BoolVar(&o.MergeSchema, "merge-schema", false, "add new fields to the table")
 	flags.StringSliceVar(&o.Drop, "drop", nil, "leave these `fields` out")
 	flags.Func("type", "give new columns these `types`, as in zip=string,price=decimal(10,2)", func(text string) error {
@@ -73,12 +81,15 @@ func ingestSourceFlags(cmd *cobra.Command, o *desilt.IngestOptions) {
 	flags := cmd.Flags()
 	flags.BoolVar(&o.Watch, "watch", false, "keep loading new files until stopped")
 	durationFlag(cmd, &o.Every, "every", "with --watch, the time between commits (default 5m)")
-	sizeFlag(cmd, &o.BatchSize, "batch-size", "the most source data in one commit; with --watch, so much is committed early")
+	sizeFlag(cmd, &o.BatchSize, "batch-size",
+		"the most source data in one commit; with --watch, so much is committed early")
 	flags.StringArrayVar(&o.Include, "include", nil, "load only files that match this `glob`; may be repeated")
 	flags.StringArrayVar(&o.Exclude, "exclude", nil, "leave out files that match this `glob`; may be repeated")
 	durationFlag(cmd, o.Settle, "settle", "how long a file on a disk must have stood still")
-	flags.StringVar(&o.Changed, "changed", "", "`skip|load` files that were rewritten after they were loaded (default: refuse)")
-	flags.StringVar(&o.SourceName, "source-name", "", "know the source's folder by this `name`, so that it can move (default: its location)")
+	flags.StringVar(&o.Changed, "changed", "",
+		"`skip|load` files that were rewritten after they were loaded (default: refuse)")
+	flags.StringVar(&o.SourceName, "source-name", "",
+		"know the source's folder by this `name`, so that it can move (default: its location)")
 }
 
 func readingFlags(cmd *cobra.Command, r *desilt.Reading) {
@@ -88,7 +99,8 @@ func readingFlags(cmd *cobra.Command, r *desilt.Reading) {
 	flags.StringVar(&r.Delimiter, "delimiter", "", "the `character` between CSV cells, or tab")
 	flags.IntVar(&r.HeaderLine, "header-line", 0, "the `line` of the CSV header")
 	flags.StringSliceVar(&r.Columns, "columns", nil, "the `names` of the columns of CSV files without a header")
-	flags.StringArrayVar(&r.Nulls, "null", nil, "a CSV `cell` that means null, in place of the empty one; may be repeated")
+	flags.StringArrayVar(&r.Nulls, "null", nil,
+		"a CSV `cell` that means null, in place of the empty one; may be repeated")
 	flags.StringVar(&r.Totals, "totals", "", "`skip|load` a last CSV row that looks like a total")
 	flags.StringVar(&r.Decimal, "decimal", "", "the decimal `mark`, . or ,")
 	flags.StringVar(&r.DateOrder, "date-order", "", "read dates such as 01/02/2024 as `dmy|mdy|ymd`")
@@ -112,14 +124,21 @@ func printIngest(p *page, r *desilt.IngestResult) {
 	for _, path := range r.Sources {
 		p.line("%s", path)
 	}
-	loaded := units.Plural(r.Rows, "row") + " from " + units.Plural(r.FilesRead, "file") + " (" + units.FormatSize(r.BytesRead) + ")"
+	loaded := units.Plural(
+		r.Rows, "row",
+	) + " from " + units.Plural(
+		r.FilesRead, "file",
+	) + " (" + units.FormatSize(
+		r.BytesRead,
+	) + ")"
 	switch {
 	case r.FilesRead == 0:
 		p.line("Nothing new for %s.", r.Table)
 	case r.DryRun:
 		p.line("Would load %s into %s.", loaded, r.Table)
 	default:
-		p.styled(p.good, "Loaded %s into %s as %s (%s).", loaded, r.Table, units.Plural(r.FilesAdded, "file"), units.FormatSize(r.BytesAdded))
+		p.styled(p.good, "Loaded %s into %s as %s (%s).", loaded, r.Table, units.Plural(r.FilesAdded, "file"),
+			units.FormatSize(r.BytesAdded))
 	}
 	if len(r.ColumnsAdded) > 0 {
 		var rows [][]string
@@ -142,10 +161,12 @@ func printLeftOut(p *page, r *desilt.IngestResult) {
 		p.styled(p.warn, "Set aside %s in %s.", units.Plural(r.Rejected, "bad record"), strings.Join(r.Rejects, ", "))
 	}
 	if len(r.Waiting) > 0 {
-		p.styled(p.warn, "Left for the next run, as still being written: %s, such as %s.", units.Plural(len(r.Waiting), "file"), r.Waiting[0])
+		p.styled(p.warn, "Left for the next run, as still being written: %s, such as %s.",
+			units.Plural(len(r.Waiting), "file"), r.Waiting[0])
 	}
 	if len(r.Changed) > 0 {
-		p.styled(p.warn, "Skipped as rewritten since loading: %s, such as %s.", units.Plural(len(r.Changed), "file"), r.Changed[0])
+		p.styled(p.warn, "Skipped as rewritten since loading: %s, such as %s.", units.Plural(len(r.Changed), "file"),
+			r.Changed[0])
 	}
 	for _, warning := range r.Warnings {
 		p.styled(p.warn, "%s", warning)

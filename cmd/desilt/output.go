@@ -127,6 +127,7 @@ func printNotes(p *page, notes []string) {
 
 func printRequests(p *page, r *desilt.Requests) {
 	if r != nil {
-		p.styled(p.faint, "Requests: %d GET, %d HEAD, %d LIST, %d PUT, %d DELETE; %d failed.", r.Get, r.Head, r.List, r.Put, r.Delete, r.Failed)
+		p.styled(p.faint, "Requests: %d GET, %d HEAD, %d LIST, %d PUT, %d DELETE; %d failed.", r.Get, r.Head, r.List, r.Put,
+			r.Delete, r.Failed)
 	}
 }

@@ -81,10 +81,20 @@ func (a *app) showStatement(result any, err error) error {
 
 func printDetail(p *page, r *desilt.DetailResult) {
 	rows := [][]string{
-		{"format", r.Format}, {"id", r.ID}, {"location", r.Location}, {"version", r.Version},
-		{"created", spellTime(r.Created)}, {"modified", spellTime(r.Modified)},
-		{"partition columns", strings.Join(r.PartitionColumns, ", ")}, {"order", r.Order},
-		{"files", units.FormatCount(r.Files)}, {"size", units.FormatSize(r.Bytes)}, {"features", strings.Join(r.Features, ", ")},
+		{"format", r.Format},
+		{"id", r.ID},
+		{"location", r.Location},
+		{"version", r.Version},
+		{"created", spellTime(r.Created)},
+		{"modified", spellTime(r.Modified)},
+		{"partition columns", strings.Join(r.PartitionColumns, ", ")},
+		{"order", r.Order},
+		{
+			"files",
+			units.FormatCount(r.Files),
+		},
+		{"size", units.FormatSize(r.Bytes)},
+		{"features", strings.Join(r.Features, ", ")},
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.Properties)) {
 		rows = append(rows, []string{key, r.Properties[key]})
@@ -102,7 +112,14 @@ func spellTime(t time.Time) string {
 func printHistory(p *page, r *desilt.HistoryResult) {
 	rows := make([][]string, len(r.History))
 	for i, c := range r.History {
-		rows[i] = []string{c.Version, spellTime(c.Time), c.Operation, units.FormatCount(c.FilesAdded), units.FormatCount(c.FilesRemoved), c.Engine}
+		rows[i] = []string{
+			c.Version,
+			spellTime(c.Time),
+			c.Operation,
+			units.FormatCount(c.FilesAdded),
+			units.FormatCount(c.FilesRemoved),
+			c.Engine,
+		}
 	}
 	p.table([]string{">VERSION", "TIME", "OPERATION", ">ADDED", ">REMOVED", "ENGINE"}, rows)
 }

@@ -36,10 +36,11 @@ The retention is the table's own, 7 days by default.`,
 		},
 	}
 	durationFlag(cmd, &retain, "retain", "keep files this long after they left the table, such as 30d")
-	cmd.Flags().Func("before", "keep files that left the table at or after this `time` (UTC unless it names a zone)", func(text string) (err error) {
-		options.Before, err = predicate.Moment("'"+text+"'", time.Now())
-		return err
-	})
+	cmd.Flags().
+		Func("before", "keep files that left the table at or after this `time` (UTC unless it names a zone)", func(text string) (err error) {
+			options.Before, err = predicate.Moment("'"+text+"'", time.Now())
+			return err
+		})
 	shortRetentionFlag(cmd, &options.AllowShortRetention)
 	unknownFilesFlag(cmd, &options.UnknownFiles)
 	dryRunFlag(cmd, &options.DryRun)

@@ -37,7 +37,8 @@ func newWhyCommand(a *app) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.EventLog, "event-log", "", "say what AQE did before each write in this Spark event `log`; TABLE may then be left out")
+	flags.StringVar(&options.EventLog, "event-log", "",
+		"say what AQE did before each write in this Spark event `log`; TABLE may then be left out")
 	flags.StringVar(&options.Where, "where", "", "explain only the partitions that meet this SQL `condition`")
 	flags.IntVar(&options.History, "history", 0, "how many `commits` to read (default 1000)")
 	remedyFlags(cmd, &options.TargetSize, &options.MaxDelay, &all)

@@ -199,7 +199,8 @@ func (r *run) account(b *batch, version string) {
 		result.BytesAdded += f.Size
 	}
 	for _, path := range b.shape.added {
-		result.ColumnsAdded = append(result.ColumnsAdded, Column{strings.Join(path, "."), describe(&fieldAt(b.write.Info().Schema, path).Type)})
+		result.ColumnsAdded = append(result.ColumnsAdded,
+			Column{strings.Join(path, "."), describe(&fieldAt(b.write.Info().Schema, path).Type)})
 	}
 	for _, warning := range b.shape.warnings {
 		r.warn(warning)

@@ -53,7 +53,8 @@ func load(t *testing.T, dir, source string, fault *storetest.Fault) (*ingest.Res
 func expectEachRowOnce(t *testing.T, dir, context string) {
 	t.Helper()
 	var ids []byte
-	projection := parquet.NewProjection([]schema.Field{{Name: "id", Type: schema.Type{Kind: schema.Int, Bits: 64}}}, false)
+	projection := parquet.NewProjection([]schema.Field{{Name: "id", Type: schema.Type{Kind: schema.Int, Bits: 64}}},
+		false)
 	snapshot := must(must(lake.Open(t.Context(), dir+"/table", lake.Options{})).Snapshot(t.Context()))
 	must(0, snapshot.Files(t.Context(), table.Scan{}, func(f *table.File) error {
 		file := must(parquet.FromBytes(f.Path, must(store.ReadAll(t.Context(), local.New(), f.Path))))

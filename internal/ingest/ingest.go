@@ -131,7 +131,8 @@ func (r *run) look(ctx context.Context) (l *ledger.Ledger, location string, err 
 	location = connect.Resolve(location)
 	for _, own := range []string{r.Source.Location, r.Rejects.Location} {
 		if strings.HasPrefix(store.Join(own), store.Join(location)) {
-			return nil, "", failure.Refusef("%s is within the table %s, where vacuum would delete its files; keep them apart", own, location)
+			return nil, "", failure.Refusef("%s is within the table %s, where vacuum would delete its files; keep them apart",
+				own, location)
 		}
 	}
 	return l, location, nil

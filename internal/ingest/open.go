@@ -32,7 +32,14 @@ const (
 )
 
 var formatsByExtension = map[string]Format{
-	".json": JSON, ".jsonl": JSON, ".ndjson": JSON, ".csv": CSV, ".tsv": CSV, ".tab": CSV, ".psv": CSV, ".parquet": Parquet,
+	".json":    JSON,
+	".jsonl":   JSON,
+	".ndjson":  JSON,
+	".csv":     CSV,
+	".tsv":     CSV,
+	".tab":     CSV,
+	".psv":     CSV,
+	".parquet": Parquet,
 }
 
 // opener reads one file after another into the same memory.
@@ -192,8 +199,11 @@ func (o *opener) start(ctx context.Context, f *file) (release func(), err error)
 		o.json.Reset(content)
 		o.reader = &o.json
 	default:
-		err = record.Faultf(record.Undecided, "neither its name nor its content says that it is JSON, CSV or Parquet, gzipped or not; "+
-			"give --format, or leave it out with --exclude")
+		err = record.Faultf(
+			record.Undecided,
+			"neither its name nor its content says that it is JSON, CSV or Parquet, gzipped or not; "+
+				"give --format, or leave it out with --exclude",
+		)
 	}
 	return nil, err
 }

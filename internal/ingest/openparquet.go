@@ -18,7 +18,9 @@ const (
 	parquetWindow = 4 << 20
 )
 
-func (o *opener) startParquet(ctx context.Context, f *file, content record.Text, zipped bool) (release func(), err error) {
+func (o *opener) startParquet(
+	ctx context.Context, f *file, content record.Text, zipped bool,
+) (release func(), err error) {
 	if zipped && content.Rest != nil {
 		content.Head, err = io.ReadAll(io.LimitReader(join(content), maxInflatedParquet))
 		if err != nil {
@@ -26,7 +28,8 @@ func (o *opener) startParquet(ctx context.Context, f *file, content record.Text,
 		}
 		content.Rest = nil
 		if len(content.Head) == maxInflatedParquet {
-			return nil, record.Faultf(record.WholeFile, "it inflates to over %d MB; Parquet is compressed within, so gunzip it", maxInflatedParquet>>20)
+			return nil, record.Faultf(record.WholeFile,
+				"it inflates to over %d MB; Parquet is compressed within, so gunzip it", maxInflatedParquet>>20)
 		}
 	}
 	ranges := watchedStore{o.store, &o.source.err}
@@ -57,8 +60,11 @@ func (o *opener) startParquet(ctx context.Context, f *file, content record.Text,
 	if ancient, err := rewrite.NeedsLegacyCalendar(ctx, opened); err != nil {
 		return opened.Close, err
 	} else if ancient {
-		return opened.Close, record.Faultf(record.WholeFile, "it holds dates before 1582 or timestamps before 1900 in Spark's legacy calendar, "+
-			"which would shift; rewrite it with Spark 3.1 or later")
+		return opened.Close, record.Faultf(
+			record.WholeFile,
+			"it holds dates before 1582 or timestamps before 1900 in Spark's legacy calendar, "+
+				"which would shift; rewrite it with Spark 3.1 or later",
+		)
 	}
 	if err := o.parquet.Reset(ctx, opened); err != nil {
 		return opened.Close, err

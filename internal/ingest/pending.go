@@ -107,8 +107,12 @@ func (r *run) judgeChanges(ctx context.Context, files []*file) ([]*file, error) 
 		}
 	}
 	if changed := r.result.Changed; len(changed) > 0 && r.Changed != SkipChanged {
-		return nil, failure.Refusef("%s was rewritten after it was loaded (%s in all), so its rows could be doubled or missed; "+
-			"say --changed skip to keep to the old rows, or --changed load to add all the new ones", changed[0], units.Plural(len(changed), "such file"))
+		return nil, failure.Refusef(
+			"%s was rewritten after it was loaded (%s in all), so its rows could be doubled or missed; "+
+				"say --changed skip to keep to the old rows, or --changed load to add all the new ones",
+			changed[0],
+			units.Plural(len(changed), "such file"),
+		)
 	}
 	return slices.DeleteFunc(files, func(f *file) bool { return f.rewritten && r.Changed == SkipChanged }), nil
 }

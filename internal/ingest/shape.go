@@ -45,7 +45,8 @@ func (r *run) firstShape(ctx context.Context, batch, pending []*file) (shape, er
 		sample = append(sample, batch[i])
 	}
 	s, err := r.infer(ctx, sample, sampleRecords)
-	if err != nil || len(s.fields) == 0 || slices.ContainsFunc(r.PartitionBy, func(column string) bool { return !s.mentionedIn(column) }) ||
+	if err != nil || len(s.fields) == 0 ||
+		slices.ContainsFunc(r.PartitionBy, func(column string) bool { return !s.mentionedIn(column) }) ||
 		r.checkTypes(s) != nil {
 		return r.infer(ctx, batch, 0)
 	}
@@ -56,7 +57,8 @@ func (r *run) firstShape(ctx context.Context, batch, pending []*file) (shape, er
 func (s *shape) mentionedIn(spec string) bool {
 	path := strings.Split(strings.Trim(spec[strings.LastIndexAny(spec, "(,")+1:], " )"), ".")
 	return schema.Find(s.fields, path) != nil &&
-		!slices.ContainsFunc(s.untyped, func(untyped []string) bool { return slices.EqualFunc(untyped, path, strings.EqualFold) })
+		!slices.ContainsFunc(s.untyped,
+			func(untyped []string) bool { return slices.EqualFunc(untyped, path, strings.EqualFold) })
 }
 
 // infer extends the table's schema for the files, or for so many records of each.
@@ -142,7 +144,8 @@ func fieldAt(fields []schema.Field, path []string) (field *schema.Field) {
 	for _, name := range path {
 		i := schema.Index(fields, name)
 		if field != nil && field.Kind != schema.Struct {
-			i = slices.Index(map[schema.Kind][]string{schema.List: {"element"}, schema.Map: {"key", "value"}}[field.Kind], name)
+			i = slices.Index(map[schema.Kind][]string{schema.List: {"element"}, schema.Map: {"key", "value"}}[field.Kind],
+				name)
 		}
 		if i < 0 {
 			return nil
@@ -182,7 +185,8 @@ func checkPartitioning(info *table.Info, wanted []string) error {
 		}
 	}
 	plain := strings.NewReplacer(" ", "", "s(", "(")
-	if len(wanted) == 0 || strings.EqualFold(plain.Replace(strings.Join(wanted, ",")), plain.Replace(strings.Join(actual, ","))) {
+	if len(wanted) == 0 ||
+		strings.EqualFold(plain.Replace(strings.Join(wanted, ",")), plain.Replace(strings.Join(actual, ","))) {
 		return nil
 	}
 	return failure.Usagef("%s is partitioned by [%s], not by [%s]; --partition-by is for a new table, so leave it out",

@@ -56,7 +56,8 @@ func (r *run) list(ctx context.Context, tableLocation string) ([]*file, error) {
 	tablePrefix := store.Join(tableLocation)
 	rejectsPrefix := store.Join(r.Rejects.Location)
 	visit := func(entry store.Entry) error {
-		if strings.HasPrefix(entry.Path, tablePrefix) || r.Rejects.Store != nil && strings.HasPrefix(entry.Path, rejectsPrefix) {
+		if strings.HasPrefix(entry.Path, tablePrefix) ||
+			r.Rejects.Store != nil && strings.HasPrefix(entry.Path, rejectsPrefix) {
 			return nil
 		}
 		name := strings.TrimPrefix(entry.Path, prefix)
@@ -64,8 +65,11 @@ func (r *run) list(ctx context.Context, tableLocation string) ([]*file, error) {
 			return nil
 		}
 		if belongsToLog(name) {
-			return failure.Refusef("the source holds a table (%s), not all of whose files are current; give a folder of plain files, "+
-				"or leave the table out with --exclude", entry.Path)
+			return failure.Refusef(
+				"the source holds a table (%s), not all of whose files are current; give a folder of plain files, "+
+					"or leave the table out with --exclude",
+				entry.Path,
+			)
 		}
 		if entry.Size > 0 && (single != nil || !isHidden(name)) {
 			files = append(files, &file{Entry: entry, name: name, key: ledger.KeyOf(keyPrefix + name)})
@@ -95,7 +99,8 @@ func (p Place) root(ctx context.Context) (dir string, single *store.Entry, err e
 	case err == nil && !entry.Dir:
 		return dir, &entry, nil
 	case missing && hasFolders:
-		return "", nil, store.Missingf("there is nothing at %s; give a folder or a file, and pick among files with --include", p.Location)
+		return "", nil, store.Missingf(
+			"there is nothing at %s; give a folder or a file, and pick among files with --include", p.Location)
 	case missing:
 		err = nil
 	}

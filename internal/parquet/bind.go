@@ -30,11 +30,18 @@ func (p *Projection) bind(stored *storedSchema) (*Binding, error) {
 	if err := b.bindChildren(&row, stored.root, nil, source{defs: []uint8{0}}, variants); err != nil {
 		return nil, err
 	}
-	return &Binding{Fields: own.Fields, Shredding: variants.spell(), sources: b.sources, columns: len(stored.columns)}, nil
+	return &Binding{
+		Fields:    own.Fields,
+		Shredding: variants.spell(),
+		sources:   b.sources,
+		columns:   len(stored.columns),
+	}, nil
 }
 
 // bindChildren binds the leaves below a nested field. above holds the levels down to that field.
-func (b *binder) bindChildren(field *schema.Field, stored *node, path []string, above source, v shreddedVariants) error {
+func (b *binder) bindChildren(
+	field *schema.Field, stored *node, path []string, above source, v shreddedVariants,
+) error {
 	wanted := Children(field)
 	paired, err := b.pair(wanted, stored)
 	if err == nil && b.projection.Audit != nil {
@@ -51,7 +58,9 @@ func (b *binder) bindChildren(field *schema.Field, stored *node, path []string, 
 	return err
 }
 
-func (b *binder) bindField(wanted *schema.Field, stored *node, path []string, s source, v shreddedVariants) (err error) {
+func (b *binder) bindField(
+	wanted *schema.Field, stored *node, path []string, s source, v shreddedVariants,
+) (err error) {
 	if !sameShape(wanted, stored) {
 		return obstaclef("column %s: %w", strings.Join(path, "."), mismatch(&stored.Type, &wanted.Type))
 	}
@@ -94,7 +103,8 @@ func (b *binder) bindField(wanted *schema.Field, stored *node, path []string, s 
 // bindMissing binds the leaves of a field that the file lacks, or holds with the type of nulls.
 func (b *binder) bindMissing(wanted *schema.Field, parent *node, path []string, s source, absent bool) error {
 	if absent && wanted.UnknownDefault != "" {
-		return obstaclef("it lacks the column %s, whose default %s Desilt cannot evaluate", wanted.Name, wanted.UnknownDefault)
+		return obstaclef("it lacks the column %s, whose default %s Desilt cannot evaluate",
+			wanted.Name, wanted.UnknownDefault)
 	}
 	s.missing = true
 	s.column = -1

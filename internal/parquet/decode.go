@@ -112,7 +112,9 @@ func (d *chunkDecoder) decodeDictionary(h *pageHeader, body []byte) error {
 }
 
 // decodeValues clears block unless raw is exactly the values that it returns.
-func (d *chunkDecoder) decodeValues(decoder *valueDecoder, raw []byte, n int, encoding format.Encoding, block *column.Block) (*column.Values, error) {
+func (d *chunkDecoder) decodeValues(
+	decoder *valueDecoder, raw []byte, n int, encoding format.Encoding, block *column.Block,
+) (*column.Values, error) {
 	values, err := decoder.decode(raw, n, encoding, &d.source.stored)
 	if err == nil && d.source.convert != nil {
 		decoder.converted.Reset(d.width)

@@ -34,23 +34,53 @@ var spellings = func() []spelling {
 		{schema.Type{Kind: schema.Float, Bits: 32}, format.Float, nil, unconverted},
 		{schema.Type{Kind: schema.Float, Bits: 64}, format.Double, nil, unconverted},
 		{schema.Type{Kind: schema.Binary}, format.ByteArray, nil, unconverted},
-		{schema.Type{Kind: schema.Timestamp, Unit: schema.Nanos, UTC: true, Annotation: schema.Int96}, format.Int96, nil, unconverted},
+		{
+			schema.Type{Kind: schema.Timestamp, Unit: schema.Nanos, UTC: true, Annotation: schema.Int96},
+			format.Int96,
+			nil,
+			unconverted,
+		},
 		{schema.Type{Kind: schema.String}, format.ByteArray, &format.StringType{}, deprecated.UTF8},
 		{schema.Type{Kind: schema.String, Annotation: schema.Enum}, format.ByteArray, &format.EnumType{}, deprecated.Enum},
 		{schema.Type{Kind: schema.String, Annotation: schema.JSON}, format.ByteArray, &format.JsonType{}, deprecated.Json},
 		{schema.Type{Kind: schema.Binary, Annotation: schema.BSON}, format.ByteArray, &format.BsonType{}, deprecated.Bson},
 		{schema.Type{Kind: schema.Date}, format.Int32, &format.DateType{}, deprecated.Date},
 		{schema.Type{Kind: schema.Null}, format.Int32, &format.NullType{}, unconverted},
-		{schema.Type{Kind: schema.Fixed, Length: 16, Annotation: schema.UUID}, format.FixedLenByteArray, &format.UUIDType{}, unconverted},
-		{schema.Type{Kind: schema.Fixed, Length: 2, Annotation: schema.Float16}, format.FixedLenByteArray, &format.Float16Type{}, unconverted},
-		{schema.Type{Kind: schema.Fixed, Length: 12, Annotation: schema.Interval}, format.FixedLenByteArray, nil, deprecated.Interval},
+		{
+			schema.Type{Kind: schema.Fixed, Length: 16, Annotation: schema.UUID},
+			format.FixedLenByteArray,
+			&format.UUIDType{},
+			unconverted,
+		},
+		{
+			schema.Type{Kind: schema.Fixed, Length: 2, Annotation: schema.Float16},
+			format.FixedLenByteArray,
+			&format.Float16Type{},
+			unconverted,
+		},
+		{
+			schema.Type{Kind: schema.Fixed, Length: 12, Annotation: schema.Interval},
+			format.FixedLenByteArray,
+			nil,
+			deprecated.Interval,
+		},
 	}
 	for i, bits := range []int{8, 16, 32, 64} {
 		signed := schema.Type{Kind: schema.Int, Bits: bits}
 		unsigned := schema.Type{Kind: schema.Int, Bits: bits, Unsigned: true}
 		all = append(all,
-			spelling{signed, integerOf(signed), &format.IntType{BitWidth: int8(bits), IsSigned: true}, deprecated.Int8 + deprecated.ConvertedType(i)},
-			spelling{unsigned, integerOf(signed), &format.IntType{BitWidth: int8(bits)}, deprecated.Uint8 + deprecated.ConvertedType(i)})
+			spelling{
+				signed,
+				integerOf(signed),
+				&format.IntType{BitWidth: int8(bits), IsSigned: true},
+				deprecated.Int8 + deprecated.ConvertedType(i),
+			},
+			spelling{
+				unsigned,
+				integerOf(signed),
+				&format.IntType{BitWidth: int8(bits)},
+				deprecated.Uint8 + deprecated.ConvertedType(i),
+			})
 	}
 	for _, u := range []struct {
 		schema.Unit
@@ -66,7 +96,12 @@ var spellings = func() []spelling {
 			clock := schema.Type{Kind: schema.Time, Unit: u.Unit, UTC: utc}
 			all = append(all,
 				spelling{clock, integerOf(clock), &format.TimeType{IsAdjustedToUTC: utc, Unit: unit}, u.time},
-				spelling{schema.Type{Kind: schema.Timestamp, Unit: u.Unit, UTC: utc}, format.Int64, &format.TimestampType{IsAdjustedToUTC: utc, Unit: unit}, u.timestamp})
+				spelling{
+					schema.Type{Kind: schema.Timestamp, Unit: u.Unit, UTC: utc},
+					format.Int64,
+					&format.TimestampType{IsAdjustedToUTC: utc, Unit: unit},
+					u.timestamp,
+				})
 		}
 	}
 	return all
@@ -97,7 +132,12 @@ func Spell(t *schema.Type) (format.SchemaElement, error) {
 	var e format.SchemaElement
 	s := spelling{converted: unconverted, physical: -1}
 	if t.Kind == schema.Decimal {
-		s = spelling{*t, integerOf(*t), &format.DecimalType{Precision: int32(t.Precision), Scale: int32(t.Scale)}, deprecated.Decimal}
+		s = spelling{
+			*t,
+			integerOf(*t),
+			&format.DecimalType{Precision: int32(t.Precision), Scale: int32(t.Scale)},
+			deprecated.Decimal,
+		}
 		e.Precision = thrift.New(int32(t.Precision))
 		e.Scale = thrift.New(int32(t.Scale))
 	} else if t.Kind == schema.Fixed && t.Annotation == "" && t.Length > 0 {
@@ -139,7 +179,8 @@ func primitiveType(e *format.SchemaElement) (schema.Type, error) {
 		decimal = &format.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V}
 		ok = true
 	}
-	if ok && decimal.Precision > 0 && decimal.Precision <= maxDecimalPrecision && decimal.Scale >= 0 && decimal.Scale <= decimal.Precision &&
+	if ok && decimal.Precision > 0 && decimal.Precision <= maxDecimalPrecision && decimal.Scale >= 0 &&
+		decimal.Scale <= decimal.Precision &&
 		(physical == format.Int32 || physical == format.Int64 || physical == format.ByteArray || length > 0) {
 		return schema.Type{Kind: schema.Decimal, Precision: int(decimal.Precision), Scale: int(decimal.Scale)}, nil
 	}
@@ -159,7 +200,8 @@ func primitiveType(e *format.SchemaElement) (schema.Type, error) {
 			return s.Type, nil
 		}
 	}
-	return schema.Type{}, failure.Refusef("column %s has type %s %s, which is not supported", e.Name, physical, &e.LogicalType)
+	return schema.Type{}, failure.Refusef("column %s has type %s %s, which is not supported",
+		e.Name, physical, &e.LogicalType)
 }
 
 func spellSpatial(t *schema.Type) format.LogicalTypeValue {

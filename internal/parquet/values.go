@@ -22,7 +22,9 @@ type valueDecoder struct {
 	numbers, prefixes      []int64
 }
 
-func (d *valueDecoder) decode(src []byte, n int, encoding format.Encoding, stored *storedColumn) (*column.Values, error) {
+func (d *valueDecoder) decode(
+	src []byte, n int, encoding format.Encoding, stored *storedColumn,
+) (*column.Values, error) {
 	d.owned.Reset(stored.width)
 	var err error
 	switch physical := stored.physical; {
@@ -149,7 +151,8 @@ func decodeDeltas(dst []int64, src []byte, n int) (_ []int64, rest []byte, err e
 	miniBlocks := r.uvarint()
 	total := r.uvarint()
 	last := r.int(wireI64)
-	if r.bad || total != uint64(n) || miniBlocks == 0 || blockSize < miniBlocks || blockSize > math.MaxInt32 || blockSize%(8*miniBlocks) != 0 {
+	if r.bad || total != uint64(n) || miniBlocks == 0 || blockSize < miniBlocks || blockSize > math.MaxInt32 ||
+		blockSize%(8*miniBlocks) != 0 {
 		return dst, nil, errValues
 	}
 	perMiniBlock := int(blockSize / miniBlocks)

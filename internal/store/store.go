@@ -124,7 +124,9 @@ func ListAll(ctx context.Context, s Store, dir string, options ListOptions) ([]E
 }
 
 // Find returns the path of any entry of dir that match accepts, or "". A nil match accepts all.
-func Find(ctx context.Context, s Store, dir string, options ListOptions, match func(path string) bool) (found string, _ error) {
+func Find(
+	ctx context.Context, s Store, dir string, options ListOptions, match func(path string) bool,
+) (found string, _ error) {
 	err := s.List(ctx, dir, options, func(entry Entry) error {
 		if match != nil && !match(entry.Path) {
 			return nil

@@ -66,7 +66,8 @@ func inCatalog(name string) (bool, error) {
 	}
 	known, err := iceberg.HasCatalog(name)
 	if _, statErr := os.Stat(name); known && statErr == nil {
-		return false, failure.Usagef("%s is both a folder and a name in a catalog; write ./%[1]s for the folder, or %[1]s. for the catalog", name)
+		return false, failure.Usagef(
+			"%s is both a folder and a name in a catalog; write ./%[1]s for the folder, or %[1]s. for the catalog", name)
 	}
 	return known, err
 }

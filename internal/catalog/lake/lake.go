@@ -46,7 +46,8 @@ func Open(ctx context.Context, name string, options Options) (table.Table, error
 		return nil, failure.Usagef("give --out or --in-place, not both")
 	}
 	if options.NoUndo && !options.InPlace {
-		return nil, failure.Usagef("--no-undo needs --in-place, since no other compaction removes the files that it replaces")
+		return nil, failure.Usagef(
+			"--no-undo needs --in-place, since no other compaction removes the files that it replaces")
 	}
 	t, place, err := options.find(ctx, name)
 	switch {
@@ -55,7 +56,8 @@ func Open(ctx context.Context, name string, options Options) (table.Table, error
 	case t == nil:
 		return options.openFolder(ctx, place)
 	case options.Out != "" || options.InPlace:
-		return nil, failure.Usagef("%s has a log, so it is compacted in one atomic commit; --out and --in-place are for plain folders", name)
+		return nil, failure.Usagef(
+			"%s has a log, so it is compacted in one atomic commit; --out and --in-place are for plain folders", name)
 	}
 	return t, nil
 }
@@ -137,13 +139,15 @@ func (o Options) openFolder(ctx context.Context, p place) (table.Table, error) {
 }
 
 func (p place) mustExist(ctx context.Context) error {
-	if inside, err := store.Find(ctx, p.store, p.location, store.ListOptions{NamesOnly: true}, nil); inside != "" || err != nil {
+	if inside, err := store.Find(ctx, p.store, p.location, store.ListOptions{NamesOnly: true}, nil); inside != "" ||
+		err != nil {
 		return err
 	}
 	entry, err := p.store.Stat(ctx, p.location)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return store.Missingf("there is nothing at %s; check the path or, for an Iceberg name, that its catalog is configured", p.location)
+		return store.Missingf(
+			"there is nothing at %s; check the path or, for an Iceberg name, that its catalog is configured", p.location)
 	case err != nil:
 		return err
 	case !entry.Dir:

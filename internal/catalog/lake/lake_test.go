@@ -25,7 +25,9 @@ const firstCommit = "/_delta_log/00000000000000000000.json"
 func build(t *testing.T, files map[string]string) string {
 	root := t.TempDir()
 	for name, content := range files {
-		if err := errors.Join(os.MkdirAll(path.Dir(root+"/"+name), 0o777), os.WriteFile(root+"/"+name, []byte(content), 0o666)); err != nil {
+		if err := errors.Join(
+			os.MkdirAll(path.Dir(root+"/"+name), 0o777), os.WriteFile(root+"/"+name, []byte(content), 0o666),
+		); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -89,7 +91,8 @@ func TestOpenSaysWhatIsWrong(t *testing.T) {
 		{"s3://key:hunter2@bucket/t", Options{}, failure.ErrUsage},
 		{"abfss://c@a.dfs.core.windows.net/t?sig=hunter2", Options{}, failure.ErrUsage},
 	} {
-		if _, err := Open(t.Context(), c.name, c.options); !errors.Is(err, c.want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := Open(t.Context(), c.name, c.options); !errors.Is(err, c.want) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %v", c.name, err, c.want)
 		}
 	}

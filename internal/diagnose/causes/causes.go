@@ -32,7 +32,8 @@ type subject struct {
 
 func newSubject(in *Input, w *Writer) *subject {
 	writes := slices.DeleteFunc(slices.Clone(w.writes), func(one *write) bool { return one.live == 0 })
-	slices.SortStableFunc(writes, func(a, b *write) int { return cmp.Or(cmp.Compare(a.files, b.files), cmp.Compare(a.bytes, b.bytes)) })
+	slices.SortStableFunc(writes,
+		func(a, b *write) int { return cmp.Or(cmp.Compare(a.files, b.files), cmp.Compare(a.bytes, b.bytes)) })
 	return &subject{Writer: w, in: in, typical: writes[len(writes)/2]}
 }
 
@@ -73,7 +74,8 @@ func (s *subject) split(layout *layout) []part {
 	if ofFanout < minorShare || ofFanout > 1-minorShare {
 		ofFanout = math.Round(ofFanout)
 	}
-	return append(parts, part{s.fanoutKind(), (1 - ofLayout) * ofFanout}, part{s.repeatKind(), (1 - ofLayout) * (1 - ofFanout)})
+	return append(parts, part{s.fanoutKind(), (1 - ofLayout) * ofFanout},
+		part{s.repeatKind(), (1 - ofLayout) * (1 - ofFanout)})
 }
 
 // weigh gives the logarithms of what fewer tasks, and fewer writes, could save.

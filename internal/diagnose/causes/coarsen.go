@@ -18,7 +18,8 @@ func (l *layout) cause(share float64, s *subject) Cause {
 		sizes[i] = r.Partitions[i].Bytes
 	}
 	slices.Sort(sizes)
-	evidence := fmt.Sprintf("%s has %s, so the median of %s holds %s, which no compaction can make a good file. With %s there would be %s of about %s.",
+	evidence := fmt.Sprintf(
+		"%s has %s, so the median of %s holds %s, which no compaction can make a good file. With %s there would be %s of about %s.",
 		l.columns[c.column].Name, units.Plural(l.distinct(c.column), "value"), units.Plural(r.PartitionCount, "partition"),
 		units.FormatSize(sizes[len(sizes)/2]), change, units.Plural(count, "partition"), units.FormatSize(r.Bytes/count))
 	return newCause(OverPartitioning, share, s.Writer, evidence, []Remedy{l.remedy(c, names, change, s)})
@@ -58,8 +59,10 @@ func (l *layout) remedy(c choice, names []string, change string, s *subject) Rem
 		j.columns = append(j.columns, sparkName(name))
 	}
 	gather, files := j.gather(j.bytes(), int64(len(touched)))
-	tradeOff := fmt.Sprintf("Sort or cluster by %s, so that filters on it still skip files.", strings.Join(blamed.Source, "."))
-	r := j.python("coarser-partitions", "Rewrite the table with "+change, files, "The table must be rewritten once. "+tradeOff)
+	tradeOff := fmt.Sprintf("Sort or cluster by %s, so that filters on it still skip files.",
+		strings.Join(blamed.Source, "."))
+	r := j.python("coarser-partitions",
+		"Rewrite the table with "+change, files, "The table must be rewritten once. "+tradeOff)
 	if j.dialect.distributes {
 		r.Title = "Go on with " + change
 		r.Code = l.alterations(c)
@@ -95,9 +98,12 @@ func (l *layout) alterations(c choice) string {
 		case !c.keeps(i):
 			statements = append(statements, fmt.Sprintf("%s DROP PARTITION FIELD %s", alter, sparkName(column.Name)))
 		case i == c.column && dated:
-			statements = append(statements, fmt.Sprintf("%s REPLACE PARTITION FIELD %s WITH %s(%s)", alter, sparkName(column.Name), c.grain.name, source))
+			statements = append(statements,
+				fmt.Sprintf("%s REPLACE PARTITION FIELD %s WITH %s(%s)", alter, sparkName(column.Name), c.grain.name, source))
 		case i == c.column:
-			statements = append(statements, fmt.Sprintf("%s REPLACE PARTITION FIELD %s WITH truncate(%d, %s)", alter, sparkName(column.Name), c.grain.prefix, source))
+			statements = append(statements,
+				fmt.Sprintf("%s REPLACE PARTITION FIELD %s WITH truncate(%d, %s)",
+					alter, sparkName(column.Name), c.grain.prefix, source))
 		}
 	}
 	for i, statement := range statements {

@@ -147,7 +147,14 @@ func findCauses(in *Input, writers []*Writer) []Cause {
 }
 
 func newCause(kind Kind, share float64, w *Writer, evidence string, remedies []Remedy) Cause {
-	return Cause{Kind: kind, Share: share, Writer: w.Name, Evidence: evidence, Remedy: remedies[0].text(), Remedies: remedies}
+	return Cause{
+		Kind:     kind,
+		Share:    share,
+		Writer:   w.Name,
+		Evidence: evidence,
+		Remedy:   remedies[0].text(),
+		Remedies: remedies,
+	}
 }
 
 func (d *Diagnosis) notes(in *Input) (notes []string) {
@@ -158,11 +165,13 @@ func (d *Diagnosis) notes(in *Input) (notes []string) {
 	first := d.Writers[0]
 	switch {
 	case d.Verdict == Healthy && slices.ContainsFunc(d.Writers, func(w *Writer) bool { return w.smallWritten >= w.SmallFiles+fewFiles }):
-		note("The history has small files that have since been compacted or replaced. More will come unless their writer has changed.")
+		note(
+			"The history has small files that have since been compacted or replaced. More will come unless their writer has changed.")
 	case d.Verdict == Unclear:
 		note("The history is too short to tell why: no writer in it accounts for the small files.")
 	case first.Writes < leastWrites && d.SmallFiles > 0:
-		note("The history is too short to tell how often this table is written: its main writer has %s.", units.Plural(first.Writes, "write"))
+		note("The history is too short to tell how often this table is written: its main writer has %s.",
+			units.Plural(first.Writes, "write"))
 	}
 	if d.Verdict == Healthy {
 		return notes
@@ -175,7 +184,8 @@ func (d *Diagnosis) notes(in *Input) (notes []string) {
 		if in.Truncated && !first.Inferred {
 			advice = "Raise --history to look further back."
 		}
-		note("These writes account for %s of the small files, and shares are of those. %s", units.FormatShare(d.Coverage), advice)
+		note("These writes account for %s of the small files, and shares are of those. %s",
+			units.FormatShare(d.Coverage), advice)
 	}
 	return notes
 }

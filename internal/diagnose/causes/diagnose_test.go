@@ -26,9 +26,17 @@ var (
 
 func explain(t *testing.T, made *healthtest.Table) *Diagnosis {
 	census, _ := health.Take(t.Context(), made, health.Request{Now: made.Now})
-	report := census.Assess(health.Facts{Name: "lake.db.t", Thresholds: health.DefaultThresholds(), Spark: sparkmodel.Defaults(), Target: plan.Target{Size: 256 * units.MB}})
+	report := census.Assess(
+		health.Facts{
+			Name:       "lake.db.t",
+			Thresholds: health.DefaultThresholds(),
+			Spark:      sparkmodel.Defaults(),
+			Target:     plan.Target{Size: 256 * units.MB},
+		},
+	)
 	history, _ := made.History(t.Context(), 1000)
-	d, err := Explain(t.Context(), Input{Snapshot: made, Health: report, History: history, Truncated: len(history) == 1000})
+	d, err := Explain(t.Context(),
+		Input{Snapshot: made, Health: report, History: history, Truncated: len(history) == 1000})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +45,9 @@ func explain(t *testing.T, made *healthtest.Table) *Diagnosis {
 
 func date(n int) string { return healthtest.Start.AddDate(0, 0, n).Format(time.DateOnly) }
 
-func repeat(format string, like table.Commit, writes int, every time.Duration, tasks int, size int64) *healthtest.Table {
+func repeat(
+	format string, like table.Commit, writes int, every time.Duration, tasks int, size int64,
+) *healthtest.Table {
 	made := healthtest.New(format)
 	for range writes {
 		made.Commit(like, every, made.Tasks(tasks, size))
@@ -119,7 +129,8 @@ func TestFirstCauseAndItsRemedy(t *testing.T) {
 		}
 		cause := d.Causes[0]
 		remedy := d.Causes[0].Remedies[0]
-		if cause.Kind != c.kind || !strings.Contains(cause.Remedy, c.code) || float64(remedy.FilesPerWrite) != c.perWrite || math.Abs(remedy.FilesPerDay-c.perDay) > 1e-6 {
+		if cause.Kind != c.kind || !strings.Contains(cause.Remedy, c.code) || float64(remedy.FilesPerWrite) != c.perWrite ||
+			math.Abs(remedy.FilesPerDay-c.perDay) > 1e-6 {
 			t.Errorf("%s: got %s\n%s\n%s", name, cause.Kind, cause.Evidence, cause.Remedy)
 		}
 	}
@@ -157,7 +168,13 @@ func TestFilesAreSplitAmongWriters(t *testing.T) {
 	for _, cause := range explain(t, made).Causes {
 		got = append(got, fmt.Sprintf("%s %.2f", cause.Kind, cause.Share))
 	}
-	if want := []string{"shuffle-fanout 0.70", "frequent-commits 0.20", "trickle-inserts 0.10"}; !slices.Equal(got, want) {
+	if want := []string{
+		"shuffle-fanout 0.70",
+		"frequent-commits 0.20",
+		"trickle-inserts 0.10",
+	}; !slices.Equal(
+		got, want,
+	) {
 		t.Errorf("got %v", got)
 	}
 }
@@ -181,15 +198,19 @@ func TestAnyHistoryGivesSharesThatAddUp(t *testing.T) {
 		for range rapid.IntRange(0, 30).Draw(r, "commits") {
 			var files []table.File
 			for _, n := range rapid.SliceOfN(rapid.IntRange(0, 90), 0, 12).Draw(r, "dates") {
-				files = append(files, made.Tasks(rapid.IntRange(1, 9).Draw(r, "tasks"), rapid.Int64Range(0, units.GB).Draw(r, "size"), date(n))...)
+				files = append(
+					files,
+					made.Tasks(rapid.IntRange(1, 9).Draw(r, "tasks"), rapid.Int64Range(0, units.GB).Draw(r, "size"), date(n))...)
 			}
-			made.Commit(rapid.SampledFrom(kinds).Draw(r, "kind"), time.Duration(rapid.Int64Range(0, int64(30*day)).Draw(r, "pause")), files)
+			made.Commit(rapid.SampledFrom(kinds).Draw(r, "kind"),
+				time.Duration(rapid.Int64Range(0, int64(30*day)).Draw(r, "pause")), files)
 		}
 		total := 0.0
 		for _, cause := range explain(t, made).Causes {
 			total += cause.Share
 			for _, remedy := range cause.Remedies {
-				if remedy.FilesPerWrite < 1 || math.IsNaN(remedy.FilesPerDay) || math.IsInf(remedy.FilesPerDay, 0) || remedy.Code == "" {
+				if remedy.FilesPerWrite < 1 || math.IsNaN(remedy.FilesPerDay) || math.IsInf(remedy.FilesPerDay, 0) ||
+					remedy.Code == "" {
 					r.Fatalf("%+v", remedy)
 				}
 			}

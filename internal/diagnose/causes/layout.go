@@ -105,7 +105,8 @@ func (l *layout) distinct(column int) int64 {
 
 func (l *layout) holdsDates(column int) bool {
 	for i := range l.in.Health.Partitions {
-		if p := l.in.Health.Partitions[i].Source; l.current(p) && p.Values[column] != nil && !datePattern.MatchString(p.Text(column)) {
+		if p := l.in.Health.Partitions[i].Source; l.current(p) && p.Values[column] != nil &&
+			!datePattern.MatchString(p.Text(column)) {
 			return false
 		}
 	}

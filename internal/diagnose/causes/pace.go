@@ -70,8 +70,9 @@ func (j *job) forFrequentCommits() []Remedy {
 
 func (j *job) slowerTriggers() []Remedy {
 	b := j.batch(j.slower(0))
-	trigger := b.remedy("trigger", "Commit "+b.every, "Raise maxOffsetsPerTrigger or maxFilesPerTrigger to match, or the stream falls behind.",
-		b.gather, fmt.Sprintf("writer = df.writeStream.trigger(processingTime=%q)", b.interval))
+	trigger := b.remedy("trigger", "Commit "+b.every,
+		"Raise maxOffsetsPerTrigger or maxFilesPerTrigger to match, or the stream falls behind.", b.gather,
+		fmt.Sprintf("writer = df.writeStream.trigger(processingTime=%q)", b.interval))
 	return []Remedy{trigger, j.availableNow(j.batch(j.slower(time.Hour)))}
 }
 
@@ -89,7 +90,9 @@ func (j *job) availableNow(b batch) Remedy {
 
 func (j *job) forSmallMerges() []Remedy {
 	b := j.batch(j.slower(15 * time.Minute))
-	lines := []string{fmt.Sprintf("writer = df.writeStream.foreachBatch(merge_batch).trigger(processingTime=%q)", b.interval)}
+	lines := []string{
+		fmt.Sprintf("writer = df.writeStream.foreachBatch(merge_batch).trigger(processingTime=%q)", b.interval),
+	}
 	tradeOff := "merge_batch must keep only the newest change for each key."
 	if j.dialect.optimize != "" {
 		lines = slices.Insert(lines, 0, j.dialect.optimize)
@@ -101,13 +104,14 @@ func (j *job) forSmallMerges() []Remedy {
 
 func (j *job) forTrickle() []Remedy {
 	interval := j.slower(15 * time.Minute)
-	ingest := j.ingest(interval, "Drop the rows as files in a folder, and load that", "LANDING_FOLDER", ShellWord(j.table))
+	ingest := j.ingest(interval, "Drop the rows as files in a folder, and load that", "LANDING_FOLDER",
+		ShellWord(j.table))
 	if !j.inSpark() {
 		return []Remedy{ingest}
 	}
 	b := j.batch(interval)
-	buffer := b.remedy("batch-inserts", "Collect the rows and insert them "+b.every, "Keep them somewhere durable until then.",
-		"df = spark.createDataFrame(pending_rows, schema)", b.gather)
+	buffer := b.remedy("batch-inserts", "Collect the rows and insert them "+b.every,
+		"Keep them somewhere durable until then.", "df = spark.createDataFrame(pending_rows, schema)", b.gather)
 	return append([]Remedy{buffer, ingest}, j.autoCompaction()...)
 }
 
@@ -117,11 +121,15 @@ func (j *job) forLandingZone() []Remedy {
 	}
 	interval := j.slower(15 * time.Minute)
 	stream := j.availableNow(j.batch(interval))
-	stream.Code = fmt.Sprintf("df = spark.readStream.schema(schema).format(%q).load(%s)\n%s", j.format, pythonList(j.table), stream.Code)
+	stream.Code = fmt.Sprintf("df = spark.readStream.schema(schema).format(%q).load(%s)\n%s",
+		j.format, pythonList(j.table), stream.Code)
 	// The new table has no partitions unless the user asks for them.
 	j.partitioned = false
 	j.touched = func(time.Duration) int64 { return 1 }
-	return []Remedy{j.ingest(interval, "Load this folder into a table for readers", ShellWord(j.table), "NEW_TABLE"), stream}
+	return []Remedy{
+		j.ingest(interval, "Load this folder into a table for readers", ShellWord(j.table), "NEW_TABLE"),
+		stream,
+	}
 }
 
 func (j *job) ingest(interval time.Duration, title, source, target string) Remedy {

@@ -53,7 +53,8 @@ func Predict(plan Plan) *Prediction {
 		p.Notes = append(p.Notes, "AQE may coalesce the tasks; give --size to see how far.")
 	}
 	if p.Shuffle != nil && p.Shuffle.Target > 0 && plan.ShuffleBytes == 0 {
-		p.Notes = append(p.Notes, "The shuffle is taken to be as large as the files. It is often larger; give --shuffle-size if you know it.")
+		p.Notes = append(p.Notes,
+			"The shuffle is taken to be as large as the files. It is often larger; give --shuffle-size if you know it.")
 	}
 	if plan.Spark.MaxRecordsPerFile > 0 && plan.Rows == 0 {
 		p.Notes = append(p.Notes, "maxRecordsPerFile may cut the files further; give --rows to see how far.")
@@ -79,10 +80,18 @@ func Predict(plan Plan) *Prediction {
 func (plan Plan) job() *job {
 	partitions := max(1, plan.Partitions)
 	j := &job{
-		dialect: dialects["delta"], partitioned: partitions > 1 || len(plan.Columns) > 0,
-		loads: []load{{partitions, plan.Bytes / partitions}}, rows: plan.Rows, target: plan.TargetSize, shuffleRatio: usualShuffleRatio,
-		every: plan.Every, perDay: sparkmodel.WritesPerDay(plan.Every), maxDelay: plan.MaxDelay,
-		touched: func(time.Duration) int64 { return partitions },
+		dialect:     dialects["delta"],
+		partitioned: partitions > 1 || len(plan.Columns) > 0,
+		loads: []load{
+			{partitions, plan.Bytes / partitions},
+		},
+		rows:         plan.Rows,
+		target:       plan.TargetSize,
+		shuffleRatio: usualShuffleRatio,
+		every:        plan.Every,
+		perDay:       sparkmodel.WritesPerDay(plan.Every),
+		maxDelay:     plan.MaxDelay,
+		touched:      func(time.Duration) int64 { return partitions },
 	}
 	if plan.Bytes == 0 {
 		j.rows = 0

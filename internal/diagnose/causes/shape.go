@@ -49,12 +49,14 @@ func (j *job) gather(bytes, partitions int64) (line string, files int64) {
 func (j *job) repartition() Remedy {
 	line, files := j.gather(j.bytes(), j.partitions())
 	if j.partitioned && !j.hidden {
-		r := j.python("repartition", "Send each partition to one task", files, shuffleCost+", and one task writes all of a large partition.", line)
+		r := j.python("repartition",
+			"Send each partition to one task", files, shuffleCost+", and one task writes all of a large partition.", line)
 		r.SQL = hint("REPARTITION", j.columns...)
 		return r
 	}
 	tasks := files / j.partitions()
-	r := j.python("repartition", "Write with "+units.Plural(tasks, "task"), files, shuffleCost+", and the number must grow with the data.", line)
+	r := j.python("repartition",
+		"Write with "+units.Plural(tasks, "task"), files, shuffleCost+", and the number must grow with the data.", line)
 	r.SQL = hint("REPARTITION", fmt.Sprint(tasks))
 	return r
 }
@@ -93,18 +95,25 @@ func (j *job) rebalance() Remedy {
 
 func (j *job) coalesce() Remedy {
 	tasks := j.tasksFor(j.bytes() / j.partitions())
-	r := j.python("coalesce", "Narrow the last stage to "+units.Plural(tasks, "task"), tasks*j.partitions(),
-		fmt.Sprintf("There is no shuffle, but all upstream work since the last one runs in %s too.", units.Plural(tasks, "task")),
-		fmt.Sprintf("df = df.coalesce(%d)", tasks))
+	r := j.python(
+		"coalesce",
+		"Narrow the last stage to "+units.Plural(tasks, "task"),
+		tasks*j.partitions(),
+		fmt.Sprintf("There is no shuffle, but all upstream work since the last one runs in %s too.",
+			units.Plural(tasks, "task")),
+		fmt.Sprintf("df = df.coalesce(%d)", tasks),
+	)
 	r.SQL = hint("COALESCE", fmt.Sprint(tasks))
 	return r
 }
 
 func (j *job) adaptive() Remedy {
-	return j.python("adaptive", "Let AQE coalesce the job's last shuffle by size", max(1, sparkmodel.CeilDiv(j.bytes(), j.target))*j.partitions(),
+	return j.python("adaptive", "Let AQE coalesce the job's last shuffle by size",
+		max(1, sparkmodel.CeilDiv(j.bytes(), j.target))*j.partitions(),
 		"It needs a shuffle before the write that has no stated count. Every other shuffle of the job gets fewer tasks too.",
-		setting(sparkmodel.Adaptive, "true"), setting(sparkmodel.Coalescing, "true"), setting(sparkmodel.ParallelismFirst, "false"),
-		j.advisorySize(), fmt.Sprintf("spark.conf.unset(%q)", sparkmodel.MinPartitions))
+		setting(sparkmodel.Adaptive, "true"), setting(sparkmodel.Coalescing, "true"),
+		setting(sparkmodel.ParallelismFirst, "false"), j.advisorySize(),
+		fmt.Sprintf("spark.conf.unset(%q)", sparkmodel.MinPartitions))
 }
 
 func (j *job) shufflePartitions() Remedy {
@@ -118,7 +127,10 @@ func (j *job) optimizedWrite() []Remedy {
 	if j.dialect.optimize == "" || j.dialect.distributes && !j.partitioned {
 		return nil
 	}
-	return []Remedy{j.python("optimized-write", "Turn on optimized writes", j.cutAt(j.dialect.optimizedSize), shuffleCost+".", j.dialect.optimize)}
+	return []Remedy{
+		j.python("optimized-write",
+			"Turn on optimized writes", j.cutAt(j.dialect.optimizedSize), shuffleCost+".", j.dialect.optimize),
+	}
 }
 
 func (j *job) autoCompaction() []Remedy {
@@ -140,8 +152,10 @@ func (s *subject) forSkew(j *job) []Remedy {
 	if !j.partitioned || j.hidden || !lopsided(s.typical.cellSizes()) {
 		return remedies
 	}
-	moves := slices.ContainsFunc(s.writes, func(w *write) bool { return w.largestCell().partition.Key != hot.partition.Key })
-	if at := slices.IndexFunc(remedies, func(r Remedy) bool { return r.Name == "rebalance" }); at > 0 && !j.dialect.distributes {
+	moves := slices.ContainsFunc(s.writes,
+		func(w *write) bool { return w.largestCell().partition.Key != hot.partition.Key })
+	if at := slices.IndexFunc(remedies, func(r Remedy) bool { return r.Name == "rebalance" }); at > 0 &&
+		!j.dialect.distributes {
 		remedies = slices.Concat(remedies[at:at+1], remedies[:at], remedies[at+1:])
 	}
 	place := 1
@@ -170,11 +184,11 @@ func (s *subject) salt(j *job, hot *cell) Remedy {
 			hashed = append(hashed, sparkName(field.Name))
 		}
 	}
-	return j.python("salt", fmt.Sprintf("Split %s over %d tasks, and send each other partition to one", hot.partition.Label(), salts),
+	return j.python("salt",
+		fmt.Sprintf("Split %s over %d tasks, and send each other partition to one", hot.partition.Label(), salts),
 		j.partitions()-1+sparkmodel.Occupied(buckets, salts),
 		shuffleCost+". The code names the large partition, so it must follow if that changes.",
-		"from pyspark.sql import functions as F",
-		"hot = "+strings.Join(tests, " & "),
+		"from pyspark.sql import functions as F", "hot = "+strings.Join(tests, " & "),
 		fmt.Sprintf("salt = F.when(hot, F.pmod(F.xxhash64(%s), F.lit(%d))).otherwise(0)", pythonList(hashed...), salts),
 		fmt.Sprintf("df = df.repartition(%d, %s, salt)", buckets, pythonList(j.columns...)))
 }

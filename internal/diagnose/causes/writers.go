@@ -50,7 +50,8 @@ type Pace struct {
 
 // Arithmetic spells the pace as a sum.
 func (p *Pace) Arithmetic() string {
-	text := fmt.Sprintf("%s x %s = %s a write", amount(p.Tasks, "task"), amount(p.Partitions, "partition"), amount(p.FilesPerWrite, "file"))
+	text := fmt.Sprintf("%s x %s = %s a write",
+		amount(p.Tasks, "task"), amount(p.Partitions, "partition"), amount(p.FilesPerWrite, "file"))
 	if p.WritesPerDay > 0 {
 		text += fmt.Sprintf(", x %s a day = %s a day", amount(p.WritesPerDay, "write"), amount(p.FilesPerDay, "file"))
 	}
@@ -96,7 +97,8 @@ func groupWriters(writes []*write) []*Writer {
 		}
 	}
 	slices.SortFunc(writers, func(a, b *Writer) int {
-		return cmp.Or(cmp.Compare(b.SmallFiles, a.SmallFiles), cmp.Compare(b.FilesPerWrite, a.FilesPerWrite), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(b.SmallFiles, a.SmallFiles), cmp.Compare(b.FilesPerWrite, a.FilesPerWrite),
+			cmp.Compare(a.Name, b.Name))
 	})
 	return writers
 }

@@ -110,7 +110,10 @@ func recordedWrites(in *Input) (writes []*write, origins map[string]origin) {
 			traceCopies(commit.Added, origins)
 			continue
 		}
-		w := &write{identity: identity{commit.Operation, commit.Engine, commit.Writer, commit.Kind, false}, time: commit.Time}
+		w := &write{
+			identity: identity{commit.Operation, commit.Engine, commit.Writer, commit.Kind, false},
+			time:     commit.Time,
+		}
 		for _, file := range commit.Added {
 			_, seen := origins[file.Path]
 			switch {

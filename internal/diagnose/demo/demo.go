@@ -55,7 +55,11 @@ type stream struct {
 
 // Build writes a table whose last commit is now. Each commit adds one file to each of two partitions.
 func Build(ctx context.Context, dir string, commits int) error {
-	s := &stream{dir: dir, random: rand.New(rand.NewPCG(1, 1)), writer: parquet.NewGenericWriter[sale](nil, parquet.Compression(&parquet.Snappy))}
+	s := &stream{
+		dir:    dir,
+		random: rand.New(rand.NewPCG(1, 1)),
+		writer: parquet.NewGenericWriter[sale](nil, parquet.Compression(&parquet.Snappy)),
+	}
 	start := time.Now().Add(-time.Duration(commits-1) * trigger)
 	for version := range commits {
 		if err := ctx.Err(); err != nil {

@@ -95,12 +95,14 @@ func (a *application) read(ctx context.Context, text io.Reader, growing bool) er
 	lines.Buffer(make([]byte, 64*units.KB), maxEventSize)
 	for number := 1; lines.Scan() && ctx.Err() == nil; number++ {
 		if err := a.observe(lines.Bytes()); err != nil && (!growing || lines.Scan()) {
-			return fmt.Errorf("line %d is not a Spark event (%w); if the log is compressed, keep its codec's file extension", number, err)
+			return fmt.Errorf("line %d is not a Spark event (%w); if the log is compressed, keep its codec's file extension",
+				number, err)
 		}
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return fmt.Errorf("an event is over %s; lower spark.sql.maxPlanStringLength in the job", units.FormatSize(maxEventSize))
+		return fmt.Errorf("an event is over %s; lower spark.sql.maxPlanStringLength in the job",
+			units.FormatSize(maxEventSize))
 	case err != nil && (!growing || !errors.Is(err, io.ErrUnexpectedEOF)):
 		return fmt.Errorf("it is damaged or cut short (%w); copy it again", err)
 	}

@@ -12,16 +12,23 @@ import (
 
 func events(id int, exchange string) []string {
 	return []string{
-		fmt.Sprintf(`{"Event":"org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart","executionId":%d,"description":"INSERT INTO t SELECT 'secret'",`+
-			`"sparkPlanInfo":{"nodeName":"Execute","simpleString":"Execute InsertIntoHadoopFsRelationCommand s3a://key:secret@lake/t, false",`+
-			`"children":[{"nodeName":"Exchange","simpleString":%q}]}}`, id, exchange),
-		fmt.Sprintf(`{"Event":"SparkListenerJobStart","Stage IDs":[%d],"Properties":{"spark.sql.execution.id":"%d"}}`, id, id),
+		fmt.Sprintf(
+			`{"Event":"org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart","executionId":%d,"description":"INSERT INTO t SELECT 'secret'",`+
+				`"sparkPlanInfo":{"nodeName":"Execute","simpleString":"Execute InsertIntoHadoopFsRelationCommand s3a://key:secret@lake/t, false",`+
+				`"children":[{"nodeName":"Exchange","simpleString":%q}]}}`,
+			id,
+			exchange,
+		),
+		fmt.Sprintf(`{"Event":"SparkListenerJobStart","Stage IDs":[%d],"Properties":{"spark.sql.execution.id":"%d"}}`, id,
+			id),
 		fmt.Sprintf(`{"Event":"SparkListenerStageCompleted","Stage Info":{"Stage ID":%d,"Number of Tasks":50,`+
 			`"Accumulables":[{"Name":"internal.metrics.output.recordsWritten","Value":9}]}}`, id),
 	}
 }
 
-var sample = strings.Join(events(1, "Exchange RoundRobinPartitioning(50), REPARTITION_BY_NUM, [plan_id=4]"), "\n") + "\n"
+var sample = strings.Join(
+	events(1, "Exchange RoundRobinPartitioning(50), REPARTITION_BY_NUM, [plan_id=4]"), "\n",
+) + "\n"
 
 func read(t *testing.T, name string, files map[string]string) ([]Write, error) {
 	dir := t.TempDir()
@@ -35,7 +42,17 @@ func read(t *testing.T, name string, files map[string]string) ([]Write, error) {
 
 func TestRollingPartsAreReadInNumericOrder(t *testing.T) {
 	lines := strings.SplitAfter(sample, "\n")
-	writes, err := read(t, "", map[string]string{"events_1_app": "stale", "events_2_app.compact": lines[0], "events_9_app": lines[1], "events_10_app": lines[2], "appstatus_app": ""})
+	writes, err := read(
+		t,
+		"",
+		map[string]string{
+			"events_1_app":         "stale",
+			"events_2_app.compact": lines[0],
+			"events_9_app":         lines[1],
+			"events_10_app":        lines[2],
+			"appstatus_app":        "",
+		},
+	)
 	if err != nil || len(writes) != 1 || writes[0].Partitions != 50 || writes[0].Setting != "repartition(n)" {
 		t.Fatalf("got %+v, %v", writes, err)
 	}
@@ -46,7 +63,8 @@ func TestRollingPartsAreReadInNumericOrder(t *testing.T) {
 
 func TestOnlyAGrowingLogMayEndMidEvent(t *testing.T) {
 	cut := sample + `{"Event":"SparkListenerJobStart","Stage I`
-	if writes, err := read(t, "app.inprogress", map[string]string{"app.inprogress": cut}); err != nil || len(writes) != 1 {
+	if writes, err := read(t, "app.inprogress", map[string]string{"app.inprogress": cut}); err != nil ||
+		len(writes) != 1 {
 		t.Errorf("got %v, %v", writes, err)
 	}
 	for name, text := range map[string]string{"app": cut, "app.inprogress": cut + "\n" + sample, "empty": "", "app.lz4": sample, "app.zstd": sample, "notes": "hello"} {

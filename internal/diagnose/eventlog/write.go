@@ -134,7 +134,8 @@ func (x *execution) verdict(path []*node) (setting, reason string) {
 	case model.To < x.Partitions/2:
 		return "", "no setting forbids it, but the plan needs its partitions kept; add a REBALANCE hint"
 	}
-	return model.Setting, fmt.Sprintf("%s, and at %s each no two fit in one", model.Reason, units.FormatSize(x.ShuffleBytes/x.Partitions))
+	return model.Setting, fmt.Sprintf("%s, and at %s each no two fit in one",
+		model.Reason, units.FormatSize(x.ShuffleBytes/x.Partitions))
 }
 
 // readExchange sets Partitions, and returns why Spark shuffles and the size that the exchange asks for.

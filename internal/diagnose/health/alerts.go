@@ -20,7 +20,12 @@ type Thresholds struct {
 
 // DefaultThresholds returns the thresholds that hold unless the user sets others.
 func DefaultThresholds() Thresholds {
-	return Thresholds{SmallFile: 32 * units.MB, LargeTable: 10 * units.GB, PartitionFiles: 1000, PartitionedTable: units.GB}
+	return Thresholds{
+		SmallFile:        32 * units.MB,
+		LargeTable:       10 * units.GB,
+		PartitionFiles:   1000,
+		PartitionedTable: units.GB,
+	}
 }
 
 // The kinds of alert.
@@ -49,7 +54,8 @@ func (t Thresholds) alerts(r *Report, filtered bool) []Alert {
 	}
 	switch crowded, worst := t.crowded(r); {
 	case crowded > 0 && len(worst.Values) == 0:
-		raise(CrowdedPartition, "%s in one partition, over %s", units.Plural(worst.Files, "file"), units.FormatCount(t.PartitionFiles))
+		raise(CrowdedPartition, "%s in one partition, over %s", units.Plural(worst.Files, "file"),
+			units.FormatCount(t.PartitionFiles))
 	case crowded > 0:
 		raise(CrowdedPartition, "%s with over %s; %s has %s", units.Plural(crowded, "partition"),
 			units.Plural(t.PartitionFiles, "file"), worst.Label(), units.FormatCount(worst.Files))

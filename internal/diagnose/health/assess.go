@@ -97,12 +97,20 @@ func (c *Census) Assess(facts Facts) *Report {
 
 func (c *Census) describe(a *assessment) *Report {
 	r := &Report{
-		Table: a.Name, Format: c.Info.Format, Version: c.Info.Version,
-		PartitionColumns: []string{}, PartitionCount: int64(len(c.partitions)), Partitions: make([]Partition, len(c.partitions)),
-		SmallSize: a.smallSize, TargetSize: a.Target.Size, TargetReason: a.Target.Reason,
-		DeleteFiles: int64(len(c.deleteFiles)), Timeline: c.timeline(), Lookups: c.lookups(a.Footers),
-		VOrder:    slices.ContainsFunc(a.Footers, func(f Footer) bool { return f.VOrder }),
-		Estimates: []string{"compaction", "growth_per_day", "reads.after", "reads.now.gets", "reads.now.lists"},
+		Table:            a.Name,
+		Format:           c.Info.Format,
+		Version:          c.Info.Version,
+		PartitionColumns: []string{},
+		PartitionCount:   int64(len(c.partitions)),
+		Partitions:       make([]Partition, len(c.partitions)),
+		SmallSize:        a.smallSize,
+		TargetSize:       a.Target.Size,
+		TargetReason:     a.Target.Reason,
+		DeleteFiles:      int64(len(c.deleteFiles)),
+		Timeline:         c.timeline(),
+		Lookups:          c.lookups(a.Footers),
+		VOrder:           slices.ContainsFunc(a.Footers, func(f Footer) bool { return f.VOrder }),
+		Estimates:        []string{"compaction", "growth_per_day", "reads.after", "reads.now.gets", "reads.now.lists"},
 	}
 	for _, column := range c.Info.PartitionColumns {
 		r.PartitionColumns = append(r.PartitionColumns, column.Name)

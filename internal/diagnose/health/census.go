@@ -150,7 +150,8 @@ func (c *Census) add(file *table.File) {
 // offer keeps the files whose paths hash lowest, which is a random sample whatever order they come in.
 func (c *Census) offer(file *table.File) {
 	if c.request.Sample == 0 {
-		if len(c.Sample) == 0 || cmp.Or(cmp.Compare(file.Size, c.Sample[0].Size), cmp.Compare(file.Path, c.Sample[0].Path)) > 0 {
+		if len(c.Sample) == 0 ||
+			cmp.Or(cmp.Compare(file.Size, c.Sample[0].Size), cmp.Compare(file.Path, c.Sample[0].Path)) > 0 {
 			c.Sample = append(c.Sample[:0], table.File{Path: file.Path, Size: file.Size, Partition: file.Partition})
 		}
 		return

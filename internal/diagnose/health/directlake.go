@@ -88,13 +88,26 @@ func (c *Census) directLake(r *Report, total totals, after []int64, facts *Facts
 	rowsPerByte := ratio(rows, r.Bytes)
 	var groupsAfter int64
 	for _, size := range after {
-		groupsAfter += max(1, sparkmodel.CeilDiv(size, rowGroupBytes), sparkmodel.CeilDiv(round(float64(size)*rowsPerByte), rowGroupRows))
+		groupsAfter += max(1, sparkmodel.CeilDiv(size, rowGroupBytes),
+			sparkmodel.CeilDiv(round(float64(size)*rowsPerByte), rowGroupRows))
 	}
 	capacity := facts.Capacity
 	limits := []Limit{
 		{Of: "files", Limit: capacity.Files, Used: r.Files, AfterCompaction: r.Compaction.FilesAfter},
-		{Of: "row groups", Limit: capacity.Files, Used: round(groupsPerFile * float64(r.Files)), AfterCompaction: groupsAfter, Estimated: sampled < r.Files},
-		{Of: "rows", Limit: capacity.Rows, Used: liveRows, AfterCompaction: liveRows, Estimated: total.uncounted > 0 && sampled < r.Files},
+		{
+			Of:              "row groups",
+			Limit:           capacity.Files,
+			Used:            round(groupsPerFile * float64(r.Files)),
+			AfterCompaction: groupsAfter,
+			Estimated:       sampled < r.Files,
+		},
+		{
+			Of:              "rows",
+			Limit:           capacity.Rows,
+			Used:            liveRows,
+			AfterCompaction: liveRows,
+			Estimated:       total.uncounted > 0 && sampled < r.Files,
+		},
 	}
 	for i, growth := range []float64{r.Growth.Files, r.Growth.Files * groupsPerFile, float64(r.Growth.Bytes) * rowsPerByte} {
 		limits[i].project(c.request.Now, growth)

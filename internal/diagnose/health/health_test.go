@@ -46,10 +46,23 @@ func TestRadixSortSorts(t *testing.T) {
 
 func TestFiguresOfTableAndPartitions(t *testing.T) {
 	made := healthtest.New("delta", "day")
-	made.Commit(table.Commit{}, time.Hour, made.Tasks(30, units.MB, "b"), made.Tasks(2, 200*units.MB, "a"), made.Tasks(1, 100*units.MB, nil))
-	vacuum := &table.VacuumPlan{Data: []store.Entry{{Path: "/t/b/old", Size: 7}}, Log: []store.Entry{{Path: "/t/_log/0", Size: 2}}}
+	made.Commit(table.Commit{}, time.Hour, made.Tasks(30, units.MB, "b"), made.Tasks(2, 200*units.MB, "a"),
+		made.Tasks(1, 100*units.MB, nil))
+	vacuum := &table.VacuumPlan{
+		Data: []store.Entry{{Path: "/t/b/old", Size: 7}},
+		Log:  []store.Entry{{Path: "/t/_log/0", Size: 2}},
+	}
 	r := assess(t, made, Request{}, Facts{Vacuum: vacuum})
-	got := []int64{r.Files, r.Bytes / units.MB, r.MedianSize / units.MB, r.SmallFiles, r.Harm, r.Compaction.FilesAfter, r.Compaction.BytesRewritten / units.MB, *r.VacuumBytes}
+	got := []int64{
+		r.Files,
+		r.Bytes / units.MB,
+		r.MedianSize / units.MB,
+		r.SmallFiles,
+		r.Harm,
+		r.Compaction.FilesAfter,
+		r.Compaction.BytesRewritten / units.MB,
+		*r.VacuumBytes,
+	}
 	if want := []int64{33, 530, 1, 30, 29, 4, 30, 9}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -94,7 +107,8 @@ func TestDeletedShareIsAnEstimateUntilRowsAreCounted(t *testing.T) {
 	made.Commit(table.Commit{}, 0, files)
 	rough := assess(t, made, Request{}, Facts{})
 	exact := assess(t, made, Request{Rows: true}, Facts{})
-	if rough.DeletedShare != 0.25 || !rough.Estimated("deleted_share") || exact.DeletedShare != 0.125 || exact.Estimated("deleted_share") {
+	if rough.DeletedShare != 0.25 || !rough.Estimated("deleted_share") || exact.DeletedShare != 0.125 ||
+		exact.Estimated("deleted_share") {
 		t.Errorf("got %v and %v", rough.DeletedShare, exact.DeletedShare)
 	}
 	if exact.Harm != 25 || exact.Compaction.BytesRewritten != 200*units.MB {

@@ -33,9 +33,13 @@ func (r row) Bars() []bar {
 	}
 	bars := make([]bar, len(r.Histogram))
 	for i, bin := range r.Histogram {
-		bars[i] = bar{Edge: strings.NewReplacer(" ", "", "B", "").Replace(units.FormatSize(bin.From)), Small: bin.From < r.SmallSize}
+		bars[i] = bar{
+			Edge:  strings.NewReplacer(" ", "", "B", "").Replace(units.FormatSize(bin.From)),
+			Small: bin.From < r.SmallSize,
+		}
 		if bin.Files > 0 {
-			bars[i].Title = fmt.Sprintf("%s: %s, %s", BinName(r.Histogram, i), units.Plural(bin.Files, "file"), units.FormatSize(bin.Bytes))
+			bars[i].Title = fmt.Sprintf("%s: %s, %s",
+				BinName(r.Histogram, i), units.Plural(bin.Files, "file"), units.FormatSize(bin.Bytes))
 			bars[i].Count, bars[i].Height = brief(bin.Files), max(2, 100*bin.Files/most)
 		}
 	}
@@ -76,7 +80,8 @@ func (r row) Curve() *curve {
 	line.WriteString("M0 100")
 	for i, point := range r.Timeline {
 		if i == 0 || point.Files != r.Timeline[i-1].Files {
-			fmt.Fprintf(&line, "H%.3gV%.3g", 100*float64(i)/float64(len(r.Timeline)), 100-100*float64(point.Files)/float64(r.Files))
+			fmt.Fprintf(&line, "H%.3gV%.3g", 100*float64(i)/float64(len(r.Timeline)),
+				100-100*float64(point.Files)/float64(r.Files))
 		}
 	}
 	return &curve{Line: line.String() + "H100", From: first.Format(layout), To: last.Format(layout)}
@@ -103,11 +108,17 @@ func (r row) HeatMap() *heatMap {
 	if len(parts) == 0 || len(parts) == 1 && len(parts[0].Values) == 0 {
 		return nil
 	}
-	m := &heatMap{From: parts[0].Label(), To: parts[len(parts)-1].Label(), Each: (len(parts) + heatCells - 1) / heatCells, Few: len(parts) <= 72}
+	m := &heatMap{
+		From: parts[0].Label(),
+		To:   parts[len(parts)-1].Label(),
+		Each: (len(parts) + heatCells - 1) / heatCells,
+		Few:  len(parts) <= 72,
+	}
 	for group := range slices.Chunk(parts, m.Each) {
 		worst := slices.MaxFunc(group, func(a, b health.Partition) int { return cmp.Compare(a.SmallFiles, b.SmallFiles) })
 		step, _ := slices.BinarySearch(heatSteps, worst.SmallFiles+1)
-		title := fmt.Sprintf("%.200s: %s, %s", worst.Label(), units.Plural(worst.Files, "file"), units.FormatSize(worst.Bytes))
+		title := fmt.Sprintf("%.200s: %s, %s",
+			worst.Label(), units.Plural(worst.Files, "file"), units.FormatSize(worst.Bytes))
 		m.Cells = append(m.Cells, heatCell{title, step})
 	}
 	return m

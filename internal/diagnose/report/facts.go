@@ -20,13 +20,16 @@ func (f *facts) add(name, format string, args ...any) {
 // Facts describes what is known of every table.
 func Facts(r *health.Report) []Fact {
 	var f facts
-	f.add("Files", "%s, of which %s under %s", units.FormatCount(r.Files), units.FormatCount(r.SmallFiles), units.FormatSize(r.SmallSize))
-	f.add("Size", "%s; average file %s, median %s", units.FormatSize(r.Bytes), units.FormatSize(r.AverageSize), units.FormatSize(r.MedianSize))
+	f.add("Files", "%s, of which %s under %s", units.FormatCount(r.Files), units.FormatCount(r.SmallFiles),
+		units.FormatSize(r.SmallSize))
+	f.add("Size", "%s; average file %s, median %s", units.FormatSize(r.Bytes), units.FormatSize(r.AverageSize),
+		units.FormatSize(r.MedianSize))
 	if len(r.PartitionColumns) > 0 {
 		f.add("Partitions", "%s, by %s", units.FormatCount(r.PartitionCount), strings.Join(r.PartitionColumns, ", "))
 	}
 	if r.DeletedShare > 0 {
-		f.add("Deleted rows", "%s%s, in %s", about(r.Estimated("deleted_share")), units.FormatShare(r.DeletedShare), units.Plural(r.DeleteFiles, "delete file"))
+		f.add("Deleted rows", "%s%s, in %s", about(r.Estimated("deleted_share")), units.FormatShare(r.DeletedShare),
+			units.Plural(r.DeleteFiles, "delete file"))
 	}
 	if r.Growth == (health.Growth{}) {
 		f.add("Growth", "none")
@@ -37,12 +40,14 @@ func Facts(r *health.Report) []Fact {
 		f.add("Compaction", "has nothing to do")
 	} else {
 		f.add("Compaction", "would leave about %s by rewriting %s, at a target of %s",
-			units.Plural(r.Compaction.FilesAfter, "file"), units.FormatSize(r.Compaction.BytesRewritten), units.FormatSize(r.TargetSize))
+			units.Plural(r.Compaction.FilesAfter, "file"), units.FormatSize(r.Compaction.BytesRewritten),
+			units.FormatSize(r.TargetSize))
 	}
 	if r.VacuumBytes != nil {
 		f.add("Vacuum", "would free %s", units.FormatSize(*r.VacuumBytes))
 	}
-	f.add("Full scan", "%s on %s, %s", units.Plural(r.Reads.Now.Tasks, "Spark task"), units.Plural(r.Reads.Cores, "core"), requests(r.Reads.Now))
+	f.add("Full scan", "%s on %s, %s", units.Plural(r.Reads.Now.Tasks, "Spark task"), units.Plural(r.Reads.Cores, "core"),
+		requests(r.Reads.Now))
 	if r.Compaction.BytesRewritten > 0 {
 		f.add("Compacted", "about %s, %s", units.Plural(r.Reads.After.Tasks, "Spark task"), requests(r.Reads.After))
 	}
@@ -63,7 +68,8 @@ func Extras(r *health.Report) []Fact {
 		f.add("V-Order", "present; Desilt cannot write it, so a rewrite would lose it")
 	}
 	for _, lookup := range r.Lookups {
-		text := fmt.Sprintf("one value of %s reads an estimated %s of files", lookup.Column, units.FormatShare(lookup.FileShare))
+		text := fmt.Sprintf("one value of %s reads an estimated %s of files",
+			lookup.Column, units.FormatShare(lookup.FileShare))
 		if lookup.RowGroupShare != nil {
 			text += fmt.Sprintf(" and %s of row groups", units.FormatShare(*lookup.RowGroupShare))
 		}

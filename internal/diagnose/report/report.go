@@ -38,8 +38,13 @@ type Page struct {
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"count": units.FormatCount[int64], "size": units.FormatSize, "share": units.FormatShare, "amount": units.FormatAmount,
-		"plural": units.Plural[int], "join": strings.Join, "word": causes.ShellWord,
+		"count":  units.FormatCount[int64],
+		"size":   units.FormatSize,
+		"share":  units.FormatShare,
+		"amount": units.FormatAmount,
+		"plural": units.Plural[int],
+		"join":   strings.Join,
+		"word":   causes.ShellWord,
 	}).Parse(markup))
 })
 
@@ -74,7 +79,12 @@ type row struct {
 
 func newFleet(page Page) *fleet {
 	hash := sha256.Sum256([]byte(script))
-	f := &fleet{Page: page, Style: template.CSS(style), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:])}
+	f := &fleet{
+		Page:       page,
+		Style:      template.CSS(style),
+		Script:     template.JS(script),
+		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+	}
 	var small, worst int64
 	for _, t := range page.Tables {
 		f.Files += t.Files

@@ -53,8 +53,11 @@ func pieceByPiece(s Settings, sizes []int64) int64 {
 func TestScanEqualsPackingPieceByPiece(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := Settings{
-			DefaultParallelism: rapid.Int64Range(1, 40).Draw(t, "cores"), MaxPartitionBytes: rapid.Int64Range(1, 300).Draw(t, "limit"),
-			OpenCost: rapid.Int64Range(0, 50).Draw(t, "open"), MaxReadTasks: rapid.Int64Range(0, 30).Draw(t, "most"),
+			DefaultParallelism: rapid.Int64Range(1, 40).
+				Draw(t, "cores"),
+			MaxPartitionBytes: rapid.Int64Range(1, 300).Draw(t, "limit"),
+			OpenCost:          rapid.Int64Range(0, 50).Draw(t, "open"),
+			MaxReadTasks:      rapid.Int64Range(0, 30).Draw(t, "most"),
 		}
 		sizes := rapid.SliceOf(rapid.Int64Range(0, 1000)).Draw(t, "sizes")
 		slices.Sort(sizes)

@@ -68,7 +68,8 @@ func (s *surveyor) sample(ctx context.Context, census *health.Census) ([]table.F
 	if errors.Is(err, errEnough) {
 		err = nil
 	}
-	return slices.DeleteFunc(files, func(file table.File) bool { return file.Pinned != "" || census.Info.Format == "orc" }), err
+	return slices.DeleteFunc(files,
+		func(file table.File) bool { return file.Pinned != "" || census.Info.Format == "orc" }), err
 }
 
 func (s *surveyor) readFooter(ctx context.Context, file table.File) (*health.Footer, error) {
@@ -135,5 +136,9 @@ func statisticsRange(chunk *format.ColumnMetaData, stored, wanted *schema.Type) 
 		}
 		return value
 	}
-	return table.Range{Min: decode(chunk.Statistics.MinValue), Max: decode(chunk.Statistics.MaxValue), Nulls: chunk.Statistics.NullCount}
+	return table.Range{
+		Min:   decode(chunk.Statistics.MinValue),
+		Max:   decode(chunk.Statistics.MaxValue),
+		Nulls: chunk.Statistics.NullCount,
+	}
 }

@@ -175,7 +175,8 @@ func (s *surveyor) planVacuum(ctx context.Context, files int64) *table.VacuumPla
 		return nil
 	}
 	if files > largeTable && !s.Deep {
-		s.note("What vacuum would free is not measured on a table of over %s, since it takes a full listing; pass --deep.", units.Plural(largeTable, "file"))
+		s.note("What vacuum would free is not measured on a table of over %s, since it takes a full listing; pass --deep.",
+			units.Plural(largeTable, "file"))
 		return nil
 	}
 	vacuum, err := vacuumer.PlanVacuum(ctx, table.VacuumRequest{Now: s.Now})

@@ -106,7 +106,8 @@ func (p *Policy) runs(files []table.File) []*run {
 		}
 		byName[name].add(i, f)
 	}
-	slices.SortFunc(runs, func(a, b *run) int { return cmp.Or(cmp.Compare(b.bytes, a.bytes), strings.Compare(a.name, b.name)) })
+	slices.SortFunc(runs,
+		func(a, b *run) int { return cmp.Or(cmp.Compare(b.bytes, a.bytes), strings.Compare(a.name, b.name)) })
 	return append(runs, loose...)
 }
 
@@ -141,7 +142,8 @@ func (p *Policy) standsApart(f *table.File, large []*table.File) bool {
 	if p.Order.Curve != table.Linear || len(keys) != 1 || keys[0].Descending || f.Size < p.SmallBelow || len(large) < 2 {
 		return false
 	}
-	return !slices.ContainsFunc(large, func(other *table.File) bool { return other != f && p.overlap(f.Bounds, other.Bounds) })
+	return !slices.ContainsFunc(large,
+		func(other *table.File) bool { return other != f && p.overlap(f.Bounds, other.Bounds) })
 }
 
 // overlap reports whether ordering two sets of rows together may narrow their ranges.

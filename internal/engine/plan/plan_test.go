@@ -56,7 +56,12 @@ func size(text string) int64 {
 func readPolicy(line string) Policy {
 	s := settings(line)
 	_, full := s["full"]
-	policy := Policy{TargetSize: size(s["target"]), Full: full, SplitAbove: size(s["split"]), MinFiles: int(size(s["min-files"]))}
+	policy := Policy{
+		TargetSize: size(s["target"]),
+		Full:       full,
+		SplitAbove: size(s["split"]),
+		MinFiles:   int(size(s["min-files"])),
+	}
 	for _, curve := range []table.Curve{table.Linear, table.ZOrder, table.Hilbert, table.Auto} {
 		if keys, ok := s[string(curve)]; ok {
 			policy.Order.Curve = curve
@@ -74,8 +79,15 @@ func readFiles(lines []string, order table.Order) []table.File {
 		words := strings.Fields(line)
 		s := settings(line)
 		f := table.File{
-			Path: "/t/", Handle: words[0], Size: size(words[1]), Rows: 100, DeletedRows: size(s["deleted"]),
-			Deletes: make([]table.Delete, size(s["deletes"])), Pinned: s["pinned"], Sequence: size(s["at"]), Modified: int64(i),
+			Path:        "/t/",
+			Handle:      words[0],
+			Size:        size(words[1]),
+			Rows:        100,
+			DeletedRows: size(s["deleted"]),
+			Deletes:     make([]table.Delete, size(s["deletes"])),
+			Pinned:      s["pinned"],
+			Sequence:    size(s["at"]),
+			Modified:    int64(i),
 		}
 		if s["run"] == "foreign" {
 			f.Ordered = order.String()
@@ -108,7 +120,8 @@ func describe(tasks []Task) string {
 		for _, f := range task.Inputs {
 			names = append(names, f.Handle)
 		}
-		lines = append(lines, fmt.Sprintf("%s -> %d (%s)", strings.Join(slices.Compact(names), " "), task.Outputs, task.Reason))
+		lines = append(lines,
+			fmt.Sprintf("%s -> %d (%s)", strings.Join(slices.Compact(names), " "), task.Outputs, task.Reason))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -140,7 +153,8 @@ func TestPlansAreStableAndSettle(t *testing.T) {
 		for _, bytes := range after {
 			weights = append(weights, Weight{bytes, bytes})
 		}
-		if _, again := Outlook(weights, policy.TargetSize); again > 0 && !slices.ContainsFunc(files, func(f table.File) bool { return f.DeletedRows == 5 }) {
+		if _, again := Outlook(weights, policy.TargetSize); again > 0 &&
+			!slices.ContainsFunc(files, func(f table.File) bool { return f.DeletedRows == 5 }) {
 			t.Fatalf("a second run rewrites %d bytes of %v", again, after)
 		}
 	})

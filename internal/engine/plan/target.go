@@ -19,7 +19,8 @@ type Target struct {
 // CheckTarget rejects a requested size that is out of range, calling it by the given name. Zero is no request.
 func CheckTarget(name string, size int64) error {
 	if size != 0 && (size < units.KB || size > units.TB) {
-		return fmt.Errorf("%s %s is not between 1 KB and 1 TB; write it with a unit, like 256MB", name, units.FormatSize(size))
+		return fmt.Errorf("%s %s is not between 1 KB and 1 TB; write it with a unit, like 256MB",
+			name, units.FormatSize(size))
 	}
 	return nil
 }

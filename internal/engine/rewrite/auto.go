@@ -87,7 +87,12 @@ func (s *sortJob) encodedSize(rows int, keys sorting.Linear) (int64, error) {
 	held.SortFirst(rows, keys)
 	var size atomic.Int64
 	err := s.team.each(func(leaf int) error {
-		style := &pageStyle{codec: w.style.codec, pageRows: w.style.pageRows, pageBytes: w.style.pageBytes, patience: w.style.patience}
+		style := &pageStyle{
+			codec:     w.style.codec,
+			pageRows:  w.style.pageRows,
+			pageBytes: w.style.pageBytes,
+			patience:  w.style.patience,
+		}
 		chunk := newChunkWriter(&w.leaves[leaf], style, new(atomic.Int32))
 		if err := held.Gather(leaf, 0, rows, chunk.add); err != nil {
 			return err

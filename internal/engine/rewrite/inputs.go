@@ -54,7 +54,13 @@ type feed struct {
 }
 
 func newInputSource(l *loader, p *parquet.Projection, layout *table.Layout, files []table.File) *inputSource {
-	s := &inputSource{loader: l, projection: p, feeds: make([]feed, len(p.Leaves)), entered: func(*input) {}, left: func(*input) {}}
+	s := &inputSource{
+		loader:     l,
+		projection: p,
+		feeds:      make([]feed, len(p.Leaves)),
+		entered:    func(*input) {},
+		left:       func(*input) {},
+	}
 	for i, leaf := range p.Leaves {
 		if len(leaf.Path) == 1 && leaf.Path[0] == layout.RowID {
 			s.feeds[i].lineage = func(l *table.Lineage, position int64) int64 { return l.FirstRowID + position }

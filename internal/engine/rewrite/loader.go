@@ -109,7 +109,8 @@ func (e *Engine) open(ctx context.Context, in *input, how opening) (err error) {
 	}
 	in.data.Window = min(in.data.Window, e.inputBytes())
 	if in.Rows >= 0 && in.Rows != in.data.Rows {
-		return fmt.Errorf("%s holds %d rows, but the table says %d: restore the file or repair the table", in.Path, in.data.Rows, in.Rows)
+		return fmt.Errorf("%s holds %d rows, but the table says %d: restore the file or repair the table",
+			in.Path, in.data.Rows, in.Rows)
 	}
 	return how.prepare(ctx, in)
 }

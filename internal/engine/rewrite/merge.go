@@ -12,7 +12,8 @@ import (
 func mergeFields(a, b []schema.Field) ([]schema.Field, error) {
 	merged := slices.Clone(a)
 	for i := range merged {
-		merged[i].Required = merged[i].Required && slices.ContainsFunc(b, func(f schema.Field) bool { return f.Name == merged[i].Name })
+		merged[i].Required = merged[i].Required &&
+			slices.ContainsFunc(b, func(f schema.Field) bool { return f.Name == merged[i].Name })
 	}
 	seen := map[string]bool{}
 	for _, field := range b {

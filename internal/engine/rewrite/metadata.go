@@ -146,7 +146,10 @@ func (s *chunkSummary) countEncoding(p *page) {
 	if p.dictionary {
 		stats.PageType = format.DictionaryPage
 	}
-	if last := len(s.EncodingStats) - 1; last >= 0 && s.EncodingStats[last].PageType == stats.PageType && s.EncodingStats[last].Encoding == p.encoding {
+	if last := len(
+		s.EncodingStats,
+	) - 1; last >= 0 && s.EncodingStats[last].PageType == stats.PageType &&
+		s.EncodingStats[last].Encoding == p.encoding {
 		s.EncodingStats[last].Count++
 	} else {
 		s.EncodingStats = append(s.EncodingStats, stats)

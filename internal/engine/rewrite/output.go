@@ -56,7 +56,8 @@ func (o *outputFile) addRowGroup(columns []encodedChunk, rows int64) (pieces [][
 			return nil, err
 		}
 		if chunk.rows != rows {
-			return nil, fmt.Errorf("column %v of %s would hold %d rows instead of %d", o.leaves[i].Path, o.Path, chunk.rows, rows)
+			return nil, fmt.Errorf("column %v of %s would hold %d rows instead of %d",
+				o.leaves[i].Path, o.Path, chunk.rows, rows)
 		}
 		chunk.Type = o.schema.leaf(i).Type.V
 		chunk.PathInSchema = o.schema.paths[i]
@@ -111,7 +112,13 @@ func (o *outputFile) finish(createdBy string, keyValues map[string]string) (tail
 	o.eachChunk(func(entry *format.ColumnChunk, chunk *chunkSummary) {
 		entry.OffsetIndexOffset, entry.OffsetIndexLength = place(&chunk.offsets)
 	})
-	footer := format.FileMetaData{Version: 1, Schema: o.schema.elements, NumRows: o.Rows, RowGroups: o.groups, CreatedBy: createdBy}
+	footer := format.FileMetaData{
+		Version:   1,
+		Schema:    o.schema.elements,
+		NumRows:   o.Rows,
+		RowGroups: o.groups,
+		CreatedBy: createdBy,
+	}
 	for _, key := range slices.Sorted(maps.Keys(keyValues)) {
 		footer.KeyValueMetadata = append(footer.KeyValueMetadata, format.KeyValue{Key: key, Value: keyValues[key]})
 	}

@@ -60,8 +60,11 @@ func (p *page) seal(c codec.Codec, raw []byte, blocks blockRun) {
 		header.DictionaryPageHeader.Set(format.DictionaryPageHeader{NumValues: int32(p.entries), Encoding: format.Plain})
 	} else {
 		header.DataPageHeader.Set(format.DataPageHeader{
-			NumValues: int32(p.entries), Encoding: p.encoding, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
-			Statistics: format.Statistics{NullCount: int64(p.nulls)},
+			NumValues:               int32(p.entries),
+			Encoding:                p.encoding,
+			DefinitionLevelEncoding: format.RLE,
+			RepetitionLevelEncoding: format.RLE,
+			Statistics:              format.Statistics{NullCount: int64(p.nulls)},
 		})
 	}
 	var encoded []byte

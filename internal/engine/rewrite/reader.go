@@ -9,7 +9,9 @@ import (
 )
 
 // eachVector reads one column of a whole file, across its row groups.
-func eachVector(ctx context.Context, f *parquet.File, p *parquet.Projection, leaf int, visit func(*column.Vector)) error {
+func eachVector(
+	ctx context.Context, f *parquet.File, p *parquet.Projection, leaf int, visit func(*column.Vector),
+) error {
 	var cursor parquet.Cursor
 	defer cursor.Close()
 	for group := range f.RowGroups {

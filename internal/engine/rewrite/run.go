@@ -167,13 +167,16 @@ func (r *run) findDeleted(ctx context.Context, in *input) (err error) {
 		return err
 	}
 	if !in.deleted.IsEmpty() && in.deleted.Maximum() >= uint64(in.data.Rows) {
-		return fmt.Errorf("row %d of %s is marked as deleted, but the file has only %d rows", in.deleted.Maximum(), in.Path, in.data.Rows)
+		return fmt.Errorf("row %d of %s is marked as deleted, but the file has only %d rows",
+			in.deleted.Maximum(), in.Path, in.data.Rows)
 	}
 	return nil
 }
 
 // write drains src into files, which must then hold the live rows of every input.
-func (r *run) write(ctx context.Context, spec writerSpec, src *inputSource, inputs []table.File, t *tally) ([]table.NewFile, error) {
+func (r *run) write(
+	ctx context.Context, spec writerSpec, src *inputSource, inputs []table.File, t *tally,
+) ([]table.NewFile, error) {
 	w, err := r.newWriter(ctx, spec)
 	if err != nil {
 		return nil, err

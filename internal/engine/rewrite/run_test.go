@@ -33,7 +33,8 @@ type testRow struct {
 
 func sameRow(a, b testRow) bool {
 	return a.ID == b.ID && a.Secret == b.Secret && reflect.DeepEqual(a.Score, b.Score) &&
-		slices.EqualFunc(a.Items, b.Items, func(a, b testItem) bool { return reflect.DeepEqual(a.Name, b.Name) && slices.Equal(a.Tags, b.Tags) })
+		slices.EqualFunc(a.Items, b.Items,
+			func(a, b testItem) bool { return reflect.DeepEqual(a.Name, b.Name) && slices.Equal(a.Tags, b.Tags) })
 }
 
 func randomRow(random *rand.Rand, id int) testRow {
@@ -69,12 +70,14 @@ func randomJob(t *testing.T, random *rand.Rand) (job Job, live, dead []testRow) 
 				live = append(live, rows[i])
 			}
 		}
-		err := library.WriteFile(path, rows, library.PageBufferSize(100<<random.IntN(12)), library.MaxRowsPerRowGroup(1000<<random.IntN(5)))
+		err := library.WriteFile(path, rows, library.PageBufferSize(100<<random.IntN(12)),
+			library.MaxRowsPerRowGroup(1000<<random.IntN(5)))
 		info, _ := os.Stat(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		job.Inputs = append(job.Inputs, table.File{Path: path, Size: info.Size(), Rows: int64(len(rows)), Deletes: make([]table.Delete, 1)})
+		job.Inputs = append(job.Inputs,
+			table.File{Path: path, Size: info.Size(), Rows: int64(len(rows)), Deletes: make([]table.Delete, 1)})
 	}
 	job.Layout = &table.Layout{}
 	job.Dir = dir + "/out"
@@ -107,7 +110,8 @@ func TestDeletedRowsLeaveNoTraceAndTheRestAreUnchanged(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				if content, _ := os.ReadFile(file.Path); len(dead) > 0 && bytes.Contains(content, []byte(dead[len(dead)-1].Secret)) {
+				if content, _ := os.ReadFile(file.Path); len(dead) > 0 &&
+					bytes.Contains(content, []byte(dead[len(dead)-1].Secret)) {
 					t.Errorf("%s still holds a deleted value", file.Path)
 				}
 			}

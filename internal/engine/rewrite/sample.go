@@ -55,7 +55,8 @@ func (s *sortJob) sampleInputs(ctx context.Context, inputs []table.File, sampler
 		for i := 0; in != nil && err == nil && i < len(samplers); i++ {
 			// A small file stands for those passed over.
 			weight := max(1, float64(stride)/float64(in.Size))
-			err = eachVector(ctx, in.data, s.src.projection, samplers[i].Leaf, func(v *column.Vector) { samplers[i].Add(v, weight) })
+			err = eachVector(ctx, in.data, s.src.projection, samplers[i].Leaf,
+				func(v *column.Vector) { samplers[i].Add(v, weight) })
 		}
 		if in == nil || err != nil {
 			return err

@@ -117,7 +117,9 @@ func (s *sortJob) makeRuns(ctx context.Context, inputs []table.File) (err error)
 func (s *sortJob) fill(ctx context.Context) (full bool, err error) {
 	for !full && err == nil {
 		wanted := int64(s.sorter.Appetite())
-		if rows, err := s.src.advance(ctx, batchLimit{rows: wanted, bytes: s.batchBytes(), maxRows: 2 * wanted}); rows == 0 || err != nil {
+		if rows, err := s.src.advance(ctx,
+			batchLimit{rows: wanted, bytes: s.batchBytes(), maxRows: 2 * wanted}); rows == 0 ||
+			err != nil {
 			return false, err
 		}
 		err = s.team.each(func(leaf int) error {

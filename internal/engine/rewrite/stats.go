@@ -27,7 +27,9 @@ func (e *Engine) Stats(ctx context.Context, layout *table.Layout, file table.Fil
 		total := &totals[leaf]
 		field := projection.Leaves[leaf].Field
 		// No format takes statistics of a variant's parts, which differ between files.
-		if slices.ContainsFunc(projection.Leaves[leaf].Steps, func(f *schema.Field) bool { return f.Kind == schema.Variant }) {
+		if slices.ContainsFunc(
+			projection.Leaves[leaf].Steps, func(f *schema.Field) bool { return f.Kind == schema.Variant },
+		) {
 			continue
 		}
 		if constant, found := file.Constants[field.ID]; found && binding.Stored(leaf) == nil {

@@ -67,7 +67,13 @@ func (e *Engine) newWriter(ctx context.Context, spec writerSpec) (*Writer, error
 	spec.targetSize = cmp.Or(spec.targetSize, math.MaxInt64/2)
 	spec.maxRows = cmp.Or(spec.maxRows, math.MaxInt64)
 	w := &Writer{ctx: ctx, spec: spec, schema: fileSchema, leaves: parquet.Leaves(spec.fields), cutter: sizeCutter{}}
-	w.style = &pageStyle{codec: spec.codec, pageBytes: spec.pageBytes, pageRows: min(spec.pageBytes/4, 1<<16), patience: spec.patience, sealers: e.sealers}
+	w.style = &pageStyle{
+		codec:     spec.codec,
+		pageBytes: spec.pageBytes,
+		pageRows:  min(spec.pageBytes/4, 1<<16),
+		patience:  spec.patience,
+		sealers:   e.sealers,
+	}
 	w.crew = newCrew(len(w.leaves), spec.workers)
 	for i := range w.leaves {
 		w.columns = append(w.columns, newChunkWriter(&w.leaves[i], w.style, e.dictionarySkips(&w.leaves[i])))
@@ -93,7 +99,11 @@ func (w *Writer) drain(src source) error {
 			return err
 		}
 		room := max(w.spec.groupBytes-w.groupSize(), w.spec.groupBytes/16)
-		limit := batchLimit{rows: groupLimit - w.groupRows, bytes: min(w.spec.batchBytes, w.spec.targetSize/8, room), maxRows: w.spec.maxRows - w.fileRows()}
+		limit := batchLimit{
+			rows:    groupLimit - w.groupRows,
+			bytes:   min(w.spec.batchBytes, w.spec.targetSize/8, room),
+			maxRows: w.spec.maxRows - w.fileRows(),
+		}
 		if limit.rows <= 0 {
 			limit.rows = rowGroupRows
 		}
@@ -150,13 +160,20 @@ func (w *Writer) openFile() error {
 	if w.file != nil {
 		return nil
 	}
-	name := fmt.Sprintf("%spart-%s.%s.parquet%s", w.spec.prefix, uuid.Must(uuid.NewV7()), codec.Name(w.spec.codec), w.spec.suffix)
+	name := fmt.Sprintf("%spart-%s.%s.parquet%s",
+		w.spec.prefix, uuid.Must(uuid.NewV7()), codec.Name(w.spec.codec), w.spec.suffix)
 	path := store.Join(w.spec.dir, name)
 	sink, err := w.spec.store.Create(w.ctx, path)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	w.file = &outputFile{NewFile: table.NewFile{Path: path}, sink: sink, leaves: w.leaves, schema: w.schema, codec: w.spec.codec}
+	w.file = &outputFile{
+		NewFile: table.NewFile{Path: path},
+		sink:    sink,
+		leaves:  w.leaves,
+		schema:  w.schema,
+		codec:   w.spec.codec,
+	}
 	w.files = append(w.files, w.file)
 	return nil
 }

@@ -92,7 +92,8 @@ func (s *slicer) end(c *cursor, last segment) int {
 	}
 	keys := last.values(s.keyLeaf)
 	least := s.open[0]
-	return last.from + sort.Search(last.to-last.from, func(i int) bool { return least.precedes(keys.At(last.from+i), c.number) })
+	return last.from + sort.Search(last.to-last.from,
+		func(i int) bool { return least.precedes(keys.At(last.from+i), c.number) })
 }
 
 // precedes compares the cursor's last row with a row of another run. Earlier runs win ties.

@@ -86,7 +86,8 @@ func (s *Sorter) Add(leaf int, v *column.Vector) error {
 	h := &s.filling.columns[leaf]
 	h.plainSize += v.PlainSize()
 	if h.plainSize > mostColumnBytes {
-		return failure.Refusef("cannot sort column %s: a few thousand of its rows take over 1.5 GB, and far more than those before",
+		return failure.Refusef(
+			"cannot sort column %s: a few thousand of its rows take over 1.5 GB, and far more than those before",
 			strings.Join(s.leaves[leaf].Path, "."))
 	}
 	s.coders[leaf].add(h, v)

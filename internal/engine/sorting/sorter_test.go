@@ -37,7 +37,13 @@ func drawBytes(width int) func(*rand.Rand, int) []byte {
 
 func drawText(random *rand.Rand, variety int) []byte {
 	n := random.IntN(variety)
-	return []byte(strings.Repeat("a common start ", n%3*n%7) + strings.Repeat("\x00", n%4) + strings.Repeat(fmt.Sprint(n, "\xff"), n%3))
+	return []byte(
+		strings.Repeat(
+			"a common start ", n%3*n%7,
+		) + strings.Repeat(
+			"\x00", n%4,
+		) + strings.Repeat(fmt.Sprint(n, "\xff"), n%3),
+	)
 }
 
 func drawFloat(random *rand.Rand, variety int) []byte {
@@ -51,14 +57,30 @@ func compareFloats(a, b []byte) int {
 }
 
 var testColumns = []testColumn{
-	{schema.Type{Kind: schema.Int, Bits: 32}, drawBytes(4), func(a, b []byte) int { return cmp.Compare(int32(le.Uint32(a)), int32(le.Uint32(b))) }},
-	{schema.Type{Kind: schema.Int, Bits: 64}, drawBytes(8), func(a, b []byte) int { return cmp.Compare(int64(le.Uint64(a)), int64(le.Uint64(b))) }},
-	{schema.Type{Kind: schema.Int, Bits: 64, Unsigned: true}, drawBytes(8), func(a, b []byte) int { return cmp.Compare(le.Uint64(a), le.Uint64(b)) }},
+	{
+		schema.Type{Kind: schema.Int, Bits: 32},
+		drawBytes(4),
+		func(a, b []byte) int { return cmp.Compare(int32(le.Uint32(a)), int32(le.Uint32(b))) },
+	},
+	{
+		schema.Type{Kind: schema.Int, Bits: 64},
+		drawBytes(8),
+		func(a, b []byte) int { return cmp.Compare(int64(le.Uint64(a)), int64(le.Uint64(b))) },
+	},
+	{
+		schema.Type{Kind: schema.Int, Bits: 64, Unsigned: true},
+		drawBytes(8),
+		func(a, b []byte) int { return cmp.Compare(le.Uint64(a), le.Uint64(b)) },
+	},
 	{schema.Type{Kind: schema.Float, Bits: 64}, drawFloat, compareFloats},
 	{schema.Type{Kind: schema.String}, drawText, bytes.Compare},
 	{schema.Type{Kind: schema.Fixed, Length: 2}, drawBytes(2), bytes.Compare},
 	{schema.Type{Kind: schema.Fixed, Length: 16}, drawBytes(16), bytes.Compare},
-	{schema.Type{Kind: schema.Decimal, Precision: 26}, drawBytes(11), func(a, b []byte) int { return cmp.Or(cmp.Compare(int8(a[0]), int8(b[0])), bytes.Compare(a, b)) }},
+	{
+		schema.Type{Kind: schema.Decimal, Precision: 26},
+		drawBytes(11),
+		func(a, b []byte) int { return cmp.Or(cmp.Compare(int8(a[0]), int8(b[0])), bytes.Compare(a, b)) },
+	},
 }
 
 // entry is a level, with its value if it has one.
@@ -77,7 +99,8 @@ func randomTable(random *rand.Rand, rows int) (table testTable) {
 	for _, c := range testColumns {
 		table.leaves = append(table.leaves, parquet.Leaf{Field: &schema.Field{Type: c.kind}, MaxDef: uint8(random.IntN(3))})
 	}
-	table.leaves = append(table.leaves, parquet.Leaf{Field: &schema.Field{Type: schema.Type{Kind: schema.String}}, MaxDef: 3, MaxRep: 1},
+	table.leaves = append(table.leaves,
+		parquet.Leaf{Field: &schema.Field{Type: schema.Type{Kind: schema.String}}, MaxDef: 3, MaxRep: 1},
 		parquet.Leaf{Field: &schema.Field{Type: testColumns[0].kind}})
 	// Variety and nulls change along the table, so that dictionaries are given up between runs.
 	var variety, nullShare []int
@@ -259,7 +282,8 @@ func TestADamagedSpillFailsTheSort(t *testing.T) {
 }
 
 func TestRowsThatWouldOverflowAColumnAreRefused(t *testing.T) {
-	s := New([]parquet.Leaf{{Path: []string{"body"}, Field: &schema.Field{Type: schema.Type{Kind: schema.Binary}}}}, Options{Memory: 1 << 30, Workers: 1})
+	s := New([]parquet.Leaf{{Path: []string{"body"}, Field: &schema.Field{Type: schema.Type{Kind: schema.Binary}}}},
+		Options{Memory: 1 << 30, Workers: 1})
 	defer s.Close()
 	var dictionary column.Values
 	dictionary.Append(make([]byte, 2<<20))
@@ -299,7 +323,8 @@ func TestRanksFollowTheShareOfRowsBelow(t *testing.T) {
 				for end < rows && c.compare(all[end], all[first]) == 0 {
 					end++
 				}
-				if want := (first + end) / 2 << bits / rows; math.Abs(float64(int(ranks[first])-want)) > 24 || !slices.IsSorted(ranks[max(0, first-1):end]) {
+				if want := (first + end) / 2 << bits / rows; math.Abs(float64(int(ranks[first])-want)) > 24 ||
+					!slices.IsSorted(ranks[max(0, first-1):end]) {
 					t.Fatalf("%s of %d values: %q ranks %d, not about %d", c.kind.Kind, variety, all[first], ranks[first], want)
 				}
 			}

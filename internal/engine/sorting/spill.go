@@ -37,7 +37,8 @@ type extent struct {
 func newSpillFile(dir string) (*spillFile, error) {
 	file, err := scratch.Create(dir, "desilt-sort-")
 	if err != nil {
-		return nil, fmt.Errorf("cannot make a file for the sort to spill into; set --temp-dir to a folder that can be written: %w", err)
+		return nil, fmt.Errorf(
+			"cannot make a file for the sort to spill into; set --temp-dir to a folder that can be written: %w", err)
 	}
 	return &spillFile{file: file}, nil
 }

@@ -50,7 +50,12 @@ type Ledger struct {
 // Open returns the newest ledger of a table. Any of its methods gives a
 // conflict if another ingest has since replaced an object that it needs.
 func Open(ctx context.Context, progress Progress, s store.Store, info *table.Info) (*Ledger, error) {
-	l := &Ledger{progress: progress, store: s, dir: store.Join(info.Location, table.OwnFolder, "ingest"), tableID: info.ID}
+	l := &Ledger{
+		progress: progress,
+		store:    s,
+		dir:      store.Join(info.Location, table.OwnFolder, "ingest"),
+		tableID:  info.ID,
+	}
 	// Listing comes first, so that whatever it finds builds on this marker or an older one.
 	if err := l.list(ctx); err != nil {
 		return nil, err

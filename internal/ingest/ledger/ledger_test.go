@@ -89,7 +89,8 @@ func (f *fixture) objects() []string {
 
 func entries(from, to int) (all []Entry) {
 	for i := int64(from); i < int64(to); i++ {
-		all = append(all, Entry{KeyOf(fmt.Sprintf("s3://landing/%d.json", i)), i + 1, 1e18 + i, uint64(i) * 0x0101010101, i})
+		all = append(all,
+			Entry{KeyOf(fmt.Sprintf("s3://landing/%d.json", i)), i + 1, 1e18 + i, uint64(i) * 0x0101010101, i})
 	}
 	return all
 }
@@ -242,7 +243,8 @@ func TestEveryDamagedByteIsNoticed(t *testing.T) {
 }
 
 func TestANewerFormatIsNamed(t *testing.T) {
-	if _, err := decodeTrailer(must((&trailer{Version: 2}).appendTo(nil))); err == nil || !strings.Contains(err.Error(), "newer desilt") {
+	if _, err := decodeTrailer(must((&trailer{Version: 2}).appendTo(nil))); err == nil ||
+		!strings.Contains(err.Error(), "newer desilt") {
 		t.Fatalf("got %v", err)
 	}
 }

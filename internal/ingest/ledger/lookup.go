@@ -57,7 +57,9 @@ func (l *Ledger) search(ctx context.Context, s segment, keys []Key, wanted []int
 		group.Go(func() error {
 			entries, err := r.read(ctx, first, last)
 			for _, i := range run {
-				if at, ok := slices.BinarySearchFunc(entries, keys[i], func(e Entry, k Key) int { return e.Key.compare(k) }); ok {
+				if at, ok := slices.BinarySearchFunc(
+					entries, keys[i], func(e Entry, k Key) int { return e.Key.compare(k) },
+				); ok {
 					found[i] = entries[at]
 				}
 			}

@@ -71,7 +71,8 @@ func (r *CSV) readHeader() error {
 // skipPreamble moves past Excel's "sep=" line or to the given header line, and returns the possible separators.
 func (r *CSV) skipPreamble() []byte {
 	candidates := []byte(separators)
-	if first := bytes.Trim(r.Head[:lineEnd(r.Head, 0)], `"`); len(first) == 5 && bytes.EqualFold(first[:4], []byte("sep=")) {
+	if first := bytes.Trim(r.Head[:lineEnd(r.Head, 0)], `"`); len(first) == 5 &&
+		bytes.EqualFold(first[:4], []byte("sep=")) {
 		candidates = []byte{first[4]}
 		if r.HeaderLine <= 1 {
 			r.end = lineEnd(r.Head, 0)
@@ -108,7 +109,8 @@ func (r *CSV) bestReading(candidates []byte) (*reading, error) {
 	}
 	slices.SortStableFunc(readings, compareReadings)
 	if best := readings[0]; len(readings) > 1 && best.width() > 1 && compareReadings(best, readings[1]) == 0 {
-		return nil, Faultf(Undecided, "the cells could be separated by %q or by %q; say which with --delimiter", best.separator, readings[1].separator)
+		return nil, Faultf(Undecided, "the cells could be separated by %q or by %q; say which with --delimiter",
+			best.separator, readings[1].separator)
 	}
 	return readings[0], nil
 }
@@ -120,7 +122,8 @@ func (g *reading) strays() int { return len(g.rows) - 1 - g.agreeing }
 
 // compareReadings puts the likelier reading first.
 func compareReadings(a, b *reading) int {
-	return cmp.Or(b.known-a.known, min(b.width(), 2)-min(a.width(), 2), a.strays()-b.strays(), a.header-b.header, b.width()-a.width())
+	return cmp.Or(b.known-a.known, min(b.width(), 2)-min(a.width(), 2), a.strays()-b.strays(), a.header-b.header,
+		b.width()-a.width())
 }
 
 func (r *CSV) sample(separator byte) (rows []sampleRow) {
@@ -158,18 +161,21 @@ func (r *CSV) read(separator byte, rows []sampleRow) *reading {
 		candidates = rows[:1]
 	}
 	for i, row := range candidates {
-		if known := count(row.cells, func(cell []byte) bool { return r.Known(bytes.TrimSpace(cell)) }); known > g.known && (i == 0 || known > 1) {
+		if known := count(row.cells, func(cell []byte) bool { return r.Known(bytes.TrimSpace(cell)) }); known > g.known &&
+			(i == 0 || known > 1) {
 			g.header = i
 			g.known = known
 		}
 	}
 	agreeing := func(i int) int {
 		header := rows[i].cells
-		return count(rows[i+1:], func(row sampleRow) bool { return len(row.cells) >= reach(header) && reach(row.cells) <= reach(header) })
+		return count(rows[i+1:],
+			func(row sampleRow) bool { return len(row.cells) >= reach(header) && reach(row.cells) <= reach(header) })
 	}
 	for i := 0; g.known == 0 && i < len(candidates); i++ {
 		below := len(rows) - 1 - i
-		if row := rows[i]; len(row.cells) > 1 && row.filled >= reach(row.cells)-1 && 2*agreeing(i) >= below && (i == 0 || below > 0) {
+		if row := rows[i]; len(row.cells) > 1 && row.filled >= reach(row.cells)-1 && 2*agreeing(i) >= below &&
+			(i == 0 || below > 0) {
 			g.header = i
 			break
 		}
@@ -192,8 +198,12 @@ func (r *CSV) checkHeader(g *reading) error {
 	if g.known == 0 && hasValues(header) {
 		r.start = g.rows[0].start
 		r.end = g.rows[0].end
-		return Faultf(Undecided, "no row is clearly the header: %s holds values; give the header's line with --header-line, "+
-			"or name the columns with --columns", Quote(r.Head[header.start:header.end]))
+		return Faultf(
+			Undecided,
+			"no row is clearly the header: %s holds values; give the header's line with --header-line, "+
+				"or name the columns with --columns",
+			Quote(r.Head[header.start:header.end]),
+		)
 	}
 	if len(above) == 0 {
 		return nil
@@ -205,7 +215,8 @@ func (r *CSV) checkHeader(g *reading) error {
 			!setApart && (slices.ContainsFunc(above, rival) || !slices.ContainsFunc(below, hasValues))
 	}
 	if doubtful {
-		return Faultf(Undecided, "this row could be the header, below a title, or data; give the header's line with --header-line")
+		return Faultf(Undecided,
+			"this row could be the header, below a title, or data; give the header's line with --header-line")
 	}
 	return nil
 }

@@ -42,7 +42,8 @@ func (s *splitter) split(text []byte, i int, final bool) (int, error) {
 		if !quoted {
 			cell = text[start:i]
 		} else if start < i && !isBlank(text[start:i]) {
-			fault = Faultf(OneRecord, `%s follows a closing quote; a quote within a quoted cell is written ""`, Quote(text[start:i]))
+			fault = Faultf(OneRecord, `%s follows a closing quote; a quote within a quoted cell is written ""`,
+				Quote(text[start:i]))
 		}
 		s.cells = append(s.cells, cell)
 		if i == len(text) && !final {

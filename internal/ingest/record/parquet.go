@@ -57,7 +57,8 @@ func (r *Parquet) Reset(ctx context.Context, file *parquet.File) error {
 	r.broken = false
 	// Landing files mostly share a schema, for which a projection hands back the same fields.
 	if r.projection != nil {
-		if binding, err := r.projection.Bind(file); err == nil && len(binding.Fields) > 0 && &binding.Fields[0] == &r.fields[0] {
+		if binding, err := r.projection.Bind(file); err == nil && len(binding.Fields) > 0 &&
+			&binding.Fields[0] == &r.fields[0] {
 			return nil
 		}
 	}
@@ -180,7 +181,12 @@ func (r *Parquet) decode() (err error) {
 	return nil
 }
 
-var tokenKinds = map[schema.Kind]Kind{schema.Struct: Object, schema.List: Array, schema.Map: Map, schema.Variant: Variant}
+var tokenKinds = map[schema.Kind]Kind{
+	schema.Struct:  Object,
+	schema.List:    Array,
+	schema.Map:     Map,
+	schema.Variant: Variant,
+}
 
 func (r *Parquet) assemble(p *part) {
 	own := len(r.tokens)

@@ -42,7 +42,9 @@ func transcript(r Reader) (lines []string) {
 		case fault == nil:
 			return lines
 		default:
-			lines = append(lines, fmt.Sprint(line, " ", []string{"bad", "spoiled", "undecided"}[fault.Scope], map[bool]string{true: " cut"}[fault.Cut]))
+			lines = append(lines,
+				fmt.Sprint(line, " ", []string{"bad", "spoiled", "undecided"}[fault.Scope],
+					map[bool]string{true: " cut"}[fault.Cut]))
 			if fault.Scope != OneRecord {
 				return lines
 			}
@@ -135,7 +137,26 @@ func FuzzJSONAgreesWithTheStandardLibrary(f *testing.F) {
 
 // A window may end anywhere without changing a record, a fault or a line number.
 func TestWindowsDoNotShow(t *testing.T) {
-	pieces := []string{`{"a":12}`, `{"a":`, `{`, `}`, `[`, `]`, `"\u00e9"`, `tr`, `1,x`, `"`, `""`, ",", ";", " ", "é", "\n", "\r", "\r\n"}
+	pieces := []string{
+		`{"a":12}`,
+		`{"a":`,
+		`{`,
+		`}`,
+		`[`,
+		`]`,
+		`"\u00e9"`,
+		`tr`,
+		`1,x`,
+		`"`,
+		`""`,
+		",",
+		";",
+		" ",
+		"é",
+		"\n",
+		"\r",
+		"\r\n",
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 3000 {
 		var text []byte
@@ -145,7 +166,10 @@ func TestWindowsDoNotShow(t *testing.T) {
 		for name, open := range map[string]func(Text) Reader{"json": jsonReader, "csv": headedCSV} {
 			want := transcript(open(Text{Head: text}))
 			for cut := range len(text) + 1 {
-				if got := transcript(open(Text{append(scratch[:0], text[:cut]...), bytes.NewReader(text[cut:])})); !slices.Equal(got, want) {
+				if got := transcript(
+					open(Text{append(scratch[:0], text[:cut]...), bytes.NewReader(text[cut:])})); !slices.Equal(
+					got, want,
+				) {
 					t.Fatalf("%s %q cut at %d\n got %q\nwant %q", name, text, cut, got, want)
 				}
 			}
@@ -169,7 +193,8 @@ func headedCSV(text Text) Reader {
 
 func TestCSVReadsWhatTheStandardLibraryWrites(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		cell := rapid.StringOfN(rapid.RuneFrom([]rune("xé1,;|\t\"\n ")), 1, 6, -1).Filter(func(s string) bool { return strings.TrimSpace(s) != "" })
+		cell := rapid.StringOfN(rapid.RuneFrom([]rune("xé1,;|\t\"\n ")), 1, 6, -1).
+			Filter(func(s string) bool { return strings.TrimSpace(s) != "" })
 		rows := rapid.SliceOfN(rapid.SliceOfN(cell, 3, 3), 1, 5).Draw(t, "rows")
 		var text bytes.Buffer
 		w := csv.NewWriter(&text)
@@ -180,7 +205,12 @@ func TestCSVReadsWhatTheStandardLibraryWrites(t *testing.T) {
 		r := csvReader(Text{Head: text.Bytes()})
 		for _, row := range rows {
 			tokens, err := r.Next()
-			if want := map[string]any{"a": row[0], "b": row[1], "c": row[2]}; err != nil || !reflect.DeepEqual(tree(tokens, 0), want) {
+			if want := map[string]any{
+				"a": row[0],
+				"b": row[1],
+				"c": row[2],
+			}; err != nil ||
+				!reflect.DeepEqual(tree(tokens, 0), want) {
 				t.Fatalf("%q: %v", text.String(), err)
 			}
 		}

@@ -59,7 +59,8 @@ func lineEnds(text []byte) int64 {
 func (w *window) extend() error {
 	w.end = w.start
 	if len(w.Head)-w.start > MaxBytes {
-		return Faultf(WholeFile, "a record is longer than %d MB; look for a quote or bracket that is never closed", MaxBytes>>20)
+		return Faultf(WholeFile, "a record is longer than %d MB; look for a quote or bracket that is never closed",
+			MaxBytes>>20)
 	}
 	// One byte stays, so that a CRLF is never counted as two line ends.
 	drop := w.start

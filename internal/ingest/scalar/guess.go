@@ -188,7 +188,8 @@ func (g *Guess) classifyNumber(p *Parser, cell []byte) class {
 // looksLikeCode tells 12e45, which is likelier part of a hash, from 1.2e45 and 1e-05.
 func looksLikeCode(cell []byte) bool {
 	lead := countDigits(cell)
-	return lead > 0 && lead < len(cell) && cell[lead]|0x20 == 'e' && countDigits(cell[lead+1:]) > 0 && (lead > 1 || len(cell) > 4)
+	return lead > 0 && lead < len(cell) && cell[lead]|0x20 == 'e' && countDigits(cell[lead+1:]) > 0 &&
+		(lead > 1 || len(cell) > 4)
 }
 
 func (g *Guess) measure(n *number) class {

@@ -47,11 +47,14 @@ func (p *Parser) localNumber(n *number, text []byte) (bool, error) {
 		point := p.lexLocal(n, text, '.')
 		comma := p.lexLocal(n, text, ',')
 		switch {
-		case !comma, point && !bytes.ContainsAny(text, ".,"), point && p.pointIsUsual() && !bytes.Contains(text, []byte(",")):
+		case !comma,
+			point && !bytes.ContainsAny(text, ".,"),
+			point && p.pointIsUsual() && !bytes.Contains(text, []byte(",")):
 			mark = '.'
 		case !point && p.Separator == ',':
 			// Such a file may write 1.234 too, which would already have been read with a decimal point.
-			return false, record.Faultf(record.Undecided, "%s seems to have a decimal comma; confirm it with --decimal ,", record.Quote(text))
+			return false, record.Faultf(record.Undecided, "%s seems to have a decimal comma; confirm it with --decimal ,",
+				record.Quote(text))
 		case !point, p.Evidence.only(decimalComma, decimalPoint) && p.Separator != ',':
 			mark = ','
 		case p.Evidence.only(decimalPoint, decimalComma):
@@ -85,7 +88,8 @@ func (p *Parser) lexLocal(n *number, text []byte, mark byte) bool {
 	grouped := lead >= 1 && lead <= 3 && text[0] != '0'
 	plain = append(plain, text[:lead]...)
 	text = text[lead:]
-	if between, size := utf8.DecodeRune(text); grouped && between != rune(mark) && bytes.ContainsRune([]byte(".,' \u00a0\u202f’"), between) {
+	if between, size := utf8.DecodeRune(text); grouped && between != rune(mark) &&
+		bytes.ContainsRune([]byte(".,' \u00a0\u202f’"), between) {
 		for separator := text[:size]; bytes.HasPrefix(text, separator) && countDigits(text[size:]) == 3; text = text[size+3:] {
 			plain = append(plain, text[size:size+3]...)
 		}

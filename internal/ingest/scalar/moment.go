@@ -63,7 +63,10 @@ func (m *moment) wall(order string) (int64, bool) {
 		year = 1969 + (year+31)%100 // POSIX: 69 is 1969, and 68 is 2068.
 	}
 	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	return date.Unix() + int64(m.seconds), year > 0 && month >= 1 && month <= 12 && day >= 1 && (day <= 28 || date.Day() == day)
+	return date.Unix() + int64(
+			m.seconds,
+		), year > 0 && month >= 1 && month <= 12 && day >= 1 &&
+			(day <= 28 || date.Day() == day)
 }
 
 func (p *Parser) toMoment(dst []byte, t *schema.Type, token *record.Token) ([]byte, error) {
@@ -144,7 +147,8 @@ const (
 
 // appendMoment takes an instant if zoned is set, and otherwise what a wall clock showed.
 func (p *Parser) appendMoment(dst []byte, t *schema.Type, seconds, nanos int64, zoned bool) ([]byte, *record.Fault) {
-	if seconds < firstSecond || seconds > lastSecond || t.Unit == schema.Nanos && max(seconds, -seconds) >= math.MaxInt64/int64(schema.Nanos) {
+	if seconds < firstSecond || seconds > lastSecond ||
+		t.Unit == schema.Nanos && max(seconds, -seconds) >= math.MaxInt64/int64(schema.Nanos) {
 		return nil, record.Faultf(record.OneRecord, "is out of the range of %s", t.Describe())
 	}
 	if zoned != t.UTC {
@@ -171,10 +175,12 @@ func (p *Parser) appendMoment(dst []byte, t *schema.Type, seconds, nanos int64, 
 // changeZone turns an instant into the time on the clocks of p.Zone, or the reverse.
 func (p *Parser) changeZone(seconds int64, zoned bool) (int64, *record.Fault) {
 	if p.Zone == nil && zoned {
-		return 0, record.Faultf(record.Undecided, "has a time zone but the column has none; name the column's with --timezone")
+		return 0, record.Faultf(record.Undecided,
+			"has a time zone but the column has none; name the column's with --timezone")
 	}
 	if p.Zone == nil {
-		return 0, record.Faultf(record.Undecided, "has no time zone but the column needs one; name it, as in --timezone UTC")
+		return 0, record.Faultf(record.Undecided,
+			"has no time zone but the column needs one; name it, as in --timezone UTC")
 	}
 	offsetAt := func(instant int64) int64 {
 		_, offset := time.Unix(instant, 0).In(p.Zone).Zone()
@@ -188,7 +194,8 @@ func (p *Parser) changeZone(seconds int64, zoned bool) (int64, *record.Fault) {
 	fitsBefore := offsetAt(seconds-before) == before
 	fitsAfter := offsetAt(seconds-after) == after
 	if before != after && fitsBefore == fitsAfter && !p.Coerce {
-		return 0, record.Faultf(record.OneRecord, "falls in a change of the clocks in %s; --coerce takes the offset from before it", p.Zone)
+		return 0, record.Faultf(record.OneRecord,
+			"falls in a change of the clocks in %s; --coerce takes the offset from before it", p.Zone)
 	}
 	if fitsAfter && !fitsBefore {
 		return seconds - after, nil

@@ -109,7 +109,8 @@ func (p *Parser) mismatch(t *schema.Type, token *record.Token) ([]byte, error) {
 func (p *Parser) bent(token *record.Token) bool { return p.Guessed && token.Kind == record.String }
 
 func lossy(t *schema.Type, text []byte, what string) error {
-	return record.Faultf(record.OneRecord, "%s would lose %s as %s; allow that with --coerce", record.Quote(text), what, t.Describe())
+	return record.Faultf(record.OneRecord, "%s would lose %s as %s; allow that with --coerce", record.Quote(text), what,
+		t.Describe())
 }
 
 func (p *Parser) toBoolean(dst []byte, t *schema.Type, token *record.Token) ([]byte, error) {

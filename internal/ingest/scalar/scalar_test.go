@@ -27,10 +27,17 @@ func convert(p Parser, t schema.Type, text string) (string, error) {
 func TestConversions(t *testing.T) {
 	berlin, _ := time.LoadLocation("Europe/Berlin")
 	parsers := map[string]Parser{
-		"": {Separator: ',', Evidence: Surveyed}, ";": {Separator: ';', Evidence: Surveyed},
-		"commas": {Separator: ';', Evidence: Surveyed | decimalComma}, "days": {Evidence: Surveyed | dayFirst},
-		"mixed": {Evidence: Surveyed | dayFirst | monthFirst}, "mdy": {Options: Options{DateOrder: "mdy"}},
-		"berlin": {Options: Options{Zone: berlin}}, "coerce": {Options: Options{Coerce: true}}, "s": {Options: Options{Epoch: 1}},
+		"":       {Separator: ',', Evidence: Surveyed},
+		";":      {Separator: ';', Evidence: Surveyed},
+		"commas": {Separator: ';', Evidence: Surveyed | decimalComma},
+		"days":   {Evidence: Surveyed | dayFirst},
+		"mixed":  {Evidence: Surveyed | dayFirst | monthFirst},
+		"mdy":    {Options: Options{DateOrder: "mdy"}},
+		"berlin": {
+			Options: Options{Zone: berlin},
+		},
+		"coerce": {Options: Options{Coerce: true}},
+		"s":      {Options: Options{Epoch: 1}},
 	}
 	for _, c := range [][4]string{
 		{"", "long", "9007199254740993", "9007199254740993"},
@@ -100,7 +107,9 @@ func TestConversions(t *testing.T) {
 	} {
 		kind, _ := ParseType(c[1])
 		got, err := convert(parsers[c[0]], kind, c[2])
-		if cause, fails := strings.CutPrefix(c[3], "!"); fails != (err != nil) || fails && !strings.Contains(err.Error(), cause) || !fails && got != c[3] {
+		if cause, fails := strings.CutPrefix(c[3],
+			"!"); fails != (err != nil) || fails && !strings.Contains(err.Error(), cause) ||
+			!fails && got != c[3] {
 			t.Errorf("%q: got %s, %v", c, got, err)
 		}
 	}
@@ -134,7 +143,8 @@ func TestInference(t *testing.T) {
 
 func TestC29AnInferredTypeKeepsEveryDigit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		cells := rapid.SliceOfN(rapid.StringMatching(`-?([0-9]{1,24}|[1-9][0-9]{14,16}0{1,4})(\.[0-9]{1,20})?`), 1, 3).Draw(t, "cells")
+		cells := rapid.SliceOfN(rapid.StringMatching(`-?([0-9]{1,24}|[1-9][0-9]{14,16}0{1,4})(\.[0-9]{1,20})?`), 1, 3).
+			Draw(t, "cells")
 		kind := guess(cells...)
 		for _, cell := range cells {
 			got, err := convert(Parser{}, kind, cell)
@@ -146,7 +156,8 @@ func TestC29AnInferredTypeKeepsEveryDigit(t *testing.T) {
 					got = strconv.FormatFloat(value, 'f', len(fraction), 64)
 				}
 			}
-			if kept, ok := new(big.Rat).SetString(got); err != nil || !ok || kept.Cmp(want) != 0 || kind.Kind == schema.String && got != cell {
+			if kept, ok := new(big.Rat).SetString(got); err != nil || !ok || kept.Cmp(want) != 0 ||
+				kind.Kind == schema.String && got != cell {
 				t.Fatalf("%s as %s is %s, %v", cell, kind.Describe(), got, err)
 			}
 		}
@@ -157,12 +168,14 @@ func TestEveryPrintedDoubleAndInstantReadsBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		number := rapid.Float64Range(-math.MaxFloat64, math.MaxFloat64).Draw(t, "number")
 		text := strconv.FormatFloat(number, 'g', rapid.SampledFrom([]int{-1, 17}).Draw(t, "digits"), 64)
-		if got, err := convert(Parser{}, typesByName["double"], text); err != nil || got != strconv.FormatFloat(number, 'g', -1, 64) {
+		if got, err := convert(Parser{}, typesByName["double"], text); err != nil ||
+			got != strconv.FormatFloat(number, 'g', -1, 64) {
 			t.Fatalf("%s is %s, %v", text, got, err)
 		}
 		instant := time.UnixMicro(rapid.Int64Range(-6e16, 25e16).Draw(t, "instant"))
 		text = instant.In(time.FixedZone("", 900*rapid.IntRange(-48, 56).Draw(t, "zone"))).Format(time.RFC3339Nano)
-		if got, err := convert(Parser{}, typesByName["timestamp"], text); err != nil || got != instant.UTC().Format(time.RFC3339Nano) {
+		if got, err := convert(Parser{}, typesByName["timestamp"], text); err != nil ||
+			got != instant.UTC().Format(time.RFC3339Nano) {
 			t.Fatalf("%s is %s, %v", text, got, err)
 		}
 	})
@@ -175,7 +188,8 @@ func FuzzACellFitsItsOwnType(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, cell string) {
 		p := Parser{Separator: ';', Evidence: Surveyed}
-		if _, err := convert(p, guess(cell), cell); err != nil && err.(*record.Fault).Scope != record.Undecided { //nolint:errorlint // Its errors are faults.
+		if _, err := convert(p, guess(cell), cell); err != nil &&
+			err.(*record.Fault).Scope != record.Undecided { //nolint:errorlint // Its errors are faults.
 			t.Fatal(err)
 		}
 		p.Epoch = 1

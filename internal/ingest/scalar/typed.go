@@ -20,7 +20,8 @@ func SameForm(from, to *schema.Type) bool {
 	}
 	return from.Kind == to.Kind && from.Bits == to.Bits && from.Unsigned == to.Unsigned && from.Precision == to.Precision &&
 		from.Scale == to.Scale && from.Length == to.Length && from.Unit == to.Unit &&
-		(from.UTC == to.UTC || from.Kind == schema.Time) && from.Annotation != schema.Int96
+		(from.UTC == to.UTC || from.Kind == schema.Time) &&
+		from.Annotation != schema.Int96
 }
 
 func isBytes(t *schema.Type) bool {
@@ -52,7 +53,8 @@ func (p *Parser) FromTyped(dst []byte, t *schema.Type, token *record.Token) ([]b
 		text.Kind = record.String
 	}
 	if !utf8.Valid(text.Text) {
-		return nil, record.Faultf(record.OneRecord, "the bytes %s are not a value of type %s", record.Quote(raw), t.Describe())
+		return nil, record.Faultf(record.OneRecord, "the bytes %s are not a value of type %s", record.Quote(raw),
+			t.Describe())
 	}
 	return ConverterFor(t)(p, dst, t, &text)
 }

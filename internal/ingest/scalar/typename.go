@@ -32,8 +32,11 @@ func ParseType(name string) (schema.Type, error) {
 	t := schema.Type{Kind: schema.Decimal}
 	_, err := fmt.Sscanf(plain, "decimal(%d,%d)", &t.Precision, &t.Scale)
 	if err != nil || plain != t.Describe() || t.Scale < 0 || t.Precision < max(1, t.Scale) || t.Precision > MaxPrecision {
-		return t, failure.Usagef("%q is not a type; use string, boolean, int, long, float, double, decimal(P,S) with P up to 38, "+
-			"binary, date, timestamp, timestamp_ntz or variant", name)
+		return t, failure.Usagef(
+			"%q is not a type; use string, boolean, int, long, float, double, decimal(P,S) with P up to 38, "+
+				"binary, date, timestamp, timestamp_ntz or variant",
+			name,
+		)
 	}
 	return t, nil
 }

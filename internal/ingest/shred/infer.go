@@ -78,8 +78,9 @@ func (f *Inference) infer(o *outline, path []string) schema.Type {
 	switch {
 	case o.shapes == 0 && !o.guess.Blank():
 		if intruder, name := o.guess.Intruder(), strings.Join(path, "."); intruder != "" {
-			f.Warnings = append(f.Warnings, fmt.Sprintf("column %s is text because of values like %s, though others are numbers, "+
-				"dates or truth values; --type sets the type of a new column", name, intruder))
+			f.Warnings = append(f.Warnings,
+				fmt.Sprintf("column %s is text because of values like %s, though others are numbers, "+
+					"dates or truth values; --type sets the type of a new column", name, intruder))
 		}
 		return o.guess.Type(&f.survey.Parser.Options)
 	case !o.guess.Blank() || o.crowded:

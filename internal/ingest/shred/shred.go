@@ -32,9 +32,15 @@ type Shredder struct {
 
 // New returns an empty Shredder.
 func New(target *Target, options scalar.Options) *Shredder {
-	s := &Shredder{Rows: newRows(target.Fields), Parser: scalar.Parser{Options: options}, target: target, value: make([]byte, 0, 64)}
+	s := &Shredder{
+		Rows:   newRows(target.Fields),
+		Parser: scalar.Parser{Options: options},
+		target: target,
+		value:  make([]byte, 0, 64),
+	}
 	leaves := s.leaves
-	s.root = newTree(target, &schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: target.Fields}}, nil, 0, 0, &leaves)
+	s.root = newTree(target, &schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: target.Fields}},
+		nil, 0, 0, &leaves)
 	return s
 }
 
@@ -118,7 +124,8 @@ func (n *node) putOmitted(rep uint8) error {
 		return nil
 	}
 	if n.rule.Expression != "" {
-		return n.faultf(record.OneRecord, "the record omits it, and desilt cannot evaluate its default %s", n.rule.Expression)
+		return n.faultf(record.OneRecord, "the record omits it, and desilt cannot evaluate its default %s",
+			n.rule.Expression)
 	}
 	return n.putNull(rep)
 }
@@ -188,7 +195,8 @@ func (s *Shredder) member(n *node, token *record.Token) (*node, error) {
 	if i := Match(n.typ.Fields, name, token.Loose); i >= 0 {
 		child = n.children[i]
 	} else if !names(s.target.Drop, child.path) {
-		return nil, record.Faultf(record.Undecided, "the table has no column %s; add it with --merge-schema, or leave it out with --drop",
+		return nil, record.Faultf(record.Undecided,
+			"the table has no column %s; add it with --merge-schema, or leave it out with --drop",
 			record.Quote([]byte(strings.Join(child.path, "."))))
 	}
 	if len(n.byName) < maxAliases {

@@ -32,7 +32,12 @@ const (
 	variant
 )
 
-var shapes = map[schema.Kind]shape{schema.Struct: structure, schema.List: list, schema.Map: mapping, schema.Variant: variant}
+var shapes = map[schema.Kind]shape{
+	schema.Struct:  structure,
+	schema.List:    list,
+	schema.Map:     mapping,
+	schema.Variant: variant,
+}
 
 // node is one field of the target.
 type node struct {

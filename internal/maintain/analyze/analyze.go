@@ -44,7 +44,9 @@ type Result struct {
 func Run(ctx context.Context, t table.Table, options Options) (Result, error) {
 	analyzer, ok := t.(table.Analyzer)
 	if !ok {
-		return Result{}, failure.Refusef("the format of %s has no way to add statistics to existing files; compact --full writes files that have them", t.Name())
+		return Result{}, failure.Refusef(
+			"the format of %s has no way to add statistics to existing files; compact --full writes files that have them",
+			t.Name())
 	}
 	layout, err := permittedLayout(ctx, t)
 	if err != nil {
@@ -64,7 +66,8 @@ func Run(ctx context.Context, t table.Table, options Options) (Result, error) {
 		}
 	}
 	if err == nil && a.FilesChanged > 0 {
-		err = failure.Conflictf("%s: other writers changed %s meanwhile; it is safe to run again", t.Name(), units.Plural(a.FilesChanged, "file"))
+		err = failure.Conflictf("%s: other writers changed %s meanwhile; it is safe to run again",
+			t.Name(), units.Plural(a.FilesChanged, "file"))
 	}
 	if err != nil && a.Version != "" {
 		err = failure.Partialf("%s analyzed, but not the rest: %w", units.Plural(a.FilesAnalyzed, "file"), err)

@@ -58,7 +58,8 @@ func (c *cycle) mayReplace(ctx context.Context, w *ward, action Action) bool {
 
 func (c *cycle) inTime(ctx context.Context, w *ward, action Action, late bool) bool {
 	if late {
-		c.decide(ctx, w, Decision{Action: action, Outcome: Deferred, Reason: "the budget of " + c.Budget.String() + " is spent"}, nil)
+		c.decide(ctx, w,
+			Decision{Action: action, Outcome: Deferred, Reason: "the budget of " + c.Budget.String() + " is spent"}, nil)
 	}
 	return !late
 }
@@ -99,7 +100,12 @@ func (c *cycle) analyze(ctx context.Context, w *ward) {
 	}
 	part := &rationed{Table: w.table, Analyzer: analyzer, ward: w, allowance: c.allowance}
 	r, err := analyze.Run(ctx, part, analyze.Options{DryRun: c.DryRun, Progress: c.progress})
-	d := Decision{Action: Analyze, Outcome: Done, Reason: "without statistics, readers cannot skip them", Work: Work{FilesAnalyzed: r.FilesAnalyzed}}
+	d := Decision{
+		Action:  Analyze,
+		Outcome: Done,
+		Reason:  "without statistics, readers cannot skip them",
+		Work:    Work{FilesAnalyzed: r.FilesAnalyzed},
+	}
 	switch {
 	case r.FilesAnalyzed > 0:
 	case part.overBudget:

@@ -49,7 +49,7 @@ type Decision struct {
 	Outcome Outcome   `json:"outcome"`
 	Reason  string    `json:"reason"`
 	// Work is an estimate if the outcome is Planned or Deferred.
-	Work  `json:"work,omitzero"`
+	Work  `         json:"work,omitzero"`
 	Order string   `json:"order,omitempty"`
 	Tasks []Task   `json:"tasks,omitempty"`
 	Notes []string `json:"notes,omitempty"`
@@ -97,11 +97,13 @@ func (w *Work) add(more Work) {
 func (d *Decision) Explain() string {
 	switch {
 	case d.FilesRemoved > 0:
-		return fmt.Sprintf("%s (%s) into %s; %s", units.Plural(d.FilesRemoved, "file"), units.FormatSize(d.BytesRemoved), units.FormatCount(d.FilesAdded), d.Reason)
+		return fmt.Sprintf("%s (%s) into %s; %s",
+			units.Plural(d.FilesRemoved, "file"), units.FormatSize(d.BytesRemoved), units.FormatCount(d.FilesAdded), d.Reason)
 	case d.FilesAnalyzed > 0:
 		return units.Plural(d.FilesAnalyzed, "file") + "; " + d.Reason
 	case d.SnapshotsExpired > 0:
-		return fmt.Sprintf("%s and %s (%s); %s", units.Plural(d.SnapshotsExpired, "snapshot"), units.Plural(d.FilesDeleted, "file"), units.FormatSize(d.BytesDeleted), d.Reason)
+		return fmt.Sprintf("%s and %s (%s); %s", units.Plural(d.SnapshotsExpired, "snapshot"),
+			units.Plural(d.FilesDeleted, "file"), units.FormatSize(d.BytesDeleted), d.Reason)
 	case d.FilesDeleted > 0:
 		return fmt.Sprintf("%s (%s); %s", units.Plural(d.FilesDeleted, "file"), units.FormatSize(d.BytesDeleted), d.Reason)
 	}

@@ -74,7 +74,11 @@ type fakeTable struct {
 
 func (w *world) newTable(name string) *fakeTable {
 	f := &fakeTable{world: w, name: name, partitions: map[string][]table.File{}}
-	f.info = table.Info{ID: name, TargetSize: target, Schema: []schema.Field{{Name: "id", Type: schema.Type{Kind: schema.Int, Bits: 64}}}}
+	f.info = table.Info{
+		ID:         name,
+		TargetSize: target,
+		Schema:     []schema.Field{{Name: "id", Type: schema.Type{Kind: schema.Int, Bits: 64}}},
+	}
 	w.tables = append(w.tables, f)
 	return f
 }
@@ -91,7 +95,13 @@ func (f *fakeTable) write(partition string, count int, size int64) {
 
 func (f *fakeTable) add(key, prefix string, size int64) table.File {
 	f.serial++
-	file := table.File{Path: prefix + strconv.Itoa(f.serial), Size: size, Rows: 100, Modified: f.world.now.UnixMilli(), Partition: &table.Partition{Key: key}}
+	file := table.File{
+		Path:      prefix + strconv.Itoa(f.serial),
+		Size:      size,
+		Rows:      100,
+		Modified:  f.world.now.UnixMilli(),
+		Partition: &table.Partition{Key: key},
+	}
 	f.partitions[key] = append(f.partitions[key], file)
 	return file
 }
@@ -124,7 +134,8 @@ func (f *fakeTable) rewrite(tasks []plan.Task, order table.Order) (*compact.Resu
 			left += plan.WeightOf(&task.Inputs[i]).Live
 		}
 		before := len(f.partitions[task.Partition])
-		f.partitions[task.Partition] = slices.DeleteFunc(f.partitions[task.Partition], func(file table.File) bool { return inputs[file.Path] })
+		f.partitions[task.Partition] = slices.DeleteFunc(f.partitions[task.Partition],
+			func(file table.File) bool { return inputs[file.Path] })
 		if before-len(f.partitions[task.Partition]) != len(task.Inputs) {
 			panic("a task names a file that is not live, or one twice")
 		}

@@ -66,7 +66,9 @@ func (f *follower) advance(ctx context.Context, snapshot table.Snapshot) error {
 	return nil
 }
 
-func (f *follower) newCommits(ctx context.Context, snapshot table.Snapshot) (commits []table.Commit, complete bool, err error) {
+func (f *follower) newCommits(
+	ctx context.Context, snapshot table.Snapshot,
+) (commits []table.Commit, complete bool, err error) {
 	if f.info == nil {
 		commits, err = snapshot.History(ctx, plan.HistoryDepth)
 		return commits, false, err
@@ -75,7 +77,9 @@ func (f *follower) newCommits(ctx context.Context, snapshot table.Snapshot) (com
 		if commits, err = snapshot.History(ctx, depth); err != nil {
 			return nil, false, err
 		}
-		if known := slices.IndexFunc(commits, func(c table.Commit) bool { return c.Version == f.info.Version }); known >= 0 {
+		if known := slices.IndexFunc(
+			commits, func(c table.Commit) bool { return c.Version == f.info.Version },
+		); known >= 0 {
 			return commits[:known], true, nil
 		}
 		if len(commits) < depth {

@@ -35,7 +35,9 @@ func benefitOf(task *plan.Task, order table.Order) float64 {
 			deleteFiles[deletes.Path] = true
 		}
 	}
-	return float64(max(0, len(task.Inputs)-task.Outputs)+len(deleteFiles)) + float64(spared)/float64(sparkmodel.Defaults().OpenCost)
+	return float64(
+		max(0, len(task.Inputs)-task.Outputs)+len(deleteFiles),
+	) + float64(spared)/float64(sparkmodel.Defaults().OpenCost)
 }
 
 // score is the benefit per GB rewritten.

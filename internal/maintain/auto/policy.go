@@ -116,7 +116,10 @@ func (p policy) hotLimit(c stock, target int64) (limit int64, why string) {
 	case c.bytes >= target:
 		return target / 2, "the small files fill one of " + units.FormatSize(target)
 	case count > p.maxSmall:
-		return lowestTier(c.sizes, p.maxSmall) + 1, fmt.Sprintf("the lowest tier of %s, over the limit of %d", units.Plural(count, "small file"), p.maxSmall)
+		return lowestTier(
+			c.sizes,
+			p.maxSmall,
+		) + 1, fmt.Sprintf("the lowest tier of %s, over the limit of %d", units.Plural(count, "small file"), p.maxSmall)
 	}
 	return 1, "files are largely deleted, or full-size and not in order"
 }

@@ -113,7 +113,9 @@ func (c *cycle) plan(ctx context.Context, w *ward) ([]job, error) {
 		return nil, err
 	}
 	if fitted := c.Budget.fit(plan.Policy{TargetSize: p.Target.Size}).TargetSize; fitted < p.Target.Size {
-		p.Notes = append(p.Notes, fmt.Sprintf("the budget allows files of %s, not the target of %s", units.FormatSize(fitted), units.FormatSize(p.Target.Size)))
+		p.Notes = append(p.Notes,
+			fmt.Sprintf("the budget allows files of %s, not the target of %s",
+				units.FormatSize(fitted), units.FormatSize(p.Target.Size)))
 		p.Target.Size = fitted
 	}
 	w.remember(p, due, verdicts)
@@ -133,10 +135,18 @@ func (w *ward) jobs(p *compact.Plan, tasks []plan.Task) (jobs []job) {
 func (w *ward) idleness() Decision {
 	count, mostFiles, quiet := w.hot()
 	if count == 0 {
-		return Decision{Action: Compact, Outcome: Needless, Reason: "no rewrite would pay, at a target size of " + units.FormatSize(w.target)}
+		return Decision{
+			Action:  Compact,
+			Outcome: Needless,
+			Reason:  "no rewrite would pay, at a target size of " + units.FormatSize(w.target),
+		}
 	}
-	return Decision{Action: Compact, Outcome: Waiting, Reason: fmt.Sprintf("%s written lately, with at most %s of the %d allowed; settling from %s",
-		units.Plural(count, "partition"), units.Plural(mostFiles, "small file"), w.maxSmall, clock(quiet))}
+	return Decision{
+		Action:  Compact,
+		Outcome: Waiting,
+		Reason: fmt.Sprintf("%s written lately, with at most %s of the %d allowed; settling from %s",
+			units.Plural(count, "partition"), units.Plural(mostFiles, "small file"), w.maxSmall, clock(quiet)),
+	}
 }
 
 // carryOut does the jobs that fit in the budget, and returns the tables that had all theirs tried.
@@ -194,7 +204,12 @@ func (c *cycle) rewrite(ctx context.Context, jobs []job) {
 	c.allowance.busy += c.Now().Sub(started)
 	d.Work = (Work{})
 	if r != nil {
-		d.Work = Work{FilesRemoved: r.FilesRemoved, FilesAdded: r.FilesAdded, BytesRemoved: r.BytesRemoved, BytesAdded: r.BytesAdded}
+		d.Work = Work{
+			FilesRemoved: r.FilesRemoved,
+			FilesAdded:   r.FilesAdded,
+			BytesRemoved: r.BytesRemoved,
+			BytesAdded:   r.BytesAdded,
+		}
 		d.Notes = slices.Concat(r.Warnings, r.Notes)
 		if r.Checkpointed {
 			d.Checkpoints = 1

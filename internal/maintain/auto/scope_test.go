@@ -59,8 +59,11 @@ func TestATableIsExcludedUnderAnyOfItsNames(t *testing.T) {
 
 func TestLaterRulesWinAndSkipsAddUp(t *testing.T) {
 	s, err := newScope(&Settings{
-		Rule:  Rule{MaxSmallFiles: new(10), Skip: []Action{Vacuum}},
-		Rules: []TableRule{{"*", Rule{MaxSmallFiles: new(20)}}, {"b", Rule{MaxSmallFiles: new(30), Skip: []Action{Analyze}}}},
+		Rule: Rule{MaxSmallFiles: new(10), Skip: []Action{Vacuum}},
+		Rules: []TableRule{
+			{"*", Rule{MaxSmallFiles: new(20)}},
+			{"b", Rule{MaxSmallFiles: new(30), Skip: []Action{Analyze}}},
+		},
 	})
 	if err != nil {
 		t.Fatal(err)

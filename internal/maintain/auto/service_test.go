@@ -25,7 +25,8 @@ func outcomes(decisions []Decision) (spelt []string) {
 
 func expect(t *testing.T, decisions []Decision, want ...string) {
 	t.Helper()
-	got := outcomes(slices.DeleteFunc(decisions, func(d Decision) bool { return d.Action != Compact && d.Action != Cluster }))
+	got := outcomes(
+		slices.DeleteFunc(decisions, func(d Decision) bool { return d.Action != Compact && d.Action != Cluster }))
 	if !slices.Equal(got, want) {
 		t.Fatalf("got %q, want %q: %+v", got, want, decisions)
 	}

@@ -22,7 +22,7 @@ type Settings struct {
 	Include, Exclude []string
 	// InPlace names each plain folder whose files may be swapped.
 	InPlace []string `yaml:"in-place"`
-	Rule    `yaml:",inline"`
+	Rule    `         yaml:",inline"`
 	// Rules apply in order, each over those before it.
 	Rules []TableRule
 }
@@ -30,7 +30,7 @@ type Settings struct {
 // TableRule is a Rule for the tables that match a pattern.
 type TableRule struct {
 	Match string
-	Rule  `yaml:",inline"`
+	Rule  `       yaml:",inline"`
 }
 
 // Rule says how tables are maintained. What it leaves unset is inherited.
@@ -65,7 +65,11 @@ type terms struct {
 	skip                            []Action
 }
 
-var defaultTerms = terms{policy: policy{DefaultMaxSmallFiles, DefaultSettleAfter}, vacuumEvery: units.Day, minFileAge: units.Day}
+var defaultTerms = terms{
+	policy:      policy{DefaultMaxSmallFiles, DefaultSettleAfter},
+	vacuumEvery: units.Day,
+	minFileAge:  units.Day,
+}
 
 func (t terms) with(r *Rule) (_ terms, err error) {
 	overlay(&t.maxSmall, r.MaxSmallFiles)

@@ -71,7 +71,8 @@ func afterFiftyFiles(f *fakeTable, _ time.Duration, written []string) bool {
 
 func (f *fakeTable) mergeAllSmall(partition string, least int) {
 	if f.small(partition) >= least {
-		small := slices.DeleteFunc(slices.Clone(f.partitions[partition]), func(file table.File) bool { return file.Size >= target/2 })
+		small := slices.DeleteFunc(slices.Clone(f.partitions[partition]),
+			func(file table.File) bool { return file.Size >= target/2 })
 		_, _ = f.rewrite([]plan.Task{{Partition: partition, Inputs: small}}, table.Order{})
 	}
 }
@@ -115,7 +116,8 @@ func TestThirtyDaysOfTenSecondCommits(t *testing.T) {
 			t.Parallel()
 			f, worst := s.simulate(t, autoUpkeep)
 			if worst > 100 || f.amplification() > 3 {
-				t.Errorf("a partition had %d small files after a cycle, and %.2f bytes were written per byte", worst, f.amplification())
+				t.Errorf("a partition had %d small files after a cycle, and %.2f bytes were written per byte",
+					worst, f.amplification())
 			}
 			if cycles := int(simulatedTime / DefaultEvery); f.scans > cycles/3 {
 				t.Errorf("the list of files was read %d times in %d cycles", f.scans, cycles)

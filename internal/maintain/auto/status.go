@@ -118,7 +118,8 @@ func (c *cycle) measureDue(w *ward, now time.Time) bool {
 	case w.isFolder():
 		return c.searched && w.measure.time.Before(c.allowance.started)
 	}
-	return now.Sub(w.measure.time) >= measurePeriods*c.every && (w.measure.err != nil || w.measure.findings.Version != w.info.Version)
+	return now.Sub(w.measure.time) >= measurePeriods*c.every &&
+		(w.measure.err != nil || w.measure.findings.Version != w.info.Version)
 }
 
 // Err sums up what went wrong in the last attempt at each action.

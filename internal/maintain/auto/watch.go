@@ -50,7 +50,8 @@ func (c *cycle) follow(ctx context.Context, w *ward) {
 	if w.active {
 		w.duty(Watch).last = Decision{}
 	} else {
-		c.decide(ctx, w, Decision{Action: Watch, Outcome: Skipped, Reason: "the table sets " + switchProperty + " to false"}, nil)
+		c.decide(ctx, w,
+			Decision{Action: Watch, Outcome: Skipped, Reason: "the table sets " + switchProperty + " to false"}, nil)
 	}
 }
 
@@ -130,7 +131,8 @@ func (c *cycle) adopt(ctx context.Context, w *ward, f found, names []string) {
 func (c *cycle) openInPlace(ctx context.Context, folder string, names []string) (table.Table, error) {
 	for _, name := range names {
 		if strings.HasPrefix(name, folder+"/") {
-			return nil, failure.Refusef("%s holds another table, %s, whose files would be swapped too; move one of them", folder, name)
+			return nil, failure.Refusef("%s holds another table, %s, whose files would be swapped too; move one of them",
+				folder, name)
 		}
 	}
 	return c.OpenInPlace(ctx, folder)

@@ -48,7 +48,8 @@ func Collect(ctx context.Context, t table.Table, f *PlanFile, reports []Report, 
 	}
 	if missing != nil {
 		s.result.TasksMissing = missing
-		s.incomplete = fmt.Errorf("there is no result for %s, such as task %d; run them and commit again", units.Plural(len(missing), "task"), missing[0])
+		s.incomplete = fmt.Errorf("there is no result for %s, such as task %d; run them and commit again",
+			units.Plural(len(missing), "task"), missing[0])
 	}
 	if dryRun {
 		return &s.result, s.incomplete
@@ -60,12 +61,14 @@ func Collect(ctx context.Context, t table.Table, f *PlanFile, reports []Report, 
 // attempts sorts the reports by task.
 func (f *PlanFile) attempts(reports []Report) (map[*plan.Task][]attempt, error) {
 	if len(f.Tasks) != f.TaskCount {
-		return nil, failure.Usagef("the plan holds %d of its %d tasks; commit with the whole plan", len(f.Tasks), f.TaskCount)
+		return nil, failure.Usagef("the plan holds %d of its %d tasks; commit with the whole plan",
+			len(f.Tasks), f.TaskCount)
 	}
 	attempts := map[*plan.Task][]attempt{}
 	for _, report := range reports {
 		if report.Plan != f.ID {
-			return nil, failure.Usagef("a result belongs to the plan %q, not to %q; give each plan its own folder of results", report.Plan, f.ID)
+			return nil, failure.Usagef("a result belongs to the plan %q, not to %q; give each plan its own folder of results",
+				report.Plan, f.ID)
 		}
 		for _, r := range report.Tasks {
 			if r.Task < 0 || r.Task >= len(f.Tasks) {
@@ -73,7 +76,8 @@ func (f *PlanFile) attempts(reports []Report) (map[*plan.Task][]attempt, error) 
 			}
 			a, err := r.attempt(&f.Tasks[r.Task])
 			if err != nil {
-				return nil, failure.Refusef("the result of task %d is wrong, so nothing was committed: %w; run the task again", r.Task, err)
+				return nil, failure.Refusef("the result of task %d is wrong, so nothing was committed: %w; run the task again",
+					r.Task, err)
 			}
 			attempts[a.task] = append(attempts[a.task], a)
 		}
@@ -88,7 +92,8 @@ func (f *PlanFile) inspect(ctx context.Context, t table.Table) (map[string]bool,
 		return nil, err
 	}
 	if snapshot.Info().ID != f.TableID {
-		return nil, failure.Refusef("%s is not the table that was planned: another has taken its place; plan again", f.Table)
+		return nil, failure.Refusef("%s is not the table that was planned: another has taken its place; plan again",
+			f.Table)
 	}
 	if err := snapshot.Permit(ctx, table.Compact); err != nil {
 		return nil, err

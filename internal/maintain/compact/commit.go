@@ -90,7 +90,8 @@ func (s *session) commit(ctx context.Context, p *Plan) {
 	}
 	replacement := table.Replacement{Order: p.Order, Where: p.Where, Run: s.run}
 	for _, a := range batch {
-		replacement.Rewrites = append(replacement.Rewrites, table.Rewrite{Partition: a.task.Partition, Removed: a.Removed, Added: a.Added})
+		replacement.Rewrites = append(replacement.Rewrites,
+			table.Rewrite{Partition: a.task.Partition, Removed: a.Removed, Added: a.Added})
 	}
 	outcome, err := s.table.Replace(ctx, p.Base, replacement)
 	s.stopped = err

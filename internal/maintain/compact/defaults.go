@@ -16,7 +16,8 @@ func (p *Plan) checkDefaults(ctx context.Context, snapshot table.Snapshot) error
 		return err
 	}
 	if column := otherDefault(p.Layout.Fields, layout.Fields); column != nil {
-		return failure.Refusef("the plan does not have the default that %s gives its column %s; plan again", p.Table, column.Name)
+		return failure.Refusef("the plan does not have the default that %s gives its column %s; plan again",
+			p.Table, column.Name)
 	}
 	return nil
 }

@@ -26,12 +26,15 @@ func resolveOrder(request Request, info *table.Info) (table.Order, error) {
 		path, field := canonicalPath(info.Schema, key.Path)
 		switch {
 		case field == nil:
-			return order, failure.Usagef("%s has no column %s; its columns are %s", info.Location, name, columnNames(info.Schema))
+			return order, failure.Usagef("%s has no column %s; its columns are %s",
+				info.Location, name, columnNames(info.Schema))
 		case field.Nested():
-			return order, failure.Usagef("cannot order %s by %s, which is a %s; name a primitive column, such as a field of a struct",
+			return order, failure.Usagef(
+				"cannot order %s by %s, which is a %s; name a primitive column, such as a field of a struct",
 				info.Location, name, field.Kind)
 		case partitionsBy(info, path):
-			return order, failure.Usagef("cannot order %s by its partition column %s, which has one value in each file; leave it out",
+			return order, failure.Usagef(
+				"cannot order %s by its partition column %s, which has one value in each file; leave it out",
 				info.Location, name)
 		case slices.ContainsFunc(order.Keys, func(earlier table.SortKey) bool { return slices.Equal(earlier.Path, path) }):
 			return order, failure.Usagef("the order names the column %s twice", name)

@@ -64,7 +64,9 @@ func ReadPlan(r io.Reader, wanted []int) (*PlanFile, error) {
 	case lines.Err() != nil:
 		return nil, lines.Err()
 	case f.Version > planVersion:
-		return nil, failure.Refusef("the plan has version %d, and this release reads up to %d; use one release for every step", f.Version, planVersion)
+		return nil, failure.Refusef(
+			"the plan has version %d, and this release reads up to %d; use one release for every step",
+			f.Version, planVersion)
 	case err != nil || f.Version < 1 || f.ID == "" || f.Target.Size <= 0:
 		return nil, failure.Usagef("this is not a plan; write one with desilt plan")
 	}
@@ -90,7 +92,8 @@ func (f *PlanFile) readTask(line []byte, wanted []int) error {
 	}
 	// A worker need not decode the millions of inputs of other tasks.
 	var task taskLine
-	if _, err := fmt.Sscanf(string(line[:min(len(line), 32)]), `{"task":%d,`, &task.Index); err == nil && unwanted(task.Index, wanted) {
+	if _, err := fmt.Sscanf(string(line[:min(len(line), 32)]), `{"task":%d,`, &task.Index); err == nil &&
+		unwanted(task.Index, wanted) {
 		return nil
 	}
 	if err := json.Unmarshal(line, &task); err != nil || unwanted(task.Index, wanted) {

@@ -86,7 +86,8 @@ func (s *session) record(p *Plan, a attempt) {
 		s.written[a.task.Partition] = append(s.written[a.task.Partition], table.File{Path: file.Path, Size: file.Size})
 	}
 	s.lostVOrder += a.LostVOrder
-	if chosen := a.Order.String(); r.Order == string(table.Auto) && len(a.Order.Keys) > 0 && !slices.Contains(r.ChosenOrders, chosen) {
+	if chosen := a.Order.String(); r.Order == string(table.Auto) && len(a.Order.Keys) > 0 &&
+		!slices.Contains(r.ChosenOrders, chosen) {
 		r.ChosenOrders = append(r.ChosenOrders, chosen)
 	}
 }
@@ -116,10 +117,12 @@ func (s *session) finish(ctx context.Context) (*Result, error) {
 		r.note(notes...)
 	}
 	if err := s.checkpoint(ctx); err != nil {
-		r.Warnings = append(r.Warnings, "the compaction is committed, but condensing the table's metadata failed: "+err.Error())
+		r.Warnings = append(r.Warnings,
+			"the compaction is committed, but condensing the table's metadata failed: "+err.Error())
 	}
 	if err != nil && r.Commits+r.TasksDoneBefore > 0 && !s.unpublished {
-		err = failure.Partialf("%s: %s compacted and committed, but not the rest: %w", r.Table, units.Plural(r.FilesRemoved, "file"), err)
+		err = failure.Partialf("%s: %s compacted and committed, but not the rest: %w",
+			r.Table, units.Plural(r.FilesRemoved, "file"), err)
 	}
 	return r, err
 }

@@ -141,7 +141,8 @@ func (s *session) excuseVanished(ctx context.Context, p *Plan) {
 	}
 	live, err := liveNames(ctx, snapshot, p)
 	s.failed = slices.DeleteFunc(s.failed, func(a attempt) bool {
-		stale := err == nil && vanished(a) && slices.ContainsFunc(a.task.Inputs, func(f table.File) bool { return !live[f.Path] })
+		stale := err == nil && vanished(a) &&
+			slices.ContainsFunc(a.task.Inputs, func(f table.File) bool { return !live[f.Path] })
 		if stale {
 			s.lost = append(s.lost, a)
 		}

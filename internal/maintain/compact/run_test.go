@@ -64,7 +64,9 @@ func TestAnInputThatWasDeletedAndVacuumedIsNoFailure(t *testing.T) {
 
 func TestARunThatKeepsLosingReportsItAndCleansUp(t *testing.T) {
 	result, stored, err := race(t, "Close", maxPasses+1, false)
-	if !errors.Is(err, failure.ErrPartial) || !errors.Is(err, failure.ErrConflict) || result.TasksLost != 1 || result.Rows != 1000 || stored != 21 {
+	if !errors.Is(err, failure.ErrPartial) || !errors.Is(err, failure.ErrConflict) || result.TasksLost != 1 ||
+		result.Rows != 1000 ||
+		stored != 21 {
 		t.Errorf("got %+v, %d stored files, %v", result, stored, err)
 	}
 }

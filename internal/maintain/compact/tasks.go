@@ -35,7 +35,8 @@ type attempt struct {
 // runnable refuses a plan whose files the engine cannot read.
 func (p *Plan) runnable() error {
 	if p.Format == "orc" {
-		return failure.Refusef("%s holds ORC files, which only Spark can rewrite here; use desilt.spark.compact from Python", p.Table)
+		return failure.Refusef(
+			"%s holds ORC files, which only Spark can rewrite here; use desilt.spark.compact from Python", p.Table)
 	}
 	return nil
 }

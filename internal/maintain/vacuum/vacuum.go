@@ -35,14 +35,19 @@ type Result struct {
 func Plan(ctx context.Context, t table.Table, request table.VacuumRequest) (*table.VacuumPlan, error) {
 	vacuumer, ok := t.(table.Vacuumer)
 	if !ok {
-		return nil, failure.Refusef("%s has no log that says which files are unused, so there is nothing to vacuum", t.Name())
+		return nil, failure.Refusef("%s has no log that says which files are unused, so there is nothing to vacuum",
+			t.Name())
 	}
 	return vacuumer.PlanVacuum(ctx, request)
 }
 
 // Preview returns what Execute gives if every delete succeeds.
 func Preview(plan *table.VacuumPlan) Result {
-	result := Result{FilesDeleted: int64(len(plan.Data) + len(plan.Log)), LogFilesDeleted: int64(len(plan.Log)), SnapshotsExpired: plan.Snapshots}
+	result := Result{
+		FilesDeleted:     int64(len(plan.Data) + len(plan.Log)),
+		LogFilesDeleted:  int64(len(plan.Log)),
+		SnapshotsExpired: plan.Snapshots,
+	}
 	for _, entries := range [][]store.Entry{plan.Data, plan.Log} {
 		for _, entry := range entries {
 			result.BytesDeleted += entry.Size
@@ -52,7 +57,9 @@ func Preview(plan *table.VacuumPlan) Result {
 }
 
 // Execute carries out a plan. Progress may be nil.
-func Execute(ctx context.Context, t table.Table, plan *table.VacuumPlan, progress func(done, total int64)) (Result, error) {
+func Execute(
+	ctx context.Context, t table.Table, plan *table.VacuumPlan, progress func(done, total int64),
+) (Result, error) {
 	if plan.Prepare != nil {
 		if err := plan.Prepare(ctx); err != nil {
 			return Result{}, err

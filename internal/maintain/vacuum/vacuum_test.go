@@ -25,7 +25,14 @@ func threeFiles(t *testing.T, fault *storetest.Fault) (table.Table, *table.Vacuu
 			t.Fatal(err)
 		}
 	}
-	return folder.Open(fault.Wrap(local.New()), dir, folder.Options{}), &table.VacuumPlan{Data: entries[:2], Log: entries[2:]}
+	return folder.Open(
+			fault.Wrap(local.New()),
+			dir,
+			folder.Options{},
+		), &table.VacuumPlan{
+			Data: entries[:2],
+			Log:  entries[2:],
+		}
 }
 
 func TestAFailedDeleteIsCountedAndSparesTheLog(t *testing.T) {
@@ -45,7 +52,8 @@ func TestNothingGoesUnlessPrepareSucceeds(t *testing.T) {
 	fault := &storetest.Fault{}
 	subject, plan := threeFiles(t, fault)
 	plan.Prepare = func(context.Context) error { return failure.ErrConflict }
-	if _, err := Execute(t.Context(), subject, plan, nil); !errors.Is(err, failure.ErrConflict) || len(fault.Calls()) > 0 {
+	if _, err := Execute(t.Context(), subject, plan, nil); !errors.Is(err, failure.ErrConflict) ||
+		len(fault.Calls()) > 0 {
 		t.Errorf("got %v after %v", err, fault.Calls())
 	}
 }

@@ -115,7 +115,8 @@ func decompressStream(c Codec, buffer, src []byte, size int) ([]byte, error) {
 		}
 		r = reader
 	default:
-		reader, err := zstd.NewReader(bytes.NewReader(src), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+		reader, err := zstd.NewReader(bytes.NewReader(src), zstd.WithDecoderConcurrency(1),
+			zstd.WithDecoderMaxWindow(128<<20))
 		if err != nil {
 			return buffer, err
 		}

@@ -66,7 +66,8 @@ func (v *Vector) Sound(width int, maxDef, maxRep uint8) bool {
 		present = Count(v.Def, maxDef)
 	}
 	return present == v.Present() && (present == 0 || v.Values.Width == width) && (v.Def == nil || len(v.Def) == v.Entries) &&
-		len(v.Rep) == v.Entries*Is(maxRep > 0) && (len(v.Rep) == 0 || v.Rep[0] == 0)
+		len(v.Rep) == v.Entries*Is(maxRep > 0) &&
+		(len(v.Rep) == 0 || v.Rep[0] == 0)
 }
 
 // Rows returns the number of rows.

@@ -35,7 +35,8 @@ func (c *compiler) column(path []string) (operand, error) {
 	case names == nil:
 		return operand{}, fmt.Errorf("%s is not a partition column: the table is not partitioned", name)
 	}
-	return operand{}, fmt.Errorf("%s is not a partition column; the partition columns are %s", name, strings.Join(names, ", "))
+	return operand{}, fmt.Errorf("%s is not a partition column; the partition columns are %s",
+		name, strings.Join(names, ", "))
 }
 
 func partitionValue(column table.PartitionColumn) operand {
@@ -66,7 +67,8 @@ func (h *hiddenColumn) relate(other operand) (func(*table.Partition) relation, e
 	return func(p *table.Partition) relation {
 		possible := ordered | oneNull
 		for i := range p.Columns {
-			if column := &p.Columns[i]; column.Transform != "void" && slices.EqualFunc(column.Source, h.path, strings.EqualFold) {
+			if column := &p.Columns[i]; column.Transform != "void" &&
+				slices.EqualFunc(column.Source, h.path, strings.EqualFold) {
 				possible &= through(column, p.Values[i], bound)
 			}
 		}
@@ -83,7 +85,8 @@ func (h *hiddenColumn) relate(other operand) (func(*table.Partition) relation, e
 // floor returns the column's greatest value at or below a constant, and whether they are equal.
 func (h *hiddenColumn) floor(o operand) (schema.Value, bool, error) {
 	if !o.constant {
-		return nil, false, fmt.Errorf("%s is partitioned by a transform, so compare it directly with a value", strings.Join(h.path, "."))
+		return nil, false, fmt.Errorf("%s is partitioned by a transform, so compare it directly with a value",
+			strings.Join(h.path, "."))
 	}
 	o, err := o.as(kindOf(&h.Type))
 	if err != nil || o.value(nil) == nil {

@@ -53,7 +53,8 @@ func comparison(left operand, operator string, right operand) (condition, error)
 		left, right, accepted = right, left, accepted.mirror()
 	}
 	if left.constant && left.kind == text && right.kind == text {
-		return nil, fmt.Errorf("%s and %s are both strings; write a column's name bare or in `backticks`", right.name, left.name)
+		return nil, fmt.Errorf("%s and %s are both strings; write a column's name bare or in `backticks`",
+			right.name, left.name)
 	}
 	if left.hidden != nil {
 		relate, err := left.hidden.relate(right)
@@ -109,15 +110,17 @@ func like(left operand, pattern *sum) (condition, error) {
 	if left.kind != text || pattern.First.String == nil || pattern.Rest != nil {
 		return nil, errors.New("LIKE needs a string column and a quoted pattern")
 	}
-	matcher, err := regexp.Compile("(?s)^" + likeToken.ReplaceAllStringFunc(string(*pattern.First.String), func(token string) string {
-		switch token {
-		case "%":
-			return ".*"
-		case "_":
-			return "."
-		}
-		return regexp.QuoteMeta(strings.TrimPrefix(token, `\`))
-	}) + "$")
+	matcher, err := regexp.Compile(
+		"(?s)^" + likeToken.ReplaceAllStringFunc(string(*pattern.First.String), func(token string) string {
+			switch token {
+			case "%":
+				return ".*"
+			case "_":
+				return "."
+			}
+			return regexp.QuoteMeta(strings.TrimPrefix(token, `\`))
+		}) + "$",
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,8 @@ func derive(k kind, name string, apply func([]any) any, arguments ...operand) (o
 	fixed := true
 	for _, argument := range arguments {
 		if argument.hidden != nil {
-			return operand{}, fmt.Errorf("%s is partitioned by a transform, so compare it directly with a value", argument.name)
+			return operand{}, fmt.Errorf("%s is partitioned by a transform, so compare it directly with a value",
+				argument.name)
 		}
 		fixed = fixed && argument.constant
 	}
@@ -81,7 +82,8 @@ func (o operand) as(k kind) (operand, error) {
 			return converted, err
 		}
 	}
-	return o, fmt.Errorf("%s is not %s%s", o.name, k, map[kind]string{moment: " like '2024-01-31' or '2024-01-31 12:00:00'"}[k])
+	return o, fmt.Errorf("%s is not %s%s",
+		o.name, k, map[kind]string{moment: " like '2024-01-31' or '2024-01-31 12:00:00'"}[k])
 }
 
 var textTypes = map[kind][]schema.Type{

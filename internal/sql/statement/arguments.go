@@ -98,7 +98,8 @@ func convert[T any](a *arguments, name, kind string, parse func(string) (T, erro
 }
 
 func (a *arguments) count(name string) int64 {
-	return int64(convert(a, name, "a whole number", func(s string) (uint64, error) { return strconv.ParseUint(s, 10, 63) }))
+	return int64(
+		convert(a, name, "a whole number", func(s string) (uint64, error) { return strconv.ParseUint(s, 10, 63) }))
 }
 
 func (a *arguments) flag(name string) bool {

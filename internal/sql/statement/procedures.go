@@ -26,7 +26,15 @@ var procedures = map[string]procedure{
 		expireSnapshots,
 	},
 	"remove_orphan_files": {
-		[]string{"table", "older_than", "location", "dry_run", "max_concurrent_deletes", "prefix_listing", "stream_results"},
+		[]string{
+			"table",
+			"older_than",
+			"location",
+			"dry_run",
+			"max_concurrent_deletes",
+			"prefix_listing",
+			"stream_results",
+		},
 		removeOrphanFiles,
 	},
 }

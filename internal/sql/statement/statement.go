@@ -98,7 +98,8 @@ func (n *tableName) spelled() string {
 
 func (o *optimize) statement(text string) (Statement, error) {
 	if o.VOrder {
-		return Statement{}, failure.Refusef("only Fabric can write V-Order; leave out VORDER, or try desilt compact --sort auto")
+		return Statement{}, failure.Refusef(
+			"only Fabric can write V-Order; leave out VORDER, or try desilt compact --sort auto")
 	}
 	action := Optimize{Policy: plan.Policy{Full: o.Full}}
 	if o.Where != nil {
@@ -140,7 +141,8 @@ type sortKey struct {
 func ParseOrder(text string) (table.Order, error) {
 	o, err := parseOrder(text)
 	if err != nil {
-		return table.Order{}, failure.Usagef("cannot read the order %.200q: %w; write it like: a, b.c DESC NULLS FIRST, `odd name`", text, err)
+		return table.Order{}, failure.Usagef(
+			"cannot read the order %.200q: %w; write it like: a, b.c DESC NULLS FIRST, `odd name`", text, err)
 	}
 	if o.ZOrder != nil {
 		return zOrder(o.ZOrder), nil

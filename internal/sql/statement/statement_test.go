@@ -22,9 +22,13 @@ var (
 var statements = map[string]Statement{
 	"OPTIMIZE delta.`s3://lake/a b`;": {Table: "s3://lake/a b", Action: Optimize{}},
 	"\ufeff-- nightly\r\noptimize '/t' where day >= date_sub(current_date(), 1) and s = 'zorder;' zorder by (a, b.`c d`)": {
-		Table: "/t", Action: Optimize{Where: "day >= date_sub(current_date(), 1) and s = 'zorder;'", Policy: plan.Policy{Order: curve}},
+		Table:  "/t",
+		Action: Optimize{Where: "day >= date_sub(current_date(), 1) and s = 'zorder;'", Policy: plan.Policy{Order: curve}},
 	},
-	"OPTIMIZE db.t FULL WHERE n = 1":           {Table: "db.t", Action: Optimize{Where: "n = 1", Policy: plan.Policy{Full: true}}},
+	"OPTIMIZE db.t FULL WHERE n = 1": {
+		Table:  "db.t",
+		Action: Optimize{Where: "n = 1", Policy: plan.Policy{Full: true}},
+	},
 	"OPTIMIZE t ZORDER BY a, b.`c d`":          {Table: "t", Action: Optimize{Policy: plan.Policy{Order: curve}}},
 	"VACUUM t":                                 {Table: "t", Action: Vacuum{}},
 	"VACUUM t RETAIN 0.5 HOURS DRY RUN":        {Table: "t", DryRun: true, Action: Vacuum{Retain: new(30 * time.Minute)}},
@@ -38,15 +42,26 @@ var statements = map[string]Statement{
 	"CALL cat.system.rewrite_data_files('db.t')": {Table: "cat.db.t", Action: Optimize{Unordered: true}},
 	`CALL cat.system.rewrite_data_files(table => 'cat.db.t', strategy => 'sort', where => 'name = "x"',
 		sort_order => 'zorder(a, b.` + "`c d`" + `)', options => map('min-input-files', '5', 'rewrite-all', 'true', 'partial-progress.enabled', 'true'))`: {
-		Table: "cat.db.t", Action: Optimize{Where: `name = "x"`, Policy: plan.Policy{Order: curve, MinFiles: 5, Full: true}},
-	},
-	"CALL cat.system.rewrite_manifests('db.t', false, 1)": {Table: "cat.db.t", Action: table.ManifestRequest{SpecID: new(1)}},
-	"CALL cat.system.expire_snapshots('db.t', TIMESTAMP '2024-03-31 14:00:00.000', 2, snapshot_ids => ARRAY(9007199254740993L))": {
 		Table:  "cat.db.t",
-		Action: table.ExpiryRequest{Now: now, OlderThan: now.Add(-time.Hour), RetainLast: 2, SnapshotIDs: []int64{9007199254740993}},
+		Action: Optimize{Where: `name = "x"`, Policy: plan.Policy{Order: curve, MinFiles: 5, Full: true}},
+	},
+	"CALL cat.system.rewrite_manifests('db.t', false, 1)": {
+		Table:  "cat.db.t",
+		Action: table.ManifestRequest{SpecID: new(1)},
+	},
+	"CALL cat.system.expire_snapshots('db.t', TIMESTAMP '2024-03-31 14:00:00.000', 2, snapshot_ids => ARRAY(9007199254740993L))": {
+		Table: "cat.db.t",
+		Action: table.ExpiryRequest{
+			Now:         now,
+			OlderThan:   now.Add(-time.Hour),
+			RetainLast:  2,
+			SnapshotIDs: []int64{9007199254740993},
+		},
 	},
 	"CALL cat.system.remove_orphan_files(table => 'db.t', older_than => date_sub(now(), 1) + INTERVAL 15 HOURS, dry_run => true)": {
-		Table: "cat.db.t", DryRun: true, Action: table.OrphanRequest{Now: now, OlderThan: now.AddDate(0, 0, -1)},
+		Table:  "cat.db.t",
+		DryRun: true,
+		Action: table.OrphanRequest{Now: now, OlderThan: now.AddDate(0, 0, -1)},
 	},
 }
 

@@ -32,7 +32,8 @@ var words = sync.OnceValue(func() lexer.Definition {
 // literals match in any case. The grammar is built on first use.
 func Parser[G any]() func(text string) (*G, error) {
 	parser := sync.OnceValue(func() *participle.Parser[G] {
-		return participle.MustBuild[G](participle.Lexer(words()), participle.CaseInsensitive("Word"), participle.UseLookahead(2))
+		return participle.MustBuild[G](participle.Lexer(words()), participle.CaseInsensitive("Word"),
+			participle.UseLookahead(2))
 	})
 	return func(text string) (*G, error) {
 		if err := checkLimits(text); err != nil {

@@ -62,10 +62,12 @@ func (b *bucket) List(ctx context.Context, query object.Query) (object.Page, err
 	}
 	include := container.ListBlobsInclude{Metadata: true}
 	if query.Deep {
-		reply, err := b.client.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: &query.Prefix, Marker: marker, Include: include}).NextPage(ctx)
+		reply, err := b.client.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: &query.Prefix, Marker: marker, Include: include}).
+			NextPage(ctx)
 		return pageOf(value(reply.Segment).BlobItems, nil, reply.NextMarker), translate(err)
 	}
-	reply, err := b.client.NewListBlobsHierarchyPager("/", &container.ListBlobsHierarchyOptions{Prefix: &query.Prefix, Marker: marker, Include: include}).NextPage(ctx)
+	reply, err := b.client.NewListBlobsHierarchyPager("/", &container.ListBlobsHierarchyOptions{Prefix: &query.Prefix, Marker: marker, Include: include}).
+		NextPage(ctx)
 	return pageOf(value(reply.Segment).BlobItems, value(reply.Segment).BlobPrefixes, reply.NextMarker), translate(err)
 }
 
@@ -73,7 +75,12 @@ func pageOf(blobs []*container.BlobItem, folders []*container.BlobPrefix, next *
 	page := object.Page{Next: value(next)}
 	for _, item := range blobs {
 		if properties := value(item.Properties); !isFolder(item.Metadata) {
-			page.Entries = append(page.Entries, store.Entry{Path: value(item.Name), Size: value(properties.ContentLength), Modified: value(properties.LastModified)})
+			page.Entries = append(page.Entries,
+				store.Entry{
+					Path:     value(item.Name),
+					Size:     value(properties.ContentLength),
+					Modified: value(properties.LastModified),
+				})
 		}
 	}
 	for _, folder := range folders {
@@ -84,12 +91,21 @@ func pageOf(blobs []*container.BlobItem, folders []*container.BlobPrefix, next *
 
 func (b *bucket) Stat(ctx context.Context, key string) (store.Entry, error) {
 	reply, err := b.client.NewBlobClient(key).GetProperties(ctx, nil)
-	return store.Entry{Size: value(reply.ContentLength), Modified: value(reply.LastModified), Dir: isFolder(reply.Metadata)}, translate(err)
+	return store.Entry{
+		Size:     value(reply.ContentLength),
+		Modified: value(reply.LastModified),
+		Dir:      isFolder(reply.Metadata),
+	}, translate(err)
 }
 
 func (b *bucket) Get(ctx context.Context, key string, offset, length int64) (object.Body, error) {
-	reply, err := b.client.NewBlobClient(key).DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset, Count: length}})
-	return object.Body{ReadCloser: reply.Body, Tag: string(value(reply.ETag)), Ranged: reply.ContentRange != nil}, translate(err)
+	reply, err := b.client.NewBlobClient(key).
+		DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset, Count: length}})
+	return object.Body{
+		ReadCloser: reply.Body,
+		Tag:        string(value(reply.ETag)),
+		Ranged:     reply.ContentRange != nil,
+	}, translate(err)
 }
 
 // Copy waits for the service, which may copy in the background.

@@ -21,11 +21,18 @@ import (
 const credentialSources = "AZURE_STORAGE_CONNECTION_STRING, AZURE_STORAGE_ACCOUNT_KEY, AZURE_STORAGE_SAS_TOKEN, AZURE_CLIENT_ID or az login"
 
 // domains are Microsoft's. A table's metadata can name any host, and no other may receive a token.
-var domains = []string{".core.windows.net", ".core.chinacloudapi.cn", ".core.usgovcloudapi.net", ".storage.azure.net", ".fabric.microsoft.com"}
+var domains = []string{
+	".core.windows.net",
+	".core.chinacloudapi.cn",
+	".core.usgovcloudapi.net",
+	".storage.azure.net",
+	".fabric.microsoft.com",
+}
 
 // IsHost reports whether a host is one of Azure Storage or OneLake.
 func IsHost(host string) bool {
-	return !strings.ContainsAny(host, `?#@\:`) && slices.ContainsFunc(domains, func(domain string) bool { return strings.HasSuffix(host, domain) })
+	return !strings.ContainsAny(host, `?#@\:`) &&
+		slices.ContainsFunc(domains, func(domain string) bool { return strings.HasSuffix(host, domain) })
 }
 
 // address is where a container is.
@@ -36,7 +43,8 @@ func Open(_ context.Context, authority string, settings object.Settings) (object
 	var a address
 	a.container, a.host, _ = strings.Cut(authority, "@")
 	a.account, _, _ = strings.Cut(a.host, ".")
-	configured := settings.Get("AZURE_STORAGE_ACCOUNT_NAME", "AZURE_STORAGE_ACCOUNT", "account_name", "adls.account-name", "adls.auth.shared-key.account.name")
+	configured := settings.Get("AZURE_STORAGE_ACCOUNT_NAME",
+		"AZURE_STORAGE_ACCOUNT", "account_name", "adls.account-name", "adls.auth.shared-key.account.name")
 	a.account = cmp.Or(a.account, configured)
 	if !strings.Contains(a.host, ".") {
 		a.host = a.account + ".dfs.core.windows.net"
@@ -49,7 +57,10 @@ func Open(_ context.Context, authority string, settings object.Settings) (object
 	if err != nil {
 		return nil, err
 	}
-	return &bucket{client: client, traits: object.Traits{Endpoint: endpoint.Host, Credentials: credentialSources, DeleteBatch: 256}}, nil
+	return &bucket{
+		client: client,
+		traits: object.Traits{Endpoint: endpoint.Host, Credentials: credentialSources, DeleteBatch: 256},
+	}, nil
 }
 
 // connect uses the configured key or SAS token only for its own account.
@@ -60,7 +71,8 @@ func (a address) connect(settings object.Settings, ownAccount bool) (*container.
 	}}
 	sas := settings.Given("adls.sas-token."+a.host, "adls.sas-token."+a.account)
 	text := settings.Get("adls.connection-string."+a.account, "AZURE_STORAGE_CONNECTION_STRING", "adls.connection-string")
-	if sas == "" && text != "" && (a.account == "" || strings.Contains(text+";", "AccountName="+a.account+";") || strings.Contains(text, "//"+a.account+".")) {
+	if sas == "" && text != "" &&
+		(a.account == "" || strings.Contains(text+";", "AccountName="+a.account+";") || strings.Contains(text, "//"+a.account+".")) {
 		client, err := container.NewClientFromConnectionString(text, a.container, options)
 		if err != nil {
 			return nil, failure.Usagef("the Azure connection string is malformed; copy it again from the portal")
@@ -72,7 +84,10 @@ func (a address) connect(settings object.Settings, ownAccount bool) (*container.
 		return nil, err
 	}
 	if sas == "" && ownAccount {
-		if key := settings.Get("AZURE_STORAGE_ACCOUNT_KEY", "AZURE_STORAGE_KEY", "account_key", "adls.account-key", "adls.auth.shared-key.account.key"); key != "" {
+		if key := settings.Get(
+			"AZURE_STORAGE_ACCOUNT_KEY",
+			"AZURE_STORAGE_KEY", "account_key", "adls.account-key", "adls.auth.shared-key.account.key",
+		); key != "" {
 			credential, err := container.NewSharedKeyCredential(a.account, key)
 			if err != nil {
 				return nil, failure.Usagef("the Azure account key is not base64; copy it again from the portal")
@@ -95,7 +110,9 @@ func (a address) url(settings object.Settings) (string, error) {
 	endpoint := settings.Get("AZURE_STORAGE_ENDPOINT", "adls.endpoint")
 	switch {
 	case a.account == "":
-		return "", failure.Usagef("container %s has no account; use abfss://%[1]s@ACCOUNT.dfs.core.windows.net/, or set AZURE_STORAGE_ACCOUNT_NAME", a.container)
+		return "", failure.Usagef(
+			"container %s has no account; use abfss://%[1]s@ACCOUNT.dfs.core.windows.net/, or set AZURE_STORAGE_ACCOUNT_NAME",
+			a.container)
 	case endpoint == "" && !IsHost(a.host):
 		return "", failure.Usagef("%s is no host of Azure Storage; set AZURE_STORAGE_ENDPOINT to use it", a.host)
 	}
@@ -128,7 +145,9 @@ func newIdentity(settings object.Settings) (id identity) {
 	return id
 }
 
-func (id identity) GetToken(ctx context.Context, options policy.TokenRequestOptions) (token azcore.AccessToken, err error) {
+func (id identity) GetToken(
+	ctx context.Context, options policy.TokenRequestOptions,
+) (token azcore.AccessToken, err error) {
 	if id.token != "" {
 		return azcore.AccessToken{Token: id.token, ExpiresOn: time.Now().Add(time.Hour)}, nil
 	}

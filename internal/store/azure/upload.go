@@ -19,7 +19,9 @@ import (
 func (b *bucket) Put(ctx context.Context, key string, data *io.SectionReader, ifAbsent bool) error {
 	var options blockblob.UploadOptions
 	if ifAbsent {
-		options.AccessConditions = &blob.AccessConditions{ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)}}
+		options.AccessConditions = &blob.AccessConditions{
+			ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)},
+		}
 	}
 	_, err := b.client.NewBlockBlobClient(key).Upload(ctx, streaming.NopCloser(data), &options)
 	return translate(err)

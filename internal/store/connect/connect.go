@@ -70,7 +70,8 @@ func Redact(location string) string {
 	if user, _, _ := strings.Cut(host, "@"); strings.Contains(user, ":") && strings.Contains(rest, "@") {
 		rest = "***" + rest[strings.LastIndexByte(rest, '@'):]
 	}
-	if before, query, _ := strings.Cut(rest, "?"); strings.Contains(query, "sig=") || strings.Contains(query, "Signature=") {
+	if before, query, _ := strings.Cut(rest, "?"); strings.Contains(query, "sig=") ||
+		strings.Contains(query, "Signature=") {
 		rest = before + "?***"
 	}
 	return scheme + "://" + rest

@@ -45,7 +45,9 @@ func (r *router) route(ctx context.Context, path string) (store.Store, error) {
 		return s.(store.Store), nil
 	}
 	if vendors[scheme] == nil || host == "" {
-		return nil, failure.Usagef("%s is in no known object store; use s3://BUCKET/, gs://BUCKET/ or abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/", Redact(path))
+		return nil, failure.Usagef(
+			"%s is in no known object store; use s3://BUCKET/, gs://BUCKET/ or abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/",
+			Redact(path))
 	}
 	_, host, _ = store.ParseURL(path)
 	identity := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", name, r.options.Settings, os.Environ()))

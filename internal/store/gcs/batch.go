@@ -21,7 +21,8 @@ func (b *bucket) DeleteBatch(ctx context.Context, keys []string) ([]string, erro
 	requests := multipart.NewWriter(&body)
 	left := map[string]string{}
 	for i, key := range keys {
-		part, err := requests.CreatePart(textproto.MIMEHeader{"Content-Type": {"application/http"}, "Content-ID": {fmt.Sprintf("<%d>", i)}})
+		part, err := requests.CreatePart(
+			textproto.MIMEHeader{"Content-Type": {"application/http"}, "Content-ID": {fmt.Sprintf("<%d>", i)}})
 		if err != nil {
 			return nil, err
 		}
@@ -40,7 +41,8 @@ func (b *bucket) DeleteBatch(ctx context.Context, keys []string) ([]string, erro
 	_, parameters, _ := mime.ParseMediaType(reply.Header.Get("Content-Type"))
 	replies := multipart.NewReader(reply.Body, parameters["boundary"])
 	for part, err := replies.NextPart(); err == nil; part, err = replies.NextPart() {
-		if result, err := http.ReadResponse(bufio.NewReader(part), nil); err == nil && (result.StatusCode/100 == 2 || result.StatusCode == http.StatusNotFound) {
+		if result, err := http.ReadResponse(bufio.NewReader(part), nil); err == nil &&
+			(result.StatusCode/100 == 2 || result.StatusCode == http.StatusNotFound) {
 			delete(left, part.Header.Get("Content-ID"))
 		}
 	}

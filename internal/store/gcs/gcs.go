@@ -46,7 +46,9 @@ func (b *bucket) object(key string) string { return b.objects() + "/" + url.Path
 func (b *bucket) api(path string) string { return b.origin + "/storage/v1" + path }
 
 // send returns a reply that the caller must close. Body may be nil.
-func (b *bucket) send(ctx context.Context, method, target string, header http.Header, body *io.SectionReader) (*http.Response, error) {
+func (b *bucket) send(
+	ctx context.Context, method, target string, header http.Header, body *io.SectionReader,
+) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, target, nil)
 	if err != nil {
 		return nil, err
@@ -145,7 +147,11 @@ func (b *bucket) Get(ctx context.Context, key string, offset, length int64) (obj
 	if err != nil {
 		return object.Body{}, err
 	}
-	return object.Body{ReadCloser: reply.Body, Tag: reply.Header.Get("X-Goog-Generation"), Ranged: reply.StatusCode == http.StatusPartialContent}, nil
+	return object.Body{
+		ReadCloser: reply.Body,
+		Tag:        reply.Header.Get("X-Goog-Generation"),
+		Ranged:     reply.StatusCode == http.StatusPartialContent,
+	}, nil
 }
 
 func (b *bucket) Copy(ctx context.Context, from, to string) error {

@@ -38,7 +38,10 @@ func (b *bucket) Put(ctx context.Context, key string, data *io.SectionReader, if
 	if ifAbsent {
 		target += "&ifGenerationMatch=0"
 	}
-	header := http.Header{"Content-Type": {"application/octet-stream"}, "X-Goog-Hash": {"crc32c=" + spellCRC(hash.Sum32())}}
+	header := http.Header{
+		"Content-Type": {"application/octet-stream"},
+		"X-Goog-Hash":  {"crc32c=" + spellCRC(hash.Sum32())},
+	}
 	reply, err := b.send(ctx, http.MethodPost, target, header, data)
 	if err != nil {
 		return err
@@ -100,7 +103,11 @@ func (u *upload) Complete(ctx context.Context, _ int) error {
 		return err
 	}
 	if made.CRC32C != spellCRC(u.crc) {
-		return &object.Error{Status: http.StatusBadRequest, Code: "ChecksumMismatch", Message: "the stored object differs from what was sent"}
+		return &object.Error{
+			Status:  http.StatusBadRequest,
+			Code:    "ChecksumMismatch",
+			Message: "the stored object differs from what was sent",
+		}
 	}
 	return nil
 }

@@ -111,7 +111,9 @@ func (l *listing) batch(f *os.File, dir string, names []fs.DirEntry) error {
 		entry.Link = name.Type()&fs.ModeSymlink != 0
 		if entry.Dir && l.Recursive {
 			// Following it gives files a second name, and skipping it hides them.
-			return failure.Refusef("%s is a symbolic link to a folder, so its files cannot be accounted for; replace the link with the folder", entry.Path)
+			return failure.Refusef(
+				"%s is a symbolic link to a folder, so its files cannot be accounted for; replace the link with the folder",
+				entry.Path)
 		}
 		entries = append(entries, entry)
 	}

@@ -28,7 +28,8 @@ func (disk) Concurrency() int { return 2 * runtime.GOMAXPROCS(0) }
 // check keeps a URL in a table's metadata from being taken for a relative path.
 func check(ctx context.Context, file string) error {
 	if scheme, _, _ := store.ParseURL(file); scheme != "" && scheme != "file" {
-		return failure.Refusef("%s is not on a local disk, as its table is; keep a table's files in one kind of store", file)
+		return failure.Refusef("%s is not on a local disk, as its table is; keep a table's files in one kind of store",
+			file)
 	}
 	return ctx.Err()
 }

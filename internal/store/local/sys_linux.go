@@ -26,7 +26,8 @@ func createUnnamed(dir string, mode os.FileMode) *os.File {
 
 func linkUnnamed(f *os.File, name string) error {
 	return restart(func() error {
-		return unix.Linkat(unix.AT_FDCWD, descriptors+strconv.Itoa(int(f.Fd())), unix.AT_FDCWD, name, unix.AT_SYMLINK_FOLLOW)
+		return unix.Linkat(unix.AT_FDCWD, descriptors+strconv.Itoa(int(f.Fd())), unix.AT_FDCWD, name,
+			unix.AT_SYMLINK_FOLLOW)
 	})
 }
 

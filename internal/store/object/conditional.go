@@ -67,8 +67,15 @@ func (s *Store) ProveConditions(ctx context.Context, dir string) error {
 		s.proven = true
 		return nil
 	case err == nil || errors.Is(err, errors.ErrUnsupported):
-		return store.Mark(failure.Refusef("%s: the store at %s ignores conditional PUT (If-None-Match), so two writers could overwrite each other's commits; "+
-			"upgrade it or, for a Delta table, have all writers use DynamoDB and give --s3-commits dynamodb:TABLE", dir, s.bucket.Traits().Endpoint), ErrUnconditional)
+		return store.Mark(
+			failure.Refusef(
+				"%s: the store at %s ignores conditional PUT (If-None-Match), so two writers could overwrite each other's commits; "+
+					"upgrade it or, for a Delta table, have all writers use DynamoDB and give --s3-commits dynamodb:TABLE",
+				dir,
+				s.bucket.Traits().Endpoint,
+			),
+			ErrUnconditional,
+		)
 	}
 	return err
 }

@@ -55,7 +55,12 @@ func (e *Error) Is(target error) bool {
 }
 
 var credentialCodes = []string{
-	"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken", "TokenRefreshRequired", "AuthenticationFailed",
+	"InvalidAccessKeyId",
+	"SignatureDoesNotMatch",
+	"ExpiredToken",
+	"InvalidToken",
+	"TokenRefreshRequired",
+	"AuthenticationFailed",
 }
 
 func (e *Error) badCredentials() bool {
@@ -91,16 +96,19 @@ func explain(err error, traits Traits) error {
 	case errors.Is(err, ErrCredentials):
 		return fmt.Errorf("no usable credentials were found; check %s (%w)", traits.Credentials, err)
 	case !refused && network:
-		return fmt.Errorf("cannot reach the endpoint %s; check its address and the network (%w)", traits.Endpoint, withoutURL(err))
+		return fmt.Errorf("cannot reach the endpoint %s; check its address and the network (%w)",
+			traits.Endpoint, withoutURL(err))
 	case !refused:
 		return err
 	case refusal.Code == NoSuchBucket:
 		return fmt.Errorf("the bucket or container does not exist at %s; check its name (%w)", traits.Endpoint, err)
 	case refusal.badCredentials():
 		// The service's own words may quote the key or what was signed.
-		return fmt.Errorf("%s rejects the credentials; check %s (%w)", traits.Endpoint, traits.Credentials, &Error{Status: refusal.Status, Code: refusal.Code})
+		return fmt.Errorf("%s rejects the credentials; check %s (%w)",
+			traits.Endpoint, traits.Credentials, &Error{Status: refusal.Status, Code: refusal.Code})
 	case refusal.Is(fs.ErrPermission):
-		return fmt.Errorf("access is denied; check the credentials (%s) and their permissions (%w)", traits.Credentials, err)
+		return fmt.Errorf("access is denied; check the credentials (%s) and their permissions (%w)",
+			traits.Credentials, err)
 	case transient(err):
 		return fmt.Errorf("%s keeps failing or throttling; try again later (%w)", traits.Endpoint, err)
 	}

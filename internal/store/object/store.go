@@ -62,7 +62,12 @@ var (
 
 // send repeats a request, with growing random pauses, while its failure may pass.
 func (s *Store) send(ctx context.Context, v verb, path string, request func() error) error {
-	pauses := backoff.ExponentialBackOff{InitialInterval: 40 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 10 * time.Second}
+	pauses := backoff.ExponentialBackOff{
+		InitialInterval:     40 * time.Millisecond,
+		RandomizationFactor: 0.5,
+		Multiplier:          2,
+		MaxInterval:         10 * time.Second,
+	}
 	start := time.Now()
 	for attempt := 1; ctx.Err() == nil; attempt++ {
 		s.meter.Count(v.count)
@@ -80,7 +85,8 @@ func (s *Store) send(ctx context.Context, v verb, path string, request func() er
 		if again {
 			s.meter.Count(func(r *store.Requests) { r.Failed++ })
 		}
-		if !again || attempt == attempts || !s.answered.Load() && (attempt == firstContactAttempts || time.Since(start) > firstContactTime) {
+		if !again || attempt == attempts ||
+			!s.answered.Load() && (attempt == firstContactAttempts || time.Since(start) > firstContactTime) {
 			return &fs.PathError{Op: v.name, Path: path, Err: explain(err, s.bucket.Traits())}
 		}
 		select {

@@ -92,7 +92,8 @@ func (w *writer) sendPart(last bool) {
 
 func (w *writer) start() error {
 	if w.parts == mostParts {
-		return fmt.Errorf("write %s: an object may hold at most %d MB; choose a smaller target size", w.path, mostParts*PartSize>>20)
+		return fmt.Errorf("write %s: an object may hold at most %d MB; choose a smaller target size",
+			w.path, mostParts*PartSize>>20)
 	}
 	if w.upload != nil {
 		return nil

@@ -69,7 +69,8 @@ func (m markedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error
 // customEndpoint returns nil for AWS's own. Standard is what the SDK found in the environment and the profile.
 func customEndpoint(settings object.Settings, standard *string) (*url.URL, error) {
 	endpoint := cmp.Or(
-		settings.Given("aws_endpoint_url_s3", "aws_endpoint_url", "aws_endpoint", "endpoint_url", "endpoint", "s3.endpoint"),
+		settings.Given("aws_endpoint_url_s3",
+			"aws_endpoint_url", "aws_endpoint", "endpoint_url", "endpoint", "s3.endpoint"),
 		aws.ToString(standard),
 		settings.Get("AWS_ENDPOINT"),
 	)

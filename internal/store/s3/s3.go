@@ -107,14 +107,16 @@ func (b *bucket) List(ctx context.Context, query object.Query) (page object.Page
 		return page, b.translate(err)
 	}
 	for _, o := range reply.Contents {
-		page.Entries = append(page.Entries, store.Entry{Path: aws.ToString(o.Key), Size: aws.ToInt64(o.Size), Modified: aws.ToTime(o.LastModified)})
+		page.Entries = append(page.Entries,
+			store.Entry{Path: aws.ToString(o.Key), Size: aws.ToInt64(o.Size), Modified: aws.ToTime(o.LastModified)})
 	}
 	for _, folder := range reply.CommonPrefixes {
 		page.Entries = append(page.Entries, store.Entry{Path: aws.ToString(folder.Prefix), Dir: true})
 	}
 	page.Next = aws.ToString(reply.NextContinuationToken)
 	if reply.IsTruncated == nil || *reply.IsTruncated && page.Next == "" {
-		return page, store.Mark(errors.New("the reply is no complete S3 listing; check the endpoint"), errors.ErrUnsupported)
+		return page, store.Mark(errors.New("the reply is no complete S3 listing; check the endpoint"),
+			errors.ErrUnsupported)
 	}
 	return page, nil
 }
@@ -128,7 +130,8 @@ func (b *bucket) Stat(ctx context.Context, key string) (store.Entry, error) {
 }
 
 func (b *bucket) Get(ctx context.Context, key string, offset, length int64) (object.Body, error) {
-	reply, err := b.client.Load().GetObject(ctx, &s3.GetObjectInput{Bucket: b.name, Key: &key, Range: optional(object.Range(offset, length))})
+	reply, err := b.client.Load().
+		GetObject(ctx, &s3.GetObjectInput{Bucket: b.name, Key: &key, Range: optional(object.Range(offset, length))})
 	if err != nil {
 		return object.Body{}, b.translate(err)
 	}

@@ -21,7 +21,12 @@ func against(t *testing.T, handler http.HandlerFunc) (store.Store, *store.Meter)
 	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", os.DevNull)
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	settings := object.Settings{"s3.endpoint": server.URL, "s3.region": "us-east-1", "s3.access-key-id": "dummy", "s3.secret-access-key": "dummy"}
+	settings := object.Settings{
+		"s3.endpoint":          server.URL,
+		"s3.region":            "us-east-1",
+		"s3.access-key-id":     "dummy",
+		"s3.secret-access-key": "dummy",
+	}
 	b, err := Open(t.Context(), "b", settings)
 	if err != nil {
 		t.Fatal(err)
@@ -54,14 +59,17 @@ func TestAnErrorInsideA200IsNoSuccess(t *testing.T) {
 		fmt.Fprint(w, replies[len(methods)])
 		methods = append(methods, r.Method)
 	})
-	if err := s.Move(t.Context(), "s3://b/from", "s3://b/to"); err != nil || !slices.Equal(methods, []string{"PUT", "PUT", "DELETE"}) {
+	if err := s.Move(t.Context(), "s3://b/from", "s3://b/to"); err != nil ||
+		!slices.Equal(methods, []string{"PUT", "PUT", "DELETE"}) {
 		t.Fatal(err, methods)
 	}
 }
 
 func TestAWebPageIsNotAnEmptyListing(t *testing.T) {
 	s, _ := against(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html></html>") })
-	if _, err := store.ListAll(t.Context(), s, "s3://b/t", store.ListOptions{}); !strings.Contains(fmt.Sprint(err), "check the endpoint") {
+	if _, err := store.ListAll(t.Context(), s, "s3://b/t", store.ListOptions{}); !strings.Contains(
+		fmt.Sprint(err), "check the endpoint",
+	) {
 		t.Fatal(err)
 	}
 }

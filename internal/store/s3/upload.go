@@ -36,7 +36,12 @@ func (b *bucket) Put(ctx context.Context, key string, data *io.SectionReader, if
 		return err
 	}
 	request := &s3.PutObjectInput{
-		Bucket: b.name, Key: &key, Body: data, ContentMD5: digest, ServerSideEncryption: b.encryption, SSEKMSKeyId: b.kmsKey,
+		Bucket:               b.name,
+		Key:                  &key,
+		Body:                 data,
+		ContentMD5:           digest,
+		ServerSideEncryption: b.encryption,
+		SSEKMSKeyId:          b.kmsKey,
 	}
 	if ifAbsent {
 		request.IfNoneMatch = new("*")
@@ -55,7 +60,11 @@ type upload struct {
 func (b *bucket) StartUpload(ctx context.Context, key string) (object.Upload, error) {
 	mark := rand.Text()
 	reply, err := b.client.Load().CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
-		Bucket: b.name, Key: &key, Metadata: map[string]string{uploadMark: mark}, ServerSideEncryption: b.encryption, SSEKMSKeyId: b.kmsKey,
+		Bucket:               b.name,
+		Key:                  &key,
+		Metadata:             map[string]string{uploadMark: mark},
+		ServerSideEncryption: b.encryption,
+		SSEKMSKeyId:          b.kmsKey,
 	})
 	if err != nil {
 		return nil, b.translate(err)
@@ -69,7 +78,12 @@ func (u *upload) Part(ctx context.Context, index int, data []byte, _ bool) error
 		return err
 	}
 	reply, err := u.client.Load().UploadPart(ctx, &s3.UploadPartInput{
-		Bucket: u.name, Key: u.key, UploadId: u.id, PartNumber: new(int32(index + 1)), Body: bytes.NewReader(data), ContentMD5: digest,
+		Bucket:     u.name,
+		Key:        u.key,
+		UploadId:   u.id,
+		PartNumber: new(int32(index + 1)),
+		Body:       bytes.NewReader(data),
+		ContentMD5: digest,
 	}, hashOnce)
 	if err == nil {
 		u.tags.Store(index, reply.ETag)
@@ -101,6 +115,7 @@ func (u *upload) Complete(ctx context.Context, parts int) error {
 }
 
 func (u *upload) Abort(ctx context.Context) error {
-	_, err := u.client.Load().AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: u.name, Key: u.key, UploadId: u.id})
+	_, err := u.client.Load().
+		AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: u.name, Key: u.key, UploadId: u.id})
 	return u.translate(err)
 }

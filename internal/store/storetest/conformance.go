@@ -80,7 +80,8 @@ func (s suite) lists(options store.ListOptions, want ...string) {
 	slices.Sort(got)
 	slices.Sort(want)
 	if !slices.Equal(got, want) {
-		s.Fatalf("%+v lists %d entries, want %d:\n%.500s\n%.500s", options, len(got), len(want), fmt.Sprint(got), fmt.Sprint(want))
+		s.Fatalf("%+v lists %d entries, want %d:\n%.500s\n%.500s",
+			options, len(got), len(want), fmt.Sprint(got), fmt.Sprint(want))
 	}
 }
 
@@ -142,7 +143,18 @@ func (s suite) ranges() {
 }
 
 func (s suite) names() {
-	names := []string{"a b", "a+b", "a%20b", "a%3Ab", "t=12:30/x", "k=a&b?c#d/x", "é/日本", "q='\"<>", "_x/.y", "a__0x2f__b"}
+	names := []string{
+		"a b",
+		"a+b",
+		"a%20b",
+		"a%3Ab",
+		"t=12:30/x",
+		"k=a&b?c#d/x",
+		"é/日本",
+		"q='\"<>",
+		"_x/.y",
+		"a__0x2f__b",
+	}
 	for _, name := range names {
 		s.put(name, name)
 	}

@@ -166,7 +166,9 @@ func (s faulty) Clone(ctx context.Context, pairs []store.Pair) error {
 func (s faulty) Delete(ctx context.Context, paths []string) map[string]error {
 	remaining := map[string]error{}
 	for _, path := range paths {
-		if err := s.fault.do("Delete", path, func() error { return s.Store.Delete(ctx, []string{path})[path] }); err != nil {
+		if err := s.fault.do(
+			"Delete", path, func() error { return s.Store.Delete(ctx, []string{path})[path] },
+		); err != nil {
 			remaining[path] = err
 		}
 	}

@@ -37,7 +37,9 @@ func newEqualityFiles(s store.Store, layout *table.Layout) *equalityFiles {
 }
 
 // match adds to deleted the rows of file that any of the deletes names.
-func (e *equalityFiles) match(ctx context.Context, deletes []*table.Delete, input *table.File, file *parquet.File, deleted *roaring64.Bitmap) error {
+func (e *equalityFiles) match(
+	ctx context.Context, deletes []*table.Delete, input *table.File, file *parquet.File, deleted *roaring64.Bitmap,
+) error {
 	for len(deletes) > 0 {
 		var alike, others []*table.Delete
 		for _, d := range deletes {
@@ -70,7 +72,9 @@ func (e *equalityFiles) match(ctx context.Context, deletes []*table.Delete, inpu
 
 // include adds delete files to the index until it is full. It returns their
 // numbers and how many it took, which is at least one.
-func (e *equalityFiles) include(ctx context.Context, index *keyIndex, deletes []*table.Delete) (map[int32]bool, int, error) {
+func (e *equalityFiles) include(
+	ctx context.Context, index *keyIndex, deletes []*table.Delete,
+) (map[int32]bool, int, error) {
 	projection, columns := e.project(deletes[0].Keys, nil)
 	if len(projection.Leaves) == 0 {
 		return nil, 0, fmt.Errorf("the equality deletes in %s have no key columns", deletes[0].Path)
@@ -100,7 +104,9 @@ func (e *equalityFiles) include(ctx context.Context, index *keyIndex, deletes []
 	return files, taken, err
 }
 
-func (e *equalityFiles) read(ctx context.Context, d *table.Delete, projection *parquet.Projection, add func(*keyBatch)) error {
+func (e *equalityFiles) read(
+	ctx context.Context, d *table.Delete, projection *parquet.Projection, add func(*keyBatch),
+) error {
 	file, err := parquet.Open(ctx, e.store, d.Path, d.Size)
 	if err != nil {
 		return err
@@ -157,7 +163,9 @@ func (b *keyBatch) all(yield func(row int, key []byte) bool) {
 	}
 }
 
-func scanKeys(ctx context.Context, projection *parquet.Projection, file *parquet.File, visit func(first int64, batch *keyBatch)) error {
+func scanKeys(
+	ctx context.Context, projection *parquet.Projection, file *parquet.File, visit func(first int64, batch *keyBatch),
+) error {
 	var batch keyBatch
 	return scanRows(ctx, projection, file, func(first int64, columns [][][]byte) error {
 		batch.data = batch.data[:0]

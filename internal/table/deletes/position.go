@@ -41,7 +41,11 @@ func PositionFields() []schema.Field {
 // NewPositionFiles returns a reader with an empty cache.
 func NewPositionFiles(s store.Store) *PositionFiles {
 	fields := PositionFields()
-	return &PositionFiles{s, parquet.NewProjection(fields, true), memo.New[string, map[string]*roaring64.Bitmap](positionCacheBytes)}
+	return &PositionFiles{
+		s,
+		parquet.NewProjection(fields, true),
+		memo.New[string, map[string]*roaring64.Bitmap](positionCacheBytes),
+	}
 }
 
 // Positions returns the rows that d deletes from d.Target, or nil if it does

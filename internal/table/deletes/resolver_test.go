@@ -47,7 +47,8 @@ func resolve(t *testing.T, r *Resolver, rows []row, deletes ...table.Delete) []u
 
 func TestEqualityDeletesMatchANestedLoopWhateverTheMemory(t *testing.T) {
 	value := rapid.Ptr(rapid.SampledFrom([]string{"", "a", "aa", "\x00", "\x01"}), true)
-	rows := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) row { return row{value.Draw(t, "a"), value.Draw(t, "b")} }), 1, 20)
+	rows := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) row { return row{value.Draw(t, "a"), value.Draw(t, "b")} }), 1,
+		20)
 	same := func(x, y *string) bool { return x == y || x != nil && y != nil && *x == *y }
 	rapid.Check(t, func(r *rapid.T) {
 		resolver := NewResolver(local.New(), &table.Layout{ByID: true})
@@ -57,7 +58,8 @@ func TestEqualityDeletesMatchANestedLoopWhateverTheMemory(t *testing.T) {
 		for _, content := range contents {
 			data := encode(t, content)
 			keys := keyFields[:rapid.IntRange(1, 2).Draw(r, "keys")]
-			deletes = append(deletes, table.Delete{Kind: table.EqualityDeletes, Path: save(t, data), Size: int64(len(data)), Keys: keys})
+			deletes = append(deletes,
+				table.Delete{Kind: table.EqualityDeletes, Path: save(t, data), Size: int64(len(data)), Keys: keys})
 		}
 		// Later data files have fewer deletes, although the index still holds the others.
 		for first := range deletes {
@@ -65,7 +67,9 @@ func TestEqualityDeletesMatchANestedLoopWhateverTheMemory(t *testing.T) {
 			want := []uint64{}
 			for position, x := range data {
 				for i := first; i < len(deletes); i++ {
-					if slices.ContainsFunc(contents[i], func(y row) bool { return same(x.A, y.A) && (len(deletes[i].Keys) == 1 || same(x.B, y.B)) }) {
+					if slices.ContainsFunc(
+						contents[i], func(y row) bool { return same(x.A, y.A) && (len(deletes[i].Keys) == 1 || same(x.B, y.B)) },
+					) {
 						want = append(want, uint64(position))
 						break
 					}
@@ -88,7 +92,8 @@ func TestASharedPositionFileIsReadOnce(t *testing.T) {
 	resolver := NewResolver(counter.Wrap(local.New()), &table.Layout{})
 	path := save(t, data)
 	for target, want := range map[string][]uint64{"a": {0, 2}, "b": {1}, "c": {}} {
-		got := resolve(t, resolver, make([]row, 3), table.Delete{Kind: table.PositionDeletes, Path: path, Size: int64(len(data)), Target: target})
+		got := resolve(t, resolver, make([]row, 3),
+			table.Delete{Kind: table.PositionDeletes, Path: path, Size: int64(len(data)), Target: target})
 		if !slices.Equal(got, want) {
 			t.Errorf("%s: got %v", target, got)
 		}

@@ -12,7 +12,10 @@ const batchRows = 8192
 // scanRows reads flat columns in step. For each batch it calls visit with the
 // position of its first row and, column by column, each row's value or nil for
 // null. The values are only valid during the call.
-func scanRows(ctx context.Context, projection *parquet.Projection, file *parquet.File, visit func(first int64, columns [][][]byte) error) error {
+func scanRows(
+	ctx context.Context, projection *parquet.Projection, file *parquet.File,
+	visit func(first int64, columns [][][]byte) error,
+) error {
 	buffers := make([]column.Buffer, len(projection.Leaves))
 	columns := make([][][]byte, len(buffers))
 	var first int64

@@ -93,7 +93,8 @@ func TestDamagedVectorsAreRejected(t *testing.T) {
 			c.size = int64(len(c.content))
 		}
 		vector := table.Delete{Path: save(t, c.content), Size: c.size, Rows: c.count}
-		if _, err := newVectorFiles(local.New()).positions(t.Context(), &vector, 10); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := newVectorFiles(local.New()).positions(t.Context(), &vector, 10); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}

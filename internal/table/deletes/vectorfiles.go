@@ -32,7 +32,11 @@ type block struct {
 }
 
 func newVectorFiles(s store.Store) *vectorFiles {
-	return &vectorFiles{store: s, sizes: memo.New[string, int64](1 << 20), blocks: memo.New[block, []byte](vectorCacheBytes)}
+	return &vectorFiles{
+		store:  s,
+		sizes:  memo.New[string, int64](1 << 20),
+		blocks: memo.New[block, []byte](vectorCacheBytes),
+	}
 }
 
 // positions returns the rows that a vector deletes from a file of so many rows.

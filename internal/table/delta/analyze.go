@@ -19,7 +19,8 @@ func (t *Table) MissingStats(ctx context.Context) (files []table.File, base stri
 		return nil, "", err
 	}
 	t.planned.Store(s)
-	columns := slices.DeleteFunc(s.statsColumns(table.Order{}), func(c statsColumn) bool { return !bounded(&c.field.Type) })
+	columns := slices.DeleteFunc(s.statsColumns(table.Order{}),
+		func(c statsColumn) bool { return !bounded(&c.field.Type) })
 	builder := s.newFileBuilder(table.Scan{})
 	err = s.replay(ctx, needs{paths: true, details: true, stats: true}, func(a *fileAction) error {
 		if !lacksStats(a, columns) {
@@ -47,11 +48,14 @@ func lacksStats(a *fileAction, columns []statsColumn) bool {
 }
 
 // SetStats implements table.Analyzer.
-func (t *Table) SetStats(ctx context.Context, base string, files []table.File, stats []table.NewFile) (table.Outcome, error) {
+func (t *Table) SetStats(
+	ctx context.Context, base string, files []table.File, stats []table.NewFile,
+) (table.Outcome, error) {
 	inputs := make([]table.Rewrite, len(files))
 	for i := range files {
 		if files[i].Rows >= 0 && files[i].Rows != stats[i].Rows {
-			return table.Outcome{}, fmt.Errorf("%s holds %d rows where the log records %d; restore the file", files[i].Path, stats[i].Rows, files[i].Rows)
+			return table.Outcome{}, fmt.Errorf("%s holds %d rows where the log records %d; restore the file",
+				files[i].Path, stats[i].Rows, files[i].Rows)
 		}
 		inputs[i].Removed = files[i : i+1]
 	}
@@ -63,7 +67,13 @@ func (t *Table) SetStats(ctx context.Context, base string, files []table.File, s
 		if err := claims.advance(ctx, s); err != nil {
 			return nil, err
 		}
-		d := &draft{info: commitInfo{Operation: "COMPUTE STATS", Parameters: map[string]string{"predicate": "[]"}, IsolationLevel: "SnapshotIsolation"}}
+		d := &draft{
+			info: commitInfo{
+				Operation:      "COMPUTE STATS",
+				Parameters:     map[string]string{"predicate": "[]"},
+				IsolationLevel: "SnapshotIsolation",
+			},
+		}
 		writer := s.newStatsWriter(table.Order{})
 		err := t.eachInput(inputs, func(i int, a *fileAction) error {
 			if claims.open(i) {

@@ -74,7 +74,9 @@ func (p *pendingAppend) Partition(values []schema.Value) (*table.Partition, erro
 		}
 		text := spellPartitionValue(&column.Type, values[i])
 		if text == "" || !utf8.ValidString(text) {
-			return nil, fmt.Errorf("the partition column %s cannot hold %q, because Delta reads an empty value as null and logs only text", column.Name, text)
+			return nil, fmt.Errorf(
+				"the partition column %s cannot hold %q, because Delta reads an empty value as null and logs only text",
+				column.Name, text)
 		}
 		logged[column.StoredName()] = &text
 	}
@@ -97,7 +99,9 @@ func spellPartitionValue(typ *schema.Type, value schema.Value) string {
 	return typ.Format(value)
 }
 
-func (p *pendingAppend) Commit(ctx context.Context, files []table.PartitionFiles, marker table.Marker) (table.Outcome, error) {
+func (p *pendingAppend) Commit(
+	ctx context.Context, files []table.PartitionFiles, marker table.Marker,
+) (table.Outcome, error) {
 	t := p.base.table
 	var follows *snapshot
 	version, err := t.commit(ctx, p.latest, func(s *snapshot) (*draft, error) {
@@ -110,7 +114,8 @@ func (p *pendingAppend) Commit(ctx context.Context, files []table.PartitionFiles
 			return nil, err
 		}
 		if found := s.transactions[marker.Writer].Version; found != marker.Previous {
-			return nil, failure.Conflictf("another run of %s committed to %s first; run the command again", marker.Writer, t.location)
+			return nil, failure.Conflictf("another run of %s committed to %s first; run the command again",
+				marker.Writer, t.location)
 		}
 		d.transactions = []transaction{{marker.Writer, marker.Sequence, new(t.options.Now().UnixMilli())}}
 		return d, p.draftFiles(ctx, d, files)
@@ -150,7 +155,8 @@ func (p *pendingAppend) draftDefinition(s *snapshot) (*draft, error) {
 		changed.SchemaString = p.target.metadata.SchemaString
 		return &draft{header: header{metadata: changed}}, nil
 	}
-	return nil, failure.Conflictf("another writer created %s or changed its schema; run the command again", s.table.location)
+	return nil, failure.Conflictf("another writer created %s or changed its schema; run the command again",
+		s.table.location)
 }
 
 func (d *definition) takesFilesOf(other *definition) bool {
@@ -180,8 +186,11 @@ func (p *pendingAppend) draftFiles(ctx context.Context, d *draft, files []table.
 		all = append(all, group.Files...)
 	}
 	d.info = commitInfo{
-		Operation:      "WRITE",
-		Parameters:     map[string]string{"mode": "Append", "partitionBy": string(marshal(p.target.metadata.with(nil).PartitionColumns))},
+		Operation: "WRITE",
+		Parameters: map[string]string{
+			"mode":        "Append",
+			"partitionBy": string(marshal(p.target.metadata.with(nil).PartitionColumns)),
+		},
 		IsolationLevel: "Serializable",
 		IsBlindAppend:  true,
 		Metrics:        metrics(map[string]int64{"numFiles": int64(len(all)), "numOutputRows": rows, "numOutputBytes": bytes}),

@@ -40,7 +40,8 @@ func TestFirstAppendCreatesTheTableOnce(t *testing.T) {
 	wantClass(t, l.append(second, "b", 2, int64(1)), failure.ErrConflict)
 	l.expect("a")
 	info := must(l.open().Snapshot(t.Context())).Info()
-	if !reflect.DeepEqual(optional(info.Schema, false), optional(fields, false)) || !slices.Contains(info.Features, "timestampNtz") ||
+	if !reflect.DeepEqual(optional(info.Schema, false), optional(fields, false)) ||
+		!slices.Contains(info.Features, "timestampNtz") ||
 		!strings.Contains(l.read(0), `{"at":"1970-01-01T00:00:00.000001Z"}`) {
 		t.Fatal(l.read(0))
 	}
@@ -100,13 +101,20 @@ func TestRules(t *testing.T) {
 		return `{"name":"` + name + `","type":"` + typ + `","metadata":{` + metadata + `}}`
 	}
 	l := newLab(t, featureProtocol("allowColumnDefaults"), metaLine([]string{
-		column("a", "byte", `"CURRENT_DEFAULT":"7"`), column("b", "string", `"CURRENT_DEFAULT":"''","__CHAR_VARCHAR_TYPE_STRING":"varchar(3)"`),
-		column("c", "timestamp", `"CURRENT_DEFAULT":"'2024-01-01 00:00:00'"`), column("d", "date", `"CURRENT_DEFAULT":"DATE '1970-01-02'"`),
+		column("a", "byte", `"CURRENT_DEFAULT":"7"`),
+		column("b", "string", `"CURRENT_DEFAULT":"''","__CHAR_VARCHAR_TYPE_STRING":"varchar(3)"`),
+		column("c", "timestamp", `"CURRENT_DEFAULT":"'2024-01-01 00:00:00'"`),
+		column("d", "date", `"CURRENT_DEFAULT":"DATE '1970-01-02'"`),
 		column("e", "long", `"CURRENT_DEFAULT":"NULL"`),
 	}, []string{"b"}))
 	want := []table.ColumnRule{
-		{Path: []string{"a"}, Default: []byte{7, 0, 0, 0}}, {Path: []string{"b"}, Default: []byte{}, MaxLength: 3, NotEmpty: true},
-		{Path: []string{"c"}, Expression: "'2024-01-01 00:00:00'"}, {Path: []string{"d"}, Default: []byte{1, 0, 0, 0}},
+		{
+			Path:    []string{"a"},
+			Default: []byte{7, 0, 0, 0},
+		},
+		{Path: []string{"b"}, Default: []byte{}, MaxLength: 3, NotEmpty: true},
+		{Path: []string{"c"}, Expression: "'2024-01-01 00:00:00'"},
+		{Path: []string{"d"}, Default: []byte{1, 0, 0, 0}},
 	}
 	if got := must(l.begin(nil)).Rules(); !reflect.DeepEqual(got, want) {
 		t.Fatal(got)
@@ -115,14 +123,21 @@ func TestRules(t *testing.T) {
 
 func TestPropertiesAreSpelledForOtherEngines(t *testing.T) {
 	tbl := newLab(t, oldProtocol, plainMeta("kept=1")).open()
-	asked := map[string]string{"delta.TARGETFILESIZE": "1 GiB", fileRetentionProperty: "36h", logRetentionProperty: "2 WEEKS", "delta.autoOptimize.autoCompact": "TRUE"}
+	asked := map[string]string{
+		"delta.TARGETFILESIZE":           "1 GiB",
+		fileRetentionProperty:            "36h",
+		logRetentionProperty:             "2 WEEKS",
+		"delta.autoOptimize.autoCompact": "TRUE",
+	}
 	first := must(tbl.SetProperties(t.Context(), asked))
 	second := must(tbl.SetProperties(t.Context(), asked))
 	want := map[string]string{
 		"kept": "1", targetSizeProperty: "1073741824", fileRetentionProperty: "interval 36 hours",
 		logRetentionProperty: "interval 2 weeks", "delta.autoOptimize.autoCompact": "true",
 	}
-	if info := must(tbl.Snapshot(t.Context())).Info(); !reflect.DeepEqual(info.Properties, want) || info.TargetSize != 1<<30 || first.Version != "1" || second.Version != "" {
+	if info := must(
+		tbl.Snapshot(t.Context())).Info(); !reflect.DeepEqual(info.Properties, want) || info.TargetSize != 1<<30 || first.Version != "1" ||
+		second.Version != "" {
 		t.Fatal(info, first, second)
 	}
 	wantClass(t, tbl.CheckProperties(map[string]string{mappingProperty: "name"}), failure.ErrRefused)

@@ -14,7 +14,9 @@ import (
 const batchRows = 2048
 
 // readRows loads a row group's columns of one top-level field, and visits each batch in which it is ever present.
-func readRows(ctx context.Context, file *parquet.File, group int, field schema.Field, visit func(n *node, rows int) error) error {
+func readRows(
+	ctx context.Context, file *parquet.File, group int, field schema.Field, visit func(n *node, rows int) error,
+) error {
 	fields := []schema.Field{field}
 	n := newTree(fields).children[0]
 	projection := parquet.NewProjection(fields, false)

@@ -116,7 +116,9 @@ func (t *Table) sidecarFiles(c *checkpoint) (files []logFile) {
 }
 
 // scanCheckpoint visits, one at a time, the file actions for which current, which runs concurrently, is true.
-func (t *Table) scanCheckpoint(ctx context.Context, c *checkpoint, need needs, current func(*fileAction) bool, visit func(*fileAction) error) error {
+func (t *Table) scanCheckpoint(
+	ctx context.Context, c *checkpoint, need needs, current func(*fileAction) bool, visit func(*fileAction) error,
+) error {
 	if len(c.parts) == 1 && isJSON(c.parts[0]) {
 		err := t.readJSON(ctx, c.parts[0], need.stats, func(b *block) (err error) {
 			for i := 0; i < len(b.files) && err == nil; i++ {
@@ -149,16 +151,22 @@ func (t *Table) scanCheckpoint(ctx context.Context, c *checkpoint, need needs, c
 		}
 		return failed
 	}
-	return t.eachRowGroup(ctx, slices.Concat(c.parts, t.sidecarFiles(c)), func(ctx context.Context, group rowGroup) error {
-		err := group.readFiles(ctx, addField, need, deliver)
-		if err == nil && need.tombstones {
-			err = group.readFiles(ctx, removeField, need, deliver)
-		}
-		return err
-	})
+	return t.eachRowGroup(
+		ctx,
+		slices.Concat(c.parts, t.sidecarFiles(c)),
+		func(ctx context.Context, group rowGroup) error {
+			err := group.readFiles(ctx, addField, need, deliver)
+			if err == nil && need.tombstones {
+				err = group.readFiles(ctx, removeField, need, deliver)
+			}
+			return err
+		},
+	)
 }
 
-func (g rowGroup) readFiles(ctx context.Context, action schema.Field, need needs, deliver func([]fileAction) error) error {
+func (g rowGroup) readFiles(
+	ctx context.Context, action schema.Field, need needs, deliver func([]fileAction) error,
+) error {
 	stored := within([]schema.Field{action}, g.fields)
 	if stored == nil {
 		return nil

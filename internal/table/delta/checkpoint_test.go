@@ -24,12 +24,16 @@ func everything(t *testing.T, tbl *Table) []string {
 	for name, action := range s.state().actions() {
 		lines = append(lines, name+string(marshal(action)))
 	}
-	err := s.replay(t.Context(), needs{paths: true, details: true, stats: true, tombstones: true}, func(a *fileAction) error {
-		plain := *a
-		plain.dataChange = false
-		lines = append(lines, fmt.Sprint(string(plain.appendLine(nil)), a.rows))
-		return nil
-	})
+	err := s.replay(
+		t.Context(),
+		needs{paths: true, details: true, stats: true, tombstones: true},
+		func(a *fileAction) error {
+			plain := *a
+			plain.dataChange = false
+			lines = append(lines, fmt.Sprint(string(plain.appendLine(nil)), a.rows))
+			return nil
+		},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +43,8 @@ func everything(t *testing.T, tbl *Table) []string {
 
 func TestCheckpointsChangeNothing(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
-		l := newLab(t, featureProtocol("deletionVectors", "domainMetadata"), metaLine([]string{"id long", "p string", "q integer"}, []string{"p", "q"}, "a=b", "c="))
+		l := newLab(t, featureProtocol("deletionVectors", "domainMetadata"),
+			metaLine([]string{"id long", "p string", "q integer"}, []string{"p", "q"}, "a=b", "c="))
 		line := rapid.Custom(func(r *rapid.T) string {
 			pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(r, "option") }
 			name := pick("a", "b", "c%20d")
@@ -59,7 +64,8 @@ func TestCheckpointsChangeNothing(t *testing.T) {
 			l.commit(rapid.SliceOfN(line, 1, 12).Draw(r, "commit")...)
 			before := everything(t, l.open())
 			wrote := must(l.open().Checkpoint(t.Context()))
-			if after := everything(t, l.open()); !wrote || !slices.Equal(before, after) || must(l.open().Checkpoint(t.Context())) {
+			if after := everything(t, l.open()); !wrote || !slices.Equal(before, after) ||
+				must(l.open().Checkpoint(t.Context())) {
 				r.Fatalf("before: %q\nafter:  %q", before, after)
 			}
 		}
@@ -69,7 +75,8 @@ func TestCheckpointsChangeNothing(t *testing.T) {
 func TestCheckpointDropsOnlyExpiredTombstones(t *testing.T) {
 	l := newLab(t, oldProtocol, plainMeta(), removeLine("expired", `"deletionTimestamp":1000`), removeLine("undated"))
 	must(l.open().Checkpoint(t.Context()))
-	if all := strings.Join(everything(t, l.open()), ""); strings.Contains(all, "expired") || !strings.Contains(all, "undated") {
+	if all := strings.Join(everything(t, l.open()), ""); strings.Contains(all, "expired") ||
+		!strings.Contains(all, "undated") {
 		t.Fatal(all)
 	}
 }
@@ -97,7 +104,9 @@ func TestManyFilesSpanBatches(t *testing.T) {
 	must(l.open().Checkpoint(t.Context()))
 	l.commit(removeLine("7"))
 	files := filesOf(t, l.open(), table.Scan{Summary: true})
-	if holed := slices.IndexFunc(files, func(f table.File) bool { return f.DeletedRows == 2 && f.Rows == 5 }); len(files) != 3*batchRows || holed < 0 {
+	if holed := slices.IndexFunc(files,
+		func(f table.File) bool { return f.DeletedRows == 2 && f.Rows == 5 }); len(files) != 3*batchRows ||
+		holed < 0 {
 		t.Fatal(len(files), holed)
 	}
 }
@@ -114,7 +123,8 @@ func TestUnfinishedCheckpointsAndWrongHintsAreIgnored(t *testing.T) {
 }
 
 func TestDamagedCheckpointGivesAnErrorAndNoPanic(t *testing.T) {
-	l := newLab(t, featureProtocol("deletionVectors"), plainMeta("a=b"), addLine("a", vectorMember(1), `"tags":{"a":"b","c":"d"}`), removeLine("b"))
+	l := newLab(t, featureProtocol("deletionVectors"), plainMeta("a=b"),
+		addLine("a", vectorMember(1), `"tags":{"a":"b","c":"d"}`), removeLine("b"))
 	must(l.open().Checkpoint(t.Context()))
 	sound := must(os.ReadFile(l.dir + "/" + checkpointName(0)))
 	scan := func(data []byte) error {

@@ -12,8 +12,8 @@ import (
 var (
 	vectorField = structOf("deletionVector", typed("string", "storageType", "pathOrInlineDv"),
 		typed("integer", "offset", "sizeInBytes"), typed("long", "cardinality"))
-	sharedFileFields = slices.Concat(typed("string", "path"), textMapOf("partitionValues"),
-		typed("long", "size"), typed("boolean", "dataChange"), vectorField, typed("long", "baseRowId", "defaultRowCommitVersion"))
+	sharedFileFields = slices.Concat(typed("string", "path"), textMapOf("partitionValues"), typed("long", "size"),
+		typed("boolean", "dataChange"), vectorField, typed("long", "baseRowId", "defaultRowCommitVersion"))
 	addField = structOf("add", sharedFileFields, typed("long", "modificationTime"),
 		textMapOf("tags"), typed("string", "clusteringProvider", "stats"))[0]
 	removeField = structOf("remove", sharedFileFields, typed("long", "deletionTimestamp"), typed("boolean", "extendedFileMetadata"))[0]
@@ -22,8 +22,8 @@ var (
 		structOf("protocol", typed("integer", "minReaderVersion", "minWriterVersion"),
 			textListOf("readerFeatures"), textListOf("writerFeatures")),
 		structOf("metaData", typed("string", "id", "name", "description"),
-			structOf("format", typed("string", "provider"), textMapOf("options")),
-			typed("string", "schemaString"), textListOf("partitionColumns"), textMapOf("configuration"), typed("long", "createdTime")),
+			structOf("format", typed("string", "provider"), textMapOf("options")), typed("string", "schemaString"),
+			textListOf("partitionColumns"), textMapOf("configuration"), typed("long", "createdTime")),
 		structOf("txn", typed("string", "appId"), typed("long", "version", "lastUpdated")),
 		structOf("domainMetadata", typed("string", "domain", "configuration"), typed("boolean", "removed")),
 	)

@@ -23,7 +23,9 @@ const (
 
 // commit publishes what prepare drafts on the newest snapshot, and drafts again
 // after each lost race. It returns the new version, or -1 if prepare drafts nothing.
-func (t *Table) commit(ctx context.Context, latest func(context.Context) (*snapshot, error), prepare func(*snapshot) (*draft, error)) (int64, error) {
+func (t *Table) commit(
+	ctx context.Context, latest func(context.Context) (*snapshot, error), prepare func(*snapshot) (*draft, error),
+) (int64, error) {
 	for race := range maxRaces {
 		s, err := latest(ctx)
 		if err != nil {
@@ -46,7 +48,8 @@ func (t *Table) commit(ctx context.Context, latest func(context.Context) (*snaps
 		// Jitter keeps two writers from losing in step.
 		time.Sleep(rand.N(time.Duration(min(race, 50)+1) * time.Millisecond))
 	}
-	return -1, failure.Conflictf("other writers of %s committed first %d times in a row; run the command again", t.location, maxRaces)
+	return -1, failure.Conflictf("other writers of %s committed first %d times in a row; run the command again",
+		t.location, maxRaces)
 }
 
 // publish tries to create the version after s, and reports whether that version, read back, is ours.

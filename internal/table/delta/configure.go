@@ -52,7 +52,12 @@ func (t *Table) SetProperties(ctx context.Context, properties map[string]string)
 			return nil, nil
 		}
 		parameters := map[string]string{"properties": string(marshal(changes))}
-		info := commitInfo{Operation: "SET TBLPROPERTIES", Parameters: parameters, IsolationLevel: "Serializable", IsBlindAppend: true}
+		info := commitInfo{
+			Operation:      "SET TBLPROPERTIES",
+			Parameters:     parameters,
+			IsolationLevel: "Serializable",
+			IsBlindAppend:  true,
+		}
 		return &draft{header: header{metadata: changed}, info: info}, nil
 	})
 	return outcomeOf(version), err
@@ -77,7 +82,8 @@ func (t *Table) spellProperties(properties map[string]string) (map[string]string
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
 		i := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, key) })
 		if i < 0 {
-			return nil, failure.Refusef("cannot set %s on %s; use the engine that writes the table, or choose from %s", key, t.location, strings.Join(known, ", "))
+			return nil, failure.Refusef("cannot set %s on %s; use the engine that writes the table, or choose from %s",
+				key, t.location, strings.Join(known, ", "))
 		}
 		value, err := settable[known[i]](strings.ToLower(strings.TrimSpace(properties[key])))
 		if err != nil {

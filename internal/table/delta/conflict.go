@@ -88,7 +88,8 @@ func (c *claims) loadBase(ctx context.Context, unseen map[fileKey]int) (err erro
 func (c *claims) explain(err error) error {
 	switch {
 	case errors.Is(err, errGap):
-		return failure.Conflictf("%s cannot be checked back to version %d (%w), so %w", c.table.location, c.checked, err, table.ErrOutcomeUnknown)
+		return failure.Conflictf("%s cannot be checked back to version %d (%w), so %w",
+			c.table.location, c.checked, err, table.ErrOutcomeUnknown)
 	case err != nil && (c.unsure || len(c.landed) > 0):
 		return store.Mark(err, table.ErrOutcomeUnknown)
 	}

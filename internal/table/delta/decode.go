@@ -67,10 +67,19 @@ type fileDecoder struct {
 
 func newFileDecoder(n *node, need needs) *fileDecoder {
 	d := &fileDecoder{
-		remove: n.Name == "remove", keepStats: need.stats,
-		path: n.child("path"), partition: n.child("partitionValues"), size: n.child("size"), time: n.child("modificationTime"),
-		stats: n.child("stats"), parsed: n.child(parsedStatsName), vector: n.child("deletionVector"), tags: n.child("tags"),
-		provider: n.child("clusteringProvider"), baseRowID: n.child("baseRowId"), rowVersion: n.child("defaultRowCommitVersion"),
+		remove:     n.Name == "remove",
+		keepStats:  need.stats,
+		path:       n.child("path"),
+		partition:  n.child("partitionValues"),
+		size:       n.child("size"),
+		time:       n.child("modificationTime"),
+		stats:      n.child("stats"),
+		parsed:     n.child(parsedStatsName),
+		vector:     n.child("deletionVector"),
+		tags:       n.child("tags"),
+		provider:   n.child("clusteringProvider"),
+		baseRowID:  n.child("baseRowId"),
+		rowVersion: n.child("defaultRowCommitVersion"),
 	}
 	if d.remove {
 		d.time = n.child("deletionTimestamp")
@@ -123,7 +132,11 @@ func (d *fileDecoder) decodeStats(a *fileAction) {
 }
 
 func (d *fileDecoder) decodeRare(a *fileAction) {
-	rare := rareFields{provider: string(d.provider.text()), baseRowID: d.baseRowID.optionalLong(), rowCommit: d.rowVersion.optionalLong()}
+	rare := rareFields{
+		provider:  string(d.provider.text()),
+		baseRowID: d.baseRowID.optionalLong(),
+		rowCommit: d.rowVersion.optionalLong(),
+	}
 	d.scratch = d.tags.appendJSON(d.scratch[:0])
 	if len(d.scratch) > len("null") {
 		rare.tags = string(d.scratch)

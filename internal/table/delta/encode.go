@@ -63,8 +63,8 @@ func (s *snapshot) parsedStatsField() []schema.Field {
 			bounds = withColumn(bounds, c.stored, c.field.Type)
 		}
 	}
-	stats := structOf(parsedStatsName, typed("long", "numRecords"), structOf("minValues", bounds), structOf("maxValues", bounds),
-		structOf("nullCount", counts), typed("boolean", "tightBounds"))
+	stats := structOf(parsedStatsName, typed("long", "numRecords"), structOf("minValues", bounds),
+		structOf("maxValues", bounds), structOf("nullCount", counts), typed("boolean", "tightBounds"))
 	return prune(stats, func(*schema.Field) bool { return true })
 }
 
@@ -92,7 +92,12 @@ type encoder struct {
 }
 
 func (s *snapshot) newEncoder(fields []schema.Field, out *rewrite.Writer) *encoder {
-	return &encoder{root: newTree(fields), out: out, builder: s.newFileBuilder(table.Scan{}), filled: make([]int, len(fields))}
+	return &encoder{
+		root:    newTree(fields),
+		out:     out,
+		builder: s.newFileBuilder(table.Scan{}),
+		filled:  make([]int, len(fields)),
+	}
 }
 
 // startRow returns the column that the caller must give one value.

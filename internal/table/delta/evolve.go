@@ -27,12 +27,18 @@ func (t *Table) newTable(request table.AppendRequest) (*snapshot, error) {
 	if w.err != nil {
 		return nil, fmt.Errorf("cannot create %s: %w", t.location, w.err)
 	}
-	m := metadata{ID: uuid.NewString(), SchemaString: string(marshal(root)), CreatedTime: new(t.options.Now().UnixMilli())}
+	m := metadata{
+		ID:           uuid.NewString(),
+		SchemaString: string(marshal(root)),
+		CreatedTime:  new(t.options.Now().UnixMilli()),
+	}
 	m.Format.Provider = "parquet"
 	for _, name := range request.PartitionBy {
 		i := schema.Index(request.Schema, name)
 		if i < 0 || request.Schema[i].Nested() || slices.Contains(m.PartitionColumns, request.Schema[i].Name) {
-			return nil, failure.Usagef("cannot partition %s by %s: a Delta table is partitioned by top-level columns of simple types, each named once", t.location, name)
+			return nil, failure.Usagef(
+				"cannot partition %s by %s: a Delta table is partitioned by top-level columns of simple types, each named once",
+				t.location, name)
 		}
 		m.PartitionColumns = append(m.PartitionColumns, request.Schema[i].Name)
 	}
@@ -70,15 +76,19 @@ func (s *snapshot) withSchema(wanted []schema.Field) (*snapshot, error) {
 		w.lastID = max(w.lastID, int64(f.ID))
 		return false
 	})
-	if !w.extend(root, &schema.Type{Kind: schema.Struct, Fields: s.fields}, &schema.Type{Kind: schema.Struct, Fields: wanted}) {
-		return nil, failure.Conflictf("another writer created %s or changed its schema; run the command again", s.table.location)
+	if !w.extend(
+		root, &schema.Type{Kind: schema.Struct, Fields: s.fields}, &schema.Type{Kind: schema.Struct, Fields: wanted},
+	) {
+		return nil, failure.Conflictf("another writer created %s or changed its schema; run the command again",
+			s.table.location)
 	}
 	if w.err != nil {
 		return nil, fmt.Errorf("cannot add columns to %s: %w", s.table.location, w.err)
 	}
 	for _, feature := range w.features {
 		if !s.supports(feature) && !s.supports(feature+"-preview") {
-			return nil, failure.Refusef("a new column of %s needs the table feature %s, which would lock out older readers; enable it with the engine that owns the table",
+			return nil, failure.Refusef(
+				"a new column of %s needs the table feature %s, which would lock out older readers; enable it with the engine that owns the table",
 				s.table.location, feature)
 		}
 	}
@@ -128,7 +138,8 @@ func (w *schemaWriter) extend(written any, old, wanted *schema.Type) bool {
 	case schema.Struct:
 		list := object["fields"].([]any)
 		for i := range old.Fields {
-			if old.Fields[i].Name != wanted.Fields[i].Name || !w.extend(list[i].(jsonObject)["type"], &old.Fields[i].Type, &wanted.Fields[i].Type) {
+			if old.Fields[i].Name != wanted.Fields[i].Name ||
+				!w.extend(list[i].(jsonObject)["type"], &old.Fields[i].Type, &wanted.Fields[i].Type) {
 				return false
 			}
 		}
@@ -154,7 +165,8 @@ func (w *schemaWriter) appendFields(list []any, fields []schema.Field) []any {
 			w.lastID++
 			metadata[columnIDKey], metadata[physicalNameKey] = w.lastID, "col-"+uuid.NewString()
 		}
-		list = append(list, jsonObject{"name": field.Name, "type": w.typeOf(&field.Type), "nullable": !field.Required, "metadata": metadata})
+		list = append(list,
+			jsonObject{"name": field.Name, "type": w.typeOf(&field.Type), "nullable": !field.Required, "metadata": metadata})
 	}
 	return list
 }
@@ -164,7 +176,11 @@ func (w *schemaWriter) typeOf(typ *schema.Type) any {
 	case schema.Struct:
 		return jsonObject{"type": "struct", "fields": w.appendFields([]any{}, typ.Fields)}
 	case schema.List:
-		return jsonObject{"type": "array", "elementType": w.typeOf(&typ.Fields[0].Type), "containsNull": !typ.Fields[0].Required}
+		return jsonObject{
+			"type":         "array",
+			"elementType":  w.typeOf(&typ.Fields[0].Type),
+			"containsNull": !typ.Fields[0].Required,
+		}
 	case schema.Map:
 		key := w.typeOf(&typ.Fields[0].Type)
 		value := w.typeOf(&typ.Fields[1].Type)

@@ -41,7 +41,8 @@ var refusedFeatures = map[string]string{
 // Permit implements table.Snapshot.
 func (s *snapshot) Permit(ctx context.Context, operation table.Operation) error {
 	if err := s.gate(operation); err != nil {
-		return failure.Refusef("cannot %s %s: %w; use the engine that writes the table", spellOperation(operation), s.table.location, err)
+		return failure.Refusef("cannot %s %s: %w; use the engine that writes the table",
+			spellOperation(operation), s.table.location, err)
 	}
 	if err := s.table.judge.Permit(ctx, s.claim(), operation); err != nil {
 		return fmt.Errorf("cannot %s %s: %w", spellOperation(operation), s.table.location, err)
@@ -100,7 +101,8 @@ func (d *definition) checkProtocol() error {
 	reader := d.protocol.MinReaderVersion
 	writer := d.protocol.MinWriterVersion
 	if reader < 1 || reader > 3 || writer < 1 || writer > 7 || reader == 3 && writer != 7 {
-		return fmt.Errorf("its protocol (reader version %d, writer version %d) is invalid or newer than Desilt", reader, writer)
+		return fmt.Errorf("its protocol (reader version %d, writer version %d) is invalid or newer than Desilt",
+			reader, writer)
 	}
 	return nil
 }
@@ -148,7 +150,8 @@ func (d *definition) checkProperties() error {
 	case !slices.Contains([]string{"", "none", "name", "id"}, mode):
 		return fmt.Errorf("its column mapping mode %q is unknown", mode)
 	case d.mapping == "" && (mode == "name" || mode == "id"):
-		return fmt.Errorf("it sets %s without the columnMapping feature, so engines disagree on its columns", mappingProperty)
+		return fmt.Errorf("it sets %s without the columnMapping feature, so engines disagree on its columns",
+			mappingProperty)
 	}
 	return nil
 }
@@ -156,13 +159,15 @@ func (d *definition) checkProperties() error {
 func (d *definition) checkTypes() error {
 	for _, column := range d.columns {
 		if column.unknownType != "" {
-			return fmt.Errorf("the column %s has the type %s, which Desilt does not support", column.name(), column.unknownType)
+			return fmt.Errorf("the column %s has the type %s, which Desilt does not support",
+				column.name(), column.unknownType)
 		}
 		changes, _ := column.metadata["delta.typeChanges"].([]any)
 		for _, item := range changes {
 			change, _ := item.(jsonObject)
 			if from, to := fmt.Sprint(change["fromType"]), fmt.Sprint(change["toType"]); !widens(from, to) {
-				return fmt.Errorf("the column %s changed from %s to %s, which is not a known typeWidening", column.name(), from, to)
+				return fmt.Errorf("the column %s changed from %s to %s, which is not a known typeWidening",
+					column.name(), from, to)
 			}
 		}
 	}
@@ -218,7 +223,8 @@ func (s *snapshot) checkRowTracking() error {
 func (d *definition) checkRowRules() error {
 	const expiry = "delta.setTransactionRetentionDuration"
 	if d.property(expiry) != "" {
-		return fmt.Errorf("it sets %s, so the record of what was loaded would expire and rows would be loaded twice", expiry)
+		return fmt.Errorf("it sets %s, so the record of what was loaded would expire and rows would be loaded twice",
+			expiry)
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.metadata.Configuration)) {
 		if strings.HasPrefix(strings.ToLower(key), "delta.constraints.") {
@@ -235,7 +241,8 @@ func (d *definition) checkRowRules() error {
 	}
 	for _, column := range d.columns {
 		if limited, found := column.metadata[charTypeKey].(string); found && !charType.MatchString(limited) {
-			return fmt.Errorf("the column %s limits the length of nested strings (%s), which Desilt cannot check", column.name(), limited)
+			return fmt.Errorf("the column %s limits the length of nested strings (%s), which Desilt cannot check",
+				column.name(), limited)
 		}
 		for _, rule := range rules {
 			if _, found := column.metadata[rule[0]]; found {

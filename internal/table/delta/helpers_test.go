@@ -123,16 +123,26 @@ func plainMeta(properties ...string) string { return metaLine([]string{"id long"
 
 // addLine and removeLine take further members, which override their own.
 func addLine(path string, more ...string) string {
-	members := append([]string{fmt.Sprintf(`"path":%q,"partitionValues":{},"size":10,"modificationTime":1,"dataChange":true,"stats":"{\"numRecords\":5}"`, path)}, more...)
+	members := append(
+		[]string{
+			fmt.Sprintf(
+				`"path":%q,"partitionValues":{},"size":10,"modificationTime":1,"dataChange":true,"stats":"{\"numRecords\":5}"`,
+				path),
+		},
+		more...)
 	return `{"add":{` + strings.Join(members, ",") + `}}`
 }
 
 func removeLine(path string, more ...string) string {
-	return `{"remove":{` + strings.Join(append([]string{fmt.Sprintf(`"path":%q,"dataChange":true`, path)}, more...), ",") + `}}`
+	return `{"remove":{` + strings.Join(
+		append([]string{fmt.Sprintf(`"path":%q,"dataChange":true`, path)}, more...), ",",
+	) + `}}`
 }
 
 func vectorMember(offset int) string {
-	return fmt.Sprintf(`"deletionVector":{"storageType":"u","pathOrInlineDv":"ab^-aqEH.-t@S}K{vb[*k^","offset":%d,"sizeInBytes":40,"cardinality":2}`, offset)
+	return fmt.Sprintf(
+		`"deletionVector":{"storageType":"u","pathOrInlineDv":"ab^-aqEH.-t@S}K{vb[*k^","offset":%d,"sizeInBytes":40,"cardinality":2}`,
+		offset)
 }
 
 const vectorName = "ab/deletion_vector_d2c639aa-8816-431a-aaf6-d3fe2512ff61.bin"
@@ -170,6 +180,7 @@ func (l *lab) newFile(name string) table.NewFile {
 
 // rewriteOf replaces some of the files by one new one.
 func (l *lab) rewriteOf(files []table.File, output string, inputs ...string) table.Rewrite {
-	removed := slices.DeleteFunc(slices.Clone(files), func(f table.File) bool { return !slices.Contains(inputs, strings.TrimPrefix(f.Path, l.dir+"/")) })
+	removed := slices.DeleteFunc(slices.Clone(files),
+		func(f table.File) bool { return !slices.Contains(inputs, strings.TrimPrefix(f.Path, l.dir+"/")) })
 	return table.Rewrite{Removed: removed, Added: []table.NewFile{l.newFile(output)}}
 }

@@ -79,7 +79,8 @@ func (s *snapshot) describeCommit(ctx context.Context, file logFile, c *table.Co
 			if !a.remove {
 				builder.locate(a)
 				path := s.table.pathOf(s.table.nameOf(a.path))
-				c.Added = append(c.Added, table.File{Path: path, Size: a.size, Modified: a.time, Rows: a.rows, Partition: builder.last.Partition})
+				c.Added = append(c.Added,
+					table.File{Path: path, Size: a.size, Modified: a.time, Rows: a.rows, Partition: builder.last.Partition})
 				continue
 			}
 			c.FilesRemoved++
@@ -118,8 +119,8 @@ func describeWriter(c *table.Commit, h *header) {
 	if len(h.transactions) > 0 {
 		application = h.transactions[0].AppID
 	}
-	c.Writer = cmp.Or(c.Parameters["queryId"], application, lookupText(info, "job", "jobName"), lookupText(info, "job", "jobId"),
-		lookupText(info, "notebook", "notebookId"))
+	c.Writer = cmp.Or(c.Parameters["queryId"], application, lookupText(info, "job", "jobName"),
+		lookupText(info, "job", "jobId"), lookupText(info, "notebook", "notebookId"))
 }
 
 func kindOf(c *table.Commit, dataChange bool) table.CommitKind {

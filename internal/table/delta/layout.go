@@ -24,7 +24,8 @@ func (s *snapshot) Layout(context.Context) (*table.Layout, error) {
 		layout.RowID = s.property(rowIDProperty)
 		layout.RowVersion = s.property(rowVersionProperty)
 		long := primitiveTypes["long"]
-		layout.Fields = append(layout.Fields, schema.Field{Name: layout.RowID, Type: long}, schema.Field{Name: layout.RowVersion, Type: long})
+		layout.Fields = append(layout.Fields, schema.Field{Name: layout.RowID, Type: long},
+			schema.Field{Name: layout.RowVersion, Type: long})
 	}
 	return layout, nil
 }

@@ -162,7 +162,8 @@ func (t *Table) commitRange(l *listing, first, last int64) ([]logFile, error) {
 	for version := first; version <= last; version++ {
 		file, found := l.commits[version]
 		if !found {
-			return nil, fmt.Errorf("%w: %s is missing; restore it from a backup or an older object version", errGap, t.commitPath(version))
+			return nil, fmt.Errorf("%w: %s is missing; restore it from a backup or an older object version",
+				errGap, t.commitPath(version))
 		}
 		files = append(files, file)
 	}

@@ -15,13 +15,15 @@ import (
 )
 
 func TestReplayKeysFilesByPathAndVector(t *testing.T) {
-	l := newLab(t, featureProtocol("deletionVectors"), plainMeta(), addLine("a"), addLine("b%20c"), addLine("d"), addLine("e"))
+	l := newLab(t, featureProtocol("deletionVectors"), plainMeta(), addLine("a"), addLine("b%20c"), addLine("d"),
+		addLine("e"))
 	l.commit(addLine("a", vectorMember(1)), removeLine("a"))
 	l.commit(removeLine("b%20c"), removeLine("d"), removeLine("e"))
 	l.commit(addLine("e"))
 	l.expect("a", "e")
 	want := []table.Delete{{Kind: table.DeletionVector, Path: l.dir + "/" + vectorName, Offset: 1, Size: 48, Rows: 2}}
-	if a := filesOf(t, l.open(), table.Scan{})[0]; !reflect.DeepEqual(a.Deletes, want) || a.DeletedRows != 2 || a.Rows != 5 {
+	if a := filesOf(t, l.open(), table.Scan{})[0]; !reflect.DeepEqual(a.Deletes, want) || a.DeletedRows != 2 ||
+		a.Rows != 5 {
 		t.Fatalf("%+v", a)
 	}
 }
@@ -80,7 +82,9 @@ func TestLargeCommitIsReadInBlocks(t *testing.T) {
 
 func TestLaterSnapshotsReadOnlyWhatIsNew(t *testing.T) {
 	l := newLab(t, oldProtocol, plainMeta(), addLine("a"))
-	reads := storetest.Fault{Match: func(c storetest.Call) bool { return c.Op != "List" && strings.HasSuffix(c.Path, ".json") }}
+	reads := storetest.Fault{
+		Match: func(c storetest.Call) bool { return c.Op != "List" && strings.HasSuffix(c.Path, ".json") },
+	}
 	tbl := Open(reads.Wrap(local.New()), l.dir, Options{})
 	first := must(tbl.Snapshot(t.Context()))
 	l.commit(addLine("b"))
@@ -100,17 +104,28 @@ func TestLaterSnapshotsReadOnlyWhatIsNew(t *testing.T) {
 }
 
 func TestHistory(t *testing.T) {
-	l := newLab(t, featureProtocol("deletionVectors"), plainMeta(), addLine("a"), `{"commitInfo":{"operation":"WRITE","timestamp":5000,"engineInfo":"e"}}`)
-	l.commit(`{"commitInfo":{"operation":"STREAMING UPDATE","operationParameters":{"queryId":"q","epochId":3}}}`, addLine("b"))
-	l.commit(`{"commitInfo":{"operation":"MERGE"}}`, removeLine("a", `"size":10`), addLine("a", vectorMember(1)), addLine("c"))
+	l := newLab(t, featureProtocol("deletionVectors"), plainMeta(), addLine("a"),
+		`{"commitInfo":{"operation":"WRITE","timestamp":5000,"engineInfo":"e"}}`)
+	l.commit(`{"commitInfo":{"operation":"STREAMING UPDATE","operationParameters":{"queryId":"q","epochId":3}}}`,
+		addLine("b"))
+	l.commit(`{"commitInfo":{"operation":"MERGE"}}`, removeLine("a", `"size":10`), addLine("a", vectorMember(1)),
+		addLine("c"))
 	must(l.open().Checkpoint(t.Context()))
 	l.commit(removeLine("b", `"size":10`), addLine("d"))
 	l.commit(addLine("d", `"dataChange":false`))
 	var got []string
 	for _, c := range must(must(l.open().Snapshot(t.Context())).History(t.Context(), 10)) {
-		got = append(got, fmt.Sprintf("%s %s +%d -%d/%d %s%s%s", c.Version, c.Kind, len(c.Added), c.FilesRemoved, c.BytesRemoved, c.Engine, c.Writer, c.Parameters["epochId"]))
+		got = append(got,
+			fmt.Sprintf("%s %s +%d -%d/%d %s%s%s",
+				c.Version, c.Kind, len(c.Added), c.FilesRemoved, c.BytesRemoved, c.Engine, c.Writer, c.Parameters["epochId"]))
 	}
-	want := []string{"4 other +0 -0/0 ", "3 overwrite +1 -1/10 ", "2 merge +1 -0/0 ", "1 stream +1 -0/0 q3", "0 append +1 -0/0 e"}
+	want := []string{
+		"4 other +0 -0/0 ",
+		"3 overwrite +1 -1/10 ",
+		"2 merge +1 -0/0 ",
+		"1 stream +1 -0/0 q3",
+		"0 append +1 -0/0 e",
+	}
 	if !reflect.DeepEqual(got, want) {
 		t.Fatalf("%q", got)
 	}
@@ -137,7 +152,8 @@ func TestC23PartitionsAreEqualExactlyWhenTheirValuesAre(t *testing.T) {
 		files := filesOf(t, newLab(t, lines...).open(), table.Scan{})
 		for _, a := range files {
 			for _, b := range files {
-				if same := a.Path[len(a.Path)-1] == b.Path[len(b.Path)-1]; same != (a.Partition == b.Partition) || same != (a.Partition.Key == b.Partition.Key) {
+				if same := a.Path[len(a.Path)-1] == b.Path[len(b.Path)-1]; same != (a.Partition == b.Partition) ||
+					same != (a.Partition.Key == b.Partition.Key) {
 					t.Errorf("%s: %s is in %s, and %s in %s", typ, a.Path, a.Partition.Key, b.Path, b.Partition.Key)
 				}
 			}
@@ -147,9 +163,11 @@ func TestC23PartitionsAreEqualExactlyWhenTheirValuesAre(t *testing.T) {
 
 func TestFilesThatMustStayArePinned(t *testing.T) {
 	l := newLab(t, oldProtocol, metaLine([]string{"id long", "p date"}, []string{"p"}),
-		addLine("a", `"partitionValues":{"p":"soon"}`), addLine("b", `"clusteringProvider":"other"`), addLine("c", `"clusteringProvider":"liquid"`))
+		addLine("a", `"partitionValues":{"p":"soon"}`), addLine("b", `"clusteringProvider":"other"`),
+		addLine("c", `"clusteringProvider":"liquid"`))
 	files := filesOf(t, l.open(), table.Scan{})
-	if !strings.Contains(files[0].Pinned, "soon") || !strings.Contains(files[1].Pinned, "other") || files[2].Pinned != "" {
+	if !strings.Contains(files[0].Pinned, "soon") || !strings.Contains(files[1].Pinned, "other") ||
+		files[2].Pinned != "" {
 		t.Fatal(files)
 	}
 }

@@ -42,7 +42,8 @@ func (s *snapshot) planLogCleanup(ctx context.Context, now time.Time, plan *tabl
 		return nil
 	}
 	if err := s.table.checkReadable(ctx, anchor); err != nil {
-		return fmt.Errorf("nothing was deleted, because the oldest retained version needs a checkpoint that cannot be read: %w", err)
+		return fmt.Errorf(
+			"nothing was deleted, because the oldest retained version needs a checkpoint that cannot be read: %w", err)
 	}
 	sidecars, err := s.table.unusedSidecars(ctx, l, anchor.version, now.Add(-units.Day))
 	plan.Log = append(expired, sidecars...)

@@ -27,7 +27,15 @@ func TestActionsSurviveWritingAndReading(t *testing.T) {
 			stats:     string(marshal(jsonObject{"minValues": text.Draw(t, "min"), "numRecords": 7})),
 			size:      rapid.Int64Min(0).Draw(t, "size"), time: rapid.Int64().Draw(t, "time"), rows: 7,
 		}
-		a.setExtras(rareFields{`{"a":"b"}`, text.Draw(t, "provider"), &vector{"u", "x", new(int64(1)), 2, 3}, new(int64(4)), new(int64(5))})
+		a.setExtras(
+			rareFields{
+				`{"a":"b"}`,
+				text.Draw(t, "provider"),
+				&vector{"u", "x", new(int64(1)), 2, 3},
+				new(int64(4)),
+				new(int64(5)),
+			},
+		)
 		line := a.appendLine(nil)
 		b, err := parseBlock(line, true)
 		if err != nil || !json.Valid(line) || string(b.files[0].appendLine(nil)) != string(line) || b.files[0].rows != 7 {
@@ -63,7 +71,12 @@ func TestDeepNestingIsRefused(t *testing.T) {
 }
 
 func FuzzCommit(f *testing.F) {
-	f.Add([]byte(addLine("a%20b", vectorMember(1), `"partitionValues":{"p":"2024-01-01T00:00:00Z"},"tags":{"ZCUBE_ZORDER_BY":"[\"a\"]"}`)))
+	f.Add(
+		[]byte(
+			addLine("a%20b",
+				vectorMember(1), `"partitionValues":{"p":"2024-01-01T00:00:00Z"},"tags":{"ZCUBE_ZORDER_BY":"[\"a\"]"}`),
+		),
+	)
 	f.Add([]byte(removeLine("file:///a") + "\n" + oldProtocol + "\n" + plainMeta()))
 	f.Add([]byte(`{"commitInfo":{"operationParameters":{"a":[1.5e3,true]}}}`))
 	f.Add([]byte(addLine("a", `"stats":"{\"numRecords\":2,\"minValues\":{\"id\":-1},\"nullCount\":{\"id\":0}}"`)))
@@ -71,9 +84,13 @@ func FuzzCommit(f *testing.F) {
 		`"deletionVector":{"storageType":"i","pathOrInlineDv":"0123456789","sizeInBytes":7,"cardinality":1}`)))
 	f.Add([]byte(`{"txn":{"appId":"a","version":1}}` + "\n" + `{"domainMetadata":{"domain":"d","removed":false}}`))
 	l := &lab{dir: "/table"}
-	d := must(define(&protocol{}, must(parseBlock([]byte(metaLine([]string{"id long", "p timestamp"}, []string{"p"})), false)).metadata))
+	d := must(
+		define(&protocol{},
+			must(parseBlock([]byte(metaLine([]string{"id long", "p timestamp"}, []string{"p"})), false)).metadata),
+	)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if s := (scanner{data: data}); json.Valid(data) && len(data) < maxJSONDepth && !strings.Contains(string(data), `\`) {
+		if s := (scanner{data: data}); json.Valid(data) && len(data) < maxJSONDepth &&
+			!strings.Contains(string(data), `\`) {
 			s.value()
 			if s.err != nil || s.peek() != 0 {
 				t.Fatalf("valid JSON was rejected: %v", s.err)
@@ -87,8 +104,10 @@ func FuzzCommit(f *testing.F) {
 }
 
 func FuzzSchema(f *testing.F) {
-	f.Add(`{"fields":[{"name":"a","type":{"type":"map","keyType":"decimal(5,2)","valueType":{"type":"array","elementType":"char(3)"}},
-		"metadata":{"CURRENT_DEFAULT":"1","delta.typeChanges":[{"fromType":"byte","toType":"long"}]}}]}`)
+	f.Add(
+		`{"fields":[{"name":"a","type":{"type":"map","keyType":"decimal(5,2)","valueType":{"type":"array","elementType":"char(3)"}},
+		"metadata":{"CURRENT_DEFAULT":"1","delta.typeChanges":[{"fromType":"byte","toType":"long"}]}}]}`,
+	)
 	f.Fuzz(func(t *testing.T, text string) {
 		d, err := define(&protocol{}, &metadata{SchemaString: text})
 		if err != nil || d.checkTypes() != nil {

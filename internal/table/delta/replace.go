@@ -119,7 +119,8 @@ func (s *snapshot) partitionValuesOf(rewrites []table.Rewrite) (string, error) {
 			values = a.partition
 		}
 		if builder.last.Partition != first {
-			return fmt.Errorf("the plan for %s merges the partitions %s and %s; plan again", s.table.location, first.Key, builder.last.Key)
+			return fmt.Errorf("the plan for %s merges the partitions %s and %s; plan again",
+				s.table.location, first.Key, builder.last.Key)
 		}
 		// A timestamp with its zone means the same to every reader.
 		if s.partitions.zoned && strings.Count(a.partition, `Z"`) > strings.Count(values, `Z"`) {

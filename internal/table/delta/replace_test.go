@@ -17,10 +17,13 @@ import (
 
 // planned has a table of four files, and a plan that merges them in pairs.
 func planned(t *testing.T, fault *storetest.Fault) (*lab, *Table, table.Replacement) {
-	l := newLab(t, featureProtocol("deletionVectors", "domainMetadata"), plainMeta(), addLine("a"), addLine("b"), addLine("c"), addLine("d"))
+	l := newLab(t, featureProtocol("deletionVectors", "domainMetadata"), plainMeta(), addLine("a"), addLine("b"),
+		addLine("c"), addLine("d"))
 	tbl := Open(fault.Wrap(local.New()), l.dir, Options{})
 	files := filesOf(t, tbl, table.Scan{})
-	return l, tbl, table.Replacement{Rewrites: []table.Rewrite{l.rewriteOf(files, "ab", "a", "b"), l.rewriteOf(files, "cd", "c", "d")}}
+	return l, tbl, table.Replacement{
+		Rewrites: []table.Rewrite{l.rewriteOf(files, "ab", "a", "b"), l.rewriteOf(files, "cd", "c", "d")},
+	}
 }
 
 func isCommit(c storetest.Call) bool { return c.Op == "CreateIfAbsent" }
@@ -43,13 +46,15 @@ func TestC12AppendWinsTheRace(t *testing.T) {
 		t.Fatal(outcome)
 	}
 	l.expect("ab", "cd", "e")
-	if commit := l.read(2); strings.Count(commit, `"dataChange":false`) != 6 || strings.Count(commit, `"deletionTimestamp":1`) != 4 {
+	if commit := l.read(2); strings.Count(commit, `"dataChange":false`) != 6 ||
+		strings.Count(commit, `"deletionTimestamp":1`) != 4 {
 		t.Fatal(commit)
 	}
 }
 
 func TestC10ConflictsCostOnlyWhatTheyTouch(t *testing.T) {
-	commented := metaLine([]string{`{"name":"id","type":"long","nullable":true,"metadata":{"delta.identity.highWaterMark":9}}`}, nil)
+	commented := metaLine(
+		[]string{`{"name":"id","type":"long","nullable":true,"metadata":{"delta.identity.highWaterMark":9}}`}, nil)
 	for name, c := range map[string]struct {
 		commit []string
 		live   string
@@ -73,7 +78,8 @@ func TestC10ConflictsCostOnlyWhatTheyTouch(t *testing.T) {
 						must(l.open().Checkpoint(t.Context()))
 					}
 				})
-				if outcome := must(tbl.Replace(t.Context(), "0", plan)); len(outcome.Lost) != c.lost || (outcome.Version == "") != (c.lost == 2) {
+				if outcome := must(tbl.Replace(t.Context(), "0", plan)); len(outcome.Lost) != c.lost ||
+					(outcome.Version == "") != (c.lost == 2) {
 					t.Fatal(outcome)
 				}
 				l.expect(strings.Fields(c.live)...)
@@ -97,10 +103,13 @@ func TestC13UnknownOutcomeIsSettledByTheNextCall(t *testing.T) {
 	if _, err := tbl.Replace(t.Context(), "0", plan); !errors.Is(err, table.ErrOutcomeUnknown) {
 		t.Fatal(err)
 	}
-	if _, err := Open(tbl.store, l.dir, Options{}).Replace(t.Context(), "0", plan); !errors.Is(err, table.ErrOutcomeUnknown) {
+	if _, err := Open(tbl.store, l.dir, Options{}).Replace(t.Context(), "0", plan); !errors.Is(
+		err, table.ErrOutcomeUnknown,
+	) {
 		t.Fatal(err)
 	}
-	if outcome := must(l.open().Replace(t.Context(), "0", plan)); outcome.Version != "1" || outcome.Lost != nil || l.exists(commitName(2)) {
+	if outcome := must(l.open().Replace(t.Context(), "0", plan)); outcome.Version != "1" || outcome.Lost != nil ||
+		l.exists(commitName(2)) {
 		t.Fatal(outcome)
 	}
 }
@@ -118,10 +127,13 @@ func TestStalePlansCommitNothing(t *testing.T) {
 	if err := os.Remove(l.dir + "/ab"); err != nil {
 		t.Fatal(err)
 	}
-	if outcome := must(tbl.Replace(t.Context(), "0", table.Replacement{Rewrites: plan.Rewrites[:1]})); !strings.Contains(outcome.Lost[0], "vacuum") {
+	if outcome := must(tbl.Replace(t.Context(), "0", table.Replacement{Rewrites: plan.Rewrites[:1]})); !strings.Contains(
+		outcome.Lost[0], "vacuum",
+	) {
 		t.Fatal(outcome)
 	}
-	l.write(commitName(0), strings.Join([]string{oldProtocol, strings.Replace(plainMeta(), "lab", "reborn", 1), addLine("z")}, "\n"))
+	l.write(commitName(0),
+		strings.Join([]string{oldProtocol, strings.Replace(plainMeta(), "lab", "reborn", 1), addLine("z")}, "\n"))
 	for _, tbl := range []*Table{tbl, l.open()} {
 		if outcome := must(tbl.Replace(t.Context(), "0", plan)); len(outcome.Lost) != 2 {
 			t.Fatal(outcome)
@@ -133,7 +145,10 @@ func TestStalePlansCommitNothing(t *testing.T) {
 func TestC2RemoveRepeatsThePathAndTheVector(t *testing.T) {
 	l := newLab(t, featureProtocol("deletionVectors"), plainMeta(), addLine("x%253a%20y", vectorMember(3)))
 	tbl := l.open()
-	must(tbl.Replace(t.Context(), "0", table.Replacement{Rewrites: []table.Rewrite{l.rewriteOf(filesOf(t, tbl, table.Scan{}), "p=a%3Ab c+d", "x%3a y")}}))
+	must(
+		tbl.Replace(t.Context(), "0",
+			table.Replacement{Rewrites: []table.Rewrite{l.rewriteOf(filesOf(t, tbl, table.Scan{}), "p=a%3Ab c+d", "x%3a y")}}),
+	)
 	for _, part := range []string{`"path":"x%253a%20y"`, vectorMember(3), `"path":"p=a%253Ab%20c+d"`} {
 		if !strings.Contains(l.read(1), part) {
 			t.Fatalf("%s lacks %s", l.read(1), part)
@@ -146,17 +161,28 @@ func TestRowIDsAndTimestampsFollowTheWinnerOfARace(t *testing.T) {
 	future := time.Now().Add(time.Hour).UnixMilli()
 	stamp := func(n int64) string { return fmt.Sprintf(`{"commitInfo":{"inCommitTimestamp":%d}}`, n) }
 	mark := func(n int) string {
-		return fmt.Sprintf(`{"domainMetadata":{"domain":"delta.rowTracking","configuration":"{\"rowIdHighWaterMark\":%d}"}}`, n)
+		return fmt.Sprintf(
+			`{"domainMetadata":{"domain":"delta.rowTracking","configuration":"{\"rowIdHighWaterMark\":%d}"}}`, n)
 	}
-	l := newLab(t, stamp(1), featureProtocol("rowTracking", "domainMetadata", "inCommitTimestamp"), mark(4),
-		plainMeta("delta.enableRowTracking=true", "delta.enableInCommitTimestamps=true", rowIDProperty+"=i", rowVersionProperty+"=v"),
-		addLine("a", `"baseRowId":0,"defaultRowCommitVersion":0`))
+	l := newLab(
+		t,
+		stamp(1),
+		featureProtocol("rowTracking", "domainMetadata", "inCommitTimestamp"),
+		mark(4),
+		plainMeta("delta.enableRowTracking=true",
+			"delta.enableInCommitTimestamps=true", rowIDProperty+"=i", rowVersionProperty+"=v"),
+		addLine("a", `"baseRowId":0,"defaultRowCommitVersion":0`),
+	)
 	var fault storetest.Fault
 	racing(&fault, func() { l.commit(stamp(future), mark(99)) })
 	tbl := Open(fault.Wrap(local.New()), l.dir, Options{})
-	must(tbl.Replace(t.Context(), "0", table.Replacement{Rewrites: []table.Rewrite{l.rewriteOf(filesOf(t, tbl, table.Scan{}), "b", "a")}}))
+	must(
+		tbl.Replace(t.Context(), "0",
+			table.Replacement{Rewrites: []table.Rewrite{l.rewriteOf(filesOf(t, tbl, table.Scan{}), "b", "a")}}),
+	)
 	lineage := filesOf(t, tbl, table.Scan{})[0].Lineage
-	if *lineage != (table.Lineage{FirstRowID: 100, Version: 2}) || must(tbl.latest.highestRowID()) != 104 || must(tbl.latest.inCommitTimestamp(t.Context())) != future+1 {
+	if *lineage != (table.Lineage{FirstRowID: 100, Version: 2}) || must(tbl.latest.highestRowID()) != 104 ||
+		must(tbl.latest.inCommitTimestamp(t.Context())) != future+1 {
 		t.Fatal(l.read(2))
 	}
 }
@@ -164,11 +190,22 @@ func TestRowIDsAndTimestampsFollowTheWinnerOfARace(t *testing.T) {
 func TestOrdersRoundTrip(t *testing.T) {
 	keys := []table.SortKey{{Path: []string{"a-b"}}, {Path: []string{"id"}}}
 	for _, order := range []table.Order{{}, {Curve: table.Hilbert, Keys: keys}, {Curve: table.ZOrder, Keys: keys}, {Curve: table.Linear, Keys: []table.SortKey{{Path: keys[1].Path, Descending: true}}}} {
-		l := newLab(t, featureProtocol("clustering", "domainMetadata"), metaLine([]string{"id long", "a-b long"}, nil), addLine("a"),
+		l := newLab(t, featureProtocol("clustering", "domainMetadata"), metaLine([]string{"id long", "a-b long"}, nil),
+			addLine("a"),
 			`{"domainMetadata":{"domain":"delta.clustering","configuration":"{\"clusteringColumns\":[[\"a-b\"],\"id\"]}"}}`)
 		tbl := l.open()
-		must(tbl.Replace(t.Context(), "0", table.Replacement{Order: order, Rewrites: []table.Rewrite{l.rewriteOf(filesOf(t, tbl, table.Scan{}), "b", "a")}}))
-		if got := filesOf(t, tbl, table.Scan{})[0].Ordered; got != order.String() || strings.Contains(l.read(1), "liquid") != (order.Curve == table.Hilbert) {
+		must(
+			tbl.Replace(
+				t.Context(),
+				"0",
+				table.Replacement{
+					Order:    order,
+					Rewrites: []table.Rewrite{l.rewriteOf(filesOf(t, tbl, table.Scan{}), "b", "a")},
+				},
+			),
+		)
+		if got := filesOf(t, tbl, table.Scan{})[0].Ordered; got != order.String() ||
+			strings.Contains(l.read(1), "liquid") != (order.Curve == table.Hilbert) {
 			t.Fatal(got, l.read(1))
 		}
 	}
@@ -207,7 +244,8 @@ func TestGate(t *testing.T) {
 		s := must(newLab(t, oldProtocol, plainMeta(), c.line).open().Snapshot(t.Context()))
 		for operation := range strings.FieldsSeq(all) {
 			err := s.Permit(t.Context(), table.Operation(operation))
-			if refused := strings.Contains(c.refused, operation); refused != errors.Is(err, failure.ErrRefused) || refused && !strings.Contains(err.Error(), c.name) {
+			if refused := strings.Contains(c.refused, operation); refused != errors.Is(err, failure.ErrRefused) ||
+				refused && !strings.Contains(err.Error(), c.name) {
 				t.Errorf("%s with %s: %v", operation, c.line, err)
 			}
 		}

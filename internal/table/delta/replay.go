@@ -65,7 +65,9 @@ func (s *snapshot) replay(ctx context.Context, need needs, visit func(*fileActio
 	return ctx.Err()
 }
 
-func (t *Table) replayCommit(ctx context.Context, c *commit, final []bool, need needs, visit func(*fileAction) error) error {
+func (t *Table) replayCommit(
+	ctx context.Context, c *commit, final []bool, need needs, visit func(*fileAction) error,
+) error {
 	changed := func() error {
 		return fmt.Errorf("the log file %s changed while it was read; run the command again", c.file.path)
 	}

@@ -29,7 +29,8 @@ func TestC19C20BoundsEncloseTheirValuesOrAreLeftOut(t *testing.T) {
 		"float":         rapid.Map(rapid.Float32(), func(x float32) schema.Value { return float64(x) }),
 		"double":        rapid.OneOf(rapid.Float64(), rapid.Just(math.Inf(1))).AsAny(),
 		"string":        rapid.StringOf(rapid.SampledFrom([]rune{'a', '"', 'é', utf8.MaxRune})).AsAny(),
-		"decimal(38,5)": rapid.Map(rapid.StringMatching(`-?\d{1,33}\.\d{5}`), func(s string) schema.Value { return must(decimal.Parse(s)) }),
+		"decimal(38,5)": rapid.Map(rapid.StringMatching(`-?\d{1,33}\.\d{5}`),
+			func(s string) schema.Value { return must(decimal.Parse(s)) }),
 	}
 	for name, values := range generators {
 		typ, _ := parsePrimitive(name)
@@ -53,13 +54,32 @@ func TestC19C20BoundsEncloseTheirValuesOrAreLeftOut(t *testing.T) {
 }
 
 func TestStatisticsAsWritten(t *testing.T) {
-	l := newLab(t, oldProtocol, metaLine([]string{"nan double", "zero double", "minus double", "t timestamp", "old date", "s string", "raw string", "b binary"}, nil))
+	l := newLab(
+		t,
+		oldProtocol,
+		metaLine(
+			[]string{
+				"nan double",
+				"zero double",
+				"minus double",
+				"t timestamp",
+				"old date",
+				"s string",
+				"raw string",
+				"b binary",
+			},
+			nil,
+		),
+	)
 	types := primitiveTypes
 	file := table.NewFile{Rows: 3, Columns: []table.ColumnStats{
-		measured(types["double"], 1.0, 1.0, "nan"), measured(types["double"], 0.0, 0.0, "zero"),
+		measured(types["double"], 1.0, 1.0, "nan"),
+		measured(types["double"], 0.0, 0.0, "zero"),
 		measured(types["double"], math.Copysign(0, -1), math.Copysign(0, -1), "minus"),
-		measured(types["timestamp"], int64(-700), int64(700), "t"), measured(types["date"], int64(-719162), int64(1), "old"),
-		measured(types["string"], strings.Repeat("é", 40), strings.Repeat("é", 40), "s"), measured(types["string"], "a", "\xff", "raw"),
+		measured(types["timestamp"], int64(-700), int64(700), "t"),
+		measured(types["date"], int64(-719162), int64(1), "old"),
+		measured(types["string"], strings.Repeat("é", 40), strings.Repeat("é", 40), "s"),
+		measured(types["string"], "a", "\xff", "raw"),
 		measured(types["binary"], "a", "b", "b"),
 	}}
 	file.Columns[0].NaNs, file.Columns[0].Nulls = 1, 1
@@ -73,7 +93,12 @@ func TestStatisticsAsWritten(t *testing.T) {
 }
 
 func TestWhichColumnsGetStatistics(t *testing.T) {
-	columns := []string{"p long", "a long", `{"name":"s","type":{"type":"struct","fields":[{"name":"x","type":"long"},{"name":"y","type":"long"}]}}`, "b,c long"}
+	columns := []string{
+		"p long",
+		"a long",
+		`{"name":"s","type":{"type":"struct","fields":[{"name":"x","type":"long"},{"name":"y","type":"long"}]}}`,
+		"b,c long",
+	}
 	for property, want := range map[string]string{
 		"delta.dataSkippingNumIndexedCols=2":       "[a][s x]",
 		"delta.dataSkippingNumIndexedCols=0":       "",
@@ -93,22 +118,34 @@ func TestWhichColumnsGetStatistics(t *testing.T) {
 
 func TestBoundsAsRead(t *testing.T) {
 	stats := `{"numRecords":2,"minValues":{"id":9007199254740993},"maxValues":{"t":"1970-01-01T01:00:00.001+01:00"},"nullCount":{"id":1}}`
-	l := newLab(t, oldProtocol, metaLine([]string{"id long", "t timestamp", "p long"}, []string{"p"}), addLine("a", fmt.Sprintf(`"partitionValues":{"p":"4"},"stats":%q`, stats)))
-	want := []table.Range{{Min: int64(9007199254740993), Nulls: 1}, {Max: int64(1999), Nulls: -1}, {Min: int64(4), Max: int64(4)}, {Nulls: -1}}
-	if got := filesOf(t, l.open(), table.Scan{Bounds: [][]string{{"ID"}, {"t"}, {"p"}, {"none"}}})[0].Bounds; !reflect.DeepEqual(got, want) {
+	l := newLab(t, oldProtocol, metaLine([]string{"id long", "t timestamp", "p long"}, []string{"p"}),
+		addLine("a", fmt.Sprintf(`"partitionValues":{"p":"4"},"stats":%q`, stats)))
+	want := []table.Range{
+		{Min: int64(9007199254740993), Nulls: 1},
+		{Max: int64(1999), Nulls: -1},
+		{Min: int64(4), Max: int64(4)},
+		{Nulls: -1},
+	}
+	if got := filesOf(t, l.open(), table.Scan{Bounds: [][]string{{"ID"}, {"t"}, {"p"}, {"none"}}})[0].Bounds; !reflect.DeepEqual(
+		got, want,
+	) {
 		t.Fatal(got)
 	}
 }
 
 func TestAnalyzeKeepsAllButTheStatistics(t *testing.T) {
-	l := newLab(t, featureProtocol("deletionVectors"), plainMeta(), addLine("a", vectorMember(1), `"tags":{"k":"v"}`), addLine("b"))
+	l := newLab(t, featureProtocol("deletionVectors"), plainMeta(), addLine("a", vectorMember(1), `"tags":{"k":"v"}`),
+		addLine("b"))
 	tbl := l.open()
 	files, base, err := tbl.MissingStats(t.Context())
 	if err != nil || len(files) != 2 {
 		t.Fatal(files, err)
 	}
 	l.commit(removeLine("b"))
-	stats := table.NewFile{Rows: 5, Columns: []table.ColumnStats{measured(primitiveTypes["long"], int64(1), int64(2), "id")}}
+	stats := table.NewFile{
+		Rows:    5,
+		Columns: []table.ColumnStats{measured(primitiveTypes["long"], int64(1), int64(2), "id")},
+	}
 	if outcome := must(tbl.SetStats(t.Context(), base, files, []table.NewFile{stats, stats})); len(outcome.Lost) != 1 {
 		t.Fatal(outcome)
 	}

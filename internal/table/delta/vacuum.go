@@ -78,8 +78,13 @@ func (s *snapshot) retention(request table.VacuumRequest) (time.Duration, error)
 	case request.Retain == nil:
 		return own, nil
 	case *request.Retain < own && !request.AllowShort:
-		return 0, failure.Refusef("%s keeps removed files for %s, and a retention of %s can break running queries, writers and time travel; "+
-			"if there are none, add --allow-short-retention", s.table.location, units.FormatDuration(own), units.FormatDuration(*request.Retain))
+		return 0, failure.Refusef(
+			"%s keeps removed files for %s, and a retention of %s can break running queries, writers and time travel; "+
+				"if there are none, add --allow-short-retention",
+			s.table.location,
+			units.FormatDuration(own),
+			units.FormatDuration(*request.Retain),
+		)
 	}
 	return *request.Retain, nil
 }
@@ -117,7 +122,8 @@ func (w *vacuum) checkChecksum(ctx context.Context, live int64) error {
 
 // keepForgotten reads older commits if the checkpoint has dropped removals that the retention covers.
 func (w *vacuum) keepForgotten(ctx context.Context, retention time.Duration) error {
-	remembered, err := (&definition{metadata: w.checkpoint.metadata}).duration(fileRetentionProperty, defaultFileRetention)
+	remembered, err := (&definition{metadata: w.checkpoint.metadata}).duration(fileRetentionProperty,
+		defaultFileRetention)
 	written := time.Unix(0, w.checkpoint.parts[0].modified)
 	if err == nil && (retention <= remembered || w.cutoff.After(written.Add(-remembered))) {
 		return nil
@@ -129,7 +135,8 @@ func (w *vacuum) keepForgotten(ctx context.Context, retention time.Duration) err
 	for version := w.checkpoint.version; version >= 0; version-- {
 		file, found := l.commits[version]
 		if !found {
-			return w.refuse("its log no longer shows what was removed %s ago; use a shorter retention, or wait", units.FormatDuration(retention))
+			return w.refuse("its log no longer shows what was removed %s ago; use a shorter retention, or wait",
+				units.FormatDuration(retention))
 		}
 		var h header
 		err := w.table.readJSON(ctx, file, false, func(b *block) error {

@@ -73,7 +73,8 @@ func TestC15OddPaths(t *testing.T) {
 	l.commit(addLine("_p=a%20b/1"), addLine("_p=a+b/1"), addLine("_p=1%253A2/1"), addLine("_p=1:2/1"), addLine("100%/1"),
 		addLine("file:"+l.dir+"/absolute"), addLine("./x//dotted"), addLine("s3a://bucket/clone"))
 	l.age(9, "_p=a b/1", "_p=a+b/1", "_p=1%3A2/1", "_p=1:2/1", "100%/1", "absolute", "x/dotted", "_p=a%20b/"+written,
-		"_change_data/_p=1/"+written, "_desilt/ledger", "_checkpoints/offsets/0", ".hidden", ".desilt-1.tmp", "inner/_delta_log/0.json", "inner/data")
+		"_change_data/_p=1/"+written, "_desilt/ledger", "_checkpoints/offsets/0", ".hidden", ".desilt-1.tmp",
+		"inner/_delta_log/0.json", "inner/data")
 	l.expectGarbage(must(l.planVacuum()), ".desilt-1.tmp", "_change_data/_p=1/"+written, "_p=a%20b/"+written)
 	if name := Open(nil, "s3://bucket/t", Options{}).nameOf("s3a://bucket/t/a%20b"); name != "a b" {
 		t.Fatal(name)
@@ -242,8 +243,11 @@ func TestSidecarsStayWhileReferencedOrYoung(t *testing.T) {
 	sidecars := logFolder + "/" + sidecarFolder + "/"
 	l.write(sidecars+"used", string(must(os.ReadFile(l.dir+"/"+checkpointName(4)))))
 	size := must(os.Stat(l.dir + "/" + sidecars + "used")).Size()
-	l.write(logFolder+"/"+versionPrefix(5)+".checkpoint.80a083e8.json",
-		strings.Join([]string{oldProtocol, plainMeta(), fmt.Sprintf(`{"sidecar":{"path":"used","sizeInBytes":%d}}`, size)}, "\n"))
+	l.write(
+		logFolder+"/"+versionPrefix(5)+".checkpoint.80a083e8.json",
+		strings.Join([]string{oldProtocol, plainMeta(), fmt.Sprintf(`{"sidecar":{"path":"used","sizeInBytes":%d}}`, size)},
+			"\n"),
+	)
 	l.age(9, sidecars+"used", sidecars+"unused")
 	l.age(0, sidecars+"young")
 	l.expectGarbage(must(l.planVacuum()), commitName(0), sidecars+"unused")

@@ -88,7 +88,8 @@ func (t *Table) deleteOf(v *vector) (table.Delete, error) {
 }
 
 func (t *Table) badVector(a *fileAction, cause error) error {
-	return fmt.Errorf("the log of %s gives %s a deletion vector that cannot be read (%w); restore the table to an earlier version",
+	return fmt.Errorf(
+		"the log of %s gives %s a deletion vector that cannot be read (%w); restore the table to an earlier version",
 		t.location, a.path, cause)
 }
 

@@ -97,7 +97,8 @@ func (c contents) namesFree(root string, swaps []swap) error {
 	for _, w := range swaps {
 		for _, out := range w.Outputs {
 			if _, taken := c[w.Dir][out.Name]; taken {
-				return failure.Conflictf("%s already holds %s, so this result was committed before; plan again", root, path.Join(w.Dir, out.Name))
+				return failure.Conflictf("%s already holds %s, so this result was committed before; plan again",
+					root, path.Join(w.Dir, out.Name))
 			}
 		}
 	}

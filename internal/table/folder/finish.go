@@ -40,13 +40,18 @@ func (t *Table) Finish(ctx context.Context, filtered bool) (notes []string, err 
 		cutoff = cutoff.Add(-stagedLifetime)
 	}
 	var dead []string
-	err = t.store.List(ctx, store.Join(t.target().root, stageDir), store.ListOptions{Recursive: true}, func(file store.Entry) error {
-		relative, _ := below(at(t.target().root, table.OwnFolder), file.Path)
-		if leftover.MatchString(relative) && file.Modified.Before(cutoff) {
-			dead = append(dead, file.Path)
-		}
-		return nil
-	})
+	err = t.store.List(
+		ctx,
+		store.Join(t.target().root, stageDir),
+		store.ListOptions{Recursive: true},
+		func(file store.Entry) error {
+			relative, _ := below(at(t.target().root, table.OwnFolder), file.Path)
+			if leftover.MatchString(relative) && file.Modified.Before(cutoff) {
+				dead = append(dead, file.Path)
+			}
+			return nil
+		},
+	)
 	if err == nil {
 		err = deleteAll(ctx, t.store, dead)
 	}
@@ -57,7 +62,8 @@ func (t *Table) permitCopy(ctx context.Context) error {
 	source := store.Join(store.Canonical(t.root))
 	out := store.Join(store.Canonical(t.options.Out))
 	if strings.HasPrefix(source, out) || strings.HasPrefix(out, source) {
-		return failure.Usagef("--out %s overlaps %s, where readers would see rows twice; choose a folder outside it", t.options.Out, t.root)
+		return failure.Usagef("--out %s overlaps %s, where readers would see rows twice; choose a folder outside it",
+			t.options.Out, t.root)
 	}
 	destination := ownership.Folder{Store: t.store, Location: t.options.Out}
 	if err := destination.Permit(ctx, false); err != nil {
@@ -73,7 +79,8 @@ func (t *Table) outIsEmpty(ctx context.Context) error {
 	}
 	file, err := anyVisible(ctx, t.store, t.options.Out)
 	if file != "" {
-		return failure.Refusef("--out %s already holds files, such as %s; choose a new or empty folder", t.options.Out, file)
+		return failure.Refusef("--out %s already holds files, such as %s; choose a new or empty folder",
+			t.options.Out, file)
 	}
 	return err
 }
@@ -140,7 +147,8 @@ func (t *Table) notRewritten(ctx context.Context, swaps []swap) ([]store.Entry, 
 		return same
 	})
 	for file := range rewritten {
-		return nil, failure.Conflictf("%s was not written, because another writer removed or changed %s; run again", t.options.Out, file)
+		return nil, failure.Conflictf("%s was not written, because another writer removed or changed %s; run again",
+			t.options.Out, file)
 	}
 	return rest, nil
 }

@@ -16,7 +16,8 @@ import (
 func (s *snapshot) Permit(ctx context.Context, operation table.Operation) error {
 	t := s.table
 	if operation != table.Compact {
-		return failure.Refusef("%s is a plain folder with no log, so %s does not apply; convert it to Delta or Iceberg", t.root, operation)
+		return failure.Refusef("%s is a plain folder with no log, so %s does not apply; convert it to Delta or Iceberg",
+			t.root, operation)
 	}
 	if err := s.listed().Permit(ctx, t.options.InPlace); err != nil {
 		return fmt.Errorf("%s cannot be compacted: %w", t.root, err)
@@ -33,8 +34,11 @@ func (s *snapshot) Permit(ctx context.Context, operation table.Operation) error 
 	case t.options.InPlace:
 		return nil
 	}
-	return failure.Refusef("%s is a plain folder, where files cannot be swapped atomically: a reader may see rows twice, or fail. "+
-		"Use --out DIR for a compacted copy, or --in-place while nothing reads the folder", t.root)
+	return failure.Refusef(
+		"%s is a plain folder, where files cannot be swapped atomically: a reader may see rows twice, or fail. "+
+			"Use --out DIR for a compacted copy, or --in-place while nothing reads the folder",
+		t.root,
+	)
 }
 
 // listed tells the decision on ownership what the listing showed.
@@ -108,7 +112,8 @@ func othersIdle(ctx context.Context, s store.Store, dirs []string) error {
 		group.Go(func() error {
 			head, err := journal{s, dir}.head(ctx)
 			if err == nil && head.Phase != idle {
-				return failure.Refusef("a swap of the same files is unfinished in %s; let it end, or run compact --in-place on that folder", dir)
+				return failure.Refusef(
+					"a swap of the same files is unfinished in %s; let it end, or run compact --in-place on that folder", dir)
 			}
 			return ignoreForbidden(err)
 		})

@@ -40,7 +40,8 @@ func write(t *testing.T, root string, names ...string) {
 
 func sample(t *testing.T) string {
 	root := t.TempDir() + "/t"
-	write(t, root, "d=1/a.parquet", "d=1/b.parquet", "d=1/c.parquet", "d=2/a.parquet", "d=2/b.parquet", "d=3/alone.parquet")
+	write(t, root, "d=1/a.parquet", "d=1/b.parquet", "d=1/c.parquet", "d=2/a.parquet", "d=2/b.parquet",
+		"d=3/alone.parquet")
 	return root
 }
 

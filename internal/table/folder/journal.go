@@ -90,10 +90,12 @@ func (j journal) parse(number int64, data []byte) (*entry, error) {
 	e := &entry{number: number}
 	err := json.Unmarshal(data, e)
 	if e.Version > journalVersion {
-		return nil, failure.Refusef("%s has journal version %d, and this desilt knows only %d; upgrade it", j.path(number), e.Version, journalVersion)
+		return nil, failure.Refusef("%s has journal version %d, and this desilt knows only %d; upgrade it",
+			j.path(number), e.Version, journalVersion)
 	}
 	if err != nil || !e.valid() {
-		return nil, failure.Refusef("%s is damaged, so an unfinished swap cannot be ruled out; restore it, or check the folder for doubled rows and delete %s",
+		return nil, failure.Refusef(
+			"%s is damaged, so an unfinished swap cannot be ruled out; restore it, or check the folder for doubled rows and delete %s",
 			j.path(number), store.Join(j.root, table.OwnFolder))
 	}
 	if e.Version == 1 {

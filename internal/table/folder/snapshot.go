@@ -91,7 +91,8 @@ func (s *snapshot) describe(ctx context.Context) error {
 // that cannot may still be being written, and fails only the task that meets it.
 func (s *snapshot) readSchema(ctx context.Context) error {
 	const attempts = 3
-	candidates := slices.DeleteFunc(slices.Clone(s.files), func(f dataFile) bool { return f.format != parquetFormat || f.Size < smallestFile })
+	candidates := slices.DeleteFunc(slices.Clone(s.files),
+		func(f dataFile) bool { return f.format != parquetFormat || f.Size < smallestFile })
 	for range min(attempts, len(candidates)) {
 		newest := slices.MaxFunc(candidates, func(a, b dataFile) int { return a.Modified.Compare(b.Modified) })
 		file, err := parquet.OpenFooter(ctx, s.table.store, newest.Path, newest.Size)
@@ -132,7 +133,14 @@ func (s *snapshot) Files(ctx context.Context, scan table.Scan, visit func(*table
 		if !keep {
 			continue
 		}
-		file = table.File{Path: f.Path, Size: f.Size, Modified: f.Modified.UnixMilli(), Rows: -1, Partition: f.partition, Bounds: unknown}
+		file = table.File{
+			Path:      f.Path,
+			Size:      f.Size,
+			Modified:  f.Modified.UnixMilli(),
+			Rows:      -1,
+			Partition: f.partition,
+			Bounds:    unknown,
+		}
 		if f.format != s.info.Format {
 			file.Pinned = fmt.Sprintf("it is %s in a folder of %s files", f.format, s.info.Format)
 		} else if f.Size < smallestFile {

@@ -80,7 +80,8 @@ func (t *Table) swapsOf(rewrites []table.Rewrite) ([]swap, error) {
 			w.Outputs = append(w.Outputs, output{name, file.Size, staged})
 		}
 		if !fits || !w.valid() {
-			return nil, failure.Usagef("%s: the rewrite of %q names a file twice, or one outside its folder; plan again", t.root, w.Dir)
+			return nil, failure.Usagef("%s: the rewrite of %q names a file twice, or one outside its folder; plan again",
+				t.root, w.Dir)
 		}
 	}
 	return swaps, nil
@@ -291,7 +292,8 @@ func outcome(swaps []swap, head *entry) table.Outcome {
 }
 
 func (t *Table) unfinished(err error) error {
-	return fmt.Errorf("%s: the swap is unfinished, and readers may see rows twice until you run the same command again: %w (%w)",
+	return fmt.Errorf(
+		"%s: the swap is unfinished, and readers may see rows twice until you run the same command again: %w (%w)",
 		t.target().root, err, table.ErrOutcomeUnknown)
 }
 

@@ -61,7 +61,9 @@ func lacksBounds(e *manifest.Entry, column *schema.Field, nulls int64) bool {
 }
 
 // SetStats implements table.Analyzer. Files never change, so statistics hold for as long as a file is live.
-func (t *Table) SetStats(ctx context.Context, _ string, files []table.File, stats []table.NewFile) (table.Outcome, error) {
+func (t *Table) SetStats(
+	ctx context.Context, _ string, files []table.File, stats []table.NewFile,
+) (table.Outcome, error) {
 	c := newCensus()
 	for i := range files {
 		c.wanted[files[i].Path] = true
@@ -78,7 +80,8 @@ func (t *Table) SetStats(ctx context.Context, _ string, files []table.File, stat
 			if files[i].Handle != s.handle() || len(entries) != 1 || !unchanged(&files[i], &entries[0].Entry) {
 				outcome.Lost[i] = "another writer changed the file or the schema"
 			} else if stats[i].Rows != files[i].Rows {
-				return nil, outcome, fmt.Errorf("%s: %s holds %d rows where its manifest lists %d; restore the file", t.name, files[i].Path, stats[i].Rows, files[i].Rows)
+				return nil, outcome, fmt.Errorf("%s: %s holds %d rows where its manifest lists %d; restore the file",
+					t.name, files[i].Path, stats[i].Rows, files[i].Rows)
 			} else {
 				changes.set(entries[0], edit{new(metricsOf(&stats[i], columns))})
 			}

@@ -102,12 +102,15 @@ func (s *snapshot) after(change *metadata.Change) (*snapshot, error) {
 
 // extends reports whether wanted is current with optional fields added at the end of structs.
 func extends(wanted, current []schema.Field) bool {
-	if len(wanted) < len(current) || slices.ContainsFunc(wanted[len(current):], func(added schema.Field) bool { return added.Required }) {
+	if len(wanted) < len(current) ||
+		slices.ContainsFunc(wanted[len(current):], func(added schema.Field) bool { return added.Required }) {
 		return false
 	}
 	for i, column := range current {
 		isPart := len(current) <= 2 && slices.Contains([]string{"element", "key", "value"}, column.Name)
-		if wanted[i].Name != column.Name && !isPart || metadata.TypeName(&wanted[i].Type) != metadata.TypeName(&column.Type) || !extends(wanted[i].Fields, column.Fields) {
+		if wanted[i].Name != column.Name && !isPart ||
+			metadata.TypeName(&wanted[i].Type) != metadata.TypeName(&column.Type) ||
+			!extends(wanted[i].Fields, column.Fields) {
 			return false
 		}
 	}
@@ -140,7 +143,9 @@ func (p *pendingAppend) Partition(values []schema.Value) (*table.Partition, erro
 	return partition.(*table.Partition), nil
 }
 
-func (p *pendingAppend) Commit(ctx context.Context, files []table.PartitionFiles, marker table.Marker) (table.Outcome, error) {
+func (p *pendingAppend) Commit(
+	ctx context.Context, files []table.PartitionFiles, marker table.Marker,
+) (table.Outcome, error) {
 	var entries []manifest.Entry
 	var outputs []table.NewFile
 	columns := p.measuredColumns()
@@ -153,29 +158,35 @@ func (p *pendingAppend) Commit(ctx context.Context, files []table.PartitionFiles
 			tally.add(&entries[len(entries)-1])
 		}
 	}
-	return commit(ctx, p.load, table.Append, func(s *snapshot, d *draft) (_ *metadata.Change, none table.Outcome, err error) {
-		if err := p.check(s, marker); err != nil {
-			return nil, none, err
-		}
-		if err := table.CheckOutputs(ctx, s.store, outputs); err != nil {
-			return nil, none, err
-		}
-		kept, err := s.liveManifests(ctx)
-		if err != nil {
-			return nil, none, err
-		}
-		fresh, err := d.addFiles(ctx, p.snapshot, entries)
-		if err != nil {
-			return nil, none, err
-		}
-		change := *p.change
-		change.Properties = map[string]string{markerProperty(marker.Writer): strconv.FormatInt(marker.Sequence, 10)}
-		change.Snapshot, err = d.snapshot(ctx, s, slices.Concat(fresh, kept), tally.summary(s.current(), "append", map[string]string{writerKey: marker.Writer}))
-		if err == nil {
-			change.Snapshot.SchemaID = &p.SchemaID
-		}
-		return &change, table.Outcome{Version: version(d.snapshotID)}, err
-	})
+	return commit(
+		ctx,
+		p.load,
+		table.Append,
+		func(s *snapshot, d *draft) (_ *metadata.Change, none table.Outcome, err error) {
+			if err := p.check(s, marker); err != nil {
+				return nil, none, err
+			}
+			if err := table.CheckOutputs(ctx, s.store, outputs); err != nil {
+				return nil, none, err
+			}
+			kept, err := s.liveManifests(ctx)
+			if err != nil {
+				return nil, none, err
+			}
+			fresh, err := d.addFiles(ctx, p.snapshot, entries)
+			if err != nil {
+				return nil, none, err
+			}
+			change := *p.change
+			change.Properties = map[string]string{markerProperty(marker.Writer): strconv.FormatInt(marker.Sequence, 10)}
+			change.Snapshot, err = d.snapshot(ctx, s, slices.Concat(fresh, kept),
+				tally.summary(s.current(), "append", map[string]string{writerKey: marker.Writer}))
+			if err == nil {
+				change.Snapshot.SchemaID = &p.SchemaID
+			}
+			return &change, table.Outcome{Version: version(d.snapshotID)}, err
+		},
+	)
 }
 
 // load returns the staged table for as long as there is no real one.

@@ -156,7 +156,9 @@ func (o oldestIn) add(partition *metadata.Partition, sequence int64) {
 // deadDeletes returns the deletes that apply to no data file once the edits
 // are made and the new files added. Position delete files that do not say what
 // they name are read, in the partitions that inspect selects.
-func (c *census) deadDeletes(ctx context.Context, s *snapshot, changes edits, added []manifest.Entry, inspect func(partitionKey string) bool) (dead []*located, err error) {
+func (c *census) deadDeletes(
+	ctx context.Context, s *snapshot, changes edits, added []manifest.Entry, inspect func(partitionKey string) bool,
+) (dead []*located, err error) {
 	if len(c.deletes) == 0 {
 		return nil, nil
 	}

@@ -56,7 +56,9 @@ type committer[R any] struct {
 
 // commit builds and sends a change until the table, read back, holds it. All attempts use one
 // snapshot id and require an unchanged table, so at most one of them can land.
-func commit[R any](ctx context.Context, load func(context.Context) (*snapshot, error), operation table.Operation, build builder[R]) (R, error) {
+func commit[R any](
+	ctx context.Context, load func(context.Context) (*snapshot, error), operation table.Operation, build builder[R],
+) (R, error) {
 	c := &committer[R]{load: load, operation: operation, build: build, draft: newDraft()}
 	result, err := c.run(ctx)
 	switch {
@@ -210,7 +212,8 @@ func (c *committer[R]) givenUp(s *snapshot, previous *attempt[R], attempts int) 
 	case previous == nil:
 	case errors.Is(previous.err, catalog.ErrStale) || s.LastSequence != previous.base.LastSequence:
 		if attempts >= maxAttempts {
-			return failure.Conflictf("%s: other writers won %d commits in a row; run again: %w", s.owner.name, attempts, previous.err)
+			return failure.Conflictf("%s: other writers won %d commits in a row; run again: %w",
+				s.owner.name, attempts, previous.err)
 		}
 	default:
 		c.faults++

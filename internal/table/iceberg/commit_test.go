@@ -58,7 +58,8 @@ func emptyFile(t *Table, name string, rows int64) table.NewFile {
 func appendFile(t *Table, writer, name string) error {
 	pending := must(t.BeginAppend(context.Background(), table.AppendRequest{}))
 	files := table.PartitionFiles{Partition: must(pending.Partition(nil)), Files: []table.NewFile{emptyFile(t, name, 1)}}
-	_, err := pending.Commit(context.Background(), []table.PartitionFiles{files}, table.Marker{Writer: writer, Sequence: 1})
+	_, err := pending.Commit(context.Background(), []table.PartitionFiles{files},
+		table.Marker{Writer: writer, Sequence: 1})
 	return err
 }
 
@@ -87,7 +88,8 @@ func planMerge(t *Table, output string) func() (table.Outcome, error) {
 }
 
 func planVacuum(t *Table) *table.VacuumPlan {
-	return must(t.PlanExpiry(context.Background(), table.ExpiryRequest{Now: time.Now(), OlderThan: time.Now().Add(time.Hour)}))
+	return must(
+		t.PlanExpiry(context.Background(), table.ExpiryRequest{Now: time.Now(), OlderThan: time.Now().Add(time.Hour)}))
 }
 
 // scripted lets a test decide what happens around each commit in turn.
@@ -140,7 +142,8 @@ func TestC13OurOwnCommitIsRecognised(t *testing.T) {
 			rival = reopen(ours.name)
 			ours.handle = &scripted{ours.handle, c.script}
 			outcome, err := planMerge(ours, "merged")()
-			if errors.Is(err, table.ErrOutcomeUnknown) != c.unknown || !c.unknown && (err != nil || outcome.Version == "") || len(outcome.Lost) > 0 {
+			if errors.Is(err, table.ErrOutcomeUnknown) != c.unknown || !c.unknown && (err != nil || outcome.Version == "") ||
+				len(outcome.Lost) > 0 {
 				t.Errorf("got %v, %v", outcome, err)
 			}
 			if _, got := liveFiles(reopen(ours.name)); !slices.Equal(got, c.want) {
@@ -234,10 +237,17 @@ func TestSnapshotsWithoutAManifestListCanBeCompacted(t *testing.T) {
 	ours := newFolderTable(t, "a")
 	s := must(ours.refresh(t.Context()))
 	text := metadata.JSON(map[string]any{
-		"format-version": 1, "location": ours.name, "schema": s.Schema, "current-snapshot-id": 1,
-		"snapshots": []any{map[string]any{"snapshot-id": 1, "manifests": []string{must(s.liveManifests(t.Context()))[0].Path}}},
+		"format-version":      1,
+		"location":            ours.name,
+		"schema":              s.Schema,
+		"current-snapshot-id": 1,
+		"snapshots": []any{
+			map[string]any{"snapshot-id": 1, "manifests": []string{must(s.liveManifests(t.Context()))[0].Path}},
+		},
 	})
-	if err := errors.Join(os.WriteFile(ours.name+"/metadata/v9.metadata.json", text, 0o600), appendFile(ours, "b", "b")); err != nil {
+	if err := errors.Join(
+		os.WriteFile(ours.name+"/metadata/v9.metadata.json", text, 0o600), appendFile(ours, "b", "b"),
+	); err != nil {
 		t.Fatal(err)
 	}
 	must(planMerge(ours, "merged")())

@@ -81,7 +81,8 @@ func (s *snapshot) describeRun(run *equalityRun) {
 		run.rowsFrom[i] = run.rowsFrom[i+1] + e.Rows
 		run.obstacleFrom[i] = cmp.Or(run.obstacleFrom[i+1], unreadableDelete(e))
 		if keys == nil {
-			run.obstacleFrom[i] = fmt.Sprintf("its equality deletes match on the columns with ids %v, which are unknown or nested", ids)
+			run.obstacleFrom[i] = fmt.Sprintf(
+				"its equality deletes match on the columns with ids %v, which are unknown or nested", ids)
 		}
 	}
 }
@@ -139,7 +140,9 @@ func (x *deleteIndex) positional(data *manifest.Entry) []*manifest.Entry {
 }
 
 // equalitiesAfter visits, for each scope that covers a partition, its deletes from the first one newer than sequence.
-func (x *deleteIndex) equalitiesAfter(partitionKey string, sequence int64, visit func(scope string, run *equalityRun, first int)) {
+func (x *deleteIndex) equalitiesAfter(
+	partitionKey string, sequence int64, visit func(scope string, run *equalityRun, first int),
+) {
 	for _, scope := range [...]string{partitionKey, everywhere} {
 		if run := x.equalities[scope]; run != nil {
 			visit(scope, run, from(run.entries, sequence+1))
@@ -149,7 +152,13 @@ func (x *deleteIndex) equalitiesAfter(partitionKey string, sequence int64, visit
 
 func positionalDelete(e *manifest.Entry, target string) table.Delete {
 	if isVector(e) {
-		return table.Delete{Kind: table.DeletionVector, Path: store.LocalPath(e.Path), Offset: e.VectorOffset, Size: e.VectorSize, Rows: e.Rows}
+		return table.Delete{
+			Kind:   table.DeletionVector,
+			Path:   store.LocalPath(e.Path),
+			Offset: e.VectorOffset,
+			Size:   e.VectorSize,
+			Rows:   e.Rows,
+		}
 	}
 	return table.Delete{Kind: table.PositionDeletes, Path: store.LocalPath(e.Path), Size: e.Size, Target: target}
 }

@@ -31,7 +31,11 @@ type draft struct {
 }
 
 func newDraft() *draft {
-	return &draft{snapshotID: rand.Int64N(math.MaxInt64) + 1, name: uuid.NewString(), manifests: map[string][]manifest.File{}}
+	return &draft{
+		snapshotID: rand.Int64N(math.MaxInt64) + 1,
+		name:       uuid.NewString(),
+		manifests:  map[string][]manifest.File{},
+	}
 }
 
 func (d *draft) note(s *snapshot, path string) {
@@ -70,7 +74,10 @@ func (s *snapshot) manifestSize() int64 {
 }
 
 // writeManifests writes the entries that produce adds, unless an earlier attempt wrote them from the same source.
-func (d *draft) writeManifests(ctx context.Context, s *snapshot, group manifestGroup, source string, produce func(add func(*manifest.Entry) error) error) ([]manifest.File, error) {
+func (d *draft) writeManifests(
+	ctx context.Context, s *snapshot, group manifestGroup, source string,
+	produce func(add func(*manifest.Entry) error) error,
+) ([]manifest.File, error) {
 	key := fmt.Sprint(s.Version, group, source)
 	if files, known := d.manifests[key]; known {
 		return files, nil
@@ -88,7 +95,8 @@ func (d *draft) writeManifests(ctx context.Context, s *snapshot, group manifestG
 	spec := s.SpecByID(group.specID)
 	err := produce(func(e *manifest.Entry) error {
 		if e.Encrypted {
-			return failure.Refusef("%s: %s is encrypted, which is not supported; use the engine that writes the table", s.owner.name, e.Path)
+			return failure.Refusef("%s: %s is encrypted, which is not supported; use the engine that writes the table",
+				s.owner.name, e.Path)
 		}
 		class := manifest.SummaryClass(spec, e.Partition)
 		w := writers[class]
@@ -150,10 +158,16 @@ func addAll(entries []manifest.Entry, add func(*manifest.Entry) error) error {
 }
 
 // snapshot writes the manifest list of the snapshot that follows the current one.
-func (d *draft) snapshot(ctx context.Context, s *snapshot, files []manifest.File, summary map[string]string) (*metadata.Snapshot, error) {
+func (d *draft) snapshot(
+	ctx context.Context, s *snapshot, files []manifest.File, summary map[string]string,
+) (*metadata.Snapshot, error) {
 	next := &metadata.Snapshot{
-		ID: d.snapshotID, Time: time.Now().UnixMilli(), Summary: summary, SchemaID: &s.SchemaID,
-		ManifestList: store.Join(s.Dir("metadata"), fmt.Sprintf("snap-%d-%d-%s.avro", d.snapshotID, len(d.written), d.name)),
+		ID:       d.snapshotID,
+		Time:     time.Now().UnixMilli(),
+		Summary:  summary,
+		SchemaID: &s.SchemaID,
+		ManifestList: store.Join(s.Dir("metadata"),
+			fmt.Sprintf("snap-%d-%d-%s.avro", d.snapshotID, len(d.written), d.name)),
 	}
 	if parent := s.current(); parent != nil {
 		next.Parent = &parent.ID
@@ -187,7 +201,8 @@ func (d *draft) snapshot(ctx context.Context, s *snapshot, files []manifest.File
 // complete fills in what the oldest writers left out of a manifest's description.
 func (s *snapshot) complete(ctx context.Context, file *manifest.File) error {
 	if file.Encrypted {
-		return failure.Refusef("%s: %s is encrypted, which is not supported; use the engine that writes the table", s.owner.name, file.Path)
+		return failure.Refusef("%s: %s is encrypted, which is not supported; use the engine that writes the table",
+			s.owner.name, file.Path)
 	}
 	if file.Counted() {
 		return nil

@@ -41,7 +41,9 @@ func (e edits) set(entry *located, change edit) {
 }
 
 // apply returns the manifests after the edits. Those that it rewrites are merged, which matters after a stream of small commits.
-func (d *draft) apply(ctx context.Context, s *snapshot, files []manifest.File, changes edits) (written, kept []manifest.File, err error) {
+func (d *draft) apply(
+	ctx context.Context, s *snapshot, files []manifest.File, changes edits,
+) (written, kept []manifest.File, err error) {
 	groups := map[manifestGroup][]manifest.File{}
 	// Lists put the newest manifest first.
 	for _, file := range slices.Backward(files) {
@@ -66,11 +68,14 @@ func (d *draft) apply(ctx context.Context, s *snapshot, files []manifest.File, c
 		}
 		written = append(written, merged...)
 	}
-	return written, selectManifests(files, func(file *manifest.File) bool { _, edited := changes[file.Path]; return !edited }), nil
+	return written, selectManifests(files,
+		func(file *manifest.File) bool { _, edited := changes[file.Path]; return !edited }), nil
 }
 
 // carryOver adds the live entries of the manifests, with the numbers that they inherited spelled out.
-func (d *draft) carryOver(ctx context.Context, s *snapshot, files []manifest.File, changes edits, add func(*manifest.Entry) error) error {
+func (d *draft) carryOver(
+	ctx context.Context, s *snapshot, files []manifest.File, changes edits, add func(*manifest.Entry) error,
+) error {
 	var batch []manifest.Entry
 	var memory int64
 	flush := func() error {

@@ -51,7 +51,8 @@ func (s *snapshot) expiry(r retention) (*metadata.Change, error) {
 			continue
 		}
 		if slices.Contains(r.named, ref.SnapshotID) {
-			return nil, failure.Refusef("%s: snapshot %d cannot expire while %s refers to it", s.owner.name, ref.SnapshotID, name)
+			return nil, failure.Refusef("%s: snapshot %d cannot expire while %s refers to it",
+				s.owner.name, ref.SnapshotID, name)
 		}
 		kept[ref.SnapshotID] = true
 		if ref.Type != "tag" {
@@ -86,21 +87,29 @@ func (s *snapshot) keepBranch(r retention, branch metadata.Ref, kept, referenced
 
 // expire commits a planned expiry, provided that the newest state does not need what it drops.
 func (t *Table) expire(ctx context.Context, r retention, planned *metadata.Change) error {
-	_, err := commit(ctx, t.refresh, table.Vacuum, func(s *snapshot, _ *draft) (_ *metadata.Change, none struct{}, err error) {
-		allowed, err := s.expiry(r)
-		if err != nil {
-			return nil, none, err
-		}
-		refs, refsAllowed := remaining(planned.RemoveRefs, allowed.RemoveRefs, func(name string) bool { _, exists := s.Refs[name]; return exists })
-		ids, idsAllowed := remaining(planned.RemoveSnapshots, allowed.RemoveSnapshots, func(id int64) bool { return s.Snapshot(id) != nil })
-		if !refsAllowed || !idsAllowed {
-			return nil, none, failure.Conflictf("%s: another writer has put an expiring snapshot to use; nothing was deleted, so run again", t.name)
-		}
-		if len(refs)+len(ids) == 0 {
-			return nil, none, nil
-		}
-		return &metadata.Change{RemoveRefs: refs, RemoveSnapshots: ids}, none, nil
-	})
+	_, err := commit(
+		ctx,
+		t.refresh,
+		table.Vacuum,
+		func(s *snapshot, _ *draft) (_ *metadata.Change, none struct{}, err error) {
+			allowed, err := s.expiry(r)
+			if err != nil {
+				return nil, none, err
+			}
+			refs, refsAllowed := remaining(planned.RemoveRefs, allowed.RemoveRefs,
+				func(name string) bool { _, exists := s.Refs[name]; return exists })
+			ids, idsAllowed := remaining(planned.RemoveSnapshots, allowed.RemoveSnapshots,
+				func(id int64) bool { return s.Snapshot(id) != nil })
+			if !refsAllowed || !idsAllowed {
+				return nil, none, failure.Conflictf(
+					"%s: another writer has put an expiring snapshot to use; nothing was deleted, so run again", t.name)
+			}
+			if len(refs)+len(ids) == 0 {
+				return nil, none, nil
+			}
+			return &metadata.Change{RemoveRefs: refs, RemoveSnapshots: ids}, none, nil
+		},
+	)
 	return err
 }
 

@@ -66,7 +66,13 @@ type partition struct {
 }
 
 func (s *snapshot) newDescriber(scan table.Scan) *describer {
-	d := &describer{snapshot: s, keep: scan.Keep, partitions: map[string]*partition{}, handle: s.handle(), oldest: s.Updated}
+	d := &describer{
+		snapshot:   s,
+		keep:       scan.Keep,
+		partitions: map[string]*partition{},
+		handle:     s.handle(),
+		oldest:     s.Updated,
+	}
 	for _, path := range scan.Bounds {
 		d.bounds = append(d.bounds, schema.Find(s.Schema.Columns, path))
 	}
@@ -170,7 +176,12 @@ func (d *describer) partitionOf(source *metadata.Partition) *partition {
 
 func (s *snapshot) partition(source *metadata.Partition) *table.Partition {
 	spec := s.SpecByID(source.SpecID)
-	return &table.Partition{Key: source.Key, Columns: spec.Columns, Values: source.Values, Dir: spec.Dir(store.LocalPath(s.Dir("data")), source.Values)}
+	return &table.Partition{
+		Key:     source.Key,
+		Columns: spec.Columns,
+		Values:  source.Values,
+		Dir:     spec.Dir(store.LocalPath(s.Dir("data")), source.Values),
+	}
 }
 
 func rangeOf(column *schema.Field, metrics *manifest.Metrics) table.Range {

@@ -36,7 +36,11 @@ func (s *snapshot) History(ctx context.Context, limit int) ([]table.Commit, erro
 	return commits, s.eachAdded(ctx, snapshots, func(e *manifest.Entry) {
 		commit := &commits[position[e.SnapshotID]]
 		commit.Added = append(commit.Added, table.File{
-			Path: store.LocalPath(e.Path), Size: e.Size, Rows: e.Rows, Modified: commit.Time.UnixMilli(), Partition: d.partitionOf(e.Partition).Partition,
+			Path:      store.LocalPath(e.Path),
+			Size:      e.Size,
+			Rows:      e.Rows,
+			Modified:  commit.Time.UnixMilli(),
+			Partition: d.partitionOf(e.Partition).Partition,
 		})
 	})
 }
@@ -67,7 +71,8 @@ func (s *snapshot) eachAdded(ctx context.Context, snapshots []*metadata.Snapshot
 			return nil
 		}
 		files, _, err := s.list(ctx, snapshots[i])
-		own[i] = selectManifests(files, func(file *manifest.File) bool { return addsData(file) && file.SnapshotID == snapshots[i].ID })
+		own[i] = selectManifests(files,
+			func(file *manifest.File) bool { return addsData(file) && file.SnapshotID == snapshots[i].ID })
 		return err
 	})
 	if err != nil {
@@ -92,11 +97,17 @@ func count(snapshot *metadata.Snapshot, key string) int64 {
 func describeCommit(snapshot *metadata.Snapshot) table.Commit {
 	summary := snapshot.Summary
 	commit := table.Commit{
-		Version: version(snapshot.ID), Time: time.UnixMilli(snapshot.Time), Operation: summary["operation"], Kind: kindOf(snapshot),
-		Engine:     strings.TrimSpace(summary["engine-name"] + " " + summary["engine-version"]),
-		Writer:     cmp.Or(summary[streamKeys[0]], summary[streamKeys[1]], summary[writerKey], summary["app-id"], summary["spark.app.id"]),
-		Parameters: map[string]string{}, Metrics: map[string]string{},
-		FilesRemoved: count(snapshot, "deleted-data-files"), BytesRemoved: count(snapshot, "removed-files-size"),
+		Version:   version(snapshot.ID),
+		Time:      time.UnixMilli(snapshot.Time),
+		Operation: summary["operation"],
+		Kind:      kindOf(snapshot),
+		Engine:    strings.TrimSpace(summary["engine-name"] + " " + summary["engine-version"]),
+		Writer: cmp.Or(summary[streamKeys[0]], summary[streamKeys[1]], summary[writerKey], summary["app-id"],
+			summary["spark.app.id"]),
+		Parameters:   map[string]string{},
+		Metrics:      map[string]string{},
+		FilesRemoved: count(snapshot, "deleted-data-files"),
+		BytesRemoved: count(snapshot, "removed-files-size"),
 	}
 	for key, value := range summary {
 		switch prefix, _, _ := strings.Cut(key, "-"); prefix {
@@ -128,7 +139,8 @@ func kindOf(snapshot *metadata.Snapshot) table.CommitKind {
 		return table.Streamed
 	case operation == "append":
 		return table.Appended
-	case snapshot.Summary["replace-partitions"] == "true", operation == "overwrite" && added == count(snapshot, "total-data-files"):
+	case snapshot.Summary["replace-partitions"] == "true",
+		operation == "overwrite" && added == count(snapshot, "total-data-files"):
 		return table.Overwritten
 	case operation == "overwrite" || operation == "delete":
 		return table.Merged

@@ -61,7 +61,9 @@ func (s *snapshot) liveManifests(ctx context.Context) (live []manifest.File, err
 }
 
 func (s *snapshot) unreadable(kind, path string, err error) error {
-	return fmt.Errorf("%s: cannot read the %s %s: %w; run again, and if it stays so restore the file or roll the table back", s.owner.name, kind, path, err)
+	return fmt.Errorf(
+		"%s: cannot read the %s %s: %w; run again, and if it stays so restore the file or roll the table back",
+		s.owner.name, kind, path, err)
 }
 
 func (s *snapshot) read(ctx context.Context, file *manifest.File) (*manifest.Manifest, error) {
@@ -90,7 +92,9 @@ func (s *snapshot) readCached(ctx context.Context, file *manifest.File) (*manife
 type manifestReader func(context.Context, *manifest.File) (*manifest.Manifest, error)
 
 // each visits manifests one at a time and in order, while it reads the next ones.
-func (s *snapshot) each(ctx context.Context, files []manifest.File, read manifestReader, visit func(*manifest.File, *manifest.Manifest) error) error {
+func (s *snapshot) each(
+	ctx context.Context, files []manifest.File, read manifestReader, visit func(*manifest.File, *manifest.Manifest) error,
+) error {
 	group, ctx := parallel.WithContext(ctx)
 	memory := semaphore.NewWeighted(readAheadBytes)
 	// Two of any size fit, so that one is decoded while another is visited.

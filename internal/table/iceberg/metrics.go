@@ -57,10 +57,14 @@ func (s *snapshot) measuredColumns() map[int32]measured {
 				mode = noMetrics
 			}
 			mode = parseMetricsMode(s.Properties[metricsPrefix+"default"], mode)
-			if mode <= countsOnly && slices.ContainsFunc(s.SortFields(), func(key metadata.SortField) bool { return key.SourceID == fields[i].ID }) {
+			if mode <= countsOnly &&
+				slices.ContainsFunc(s.SortFields(), func(key metadata.SortField) bool { return key.SourceID == fields[i].ID }) {
 				mode = usualMetrics
 			}
-			columns[fields[i].ID] = measured{&fields[i], parseMetricsMode(s.Properties[metricsPrefix+"column."+prefix+fields[i].Name], mode)}
+			columns[fields[i].ID] = measured{
+				&fields[i],
+				parseMetricsMode(s.Properties[metricsPrefix+"column."+prefix+fields[i].Name], mode),
+			}
 		}
 		for i := range fields {
 			if fields[i].Kind == schema.Struct {
@@ -73,7 +77,9 @@ func (s *snapshot) measuredColumns() map[int32]measured {
 }
 
 // newEntry describes a file that we wrote.
-func (s *snapshot) newEntry(file *table.NewFile, partition *metadata.Partition, columns map[int32]measured) manifest.Entry {
+func (s *snapshot) newEntry(
+	file *table.NewFile, partition *metadata.Partition, columns map[int32]measured,
+) manifest.Entry {
 	e := manifest.NewEntry()
 	e.Path = s.spelled(file.Path)
 	e.Format = manifest.Parquet
@@ -102,7 +108,8 @@ func metricsOf(file *table.NewFile, columns map[int32]measured) manifest.Metrics
 			continue
 		}
 		if lower, err := stats.Type.Decode(stats.Min); err == nil {
-			b.Bound(manifest.LowerBounds, stats.ID, metadata.EncodeBound(&stats.Type, lowerBound(&stats.Type, lower, int(column.mode))))
+			b.Bound(manifest.LowerBounds, stats.ID,
+				metadata.EncodeBound(&stats.Type, lowerBound(&stats.Type, lower, int(column.mode))))
 		}
 		if upper, err := stats.Type.Decode(stats.Max); err == nil && stats.NaNs == 0 {
 			upper = upperBound(&stats.Type, upper, int(column.mode))

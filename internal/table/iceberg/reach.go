@@ -39,7 +39,9 @@ func (r reach) has(path string) bool {
 
 // gather returns what the snapshots refer to, leaving out all that known has.
 // Unless lenient, a missing manifest or list is an error.
-func (s *snapshot) gather(ctx context.Context, snapshots []*metadata.Snapshot, known reach, lenient bool) (reach, error) {
+func (s *snapshot) gather(
+	ctx context.Context, snapshots []*metadata.Snapshot, known reach, lenient bool,
+) (reach, error) {
 	found := reach{}
 	add := func(file reached) {
 		if !known.has(file.path) {
@@ -69,7 +71,9 @@ func (s *snapshot) gather(ctx context.Context, snapshots []*metadata.Snapshot, k
 }
 
 // gatherLists adds the snapshots' manifest lists and statistics, and returns their distinct manifests that are not known.
-func (s *snapshot) gatherLists(ctx context.Context, snapshots []*metadata.Snapshot, known reach, lenient bool, add func(reached)) ([]manifest.File, error) {
+func (s *snapshot) gatherLists(
+	ctx context.Context, snapshots []*metadata.Snapshot, known reach, lenient bool, add func(reached),
+) ([]manifest.File, error) {
 	var mu sync.Mutex
 	var manifests []manifest.File
 	seen := map[string]bool{}
@@ -113,7 +117,8 @@ func (s *snapshot) gatherLists(ctx context.Context, snapshots []*metadata.Snapsh
 // retained returns what the table refers to apart from some snapshots, leaving out all that known has.
 func (s *snapshot) retained(ctx context.Context, except []int64, known reach) (reach, error) {
 	dropped := setOf(except)
-	snapshots := slices.DeleteFunc(slices.Clone(s.Snapshots), func(snapshot *metadata.Snapshot) bool { return dropped[snapshot.ID] })
+	snapshots := slices.DeleteFunc(slices.Clone(s.Snapshots),
+		func(snapshot *metadata.Snapshot) bool { return dropped[snapshot.ID] })
 	found, err := s.gather(ctx, snapshots, known, false)
 	if err != nil {
 		return nil, err

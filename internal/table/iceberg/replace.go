@@ -60,7 +60,9 @@ func (s *snapshot) outputsOf(valid []validRewrite, baseID int64, order table.Ord
 	return added
 }
 
-func (d *draft) replace(ctx context.Context, s *snapshot, c *census, valid []validRewrite, added []manifest.Entry, details map[string]string) (*metadata.Snapshot, error) {
+func (d *draft) replace(
+	ctx context.Context, s *snapshot, c *census, valid []validRewrite, added []manifest.Entry, details map[string]string,
+) (*metadata.Snapshot, error) {
 	changes := edits{}
 	tally := newTally()
 	for _, rewrite := range valid {

@@ -33,47 +33,57 @@ func (t *Table) Checkpoint(ctx context.Context) (bool, error) {
 func (t *Table) RewriteManifests(ctx context.Context, request table.ManifestRequest) (table.ManifestOutcome, error) {
 	c := newCensus()
 	var small []manifest.File
-	return commit(ctx, t.refresh, table.Configure, func(s *snapshot, d *draft) (_ *metadata.Change, none table.ManifestOutcome, err error) {
-		if request.SpecID != nil && s.SpecByID(*request.SpecID) == nil {
-			return nil, none, failure.Usagef("%s has no partition spec %d", t.name, *request.SpecID)
-		}
-		if err := c.take(ctx, s); err != nil {
-			return nil, none, err
-		}
-		// A retry leaves out the manifests that came since, so that what it wrote can be used again.
-		if small == nil || !allListed(small, c.manifests) {
-			small = s.smallManifests(c.manifests, request.SpecID)
-		}
-		changes := edits{}
-		tally := newTally()
-		dead, err := c.deadDeletes(ctx, s, changes, nil, func(string) bool { return true })
-		dead = slices.DeleteFunc(dead, func(e *located) bool { return request.SpecID != nil && e.Partition.SpecID != *request.SpecID })
-		for _, file := range small {
-			changes[file.Path] = nil
-		}
-		for _, entry := range dead {
-			changes.set(entry, edit{})
-			tally.remove(&entry.Entry)
-		}
-		outcome := table.ManifestOutcome{Rewritten: len(changes), DeadDeletes: len(dead)}
-		if err != nil || len(changes) == 0 || request.DryRun {
-			return nil, outcome, err
-		}
-		next, added, err := d.editManifests(ctx, s, c.manifests, changes, tally)
-		outcome.Version = version(d.snapshotID)
-		outcome.Added = added
-		return &metadata.Change{Snapshot: next}, outcome, err
-	})
+	return commit(
+		ctx,
+		t.refresh,
+		table.Configure,
+		func(s *snapshot, d *draft) (_ *metadata.Change, none table.ManifestOutcome, err error) {
+			if request.SpecID != nil && s.SpecByID(*request.SpecID) == nil {
+				return nil, none, failure.Usagef("%s has no partition spec %d", t.name, *request.SpecID)
+			}
+			if err := c.take(ctx, s); err != nil {
+				return nil, none, err
+			}
+			// A retry leaves out the manifests that came since, so that what it wrote can be used again.
+			if small == nil || !allListed(small, c.manifests) {
+				small = s.smallManifests(c.manifests, request.SpecID)
+			}
+			changes := edits{}
+			tally := newTally()
+			dead, err := c.deadDeletes(ctx, s, changes, nil, func(string) bool { return true })
+			dead = slices.DeleteFunc(dead,
+				func(e *located) bool { return request.SpecID != nil && e.Partition.SpecID != *request.SpecID })
+			for _, file := range small {
+				changes[file.Path] = nil
+			}
+			for _, entry := range dead {
+				changes.set(entry, edit{})
+				tally.remove(&entry.Entry)
+			}
+			outcome := table.ManifestOutcome{Rewritten: len(changes), DeadDeletes: len(dead)}
+			if err != nil || len(changes) == 0 || request.DryRun {
+				return nil, outcome, err
+			}
+			next, added, err := d.editManifests(ctx, s, c.manifests, changes, tally)
+			outcome.Version = version(d.snapshotID)
+			outcome.Added = added
+			return &metadata.Change{Snapshot: next}, outcome, err
+		},
+	)
 }
 
 // editManifests builds a snapshot that has the same data files, and counts its new manifests.
-func (d *draft) editManifests(ctx context.Context, s *snapshot, files []manifest.File, changes edits, tally *tally) (*metadata.Snapshot, int, error) {
+func (d *draft) editManifests(
+	ctx context.Context, s *snapshot, files []manifest.File, changes edits, tally *tally,
+) (*metadata.Snapshot, int, error) {
 	written, kept, err := d.apply(ctx, s, files, changes)
 	if err != nil {
 		return nil, 0, err
 	}
 	next, err := d.snapshot(ctx, s, slices.Concat(written, kept), tally.summary(s.current(), "replace", map[string]string{
-		"manifests-created": strconv.Itoa(len(written)), "manifests-kept": strconv.Itoa(len(kept)), "manifests-replaced": strconv.Itoa(len(changes)),
+		"manifests-created":  strconv.Itoa(len(written)),
+		"manifests-kept":     strconv.Itoa(len(kept)),
+		"manifests-replaced": strconv.Itoa(len(changes)),
 	}))
 	return next, len(written), err
 }

@@ -62,11 +62,14 @@ func TestRetention(t *testing.T) {
 	} {
 		var snapshots []*metadata.Snapshot
 		for i, parent := range []int64{-1, 1, 2, 2, 3, 5} {
-			snapshots = append(snapshots, &metadata.Snapshot{ID: int64(i + 1), Parent: &parent, Time: int64(10*i + 10), ManifestList: "list"})
+			snapshots = append(snapshots,
+				&metadata.Snapshot{ID: int64(i + 1), Parent: &parent, Time: int64(10*i + 10), ManifestList: "list"})
 		}
-		s := &snapshot{Table: must(metadata.Parse(fmt.Appendf(nil, `{"format-version": 1, "location": "/t", "schema": {"fields": []},
+		s := &snapshot{
+			Table: must(metadata.Parse(fmt.Appendf(nil, `{"format-version": 1, "location": "/t", "schema": {"fields": []},
 			"current-snapshot-id": 6, "snapshots": %s, "refs": {%s}, "properties": {"history.expire.max-snapshot-age-ms": "65"%s}}`,
-			metadata.JSON(snapshots), c.refs, c.properties)))}
+				metadata.JSON(snapshots), c.refs, c.properties))),
+		}
 		r := must(s.retention(time.UnixMilli(100)))
 		r.fromRemoval = c.fromRemoval
 		if change := must(s.expiry(r)); fmt.Sprint(change.RemoveRefs, change.RemoveSnapshots) != c.want {

@@ -123,7 +123,12 @@ func (s *snapshot) Layout(context.Context) (*table.Layout, error) {
 
 // newRowsLayout has no lineage columns, since new rows inherit their lineage.
 func (s *snapshot) newRowsLayout() *table.Layout {
-	return &table.Layout{Fields: stored(s.Schema.Columns), ByID: true, Mapped: true, Codec: strings.ToLower(s.Properties[codecProperty])}
+	return &table.Layout{
+		Fields: stored(s.Schema.Columns),
+		ByID:   true,
+		Mapped: true,
+		Codec:  strings.ToLower(s.Properties[codecProperty]),
+	}
 }
 
 // stored leaves out the columns of type unknown, which files do not hold.

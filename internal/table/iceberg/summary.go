@@ -55,7 +55,11 @@ func (t *tally) count(e *manifest.Entry, dataVerb, verb string) {
 
 // summary carries forward the totals that the parent has. Empty details are left out.
 func (t *tally) summary(parent *metadata.Snapshot, operation string, details map[string]string) map[string]string {
-	summary := map[string]string{"operation": operation, "engine-name": engineName, "changed-partition-count": strconv.Itoa(len(t.partitions))}
+	summary := map[string]string{
+		"operation":               operation,
+		"engine-name":             engineName,
+		"changed-partition-count": strconv.Itoa(len(t.partitions)),
+	}
 	maps.Copy(summary, details)
 	maps.DeleteFunc(summary, func(_, value string) bool { return value == "" })
 	for key, number := range t.counts {

@@ -95,7 +95,8 @@ func (t *Table) permitted(ctx context.Context, operation table.Operation) (*snap
 func (t *Table) CheckProperties(properties map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
 		if name == "format-version" || name == metadata.NameMapping || strings.HasPrefix(name, "encryption.") {
-			return failure.Refusef("%s: %s changes how the table is stored; set it with the engine that writes the table", t.name, name)
+			return failure.Refusef("%s: %s changes how the table is stored; set it with the engine that writes the table",
+				t.name, name)
 		}
 		if strings.HasSuffix(name, "-bytes") || strings.HasPrefix(name, "history.expire.") {
 			if _, err := (&metadata.Table{Properties: properties}).Number(name, 0); err != nil {
@@ -114,7 +115,8 @@ func (t *Table) SetProperties(ctx context.Context, properties map[string]string)
 	var outcome table.Outcome
 	_, err := commit(ctx, t.refresh, table.Configure, func(s *snapshot, _ *draft) (*metadata.Change, struct{}, error) {
 		changed := maps.Clone(properties)
-		maps.DeleteFunc(changed, func(name, value string) bool { current, set := s.Properties[name]; return set && current == value })
+		maps.DeleteFunc(changed,
+			func(name, value string) bool { current, set := s.Properties[name]; return set && current == value })
 		if len(changed) == 0 {
 			return nil, struct{}{}, nil
 		}

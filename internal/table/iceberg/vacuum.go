@@ -41,7 +41,8 @@ func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*t
 	orphanAge := max(defaultOrphanAge, r.age())
 	if request.Retain != nil {
 		if *request.Retain < r.age() && !request.AllowShort {
-			return nil, failure.Refusef("%s: a retention of %s is below the table's own, %s (%s), and could break running readers and writers; confirm with --allow-short-retention",
+			return nil, failure.Refusef(
+				"%s: a retention of %s is below the table's own, %s (%s), and could break running readers and writers; confirm with --allow-short-retention",
 				t.name, units.FormatDuration(*request.Retain), units.FormatDuration(r.age()), snapshotAgeProperty)
 		}
 		r.cutoff = request.Now.Add(-*request.Retain).UnixMilli()
@@ -96,10 +97,13 @@ func (t *Table) PlanOrphans(ctx context.Context, request table.OrphanRequest) (*
 	cutoff := cmp.Or(request.OlderThan, request.Now.Add(-defaultOrphanAge))
 	dir := cmp.Or(request.Location, s.Location)
 	if request.Now.Sub(cutoff) < shortestOrphanAge && !request.AllowShort {
-		return nil, failure.Refusef("%s: files under a day old may belong to a write that has yet to commit; give an earlier older_than, or confirm with --allow-short-retention", t.name)
+		return nil, failure.Refusef(
+			"%s: files under a day old may belong to a write that has yet to commit; give an earlier older_than, or confirm with --allow-short-retention",
+			t.name)
 	}
 	if !within(dir, s.Location) {
-		return nil, failure.Refusef("%s: %s is outside the table's location, %s, and may hold other tables' files", t.name, dir, s.Location)
+		return nil, failure.Refusef("%s: %s is outside the table's location, %s, and may hold other tables' files",
+			t.name, dir, s.Location)
 	}
 	r.cutoff = cutoff.UnixMilli()
 	w := &vacuum{snapshot: s, retention: r, expiry: &metadata.Change{}}

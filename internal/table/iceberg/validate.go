@@ -29,7 +29,9 @@ type validator struct {
 }
 
 // validate sorts rewrites into those to commit, those lost, and those that an earlier call committed.
-func validate(ctx context.Context, s *snapshot, c *census, baseID int64, rewrites []table.Rewrite) (valid []validRewrite, outcome table.Outcome, err error) {
+func validate(
+	ctx context.Context, s *snapshot, c *census, baseID int64, rewrites []table.Rewrite,
+) (valid []validRewrite, outcome table.Outcome, err error) {
 	v := &validator{s, c, s.indexDeletes(c.deleteEntries()), baseID, map[string]bool{}}
 	followed := s.Snapshot(baseID) != nil && s.Follows(baseID)
 	broken, err := table.BrokenOutputs(ctx, s.store, rewrites)
@@ -80,7 +82,8 @@ func (v *validator) check(ctx context.Context, rewrite *table.Rewrite) (inputs [
 			return nil, file.Path + " is listed more than once", nil
 		}
 		at := slices.IndexFunc(entries, func(e *located) bool {
-			return unchanged(file, &e.Entry) && e.Partition.Key == rewrite.Partition && (len(entries) == 1 || !slices.Contains(inputs, e))
+			return unchanged(file, &e.Entry) && e.Partition.Key == rewrite.Partition &&
+				(len(entries) == 1 || !slices.Contains(inputs, e))
 		})
 		if at < 0 {
 			return nil, file.Path + " was added anew by another writer", nil
@@ -126,12 +129,15 @@ func (v *validator) hasNewDeletes(ctx context.Context, file *table.File, data *m
 		d := positionalDelete(e, "")
 		return applied[place{d.Path, d.Offset}]
 	})
-	if slices.ContainsFunc(candidates, func(e *manifest.Entry) bool { return e.Target != "" || unreadableDelete(e) != "" }) {
+	if slices.ContainsFunc(
+		candidates, func(e *manifest.Entry) bool { return e.Target != "" || unreadableDelete(e) != "" },
+	) {
 		return true, nil
 	}
 	err := v.census.readTargets(ctx, v.snapshot, candidates)
 	hash := xxh3.HashString(data.Path)
-	return slices.ContainsFunc(candidates, func(e *manifest.Entry) bool { return slices.Contains(v.census.targets(e), hash) }), err
+	return slices.ContainsFunc(candidates,
+		func(e *manifest.Entry) bool { return slices.Contains(v.census.targets(e), hash) }), err
 }
 
 // deletesByDroppedColumn reports whether a new equality delete needs a column that the new files lack.
@@ -159,7 +165,8 @@ func (v *validator) checkRows(rewrite *table.Rewrite) error {
 		after += rewrite.Added[i].Rows
 	}
 	if after > before || after < before && !deletes {
-		return fmt.Errorf("%s: the new files of %s hold %d rows where the manifests list %d; nothing was committed", v.owner.name, rewrite.Partition, after, before)
+		return fmt.Errorf("%s: the new files of %s hold %d rows where the manifests list %d; nothing was committed",
+			v.owner.name, rewrite.Partition, after, before)
 	}
 	return nil
 }

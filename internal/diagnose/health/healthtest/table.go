@@ -30,11 +30,16 @@ type Table struct {
 // New returns an empty table with a column id and these partition columns.
 func New(format string, partitionBy ...string) *Table {
 	t := &Table{Now: Start, partitions: map[string]*table.Partition{}}
-	t.Meta = table.Info{Format: format, Created: Start, Schema: []schema.Field{{Name: "id", Type: schema.Type{Kind: schema.Int, Bits: 64}}}}
+	t.Meta = table.Info{
+		Format:  format,
+		Created: Start,
+		Schema:  []schema.Field{{Name: "id", Type: schema.Type{Kind: schema.Int, Bits: 64}}},
+	}
 	for _, name := range partitionBy {
 		field := schema.Field{Name: name, Type: schema.Type{Kind: schema.String}}
 		t.Meta.Schema = append(t.Meta.Schema, field)
-		t.Meta.PartitionColumns = append(t.Meta.PartitionColumns, table.PartitionColumn{Field: field, Source: []string{name}, Transform: "identity"})
+		t.Meta.PartitionColumns = append(t.Meta.PartitionColumns,
+			table.PartitionColumn{Field: field, Source: []string{name}, Transform: "identity"})
 	}
 	return t
 }

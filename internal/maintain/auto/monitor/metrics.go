@@ -28,7 +28,8 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		s := all.with("table", t.Table)
 		s.putWork(&t)
 		for action, count := range t.Failures {
-			s.with("action", string(action)).put("table_failures", "Attempts that have failed or been refused in a row.", float64(count))
+			s.with("action", string(action)).
+				put("table_failures", "Attempts that have failed or been refused in a row.", float64(count))
 		}
 		if t.Findings.Report != nil {
 			s.putHealth(t.Findings.Report)
@@ -63,7 +64,8 @@ func (s series) putWork(t *auto.TableStatus) {
 	s.put("vacuumed_files_total", "Files that vacuum deleted.", float64(t.FilesDeleted))
 	s.put("vacuumed_bytes_total", "Bytes that vacuum deleted.", float64(t.BytesDeleted))
 	s.put("checkpoints_total", "Checkpoints and merges of manifests.", float64(t.Checkpoints))
-	s.put("table_deferred_bytes", "Bytes to rewrite that did not fit in the last cycle's budget.", float64(t.DeferredBytes))
+	s.put("table_deferred_bytes",
+		"Bytes to rewrite that did not fit in the last cycle's budget.", float64(t.DeferredBytes))
 }
 
 func (s series) putHealth(r *health.Report) {

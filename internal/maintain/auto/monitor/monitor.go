@@ -117,7 +117,8 @@ func page(status *auto.Status, roots []string) report.Page {
 			noted := *t.Findings.Report
 			noted.Notes = nil
 			for _, d := range t.Decisions {
-				noted.Notes = append(noted.Notes, fmt.Sprintf("%s UTC, %s %s: %s", d.Time.Format(time.DateTime), d.Action, d.Outcome, d.Explain()))
+				noted.Notes = append(noted.Notes,
+					fmt.Sprintf("%s UTC, %s %s: %s", d.Time.Format(time.DateTime), d.Action, d.Outcome, d.Explain()))
 			}
 			noted.Notes = append(noted.Notes, t.Findings.Notes...)
 			p.Tables = append(p.Tables, survey.Findings{Report: &noted, Diagnosis: t.Findings.Diagnosis})

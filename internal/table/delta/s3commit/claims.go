@@ -64,9 +64,16 @@ func textOf(value types.AttributeValue) string {
 }
 
 func (c claim) item(tablePath string, complete bool) item {
-	fields := item{"tablePath": text(tablePath), "fileName": text(c.fileName), "tempPath": text(c.tempPath), "complete": text(strconv.FormatBool(complete))}
+	fields := item{
+		"tablePath": text(tablePath),
+		"fileName":  text(c.fileName),
+		"tempPath":  text(c.tempPath),
+		"complete":  text(strconv.FormatBool(complete)),
+	}
 	if complete {
-		fields["expireTime"] = &types.AttributeValueMemberN{Value: strconv.FormatInt(time.Now().Add(claimLifetime).Unix(), 10)}
+		fields["expireTime"] = &types.AttributeValueMemberN{
+			Value: strconv.FormatInt(time.Now().Add(claimLifetime).Unix(), 10),
+		}
 	}
 	return fields
 }
@@ -81,7 +88,10 @@ func (cs *claims) make(ctx context.Context, c claim) error {
 	}
 	_, err := cs.client.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: puts})
 	if cancelled, ok := errors.AsType[*types.TransactionCanceledException](err); ok &&
-		slices.ContainsFunc(cancelled.CancellationReasons, func(r types.CancellationReason) bool { return aws.ToString(r.Code) == "ConditionalCheckFailed" }) {
+		slices.ContainsFunc(
+			cancelled.CancellationReasons,
+			func(r types.CancellationReason) bool { return aws.ToString(r.Code) == "ConditionalCheckFailed" },
+		) {
 		return fs.ErrExist
 	}
 	return cs.explain(err)
@@ -89,7 +99,9 @@ func (cs *claims) make(ctx context.Context, c claim) error {
 
 func (cs *claims) complete(ctx context.Context, c claim, tablePaths ...string) error {
 	for _, tablePath := range tablePaths {
-		if _, err := cs.client.PutItem(ctx, &dynamodb.PutItemInput{TableName: &cs.table, Item: c.item(tablePath, true)}); err != nil {
+		if _, err := cs.client.PutItem(
+			ctx, &dynamodb.PutItemInput{TableName: &cs.table, Item: c.item(tablePath, true)},
+		); err != nil {
 			return cs.explain(err)
 		}
 	}
@@ -117,7 +129,9 @@ func (cs *claims) open(ctx context.Context) (open []claim, _ error) {
 
 func (cs *claims) explain(err error) error {
 	if _, missing := errors.AsType[*types.ResourceNotFoundException](err); missing {
-		return fmt.Errorf("DynamoDB table %s does not exist in %s; give the table that the other writers use, and its region in AWS_REGION_DYNAMODB", cs.table, cs.client.Options().Region)
+		return fmt.Errorf(
+			"DynamoDB table %s does not exist in %s; give the table that the other writers use, and its region in AWS_REGION_DYNAMODB",
+			cs.table, cs.client.Options().Region)
 	}
 	if err != nil {
 		return fmt.Errorf("DynamoDB table %s: %w", cs.table, err)

@@ -29,7 +29,9 @@ type dynamoStore struct {
 	claims *claims
 }
 
-func newDynamoStore(ctx context.Context, s store.Store, location, dynamoTable string, settings object.Settings) (store.Store, error) {
+func newDynamoStore(
+	ctx context.Context, s store.Store, location, dynamoTable string, settings object.Settings,
+) (store.Store, error) {
 	c, err := openClaims(ctx, location, dynamoTable, settings)
 	if err != nil {
 		return nil, err
@@ -38,7 +40,9 @@ func newDynamoStore(ctx context.Context, s store.Store, location, dynamoTable st
 }
 
 // List first completes a commit that is claimed but not yet in the log.
-func (s dynamoStore) List(ctx context.Context, dir string, options store.ListOptions, visit func(store.Entry) error) error {
+func (s dynamoStore) List(
+	ctx context.Context, dir string, options store.ListOptions, visit func(store.Entry) error,
+) error {
 	if dir == s.log {
 		if err := s.recover(ctx); err != nil {
 			return err
@@ -99,7 +103,9 @@ func (s dynamoStore) yield(ctx context.Context, file string) error {
 	if err := s.absent(ctx, file); err != nil {
 		return err
 	}
-	return failure.Refusef("DynamoDB table %s has an entry for %s, which is not in the log; if an earlier table was dropped from this path, delete its entries", s.claims.table, file)
+	return failure.Refusef(
+		"DynamoDB table %s has an entry for %s, which is not in the log; if an earlier table was dropped from this path, delete its entries",
+		s.claims.table, file)
 }
 
 // publish copies a claimed commit into the log.
@@ -112,7 +118,8 @@ func (s dynamoStore) publish(ctx context.Context, c claim) error {
 		r, err := s.Open(ctx, store.Join(s.log, c.tempPath))
 		if err != nil {
 			// Not wrapped: the file that is missing is not the one asked for.
-			return fmt.Errorf("DynamoDB table %s has a commit for %s that cannot be read: %s", s.claims.table, file, err.Error())
+			return fmt.Errorf("DynamoDB table %s has a commit for %s that cannot be read: %s",
+				s.claims.table, file, err.Error())
 		}
 		defer r.Close()
 		_, err = io.Copy(w, r)

@@ -29,14 +29,17 @@ type Guard func(context.Context, table.Snapshot) error
 
 // Protect returns the store and the guard for the Delta table at location. Outside
 // S3 these are s and nil. Coordination is "", "conditional", "exclusive" or "dynamodb:TABLE".
-func Protect(ctx context.Context, s store.Store, location, coordination string, given map[string]string) (store.Store, Guard, error) {
+func Protect(
+	ctx context.Context, s store.Store, location, coordination string, given map[string]string,
+) (store.Store, Guard, error) {
 	settings := object.NewSettings(given)
 	coordination = cmp.Or(coordination, os.Getenv("DESILT_S3_COMMITS"), fromDeltaRS(settings))
 	dynamoTable, usesDynamo := strings.CutPrefix(coordination, "dynamodb:")
 	scheme, _, _ := store.ParseURL(store.Canonical(location))
 	switch {
 	case usesDynamo && dynamoTable == "" || !usesDynamo && coordination != "" && coordination != "conditional" && coordination != "exclusive":
-		return nil, nil, failure.Usagef("%q does not say how the table's writers take turns; give %s", coordination, choices)
+		return nil, nil, failure.Usagef("%q does not say how the table's writers take turns; give %s",
+			coordination, choices)
 	case scheme != "s3":
 		return s, nil, nil
 	case usesDynamo:
@@ -82,7 +85,8 @@ func historyGuard(s store.Store, location string) Guard {
 		} else if staged, err := store.Find(ctx, s, store.Join(location, logFolder, tempFolder), store.ListOptions{}, nil); err != nil {
 			return err
 		} else if staged != "" {
-			return failure.Refusef("%s has been written through S3DynamoDBLogStore; say how its writers take turns now: %s", location, choices)
+			return failure.Refusef("%s has been written through S3DynamoDBLogStore; say how its writers take turns now: %s",
+				location, choices)
 		}
 		history, err := snapshot.History(ctx, depth)
 		if err != nil {
@@ -90,8 +94,14 @@ func historyGuard(s store.Store, location string) Guard {
 		}
 		for _, commit := range history {
 			if !conditionalWriters.MatchString(commit.Engine) {
-				return failure.Refusef("version %s of %s was written by %s, which is not known to use conditional PUT and could overwrite our commit; "+
-					"say how the table's writers take turns: %s", commit.Version, location, cmp.Or(commit.Engine, "an unnamed engine"), choices)
+				return failure.Refusef(
+					"version %s of %s was written by %s, which is not known to use conditional PUT and could overwrite our commit; "+
+						"say how the table's writers take turns: %s",
+					commit.Version,
+					location,
+					cmp.Or(commit.Engine, "an unnamed engine"),
+					choices,
+				)
 			}
 		}
 		passed.Store(len(history) > 0)

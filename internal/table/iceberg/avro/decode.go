@@ -219,5 +219,6 @@ func (t *Type) MapsIntTo(value Kind) bool {
 		return false
 	}
 	pair := t.Fields[0].Type
-	return pair.Kind == Record && len(pair.Fields) == 2 && pair.Fields[0].Type.Kind == Int && pair.Fields[1].Type.Kind == value
+	return pair.Kind == Record && len(pair.Fields) == 2 && pair.Fields[0].Type.Kind == Int &&
+		pair.Fields[1].Type.Kind == value
 }

@@ -28,7 +28,13 @@ func TestTheEnvironmentOverridesTheFile(t *testing.T) {
 	t.Setenv("PYICEBERG_CATALOG__MY_CAT__URI", "http://b?c=d")
 	t.Setenv("PYICEBERG_CATALOG__MY_CAT__S3__ACCESS_KEY_ID", "k")
 	got, err := FindConfig("my_cat")
-	want := Config{"uri": "http://b?c=d", "s3.region": "x", "glue.id": "0123", "auth.type": "basic", "s3.access-key-id": "k"}
+	want := Config{
+		"uri":              "http://b?c=d",
+		"s3.region":        "x",
+		"glue.id":          "0123",
+		"auth.type":        "basic",
+		"s3.access-key-id": "k",
+	}
 	if err != nil || !maps.Equal(got, want) {
 		t.Errorf("got %v, %v", got, err)
 	}
@@ -49,25 +55,36 @@ func TestSignedRequestsGetVendedCredentialsThatAreRenewed(t *testing.T) {
 		case r.URL.Path == "/v1/config":
 			fmt.Fprint(w, `{"overrides": {"prefix": "arn%3A1"}}`)
 		case r.URL.EscapedPath() == "/v1/arn%3A1/namespaces/a%1Fb/tables/t%20%2F":
-			fmt.Fprintf(w, `{"metadata": {"format-version": 1, "location": "s3://b/t", "schema": {"fields": []}}, "storage-credentials": [
+			fmt.Fprintf(
+				w,
+				`{"metadata": {"format-version": 1, "location": "s3://b/t", "schema": {"fields": []}}, "storage-credentials": [
 				{"prefix": "s3://b/other", "config": {"s3.session-token": "wrong"}}, {"prefix": "s3", "config": {"s3.session-token": "wide"}},
 				{"prefix": "s3://b/t", "config": {"s3.session-token": "token %d", "s3.session-token-expires-at-ms": "%d"}}]}`,
-				loads.Add(1), time.Now().Add(time.Hour).UnixMilli())
+				loads.Add(1),
+				time.Now().Add(time.Hour).UnixMilli(),
+			)
 		}
 	}))
 	defer server.Close()
 	c, err := Open(t.Context(), "c", Config{
-		"uri": server.URL, "rest.sigv4-enabled": "true", "rest.signing-name": "s3tables", "rest.signing-region": "eu-west-1",
-		"client.access-key-id": "dummy", "client.secret-access-key": "dummy",
+		"uri":                      server.URL,
+		"rest.sigv4-enabled":       "true",
+		"rest.signing-name":        "s3tables",
+		"rest.signing-region":      "eu-west-1",
+		"client.access-key-id":     "dummy",
+		"client.secret-access-key": "dummy",
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	var tokens []string
-	handle := c.Table(Identifier{[]string{"a", "b"}, "t /"}, func(_ context.Context, _ string, settings map[string]string) (store.Store, error) {
-		tokens = append(tokens, settings["s3.session-token"])
-		return local.New(), nil
-	})
+	handle := c.Table(
+		Identifier{[]string{"a", "b"}, "t /"},
+		func(_ context.Context, _ string, settings map[string]string) (store.Store, error) {
+			tokens = append(tokens, settings["s3.session-token"])
+			return local.New(), nil
+		},
+	)
 	state, err := handle.Load(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)

@@ -49,7 +49,8 @@ func (f *Folder) Load(ctx context.Context, known *State) (*State, error) {
 	switch home := state.Metadata.Dir("metadata"); {
 	case state.ReadOnly != "":
 	case store.Canonical(home) != store.Canonical(store.Join(f.Location, "metadata")):
-		state.ReadOnly = fmt.Sprintf("its metadata belongs at %s, so this is a copy or another path to it; use the table's own location", home)
+		state.ReadOnly = fmt.Sprintf(
+			"its metadata belongs at %s, so this is a copy or another path to it; use the table's own location", home)
 	case !f.Commits:
 		state.ReadOnly = "it has no catalog, so a writer that commits at the same moment could overwrite our commit; " +
 			"if no other writer runs, confirm with --folder-commits"
@@ -59,24 +60,29 @@ func (f *Folder) Load(ctx context.Context, known *State) (*State, error) {
 
 func (f *Folder) newest(ctx context.Context) (file, readOnly string, err error) {
 	newest := -1
-	err = f.Store.List(ctx, store.Join(f.Location, "metadata"), store.ListOptions{NamesOnly: true}, func(entry store.Entry) error {
-		version, isMetadata := FileVersion(entry.Path)
-		_, name := store.Split(entry.Path)
-		if !isMetadata {
-			return nil
-		}
-		if !strings.HasPrefix(name, "v") {
-			// Writers without a catalog stage <uuid>.metadata.json before they rename it.
-			if strings.Count(name, "-") < 5 {
+	err = f.Store.List(
+		ctx,
+		store.Join(f.Location, "metadata"),
+		store.ListOptions{NamesOnly: true},
+		func(entry store.Entry) error {
+			version, isMetadata := FileVersion(entry.Path)
+			_, name := store.Split(entry.Path)
+			if !isMetadata {
 				return nil
 			}
-			readOnly = "it belongs to a catalog; " + useCatalog
-		}
-		if version > newest || version == newest && entry.Path > file {
-			newest, file = version, entry.Path
-		}
-		return nil
-	})
+			if !strings.HasPrefix(name, "v") {
+				// Writers without a catalog stage <uuid>.metadata.json before they rename it.
+				if strings.Count(name, "-") < 5 {
+					return nil
+				}
+				readOnly = "it belongs to a catalog; " + useCatalog
+			}
+			if version > newest || version == newest && entry.Path > file {
+				newest, file = version, entry.Path
+			}
+			return nil
+		},
+	)
 	if err == nil && file == "" {
 		err = store.Missingf("%s holds no Iceberg metadata; check the path", f.Location)
 	}
@@ -104,10 +110,14 @@ func (f *Folder) Commit(ctx context.Context, base *State, change *metadata.Chang
 		return "", ErrStale
 	}
 	version := strconv.Itoa(next.version)
-	err = f.Store.CreateIfAbsent(ctx, store.Join(f.Location, "metadata", "v"+version+next.suffix), func(w io.Writer) error {
-		_, err := w.Write(next.content)
-		return err
-	})
+	err = f.Store.CreateIfAbsent(
+		ctx,
+		store.Join(f.Location, "metadata", "v"+version+next.suffix),
+		func(w io.Writer) error {
+			_, err := w.Write(next.content)
+			return err
+		},
+	)
 	if errors.Is(err, fs.ErrExist) {
 		return "", ErrStale
 	}

@@ -64,7 +64,8 @@ func explainGlue(err error) error {
 }
 
 func (c *glueCatalog) get(ctx context.Context, id Identifier) (*types.Table, error) {
-	reply, err := c.client.GetTable(ctx, &glue.GetTableInput{CatalogId: c.id, DatabaseName: aws.String(id.namespace()), Name: &id.Name})
+	reply, err := c.client.GetTable(ctx,
+		&glue.GetTableInput{CatalogId: c.id, DatabaseName: aws.String(id.namespace()), Name: &id.Name})
 	if glueCode(err) == "EntityNotFoundException" || err == nil && reply.Table == nil {
 		return nil, id.missing()
 	}
@@ -99,10 +100,15 @@ func (c *glueCatalog) swap(ctx context.Context, id Identifier, m move) error {
 		return err
 	}
 	if database := aws.String(id.namespace()); m.from == "" {
-		_, err = c.client.CreateTable(ctx, &glue.CreateTableInput{CatalogId: c.id, DatabaseName: database, TableInput: input})
+		_, err = c.client.CreateTable(ctx,
+			&glue.CreateTableInput{CatalogId: c.id, DatabaseName: database, TableInput: input})
 	} else {
 		_, err = c.client.UpdateTable(ctx, &glue.UpdateTableInput{
-			CatalogId: c.id, DatabaseName: database, TableInput: input, VersionId: table.VersionId, SkipArchive: &c.skipArchive,
+			CatalogId:    c.id,
+			DatabaseName: database,
+			TableInput:   input,
+			VersionId:    table.VersionId,
+			SkipArchive:  &c.skipArchive,
 		})
 	}
 	switch glueCode(err) {
@@ -117,9 +123,16 @@ func (c *glueCatalog) swap(ctx context.Context, id Identifier, m move) error {
 // glueInput repeats what the table has, because an update replaces all of it.
 func glueInput(id Identifier, table *types.Table, m move) (*types.TableInput, error) {
 	input := &types.TableInput{
-		Name: &id.Name, Description: table.Description, Owner: table.Owner, Retention: table.Retention,
-		TableType: table.TableType, StorageDescriptor: table.StorageDescriptor, PartitionKeys: table.PartitionKeys,
-		LastAccessTime: table.LastAccessTime, LastAnalyzedTime: table.LastAnalyzedTime, Parameters: m.parameters(table.Parameters),
+		Name:              &id.Name,
+		Description:       table.Description,
+		Owner:             table.Owner,
+		Retention:         table.Retention,
+		TableType:         table.TableType,
+		StorageDescriptor: table.StorageDescriptor,
+		PartitionKeys:     table.PartitionKeys,
+		LastAccessTime:    table.LastAccessTime,
+		LastAnalyzedTime:  table.LastAnalyzedTime,
+		Parameters:        m.parameters(table.Parameters),
 	}
 	if !m.changesColumns() {
 		return input, nil
@@ -141,7 +154,9 @@ func glueInput(id Identifier, table *types.Table, m move) (*types.TableInput, er
 		column.Name = &field.Name
 		column.Type = aws.String(hiveType(&field.Type))
 		column.Parameters = merged(column.Parameters, map[string]string{
-			"iceberg.field.id": strconv.Itoa(int(field.ID)), "iceberg.field.optional": strconv.FormatBool(!field.Required), "iceberg.field.current": "true",
+			"iceberg.field.id":       strconv.Itoa(int(field.ID)),
+			"iceberg.field.optional": strconv.FormatBool(!field.Required),
+			"iceberg.field.current":  "true",
 		})
 		input.StorageDescriptor.Columns = append(input.StorageDescriptor.Columns, column)
 	}

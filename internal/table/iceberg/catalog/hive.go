@@ -57,7 +57,8 @@ func (c *hiveCatalog) session(ctx context.Context, work func(hiveClient) error) 
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	settings := &thrift.TConfiguration{SocketTimeout: requestTimeout}
-	protocol := thrift.NewTBinaryProtocolConf(thrift.NewTBufferedTransport(thrift.NewTSocketFromConnConf(conn, settings), 8192), settings)
+	protocol := thrift.NewTBinaryProtocolConf(
+		thrift.NewTBufferedTransport(thrift.NewTSocketFromConnConf(conn, settings), 8192), settings)
 	client := hms.NewThriftHiveMetastoreClient(thrift.NewTStandardClient(protocol, protocol))
 	if c.user != "" {
 		if _, err := client.SetUgi(ctx, c.user, []string{c.group}); err != nil {
@@ -135,7 +136,9 @@ func (c *hiveCatalog) List(ctx context.Context, namespace []string, visit func(I
 	return err
 }
 
-func appendHiveTables(ctx context.Context, client hiveClient, database string, found []Identifier) ([]Identifier, error) {
+func appendHiveTables(
+	ctx context.Context, client hiveClient, database string, found []Identifier,
+) ([]Identifier, error) {
 	names, err := client.GetAllTables(ctx, database)
 	for batch := range slices.Chunk(names, hiveListBatch) {
 		reply, err := client.GetTableObjectsByNameReq(ctx, &hms.GetTablesRequest{DbName: database, TblNames: batch})

@@ -44,7 +44,8 @@ func (c *hiveCatalog) locked(ctx context.Context, client hiveClient, id Identifi
 	component.Dbname = id.namespace()
 	component.Tablename = &id.Name
 	host, _ := os.Hostname() // It only labels the lock.
-	lock, err := client.Lock(ctx, &hms.LockRequest{Component: []*hms.LockComponent{component}, User: c.owner(), Hostname: host, AgentInfo: "desilt"})
+	lock, err := client.Lock(ctx,
+		&hms.LockRequest{Component: []*hms.LockComponent{component}, User: c.owner(), Hostname: host, AgentInfo: "desilt"})
 	if err != nil {
 		return explainHive(err)
 	}
@@ -78,16 +79,24 @@ func alterHiveTable(ctx context.Context, client hiveClient, id Identifier, m mov
 	}
 	describeForHive(table, m, next)
 	// Newer metastores check the expected pointer themselves, which protects against writers that take no lock.
-	err = client.AlterTableWithEnvironmentContext(ctx, table.DbName, table.TableName, table, &hms.EnvironmentContext{Properties: map[string]string{
-		"DO_NOT_UPDATE_STATS": "true", "expected_parameter_key": pointerParameter, "expected_parameter_value": m.from,
-	}})
+	err = client.AlterTableWithEnvironmentContext(
+		ctx,
+		table.DbName,
+		table.TableName,
+		table,
+		&hms.EnvironmentContext{Properties: map[string]string{
+			"DO_NOT_UPDATE_STATS": "true", "expected_parameter_key": pointerParameter, "expected_parameter_value": m.from,
+		}},
+	)
 	if err != nil && strings.Contains(err.Error(), "The table has been modified") {
 		return ErrStale
 	}
 	return uncertain(explainHive(err))
 }
 
-func (c *hiveCatalog) create(ctx context.Context, client hiveClient, id Identifier, m move, next *metadata.Table) error {
+func (c *hiveCatalog) create(
+	ctx context.Context, client hiveClient, id Identifier, m move, next *metadata.Table,
+) error {
 	table := hms.NewTable()
 	table.DbName = id.namespace()
 	table.TableName = id.Name
@@ -95,8 +104,10 @@ func (c *hiveCatalog) create(ctx context.Context, client hiveClient, id Identifi
 	table.TableType = externalTable
 	table.Parameters = map[string]string{"EXTERNAL": "TRUE"}
 	table.Sd = &hms.StorageDescriptor{
-		Location: next.Location, InputFormat: "org.apache.hadoop.mapred.FileInputFormat", OutputFormat: "org.apache.hadoop.mapred.FileOutputFormat",
-		SerdeInfo: &hms.SerDeInfo{SerializationLib: "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"},
+		Location:     next.Location,
+		InputFormat:  "org.apache.hadoop.mapred.FileInputFormat",
+		OutputFormat: "org.apache.hadoop.mapred.FileOutputFormat",
+		SerdeInfo:    &hms.SerDeInfo{SerializationLib: "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"},
 	}
 	describeForHive(table, m, next)
 	err := client.CreateTable(ctx, table)
@@ -124,7 +135,8 @@ func describeForHive(table *hms.Table, m move, next *metadata.Table) {
 		delete(table.Parameters, "current-schema")
 		table.Sd.Cols = nil
 		for i, column := range next.Schema.Columns {
-			table.Sd.Cols = append(table.Sd.Cols, &hms.FieldSchema{Name: column.Name, Type: hiveType(&column.Type), Comment: next.Schema.Fields[i].Doc})
+			table.Sd.Cols = append(table.Sd.Cols,
+				&hms.FieldSchema{Name: column.Name, Type: hiveType(&column.Type), Comment: next.Schema.Fields[i].Doc})
 		}
 	}
 }

@@ -105,5 +105,6 @@ func (h *pointerHandle) Commit(ctx context.Context, base *State, change *metadat
 	if err := store.WriteAll(ctx, base.Store, store.LocalPath(path), next.content); err != nil {
 		return path, err
 	}
-	return path, h.swap(ctx, h.id, move{base.File, path, change, func() (*metadata.Table, error) { return metadata.Parse(next.text) }})
+	return path, h.swap(ctx, h.id,
+		move{base.File, path, change, func() (*metadata.Table, error) { return metadata.Parse(next.text) }})
 }

@@ -70,8 +70,12 @@ func clientCredentials(config Config, client *http.Client) tokenSource {
 		id, secret = "", id
 	}
 	flow := clientcredentials.Config{
-		ClientID: id, ClientSecret: secret, Scopes: strings.Fields(cmp.Or(config["scope"], "catalog")), AuthStyle: oauth2.AuthStyleInParams,
-		TokenURL: cmp.Or(config["oauth2-server-uri"], strings.TrimRight(config["uri"], "/")+"/v1/oauth/tokens"), EndpointParams: url.Values{},
+		ClientID:       id,
+		ClientSecret:   secret,
+		Scopes:         strings.Fields(cmp.Or(config["scope"], "catalog")),
+		AuthStyle:      oauth2.AuthStyleInParams,
+		TokenURL:       cmp.Or(config["oauth2-server-uri"], strings.TrimRight(config["uri"], "/")+"/v1/oauth/tokens"),
+		EndpointParams: url.Values{},
 	}
 	if config["auth.type"] == "oauth2" {
 		option := func(name string) string {

@@ -77,7 +77,8 @@ type replyError struct {
 }
 
 func (e *replyError) Error() string {
-	text := strings.TrimSuffix(fmt.Sprintf("the catalog at %s answered %d %s: %s", e.host, e.status, http.StatusText(e.status), e.message), ": ")
+	text := strings.TrimSuffix(
+		fmt.Sprintf("the catalog at %s answered %d %s: %s", e.host, e.status, http.StatusText(e.status), e.message), ": ")
 	if e.status == http.StatusUnauthorized || e.status == http.StatusForbidden {
 		return text + "; check the catalog's credential or token, and what it may do"
 	}
@@ -99,7 +100,8 @@ func (c *restClient) get(ctx context.Context, path string, query url.Values, rep
 	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
 		err = c.send(ctx, http.MethodGet, strings.TrimSuffix(path+"?"+query.Encode(), "?"), nil, reply)
 		network, unanswered := errors.AsType[net.Error](err)
-		if status := statusOf(err); status < 500 && status != http.StatusTooManyRequests && (!unanswered || network.Timeout()) {
+		if status := statusOf(err); status < 500 && status != http.StatusTooManyRequests &&
+			(!unanswered || network.Timeout()) {
 			err = backoff.Permanent(err)
 		}
 		return none, err

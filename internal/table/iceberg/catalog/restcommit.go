@@ -18,7 +18,8 @@ func (h *restHandle) Commit(ctx context.Context, base *State, change *metadata.C
 		updates = append(creationOf(base.Metadata), updates...)
 	}
 	identifier := object{"namespace": h.id.Namespace, "name": h.id.Name}
-	err := h.send(ctx, http.MethodPost, h.path(), object{"identifier": identifier, "requirements": requirements, "updates": updates}, nil)
+	err := h.send(ctx, http.MethodPost, h.path(),
+		object{"identifier": identifier, "requirements": requirements, "updates": updates}, nil)
 	switch status := statusOf(err); {
 	case status == http.StatusConflict:
 		return "", fmt.Errorf("%w: %w", ErrStale, err)
@@ -44,14 +45,17 @@ func unchangedSince(base *metadata.Table, change *metadata.Change) []object {
 		requirements = append(requirements, object{"type": "assert-table-uuid", "uuid": base.UUID})
 	}
 	if change.Schema != nil {
-		requirements = append(requirements, object{"type": "assert-last-assigned-field-id", "last-assigned-field-id": base.LastColumnID})
+		requirements = append(requirements,
+			object{"type": "assert-last-assigned-field-id", "last-assigned-field-id": base.LastColumnID})
 	}
 	if base.Head() == metadata.NoSnapshot {
-		requirements = append(requirements, object{"type": "assert-ref-snapshot-id", "ref": metadata.Main, "snapshot-id": nil})
+		requirements = append(requirements,
+			object{"type": "assert-ref-snapshot-id", "ref": metadata.Main, "snapshot-id": nil})
 	}
 	for _, name := range slices.Sorted(maps.Keys(base.Refs)) {
 		if name == metadata.Main || len(change.RemoveSnapshots)+len(change.RemoveRefs) > 0 {
-			requirements = append(requirements, object{"type": "assert-ref-snapshot-id", "ref": name, "snapshot-id": base.Refs[name].SnapshotID})
+			requirements = append(requirements,
+				object{"type": "assert-ref-snapshot-id", "ref": name, "snapshot-id": base.Refs[name].SnapshotID})
 		}
 	}
 	return requirements
@@ -95,11 +99,24 @@ func addSchema(schema *metadata.Schema, lastColumnID int32) []any {
 func creationOf(staged *metadata.Table) []any {
 	order := metadata.SortOrder{ID: staged.SortOrderID, Fields: append([]metadata.SortField{}, staged.SortFields()...)}
 	return slices.Concat(
-		[]any{object{"action": "assign-uuid", "uuid": staged.UUID}, object{"action": "upgrade-format-version", "format-version": staged.Version}},
+		[]any{
+			object{"action": "assign-uuid", "uuid": staged.UUID},
+			object{"action": "upgrade-format-version", "format-version": staged.Version},
+		},
 		addSchema(staged.Schema, staged.LastColumnID),
 		[]any{
-			object{"action": "add-spec", "spec": staged.Spec}, object{"action": "set-default-spec", "spec-id": lastAdded},
-			object{"action": "add-sort-order", "sort-order": order}, object{"action": "set-default-sort-order", "sort-order-id": lastAdded},
-			object{"action": "set-location", "location": staged.Location}, object{"action": "set-properties", "updates": merged(staged.Properties)},
-		})
+			object{"action": "add-spec", "spec": staged.Spec},
+			object{"action": "set-default-spec", "spec-id": lastAdded},
+			object{
+				"action":     "add-sort-order",
+				"sort-order": order,
+			},
+			object{"action": "set-default-sort-order", "sort-order-id": lastAdded},
+			object{
+				"action":   "set-location",
+				"location": staged.Location,
+			},
+			object{"action": "set-properties", "updates": merged(staged.Properties)},
+		},
+	)
 }

@@ -157,7 +157,8 @@ func (c *sqlCatalog) swap(ctx context.Context, id Identifier, m move) error {
 }
 
 func (c *sqlCatalog) namespaceDir(ctx context.Context, id Identifier) (recorded, name string, err error) {
-	properties, err := c.query(ctx, "SELECT * FROM iceberg_namespace_properties WHERE catalog_name = $1 AND namespace = $2", c.name, id.namespace())
+	properties, err := c.query(ctx,
+		"SELECT * FROM iceberg_namespace_properties WHERE catalog_name = $1 AND namespace = $2", c.name, id.namespace())
 	for _, property := range properties {
 		if property["property_key"] == "location" {
 			recorded = property["property_value"]
@@ -165,7 +166,9 @@ func (c *sqlCatalog) namespaceDir(ctx context.Context, id Identifier) (recorded,
 	}
 	if err == nil && len(properties) == 0 {
 		// A namespace also exists by holding tables.
-		tables, err := c.query(ctx, "SELECT table_name FROM iceberg_tables WHERE catalog_name = $1 AND table_namespace = $2 LIMIT 1", c.name, id.namespace())
+		tables, err := c.query(ctx,
+			"SELECT table_name FROM iceberg_tables WHERE catalog_name = $1 AND table_namespace = $2 LIMIT 1", c.name,
+			id.namespace())
 		if err == nil && len(tables) == 0 {
 			err = id.noNamespace()
 		}
@@ -175,9 +178,11 @@ func (c *sqlCatalog) namespaceDir(ctx context.Context, id Identifier) (recorded,
 }
 
 func (c *sqlCatalog) List(ctx context.Context, namespace []string, visit func(Identifier) error) error {
-	rows, err := c.query(ctx, "SELECT * FROM iceberg_tables WHERE catalog_name = $1 ORDER BY table_namespace, table_name", c.name)
+	rows, err := c.query(ctx, "SELECT * FROM iceberg_tables WHERE catalog_name = $1 ORDER BY table_namespace, table_name",
+		c.name)
 	if err == nil && len(rows) == 0 {
-		return store.Missingf("%s holds no tables of a catalog called %s; use the name that its writers use", c.where, c.name)
+		return store.Missingf("%s holds no tables of a catalog called %s; use the name that its writers use",
+			c.where, c.name)
 	}
 	for _, row := range rows {
 		inside := len(namespace) == 0 || strings.HasPrefix(row["table_namespace"]+".", strings.Join(namespace, ".")+".")

@@ -73,7 +73,9 @@ func (s renewingStore) fresh(ctx context.Context) store.Store {
 	return h.current.store
 }
 
-func (s renewingStore) List(ctx context.Context, dir string, options store.ListOptions, visit func(store.Entry) error) error {
+func (s renewingStore) List(
+	ctx context.Context, dir string, options store.ListOptions, visit func(store.Entry) error,
+) error {
 	return s.fresh(ctx).List(ctx, dir, options, visit)
 }
 

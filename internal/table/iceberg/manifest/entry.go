@@ -62,7 +62,15 @@ type Entry struct {
 
 // NewEntry returns an added entry whose optional numbers are null.
 func NewEntry() Entry {
-	return Entry{Status: Added, Sequence: None, FileSequence: None, SortOrderID: None, FirstRowID: None, VectorOffset: None, VectorSize: None}
+	return Entry{
+		Status:       Added,
+		Sequence:     None,
+		FileSequence: None,
+		SortOrderID:  None,
+		FirstRowID:   None,
+		VectorOffset: None,
+		VectorSize:   None,
+	}
 }
 
 // Metric is one of the optional statistics of a file.

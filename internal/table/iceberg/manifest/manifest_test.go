@@ -75,7 +75,9 @@ func TestEntriesInheritOnlyWhatTheyLack(t *testing.T) {
 	if diff := cmp.Diff(want, got.Live, cmp.Comparer(func(a, b *big.Int) bool { return a.Cmp(b) == 0 })); diff != "" {
 		t.Error(diff)
 	}
-	if m := got.Live[0].Metrics; m.Count(NullCounts, 1) != 300 || m.Count(NullCounts, 2) != None || m.Bound(LowerBounds, 2) == nil || m.Bound(UpperBounds, 2) != nil {
+	if m := got.Live[0].Metrics; m.Count(NullCounts, 1) != 300 || m.Count(NullCounts, 2) != None ||
+		m.Bound(LowerBounds, 2) == nil ||
+		m.Bound(UpperBounds, 2) != nil {
 		t.Errorf("metrics: %v", m)
 	}
 }

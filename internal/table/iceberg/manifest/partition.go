@@ -69,7 +69,8 @@ func typed(column *table.PartitionColumn, value any) (schema.Value, bool) {
 		if id, err := uuid.Parse(x); err == nil && column.Annotation == schema.UUID {
 			return string(id[:]), true
 		}
-		return x, column.Kind == schema.String || column.Kind == schema.Binary || column.Kind == schema.Fixed && len(x) == column.Length
+		return x, column.Kind == schema.String || column.Kind == schema.Binary ||
+			column.Kind == schema.Fixed && len(x) == column.Length
 	case bool:
 		if column.Kind == schema.Boolean {
 			return x, true

@@ -46,7 +46,8 @@ func Read(data []byte, file *File, table *metadata.Table) (*Manifest, error) {
 		}
 	})
 	// Avro cannot tell that a file was cut between two blocks.
-	if expected := file.Files[Added] + file.Files[Existing]; err == nil && file.Counted() && int64(len(m.Live)) < expected {
+	if expected := file.Files[Added] + file.Files[Existing]; err == nil && file.Counted() &&
+		int64(len(m.Live)) < expected {
 		err = fmt.Errorf("it lists %d files where the manifest list says %d", len(m.Live), expected)
 	}
 	m.Memory = int64(cap(container.Records) + len(m.Live)*(int(unsafe.Sizeof(Entry{}))+len(file.Path)))
@@ -169,7 +170,11 @@ func (r *entryReader) complete(e *Entry) error {
 		r.nextRowID += e.Rows
 	}
 	if e.Content == PositionDeletes && e.Target == "" {
-		if lower := e.Metrics.Bound(LowerBounds, filePathColumn); string(lower) == string(e.Metrics.Bound(UpperBounds, filePathColumn)) {
+		if lower := e.Metrics.Bound(LowerBounds, filePathColumn); string(
+			lower,
+		) == string(
+			e.Metrics.Bound(UpperBounds, filePathColumn),
+		) {
 			e.Target = string(lower)
 		}
 	}

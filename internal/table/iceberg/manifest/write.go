@@ -32,8 +32,17 @@ func NewWriter(table *metadata.Table, spec *metadata.Spec, content Content, snap
 		header["content"] = map[Content]string{Data: "data", PositionDeletes: "deletes"}[content]
 	}
 	return &Writer{
-		avro: avro.NewWriter(entrySchema(table.Version, spec), header), version: table.Version, spec: spec,
-		file:   File{SpecID: spec.ID, Content: content, SnapshotID: snapshotID, Sequence: None, MinSequence: None, FirstRowID: None},
+		avro:    avro.NewWriter(entrySchema(table.Version, spec), header),
+		version: table.Version,
+		spec:    spec,
+		file: File{
+			SpecID:      spec.ID,
+			Content:     content,
+			SnapshotID:  snapshotID,
+			Sequence:    None,
+			MinSequence: None,
+			FirstRowID:  None,
+		},
 		ranges: make([]valueRange, len(spec.Columns)),
 	}
 }

@@ -35,7 +35,8 @@ func TestAChangeKeepsWhatItDoesNotKnow(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !after.Follows(3) || after.Follows(1) || after.Snapshot(2) != nil || after.Spec.Fields[0].ID != 1000 || after.MetadataLog[0].File != "previous" {
+	if !after.Follows(3) || after.Follows(1) || after.Snapshot(2) != nil || after.Spec.Fields[0].ID != 1000 ||
+		after.MetadataLog[0].File != "previous" {
 		t.Errorf("got %s", text)
 	}
 	for _, want := range []string{`9007199254740993`, `"future":1`, `"element-required":true`, `"snapshot-log":[{"snapshot-id":3}`, `{"id":4,"name":"new","required":false,"type":"int"}`} {

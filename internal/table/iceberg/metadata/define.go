@@ -28,7 +28,12 @@ func Define(columns []schema.Field, partitionBy []string) (*Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Definition{builder.version, &Schema{Type: "struct", Fields: fields}, builder.lastID, &Spec{Fields: []PartitionField{}}}
+	d := &Definition{
+		builder.version,
+		&Schema{Type: "struct", Fields: fields},
+		builder.lastID,
+		&Spec{Fields: []PartitionField{}},
+	}
 	d.Schema.Columns = d.Schema.convert(fields, nil)
 	for i, text := range partitionBy {
 		field, err := parsePartitionField(d.Schema.Columns, text)
@@ -65,7 +70,9 @@ func parsePartitionField(columns []schema.Field, text string) (PartitionField, e
 	if _, known := parseTransform(transform, &source.Type); !known {
 		return PartitionField{}, failure.Usagef(
 			"cannot partition a column of type %s by %s; use COLUMN, year, month, day or hour(COLUMN), or bucket or truncate(N, COLUMN)",
-			source.Describe(), text)
+			source.Describe(),
+			text,
+		)
 	}
 	path := (&Schema{Columns: columns}).Path(source.ID)
 	return PartitionField{SourceID: source.ID, Name: strings.Join(path, ".") + suffix, Transform: transform}, nil
@@ -74,12 +81,22 @@ func parsePartitionField(columns []schema.Field, text string) (PartitionField, e
 // Table returns the metadata of the empty table.
 func (d *Definition) Table(location string, now time.Time) (*Table, error) {
 	fields := map[string]any{
-		"format-version": d.Version, "table-uuid": uuid.NewString(), "location": location,
-		"last-sequence-number": 0, "last-updated-ms": now.UnixMilli(), "last-column-id": d.LastColumnID,
-		"schemas": []*Schema{d.Schema}, "current-schema-id": 0,
-		"partition-specs": []*Spec{d.Spec}, "default-spec-id": 0, "last-partition-id": firstPartitionID - 1 + len(d.Spec.Fields),
-		"sort-orders": []SortOrder{{Fields: []SortField{}}}, "default-sort-order-id": 0,
-		"properties": map[string]string{"write.parquet.compression-codec": "zstd"},
+		"format-version":       d.Version,
+		"table-uuid":           uuid.NewString(),
+		"location":             location,
+		"last-sequence-number": 0,
+		"last-updated-ms":      now.UnixMilli(),
+		"last-column-id":       d.LastColumnID,
+		"schemas":              []*Schema{d.Schema},
+		"current-schema-id":    0,
+		"partition-specs": []*Spec{
+			d.Spec,
+		},
+		"default-spec-id":       0,
+		"last-partition-id":     firstPartitionID - 1 + len(d.Spec.Fields),
+		"sort-orders":           []SortOrder{{Fields: []SortField{}}},
+		"default-sort-order-id": 0,
+		"properties":            map[string]string{"write.parquet.compression-codec": "zstd"},
 	}
 	if d.Version >= 3 {
 		fields["next-row-id"] = 0
@@ -95,7 +112,8 @@ func (t *Table) Extend(columns []schema.Field) (*Change, error) {
 		return &Change{}, err
 	}
 	if builder.version > t.Version {
-		return nil, failure.Refusef("a new column's type needs Iceberg format version %d; upgrade the table first", builder.version)
+		return nil, failure.Refusef("a new column's type needs Iceberg format version %d; upgrade the table first",
+			builder.version)
 	}
 	next := &Schema{Type: "struct", Identifiers: t.Schema.Identifiers, Fields: fields}
 	for _, older := range t.Schemas {

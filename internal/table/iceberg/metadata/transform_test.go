@@ -52,7 +52,8 @@ func TestDecimalBoundsAreShortestAndRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n := new(big.Int).Lsh(big.NewInt(rapid.Int64().Draw(t, "n")), rapid.UintRange(0, 60).Draw(t, "shift"))
 		bound := EncodeBound(&decimal, n)
-		if schema.Compare(DecodeBound(&decimal, bound), n) != 0 || len(bound) > 1 && schema.BigEndianDecimal(bound[1:]).Cmp(n) == 0 {
+		if schema.Compare(DecodeBound(&decimal, bound), n) != 0 ||
+			len(bound) > 1 && schema.BigEndianDecimal(bound[1:]).Cmp(n) == 0 {
 			t.Fatalf("%v became %x", n, bound)
 		}
 	})

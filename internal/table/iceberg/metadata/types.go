@@ -46,7 +46,9 @@ func parseType(t Type) (parsed schema.Type, known bool) {
 	}
 	name := strings.ReplaceAll(t.Name, " ", "")
 	var first, second int
-	if _, err := fmt.Sscanf(name, "decimal(%d,%d)", &first, &second); err == nil && first > 0 && first <= 38 && second >= 0 && second <= first {
+	if _, err := fmt.Sscanf(name, "decimal(%d,%d)", &first,
+		&second); err == nil && first > 0 && first <= 38 && second >= 0 &&
+		second <= first {
 		return schema.Type{Kind: schema.Decimal, Precision: first, Scale: second}, true
 	}
 	if _, err := fmt.Sscanf(name, "fixed[%d]", &first); err == nil && first > 0 {
