@@ -98,7 +98,7 @@ func untyped[R any](result *R, err error) (any, error) {
 }
 
 func (o SQLOptions) planExpiry(ctx context.Context, t table.Table, action any) (*table.VacuumPlan, error) {
-	expirer, ok := t.(table.Expirer)
+	expirer, ok := t.(table.Procedures)
 	if !ok {
 		return nil, failure.Refusef("the procedure is for Iceberg tables, and %s is not one; use VACUUM", t.Name())
 	}
@@ -113,7 +113,7 @@ func (o SQLOptions) planExpiry(ctx context.Context, t table.Table, action any) (
 func (o SQLOptions) rewriteManifests(
 	ctx context.Context, t table.Table, request table.ManifestRequest,
 ) (*ManifestsResult, error) {
-	rewriter, ok := t.(table.ManifestRewriter)
+	rewriter, ok := t.(table.Procedures)
 	if !ok {
 		return nil, failure.Refusef("%s has no manifests; the procedure is for Iceberg tables", t.Name())
 	}
@@ -128,7 +128,7 @@ func (o SQLOptions) rewriteManifests(
 func (o SQLOptions) setProperties(
 	ctx context.Context, t table.Table, properties map[string]string,
 ) (*PropertiesResult, error) {
-	configurer, ok := t.(table.Configurer)
+	configurer, ok := t.(table.Logged)
 	if !ok {
 		return nil, failure.Refusef("the properties of %s cannot be set here; use the engine that writes it", t.Name())
 	}

@@ -3,7 +3,6 @@ package desilt
 import (
 	"context"
 
-	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -40,11 +39,7 @@ func Undo(ctx context.Context, name string, options UndoOptions) (*UndoResult, e
 	if err != nil {
 		return nil, err
 	}
-	undoer, ok := t.(table.Undoer)
-	if !ok {
-		return nil, failure.Refusef("%s keeps no record of its compactions, so none can be undone", t.Name())
-	}
-	outcome, err := undoer.Undo(ctx, table.UndoRequest{
+	outcome, err := t.Undo(ctx, table.UndoRequest{
 		Compaction: options.Compaction,
 		DryRun:     options.DryRun,
 		Progress:   stage(options.Progress, "restoring"),

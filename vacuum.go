@@ -62,7 +62,7 @@ func Vacuum(ctx context.Context, name string, options VacuumOptions) (*VacuumRes
 			units.FormatDuration(-*request.Retain))
 	}
 	return options.sweep(ctx, name,
-		func(t table.Table) (*table.VacuumPlan, error) { return vacuum.Plan(ctx, t, request) })
+		func(t table.Table) (*table.VacuumPlan, error) { return t.PlanVacuum(ctx, request) })
 }
 
 // sweep makes a plan for the table, and shows it or carries it out.

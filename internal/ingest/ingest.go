@@ -27,15 +27,9 @@ const (
 	maxWarnings = 20
 )
 
-// Table is a table that takes new rows, and may not exist until it does.
-type Table interface {
-	table.Table
-	table.Appender
-}
-
 type run struct {
 	Options
-	table  Table
+	table  table.Logged
 	result *Result
 	// info is nil while the table does not exist.
 	info *table.Info
@@ -45,12 +39,12 @@ type run struct {
 	newest int64
 }
 
-func newRun(t Table, options Options) *run {
+func newRun(t table.Logged, options Options) *run {
 	return &run{Options: options, table: t, result: &Result{Table: t.Name(), DryRun: options.DryRun}}
 }
 
 // Run loads what the source has now. The result is nil after an error, unless something was committed.
-func Run(ctx context.Context, t Table, options Options) (*Result, error) {
+func Run(ctx context.Context, t table.Logged, options Options) (*Result, error) {
 	r := newRun(t, options)
 	return r.end(r.catchUp(ctx, 0))
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/table"
 )
 
 // looksPerPeriod is how often between commits the source is listed, to see whether a full batch has arrived.
@@ -14,7 +15,7 @@ const looksPerPeriod = 5
 // Watch loads what the source has, and then again every period, or sooner once a
 // whole batch is waiting. It ends without error when ctx does. It rides out
 // failures of stores and catalogs, but not those that need a person.
-func Watch(ctx context.Context, t Table, options Options, period time.Duration) (*Result, error) {
+func Watch(ctx context.Context, t table.Logged, options Options, period time.Duration) (*Result, error) {
 	r := newRun(t, options)
 	due := time.Now().Add(period)
 	if err := r.catchUp(ctx, 0); err != nil && ctx.Err() == nil {

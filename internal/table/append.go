@@ -15,18 +15,6 @@ const OwnFolder = "_desilt"
 // ErrSchemaNeeded is BeginAppend's answer to a request without a Schema for a table that does not exist.
 var ErrSchemaNeeded = errors.New("the table does not exist yet")
 
-// Appender is a table that takes new rows. Opening a table that does not exist
-// yet for creation gives an Appender whose first Commit creates it. Each call
-// looks at the newest state, in which another writer may have created the table.
-type Appender interface {
-	// Progress returns the newest marker that the writer committed, or a zero
-	// Marker. Markers outlive checkpoints, log cleanup and snapshot expiry.
-	Progress(ctx context.Context, writer string) (Marker, error)
-	// BeginAppend prepares a write to the newest snapshot, or refuses it. It is a
-	// conflict if the request's Schema is not the table's own with fields added.
-	BeginAppend(ctx context.Context, request AppendRequest) (PendingAppend, error)
-}
-
 // Marker is a writer's progress, committed atomically with its data.
 type Marker struct {
 	Writer string

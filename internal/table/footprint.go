@@ -3,13 +3,7 @@ package table
 import (
 	"context"
 	"strings"
-	"time"
 )
-
-// Referrer is a table that can say which files it needs. It does so even if its gate refuses every change.
-type Referrer interface {
-	Footprint(ctx context.Context, now time.Time) (*Footprint, error)
-}
 
 // Footprint is what a table needs of the storage that it may share with others.
 type Footprint struct {

@@ -1,18 +1,8 @@
 package table
 
 import (
-	"context"
 	"time"
 )
-
-// Expirer is a table whose vacuum has two halves that can also run alone, as
-// Iceberg's procedures run them. Both plans are carried out like a Vacuumer's.
-type Expirer interface {
-	// PlanExpiry plans to drop old snapshots, and to delete what only they reach.
-	PlanExpiry(ctx context.Context, request ExpiryRequest) (*VacuumPlan, error)
-	// PlanOrphans plans to delete old files that no snapshot reaches.
-	PlanOrphans(ctx context.Context, request OrphanRequest) (*VacuumPlan, error)
-}
 
 // ExpiryRequest says which snapshots to drop. Zero fields take the table's settings.
 type ExpiryRequest struct {
@@ -35,11 +25,6 @@ type OrphanRequest struct {
 	AllowShort bool
 	// UnknownFiles is as in VacuumRequest.
 	UnknownFiles bool
-}
-
-// ManifestRewriter is a table whose lists of files can be merged.
-type ManifestRewriter interface {
-	RewriteManifests(ctx context.Context, request ManifestRequest) (ManifestOutcome, error)
 }
 
 // ManifestRequest narrows a rewrite of manifests.

@@ -1,17 +1,7 @@
 package table
 
-import "context"
-
-// Undo is the operation that an Undoer asks Permit for. It reads as in "cannot undo a compaction of sales".
+// Undo is the operation that Table.Undo asks Permit for. It reads as in "cannot undo a compaction of sales".
 const Undo Operation = "undo a compaction of"
-
-// Undoer is a table that can take back a compaction.
-type Undoer interface {
-	// Undo puts back the files that Desilt's last compaction replaced, and keeps
-	// what others wrote since. It refuses if those files are gone, or if the
-	// compaction's outputs have been changed.
-	Undo(ctx context.Context, request UndoRequest) (UndoOutcome, error)
-}
 
 // UndoRequest says how to undo.
 type UndoRequest struct {

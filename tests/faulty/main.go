@@ -45,14 +45,14 @@ func run(ctx context.Context, command, name string, fault *storetest.Fault) erro
 		return err
 	}
 	if command == "undo" {
-		_, err = t.(table.Undoer).Undo(ctx, table.UndoRequest{})
+		_, err = t.Undo(ctx, table.UndoRequest{})
 		return err
 	}
 	if command != "vacuum" {
 		_, err = compact.Run(ctx, t, compact.Request{}, compact.Options{})
 		return err
 	}
-	plan, err := vacuum.Plan(ctx, t, table.VacuumRequest{Now: time.Now(), Retain: new(time.Duration), AllowShort: true})
+	plan, err := t.PlanVacuum(ctx, table.VacuumRequest{Now: time.Now(), Retain: new(time.Duration), AllowShort: true})
 	if err == nil {
 		_, err = vacuum.Execute(ctx, t, plan, nil)
 	}

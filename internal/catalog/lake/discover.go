@@ -121,7 +121,7 @@ func (s *search) catalog(root string) error {
 }
 
 // open returns the table at p if it has a log. A panic fails that table, and not the search.
-func (s *search) open(p place) (t Appendable, err error) {
+func (s *search) open(p place) (t table.Logged, err error) {
 	err = failure.Catch(func() (err error) {
 		t, err = s.detect(s.ctx, p)
 		return err

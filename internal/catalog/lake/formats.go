@@ -16,7 +16,7 @@ import (
 
 // detect returns the table at p if it has a log, or nil. A folder with both kinds is read
 // as Delta, the original in a UniForm table; its gate refuses every change.
-func (o Options) detect(ctx context.Context, p place) (Appendable, error) {
+func (o Options) detect(ctx context.Context, p place) (table.Logged, error) {
 	logged, err := store.Find(ctx, p.store, store.Join(p.location, "_delta_log"), store.ListOptions{NamesOnly: true}, nil)
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func (o Options) detect(ctx context.Context, p place) (Appendable, error) {
 	return opened(iceberg.OpenFolder(ctx, p.location, o.iceberg()))
 }
 
-func (o Options) openDelta(ctx context.Context, p place) (Appendable, error) {
+func (o Options) openDelta(ctx context.Context, p place) (table.Logged, error) {
 	s, guard, err := s3commit.Protect(ctx, p.store, p.location, o.Coordination, o.Store.Settings)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func (o Options) openDelta(ctx context.Context, p place) (Appendable, error) {
 }
 
 // opened keeps a nil pointer out of the interface.
-func opened(t *iceberg.Table, err error) (Appendable, error) {
+func opened(t *iceberg.Table, err error) (table.Logged, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (o Options) openInCatalog(ctx context.Context, name string) (table.Table, e
 	return opened(iceberg.Open(ctx, strings.TrimSuffix(name, "."), o.iceberg()))
 }
 
-func (o Options) createInCatalog(ctx context.Context, name string) (Appendable, error) {
+func (o Options) createInCatalog(ctx context.Context, name string) (table.Logged, error) {
 	return opened(iceberg.OpenOrCreate(ctx, strings.TrimSuffix(name, "."), o.iceberg()))
 }
 

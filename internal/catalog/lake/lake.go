@@ -31,12 +31,6 @@ type Options struct {
 	Wrap func(store.Store) store.Store
 }
 
-// Appendable is a table that takes new rows, and may not exist until it does.
-type Appendable interface {
-	table.Table
-	table.Appender
-}
-
 const swapPatience = 2 * time.Second
 
 // Open opens a path, a URL or an Iceberg catalog.namespace.table. If there is
@@ -64,7 +58,7 @@ func Open(ctx context.Context, name string, options Options) (table.Table, error
 
 // OpenOrCreate is Open for appending. A missing table is created by its first
 // append: an Iceberg table in a catalog, and a Delta table anywhere else.
-func OpenOrCreate(ctx context.Context, name string, options Options) (Appendable, error) {
+func OpenOrCreate(ctx context.Context, name string, options Options) (table.Logged, error) {
 	catalogued, err := inCatalog(name)
 	if err != nil {
 		return nil, err

@@ -69,7 +69,7 @@ func (s *surveyor) sample(ctx context.Context, census *health.Census) ([]table.F
 		err = nil
 	}
 	return slices.DeleteFunc(files,
-		func(file table.File) bool { return file.Pinned != "" || census.Info.Format == "orc" }), err
+		func(file table.File) bool { return file.Pinned != "" || census.Info.NonParquet != "" }), err
 }
 
 func (s *surveyor) readFooter(ctx context.Context, file table.File) (*health.Footer, error) {

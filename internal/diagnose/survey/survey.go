@@ -170,16 +170,12 @@ func (s *surveyor) wholeTable(ctx context.Context, census *health.Census) (files
 }
 
 func (s *surveyor) planVacuum(ctx context.Context, files int64) *table.VacuumPlan {
-	vacuumer, ok := s.table.(table.Vacuumer)
-	if !ok {
-		return nil
-	}
 	if files > largeTable && !s.Deep {
 		s.note("What vacuum would free is not measured on a table of over %s, since it takes a full listing; pass --deep.",
 			units.Plural(largeTable, "file"))
 		return nil
 	}
-	vacuum, err := vacuumer.PlanVacuum(ctx, table.VacuumRequest{Now: s.Now})
+	vacuum, err := s.table.PlanVacuum(ctx, table.VacuumRequest{Now: s.Now})
 	if err != nil {
 		s.note("What vacuum would free is unknown: %v", err)
 		return nil

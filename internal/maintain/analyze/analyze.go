@@ -42,7 +42,7 @@ type Result struct {
 
 // Run computes and commits the statistics that files lack.
 func Run(ctx context.Context, t table.Table, options Options) (Result, error) {
-	analyzer, ok := t.(table.Analyzer)
+	analyzer, ok := t.(table.Logged)
 	if !ok {
 		return Result{}, failure.Refusef(
 			"the format of %s has no way to add statistics to existing files; compact --full writes files that have them",
@@ -89,7 +89,7 @@ func permittedLayout(ctx context.Context, t table.Table) (*table.Layout, error) 
 type analysis struct {
 	Result
 	options  Options
-	analyzer table.Analyzer
+	analyzer table.Logged
 	base     string
 	layout   *table.Layout
 	engine   *rewrite.Engine

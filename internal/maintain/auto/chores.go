@@ -94,11 +94,11 @@ func (c *cycle) nextRound(period time.Duration) time.Time {
 }
 
 func (c *cycle) analyze(ctx context.Context, w *ward) {
-	analyzer, ok := w.table.(table.Analyzer)
+	analyzer, ok := w.table.(table.Logged)
 	if !ok || !c.permits(ctx, w, Analyze, table.Analyze) {
 		return
 	}
-	part := &rationed{Table: w.table, Analyzer: analyzer, ward: w, allowance: c.allowance}
+	part := &rationed{Logged: analyzer, ward: w, allowance: c.allowance}
 	r, err := analyze.Run(ctx, part, analyze.Options{DryRun: c.DryRun, Progress: c.progress})
 	d := Decision{
 		Action:  Analyze,
@@ -124,15 +124,14 @@ func (c *cycle) analyze(ctx context.Context, w *ward) {
 
 // rationed is a table that offers for analysis only the files that are worth it, within the budget.
 type rationed struct {
-	table.Table
-	table.Analyzer
+	table.Logged
 	ward       *ward
 	allowance  *allowance
 	overBudget bool
 }
 
 func (r *rationed) MissingStats(ctx context.Context) ([]table.File, string, error) {
-	files, base, err := r.Analyzer.MissingStats(ctx)
+	files, base, err := r.Logged.MissingStats(ctx)
 	return slices.DeleteFunc(files, func(f table.File) bool {
 		if r.ward.willMerge(&f) || r.allowance.Bytes > 0 && f.Size > r.allowance.Bytes {
 			return true
@@ -153,7 +152,7 @@ func (f *follower) willMerge(file *table.File) bool {
 }
 
 func (c *cycle) checkpoint(ctx context.Context, w *ward) {
-	log, ok := w.table.(table.CheckpointAdviser)
+	log, ok := w.table.(table.Logged)
 	if !ok {
 		return
 	}

@@ -176,6 +176,10 @@ func (f *fakeTable) Snapshot(context.Context) (table.Snapshot, error) {
 	return &fakeSnapshot{f, f.info}, nil
 }
 
+func (f *fakeTable) PlanVacuum(context.Context, table.VacuumRequest) (*table.VacuumPlan, error) {
+	return &table.VacuumPlan{}, nil
+}
+
 type fakeSnapshot struct {
 	*fakeTable
 	info table.Info

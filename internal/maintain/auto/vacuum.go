@@ -15,9 +15,6 @@ import (
 const blindRetries = 4
 
 func (c *cycle) vacuum(ctx context.Context, w *ward) {
-	if _, ok := w.table.(table.Vacuumer); !ok {
-		return
-	}
 	// A folder's gate would list it, and is about swapping files.
 	if !w.isFolder() && !c.permits(ctx, w, Vacuum, table.Vacuum) {
 		return
@@ -67,9 +64,9 @@ func notesOf(p *table.VacuumPlan) []string {
 // planVacuum keeps the longer of the table's retention and the rule's. Whatever
 // they say it spares new files, which a running write may be about to commit.
 func (w *ward) planVacuum(ctx context.Context, now time.Time) (*table.VacuumPlan, error) {
-	p, err := vacuum.Plan(ctx, w.table, table.VacuumRequest{Now: now})
+	p, err := w.table.PlanVacuum(ctx, table.VacuumRequest{Now: now})
 	if err == nil && p.Retention < w.terms.retain {
-		p, err = vacuum.Plan(ctx, w.table, table.VacuumRequest{Now: now, Retain: &w.terms.retain})
+		p, err = w.table.PlanVacuum(ctx, table.VacuumRequest{Now: now, Retain: &w.terms.retain})
 	}
 	if err != nil {
 		return nil, err

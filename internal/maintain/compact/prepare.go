@@ -37,6 +37,8 @@ type Plan struct {
 	Table   string `json:"table"`
 	TableID string `json:"table_id"`
 	Format  string `json:"format"`
+	// NonParquet is as in table.Info.
+	NonParquet string `json:"non_parquet,omitempty"`
 	// Base is the version that was planned on.
 	Base   string       `json:"base"`
 	Where  string       `json:"where,omitempty"`
@@ -62,6 +64,7 @@ func Prepare(ctx context.Context, t table.Table, request Request) (*Plan, error)
 	}
 	info := snapshot.Info()
 	p := &Plan{Table: t.Name(), TableID: info.ID, Format: info.Format, Base: info.Version, Where: request.Where}
+	p.NonParquet = info.NonParquet
 	p.Order, err = resolveOrder(request, info)
 	if err != nil {
 		return nil, err

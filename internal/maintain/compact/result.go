@@ -128,7 +128,7 @@ func (s *session) finish(ctx context.Context) (*Result, error) {
 }
 
 func (s *session) checkpoint(ctx context.Context) (err error) {
-	log, ok := s.table.(table.Checkpointer)
+	log, ok := s.table.(table.Logged)
 	if !ok || s.stopped != nil || s.result.FilesRemoved < checkpointFiles {
 		return nil
 	}

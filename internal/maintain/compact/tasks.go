@@ -34,9 +34,9 @@ type attempt struct {
 
 // runnable refuses a plan whose files the engine cannot read.
 func (p *Plan) runnable() error {
-	if p.Format == "orc" {
-		return failure.Refusef(
-			"%s holds ORC files, which only Spark can rewrite here; use desilt.spark.compact from Python", p.Table)
+	if p.NonParquet != "" {
+		return failure.Refusef("%s holds %s files, which only Spark can rewrite here; use desilt.spark.compact from Python",
+			p.Table, p.NonParquet)
 	}
 	return nil
 }

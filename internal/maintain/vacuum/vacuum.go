@@ -31,16 +31,6 @@ type Result struct {
 	SnapshotsExpired int `json:"snapshots_expired,omitempty"`
 }
 
-// Plan asks the table what to delete. It changes nothing.
-func Plan(ctx context.Context, t table.Table, request table.VacuumRequest) (*table.VacuumPlan, error) {
-	vacuumer, ok := t.(table.Vacuumer)
-	if !ok {
-		return nil, failure.Refusef("%s has no log that says which files are unused, so there is nothing to vacuum",
-			t.Name())
-	}
-	return vacuumer.PlanVacuum(ctx, request)
-}
-
 // Preview returns what Execute gives if every delete succeeds.
 func Preview(plan *table.VacuumPlan) Result {
 	result := Result{

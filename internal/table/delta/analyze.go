@@ -9,7 +9,7 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// MissingStats implements table.Analyzer. The files have no Deletes, because statistics cover deleted rows too.
+// MissingStats implements table.Logged. The files have no Deletes, because statistics cover deleted rows too.
 func (t *Table) MissingStats(ctx context.Context) (files []table.File, base string, err error) {
 	s, err := t.refresh(ctx)
 	if err == nil {
@@ -47,7 +47,7 @@ func lacksStats(a *fileAction, columns []statsColumn) bool {
 	})
 }
 
-// SetStats implements table.Analyzer.
+// SetStats implements table.Logged.
 func (t *Table) SetStats(
 	ctx context.Context, base string, files []table.File, stats []table.NewFile,
 ) (table.Outcome, error) {

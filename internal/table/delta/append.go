@@ -18,7 +18,7 @@ import (
 
 const defaultCheckpointInterval = 10
 
-// Progress implements table.Appender.
+// Progress implements table.Logged.
 func (t *Table) Progress(ctx context.Context, writer string) (table.Marker, error) {
 	s, err := t.refresh(ctx)
 	if isMissingTable(err) {
@@ -38,7 +38,7 @@ type pendingAppend struct {
 	values sync.Map
 }
 
-// BeginAppend implements table.Appender.
+// BeginAppend implements table.Logged.
 func (t *Table) BeginAppend(ctx context.Context, request table.AppendRequest) (table.PendingAppend, error) {
 	base, err := t.refresh(ctx)
 	if isMissingTable(err) {

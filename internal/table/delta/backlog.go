@@ -10,7 +10,7 @@ import (
 // longTail is how many commits readers may have to replay, in a table that does not say.
 const longTail = 100
 
-// CheckpointDue implements table.CheckpointAdviser.
+// CheckpointDue implements table.Logged.
 func (t *Table) CheckpointDue(ctx context.Context) (string, error) {
 	s, err := t.refresh(ctx)
 	if err != nil {

@@ -25,7 +25,7 @@ type checkpointHintFile struct {
 	NumOfAddFiles int64 `json:"numOfAddFiles"`
 }
 
-// Checkpoint implements table.Checkpointer. It writes the classic single file, which every table may have.
+// Checkpoint implements table.Logged. It writes the classic single file, which every table may have.
 func (t *Table) Checkpoint(ctx context.Context) (bool, error) {
 	s, err := t.refresh(ctx)
 	if err == nil {

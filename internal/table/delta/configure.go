@@ -31,13 +31,13 @@ var (
 	sparkSize     = regexp.MustCompile(`^\d+(?:[kmgt]b?)?$`)
 )
 
-// CheckProperties implements table.Configurer.
+// CheckProperties implements table.Logged.
 func (t *Table) CheckProperties(properties map[string]string) error {
 	_, err := t.spellProperties(properties)
 	return err
 }
 
-// SetProperties implements table.Configurer.
+// SetProperties implements table.Logged.
 func (t *Table) SetProperties(ctx context.Context, properties map[string]string) (table.Outcome, error) {
 	changes, err := t.spellProperties(properties)
 	if err != nil {

@@ -65,7 +65,7 @@ func isAlphanumeric(text string) bool {
 	return strings.Trim(strings.ToLower(text), "0123456789abcdefghijklmnopqrstuvwxyz") == ""
 }
 
-// Footprint implements table.Referrer.
+// Footprint implements table.Logged.
 func (t *Table) Footprint(ctx context.Context, now time.Time) (*table.Footprint, error) {
 	s, err := t.refresh(ctx)
 	if isMissingTable(err) {

@@ -192,11 +192,4 @@ func (t *Table) eachRead(ctx context.Context, n int, read func(context.Context, 
 	return group.Wait()
 }
 
-var _ interface {
-	table.Table
-	table.Appender
-	table.Checkpointer
-	table.Vacuumer
-	table.Analyzer
-	table.Configurer
-} = (*Table)(nil)
+var _ table.Logged = (*Table)(nil)

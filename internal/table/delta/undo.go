@@ -22,9 +22,7 @@ const (
 	undoCheckTimeout = 30 * time.Minute
 )
 
-var _ table.Undoer = (*Table)(nil)
-
-// Undo implements table.Undoer. The old add actions return as they were, with dataChange off.
+// Undo implements table.Table. The old add actions return as they were, with dataChange off.
 func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.UndoOutcome, error) {
 	files := &undo.Files{Table: t.location, Store: t.store, Progress: request.Progress}
 	var outcome table.UndoOutcome

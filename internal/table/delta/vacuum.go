@@ -26,7 +26,7 @@ type vacuum struct {
 	checked int64
 }
 
-// PlanVacuum implements table.Vacuumer.
+// PlanVacuum implements table.Table.
 func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*table.VacuumPlan, error) {
 	s, err := t.refresh(ctx)
 	if err == nil {

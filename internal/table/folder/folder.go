@@ -35,7 +35,9 @@ type Options struct {
 	Patience time.Duration
 }
 
-// Table is a folder. It is a table.Table, a table.Unlogged, a table.Undoer and a table.Vacuumer.
+var _ table.Unlogged = (*Table)(nil)
+
+// Table is a folder.
 type Table struct {
 	store   store.Store
 	root    string

@@ -95,6 +95,7 @@ func (s *snapshot) sort(ctx context.Context, entries []store.Entry, doomed map[s
 	s.info.Format = parquetFormat
 	if counts[orcFormat] > counts[parquetFormat] {
 		s.info.Format = orcFormat
+		s.info.NonParquet = "ORC"
 	}
 	return nil
 }

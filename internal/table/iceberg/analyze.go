@@ -10,7 +10,7 @@ import (
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )
 
-// MissingStats implements table.Analyzer. The files come without deletes, because metrics cover deleted rows too.
+// MissingStats implements table.Logged. The files come without deletes, because metrics cover deleted rows too.
 func (t *Table) MissingStats(ctx context.Context) (files []table.File, base string, err error) {
 	s, err := t.permitted(ctx, table.Analyze)
 	if err != nil {
@@ -60,7 +60,7 @@ func lacksBounds(e *manifest.Entry, column *schema.Field, nulls int64) bool {
 	return nans != manifest.None && nulls+nans < e.Rows
 }
 
-// SetStats implements table.Analyzer. Files never change, so statistics hold for as long as a file is live.
+// SetStats implements table.Logged. Files never change, so statistics hold for as long as a file is live.
 func (t *Table) SetStats(
 	ctx context.Context, _ string, files []table.File, stats []table.NewFile,
 ) (table.Outcome, error) {

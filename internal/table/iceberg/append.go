@@ -22,7 +22,7 @@ import (
 // markerProperty holds a writer's progress. A property outlives snapshots, which expire.
 func markerProperty(writer string) string { return writer + ".sequence" }
 
-// Progress implements table.Appender.
+// Progress implements table.Logged.
 func (t *Table) Progress(ctx context.Context, writer string) (table.Marker, error) {
 	s, err := t.refresh(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -48,7 +48,7 @@ type pendingAppend struct {
 	partitions sync.Map
 }
 
-// BeginAppend implements table.Appender.
+// BeginAppend implements table.Logged.
 func (t *Table) BeginAppend(ctx context.Context, request table.AppendRequest) (table.PendingAppend, error) {
 	s, err := t.permitted(ctx, table.Append)
 	if errors.Is(err, fs.ErrNotExist) {

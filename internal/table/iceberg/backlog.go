@@ -10,7 +10,7 @@ import (
 // manyManifests is what writers that merge manifests allow by default.
 const manyManifests = 100
 
-// CheckpointDue implements table.CheckpointAdviser.
+// CheckpointDue implements table.Logged.
 func (t *Table) CheckpointDue(ctx context.Context) (string, error) {
 	s, err := t.refresh(ctx)
 	if err != nil || s.Permit(ctx, table.Configure) != nil {

@@ -96,7 +96,7 @@ func (t *Table) Whereabouts() (uuid, location, metadataFile string) {
 	return state.Metadata.UUID, store.LocalPath(state.Metadata.Location), state.File
 }
 
-// Footprint implements table.Referrer. Every snapshot counts, since only an expiry ends a reader's right to it.
+// Footprint implements table.Logged. Every snapshot counts, since only an expiry ends a reader's right to it.
 func (t *Table) Footprint(ctx context.Context, _ time.Time) (*table.Footprint, error) {
 	s, err := t.refresh(ctx)
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 // manifestsWorthMerging is how many small manifests slow readers enough to deserve an unasked commit.
 const manifestsWorthMerging = 20
 
-// Checkpoint implements table.Checkpointer. It rewrites manifests once there are many small ones.
+// Checkpoint implements table.Logged. It rewrites manifests once there are many small ones.
 func (t *Table) Checkpoint(ctx context.Context) (bool, error) {
 	s, err := t.permitted(ctx, table.Configure)
 	if err != nil {
@@ -28,7 +28,7 @@ func (t *Table) Checkpoint(ctx context.Context) (bool, error) {
 	return outcome.Version != "", err
 }
 
-// RewriteManifests implements table.ManifestRewriter. It merges small
+// RewriteManifests implements table.Procedures. It merges small
 // manifests into ones sorted by partition, and drops dead deletes.
 func (t *Table) RewriteManifests(ctx context.Context, request table.ManifestRequest) (table.ManifestOutcome, error) {
 	c := newCensus()

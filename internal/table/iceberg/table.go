@@ -31,16 +31,7 @@ type Table struct {
 	judge     ownership.Judge
 }
 
-var _ interface {
-	table.Table
-	table.Appender
-	table.Vacuumer
-	table.Expirer
-	table.ManifestRewriter
-	table.Checkpointer
-	table.Analyzer
-	table.Configurer
-} = (*Table)(nil)
+var _ table.Procedures = (*Table)(nil)
 
 func newTable(name string, handle catalog.Handle) *Table {
 	return &Table{name: name, handle: handle, manifests: memo.New[manifestKey, *manifest.Manifest](manifestCacheBytes)}
@@ -91,7 +82,7 @@ func (t *Table) permitted(ctx context.Context, operation table.Operation) (*snap
 	return s, s.Permit(ctx, operation)
 }
 
-// CheckProperties implements table.Configurer.
+// CheckProperties implements table.Logged.
 func (t *Table) CheckProperties(properties map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
 		if name == "format-version" || name == metadata.NameMapping || strings.HasPrefix(name, "encryption.") {
@@ -107,7 +98,7 @@ func (t *Table) CheckProperties(properties map[string]string) error {
 	return nil
 }
 
-// SetProperties implements table.Configurer.
+// SetProperties implements table.Logged.
 func (t *Table) SetProperties(ctx context.Context, properties map[string]string) (table.Outcome, error) {
 	if err := t.CheckProperties(properties); err != nil {
 		return table.Outcome{}, err

@@ -12,9 +12,7 @@ import (
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )
 
-var _ table.Undoer = (*Table)(nil)
-
-// Undo implements table.Undoer. The old files return as copies under new names: when Iceberg's
+// Undo implements table.Table. The old files return as copies under new names: when Iceberg's
 // own library expires the compaction's snapshot, it may delete every file that the snapshot
 // removed, without looking whether one is live again. For the same reason no vacuum can race it.
 func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.UndoOutcome, error) {

@@ -31,7 +31,7 @@ type vacuum struct {
 	files *sweep.Sweep
 }
 
-// PlanVacuum implements table.Vacuumer as snapshot expiry plus orphan removal.
+// PlanVacuum implements table.Table as snapshot expiry plus orphan removal.
 func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*table.VacuumPlan, error) {
 	s, r, err := t.beginVacuum(ctx, request.Now)
 	if err != nil {
@@ -66,7 +66,7 @@ func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*t
 	return w.plan()
 }
 
-// PlanExpiry implements table.Expirer.
+// PlanExpiry implements table.Procedures.
 func (t *Table) PlanExpiry(ctx context.Context, request table.ExpiryRequest) (*table.VacuumPlan, error) {
 	s, r, err := t.beginVacuum(ctx, request.Now)
 	if err != nil {
@@ -88,7 +88,7 @@ func (t *Table) PlanExpiry(ctx context.Context, request table.ExpiryRequest) (*t
 	return w.plan()
 }
 
-// PlanOrphans implements table.Expirer.
+// PlanOrphans implements table.Procedures.
 func (t *Table) PlanOrphans(ctx context.Context, request table.OrphanRequest) (*table.VacuumPlan, error) {
 	s, r, err := t.beginVacuum(ctx, request.Now)
 	if err != nil {

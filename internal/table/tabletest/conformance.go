@@ -174,7 +174,7 @@ func onlySaidToLand(r *trial) {
 }
 
 func overwritten(r *trial) {
-	rival, logged := r.fresh().(table.Configurer)
+	rival, logged := r.fresh().(table.Logged)
 	if !logged {
 		return // Without a log, no two writers want one name.
 	}

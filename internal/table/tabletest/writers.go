@@ -105,7 +105,7 @@ func undoCompaction(r *trial) write {
 	r.check(compact(r).commit())
 	return write{
 		commit: func() error {
-			_, err := r.table.(table.Undoer).Undo(r.Context(), table.UndoRequest{})
+			_, err := r.table.Undo(r.Context(), table.UndoRequest{})
 			return err
 		},
 		landed: func() bool { return len(r.paths()) == len(before) && !r.holdsOutput(len(before)) },
@@ -115,7 +115,7 @@ func undoCompaction(r *trial) write {
 
 func appendRows(r *trial) write {
 	before := len(r.paths())
-	pending, err := r.table.(table.Appender).BeginAppend(r.Context(), table.AppendRequest{})
+	pending, err := r.table.(table.Logged).BeginAppend(r.Context(), table.AppendRequest{})
 	r.check(err)
 	partition, err := pending.Partition(nil)
 	r.check(err)
@@ -125,7 +125,7 @@ func appendRows(r *trial) write {
 	return write{
 		commit: func() error { return whole(pending.Commit(r.Context(), files, marker)) },
 		landed: func() bool {
-			progress, err := r.fresh().(table.Appender).Progress(r.Context(), marker.Writer)
+			progress, err := r.fresh().(table.Logged).Progress(r.Context(), marker.Writer)
 			r.check(err)
 			return progress == marker && r.holdsOutput(before+1)
 		},
@@ -142,7 +142,7 @@ func (r *trial) commitCount() int {
 
 func analyze(r *trial) write {
 	before := r.commitCount()
-	analyzer := r.table.(table.Analyzer)
+	analyzer := r.table.(table.Logged)
 	files, base, err := analyzer.MissingStats(r.Context())
 	r.check(err)
 	stats := make([]table.NewFile, len(files))
@@ -159,7 +159,7 @@ func setProperty(r *trial) write {
 	const name = "delta.autoOptimize.autoCompact"
 	return write{
 		commit: func() error {
-			return whole(r.table.(table.Configurer).SetProperties(r.Context(), map[string]string{name: "true"}))
+			return whole(r.table.(table.Logged).SetProperties(r.Context(), map[string]string{name: "true"}))
 		},
 		landed: func() bool { return r.snapshot(r.fresh()).Info().Properties[name] == "true" },
 	}
@@ -169,7 +169,7 @@ func rewriteManifests(r *trial) write {
 	before := r.commitCount()
 	return write{
 		commit: func() error {
-			_, err := r.table.(table.ManifestRewriter).RewriteManifests(r.Context(), table.ManifestRequest{})
+			_, err := r.table.(table.Procedures).RewriteManifests(r.Context(), table.ManifestRequest{})
 			return err
 		},
 		landed: func() bool { return r.commitCount() == before+1 },
@@ -178,7 +178,7 @@ func rewriteManifests(r *trial) write {
 
 func expire(r *trial) write {
 	request := table.ExpiryRequest{Now: time.Now(), OlderThan: time.Now().Add(time.Hour)}
-	plan, err := r.table.(table.Expirer).PlanExpiry(r.Context(), request)
+	plan, err := r.table.(table.Procedures).PlanExpiry(r.Context(), request)
 	r.check(err)
 	return write{
 		commit: func() error { return plan.Prepare(r.Context()) },
