@@ -3,18 +3,43 @@ export GOFLAGS += -trimpath
 export RAPID_SEED ?= 1
 export PATH := $(CURDIR)/.tools/venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build tools test fuzz lint bench
+PYTEST := .tools/venv/bin/pytest -q --durations=15
+
+.PHONY: build python-tools tools test test-full part-engines part-race part-python docs fuzz lint bench
 
 build:
 	go build -ldflags='-s -w' -o bin/desilt ./cmd/desilt
 
-tools:
-	for script in scripts/install-*.sh; do bash $$script || exit; done
+python-tools:
+	bash scripts/install-python.sh
+
+tools: python-tools
+	bash scripts/install-jars.sh
+	bash scripts/install-servers.sh
+	bash scripts/install-catalogs.sh
+
+# Needs only Go and Python.
+test: python-tools build
+	go test ./...
+	$(PYTEST) -m 'not full'
+
+# Every test, once. CONTRIBUTING.md lists what it needs. Two parts run at a time, the longest first.
+test-full: tools build
+	$(MAKE) --jobs=2 --keep-going part-engines part-race part-python
+
+part-engines:
+	$(PYTEST) -m full
 
 # The race detector needs cgo, and so a C compiler. The binary is built without it.
-test: tools build
+part-race:
 	CGO_ENABLED=1 go test -race ./...
-	.tools/venv/bin/pytest -q --durations=15
+
+part-python:
+	$(PYTEST) -m 'not full'
+
+# Rewrites the output of the manual's console examples.
+docs: python-tools build
+	DESILT_REFRESH_DOCS=1 $(PYTEST) tests/test_documented_output.py
 
 # Runs each fuzz target whose name matches FUZZ for FUZZTIME. Go saves a failing input under testdata/fuzz.
 FUZZ ?= .
@@ -25,7 +50,8 @@ fuzz:
 		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 200x || exit; \
 	done
 
-lint: tools
+lint: python-tools
+	bash scripts/install-linter.sh
 	.tools/bin/golangci-lint run
 	.tools/venv/bin/ruff check .
 	.tools/venv/bin/ruff format --check .

@@ -2,11 +2,16 @@
 
 import json
 import os
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from support.parts import require_full
 from support.spark import start_spark
+
+pytest_plugins = ["support.parts"]
 
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = Path(os.environ.get("DESILT_BINARY", ROOT / "bin" / "desilt"))
@@ -14,6 +19,13 @@ BINARY = Path(os.environ.get("DESILT_BINARY", ROOT / "bin" / "desilt"))
 # No test may look for cloud credentials outside this machine.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["TZ"] = "UTC"
+
+# A child's peak memory starts at its parent's, so a small process has to stand in between.
+PRINT_PEAK_KILOBYTES = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Desilt:
@@ -33,10 +45,10 @@ class Desilt:
         return done
 
     def peak_memory(self, *args):
-        """Returns the most bytes that a run held, as GNU time reports them."""
-        command = ["time", "--format=%M", BINARY, *map(str, args)]
+        """Returns the most bytes that a run held."""
+        command = [sys.executable, "-I", "-c", PRINT_PEAK_KILOBYTES, BINARY, *map(str, args)]
         done = subprocess.run(command, capture_output=True, text=True, check=True)
-        return int(done.stderr.split()[-1]) << 10
+        return int(done.stdout) << 10
 
     def __call__(self, *args, code=0, env=None):
         return json.loads(self.run(*args, "--json", code=code, env=env).stdout)
@@ -47,8 +59,35 @@ def desilt():
     return Desilt()
 
 
+def find_program(name):
+    require_full(name)
+    path = shutil.which(name)
+    assert path, f"{name} is not on the PATH: see CONTRIBUTING.md"
+    return path
+
+
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def java():
+    """Every fixture that starts a JVM uses this one."""
+    return find_program("java")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return find_program("chromium")
+
+
+@pytest.fixture(scope="module")
+def postgresql():
+    """The SQLAlchemy URL of a database that is empty when the module starts."""
+    from support.catalogs import postgres
+
+    with postgres() as uri:
+        yield uri
+
+
+@pytest.fixture(scope="session")
+def spark(java, tmp_path_factory):
     session = start_spark(tmp_path_factory.mktemp("spark"))
     yield session
     session.stop()

@@ -24,7 +24,11 @@ NEED_SPARK = {
 }
 # Spark's own tests put this before the names of vector files. No engine looks for it.
 TEST_PREFIX = "test%dv%prefix-"
-TABLES = sorted(path.name for path in FOLDER.glob("*") if path.name not in REFUSED)
+TABLES = [
+    pytest.param(path.name, marks=[pytest.mark.full] if path.name in NEED_SPARK else [])
+    for path in sorted(FOLDER.glob("*"))
+    if path.name not in REFUSED
+]
 
 
 @pytest.fixture

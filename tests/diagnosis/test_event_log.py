@@ -9,7 +9,7 @@ from support.logged_jobs import ADAPTIVE, ADVISORY, COALESCE, PARTITIONS, SHUFFL
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
+def run(java, tmp_path_factory):
     folder = tmp_path_factory.mktemp("logged")
     command = [sys.executable, "-m", "support.logged_jobs", folder]
     subprocess.run(command, cwd=Path(__file__).parents[1], check=True)

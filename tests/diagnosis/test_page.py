@@ -1,7 +1,5 @@
 """The HTML page, in headless Chromium."""
 
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.sized import KB, MB, SizedTable
@@ -31,9 +29,9 @@ def report(desilt, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(chromium):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

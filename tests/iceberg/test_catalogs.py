@@ -4,7 +4,7 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from support.catalogs import CLIENT, SECRET, hive_metastore, postgres, rest_catalog
+from support.catalogs import CLIENT, SECRET, hive_metastore, rest_catalog
 from support.faults import VACUUM_ALL, fragment
 from support.iceberg import IcebergSubject, catalog_env, local, sqlite_properties
 from support.proxy import DROP, chaos, in_turn, proxy
@@ -29,9 +29,8 @@ def hive(spark, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def sql(tmp_path_factory):
-    with postgres() as uri:
-        yield {"uri": uri, "warehouse": f"file://{tmp_path_factory.mktemp('sql')}"}
+def sql(postgresql, tmp_path_factory):
+    return {"uri": postgresql, "warehouse": f"file://{tmp_path_factory.mktemp('sql')}"}
 
 
 @pytest.fixture(scope="module")

@@ -31,7 +31,7 @@ sys.stdout.buffer.write(done.stdout)
 
 
 @pytest.fixture(scope="module")
-def compact(tmp_path_factory):
+def compact(java, tmp_path_factory):
     with cluster(tmp_path_factory.mktemp("cluster")) as compact:
         yield compact
 

@@ -6,7 +6,6 @@ import logging
 import os
 import pickle
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -171,14 +170,14 @@ def test_health_as_a_data_frame(table):
         desilt.health(table.root).to_pandas(partitions=True)
 
 
-def test_a_notebook_shows_the_report(tmp_path, monkeypatch):
+def test_a_notebook_shows_the_report(chromium, tmp_path, monkeypatch):
     table = DeltaSubject(tmp_path / '"><b id=injected>')
     fragment(table)
     assert desilt.health(table.root, page=False)._repr_html_() is None
     monkeypatch.setitem(sys.modules, "IPython", None)
     cell = desilt.health(table.root)._repr_html_()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium)
         page, complaints = browser.new_page(), []
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)

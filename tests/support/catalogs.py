@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from py4j.protocol import Py4JJavaError
 
+from support.parts import require_full
 from support.servers import TOOLS, free_ports
 
 CLIENT, SECRET = "dummy-client", "dummy-secret-9e2f"
@@ -160,6 +161,7 @@ def hive_metastore(spark, root):
 @contextmanager
 def postgres():
     """Yields the SQLAlchemy URL of an empty database whose password is SECRET."""
+    require_full("postgresql")
     (port,) = free_ports(1)
     # PostgreSQL does not run as root, and another user may not be able to enter the checkout.
     user = "nobody" if os.geteuid() == 0 else None

@@ -20,6 +20,8 @@ from pathlib import Path
 import boto3
 import pytest
 
+from support.parts import require_full
+
 TOOLS = Path(__file__).resolve().parents[2] / ".tools" / "bin"
 BUCKET = "lake"
 KEY_ID, SECRET = "dummy-key-id", "dummy-secret-4c1d"
@@ -123,6 +125,7 @@ def _make_bucket(server, port):
 @contextmanager
 def seaweedfs():
     """A real S3 server, which checks signatures and honours conditional PUT."""
+    require_full("s3")
     parts = ("s3", "master", "volume", "filer")
     names = [f"{part}.{port}" for part in parts for port in ("port", "port.grpc")]
     ports = dict(zip(names, free_ports(len(names)), strict=True))
@@ -156,6 +159,7 @@ def moto():
 
 @contextmanager
 def fake_gcs():
+    require_full("gcs")
     (port,) = free_ports(1)
     endpoint = f"http://127.0.0.1:{port}"
     command = [TOOLS / "fake-gcs-server", "-scheme=http", "-host=127.0.0.1", f"-port={port}"]
@@ -182,6 +186,7 @@ def _make_container(endpoint):
 
 @contextmanager
 def azurite():
+    require_full("azure")
     (port,) = free_ports(1)
     endpoint = f"http://127.0.0.1:{port}"
     command = [TOOLS / "azurite-blob", "--blobHost", "127.0.0.1", "--blobPort", str(port)]

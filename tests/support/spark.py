@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from support.parts import require_full
+
 JARS = Path(__file__).resolve().parents[2] / ".tools" / "jars"
 EXTENSIONS = [
     "io.delta.sql.DeltaSparkSessionExtension",
@@ -14,6 +16,7 @@ EXTENSIONS = [
 def start_spark(scratch, settings=None):
     from pyspark.sql import SparkSession
 
+    require_full("java")
     os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     config = {
