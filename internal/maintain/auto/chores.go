@@ -13,8 +13,8 @@ import (
 
 // chores follow compaction, which gives many files their statistics anyway.
 func (c *cycle) chores(ctx context.Context) {
-	wards := slices.DeleteFunc(slices.Clone(c.wards), func(w *ward) bool { return !w.active })
-	slices.SortStableFunc(wards, func(a, b *ward) int { return a.duty(Vacuum).due.Compare(b.duty(Vacuum).due) })
+	wards := slices.DeleteFunc(slices.Clone(c.watched), func(w *watchedTable) bool { return !w.active })
+	slices.SortStableFunc(wards, func(a, b *watchedTable) int { return a.state(Vacuum).due.Compare(b.state(Vacuum).due) })
 	for i, w := range wards {
 		// One table has its turn however late it is, so that compaction cannot starve the rest.
 		// Nor can the reading of the lake's claims, whose time is given back.
@@ -32,59 +32,59 @@ func (c *cycle) chores(ctx context.Context) {
 }
 
 // may reports whether an action is due and allowed.
-func (c *cycle) may(ctx context.Context, w *ward, action Action) bool {
-	if ctx.Err() != nil || c.Now().Before(w.duty(action).due) {
+func (c *cycle) may(ctx context.Context, w *watchedTable, action Action) bool {
+	if ctx.Err() != nil || c.Now().Before(w.state(action).due) {
 		return false
 	}
 	reason := w.forbids(action)
 	if reason != "" {
-		w.duty(action).succeed(c.Now())
-		c.decide(ctx, w, Decision{Action: action, Outcome: Skipped, Reason: reason}, nil)
+		w.state(action).succeed(c.Now())
+		c.record(ctx, w, Decision{Action: action, Outcome: Skipped, Reason: reason}, nil)
 	}
 	return reason == ""
 }
 
 // mayReplace is may for an action whose commit touches existing files.
-func (c *cycle) mayReplace(ctx context.Context, w *ward, action Action) bool {
+func (c *cycle) mayReplace(ctx context.Context, w *watchedTable, action Action) bool {
 	if !c.may(ctx, w, action) {
 		return false
 	}
 	reason := w.holds(c.Now())
 	if reason != "" {
-		c.decide(ctx, w, Decision{Action: action, Outcome: Held, Reason: reason}, nil)
+		c.record(ctx, w, Decision{Action: action, Outcome: Held, Reason: reason}, nil)
 	}
 	return reason == ""
 }
 
-func (c *cycle) inTime(ctx context.Context, w *ward, action Action, late bool) bool {
+func (c *cycle) inTime(ctx context.Context, w *watchedTable, action Action, late bool) bool {
 	if late {
-		c.decide(ctx, w,
+		c.record(ctx, w,
 			Decision{Action: action, Outcome: Deferred, Reason: "the budget of " + c.Budget.String() + " is spent"}, nil)
 	}
 	return !late
 }
 
 // permits asks the format's gate. A table that has, say, switched off the deletion of files is not at fault.
-func (c *cycle) permits(ctx context.Context, w *ward, action Action, operation table.Operation) bool {
+func (c *cycle) permits(ctx context.Context, w *watchedTable, action Action, operation table.Operation) bool {
 	snapshot, err := w.table.Snapshot(ctx)
 	if err == nil {
 		err = snapshot.Permit(ctx, operation)
 	}
 	if errors.Is(err, failure.ErrRefused) {
-		c.conclude(ctx, w, Decision{Action: action, Outcome: Skipped, Reason: err.Error()}, nil)
+		c.recordAndReschedule(ctx, w, Decision{Action: action, Outcome: Skipped, Reason: err.Error()}, nil)
 	} else if err != nil {
-		c.decide(ctx, w, Decision{Action: action}, err)
+		c.record(ctx, w, Decision{Action: action}, err)
 	}
 	w.scanned = true
 	return err == nil
 }
 
 // conclude records a chore, and schedules the next.
-func (c *cycle) conclude(ctx context.Context, w *ward, d Decision, err error) {
+func (c *cycle) recordAndReschedule(ctx context.Context, w *watchedTable, d Decision, err error) {
 	if err == nil {
-		w.duty(d.Action).succeed(c.nextRound(w.terms.vacuumEvery))
+		w.state(d.Action).succeed(c.nextRound(w.config.vacuumEvery))
 	}
-	c.decide(ctx, w, d, err)
+	c.record(ctx, w, d, err)
 }
 
 // nextRound returns the end of the current period, counted from the service's start.
@@ -93,7 +93,7 @@ func (c *cycle) nextRound(period time.Duration) time.Time {
 	return c.started.Add(c.Now().Sub(c.started).Truncate(period) + period)
 }
 
-func (c *cycle) analyze(ctx context.Context, w *ward) {
+func (c *cycle) analyze(ctx context.Context, w *watchedTable) {
 	analyzer, ok := w.table.(table.Logged)
 	if !ok || !c.permits(ctx, w, Analyze, table.Analyze) {
 		return
@@ -116,16 +116,16 @@ func (c *cycle) analyze(ctx context.Context, w *ward) {
 		d.Reason = "no file that is there to stay lacks statistics"
 	}
 	if part.overBudget {
-		c.decide(ctx, w, d, err)
+		c.record(ctx, w, d, err)
 	} else {
-		c.conclude(ctx, w, d, err)
+		c.recordAndReschedule(ctx, w, d, err)
 	}
 }
 
 // rationed is a table that offers for analysis only the files that are worth it, within the budget.
 type rationed struct {
 	table.Logged
-	ward       *ward
+	ward       *watchedTable
 	allowance  *allowance
 	overBudget bool
 }
@@ -151,7 +151,7 @@ func (f *follower) willMerge(file *table.File) bool {
 	return o != nil && file.Size < f.target/2 && o.smallFiles > 1 && (o.stale || o.settling || !o.quiet.IsZero())
 }
 
-func (c *cycle) checkpoint(ctx context.Context, w *ward) {
+func (c *cycle) checkpoint(ctx context.Context, w *watchedTable) {
 	log, ok := w.table.(table.Logged)
 	if !ok {
 		return
@@ -169,7 +169,7 @@ func (c *cycle) checkpoint(ctx context.Context, w *ward) {
 	}
 	if err == nil {
 		w.checked = w.info.Version
-		w.duty(Checkpoint).succeed(c.Now())
+		w.state(Checkpoint).succeed(c.Now())
 	}
-	c.decide(ctx, w, d, err)
+	c.record(ctx, w, d, err)
 }

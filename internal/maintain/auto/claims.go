@@ -49,10 +49,10 @@ func (c *cycle) claims(ctx context.Context) (*sweep.Claims, error) {
 }
 
 // holder is how the lake's claims know the table.
-func (w *ward) holder() string { return sweep.Holder(w.info.Format, w.name) }
+func (w *watchedTable) holder() string { return sweep.Holder(w.info.Format, w.name) }
 
 // unclaimed drops the jobs of a plain folder that would take away a file that another table or a link needs.
-func (c *cycle) unclaimed(ctx context.Context, w *ward, jobs []job) ([]job, error) {
+func (c *cycle) unclaimed(ctx context.Context, w *watchedTable, jobs []job) ([]job, error) {
 	if len(jobs) == 0 {
 		return nil, nil
 	}
@@ -80,7 +80,7 @@ func (c *cycle) unclaimed(ctx context.Context, w *ward, jobs []job) ([]job, erro
 }
 
 // blind is the refusal to delete while some table's needs are unknown. The cause's own class is not this table's.
-func blind(w *ward, cause error) error {
+func blind(w *watchedTable, cause error) error {
 	return failure.Refusef("no file of %s is deleted while another table under the roots may need it: %s; "+
 		"repair or remove that, or name roots that leave it out", w.name, cause.Error())
 }

@@ -15,7 +15,7 @@ import (
 var historyDepths = []int{8, plan.HistoryDepth, 200, 1000}
 
 // outlook is enough of a partition to tell from new commits when its files are worth reading.
-type outlook struct {
+type partitionState struct {
 	smallFiles int
 	smallBytes int64
 	// quiet is the earliest that the partition can settle. It is zero once it has.
@@ -31,7 +31,7 @@ type follower struct {
 	policy
 	info *table.Info
 	// partitions is nil when all must be read afresh.
-	partitions map[string]*outlook
+	partitions map[string]*partitionState
 	// review is when that is next done in any case, for what commits do not tell, such as new delete files.
 	review time.Time
 	// target and ordered are those of the last plan.
@@ -107,7 +107,7 @@ func (f *follower) apply(commit *table.Commit) {
 	}
 	for i := range commit.Added {
 		file := &commit.Added[i]
-		o := f.outlook(file.Partition.Key)
+		o := f.partition(file.Partition.Key)
 		if compaction {
 			o.stale = true
 			continue
@@ -124,9 +124,9 @@ func (f *follower) apply(commit *table.Commit) {
 	}
 }
 
-func (f *follower) outlook(key string) *outlook {
+func (f *follower) partition(key string) *partitionState {
 	if f.partitions[key] == nil {
-		f.partitions[key] = new(outlook)
+		f.partitions[key] = new(partitionState)
 	}
 	return f.partitions[key]
 }
@@ -158,13 +158,13 @@ func (f *follower) hot() (count, mostFiles int, firstQuiet time.Time) {
 }
 
 // remember replaces what was known of the partitions that a plan looked at.
-func (f *follower) remember(p *compact.Plan, due map[string]bool, outlooks map[string]*outlook) {
+func (f *follower) remember(p *compact.Plan, due map[string]bool, outlooks map[string]*partitionState) {
 	f.target = p.Target.Size
 	f.ordered = p.Order.Curve != ""
 	if f.partitions == nil {
 		f.partitions = outlooks
 		return
 	}
-	maps.DeleteFunc(f.partitions, func(key string, _ *outlook) bool { return due[key] })
+	maps.DeleteFunc(f.partitions, func(key string, _ *partitionState) bool { return due[key] })
 	maps.Copy(f.partitions, outlooks)
 }

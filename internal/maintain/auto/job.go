@@ -14,7 +14,7 @@ import (
 // job is a task that competes for the budget with those of every table.
 type job struct {
 	plan.Task
-	ward *ward
+	ward *watchedTable
 	plan *compact.Plan
 	// benefit is the file opens that the task spares each scan.
 	benefit float64
@@ -52,7 +52,7 @@ func rank(jobs []job) {
 
 // byTable groups jobs in the order of each table's first.
 func byTable(jobs []job) (groups [][]job) {
-	position := map[*ward]int{}
+	position := map[*watchedTable]int{}
 	for _, j := range jobs {
 		if _, seen := position[j.ward]; !seen {
 			position[j.ward] = len(groups)

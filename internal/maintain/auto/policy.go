@@ -31,14 +31,14 @@ type policy struct {
 // verdict is the work that a partition needs now, and what may change that.
 type verdict struct {
 	tasks []plan.Task
-	outlook
+	partitionState
 }
 
 // judge may reorder files. A partition that is settling counts as quiet, although our own output is new.
 func (p policy) judge(files []table.File, base plan.Policy, now time.Time, settling bool) verdict {
 	files = slices.DeleteFunc(files, func(f table.File) bool { return f.Pinned != "" })
 	c := takeStock(files, base.TargetSize/2)
-	v := verdict{outlook: outlook{smallFiles: len(c.sizes), smallBytes: c.bytes}}
+	v := verdict{partitionState: partitionState{smallFiles: len(c.sizes), smallBytes: c.bytes}}
 	why := "writes have moved on"
 	if rest := c.newest.Add(p.wait(c.arrivals)); settling || p.settleAfter == 0 || !now.Before(rest) {
 		v.tasks = settle(files, c, base)

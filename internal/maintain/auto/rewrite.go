@@ -21,10 +21,10 @@ const (
 
 // compact plans every table, and does the best jobs first.
 func (c *cycle) compact(ctx context.Context) {
-	wards := slices.DeleteFunc(slices.Clone(c.wards), func(w *ward) bool { return !w.active })
+	wards := slices.DeleteFunc(slices.Clone(c.watched), func(w *watchedTable) bool { return !w.active })
 	for pass := range maxPasses {
 		var jobs []job
-		var again []*ward
+		var again []*watchedTable
 		held := 0
 		for group := range slices.Chunk(wards, 4*parallelTables) {
 			for _, j := range c.planAll(ctx, group, pass) {
@@ -44,9 +44,9 @@ func (c *cycle) compact(ctx context.Context) {
 	}
 }
 
-func (c *cycle) planAll(ctx context.Context, wards []*ward, pass int) []job {
+func (c *cycle) planAll(ctx context.Context, wards []*watchedTable, pass int) []job {
 	jobs := make([][]job, len(wards))
-	inParallel(wards, func(i int, w *ward) {
+	inParallel(wards, func(i int, w *watchedTable) {
 		if pass > 0 {
 			c.follow(ctx, w)
 		}
@@ -59,34 +59,34 @@ func (c *cycle) planAll(ctx context.Context, wards []*ward, pass int) []job {
 	return slices.Concat(jobs...)
 }
 
-func (c *cycle) planOne(ctx context.Context, w *ward, pass int) []job {
+func (c *cycle) planOne(ctx context.Context, w *watchedTable, pass int) []job {
 	jobs, err := c.plan(ctx, w)
 	if err == nil && w.isFolder() {
 		jobs, err = c.unclaimed(ctx, w, jobs)
 	}
 	if err != nil {
-		c.decide(ctx, w, Decision{Action: Compact}, err)
+		c.record(ctx, w, Decision{Action: Compact}, err)
 		return nil
 	}
 	if len(jobs) == 0 {
-		w.duty(Compact).succeed(c.Now())
+		w.state(Compact).succeed(c.Now())
 		if pass == 0 {
-			c.decide(ctx, w, w.idleness(), nil)
+			c.record(ctx, w, w.idleness(), nil)
 		}
 	}
 	return jobs
 }
 
 // plan judges the partitions that may need work.
-func (c *cycle) plan(ctx context.Context, w *ward) ([]job, error) {
+func (c *cycle) plan(ctx context.Context, w *watchedTable) ([]job, error) {
 	now := c.Now()
 	whole := w.partitions == nil || !now.Before(w.review)
 	if whole {
 		w.partitions = nil
 		w.review = now.Add(units.Day)
 	}
-	request := compact.Request{Policy: w.terms.layout}
-	if w.terms.skips(Cluster) {
+	request := compact.Request{Policy: w.config.layout}
+	if w.config.skips(Cluster) {
 		request.Policy.Order = table.Order{}
 		request.Unordered = true
 	}
@@ -98,12 +98,12 @@ func (c *cycle) plan(ctx context.Context, w *ward) ([]job, error) {
 		request.Keep = func(p *table.Partition) bool { return due[p.Key] }
 		request.Policy.TargetSize = w.target
 	}
-	verdicts := map[string]*outlook{}
+	verdicts := map[string]*partitionState{}
 	var tasks []plan.Task
 	request.Planner = func(files []table.File, base plan.Policy) []plan.Task {
 		key := files[0].Partition.Key
 		v := w.judge(files, c.Budget.fit(base), now, w.partitions[key] != nil && w.partitions[key].settling)
-		verdicts[key] = new(v.outlook)
+		verdicts[key] = new(v.partitionState)
 		tasks = append(tasks, v.tasks...)
 		return nil // The plan would hold on to all the other files.
 	}
@@ -122,7 +122,7 @@ func (c *cycle) plan(ctx context.Context, w *ward) ([]job, error) {
 	return w.jobs(p, tasks), nil
 }
 
-func (w *ward) jobs(p *compact.Plan, tasks []plan.Task) (jobs []job) {
+func (w *watchedTable) jobs(p *compact.Plan, tasks []plan.Task) (jobs []job) {
 	for _, task := range tasks {
 		if benefit := benefitOf(&task, p.Order); benefit > 0 {
 			task.Inputs = slices.Clone(task.Inputs)
@@ -132,7 +132,7 @@ func (w *ward) jobs(p *compact.Plan, tasks []plan.Task) (jobs []job) {
 	return jobs
 }
 
-func (w *ward) idleness() Decision {
+func (w *watchedTable) idleness() Decision {
 	count, mostFiles, quiet := w.hot()
 	if count == 0 {
 		return Decision{
@@ -150,7 +150,7 @@ func (w *ward) idleness() Decision {
 }
 
 // carryOut does the jobs that fit in the budget, and returns the tables that had all theirs tried.
-func (c *cycle) carryOut(ctx context.Context, jobs []job) (tried []*ward) {
+func (c *cycle) carryOut(ctx context.Context, jobs []job) (tried []*watchedTable) {
 	rank(jobs)
 	for _, group := range byTable(jobs) {
 		tried = append(tried, group[0].ward)
@@ -173,7 +173,7 @@ func (c *cycle) carryOut(ctx context.Context, jobs []job) (tried []*ward) {
 	for _, group := range byTable(append(late, jobs...)) {
 		c.putOff(ctx, group)
 	}
-	return slices.DeleteFunc(tried, func(w *ward) bool { return w.deferredBytes > 0 })
+	return slices.DeleteFunc(tried, func(w *watchedTable) bool { return w.deferredBytes > 0 })
 }
 
 // rewrite runs jobs of one table.
@@ -181,7 +181,7 @@ func (c *cycle) rewrite(ctx context.Context, jobs []job) {
 	w := jobs[0].ward
 	p := *jobs[0].plan
 	started := c.Now()
-	if started.Before(w.duty(Compact).due) { // An earlier round failed.
+	if started.Before(w.state(Compact).due) { // An earlier round failed.
 		w.leaveUndone(jobs)
 		return
 	}
@@ -189,7 +189,7 @@ func (c *cycle) rewrite(ctx context.Context, jobs []job) {
 	d.Outcome = Done
 	d.Notes = p.Notes
 	if c.DryRun {
-		c.decide(ctx, w, d, nil)
+		c.record(ctx, w, d, nil)
 		return
 	}
 	for _, j := range jobs {
@@ -218,13 +218,13 @@ func (c *cycle) rewrite(ctx context.Context, jobs []job) {
 	if err != nil {
 		w.leaveUndone(jobs)
 	} else {
-		w.duty(Compact).succeed(started)
+		w.state(Compact).succeed(started)
 		if d.FilesRemoved == 0 {
 			d.Outcome = Needless
 			d.Reason = "the files cannot be merged with one another"
 		}
 	}
-	c.decide(ctx, w, d, err)
+	c.record(ctx, w, d, err)
 }
 
 func (c *cycle) putOff(ctx context.Context, jobs []job) {
@@ -239,12 +239,12 @@ func (c *cycle) putOff(ctx context.Context, jobs []job) {
 		d.Reason = "each task is larger than the whole budget of " + c.Budget.String() + "; raise it"
 	}
 	if ctx.Err() == nil {
-		c.decide(ctx, w, d, nil)
+		c.record(ctx, w, d, nil)
 	}
 }
 
-func (w *ward) leaveUndone(jobs []job) {
+func (w *watchedTable) leaveUndone(jobs []job) {
 	for _, j := range jobs {
-		w.outlook(j.Partition).stale = true
+		w.partition(j.Partition).stale = true
 	}
 }

@@ -17,13 +17,13 @@ import (
 type scope struct {
 	include, exclude []*pattern
 	inPlace          []string
-	base             terms
+	base             tableConfig
 	rules            []TableRule
 	matches          []*pattern
 }
 
 func newScope(s *Settings) (*scope, error) {
-	base, err := defaultTerms.with(&s.Rule)
+	base, err := defaultConfig.with(&s.Rule)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func newScope(s *Settings) (*scope, error) {
 func (s *scope) patterns() []*pattern { return slices.Concat(s.include, s.exclude, s.matches) }
 
 // admit returns a table's terms, and why it is left alone if it is.
-func (s *scope) admit(name string) (t terms, ruledOut string) {
+func (s *scope) admit(name string) (t tableConfig, ruledOut string) {
 	names := []string{store.Canonical(name), connect.Resolve(name)}
 	included := len(s.include) == 0
 	for _, p := range s.include {

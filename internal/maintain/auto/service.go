@@ -43,7 +43,7 @@ type Service struct {
 	every time.Duration
 	scope *scope
 	// wards are in order of name.
-	wards      []*ward
+	watched    []*watchedTable
 	nextSearch time.Time
 	// searchErr is what ended the last search.
 	searchErr error
@@ -132,7 +132,7 @@ func (s *Service) engine() compact.Options {
 }
 
 // contain turns a panic into a failure of one action on one table.
-func (s *Service) contain(ctx context.Context, w *ward, action Action, work func()) {
+func (s *Service) contain(ctx context.Context, w *watchedTable, action Action, work func()) {
 	err := failure.Catch(func() error {
 		work()
 		return nil
@@ -141,14 +141,14 @@ func (s *Service) contain(ctx context.Context, w *ward, action Action, work func
 		// What was remembered may be half changed, so the next search replaces the handle.
 		w.scanned = true
 		w.partitions = nil
-		s.decide(ctx, w, Decision{Action: action}, err)
+		s.record(ctx, w, Decision{Action: action}, err)
 	}
 }
 
 // decide records a decision. With an error, the duty backs off and the error is the reason.
-func (s *Service) decide(ctx context.Context, w *ward, d Decision, err error) {
+func (s *Service) record(ctx context.Context, w *watchedTable, d Decision, err error) {
 	s.beat()
-	duty := w.duty(d.Action)
+	duty := w.state(d.Action)
 	d.Time = s.Now().UTC()
 	d.Table = w.name
 	switch {

@@ -57,7 +57,7 @@ const (
 )
 
 // terms are the rules of one table, laid over one another.
-type terms struct {
+type tableConfig struct {
 	policy
 	layout                          plan.Policy
 	besideMerges                    bool
@@ -65,13 +65,13 @@ type terms struct {
 	skip                            []Action
 }
 
-var defaultTerms = terms{
+var defaultConfig = tableConfig{
 	policy:      policy{DefaultMaxSmallFiles, DefaultSettleAfter},
 	vacuumEvery: units.Day,
 	minFileAge:  units.Day,
 }
 
-func (t terms) with(r *Rule) (_ terms, err error) {
+func (t tableConfig) with(r *Rule) (_ tableConfig, err error) {
 	overlay(&t.maxSmall, r.MaxSmallFiles)
 	overlay((*units.Duration)(&t.settleAfter), r.SettleAfter)
 	overlay((*units.Size)(&t.layout.TargetSize), r.TargetSize)
@@ -94,7 +94,7 @@ func overlay[T any](target, value *T) {
 	}
 }
 
-func (t *terms) check() error {
+func (t *tableConfig) check() error {
 	for _, action := range t.skip {
 		if !slices.Contains([]Action{Compact, Cluster, Checkpoint, Analyze, Vacuum}, action) {
 			return fmt.Errorf("cannot skip %q; the actions are compact, cluster, checkpoint, analyze and vacuum", action)
@@ -109,4 +109,4 @@ func (t *terms) check() error {
 	return plan.CheckTarget("target-size", t.layout.TargetSize)
 }
 
-func (t *terms) skips(action Action) bool { return slices.Contains(t.skip, action) }
+func (t *tableConfig) skips(action Action) bool { return slices.Contains(t.skip, action) }

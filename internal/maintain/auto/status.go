@@ -60,17 +60,17 @@ func (s *Service) Stalled() error {
 // publish makes the state visible, after a cycle or, given nil, during one.
 func (s *Service) publish(ended *cycle) {
 	s.beat()
-	status := &Status{Cycles: s.cycles, Work: s.work, Tables: make([]TableStatus, len(s.wards))}
+	status := &Status{Cycles: s.cycles, Work: s.work, Tables: make([]TableStatus, len(s.watched))}
 	if ended != nil {
 		status.CycleEnded, status.CycleSeconds = s.Now().UTC(), s.Now().Sub(ended.allowance.started).Seconds()
 	}
-	for i, w := range s.wards {
+	for i, w := range s.watched {
 		t := TableStatus{
 			Table: w.name, Work: w.work, DeferredBytes: w.deferredBytes, Decisions: []Decision{}, Failures: map[Action]int{},
-			Findings: w.measure.findings, Unreadable: cmp.Or(w.duty(Watch).err, w.measure.err),
+			Findings: w.measure.findings, Unreadable: cmp.Or(w.state(Watch).err, w.measure.err),
 		}
 		for _, action := range scheduled {
-			d := w.duty(action)
+			d := w.state(action)
 			t.Failures[action] = d.failures
 			if d.last.Outcome != "" {
 				t.Decisions = append(t.Decisions, d.last)
@@ -97,8 +97,8 @@ func (c *cycle) measure(ctx context.Context) {
 	}
 	options := *c.Survey
 	options.Now = c.Now()
-	inParallel(c.wards, func(_ int, w *ward) {
-		if w.table == nil || w.duty(Watch).err != nil || !c.measureDue(w, options.Now) {
+	inParallel(c.watched, func(_ int, w *watchedTable) {
+		if w.table == nil || w.state(Watch).err != nil || !c.measureDue(w, options.Now) {
 			return
 		}
 		w.measure = measure{time: options.Now, removed: w.work.FilesRemoved}
@@ -111,7 +111,7 @@ func (c *cycle) measure(ctx context.Context) {
 	})
 }
 
-func (c *cycle) measureDue(w *ward, now time.Time) bool {
+func (c *cycle) measureDue(w *watchedTable, now time.Time) bool {
 	switch {
 	case w.measure.time.IsZero() || w.measure.removed != w.work.FilesRemoved:
 		return true
@@ -126,10 +126,10 @@ func (c *cycle) measureDue(w *ward, now time.Time) bool {
 func (s *Service) Err() error {
 	var problems []error
 	troubled, sound := 0, 0
-	for _, w := range s.wards {
+	for _, w := range s.watched {
 		before := len(problems)
 		for _, action := range scheduled {
-			if err := w.duty(action).err; err != nil {
+			if err := w.state(action).err; err != nil {
 				problems = append(problems, err)
 			}
 		}

@@ -21,12 +21,12 @@ const (
 // optOuts are how a table tells other services not to compact it.
 var optOuts = []string{"delta.autoOptimize.autoCompact", "self-optimizing.enabled"}
 
-// ward is a table in the service's care. All that it remembers can be lost without harm.
-type ward struct {
+// watchedTable is a table in the service's care. All that it remembers can be lost without harm.
+type watchedTable struct {
 	name string
 	// table is nil if it could not be opened, or is left alone.
-	table table.Table
-	terms terms
+	table  table.Table
+	config tableConfig
 	follower
 	// ruledOut is why nothing may be done.
 	ruledOut string
@@ -34,7 +34,7 @@ type ward struct {
 	scanned bool
 	// active says that the table was read in this cycle, and may be maintained.
 	active bool
-	duties map[Action]*duty
+	states map[Action]*actionState
 
 	work          Work
 	deferredBytes int64
@@ -44,20 +44,20 @@ type ward struct {
 }
 
 // duty is the schedule of one action on one table.
-type duty struct {
+type actionState struct {
 	due      time.Time
 	failures int
-	// leastWait lengthens the wait after the next failure.
-	leastWait time.Duration
+	// minBackOff lengthens the wait after the next failure.
+	minBackOff time.Duration
 	// err is what went wrong in the last attempt.
 	err  error
 	last Decision
 }
 
-func newWard(name string, t terms) *ward {
-	w := &ward{name: name, terms: t, follower: follower{policy: t.policy}, duties: map[Action]*duty{}}
+func newWatchedTable(name string, t tableConfig) *watchedTable {
+	w := &watchedTable{name: name, config: t, follower: follower{policy: t.policy}, states: map[Action]*actionState{}}
 	for _, action := range scheduled {
-		w.duties[action] = new(duty)
+		w.states[action] = new(actionState)
 	}
 	return w
 }
@@ -65,15 +65,15 @@ func newWard(name string, t terms) *ward {
 // scheduled are the actions that have a duty. Clustering is a way of compacting.
 var scheduled = []Action{Watch, Compact, Analyze, Vacuum, Checkpoint}
 
-func (w *ward) duty(action Action) *duty {
+func (w *watchedTable) state(action Action) *actionState {
 	if action == Cluster {
 		action = Compact
 	}
-	return w.duties[action]
+	return w.states[action]
 }
 
 // fail backs off, except from a conflict: the other writer has moved on by then.
-func (d *duty) fail(err error, now time.Time, every time.Duration) Outcome {
+func (d *actionState) fail(err error, now time.Time, every time.Duration) Outcome {
 	d.err = err
 	if errors.Is(err, failure.ErrConflict) {
 		return Lost
@@ -83,27 +83,27 @@ func (d *duty) fail(err error, now time.Time, every time.Duration) Outcome {
 	for i := 0; i < d.failures && wait < longestBackOff; i++ {
 		wait *= 2
 	}
-	d.due = now.Add(max(min(wait, longestBackOff), d.leastWait))
-	d.leastWait = 0
+	d.due = now.Add(max(min(wait, longestBackOff), d.minBackOff))
+	d.minBackOff = 0
 	if errors.Is(err, failure.ErrRefused) {
 		return Refused
 	}
 	return Failed
 }
 
-func (d *duty) succeed(next time.Time) {
+func (d *actionState) succeed(next time.Time) {
 	d.due = next
 	d.failures = 0
 	d.err = nil
 }
 
 // isFolder reports whether the table has no log, so that only a listing shows what is new.
-func (w *ward) isFolder() bool {
+func (w *watchedTable) isFolder() bool {
 	_, unlogged := w.table.(table.Unlogged)
 	return unlogged
 }
 
-func (w *ward) catchUp(ctx context.Context, dryRun bool) (err error) {
+func (w *watchedTable) catchUp(ctx context.Context, dryRun bool) (err error) {
 	if folder, ok := w.table.(table.Unlogged); ok {
 		w.info = new(table.Info)
 		w.partitions = nil
@@ -119,7 +119,7 @@ func (w *ward) catchUp(ctx context.Context, dryRun bool) (err error) {
 	return w.advance(ctx, snapshot)
 }
 
-func (w *ward) property(name string) string {
+func (w *watchedTable) property(name string) string {
 	for key, value := range w.info.Properties {
 		if strings.EqualFold(key, name) {
 			return strings.ToLower(strings.TrimSpace(value))
@@ -129,8 +129,8 @@ func (w *ward) property(name string) string {
 }
 
 // forbids returns why the rules or the table's properties rule an action out.
-func (w *ward) forbids(action Action) string {
-	if w.terms.skips(action) {
+func (w *watchedTable) forbids(action Action) string {
+	if w.config.skips(action) {
 		return "the configuration skips it"
 	}
 	for _, name := range optOuts {
@@ -142,9 +142,9 @@ func (w *ward) forbids(action Action) string {
 }
 
 // holds returns why replacing files now could fail another writer.
-func (w *ward) holds(now time.Time) string {
+func (w *watchedTable) holds(now time.Time) string {
 	pause := min(mergePause, w.settleAfter)
-	if until := w.rowsChanged.Add(pause); pause > 0 && now.Before(until) && !w.terms.besideMerges {
+	if until := w.rowsChanged.Add(pause); pause > 0 && now.Before(until) && !w.config.besideMerges {
 		return "a writer is changing existing rows, and its next commit could fail on ours; waiting until " + clock(until) +
 			", or set beside-merges if it retries"
 	}

@@ -23,34 +23,36 @@ const (
 // watch finds new tables when that is due, and reads the new commits of all.
 func (c *cycle) watch(ctx context.Context) {
 	now := c.Now()
-	reopen := func(w *ward) bool { return w.table == nil && w.ruledOut == "" && !now.Before(w.duty(Watch).due) }
-	if !now.Before(c.nextSearch) || slices.ContainsFunc(c.wards, reopen) {
+	reopen := func(w *watchedTable) bool {
+		return w.table == nil && w.ruledOut == "" && !now.Before(w.state(Watch).due)
+	}
+	if !now.Before(c.nextSearch) || slices.ContainsFunc(c.watched, reopen) {
 		c.search(ctx)
 	}
-	inParallel(c.wards, func(_ int, w *ward) {
+	inParallel(c.watched, func(_ int, w *watchedTable) {
 		w.active = false
 		if w.ruledOut != "" {
-			c.decide(ctx, w, Decision{Action: Watch, Outcome: Skipped, Reason: w.ruledOut}, nil)
-		} else if w.table != nil && !now.Before(w.duty(Watch).due) && (c.searched || !w.isFolder()) {
+			c.record(ctx, w, Decision{Action: Watch, Outcome: Skipped, Reason: w.ruledOut}, nil)
+		} else if w.table != nil && !now.Before(w.state(Watch).due) && (c.searched || !w.isFolder()) {
 			c.follow(ctx, w)
 		}
 	})
 }
 
-func (c *cycle) follow(ctx context.Context, w *ward) {
+func (c *cycle) follow(ctx context.Context, w *watchedTable) {
 	w.active = false
 	if err := failure.Catch(func() error { return w.catchUp(ctx, c.DryRun) }); err != nil {
 		w.scanned = true // The next search replaces the handle.
-		c.decide(ctx, w, Decision{Action: Watch}, err)
+		c.record(ctx, w, Decision{Action: Watch}, err)
 		return
 	}
 	c.beat()
-	w.duty(Watch).succeed(c.Now())
+	w.state(Watch).succeed(c.Now())
 	w.active = w.property(switchProperty) != "false"
 	if w.active {
-		w.duty(Watch).last = Decision{}
+		w.state(Watch).last = Decision{}
 	} else {
-		c.decide(ctx, w,
+		c.record(ctx, w,
 			Decision{Action: Watch, Outcome: Skipped, Reason: "the table sets " + switchProperty + " to false"}, nil)
 	}
 }
@@ -78,21 +80,21 @@ func (c *cycle) search(ctx context.Context) {
 		return
 	}
 	c.searchErr = nil
-	known := map[string]*ward{}
-	for _, w := range c.wards {
+	known := map[string]*watchedTable{}
+	for _, w := range c.watched {
 		known[w.name] = w
 	}
 	names := slices.Sorted(maps.Keys(tables))
 	c.nextSearch = c.Now().Add(searchPeriods * c.every)
-	c.wards = nil
+	c.watched = nil
 	c.searched = true
 	for _, name := range names {
 		w := known[name]
 		t, ruledOut := c.scope.admit(name)
 		if w == nil {
-			w = newWard(name, t)
+			w = newWatchedTable(name, t)
 		}
-		c.wards = append(c.wards, w)
+		c.watched = append(c.watched, w)
 		w.ruledOut = ruledOut
 		c.contain(ctx, w, Watch, func() { c.adopt(ctx, w, tables[name], names) })
 	}
@@ -103,7 +105,7 @@ func (c *cycle) search(ctx context.Context) {
 
 // adopt gives a ward the handle that a search opened, unless it has one that
 // holds little. Starting afresh now and then keeps old metadata from piling up in caches.
-func (c *cycle) adopt(ctx context.Context, w *ward, f found, names []string) {
+func (c *cycle) adopt(ctx context.Context, w *watchedTable, f found, names []string) {
 	if w.ruledOut != "" {
 		return
 	}
@@ -119,8 +121,8 @@ func (c *cycle) adopt(ctx context.Context, w *ward, f found, names []string) {
 	}
 	if f.err != nil {
 		w.table = nil
-		if !c.Now().Before(w.duty(Watch).due) {
-			c.decide(ctx, w, Decision{Action: Watch}, f.err)
+		if !c.Now().Before(w.state(Watch).due) {
+			c.record(ctx, w, Decision{Action: Watch}, f.err)
 		}
 	} else if w.table == nil || w.scanned || w.isFolder() {
 		w.table = f.table
@@ -155,7 +157,7 @@ func (c *cycle) reportUnmatched(names []string) {
 	}
 }
 
-func inParallel(wards []*ward, do func(i int, w *ward)) {
+func inParallel(wards []*watchedTable, do func(i int, w *watchedTable)) {
 	var group parallel.Group
 	group.SetLimit(parallelTables)
 	for i, w := range wards {
