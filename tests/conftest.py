@@ -8,10 +8,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.parts import require_full
+from support.parts import (
+    pytest_collection_modifyitems,  # noqa: F401
+    pytest_runtest_setup,  # noqa: F401
+    require_full,
+)
 from support.spark import start_spark
-
-pytest_plugins = ["support.parts"]
 
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = Path(os.environ.get("DESILT_BINARY", ROOT / "bin" / "desilt"))
