@@ -61,16 +61,16 @@ func (b *binder) audit(field *schema.Field, wanted []schema.Field, parent *node,
 		}
 	}
 	for _, child := range parent.children {
-		twin := lacking[child.ID]
+		sameID := lacking[child.ID]
 		switch {
 		case read[child]:
 		case b.projection.Audit.Complete || field.Kind == schema.Variant:
 			return obstaclef("its field %s would have no place in the new file", child.Name)
-		case twin != nil && twin.Physical != "":
+		case sameID != nil && sameID.Physical != "":
 			return obstaclef("its field %s has the id of the column %s but not its physical name, so engines disagree on it",
-				child.Name, twin.Name)
+				child.Name, sameID.Name)
 		case firstLacking != nil && !b.dropped(field, child):
-			// Had the file every column, the field could not be one of them under another name.
+			// The file lacks a column, so the field may be that column under another name.
 			return obstaclef("its field %s has no id or mapped name that the table knows, but may be a column such as %s",
 				child.Name, firstLacking.Name)
 		}

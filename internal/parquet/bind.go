@@ -13,79 +13,83 @@ type binder struct {
 	projection *Projection
 	stored     *storedSchema
 	sources    []source
+	variants   shreddedVariants
 }
 
 func (p *Projection) bind(stored *storedSchema) (*Binding, error) {
 	aliased := func(f schema.Field) bool { return len(f.Aliases) > 0 }
 	if p.Mapped && !stored.hasIDs && !slices.ContainsFunc(p.fields, aliased) {
-		return nil, obstaclef("it has no field ids and the table has no name mapping, so its columns cannot be identified")
+		return nil, obstaclef(
+			"it has no field ids and the table has no name mapping, so its columns cannot be identified")
 	}
-	own := stored.root.field()
-	row := schema.Field{Type: schema.Type{Kind: schema.Struct, Fields: p.fields}}
+	binding := &Binding{Fields: stored.root.field().Fields, columns: len(stored.columns)}
 	if len(p.fields) == 0 {
-		return &Binding{Fields: own.Fields, Shredding: ownShredding(stored.root), columns: len(stored.columns)}, nil
+		binding.Shredding = ownShredding(stored.root)
+		return binding, nil
 	}
-	b := binder{matcher: matcher{byID: p.byID && stored.hasIDs, mapped: p.Mapped}, projection: p, stored: stored}
-	variants := shreddedVariants{}
-	if err := b.bindChildren(&row, stored.root, nil, source{defs: []uint8{0}}, variants); err != nil {
+	b := binder{
+		matcher:    matcher{byID: p.byID && stored.hasIDs, mapped: p.Mapped},
+		projection: p,
+		stored:     stored,
+		variants:   shreddedVariants{},
+	}
+	row := schema.Field{Type: schema.Type{Kind: schema.Struct, Fields: p.fields}}
+	if err := b.bindChildren(&row, stored.root, nil, source{defs: []uint8{0}}); err != nil {
 		return nil, err
 	}
-	return &Binding{
-		Fields:    own.Fields,
-		Shredding: variants.spell(),
-		sources:   b.sources,
-		columns:   len(stored.columns),
-	}, nil
+	binding.Shredding = b.variants.encode()
+	binding.sources = b.sources
+	return binding, nil
 }
 
 // bindChildren binds the leaves below a nested field. above holds the levels down to that field.
-func (b *binder) bindChildren(
-	field *schema.Field, stored *node, path []string, above source, v shreddedVariants,
-) error {
+func (b *binder) bindChildren(field *schema.Field, stored *node, path []string, above source) error {
 	wanted := Children(field)
 	paired, err := b.pair(wanted, stored)
-	if err == nil && b.projection.Audit != nil {
-		err = b.audit(field, wanted, stored, paired)
+	if err != nil {
+		return err
 	}
-	for i := 0; i < len(wanted) && err == nil; i++ {
-		below := append(slices.Clip(path), wanted[i].StoredName())
-		if paired[i] == nil || paired[i].Kind == schema.Null {
-			err = b.bindMissing(&wanted[i], stored, below, above, paired[i] == nil)
-		} else {
-			err = b.bindField(&wanted[i], paired[i], below, above, v)
+	if b.projection.Audit != nil {
+		if err := b.audit(field, wanted, stored, paired); err != nil {
+			return err
 		}
 	}
-	return err
+	for i, child := range paired {
+		below := append(slices.Clip(path), wanted[i].StoredName())
+		if child == nil || child.Kind == schema.Null {
+			err = b.bindMissing(&wanted[i], stored, below, above, child == nil)
+		} else {
+			err = b.bindField(&wanted[i], child, below, above)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (b *binder) bindField(
-	wanted *schema.Field, stored *node, path []string, s source, v shreddedVariants,
-) (err error) {
+func (b *binder) bindField(wanted *schema.Field, stored *node, path []string, s source) error {
 	if !sameShape(wanted, stored) {
 		return obstaclef("column %s: %w", strings.Join(path, "."), mismatch(&stored.Type, &wanted.Type))
 	}
 	s.descend(wanted, stored)
+	b.variants.note(path, wanted, stored)
 	if wanted.Kind == schema.Variant {
 		if audit := b.projection.Audit; stored.shredded() && audit != nil && !audit.Shredded {
 			return obstaclef("%w, which the table does not allow in new files", ErrShredded)
 		}
 		if !sameParts(wanted, stored) {
-			s.unreadable = true
+			b.bindUnreadable(wanted, s)
+			return nil
 		}
-	}
-	v.note(path, wanted, stored)
-	if s.unreadable {
-		s.column = -1
-		s.missing = true
-		s.lacking = wanted
-		for range Leaves([]schema.Field{*wanted}) {
-			b.sources = append(b.sources, s)
-		}
-		return nil
 	}
 	if wanted.Nested() {
-		return b.bindChildren(wanted, stored, path, s, v)
+		return b.bindChildren(wanted, stored, path, s)
 	}
+	return b.bindLeaf(wanted, stored, path, s)
+}
+
+func (b *binder) bindLeaf(wanted *schema.Field, stored *node, path []string, s source) (err error) {
 	s.column = stored.first
 	s.stored = b.stored.columns[stored.first]
 	s.sameDefs = true
@@ -100,6 +104,17 @@ func (b *binder) bindField(
 	return nil
 }
 
+// bindUnreadable binds the leaves of a variant that the file shreds in another way. The other columns can be read.
+func (b *binder) bindUnreadable(variant *schema.Field, s source) {
+	s.unreadable = true
+	s.column = -1
+	s.missing = true
+	s.lacking = variant
+	for range Leaves([]schema.Field{*variant}) {
+		b.sources = append(b.sources, s)
+	}
+}
+
 // bindMissing binds the leaves of a field that the file lacks, or holds with the type of nulls.
 func (b *binder) bindMissing(wanted *schema.Field, parent *node, path []string, s source, absent bool) error {
 	if absent && wanted.UnknownDefault != "" {
@@ -108,6 +123,7 @@ func (b *binder) bindMissing(wanted *schema.Field, parent *node, path []string, 
 	}
 	s.missing = true
 	s.column = -1
+	// If a field above may be null or repeated, the levels of a sibling say where it is.
 	if len(s.defs) > 1 {
 		s.column = parent.first
 		s.stored = b.stored.columns[parent.first]
@@ -123,7 +139,13 @@ func (b *binder) bindMissing(wanted *schema.Field, parent *node, path []string, 
 }
 
 func sameShape(wanted *schema.Field, stored *node) bool {
-	return wanted.Kind == stored.Kind || !wanted.Nested() && !stored.Nested() ||
-		wanted.Kind == schema.Variant && stored.Kind == schema.Struct ||
-		wanted.Kind == schema.Map && stored.Annotation == schema.KeySet
+	switch wanted.Kind {
+	case schema.Variant:
+		return stored.Kind == schema.Variant || stored.Kind == schema.Struct
+	case schema.Map:
+		return stored.Kind == schema.Map || stored.Annotation == schema.KeySet
+	case schema.Struct, schema.List:
+		return stored.Kind == wanted.Kind
+	}
+	return !stored.Nested()
 }

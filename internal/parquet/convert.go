@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/big"
+	"slices"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
@@ -29,25 +30,21 @@ func mismatch(stored, wanted *schema.Type) error {
 
 func newConverter(from *storedColumn, to *schema.Type) (converter, error) {
 	stored := &from.logical
-	bigEndian := from.physical == format.FixedLenByteArray || from.physical == format.ByteArray
-	isBytes := func(t *schema.Type) bool {
-		return t.Kind == schema.String || t.Kind == schema.Binary || t.Kind == schema.Fixed
-	}
-	number := stored.Kind == schema.Int || stored.Kind == schema.Decimal
 	switch {
-	case isBytes(stored) && isBytes(to) && from.width == to.Width():
+	case needsNoConversion(from, to):
 		return nil, nil
 	case stored.Kind == schema.Fixed && isBytes(to) && to.Width() == 0:
 		return eachValue(func(dst, src []byte) ([]byte, error) { return append(dst, src...), nil }), nil
-	case stored.Kind == schema.Decimal && to.Kind == schema.Decimal && stored.Scale == to.Scale && stored.Precision <= to.Precision &&
-		from.width == to.Width() && bigEndian == (to.Width() > 8):
-		return nil, nil
-	case stored.Kind != schema.Decimal && SameType(stored, to):
-		return nil, nil
-	case number && (to.Kind == schema.Decimal && to.Scale >= stored.Scale || to.Kind == schema.Int && stored.Kind == schema.Int):
-		return numberConverter(from, to, bigEndian), nil
-	case to.Kind == schema.Float && to.Bits == 64 && from.width == 4 && (stored.Kind == schema.Float || stored.Kind == schema.Int):
-		return eachValue(func(dst, src []byte) ([]byte, error) { return widenToDouble(dst, src, stored), nil }), nil
+	case stored.Kind == schema.Int && to.Kind == schema.Int:
+		return numberConverter(from, to), nil
+	case (stored.Kind == schema.Int || stored.Kind == schema.Decimal) && to.Kind == schema.Decimal:
+		if to.Scale >= stored.Scale {
+			return numberConverter(from, to), nil
+		}
+	case (stored.Kind == schema.Int || stored.Kind == schema.Float) && to.Kind == schema.Float:
+		if from.width == 4 && to.Bits == 64 {
+			return eachValue(func(dst, src []byte) ([]byte, error) { return widenToDouble(dst, src, stored), nil }), nil
+		}
 	case stored.Kind == schema.Timestamp && to.Annotation == schema.Int96:
 		return eachValue(func(dst, src []byte) ([]byte, error) { return appendInt96(dst, src, stored.Unit) }), nil
 	case stored.Annotation == schema.Int96 && to.Kind == schema.Timestamp:
@@ -58,16 +55,42 @@ func newConverter(from *storedColumn, to *schema.Type) (converter, error) {
 		if stored.Unit == to.Unit {
 			return nil, nil
 		}
-		return integerConverter(from, to, max(1, int64(to.Unit/stored.Unit)), max(1, int64(stored.Unit/to.Unit))), nil
+		multiply := max(1, int64(to.Unit/stored.Unit))
+		divide := max(1, int64(stored.Unit/to.Unit))
+		return integerConverter(from, to, multiply, divide), nil
 	}
 	return nil, mismatch(stored, to)
+}
+
+// needsNoConversion reports whether the stored bytes already are values of the wanted type.
+func needsNoConversion(from *storedColumn, to *schema.Type) bool {
+	stored := &from.logical
+	switch {
+	case isBytes(stored) && isBytes(to):
+		return from.width == to.Width()
+	case stored.Kind == schema.Decimal:
+		fits := to.Kind == schema.Decimal && stored.Scale == to.Scale && stored.Precision <= to.Precision
+		// In memory, only decimals of over 8 bytes are big-endian.
+		return fits && from.width == to.Width() && from.holdsBytes() == (to.Width() > 8)
+	}
+	return SameType(stored, to)
+}
+
+func isBytes(t *schema.Type) bool {
+	return t.Kind == schema.String || t.Kind == schema.Binary || t.Kind == schema.Fixed
+}
+
+// holdsBytes reports whether the values are byte arrays, of fixed length or not. Numbers in them are big-endian.
+func (c *storedColumn) holdsBytes() bool {
+	return c.physical == format.ByteArray || c.physical == format.FixedLenByteArray
 }
 
 func eachValue(convert func(dst, src []byte) ([]byte, error)) converter {
 	return func(dst, src *column.Values) (err error) {
 		var value []byte
 		for i := range src.Len() {
-			if value, err = convert(value[:0], src.At(i)); err != nil {
+			value, err = convert(value[:0], src.At(i))
+			if err != nil {
 				return err
 			}
 			dst.Append(value)
@@ -76,33 +99,39 @@ func eachValue(convert func(dst, src []byte) ([]byte, error)) converter {
 	}
 }
 
-func numberConverter(from *storedColumn, to *schema.Type, bigEndian bool) converter {
+// numberConverter converts between integers and decimals, in the quickest way that their sizes allow.
+func numberConverter(from *storedColumn, to *schema.Type) converter {
 	shift := to.Scale - from.logical.Scale
+	factor := schema.PowerOfTen(shift)
 	switch {
 	case from.width > 0 && from.width <= 8 && to.Width() <= 8:
-		return integerConverter(from, to, schema.PowerOfTen(shift).Int64(), 1)
-	case bigEndian && shift == 0 && from.logical.Precision <= to.Precision:
+		return integerConverter(from, to, factor.Int64(), 1)
+	case from.holdsBytes() && shift == 0 && from.logical.Precision <= to.Precision:
 		return eachValue(func(dst, src []byte) ([]byte, error) { return resizeDecimal(dst, src, to.Width()) })
 	}
-	factor := schema.PowerOfTen(shift)
 	limit := schema.PowerOfTen(to.Precision)
 	return eachValue(func(dst, src []byte) ([]byte, error) {
-		n := new(big.Int)
-		if bigEndian {
-			n = schema.BigEndianDecimal(src)
-		} else if small := littleEndian(src, from.logical.Unsigned); from.logical.Unsigned {
-			n.SetUint64(uint64(small))
-		} else {
-			n.SetInt64(small)
-		}
-		if n.Mul(n, factor).CmpAbs(limit) >= 0 {
+		n := bigNumber(src, from)
+		n.Mul(n, factor)
+		if n.CmpAbs(limit) >= 0 {
 			return nil, errRange
 		}
 		return to.Encode(dst, n), nil
 	})
 }
 
-// resizeDecimal turns a big-endian number of any length into our form of the given width.
+func bigNumber(value []byte, from *storedColumn) *big.Int {
+	switch {
+	case from.holdsBytes():
+		return schema.BigEndianDecimal(value)
+	case from.logical.Unsigned:
+		return new(big.Int).SetUint64(uint64(littleEndian(value, true)))
+	}
+	return big.NewInt(littleEndian(value, false))
+}
+
+// resizeDecimal turns a big-endian number of any length into a decimal of the given width, as schema.Type.Encode
+// gives it. dst must be empty.
 func resizeDecimal(dst, src []byte, width int) ([]byte, error) {
 	var sign byte
 	if len(src) > 0 {
@@ -117,8 +146,8 @@ func resizeDecimal(dst, src []byte, width int) ([]byte, error) {
 		dst = append(dst, sign)
 	}
 	dst = append(dst, src...)
-	for i := 0; width <= 8 && i < width/2; i++ {
-		dst[i], dst[width-1-i] = dst[width-1-i], dst[i]
+	if width <= 8 {
+		slices.Reverse(dst)
 	}
 	return dst, nil
 }
@@ -133,11 +162,11 @@ func littleEndian(b []byte, unsigned bool) int64 {
 	return int64(int32(binary.LittleEndian.Uint32(b)))
 }
 
-// integerConverter handles all that fits in 64 bits on both sides.
+// integerConverter scales numbers that are stored in at most 64 bits and wanted in at most 64 bits.
 func integerConverter(from *storedColumn, to *schema.Type, multiply, divide int64) converter {
 	least, most := integerRange(to)
-	least = least / multiply
-	most = most / multiply
+	least /= multiply
+	most /= multiply
 	if from.logical.Unsigned {
 		least = 0
 	}
@@ -182,13 +211,15 @@ func integerRange(t *schema.Type) (least, most int64) {
 }
 
 func readIntegers(dst []int64, src *column.Values, from *storedColumn) {
-	width, data := src.Width, src.Data
+	width := src.Width
+	data := src.Data
 	if from.physical != format.FixedLenByteArray {
 		for i := range dst {
 			dst[i] = littleEndian(data[i*width:][:width], from.logical.Unsigned)
 		}
 		return
 	}
+	// Each value is loaded as the top of a word, and the shift drops the rest and extends its sign.
 	spare := uint(64-8*width) & 63
 	var last [8]byte
 	for i := range dst {

@@ -56,9 +56,8 @@ func TestAConversionIsExactOrRefused(t *testing.T) {
 		dst := column.Values{Width: c.to.Width()}
 		src.Append(stored)
 		got := refused
-		if convert, err := newConverter(&storedColumn{logical: c.from, physical: c.physical, width: src.Width},
-			&c.to); err == nil &&
-			convert(&dst, &src) == nil {
+		convert, err := newConverter(&storedColumn{logical: c.from, physical: c.physical, width: src.Width}, &c.to)
+		if err == nil && convert(&dst, &src) == nil {
 			value, _ := c.to.Decode(dst.At(0))
 			got = c.to.Format(value)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/desilt/desilt/internal/parquet/column"
 )
 
-// constantRows is how many rows of a missing column are made up at a time.
+// constantRows is how many rows of a missing column are returned at a time.
 const constantRows = 1 << 16
 
 var errRowCount = errors.New("it is corrupt: it does not hold the rows that the footer counts")
@@ -26,8 +26,8 @@ type Cursor struct {
 	rows int64
 	// page holds the unreturned entries of the current page.
 	page, out column.Vector
-	// straddler collects a row that may go on in the next page.
-	straddler column.Buffer
+	// splitRow collects a row that may go on in the next page.
+	splitRow column.Buffer
 	// fill holds the one value of a missing leaf, if it has any.
 	fill       column.Values
 	defs       []uint8
@@ -78,6 +78,9 @@ func (c *Cursor) SetDefault(value []byte) {
 	c.defs = c.source.missingDefs(c.defs, c.leaf, filled)
 }
 
+// Dictionary returns the chunk's dictionary, with its unused values, once a page has been read. It may be nil.
+func (c *Cursor) Dictionary() *column.Values { return c.decoder.dictionary }
+
 // Close releases the cursor's memory.
 func (c *Cursor) Close() { c.decoder.release() }
 
@@ -88,16 +91,29 @@ func (c *Cursor) Next(ctx context.Context, maxRows int) (*column.Vector, int, er
 		return nil, 0, nil
 	}
 	v, err := c.next(ctx, maxRows)
-	if err == nil {
-		rows := v.Rows()
-		c.rows -= int64(rows)
-		drained := c.page.Entries == 0 && (c.decoder.entries == 0 || c.source.column < 0)
-		if c.rows > 0 && (!drained || c.source.column < 0) || c.rows == 0 && (drained || c.source.missing) {
-			return v, rows, nil
-		}
-		err = errRowCount
+	if err != nil {
+		return nil, 0, c.wrap(err)
 	}
-	return nil, 0, c.file.blame(fmt.Errorf("column %s: %w", strings.Join(c.leaf.Path, "."), err))
+	rows := v.Rows()
+	c.rows -= int64(rows)
+	if !c.agreesWithFooter() {
+		return nil, 0, c.wrap(errRowCount)
+	}
+	return v, rows, nil
+}
+
+// agreesWithFooter reports whether the chunk has entries left exactly as long as the footer counts rows.
+func (c *Cursor) agreesWithFooter() bool {
+	readsNothing := c.source.column < 0
+	drained := c.page.Entries == 0 && (c.decoder.entries == 0 || readsNothing)
+	if c.rows > 0 {
+		return !drained || readsNothing
+	}
+	return c.rows == 0 && (drained || c.source.missing)
+}
+
+func (c *Cursor) wrap(err error) error {
+	return c.file.wrap(fmt.Errorf("column %s: %w", strings.Join(c.leaf.Path, "."), err))
 }
 
 // Read appends exactly that many rows to dst, which it resets first if it is new.
@@ -111,7 +127,7 @@ func (c *Cursor) Read(ctx context.Context, rows int, dst *column.Buffer) error {
 			return err
 		}
 		if n == 0 {
-			return c.file.blame(errRowCount)
+			return c.file.wrap(errRowCount)
 		}
 		dst.Append(v)
 		rows -= n
@@ -133,6 +149,7 @@ func (c *Cursor) next(ctx context.Context, maxRows int) (*column.Vector, error) 
 		if c.page.Rep[0] != 0 {
 			return nil, errLevels
 		}
+		// The page's last row may go on in the next page, so it is held back.
 		if entries == c.page.Entries && c.decoder.entries > 0 {
 			entries = bytes.LastIndexByte(c.page.Rep, 0)
 			if entries == 0 {
@@ -146,16 +163,16 @@ func (c *Cursor) next(ctx context.Context, maxRows int) (*column.Vector, error) 
 
 // joinLastRow returns the last row of a page, with whatever later pages add to it.
 func (c *Cursor) joinLastRow(ctx context.Context) (*column.Vector, error) {
-	c.straddler.Reset(c.leaf.Field.Width(), c.leaf.MaxDef, c.leaf.MaxRep)
+	c.splitRow.Reset(c.leaf.Field.Width(), c.leaf.MaxDef, c.leaf.MaxRep)
 	for entries := c.page.Entries; ; entries = c.page.EntriesOf(0) {
 		if entries > 0 {
 			c.page.Take(&c.out, entries, c.leaf.MaxDef)
-			c.straddler.Append(&c.out)
+			c.splitRow.Append(&c.out)
 		}
 		if c.page.Entries > 0 || c.decoder.entries == 0 {
-			return &c.straddler.Vector, nil
+			return &c.splitRow.Vector, nil
 		}
-		if len(c.straddler.Values.Data) > maxPageBytes || c.straddler.Entries > maxPageEntries {
+		if len(c.splitRow.Values.Data) > maxPageBytes || c.splitRow.Entries > maxPageEntries {
 			return nil, errHugePage
 		}
 		if err := c.loadPage(ctx); err != nil {
@@ -166,15 +183,17 @@ func (c *Cursor) joinLastRow(ctx context.Context) (*column.Vector, error) {
 
 func (c *Cursor) loadPage(ctx context.Context) error {
 	page := &c.page
-	if c.source.unreadable {
+	switch {
+	case c.source.unreadable:
 		return failure.Refusef("%w", ErrShredded)
-	}
-	if c.source.column < 0 {
+	case c.source.column < 0:
 		*page = column.Vector{Entries: int(min(c.rows, constantRows))}
-	} else if c.decoder.entries == 0 {
+	case c.decoder.entries == 0:
 		return errRowCount
-	} else if err := c.decoder.decodePage(ctx, page); err != nil {
-		return err
+	default:
+		if err := c.decoder.decodePage(ctx, page); err != nil {
+			return err
+		}
 	}
 	if c.source.missing && page.Rep != nil {
 		keepOuterEntries(page, c.source.keepRep)
@@ -185,17 +204,24 @@ func (c *Cursor) loadPage(ctx context.Context) error {
 		}
 	}
 	if c.source.missing {
-		page.Values = &c.fill
-		if page.Rep == nil && c.leaf.MaxRep > 0 {
-			c.zeroReps = column.Resize(c.zeroReps, page.Entries)
-			page.Rep = c.zeroReps
-		}
-		if c.fill.Len() > 0 {
-			c.zeros = column.Resize(c.zeros, column.Count(page.Def, c.leaf.MaxDef)+1)
-			page.Index = c.zeros[1:]
-		}
+		c.fillMissing()
 	}
 	return nil
+}
+
+// fillMissing gives the page of a missing leaf its values: none, or the default as a dictionary of one.
+func (c *Cursor) fillMissing() {
+	page := &c.page
+	page.Values = &c.fill
+	if page.Rep == nil && c.leaf.MaxRep > 0 {
+		c.zeroReps = column.Resize(c.zeroReps, page.Entries)
+		page.Rep = c.zeroReps
+	}
+	if c.fill.Len() > 0 {
+		// The spare element keeps Index from being nil.
+		c.zeros = column.Resize(c.zeros, column.Count(page.Def, c.leaf.MaxDef)+1)
+		page.Index = c.zeros[1:]
+	}
 }
 
 // keepOuterEntries drops the entries that repeat deeper than maxRep.
@@ -216,6 +242,7 @@ func keepOuterEntries(page *column.Vector, maxRep uint8) {
 	}
 }
 
+// translateLevels turns the stored definition levels into those of the wanted leaf.
 func (c *Cursor) translateLevels() error {
 	page := &c.page
 	if page.Def == nil && !c.source.missing {

@@ -15,8 +15,8 @@ import (
 	"github.com/desilt/desilt/internal/parquet/column"
 )
 
-// oldDictionary is the deprecated PLAIN_DICTIONARY, which Spark still writes.
-const oldDictionary format.Encoding = 2
+// plainDictionary is the deprecated PLAIN_DICTIONARY, which Spark still writes.
+const plainDictionary format.Encoding = 2
 
 var errLevels = errors.New("a page is corrupt: its levels are impossible")
 
@@ -78,8 +78,8 @@ func (d *chunkDecoder) decodePage(ctx context.Context, v *column.Vector) error {
 	}
 }
 
-// inflate returns the raw bytes, and the compressed ones if there are any.
-func (d *chunkDecoder) inflate(buffer *[]byte, body []byte, size int) (raw []byte, block column.Block, err error) {
+// decompress returns the raw bytes, and the compressed ones if there are any.
+func (d *chunkDecoder) decompress(buffer *[]byte, body []byte, size int) (raw []byte, block column.Block, err error) {
 	if d.codec == format.Uncompressed || size == 0 {
 		return body[:min(size, len(body))], block, nil
 	}
@@ -88,15 +88,16 @@ func (d *chunkDecoder) inflate(buffer *[]byte, body []byte, size int) (raw []byt
 }
 
 func (d *chunkDecoder) decodeDictionary(h *pageHeader, body []byte) error {
-	if d.dictionary != nil || h.encoding != format.Plain && h.encoding != oldDictionary {
+	if d.dictionary != nil || h.encoding != format.Plain && h.encoding != plainDictionary {
 		return errPageHeader
 	}
-	raw, block, err := d.inflate(&d.rawDict, body, h.rawSize)
+	raw, block, err := d.decompress(&d.rawDict, body, h.rawSize)
 	if err != nil {
 		return err
 	}
 	if d.pages.ranged() {
-		block = (column.Block{})
+		// The dictionary must outlive the buffer that it was read into.
+		block = column.Block{}
 		if d.codec == format.Uncompressed {
 			d.rawDict = append(pool.Resize(d.rawDict, len(raw))[:0], raw...)
 			raw = d.rawDict
@@ -116,62 +117,88 @@ func (d *chunkDecoder) decodeValues(
 	decoder *valueDecoder, raw []byte, n int, encoding format.Encoding, block *column.Block,
 ) (*column.Values, error) {
 	values, err := decoder.decode(raw, n, encoding, &d.source.stored)
-	if err == nil && d.source.convert != nil {
-		decoder.converted.Reset(d.width)
-		err = d.source.convert(&decoder.converted, values)
-		values = &decoder.converted
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && (values != &decoder.view || len(values.Data) != len(raw)) {
+	if d.source.convert != nil {
+		*block = column.Block{}
+		decoder.converted.Reset(d.width)
+		return &decoder.converted, d.source.convert(&decoder.converted, values)
+	}
+	if values != &decoder.view || len(values.Data) != len(raw) {
 		*block = column.Block{}
 	}
-	return values, err
+	return values, nil
 }
 
-func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) error {
+// pageParts are the decompressed parts of a data page.
+type pageParts struct {
+	rep, def, values []byte
+	// block is the values as they were compressed, if nothing else was compressed with them.
+	block column.Block
+}
+
+// splitV1 takes apart a page whose levels are compressed together with its values.
+func (d *chunkDecoder) splitV1(h *pageHeader, body []byte, parts *pageParts) (err error) {
 	stored := &d.source.stored
-	var rep, def, raw []byte
-	var block column.Block
-	var err error
+	parts.values, parts.block, err = d.decompress(&d.rawPage, body, h.rawSize)
+	if err != nil || stored.maxDef == 0 {
+		return err
+	}
+	parts.block = column.Block{}
+	parts.rep, parts.values, err = cutLevels(parts.values, h.entries, stored.maxRep, h.repEncoding)
+	if err != nil {
+		return err
+	}
+	parts.def, parts.values, err = cutLevels(parts.values, h.entries, stored.maxDef, h.defEncoding)
+	return err
+}
+
+// splitV2 takes apart a page whose levels are not compressed.
+func (d *chunkDecoder) splitV2(h *pageHeader, body []byte, parts *pageParts) (err error) {
+	levelBytes := h.repSize + h.defSize
+	parts.rep = body[:h.repSize]
+	parts.def = body[h.repSize:levelBytes]
+	parts.values = body[levelBytes:]
+	if h.uncompressed || d.source.missing {
+		return nil
+	}
+	parts.values, parts.block, err = d.decompress(&d.rawPage, parts.values, h.rawSize-levelBytes)
+	return err
+}
+
+func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) (err error) {
+	var parts pageParts
 	if h.kind == format.DataPageV2 {
-		rep = body[:h.repSize]
-		def = body[h.repSize:][:h.defSize]
-		raw = body[h.repSize+h.defSize:]
-		h.repEncoding = format.RLE
-		h.defEncoding = format.RLE
-		if !h.uncompressed && !d.source.missing {
-			raw, block, err = d.inflate(&d.rawPage, raw, h.rawSize-h.repSize-h.defSize)
-		}
+		err = d.splitV2(h, body, &parts)
 	} else {
-		raw, block, err = d.inflate(&d.rawPage, body, h.rawSize)
-		if err == nil && stored.maxDef > 0 {
-			block = column.Block{}
-			rep, raw, err = cutLevels(raw, h.entries, stored.maxRep, h.repEncoding)
-			if err == nil {
-				def, raw, err = cutLevels(raw, h.entries, stored.maxDef, h.defEncoding)
-			}
-		}
+		err = d.splitV1(h, body, &parts)
 	}
 	if err != nil {
 		return err
 	}
 	*v = column.Vector{Entries: h.entries, Whole: d.firstPage && d.entries == 0}
 	d.firstPage = false
-	if err := d.decodeLevels(h, rep, def, v); err != nil || d.source.missing {
+	if err := d.decodeLevels(h, parts.rep, parts.def, v); err != nil {
 		return err
+	}
+	if d.source.missing {
+		return nil // Only the levels are wanted.
 	}
 	present := h.entries
 	if v.Def != nil {
-		present = column.Count(v.Def, stored.maxDef)
+		present = column.Count(v.Def, d.source.stored.maxDef)
 	}
-	if present == 0 || h.encoding != format.RLEDictionary && h.encoding != oldDictionary {
-		v.Block = block
-		v.Values, err = d.decodeValues(&d.values, raw, present, h.encoding, &v.Block)
+	usesDictionary := h.encoding == format.RLEDictionary || h.encoding == plainDictionary
+	if present == 0 || !usesDictionary {
+		v.Block = parts.block
+		v.Values, err = d.decodeValues(&d.values, parts.values, present, h.encoding, &v.Block)
 		return err
 	}
 	if d.dictionary == nil {
 		return errors.New("a page is corrupt: its dictionary is missing")
 	}
-	d.index, err = decodeIndices(d.index, raw, present, d.dictionary.Len())
+	d.index, err = decodeIndices(d.index, parts.values, present, d.dictionary.Len())
 	v.Values = d.dictionary
 	v.Index = d.index
 	v.Block = d.dictionaryBlock
@@ -202,6 +229,7 @@ func (d *chunkDecoder) decodeLevels(h *pageHeader, rep, def []byte, v *column.Ve
 	if stored.maxDef == 0 {
 		return nil
 	}
+	// A flat page without nulls is one run of the highest level, and needs no levels in the vector.
 	if stored.maxRep == 0 && h.defEncoding == format.RLE {
 		r, _, err := nextRun(def, uint(bits.Len8(stored.maxDef)), h.entries)
 		if err == nil && r.packed == nil && r.count == h.entries && r.value == uint32(stored.maxDef) {
@@ -232,11 +260,15 @@ func (d *chunkDecoder) decodeLevels(h *pageHeader, rep, def []byte, v *column.Ve
 	return nil
 }
 
+// expandLevels decodes n levels into a byte each, and checks that none is above maxLevel.
 func expandLevels(dst []uint8, src []byte, n int, maxLevel uint8, encoding format.Encoding) (_ []uint8, err error) {
 	width := uint(bits.Len8(maxLevel))
 	if encoding == format.BitPacked {
-		dst = decodeOldLevels(dst, src, n, width)
-	} else if dst, err = decodeLevels(dst, src, n, width); err != nil {
+		dst = decodeBitPackedLevels(dst, src, n, width)
+	} else {
+		dst, err = decodeLevels(dst, src, n, width)
+	}
+	if err != nil {
 		return dst, err
 	}
 	for level := int(maxLevel) + 1; level < 1<<width; level++ {

@@ -48,7 +48,8 @@ type File struct {
 	prefetched        []extent
 	footer, rawSchema []byte
 	chunks            []chunk
-	bound             struct {
+	// bound remembers the last call of Bind.
+	bound struct {
 		sync.Mutex
 		projection *Projection
 		binding    *Binding
@@ -93,9 +94,10 @@ func newFile(s store.Store, path string, size int64) *File {
 	return f
 }
 
+// opened returns the file, or closes it if opening it failed.
 func (f *File) opened(err error) (*File, error) {
 	if err != nil {
-		err = f.blame(err)
+		err = f.wrap(err)
 		f.Close()
 		return nil, err
 	}
@@ -117,7 +119,8 @@ func (f *File) Close() {
 	files.Put(f)
 }
 
-func (f *File) blame(err error) error { return fmt.Errorf("cannot read %s: %w", f.Path, err) }
+// wrap adds the file's path to an error.
+func (f *File) wrap(err error) error { return fmt.Errorf("cannot read %s: %w", f.Path, err) }
 
 func (f *File) readTail(ctx context.Context, n int64) error {
 	f.tail = pool.Resize(f.tail, int(n))
@@ -149,16 +152,16 @@ func (f *File) readFooter(ctx context.Context) error {
 	if string(trailer[4:]) != Magic {
 		return errors.New("it does not end as a Parquet file does, so it is truncated or of another format")
 	}
-	span := int64(binary.LittleEndian.Uint32(trailer)) + trailerSize
-	if span > f.size || span > maxFooter {
-		return fmt.Errorf("%w: it claims %d bytes", errFooter, span)
+	footerBytes := int64(binary.LittleEndian.Uint32(trailer)) + trailerSize
+	if footerBytes > f.size || footerBytes > maxFooter {
+		return fmt.Errorf("%w: it claims %d bytes", errFooter, footerBytes)
 	}
-	if span > int64(len(f.tail)) {
-		if err := f.readTail(ctx, span); err != nil {
+	if footerBytes > int64(len(f.tail)) {
+		if err := f.readTail(ctx, footerBytes); err != nil {
 			return err
 		}
 	}
-	f.footer = f.tail[len(f.tail)-int(span) : len(f.tail)-trailerSize]
+	f.footer = f.tail[len(f.tail)-int(footerBytes) : len(f.tail)-trailerSize]
 	return f.parseFooter()
 }
 
@@ -166,7 +169,7 @@ func (f *File) readFooter(ctx context.Context) error {
 func (f *File) Schema() ([]schema.Field, error) {
 	stored, err := parseSchema(f.rawSchema)
 	if err != nil {
-		return nil, f.blame(err)
+		return nil, f.wrap(err)
 	}
 	return stored.root.field().Fields, nil
 }
@@ -175,7 +178,7 @@ func (f *File) Schema() ([]schema.Field, error) {
 func (f *File) Metadata() (*format.FileMetaData, error) {
 	metadata := new(format.FileMetaData)
 	if err := thrift.Unmarshal(new(thrift.CompactProtocol), append([]byte(nil), f.footer...), metadata); err != nil {
-		return nil, f.blame(fmt.Errorf("%w: %w", errFooter, err))
+		return nil, f.wrap(fmt.Errorf("%w: %w", errFooter, err))
 	}
 	return metadata, nil
 }

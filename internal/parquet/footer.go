@@ -15,6 +15,34 @@ var (
 	errEncrypted = failure.Refusef("it is encrypted, which is not supported")
 )
 
+// The ids of the members that we read, from parquet.thrift.
+const (
+	footerSchema     = 2
+	footerRows       = 3
+	footerRowGroups  = 4
+	footerKeyValues  = 5
+	footerCreatedBy  = 6
+	footerEncryption = 8
+
+	pairKey   = 1
+	pairValue = 2
+
+	groupChunks = 1
+	groupRows   = 3
+
+	chunkFilePath   = 1
+	chunkMetadata   = 3
+	chunkEncryption = 8
+
+	columnCodec            = 4
+	columnEntries          = 5
+	columnRawSize          = 6
+	columnSize             = 7
+	columnDataOffset       = 9
+	columnDictionaryOffset = 11
+	columnBloomOffset      = 14
+)
+
 // RowGroup is a horizontal slice of a file.
 type RowGroup struct {
 	Rows int64
@@ -34,39 +62,40 @@ func (g *RowGroup) Codec() codec.Codec {
 	return largest.codec
 }
 
+// chunk is one column of one row group.
 type chunk struct {
-	codec               codec.Codec
-	entries             int64
-	start, size, rawLen int64
-	bloom               bool
+	codec                codec.Codec
+	entries              int64
+	start, size, rawSize int64
+	bloom                bool
 }
 
 func (f *File) parseFooter() error {
 	r := &thriftReader{data: f.footer}
 	for id := 0; ; {
 		switch wire := r.field(&id); {
-		case wire == 0:
+		case wire == wireStop:
 			if r.bad || f.rawSchema == nil {
 				return errFooter
 			}
 			return f.checkFooter()
-		case id == 2 && wire == wireList:
+		case id == footerSchema && wire == wireList:
 			start := r.at
 			r.skip(wire, 0)
 			f.rawSchema = r.data[start:r.at]
-		case id == 3:
+		case id == footerRows:
 			f.Rows = r.int(wire)
-		case id == 4 && wire == wireList:
+		case id == footerRowGroups && wire == wireList:
 			for n, _ := r.list(); n > 0 && !r.bad; n-- {
 				if err := f.parseRowGroup(r); err != nil {
 					return err
 				}
 			}
-		case id == 5 && wire == wireList:
+		case id == footerKeyValues && wire == wireList:
 			f.parseKeyValues(r)
-		case id == 6 && wire == wireBinary:
+		case id == footerCreatedBy && wire == wireBinary:
 			f.CreatedBy = string(r.bytes())
-		case id == 8:
+		case id == footerEncryption:
 			return errEncrypted
 		default:
 			r.skip(wire, 0)
@@ -77,19 +106,23 @@ func (f *File) parseFooter() error {
 func (f *File) parseKeyValues(r *thriftReader) {
 	f.KeyValues = map[string]string{}
 	for n, _ := r.list(); n > 0 && !r.bad; n-- {
-		var pair [2]string
-		for id := 0; ; {
-			wire := r.field(&id)
-			if wire == 0 {
-				break
-			}
-			if wire == wireBinary && (id == 1 || id == 2) {
-				pair[id-1] = string(r.bytes())
-			} else {
-				r.skip(wire, 0)
-			}
+		key, value := parseKeyValue(r)
+		f.KeyValues[key] = value
+	}
+}
+
+func parseKeyValue(r *thriftReader) (key, value string) {
+	for id := 0; ; {
+		switch wire := r.field(&id); {
+		case wire == wireStop:
+			return key, value
+		case id == pairKey && wire == wireBinary:
+			key = string(r.bytes())
+		case id == pairValue && wire == wireBinary:
+			value = string(r.bytes())
+		default:
+			r.skip(wire, 0)
 		}
-		f.KeyValues[pair[0]] = pair[1]
 	}
 }
 
@@ -97,10 +130,10 @@ func (f *File) parseRowGroup(r *thriftReader) error {
 	var group RowGroup
 	for id := 0; ; {
 		switch wire := r.field(&id); {
-		case wire == 0:
+		case wire == wireStop:
 			f.RowGroups = append(f.RowGroups, group)
 			return nil
-		case id == 1 && wire == wireList:
+		case id == groupChunks && wire == wireList:
 			n, _ := r.list()
 			first := len(f.chunks)
 			for ; n > 0 && !r.bad; n-- {
@@ -110,10 +143,10 @@ func (f *File) parseRowGroup(r *thriftReader) error {
 				}
 				f.chunks = append(f.chunks, c)
 				group.Bytes += c.size
-				group.RawBytes += max(c.size, c.rawLen)
+				group.RawBytes += max(c.size, c.rawSize)
 			}
 			group.chunks = f.chunks[first:]
-		case id == 3:
+		case id == groupRows:
 			group.Rows = r.int(wire)
 		default:
 			r.skip(wire, 0)
@@ -125,17 +158,17 @@ func parseChunk(r *thriftReader) (chunk, error) {
 	c := chunk{size: -1}
 	for id := 0; ; {
 		switch wire := r.field(&id); {
-		case wire == 0 && c.size < 0:
+		case wire == wireStop && c.size < 0:
 			return c, errFooter
-		case wire == 0:
+		case wire == wireStop:
 			return c, nil
-		case id == 1 && wire == wireBinary:
+		case id == chunkFilePath && wire == wireBinary:
 			if len(r.bytes()) > 0 {
 				return c, failure.Refusef("its columns are stored in other files, which is not supported")
 			}
-		case id == 3 && wire == wireStruct:
+		case id == chunkMetadata && wire == wireStruct:
 			c = parseColumnMetadata(r)
-		case id == 8:
+		case id == chunkEncryption:
 			return c, errEncrypted
 		default:
 			r.skip(wire, 0)
@@ -148,24 +181,25 @@ func parseColumnMetadata(r *thriftReader) chunk {
 	var dictionary int64
 	for id := 0; ; {
 		switch wire := r.field(&id); {
-		case wire == 0:
+		case wire == wireStop:
+			// Writers put 0, or a later offset, for a page that the chunk does not have.
 			if dictionary > 0 && (dictionary < c.start || c.start == 0) {
 				c.start = dictionary
 			}
 			return c
-		case id == 4:
+		case id == columnCodec:
 			c.codec = codec.Codec(r.int(wire))
-		case id == 5:
+		case id == columnEntries:
 			c.entries = r.int(wire)
-		case id == 6:
-			c.rawLen = r.int(wire)
-		case id == 7:
+		case id == columnRawSize:
+			c.rawSize = r.int(wire)
+		case id == columnSize:
 			c.size = r.int(wire)
-		case id == 9:
+		case id == columnDataOffset:
 			c.start = r.int(wire)
-		case id == 11:
+		case id == columnDictionaryOffset:
 			dictionary = r.int(wire)
-		case id == 14:
+		case id == columnBloomOffset:
 			c.bloom = r.int(wire) > 0
 		default:
 			r.skip(wire, 0)

@@ -28,11 +28,12 @@ func fromInt96(dst, src *column.Values, unit schema.Unit) error {
 	nanosPerTick := int64(schema.Nanos / unit)
 	for i := range ticks {
 		days, nanos := SplitInt96(src.Data[12*i:])
-		within := nanos / 1000 // the usual case, which a constant makes quick
+		within := nanos / 1000 // Microseconds are the usual unit, and dividing by a constant is quick.
 		if unit != schema.Micros {
 			within = nanos / nanosPerTick
-			// Microseconds may wrap, because Spark wrote and reads its extreme values that way.
-			if high, low := bits.Mul64(uint64(max(days, -days)+1), uint64(perDay)); high != 0 || low > math.MaxInt64 {
+			// Only other units are checked for overflow. Spark writes and reads its extreme microseconds by wrapping.
+			high, low := bits.Mul64(uint64(max(days, -days)+1), uint64(perDay))
+			if high != 0 || low > math.MaxInt64 {
 				return errRange
 			}
 		}
@@ -50,7 +51,8 @@ func appendInt96(dst, src []byte, unit schema.Unit) ([]byte, error) {
 	days := ticks/perDay + julianEpoch
 	within := ticks % perDay
 	if within < 0 {
-		days, within = days-1, within+perDay
+		days--
+		within += perDay
 	}
 	if days != int64(int32(days)) {
 		return nil, errRange

@@ -33,8 +33,8 @@ func (m matcher) pair(wanted []schema.Field, parent *node) ([]*node, error) {
 		if !found {
 			continue
 		}
-		if rival := paired[i]; rival != nil {
-			return nil, obstaclef("both %s and %s would be read as the column %s", rival.Name, child.Name, wanted[i].Name)
+		if other := paired[i]; other != nil {
+			return nil, obstaclef("both %s and %s would be read as the column %s", other.Name, child.Name, wanted[i].Name)
 		}
 		paired[i] = child
 	}
@@ -43,12 +43,12 @@ func (m matcher) pair(wanted []schema.Field, parent *node) ([]*node, error) {
 
 // fieldIndex gives the positions of the fields of one struct.
 type fieldIndex struct {
-	ids           map[int32]int
-	names, folded map[string]int
+	ids              map[int32]int
+	names, lowerCase map[string]int
 }
 
 func (m matcher) index(wanted []schema.Field) fieldIndex {
-	index := fieldIndex{ids: map[int32]int{}, names: map[string]int{}, folded: map[string]int{}}
+	index := fieldIndex{ids: map[int32]int{}, names: map[string]int{}, lowerCase: map[string]int{}}
 	for i := range wanted {
 		field := &wanted[i]
 		if m.byID && field.ID != 0 {
@@ -62,24 +62,23 @@ func (m matcher) index(wanted []schema.Field) fieldIndex {
 		for _, name := range names {
 			index.names[name] = i
 			if !m.mapped {
-				index.folded[strings.ToLower(name)] = i
+				index.lowerCase[strings.ToLower(name)] = i
 			}
 		}
 	}
 	return index
 }
 
-func (x fieldIndex) find(stored *node) (i int, found bool) {
-	i, found = x.ids[stored.ID]
-	if found {
+// find goes by id, then by exact name, then by name in any case.
+func (x fieldIndex) find(stored *node) (position int, found bool) {
+	if i, found := x.ids[stored.ID]; found {
 		return i, true
 	}
-	i, found = x.names[stored.Name]
-	if found {
+	if i, found := x.names[stored.Name]; found {
 		return i, true
 	}
-	i, found = x.folded[strings.ToLower(stored.Name)]
-	return i, found
+	position, found = x.lowerCase[strings.ToLower(stored.Name)]
+	return position, found
 }
 
 // child returns the part of a nested field that has exactly that name, or nil.

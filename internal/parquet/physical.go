@@ -1,11 +1,9 @@
 package parquet
 
-import "github.com/parquet-go/parquet-go/format"
-
 // StoresBytes reports whether the files hold a leaf as byte arrays, of fixed length or not.
 func (b *Binding) StoresBytes(leaf int) bool {
 	s := &b.sources[leaf]
-	return !s.missing && (s.stored.physical == format.ByteArray || s.stored.physical == format.FixedLenByteArray)
+	return !s.missing && s.stored.holdsBytes()
 }
 
 // HasLogicalType reports whether the files annotate a leaf in the current way, and not just with a converted type.

@@ -36,7 +36,7 @@ func (p *Projection) Prefetch(ctx context.Context, f *File, leaves []int, limit 
 		e.data = pool.Get(int(e.end - e.start))
 		f.prefetched = append(f.prefetched, e)
 		if err := f.readAt(ctx, e.data, e.start); err != nil {
-			return f.blame(err)
+			return f.wrap(err)
 		}
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/desilt/desilt/internal/schema"
 )
 
-// forbidden is the translation of a null that the wanted field does not allow.
+// forbidden is the definition level that stands for a null where the wanted field allows none.
 const forbidden = 255
 
 // Projection reads any file as if it had the given fields. It is safe for concurrent use.
@@ -41,8 +41,8 @@ type source struct {
 	// column is -1 if nothing needs to be read.
 	column int
 	stored storedColumn
-	// missing means that the file lacks the leaf. Then column is a relative of it,
-	// whose levels down to keepRep tell the shape of what they share.
+	// missing means that the file lacks the leaf. Then column is another leaf of the same parent. Its levels,
+	// up to the repetition level keepRep, say where that parent is null or repeats.
 	missing bool
 	keepRep uint8
 	// lacking is the field that the file lacks: the leaf or one above it.
@@ -51,7 +51,7 @@ type source struct {
 	fill []byte
 	// unreadable means that the leaf is part of a variant that the file shreds in another way.
 	unreadable bool
-	// defs translates the stored definition levels.
+	// defs gives the wanted definition level for each stored one. sameDefs means that they are all equal.
 	defs     []uint8
 	sameDefs bool
 	convert  converter
@@ -70,7 +70,7 @@ func (b *Binding) Stored(leaf int) *schema.Type {
 	return &b.sources[leaf].stored.logical
 }
 
-// HasBloomFilter reports whether one of the binding's files begins with a bloom filter for a leaf.
+// HasBloomFilter reports whether a file's first row group has a bloom filter for a leaf.
 func (b *Binding) HasBloomFilter(f *File, leaf int) bool {
 	s := &b.sources[leaf]
 	return !s.missing && len(f.RowGroups) > 0 && f.RowGroups[0].Rows > 0 && f.RowGroups[0].chunks[s.column].bloom
@@ -85,11 +85,11 @@ func (p *Projection) Bind(f *File) (*Binding, error) {
 	}
 	b, err := p.binding(f.rawSchema)
 	if err != nil {
-		return nil, f.blame(err)
+		return nil, f.wrap(err)
 	}
 	for _, group := range f.RowGroups {
 		if group.Rows > 0 && len(group.chunks) != b.columns {
-			return nil, f.blame(fmt.Errorf("%w: a row group does not have the schema's columns", errFooter))
+			return nil, f.wrap(fmt.Errorf("%w: a row group does not have the schema's columns", errFooter))
 		}
 	}
 	f.bound.projection = p
@@ -121,7 +121,8 @@ func (p *Projection) binding(rawSchema []byte) (*Binding, error) {
 	return b, nil
 }
 
-// descend extends defs, whose last entry stands for "present so far", by one field.
+// descend adds the levels of one more field to defs. The last entry of defs is always the level
+// at which every field so far is present.
 func (s *source) descend(wanted *schema.Field, stored *node) {
 	s.defs = slices.Clone(s.defs)
 	last := len(s.defs) - 1

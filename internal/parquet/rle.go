@@ -67,7 +67,8 @@ func decodeIndices(dst []int32, src []byte, n, limit int) ([]int32, error) {
 		return dst, errRuns
 	}
 	width := uint(src[0])
-	dst, src = dst[:0], src[1:]
+	dst = dst[:0]
+	src = src[1:]
 	for len(dst) < n {
 		r, rest, err := nextRun(src, width, n-len(dst))
 		if err != nil {
@@ -87,7 +88,7 @@ func decodeIndices(dst []int32, src []byte, n, limit int) ([]int32, error) {
 }
 
 func anyAtLeast(values []int32, limit uint32) bool {
-	// The subtraction borrows into the sign exactly for a value that is too large.
+	// last - value is negative only for a value that is too large, so the signs are collected without a branch.
 	last := int64(limit) - 1
 	signs := int64(0)
 	for ; len(values) >= 4; values = values[4:] {
@@ -102,7 +103,8 @@ func anyAtLeast(values []int32, limit uint32) bool {
 
 // decodeLevels returns n values of up to 8 bits.
 func decodeLevels(dst []uint8, src []byte, n int, width uint) ([]uint8, error) {
-	for dst = dst[:0]; len(dst) < n; {
+	dst = dst[:0]
+	for len(dst) < n {
 		r, rest, err := nextRun(src, width, n-len(dst))
 		if err != nil {
 			return dst, err
@@ -117,14 +119,15 @@ func decodeLevels(dst []uint8, src []byte, n int, width uint) ([]uint8, error) {
 	return dst, nil
 }
 
-// appendUnpacked spreads groups of eight packed values over eight bytes, by halving three times.
+// appendUnpacked appends n bit-packed values as a byte each. It takes eight values in one word, and
+// moves them apart in three steps: into two groups of four, four groups of two, and eight single values.
 func appendUnpacked(dst []uint8, packed []byte, n int, width uint) []uint8 {
 	end := len(dst) + n
 	out := column.Extend(&dst, (n+7)&^7)
-	four := uint64(1)<<(4*width) - 1
-	two := (uint64(1)<<(2*width) - 1) * 0x100000001
-	one := (uint64(1)<<width - 1) * 0x1000100010001
-	for ; len(out) >= 8; out, packed = out[8:], packed[min(int(width), len(packed)):] {
+	fourMask := uint64(1)<<(4*width) - 1
+	twoMask := (uint64(1)<<(2*width) - 1) * 0x100000001
+	oneMask := (uint64(1)<<width - 1) * 0x1000100010001
+	for len(out) >= 8 {
 		var group uint64
 		if cap(packed) >= 8 {
 			group = binary.LittleEndian.Uint64(packed[:8])
@@ -133,15 +136,18 @@ func appendUnpacked(dst []uint8, packed []byte, n int, width uint) []uint8 {
 				group |= uint64(b) << (8 * i)
 			}
 		}
-		group = group&four | group>>(4*width&63)&four<<32
-		group = group&two | group>>(2*width&63)&two<<16
-		binary.LittleEndian.PutUint64(out, group&one|group>>(width&63)&one<<8)
+		group = group&fourMask | group>>(4*width&63)&fourMask<<32
+		group = group&twoMask | group>>(2*width&63)&twoMask<<16
+		group = group&oneMask | group>>(width&63)&oneMask<<8
+		binary.LittleEndian.PutUint64(out, group)
+		out = out[8:]
+		packed = packed[min(int(width), len(packed)):]
 	}
 	return dst[:end]
 }
 
-// decodeOldLevels reads the deprecated BIT_PACKED encoding, which starts at the high bit.
-func decodeOldLevels(dst []uint8, src []byte, n int, width uint) []uint8 {
+// decodeBitPackedLevels reads the deprecated BIT_PACKED encoding, which starts at the high bit.
+func decodeBitPackedLevels(dst []uint8, src []byte, n int, width uint) []uint8 {
 	dst = column.Resize(dst, n)
 	clear(dst)
 	for bit := range uint(n) * width {

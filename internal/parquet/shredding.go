@@ -29,7 +29,7 @@ func (v shreddedVariants) note(path []string, wanted *schema.Field, stored *node
 	}
 }
 
-func (v shreddedVariants) spell() Shredding {
+func (v shreddedVariants) encode() Shredding {
 	if len(v) == 0 {
 		return ""
 	}
@@ -54,7 +54,7 @@ func ownShredding(root *node) Shredding {
 		}
 	}
 	walk(new(root.field()), root, nil)
-	return variants.spell()
+	return variants.encode()
 }
 
 // Apply returns the fields with their variants shredded in this way.
@@ -63,7 +63,7 @@ func (s Shredding) Apply(fields []schema.Field) []schema.Field {
 		return fields
 	}
 	var variants shreddedVariants
-	_ = json.Unmarshal([]byte(s), &variants) // It is what spell wrote.
+	_ = json.Unmarshal([]byte(s), &variants) // It is what encode wrote.
 	return variants.apply(schema.Field{Type: schema.Type{Kind: schema.Struct, Fields: fields}}, nil)
 }
 

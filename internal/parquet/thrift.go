@@ -4,7 +4,8 @@ import "encoding/binary"
 
 // The wire types of Thrift's compact protocol.
 const (
-	wireTrue = iota + 1
+	wireStop = iota
+	wireTrue
 	wireFalse
 	wireByte
 	wireI16
@@ -82,8 +83,9 @@ func (r *thriftReader) bytes() []byte {
 	return r.data[r.at-n : r.at]
 }
 
-// field advances id to the next field and returns its wire type, or 0 at the end of the struct.
+// field advances id to the next field and returns its wire type, or wireStop at the end of the struct.
 func (r *thriftReader) field(id *int) byte {
+	// The high four bits are the step from the last id, and the low four are the wire type.
 	if at := r.at; at < len(r.data) && r.data[at] >= 16 {
 		r.at = at + 1
 		*id += int(r.data[at] >> 4)
@@ -92,6 +94,7 @@ func (r *thriftReader) field(id *int) byte {
 	return r.unusualField(id)
 }
 
+// unusualField reads the end of a struct, or a header that spells out its id.
 func (r *thriftReader) unusualField(id *int) byte {
 	header := r.byte()
 	if header != 0 {
@@ -137,6 +140,7 @@ func (r *thriftReader) skip(wire byte, depth int) {
 	}
 }
 
+// skipElements takes two wire types, which alternate, because a map has keys and values.
 func (r *thriftReader) skipElements(n int, even, odd byte, depth int) {
 	if depth > maxThriftDepth {
 		r.fail()
@@ -148,9 +152,10 @@ func (r *thriftReader) skipElements(n int, even, odd byte, depth int) {
 	}
 }
 
-// skipStruct passes the usual fields in a loop of its own, since statistics are most of a tiny file's metadata.
+// skipStruct skips the common kinds of field without a call, since statistics are most of a tiny file's metadata.
 func (r *thriftReader) skipStruct(depth int) {
-	data, at := r.data, r.at
+	data := r.data
+	at := r.at
 	for open := 1; at < len(data) && depth+open <= maxThriftDepth; {
 		header := data[at]
 		at++
@@ -162,6 +167,7 @@ func (r *thriftReader) skipStruct(depth int) {
 				return
 			}
 		case header < 16 || wire == wireBinary && (at == len(data) || data[at] >= 0x80):
+			// The id is spelled out, or the length takes more than a byte.
 			r.at = at - 1
 			r.skip(r.field(new(int)), depth+open)
 			at = r.at

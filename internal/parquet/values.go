@@ -86,6 +86,7 @@ func (d *valueDecoder) viewPlain(src []byte, n, width int) error {
 	return nil
 }
 
+// joinStreams reads BYTE_STREAM_SPLIT, which stores the first byte of every value, then the second, and so on.
 func (d *valueDecoder) joinStreams(src []byte, n int) error {
 	width := d.owned.Width
 	if len(src) != n*width {
@@ -151,12 +152,14 @@ func decodeDeltas(dst []int64, src []byte, n int) (_ []int64, rest []byte, err e
 	miniBlocks := r.uvarint()
 	total := r.uvarint()
 	last := r.int(wireI64)
-	if r.bad || total != uint64(n) || miniBlocks == 0 || blockSize < miniBlocks || blockSize > math.MaxInt32 ||
-		blockSize%(8*miniBlocks) != 0 {
+	validBlock := miniBlocks > 0 && miniBlocks <= blockSize && blockSize <= math.MaxInt32 &&
+		blockSize%(8*miniBlocks) == 0
+	if r.bad || total != uint64(n) || !validBlock {
 		return dst, nil, errValues
 	}
 	perMiniBlock := int(blockSize / miniBlocks)
-	for dst = append(dst[:0], last); len(dst) < n; {
+	dst = append(dst[:0], last)
+	for len(dst) < n {
 		least := r.int(wireI64)
 		if r.bad || int(miniBlocks) > len(src)-r.at {
 			return dst, nil, errValues
@@ -179,6 +182,7 @@ func decodeDeltas(dst []int64, src []byte, n int) (_ []int64, rest []byte, err e
 	return dst, src[r.at:], nil
 }
 
+// addDeltas unpacks one mini block into running sums that start from last, and returns the final one.
 func addDeltas(dst []int64, packed []byte, width uint, last, least int64) int64 {
 	if cap(packed)-len(packed) < bitpack.PaddingInt64 {
 		packed = append(make([]byte, 0, len(packed)+bitpack.PaddingInt64), packed...)

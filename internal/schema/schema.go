@@ -117,7 +117,10 @@ func (t *Type) Describe() string {
 	case t.Kind == Fixed:
 		return fmt.Sprintf("fixed(%d)", t.Length)
 	case t.Kind == Timestamp || t.Kind == Time:
-		zone := map[bool]string{true: "UTC", false: "local"}[t.UTC]
+		zone := "local"
+		if t.UTC {
+			zone = "UTC"
+		}
 		unit := map[Unit]string{Millis: "ms", Micros: "us", Nanos: "ns"}[t.Unit]
 		return fmt.Sprintf("%s(%s, %s)", t.Kind, unit, zone)
 	}

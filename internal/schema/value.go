@@ -21,16 +21,17 @@ type Value = any
 // Compare orders two values of one type as Spark does: null lowest, NaN highest.
 func Compare(a, b Value) int {
 	if a == nil || b == nil {
-		return cmp.Compare(rank(a != nil), rank(b != nil))
+		return cmp.Compare(boolToInt(a != nil), boolToInt(b != nil))
 	}
 	switch x := a.(type) {
 	case bool:
-		return cmp.Compare(rank(x), rank(b.(bool)))
+		return cmp.Compare(boolToInt(x), boolToInt(b.(bool)))
 	case int64:
 		return cmp.Compare(x, b.(int64))
 	case uint64:
 		return cmp.Compare(x, b.(uint64))
 	case float64:
+		// cmp.Compare puts NaN lowest, so the order is mirrored twice.
 		return -cmp.Compare(-x, -b.(float64))
 	case *big.Int:
 		return x.Cmp(b.(*big.Int))
@@ -38,7 +39,7 @@ func Compare(a, b Value) int {
 	return cmp.Compare(a.(string), b.(string))
 }
 
-func rank(b bool) int {
+func boolToInt(b bool) int {
 	if b {
 		return 1
 	}
@@ -89,7 +90,7 @@ func (t *Type) Encode(dst []byte, v Value) []byte {
 	case string:
 		return append(dst, x...)
 	case bool:
-		bits = uint64(rank(x))
+		bits = uint64(boolToInt(x))
 	case int64:
 		bits = uint64(x)
 	case uint64:
@@ -125,7 +126,7 @@ func (t *Type) Decode(b []byte) (Value, error) {
 	copy(padded[:], b)
 	bits := binary.LittleEndian.Uint64(padded[:])
 	spare := 64 - 8*len(b)
-	signed := int64(bits<<spare) >> spare
+	signed := int64(bits<<spare) >> spare // The shifts extend the sign.
 	switch {
 	case t.Kind == Float && len(b) == 4:
 		return float64(math.Float32frombits(uint32(bits))), nil

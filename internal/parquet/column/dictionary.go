@@ -25,10 +25,10 @@ const (
 // bit for bit, so -0 and each NaN keep their own entries.
 type Dictionary struct {
 	Values Values
-	// slots is an open-addressed table of a hash's high half beside an id plus one.
+	// slots is an open-addressed hash table. A slot has the hash in its high half, and the id plus one in its low half.
 	slots []uint64
 	count int32
-	// remap leads from the positions of the input dictionary with remapStamp to ids.
+	// remap gives the id for each position in the last input dictionary, whose Stamp is remapStamp.
 	remap      []int32
 	remapStamp uint64
 }
@@ -65,7 +65,7 @@ func (d *Dictionary) Encode(ids []int32, v *Vector) {
 		Fill(remap, unmapped)
 	}
 	if v.Sole {
-		d.adopt(ids, v)
+		d.encodeDistinct(ids, v)
 		return
 	}
 	for i, at := range v.Index {
@@ -76,8 +76,8 @@ func (d *Dictionary) Encode(ids []int32, v *Vector) {
 	}
 }
 
-// adopt numbers the values of a sole dictionary, which need no hashing.
-func (d *Dictionary) adopt(ids []int32, v *Vector) {
+// encodeDistinct numbers values from a dictionary that is Sole. They are known to differ, so they need no hashing.
+func (d *Dictionary) encodeDistinct(ids []int32, v *Vector) {
 	fresh := pool.Slice[int32](len(v.Index))
 	defer pool.PutSlice(&fresh)
 	remap := d.remap

@@ -25,12 +25,12 @@ func (s *Selector) Select(v *Vector, keep []uint8, maxDef uint8) *Vector {
 			s.entries[i] = keep[row]
 		}
 		keep = s.entries
-		s.rep = compress(s.rep, v.Rep, keep)
+		s.rep = filter(s.rep, v.Rep, keep)
 		out.Rep = s.rep
 	}
 	out.Entries = Count(keep, 1)
 	if v.Def != nil {
-		s.def = compress(s.def, v.Def, keep)
+		s.def = filter(s.def, v.Def, keep)
 		out.Def = s.def
 		s.entries = Resize(s.entries, v.Entries)
 		present := 0
@@ -46,13 +46,13 @@ func (s *Selector) Select(v *Vector, keep []uint8, maxDef uint8) *Vector {
 		out.Values = &s.view
 		index = Positions(len(keep))
 	}
-	s.index = compress(s.index, index, keep)
+	s.index = filter(s.index, index, keep)
 	out.Index = s.index
 	return out
 }
 
-// compress never returns nil, which would mean something else in a Vector.
-func compress[T any](dst, src []T, keep []uint8) []T {
+// filter returns the elements for which keep is 1. It never returns nil, which would mean something else in a Vector.
+func filter[T any](dst, src []T, keep []uint8) []T {
 	dst = Resize(dst, len(src)+1)
 	keep = keep[:len(src)]
 	n := 0
@@ -63,7 +63,7 @@ func compress[T any](dst, src []T, keep []uint8) []T {
 	return dst[:n]
 }
 
-// Is returns 1 for true. It compiles to a flag, where an if would be a branch that random data defeats.
+// Is returns 1 for true and 0 for false. It compiles without a branch, which random data would mispredict.
 func Is(condition bool) int {
 	if condition {
 		return 1

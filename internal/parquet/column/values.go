@@ -145,7 +145,7 @@ func gatherAs[T any](v, src *Values, index []int32) {
 	Pick(unsafecast.Slice[T](Extend(&v.Data, v.Width*len(index))), unsafecast.Slice[T](src.Data), index)
 }
 
-// shortValue is how many bytes are moved at once. For the many values that are no longer, that beats a call to copy.
+// shortValue is the size up to which a value is copied as one block of this size, which is quicker than calling copy.
 const shortValue = 48
 
 func (v *Values) gatherByteArrays(src *Values, index []int32) {
@@ -161,9 +161,10 @@ func (v *Values) gatherByteArrays(src *Values, index []int32) {
 	}
 	Extend(&v.Data, int(end-start)+shortValue)
 	if len(src.Data) > cacheSize {
-		touch(src, index)
+		warmCache(src, index)
 	}
-	data, source := v.Data, src.Data
+	data := v.Data
+	source := src.Data
 	for i, at := range index {
 		to := data[start:]
 		from := source[offsets[at]:]
@@ -181,10 +182,10 @@ func (v *Values) gatherByteArrays(src *Values, index []int32) {
 	v.Data = data[:end]
 }
 
-// touch loads values into the cache in a loop so short that many loads are in flight at once.
+// warmCache loads values into the cache in a loop so short that many loads are in flight at once.
 //
 //go:noinline
-func touch(src *Values, index []int32) (sum byte) {
+func warmCache(src *Values, index []int32) (sum byte) {
 	for _, at := range index {
 		sum += src.Data[src.Offsets[at]] + src.Data[src.Offsets[at+1]-1]
 	}

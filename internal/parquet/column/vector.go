@@ -11,9 +11,9 @@ type Vector struct {
 	// Values holds the present values in order, or a dictionary if Index is not nil.
 	Values *Values
 	Index  []int32
-	// Whole promises that the dictionary was made for these rows alone.
+	// Whole means that the vector is a whole column chunk, so its dictionary was made for these rows alone.
 	Whole bool
-	// Sole promises that the dictionary has no repeats, and that all vectors of the column share it.
+	// Sole means that all vectors of the column share this dictionary, and that it has no repeats.
 	Sole bool
 	// Block, if set, is Values.Plain() as its file compressed it. It has been decompressed once, so it is sound.
 	Block Block
@@ -52,7 +52,8 @@ func (v *Vector) PlainSize() int {
 	if v.Index == nil {
 		return len(v.Values.Plain())
 	}
-	size, offsets := 0, v.Values.Offsets
+	size := 0
+	offsets := v.Values.Offsets
 	for _, at := range v.Index {
 		size += int(offsets[at+1] - offsets[at])
 	}
@@ -65,9 +66,10 @@ func (v *Vector) Sound(width int, maxDef, maxRep uint8) bool {
 	if v.Def != nil {
 		present = Count(v.Def, maxDef)
 	}
-	return present == v.Present() && (present == 0 || v.Values.Width == width) && (v.Def == nil || len(v.Def) == v.Entries) &&
-		len(v.Rep) == v.Entries*Is(maxRep > 0) &&
-		(len(v.Rep) == 0 || v.Rep[0] == 0)
+	valuesFit := present == v.Present() && (present == 0 || v.Values.Width == width)
+	defsFit := v.Def == nil || len(v.Def) == v.Entries
+	repsFit := len(v.Rep) == v.Entries*Is(maxRep > 0) && (len(v.Rep) == 0 || v.Rep[0] == 0)
+	return valuesFit && defsFit && repsFit
 }
 
 // Rows returns the number of rows.
@@ -86,10 +88,12 @@ func (v *Vector) EntriesOf(row int) int {
 	if v.Rep == nil {
 		return min(row, v.Entries)
 	}
-	// So many entries cannot start more than so many rows, and counting them is quick.
+	// The next n entries start at most n rows, so they can be skipped by a count, which is quicker than a loop.
 	passed := 0
 	for row > 16 && passed+row <= len(v.Rep) {
-		passed, row = passed+row, row-Count(v.Rep[passed:passed+row], 0)
+		skipped := v.Rep[passed : passed+row]
+		passed += len(skipped)
+		row -= Count(skipped, 0)
 	}
 	for i, rep := range v.Rep[passed:] {
 		row -= Is(rep == 0)
@@ -111,25 +115,35 @@ func (v *Vector) Set(src *Vector) {
 // Take moves the first entries of v into head. Neither copies any data.
 func (v *Vector) Take(head *Vector, entries int, maxDef uint8) {
 	head.Set(v)
-	head.Entries, v.Entries = entries, v.Entries-entries
+	head.Entries = entries
+	v.Entries -= entries
 	if v.Entries == 0 {
 		return
 	}
-	head.Whole, v.Whole, head.Block, v.Block = false, false, Block{}, Block{}
+	// Whole and Block describe the uncut vector, so neither part keeps them.
+	head.Whole = false
+	head.Block = Block{}
+	v.Whole = false
+	v.Block = Block{}
 	present := entries
 	if v.Def != nil {
-		head.Def, v.Def = v.Def[:entries], v.Def[entries:]
+		head.Def = v.Def[:entries]
+		v.Def = v.Def[entries:]
 		present = Count(head.Def, maxDef)
 	}
 	if v.Rep != nil {
-		head.Rep, v.Rep = v.Rep[:entries], v.Rep[entries:]
+		head.Rep = v.Rep[:entries]
+		v.Rep = v.Rep[entries:]
 	}
 	if v.Index != nil {
-		head.Index, v.Index = v.Index[:present], v.Index[present:]
+		head.Index = v.Index[:present]
+		v.Index = v.Index[present:]
 		return
 	}
-	head.view, v.view = v.Values.Slice(0, present), v.Values.Slice(present, v.Values.Len())
-	head.Values, v.Values = &head.view, &v.view
+	head.view = v.Values.Slice(0, present)
+	head.Values = &head.view
+	v.view = v.Values.Slice(present, v.Values.Len())
+	v.Values = &v.view
 }
 
 // Buffer is a Vector that owns its memory. It has no Index, and always has Def.

@@ -181,8 +181,8 @@ func partPath(path []string, parent *schema.Field, part int) []string {
 	return append(slices.Clip(path), name)
 }
 
-// withRoomFor widens the codes of each dictionary below a column that now has too many categories for them.
-func withRoomFor(categories *Categories, fields []arrowField, column *schema.Field, path []string) []arrowField {
+// withWiderCodes widens the codes of each dictionary below a column that now has too many categories for them.
+func withWiderCodes(categories *Categories, fields []arrowField, column *schema.Field, path []string) []arrowField {
 	fields = slices.Clone(fields)
 	for i := range fields {
 		field := &fields[i]
@@ -190,7 +190,7 @@ func withRoomFor(categories *Categories, fields []arrowField, column *schema.Fie
 		if count, _ := categories.count(fieldPath); field.isDictionary() && count > capacity(field.codes) {
 			field.codes = integerType(codeBits(count, field.codes.signed()), field.codes.signed())
 		}
-		field.setParts(withRoomFor(categories, field.parts(), &column.Fields[i], fieldPath))
+		field.setParts(withWiderCodes(categories, field.parts(), &column.Fields[i], fieldPath))
 	}
 	return fields
 }

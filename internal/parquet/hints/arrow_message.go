@@ -14,13 +14,29 @@ import (
 
 // The positions of members in Arrow's Message.fbs and Schema.fbs.
 const (
-	messageVersion, messageHeaderType, messageHeader = 0, 1, 2
-	schemaFields, schemaMetadata                     = 1, 2
-	fieldName, fieldNullable, fieldTypeID, fieldType = 0, 1, 2, 3
-	fieldDictionary, fieldChildren, fieldMetadata    = 4, 5, 6
-	dictionaryID, dictionaryIndex, dictionaryOrdered = 0, 1, 2
-	pairKey, pairValue                               = 0, 1
-	timestampZone                                    = 1
+	messageVersion    = 0
+	messageHeaderType = 1
+	messageHeader     = 2
+
+	schemaFields   = 1
+	schemaMetadata = 2
+
+	fieldName       = 0
+	fieldNullable   = 1
+	fieldTypeID     = 2
+	fieldType       = 3
+	fieldDictionary = 4
+	fieldChildren   = 5
+	fieldMetadata   = 6
+
+	dictionaryID      = 0
+	dictionaryIndex   = 1
+	dictionaryOrdered = 2
+
+	pairKey   = 0
+	pairValue = 1
+
+	timestampZone = 1
 )
 
 const (

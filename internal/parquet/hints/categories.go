@@ -74,7 +74,7 @@ type Categories struct {
 type CategoryList struct {
 	Categorical
 	values []string
-	// places is nil once the values have passed MaxCategoryBytes and are given up.
+	// places is nil once the values have passed MaxCategoryBytes and are discarded.
 	places map[string]int
 	bytes  int
 }
@@ -126,16 +126,16 @@ func (l *CategoryList) Add(value []byte) {
 	l.places[l.values[len(l.values)-1]] = len(l.values) - 1
 	l.bytes += len(value) + 4
 	if l.bytes > MaxCategoryBytes {
-		l.giveUp()
+		l.discardValues()
 	}
 }
 
-func (l *CategoryList) giveUp() {
+func (l *CategoryList) discardValues() {
 	l.values = nil
 	l.places = nil
 }
 
-// TooLong reports whether the list was given up.
+// TooLong reports whether the values passed MaxCategoryBytes, so that the list no longer holds them.
 func (l *CategoryList) TooLong() bool { return l.places == nil }
 
 // Values returns what each dictionary page of a new file must hold.
@@ -151,7 +151,7 @@ func (l *CategoryList) count() int {
 	return len(l.values)
 }
 
-// unionCount returns the count that the list would have after taking in the other.
+// unionCount returns the count that the list would have after adding the other's values.
 func (l *CategoryList) unionCount(other *CategoryList) int {
 	count := len(l.values)
 	bytes := l.bytes
@@ -190,7 +190,7 @@ func (c *Categories) Obstacle() error {
 	return nil
 }
 
-// Covers reports whether taking in the other's categories would change nothing.
+// Covers reports whether adding the other's categories would change nothing.
 func (c *Categories) Covers(other *Categories) bool {
 	for _, theirs := range other.lists() {
 		ours := c.Of(theirs.Path)
@@ -201,7 +201,7 @@ func (c *Categories) Covers(other *Categories) bool {
 	return true
 }
 
-// Conflict says why the other's categories cannot be taken in, if they cannot.
+// Conflict says why the other's categories cannot be added, if they cannot.
 func (c *Categories) Conflict(other *Categories, mayWiden bool) error {
 	for _, theirs := range other.lists() {
 		ours := c.Of(theirs.Path)
@@ -230,7 +230,7 @@ func (c *Categories) TakeIn(other *Categories) {
 			ours.Add([]byte(value))
 		}
 		if theirs.TooLong() {
-			ours.giveUp()
+			ours.discardValues()
 		}
 	}
 }

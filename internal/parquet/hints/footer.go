@@ -29,7 +29,7 @@ type File struct {
 // Footer is what the footers of one or more files tell their readers. It is never changed once made.
 type Footer struct {
 	fields []schema.Field
-	clock  hiveClock
+	hive   hiveTimeRules
 	// arrow is nil without an Arrow schema.
 	arrow []arrowField
 	// Arrow's readers take their keys from inside the Arrow schema, if there is one. Others read the outer ones.
@@ -48,7 +48,7 @@ type keySet struct {
 
 // Read decodes a file's footer keys.
 func Read(file File) *Footer {
-	f := &Footer{fields: file.Fields, clock: readHiveClock(file), outer: readKeys(file.KeyValues, file)}
+	f := &Footer{fields: file.Fields, hive: readHiveTimeRules(file), outer: readKeys(file.KeyValues, file)}
 	f.inner = f.outer
 	text, found := file.KeyValues[arrowKey]
 	if !found {
@@ -95,7 +95,7 @@ func (s *keySet) keepAsItIs(key, value string) {
 // fields is the schema that holds the columns of both.
 func Merge(a, b *Footer, fields []schema.Field) (_ *Footer, err error) {
 	f := &Footer{fields: fields}
-	f.clock, err = mergeHiveClocks(a.clock, b.clock)
+	f.hive, err = mergeHiveTimeRules(a.hive, b.hive)
 	if err != nil {
 		return nil, err
 	}
@@ -163,9 +163,9 @@ type Output struct {
 // KeyValues returns the footer keys of a new file, except for the calendar's.
 func (f *Footer) KeyValues(out Output) map[string]string {
 	keyValues := f.outer.encode(f.fields, out)
-	maps.Copy(keyValues, f.clock.keys)
+	maps.Copy(keyValues, f.hive.keys)
 	if f.arrow != nil {
-		fields := withRoomFor(out.Categories, f.arrow, f.root(), nil)
+		fields := withWiderCodes(out.Categories, f.arrow, f.root(), nil)
 		keyValues[arrowKey] = encodeArrow(fields, f.inner.encode(f.fields, out))
 	}
 	return keyValues

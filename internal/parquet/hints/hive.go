@@ -15,37 +15,30 @@ const (
 	javaWriter = "parquet-mr"
 )
 
-// hiveClock is what decides how Hive reads a file's dates and timestamps.
-type hiveClock struct {
+// hiveTimeRules is what decides how Hive reads a file's dates and timestamps.
+type hiveTimeRules struct {
 	// keys is nil if the file has no dates or timestamps.
 	keys map[string]string
 	// byJava matters only with INT96.
 	int96, byJava bool
 }
 
-func readHiveClock(file File) (clock hiveClock) {
-	var visit func([]schema.Field)
-	visit = func(fields []schema.Field) {
-		for i := range fields {
-			field := &fields[i]
-			if clock.keys == nil && (field.Kind == schema.Date || field.Kind == schema.Timestamp) {
-				clock.keys = map[string]string{}
-			}
-			clock.int96 = clock.int96 || field.Annotation == schema.Int96
-			visit(field.Fields)
-		}
+func readHiveTimeRules(file File) hiveTimeRules {
+	isTime := func(f *schema.Field) bool { return f.Kind == schema.Date || f.Kind == schema.Timestamp }
+	if !schema.Any(file.Fields, isTime) {
+		return hiveTimeRules{}
 	}
-	visit(file.Fields)
-	clock.byJava = clock.int96 && strings.HasPrefix(file.CreatedBy, javaWriter)
+	int96 := schema.Any(file.Fields, func(f *schema.Field) bool { return f.Annotation == schema.Int96 })
+	keys := map[string]string{}
 	for _, key := range []string{hiveZoneKey, hiveProlepticKey, hiveLegacyZoneKey} {
-		if value, found := file.KeyValues[key]; found && clock.keys != nil {
-			clock.keys[key] = value
+		if value, found := file.KeyValues[key]; found {
+			keys[key] = value
 		}
 	}
-	return clock
+	return hiveTimeRules{keys: keys, int96: int96, byJava: int96 && strings.HasPrefix(file.CreatedBy, javaWriter)}
 }
 
-func mergeHiveClocks(a, b hiveClock) (hiveClock, error) {
+func mergeHiveTimeRules(a, b hiveTimeRules) (hiveTimeRules, error) {
 	if a.keys == nil {
 		return b, nil
 	}
@@ -58,12 +51,12 @@ func mergeHiveClocks(a, b hiveClock) (hiveClock, error) {
 	if a.int96 && b.int96 && a.byJava != b.byJava {
 		return a, errors.New("parquet-mr wrote only one, so Hive shifts only its INT96 timestamps by a time zone")
 	}
-	return hiveClock{keys: a.keys, int96: a.int96 || b.int96, byJava: a.byJava || b.byJava}, nil
+	return hiveTimeRules{keys: a.keys, int96: a.int96 || b.int96, byJava: a.byJava || b.byJava}, nil
 }
 
-// CreatedBy names us as the writer of a new file, in words under which its timestamps keep their meaning.
+// CreatedBy returns created_by for a new file. It names Desilt, and starts as the inputs' did where Hive looks at that.
 func (f *Footer) CreatedBy() string {
-	if f.clock.byJava {
+	if f.hive.byJava {
 		return javaWriter + " compatible " + CreatedBy
 	}
 	return CreatedBy
