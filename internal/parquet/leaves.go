@@ -30,13 +30,9 @@ func appendLeaves(leaves []Leaf, fields []schema.Field, parent Leaf) []Leaf {
 		leaf.Field = field
 		leaf.Path = append(slices.Clip(parent.Path), field.StoredName())
 		leaf.Steps = append(slices.Clip(parent.Steps), field)
-		if !field.Required {
-			leaf.MaxDef++
-		}
-		if field.Kind == schema.List || field.Kind == schema.Map {
-			leaf.MaxDef++
-			leaf.MaxRep++
-		}
+		_, levels := Levels{Def: parent.MaxDef, Rep: parent.MaxRep}.Enter(field)
+		leaf.MaxDef = levels.Def
+		leaf.MaxRep = levels.Rep
 		if field.Nested() {
 			leaves = appendLeaves(leaves, Children(field), leaf)
 		} else {

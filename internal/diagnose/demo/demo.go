@@ -4,6 +4,7 @@ package demo
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -11,7 +12,11 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/desilt/desilt/internal/parquet/column"
+	"github.com/desilt/desilt/internal/parquet/writer"
+	"github.com/desilt/desilt/internal/schema"
 )
 
 const (
@@ -21,12 +26,13 @@ const (
 
 var regions = []string{"eu", "us"}
 
-type sale struct {
-	ID       int64     `parquet:"sale_id"`
-	SoldAt   time.Time `parquet:"sold_at,timestamp(microsecond)"`
-	Store    int32     `parquet:"store_id"`
-	SKU      string    `parquet:"sku,dict"`
-	Quantity int32     `parquet:"quantity"`
+// saleFields are the columns of saleSchema that data files hold.
+var saleFields = []schema.Field{
+	{Name: "sale_id", Type: schema.Type{Kind: schema.Int, Bits: 64}},
+	{Name: "sold_at", Type: schema.Type{Kind: schema.Timestamp, Unit: schema.Micros, UTC: true}},
+	{Name: "store_id", Type: schema.Type{Kind: schema.Int, Bits: 32}},
+	{Name: "sku", Type: schema.Type{Kind: schema.String}},
+	{Name: "quantity", Type: schema.Type{Kind: schema.Int, Bits: 32}},
 }
 
 const (
@@ -49,7 +55,6 @@ const (
 type stream struct {
 	dir    string
 	random *rand.Rand
-	writer *parquet.GenericWriter[sale]
 	nextID int64
 }
 
@@ -58,7 +63,6 @@ func Build(ctx context.Context, dir string, commits int) error {
 	s := &stream{
 		dir:    dir,
 		random: rand.New(rand.NewPCG(1, 1)),
-		writer: parquet.NewGenericWriter[sale](nil, parquet.Compression(&parquet.Snappy)),
 	}
 	start := time.Now().Add(-time.Duration(commits-1) * trigger)
 	for version := range commits {
@@ -91,21 +95,36 @@ func (s *stream) commit(version int, at time.Time) error {
 	return s.save(fmt.Sprintf("_delta_log/%020d.json", version), entry, at)
 }
 
+// sales returns a Parquet file with the sales of the trigger interval that ends at the given time.
 func (s *stream) sales(at time.Time) ([]byte, error) {
-	rows := make([]sale, rowsPerFile)
-	for i := range rows {
+	columns := make([]*column.Vector, len(saleFields))
+	for i := range columns {
+		columns[i] = &column.Vector{Entries: rowsPerFile, Values: &column.Values{Width: saleFields[i].Width()}}
+	}
+	little := binary.LittleEndian
+	for i := range rowsPerFile {
 		s.nextID++
-		rows[i] = sale{
-			ID: s.nextID, SoldAt: at.Add(time.Duration(i-rowsPerFile) * trigger / rowsPerFile),
-			Store: s.random.Int32N(500), SKU: fmt.Sprintf("SKU-%04d", s.random.IntN(2000)), Quantity: 1 + s.random.Int32N(9),
+		soldAt := at.Add(time.Duration(i-rowsPerFile) * trigger / rowsPerFile)
+		row := [][]byte{
+			little.AppendUint64(nil, uint64(s.nextID)),
+			little.AppendUint64(nil, uint64(soldAt.UnixMicro())),
+			little.AppendUint32(nil, s.random.Uint32N(500)),
+			fmt.Appendf(nil, "SKU-%04d", s.random.IntN(2000)),
+			little.AppendUint32(nil, 1+s.random.Uint32N(9)),
+		}
+		for c, value := range row {
+			columns[c].Values.Append(value)
 		}
 	}
 	var file bytes.Buffer
-	s.writer.Reset(&file)
-	if _, err := s.writer.Write(rows); err != nil {
+	w, err := writer.New(&file, writer.Options{Fields: saleFields, Codec: format.Snappy, Workers: 1})
+	if err != nil {
 		return nil, err
 	}
-	err := s.writer.Close()
+	if err := w.Write(columns, rowsPerFile); err != nil {
+		return nil, err
+	}
+	_, err = w.Close()
 	return file.Bytes(), err
 }
 

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"sync"
-	"sync/atomic"
 
-	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/engine/sorting"
+	"github.com/desilt/desilt/internal/parquet/writer"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -42,7 +41,7 @@ func (s *sortJob) chooseOrder() (table.Order, error) {
 	var candidates []candidate
 	for i, leaf := range s.src.projection.Leaves {
 		hidden := leaf.Path[0] == s.job.Layout.RowID || leaf.Path[0] == s.job.Layout.RowVersion
-		if leaf.Flat() && ordered(&leaf.Field.Type) && held.Variety(i) > 1 && !hidden {
+		if leaf.Flat() && writer.Ordered(&leaf.Field.Type) && held.Variety(i) > 1 && !hidden {
 			candidates = append(candidates, candidate{sorting.Key{Leaf: i, Type: &leaf.Field.Type}, int64(held.Variety(i))})
 		}
 	}
@@ -82,27 +81,7 @@ func (s *sortJob) sortKey(leaf int) (key table.SortKey) {
 
 // encodedSize returns what the first rows take as a row group, in the given order.
 func (s *sortJob) encodedSize(rows int, keys sorting.Linear) (int64, error) {
-	w := s.writer
 	held := s.sorter.Held()
 	held.SortFirst(rows, keys)
-	var size atomic.Int64
-	err := s.team.each(func(leaf int) error {
-		style := &pageStyle{
-			codec:     w.style.codec,
-			pageRows:  w.style.pageRows,
-			pageBytes: w.style.pageBytes,
-			patience:  w.style.patience,
-		}
-		chunk := newChunkWriter(&w.leaves[leaf], style, new(atomic.Int32))
-		if err := held.Gather(leaf, 0, rows, chunk.add); err != nil {
-			return err
-		}
-		encoded, err := chunk.finish(false)
-		for _, p := range encoded.pages {
-			size.Add(int64(p.size()))
-			pool.Put(p.data)
-		}
-		return err
-	})
-	return size.Load(), err
+	return s.writer.encoder.Measure(func(leaf int, sink writer.Sink) error { return held.Gather(leaf, 0, rows, sink) })
 }

@@ -40,12 +40,3 @@ func readCategories(
 	}
 	return categories, nil
 }
-
-// keepCategories makes each chunk's dictionary hold all the column's categories, in their order.
-func (c *chunkWriter) keepCategories(list *hints.CategoryList) {
-	c.coded.forbidden = list.ForbidsDictionary()
-	c.coded.categories.Reset(c.leaf.Field.Width())
-	for _, value := range list.Values() {
-		c.coded.categories.Append([]byte(value))
-	}
-}

@@ -34,7 +34,7 @@ func (c *cellCutter) beginGroup(w *Writer) (rows int64, err error) {
 	}
 	// Cells differ a little in size, so the limit lies half way to the next larger kind.
 	wanted := max(leastCellRows, c.rows>>(slicesPerKeyBits*c.curve.Keys())) * 3 / 2
-	most := min(wanted, rowGroupRows, c.rowsIn(w, fullEnough*float64(w.spec.groupBytes)))
+	most := min(wanted, rowGroupRows, c.rowsIn(w, fullEnough*float64(w.spec.RowGroupBytes)))
 	if left <= most {
 		return max(1, left), err
 	}
@@ -61,7 +61,7 @@ func (c *cellCutter) rowsLeftInFile(w *Writer) int64 {
 func (c *cellCutter) rowsIn(w *Writer, bytes float64) int64 {
 	perRow := c.inputBytes / float64(c.rows+1)
 	if w.file != nil {
-		perRow = float64(w.file.Size) / float64(w.file.Rows)
+		perRow = float64(w.file.size) / float64(w.file.rows)
 	} else if w.rows > 0 {
 		perRow = float64(w.bytes) / float64(w.rows)
 	}
@@ -69,12 +69,12 @@ func (c *cellCutter) rowsIn(w *Writer, bytes float64) int64 {
 }
 
 func (c *cellCutter) cutIfFull(w *Writer, groupLimit int64, _ float64) error {
-	size := w.groupSize()
+	size := w.encoder.Size()
 	overflows := w.fileRows() >= w.spec.maxRows || float64(w.fileSize()+size) >= overflowShare*float64(w.spec.targetSize)
-	if !overflows && w.groupRows < groupLimit && size < w.spec.groupBytes {
+	if !overflows && w.encoder.Rows() < groupLimit && size < w.spec.RowGroupBytes {
 		return nil
 	}
-	if err := w.flushRowGroup(w.groupRows >= leastCellRows/2); err != nil || !overflows {
+	if err := w.flushRowGroup(w.encoder.Rows() >= leastCellRows/2); err != nil || !overflows {
 		return err
 	}
 	return w.finishFile()

@@ -1,5 +1,4 @@
-// Package rewrite merges Parquet files without decoding them to rows. It is the
-// only writer of Parquet data, and knows nothing of table formats.
+// Package rewrite merges Parquet files without decoding them to rows. It knows nothing of table formats.
 //
 // Every job is one pipeline of column vectors: a projection converts types and
 // levels, deletes select rows, an order permutes them, and a Writer encodes them.
@@ -9,9 +8,7 @@ import (
 	"cmp"
 	"context"
 	"runtime"
-	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/parquet-go/parquet-go/format"
@@ -19,7 +16,7 @@ import (
 
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/codec"
-	"github.com/desilt/desilt/internal/parquet/hints"
+	"github.com/desilt/desilt/internal/parquet/writer"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
@@ -50,9 +47,15 @@ type Engine struct {
 	tempDir string
 	cores   int
 
-	budget                                *semaphore.Weighted
-	requests, sealers, longJobs, starters chan struct{}
-	projections, skips, orders            sync.Map
+	// budget is the memory that no job has reserved.
+	budget *semaphore.Weighted
+	// requests bounds the reads that are under way.
+	requests chan struct{}
+	// longJobs bounds the jobs that keep a core busy, and startingJobs those of them that have written nothing yet.
+	longJobs, startingJobs chan struct{}
+	encoders               *writer.Shared
+	// projections and orders are kept for each table schema.
+	projections, orders sync.Map
 }
 
 // Job turns input files into output files.
@@ -92,12 +95,15 @@ func New(options Options) *Engine {
 	memory := max(LeastMemory, cmp.Or(options.Memory, DefaultMemory)-ProgramSize)
 	cores := min(runtime.GOMAXPROCS(0), runtime.NumCPU())
 	return &Engine{
-		store: options.Store, memory: memory, tempDir: options.TempDir, cores: cores,
-		budget:   semaphore.NewWeighted(memory),
-		requests: make(chan struct{}, max(cores, options.Store.Concurrency())),
-		sealers:  make(chan struct{}, cores),
-		longJobs: make(chan struct{}, cores),
-		starters: make(chan struct{}, (cores+1)/2),
+		store:        options.Store,
+		memory:       memory,
+		tempDir:      options.TempDir,
+		cores:        cores,
+		budget:       semaphore.NewWeighted(memory),
+		requests:     make(chan struct{}, max(cores, options.Store.Concurrency())),
+		longJobs:     make(chan struct{}, cores),
+		startingJobs: make(chan struct{}, (cores+1)/2),
+		encoders:     writer.NewShared(cores),
 	}
 }
 
@@ -127,27 +133,36 @@ func (e *Engine) NewWriter(ctx context.Context, job Job) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec.annotateVariants = job.Layout.ByID
-	return e.newWriter(ctx, spec)
+	spec.AnnotateVariants = job.Layout.ByID
+	return newWriter(ctx, spec)
 }
 
-func (e *Engine) writerSpec(job *Job, fields []schema.Field, inputCodec codec.Codec) (_ writerSpec, err error) {
-	if job.Layout.Codec != "" {
-		inputCodec, err = codec.Parse(job.Layout.Codec)
+// writerSpec returns how to write a job's files. They keep inputCodec unless the layout names another.
+func (e *Engine) writerSpec(job *Job, fields []schema.Field, inputCodec codec.Codec) (writerSpec, error) {
+	options := writer.Options{
+		Fields:        fields,
+		Codec:         inputCodec,
+		RowGroupBytes: e.groupBytes(),
+		Workers:       e.cores,
+		Shared:        e.encoders,
 	}
-	// Buffers are per column, so a wide table gets smaller ones.
-	share := int(e.groupBytes()) / max(1, len(parquet.Leaves(fields)))
+	if job.Layout.Codec != "" {
+		var err error
+		options.Codec, err = codec.Parse(job.Layout.Codec)
+		if err != nil {
+			return writerSpec{}, err
+		}
+	}
 	return writerSpec{
-		store: e.store, dir: job.Dir, prefix: job.Layout.NamePrefix, suffix: job.Layout.NameSuffix,
-		fields: fields, codec: inputCodec, targetSize: job.TargetSize, maxRows: job.MaxRows,
-		groupBytes: e.groupBytes(), batchBytes: e.batchBytes(), workers: e.cores,
-		pageBytes: min(1<<20, max(32<<10, share/8)), patience: max(32<<10, share/4),
-		createdBy: hints.CreatedBy, keyValues: func(int64, int64) map[string]string { return nil },
-	}, err
-}
-
-func (e *Engine) dictionarySkips(leaf *parquet.Leaf) *atomic.Int32 {
-	return shared(&e.skips, strings.Join(leaf.Path, "."), func() *atomic.Int32 { return new(atomic.Int32) })
+		Options:    options,
+		store:      e.store,
+		dir:        job.Dir,
+		prefix:     job.Layout.NamePrefix,
+		suffix:     job.Layout.NameSuffix,
+		targetSize: job.TargetSize,
+		maxRows:    job.MaxRows,
+		batchBytes: e.batchBytes(),
+	}, nil
 }
 
 // shared returns the value that all callers get for a key.

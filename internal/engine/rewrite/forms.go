@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/writer"
 	"github.com/desilt/desilt/internal/schema"
 )
 
@@ -70,19 +71,15 @@ func (f leafForms) merge(other leafForms) (leafForms, error) {
 	return both, nil
 }
 
-// keepForm makes the writer store a leaf as the folder's readers need it.
-func (w *Writer) keepForm(leaf int) {
-	c := w.columns[leaf]
-	element := w.schema.leaf(leaf)
-	if list := w.spec.categories.Of(c.leaf.Path); list != nil {
-		c.keepCategories(list)
-	} else if w.spec.plainText && c.leaf.Field.Kind == schema.String {
-		c.coded.forbidden = true
+// formOf says how to store a leaf of a folder, so that its readers see no change.
+func (g *mergeGroup) formOf(leaf *parquet.Leaf) writer.Form {
+	stored := g.forms[leafKey(leaf.Path)]
+	form := writer.Form{DecimalAsBytes: stored == decimalAsBytes, NoLogicalType: stored == olderAnnotation}
+	if list := g.categories.Of(leaf.Path); list != nil {
+		form.Categories = list.Values()
+		form.NoDictionary = list.ForbidsDictionary()
+	} else {
+		form.NoDictionary = leaf.Field.Kind == schema.String && g.footer.NeedsPlainText()
 	}
-	switch w.spec.forms[leafKey(c.leaf.Path)] {
-	case decimalAsBytes:
-		c.storeAsBytes(element)
-	case olderAnnotation:
-		element.LogicalType.Value = nil
-	}
+	return form
 }

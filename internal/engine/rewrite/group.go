@@ -51,7 +51,7 @@ type fileKind struct {
 	footer hints.Digest
 }
 
-// dating is all that decides how a file's ancient values are read.
+// dating is the calendar and storage that decide how a file's ancient values are read.
 type dating struct {
 	calendar
 	// int96 is set only where the calendar is split.
@@ -129,14 +129,12 @@ func mergeSchemas(a, b []schema.Field) ([]schema.Field, error) {
 	return merged, nil
 }
 
-// shape makes a writer's files take the form that the group's readers need.
-func (g *mergeGroup) shape(spec *writerSpec) {
-	spec.annotateVariants = g.annotateVariants
-	spec.forms = g.forms
-	spec.categories = g.categories
+// configure makes a writer's files take the form that the group's readers need.
+func (g *mergeGroup) configure(spec *writerSpec) {
+	spec.AnnotateVariants = g.annotateVariants
 	if g.footer != nil {
-		spec.createdBy = g.footer.CreatedBy()
-		spec.plainText = g.footer.NeedsPlainText()
+		spec.CreatedBy = g.footer.CreatedBy()
+		spec.Form = g.formOf
 	}
 	spec.keyValues = func(firstRow, rows int64) map[string]string {
 		keyValues := hints.Calendar(g.datedBy)

@@ -142,11 +142,11 @@ func (r *run) attempt(ctx context.Context, g *mergeGroup, guessed, int96 bool) e
 	if err != nil {
 		return err
 	}
-	g.shape(&spec)
+	g.configure(&spec)
 	spec.flushed = r.started
 	t := &tally{run: r}
 	if r.remote() && slices.ContainsFunc(g.inputs, func(f table.File) bool { return f.Size > parquet.WholeFileLimit }) {
-		spec.workers = 4 * r.cores // they wait for ranged reads
+		spec.Workers = 4 * r.cores // they wait for ranged reads
 	}
 	added, err := r.write(ctx, spec, src, g.inputs, t)
 	if err == nil {
@@ -177,7 +177,7 @@ func (r *run) findDeleted(ctx context.Context, in *input) (err error) {
 func (r *run) write(
 	ctx context.Context, spec writerSpec, src *inputSource, inputs []table.File, t *tally,
 ) ([]table.NewFile, error) {
-	w, err := r.newWriter(ctx, spec)
+	w, err := newWriter(ctx, spec)
 	if err != nil {
 		return nil, err
 	}

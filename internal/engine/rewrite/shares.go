@@ -29,14 +29,14 @@ func (r *run) takeCore() {
 	// Jobs that start together also write together, and leave the store idle in between.
 	r.starting = r.hasCore && !r.remote()
 	if r.starting {
-		r.starters <- struct{}{}
+		r.startingJobs <- struct{}{}
 	}
 }
 
 // started lets another job begin, once this one has something to write.
 func (r *run) started() {
 	if r.starting {
-		<-r.starters
+		<-r.startingJobs
 		r.starting = false
 	}
 }

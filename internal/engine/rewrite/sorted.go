@@ -9,6 +9,7 @@ import (
 	"github.com/desilt/desilt/internal/engine/sorting"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
+	"github.com/desilt/desilt/internal/parquet/writer"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -23,17 +24,17 @@ const (
 // sortJob passes a job's rows through a sorter.
 type sortJob struct {
 	*run
-	writer *Writer
-	src    *inputSource
-	sorter *sorting.Sorter
-	team   crew
-	keys   []sorting.Key
+	writer  *Writer
+	src     *inputSource
+	sorter  *sorting.Sorter
+	workers *writer.ColumnWorkers
+	keys    []sorting.Key
 }
 
 func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inputs []table.File) (err error) {
 	leaves := src.projection.Leaves
-	s := &sortJob{run: r, writer: w, src: src, team: newCrew(len(leaves), r.cores)}
-	s.keys, err = findKeys(r.orderFor(w.spec.fields), w.spec.fields, leaves)
+	s := &sortJob{run: r, writer: w, src: src, workers: writer.NewColumnWorkers(len(leaves), r.cores)}
+	s.keys, err = findKeys(r.orderFor(w.spec.Fields), w.spec.Fields, leaves)
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func findKeys(order table.Order, fields []schema.Field, leaves []parquet.Leaf) (
 				continue
 			}
 			kind := &leaves[i].Field.Type
-			if !leaves[i].Flat() || !ordered(kind) && kind.Kind != schema.Timestamp {
+			if !leaves[i].Flat() || !writer.Ordered(kind) && kind.Kind != schema.Timestamp {
 				return nil, failure.Usagef("cannot order by %s: values of type %s have no order", name, field.Describe())
 			}
 			keys = append(keys, sorting.Key{Leaf: i, Type: kind, Descending: key.Descending, NullsLast: key.NullsLast})
@@ -122,7 +123,7 @@ func (s *sortJob) fill(ctx context.Context) (full bool, err error) {
 			err != nil {
 			return false, err
 		}
-		err = s.team.each(func(leaf int) error {
+		err = s.workers.Each(func(leaf int) error {
 			return s.src.emit(ctx, leaf, func(v *column.Vector) error { return s.sorter.Add(leaf, v) })
 		})
 		if err == nil {
@@ -140,7 +141,7 @@ func (s *sortJob) settleOrder(ctx context.Context, inputs []table.File, more boo
 	if s.job.Order.Curve == table.Auto {
 		s.result.Order, err = s.chosenOrder()
 		if err == nil {
-			s.keys, err = findKeys(s.result.Order, s.writer.spec.fields, s.src.projection.Leaves)
+			s.keys, err = findKeys(s.result.Order, s.writer.spec.Fields, s.src.projection.Leaves)
 		}
 	}
 	return sorting.Linear(s.keys), err

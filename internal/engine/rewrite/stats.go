@@ -6,6 +6,7 @@ import (
 
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
+	"github.com/desilt/desilt/internal/parquet/writer"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -22,43 +23,58 @@ func (e *Engine) Stats(ctx context.Context, layout *table.Layout, file table.Fil
 	if err != nil {
 		return table.NewFile{}, err
 	}
-	totals := make([]columnTotals, len(projection.Leaves))
-	for leaf := range totals {
-		total := &totals[leaf]
-		field := projection.Leaves[leaf].Field
+	isVariant := func(f *schema.Field) bool { return f.Kind == schema.Variant }
+	stats := make([]writer.Stats, len(projection.Leaves))
+	for leaf := range stats {
 		// No format takes statistics of a variant's parts, which differ between files.
-		if slices.ContainsFunc(
-			projection.Leaves[leaf].Steps, func(f *schema.Field) bool { return f.Kind == schema.Variant },
-		) {
+		if slices.ContainsFunc(projection.Leaves[leaf].Steps, isVariant) {
 			continue
 		}
+		field := projection.Leaves[leaf].Field
 		if constant, found := file.Constants[field.ID]; found && binding.Stored(leaf) == nil {
-			*total = constantTotals(&field.Type, constant, f.Rows)
+			stats[leaf] = constantStats(&field.Type, constant, f.Rows)
 			continue
 		}
-		err := eachVector(ctx, f, projection, leaf, func(v *column.Vector) {
-			total.bounds.include(&field.Type, v.Values, v.Index)
-			total.values += int64(v.Entries)
-			total.nulls += int64(v.Entries - v.Present())
-		})
+		var builder writer.StatsBuilder
+		err := eachVector(ctx, f, projection, leaf, func(v *column.Vector) { builder.Add(&field.Type, v) })
 		if err != nil {
 			return table.NewFile{}, err
 		}
+		stats[leaf] = builder.Stats()
 	}
-	columns := describeColumns(projection.Leaves, totals, calendarOf(f.KeyValues))
+	columns := describeColumns(projection.Leaves, stats, calendarOf(f.KeyValues))
 	return table.NewFile{Path: file.Path, Size: file.Size, Rows: f.Rows, Columns: columns}, nil
 }
 
-// constantTotals describe a partition column that a file lacks and readers fill in. A nil value is null.
-func constantTotals(t *schema.Type, value []byte, rows int64) columnTotals {
-	total := columnTotals{values: rows}
+// constantStats describe a partition column that a file lacks and readers fill in. A nil value is null.
+func constantStats(t *schema.Type, value []byte, rows int64) writer.Stats {
 	if value == nil {
-		total.nulls = rows
-		return total
+		return writer.Stats{Values: rows, Nulls: rows}
 	}
 	one := column.Values{Width: t.Width()}
 	one.Append(value)
-	total.bounds.include(t, &one, nil)
-	total.bounds.nans *= rows
-	return total
+	var builder writer.StatsBuilder
+	builder.Add(t, &column.Vector{Entries: 1, Values: &one})
+	stats := builder.Stats()
+	stats.Values = rows
+	stats.NaNs *= rows
+	return stats
+}
+
+func describeColumns(leaves []parquet.Leaf, all []writer.Stats, c calendar) []table.ColumnStats {
+	columns := make([]table.ColumnStats, len(leaves))
+	for i, stats := range all {
+		leaf := &leaves[i]
+		// Readers shift the ancient values of a legacy file, so the stored ones bound nothing.
+		if stats.Min != nil && c.legacy() && ancient(&leaf.Field.Type, stats.Min) {
+			stats.Min = nil
+			stats.Max = nil
+		}
+		columns[i] = table.ColumnStats{
+			Path: leaf.Path, ID: leaf.Field.ID, Type: leaf.Field.Type, Repeated: !leaf.Flat(),
+			Values: stats.Values, Nulls: stats.Nulls, NaNs: stats.NaNs, Bytes: stats.Bytes,
+			Min: stats.Min, Max: stats.Max,
+		}
+	}
+	return columns
 }

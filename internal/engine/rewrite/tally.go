@@ -12,7 +12,11 @@ type tally struct {
 }
 
 func (t *tally) enter(in *input) {
-	t.writer.inheritBloomFilters(in)
+	for leaf := range t.writer.encoder.Leaves() {
+		if in.binding.HasBloomFilter(in.data, leaf) {
+			t.writer.encoder.AddBloomFilter(leaf)
+		}
+	}
 	t.inputs++
 	t.rows += in.data.Rows
 	if in.deleted != nil {
@@ -35,7 +39,7 @@ func (t *tally) leave(in *input) {
 // check is the last guard against a fault of our own that would lose rows.
 func (t *tally) check(inputs int) error {
 	dir := t.writer.spec.dir
-	rows := t.writer.rows + t.writer.groupRows
+	rows := t.writer.rows + t.writer.encoder.Rows()
 	if t.inputs != inputs {
 		return fmt.Errorf("the new files in %s would hold the rows of %d files instead of %d", dir, t.inputs, inputs)
 	}

@@ -80,7 +80,8 @@ func (r *Parquet) Reset(ctx context.Context, file *parquet.File) error {
 	r.projection = projection
 	r.fields = binding.Fields
 	r.leaves = make([]leafReader, len(projection.Leaves))
-	r.root = newPart(&schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: fields}}, 0, 0, 0)
+	r.root = newPart(&schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: fields}},
+		parquet.Levels{}, 0)
 	return nil
 }
 
@@ -95,22 +96,16 @@ func checkLoadable(fields []schema.Field) error {
 	return nil
 }
 
-func newPart(field *schema.Field, def, rep uint8, first int) part {
-	if !field.Required {
-		def++
-	}
-	p := part{name: []byte(field.Name), typ: &field.Type, def: def, rep: rep, first: first, last: first}
+func newPart(field *schema.Field, parent parquet.Levels, first int) part {
+	def, inner := parent.Enter(field)
+	p := part{name: []byte(field.Name), typ: &field.Type, def: def, rep: inner.Rep, first: first, last: first}
 	if !field.Nested() {
 		p.last++
 		return p
 	}
-	if field.Kind == schema.List || field.Kind == schema.Map {
-		def++
-		p.rep++
-	}
 	children := parquet.Children(field)
 	for i := range children {
-		p.children = append(p.children, newPart(&children[i], def, p.rep, p.last))
+		p.children = append(p.children, newPart(&children[i], inner, p.last))
 		p.last = p.children[i].last
 	}
 	return p

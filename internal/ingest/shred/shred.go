@@ -5,6 +5,7 @@ import (
 
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/ingest/scalar"
+	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 )
 
@@ -40,7 +41,7 @@ func New(target *Target, options scalar.Options) *Shredder {
 	}
 	leaves := s.leaves
 	s.root = newTree(target, &schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: target.Fields}},
-		nil, 0, 0, &leaves)
+		nil, parquet.Levels{}, &leaves)
 	return s
 }
 

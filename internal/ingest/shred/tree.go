@@ -74,23 +74,17 @@ type leaf struct {
 }
 
 // newTree builds the nodes over leaves, which it consumes from the front.
-func newTree(target *Target, field *schema.Field, path []string, def, rep uint8, leaves *[]leaf) *node {
-	if !field.Required {
-		def++
-	}
+func newTree(target *Target, field *schema.Field, path []string, parent parquet.Levels, leaves *[]leaf) *node {
+	def, inner := parent.Enter(field)
 	n := &node{
-		name: field.Name, shape: shapes[field.Kind], def: def, rep: rep, required: field.Required,
+		name: field.Name, shape: shapes[field.Kind], def: def, rep: inner.Rep, required: field.Required,
 		typ: &field.Type, isText: field.Kind == schema.String, path: path, byName: map[string]*node{},
 	}
 	n.applyRules(target)
 	all := *leaves
-	switch n.shape {
-	case primitive:
+	if n.shape == primitive {
 		n.convert = scalar.ConverterFor(n.typ)
 		*leaves = all[1:]
-	case list, mapping:
-		def++
-		n.rep++
 	}
 	children := parquet.Children(field)
 	for i := range children {
@@ -98,7 +92,7 @@ func newTree(target *Target, field *schema.Field, path []string, def, rep uint8,
 		if n.shape != structure {
 			name = children[i].StoredName()
 		}
-		child := newTree(target, &children[i], append(path[:len(path):len(path)], name), def, n.rep, leaves)
+		child := newTree(target, &children[i], append(path[:len(path):len(path)], name), inner, leaves)
 		n.children = append(n.children, child)
 		n.byName[name] = child
 	}

@@ -79,24 +79,19 @@ func newTree(fields []schema.Field) *node {
 	for _, l := range parquet.Leaves(fields) {
 		leaves = append(leaves, &leaf{Leaf: l})
 	}
-	root := newNode(&schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: fields}}, 0, 0, leaves)
+	row := &schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: fields}}
+	root := newNode(row, parquet.Levels{}, leaves)
 	root.reset()
 	return root
 }
 
 // newNode takes the first of the leaves, as many as the field has.
-func newNode(field *schema.Field, def, rep uint8, leaves []*leaf) *node {
-	if !field.Required {
-		def++
-	}
-	n := &node{Field: field, def: def, rep: rep}
-	if field.Kind == schema.List || field.Kind == schema.Map {
-		def++
-		n.rep = rep + 1
-	}
+func newNode(field *schema.Field, parent parquet.Levels, leaves []*leaf) *node {
+	def, inner := parent.Enter(field)
+	n := &node{Field: field, def: def, rep: inner.Rep}
 	count := 0
 	for i := range field.Fields {
-		child := newNode(&field.Fields[i], def, n.rep, leaves[count:])
+		child := newNode(&field.Fields[i], inner, leaves[count:])
 		n.children = append(n.children, child)
 		count += len(child.leaves)
 	}

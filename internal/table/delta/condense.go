@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,12 +11,13 @@ import (
 	"slices"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/engine/rewrite"
+	"github.com/desilt/desilt/internal/parquet/codec"
+	"github.com/desilt/desilt/internal/parquet/writer"
 	"github.com/desilt/desilt/internal/store"
-	"github.com/desilt/desilt/internal/table"
 )
 
-const checkpointMemory = 256 << 20
+// checkpointRowGroupBytes bounds the memory that writing a checkpoint takes.
+const checkpointRowGroupBytes = 28 << 20
 
 // checkpointHintFile is the content of _last_checkpoint.
 type checkpointHintFile struct {
@@ -73,12 +75,14 @@ func (s *snapshot) writeCheckpoint(ctx context.Context, w io.Writer) (hint check
 	if err != nil {
 		return hint, err
 	}
-	engine := rewrite.New(rewrite.Options{Store: sink{Writer: w}, Memory: checkpointMemory})
-	out, err := engine.NewWriter(ctx, rewrite.Job{Layout: &table.Layout{Fields: fields, Codec: s.appendLayout().Codec}})
+	compression, err := codec.Parse(cmp.Or(s.appendLayout().Codec, "snappy"))
 	if err != nil {
 		return hint, err
 	}
-	defer out.Abort()
+	out, err := writer.New(w, writer.Options{Fields: fields, Codec: compression, RowGroupBytes: checkpointRowGroupBytes})
+	if err != nil {
+		return hint, err
+	}
 	encoder := s.newEncoder(fields, out)
 	for name, action := range s.state().actions() {
 		if err := encoder.putAction(name, action); err != nil {
@@ -100,11 +104,11 @@ func (s *snapshot) writeCheckpoint(ctx context.Context, w io.Writer) (hint check
 	if err != nil {
 		return hint, err
 	}
-	files, err := out.Close()
+	file, err := out.Close()
 	if err == nil {
 		hint.Version = s.version
-		hint.Size = files[0].Rows
-		hint.SizeInBytes = files[0].Size
+		hint.Size = file.Rows
+		hint.SizeInBytes = file.Size
 	}
 	return hint, err
 }
@@ -120,16 +124,3 @@ func (s *snapshot) state() *header {
 	}
 	return h
 }
-
-// sink is a store whose one new object goes to a stream, so that the
-// rewrite engine can write a file that is published only if absent.
-type sink struct {
-	store.Store
-	io.Writer
-}
-
-func (s sink) Create(context.Context, string) (store.Writer, error) { return s, nil }
-func (sink) Delete(context.Context, []string) map[string]error      { return nil }
-func (sink) Concurrency() int                                       { return 1 }
-func (sink) Close() error                                           { return nil }
-func (sink) Abort()                                                 {}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/parquet/column"
+	"github.com/desilt/desilt/internal/parquet/writer"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -84,14 +84,14 @@ func withColumn(fields []schema.Field, path []string, typ schema.Type) []schema.
 // encoder turns actions into the rows of a checkpoint.
 type encoder struct {
 	root    *node
-	out     *rewrite.Writer
+	out     *writer.Writer
 	builder *fileBuilder
 	rows    int
 	// filled is the number of rows that each top-level column has. The rest are null.
 	filled []int
 }
 
-func (s *snapshot) newEncoder(fields []schema.Field, out *rewrite.Writer) *encoder {
+func (s *snapshot) newEncoder(fields []schema.Field, out *writer.Writer) *encoder {
 	return &encoder{
 		root:    newTree(fields),
 		out:     out,

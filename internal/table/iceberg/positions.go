@@ -1,6 +1,8 @@
 package iceberg
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -9,10 +11,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/desilt/desilt/internal/engine/rewrite"
+	"github.com/desilt/desilt/internal/parquet/codec"
 	"github.com/desilt/desilt/internal/parquet/column"
+	"github.com/desilt/desilt/internal/parquet/writer"
 	"github.com/desilt/desilt/internal/store"
-	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/deletes"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
@@ -31,7 +33,6 @@ func (r *reversal) positionalDeletes(ctx context.Context, s *snapshot) ([]manife
 		return r.positions, nil
 	}
 	inputs := slices.DeleteFunc(slices.Clone(r.inputs), func(f *oldFile) bool { return f.deleted.IsEmpty() })
-	engine := rewrite.New(rewrite.Options{Store: s.store})
 	entries := make([]manifest.Entry, len(inputs))
 	err := s.inParallel(ctx, len(inputs), func(ctx context.Context, i int) error {
 		e := &entries[i]
@@ -43,7 +44,7 @@ func (r *reversal) positionalDeletes(ctx context.Context, s *snapshot) ([]manife
 		if s.Version >= 3 {
 			return r.writeVector(ctx, s, inputs[i], e)
 		}
-		return r.writePositions(ctx, s, engine, inputs[i], e)
+		return r.writePositions(ctx, s, inputs[i], e)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: cannot write the deletes of the old files: %w", s.owner.name, err)
@@ -82,22 +83,42 @@ func (r *reversal) writeVector(ctx context.Context, s *snapshot, input *oldFile,
 }
 
 // writePositions writes a position delete file for one data file, and completes its entry.
-func (r *reversal) writePositions(
-	ctx context.Context, s *snapshot, engine *rewrite.Engine, input *oldFile, e *manifest.Entry,
-) error {
+func (r *reversal) writePositions(ctx context.Context, s *snapshot, input *oldFile, e *manifest.Entry) error {
 	fields := deletes.PositionFields()
 	for i := range fields {
 		fields[i].Required = true
 	}
-	layout := &table.Layout{Fields: fields, ByID: true, Codec: s.newRowsLayout().Codec}
-	w, err := engine.NewWriter(ctx, rewrite.Job{Layout: layout, Dir: s.partition(e.Partition).Dir})
+	compression, err := codec.Parse(cmp.Or(s.newRowsLayout().Codec, "snappy"))
 	if err != nil {
 		return err
 	}
-	defer w.Abort()
+	data, err := encodePositions(writer.Options{Fields: fields, Codec: compression}, e.Target, input)
+	if err != nil {
+		return err
+	}
+	path := store.Join(s.partition(e.Partition).Dir, writer.FileName(compression))
+	e.Path = s.spelled(path)
+	e.Format = manifest.Parquet
+	e.Size = int64(len(data))
+	// Older readers learn from the bounds that the deletes are of one file.
+	var bounds manifest.MetricsBuilder
+	bounds.Bound(manifest.LowerBounds, fields[0].ID, []byte(e.Target))
+	bounds.Bound(manifest.UpperBounds, fields[0].ID, []byte(e.Target))
+	e.Metrics = bounds.Metrics()
+	r.files.Wrote(path, e.Size)
+	return store.WriteAll(ctx, s.store, path, data)
+}
+
+// encodePositions returns a Parquet file that deletes the input's deleted rows from the file at targetPath.
+func encodePositions(options writer.Options, targetPath string, input *oldFile) ([]byte, error) {
+	var file bytes.Buffer
+	w, err := writer.New(&file, options)
+	if err != nil {
+		return nil, err
+	}
 	target := &column.Values{}
-	target.Append([]byte(e.Target))
-	batch := make([]uint64, min(e.Rows, positionBatch))
+	target.Append([]byte(targetPath))
+	batch := make([]uint64, min(input.deleted.GetCardinality(), positionBatch))
 	rows := input.deleted.ManyIterator()
 	for n := rows.NextMany(batch); n > 0; n = rows.NextMany(batch) {
 		positions := &column.Values{Width: 8}
@@ -109,23 +130,9 @@ func (r *reversal) writePositions(
 			{Entries: n, Values: positions},
 		}
 		if err := w.Write(columns, n); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	written, err := w.Close()
-	if err != nil {
-		return err
-	}
-	// Without a target size there is one file.
-	file := written[0]
-	r.files.Wrote(file.Path, file.Size)
-	e.Path = s.spelled(file.Path)
-	e.Format = manifest.Parquet
-	e.Size = file.Size
-	// Older readers learn from the bounds that the deletes are of one file.
-	var bounds manifest.MetricsBuilder
-	bounds.Bound(manifest.LowerBounds, fields[0].ID, []byte(e.Target))
-	bounds.Bound(manifest.UpperBounds, fields[0].ID, []byte(e.Target))
-	e.Metrics = bounds.Metrics()
-	return nil
+	_, err = w.Close()
+	return file.Bytes(), err
 }

@@ -1,4 +1,4 @@
-package rewrite
+package writer
 
 import (
 	"bytes"
@@ -21,15 +21,15 @@ type bounds struct {
 	signed signedUUIDs
 }
 
-// ordered reports whether Parquet statistics can describe the type.
-func ordered(t *schema.Type) bool {
+// Ordered reports whether Parquet statistics can describe the type.
+func Ordered(t *schema.Type) bool {
 	return t.Annotation != schema.Int96 && t.Annotation != schema.Interval && t.Annotation != schema.Float16 &&
 		!t.Spatial()
 }
 
 // include widens the bounds by the values at index, or by all if index is nil.
 func (b *bounds) include(t *schema.Type, values *column.Values, index []int32) {
-	if values.Len() == 0 || index != nil && len(index) == 0 || !ordered(t) {
+	if values.Len() == 0 || index != nil && len(index) == 0 || !Ordered(t) {
 		return
 	}
 	if t.Annotation == schema.UUID {

@@ -1,4 +1,4 @@
-package rewrite
+package writer
 
 import (
 	"slices"
@@ -47,10 +47,4 @@ func (b *bloomHashes) finish() ([]byte, error) {
 		Compression: format.BloomFilterCompression{Value: &format.BloomFilterUncompressed{}},
 	})
 	return slices.Concat(header, filter.Bytes()), err
-}
-
-func (w *Writer) inheritBloomFilters(in *input) {
-	for leaf, c := range w.columns {
-		c.plain.bloom.wanted = c.plain.bloom.wanted || in.binding.HasBloomFilter(in.data, leaf)
-	}
 }

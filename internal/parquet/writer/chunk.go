@@ -1,33 +1,15 @@
-package rewrite
+package writer
 
 import (
-	"cmp"
 	"fmt"
-	"sync/atomic"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/desilt/desilt/internal/base/parallel"
-	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/parquet"
-	"github.com/desilt/desilt/internal/parquet/codec"
 	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
 )
-
-// pageStyle is what the columns of one writer have in common.
-type pageStyle struct {
-	codec               codec.Codec
-	pageRows, pageBytes int
-	// patience is the size from which a dictionary must show repeats.
-	patience int
-	// sealers bounds the pages that are compressed aside, so that one heavy column still uses every core.
-	sealers chan struct{}
-	sealing parallel.Group
-}
-
-// worthHandingOff is the raw size from which compressing aside outweighs waking another core.
-const worthHandingOff = 128 << 10
 
 // chunkWriter encodes one column of one row group after another.
 type chunkWriter struct {
@@ -51,11 +33,14 @@ type chunkWriter struct {
 	rest, head column.Vector
 }
 
-func newChunkWriter(leaf *parquet.Leaf, style *pageStyle, skips *atomic.Int32) *chunkWriter {
+func newChunkWriter(leaf *parquet.Leaf, style *pageStyle, found *findings) *chunkWriter {
 	kind := &leaf.Field.Type
-	return &chunkWriter{leaf: leaf, style: style, ratio: 1,
+	return &chunkWriter{
+		leaf:   leaf,
+		style:  style,
+		ratio:  1,
 		levels: levels{maxDef: leaf.MaxDef, maxRep: leaf.MaxRep},
-		coded:  codedValues{kind: kind, skips: skips},
+		coded:  codedValues{kind: kind, skips: &found.plainChunks},
 		plain:  plainValues{kind: kind, codec: style.codec, pending: column.Values{Width: kind.Width()}},
 	}
 }
@@ -100,34 +85,47 @@ func (c *chunkWriter) entriesThatFit(v *column.Vector) int {
 	return v.EntriesOf(rows)
 }
 
-func (c *chunkWriter) addToPage(v *column.Vector) (err error) {
+func (c *chunkWriter) addToPage(v *column.Vector) error {
 	present := v.Present()
 	c.levels.add(v, present)
 	c.present += present
-	if !c.coding {
-		err = c.plain.add(v)
+	var err error
+	if c.coding {
+		err = c.addCoded(v, present)
 	} else {
-		c.coded.add(v, present)
-		if c.coded.outgrown(c.style.patience) {
-			c.reviewDictionary(true)
-			if c.coding {
-				err = c.flushPage()
-				c.coding = false
-			}
-		}
+		err = c.plain.add(v)
 	}
-	if err == nil && (c.levels.rows >= c.style.pageRows || max(c.levels.entries*4, c.plain.size()) >= c.style.pageBytes) {
-		err = c.flushPage()
+	if err != nil || !c.pageFull() {
+		return err
 	}
+	return c.flushPage()
+}
+
+func (c *chunkWriter) pageFull() bool {
+	return c.levels.rows >= c.style.pageRows || max(c.levels.entries*4, c.plain.size()) >= c.style.pageBytes
+}
+
+func (c *chunkWriter) addCoded(v *column.Vector, present int) error {
+	c.coded.add(v, present)
+	if !c.coded.outgrown(c.style.dictionaryTrialBytes) {
+		return nil
+	}
+	c.dropUselessDictionary(true)
+	if !c.coding {
+		return nil
+	}
+	err := c.flushPage()
+	c.coding = false
 	return err
 }
 
-// reviewDictionary drops a useless dictionary if no page needs it yet. A telling verdict also spares later chunks.
-func (c *chunkWriter) reviewDictionary(telling bool) {
+// dropUselessDictionary turns the page's ids into values if the dictionary saves nothing, and no page needs it yet.
+// If the chunk is typical of the column, the next chunks do not try a dictionary.
+func (c *chunkWriter) dropUselessDictionary(typical bool) {
 	if !c.coding || !c.coded.useless() {
 		return
 	}
-	if telling && c.coded.encoded > 0 {
+	if typical && c.coded.encoded > 0 {
 		c.coded.skips.Store(plainChunks)
 	}
 	if c.codedPages == 0 {
@@ -142,7 +140,8 @@ func (c *chunkWriter) flushPage() error {
 		return nil
 	}
 	p := &page{rows: c.levels.rows, entries: c.levels.entries, nulls: c.levels.entries - c.present}
-	raw, err := c.levels.flush(nil)
+	c.present = 0
+	raw, err := c.levels.flush()
 	if err != nil {
 		return err
 	}
@@ -156,28 +155,17 @@ func (c *chunkWriter) flushPage() error {
 		raw, blocks, err = c.plain.flush(raw, p)
 		raw = raw[:valuesAt+len(c.decimal.convert(raw[valuesAt:]))]
 	}
+	if err != nil {
+		return err
+	}
+	c.addPage(p)
+	return c.style.run(len(raw), func() error { return p.seal(c.style.codec, raw, blocks) })
+}
+
+func (c *chunkWriter) addPage(p *page) {
 	c.bounds.merge(&c.leaf.Field.Type, &p.bounds)
 	p.bounds.shorten(&c.leaf.Field.Type)
 	c.pages = append(c.pages, p)
-	c.present = 0
-	c.style.seal(p, raw, blocks)
-	return err
-}
-
-func (s *pageStyle) seal(p *page, raw []byte, blocks blockRun) {
-	if len(raw) >= worthHandingOff {
-		select {
-		case s.sealers <- struct{}{}:
-			s.sealing.Go(func() error {
-				defer func() { <-s.sealers }()
-				p.seal(s.codec, raw, blocks)
-				return nil
-			})
-			return
-		default:
-		}
-	}
-	p.seal(s.codec, raw, blocks)
 }
 
 // size estimates the chunk's bytes in the file. No page may be being sealed.
@@ -186,7 +174,8 @@ func (c *chunkWriter) size() int64 {
 	for _, p := range c.pages {
 		sealed += p.size()
 	}
-	raw := len(c.plain.pending.Data) + len(c.levels.def)/8 + len(c.levels.rep)/8 + len(c.coded.ids)*c.coded.bitWidth()/8
+	raw := len(c.plain.pending.Data) + len(c.levels.def)/8 + len(c.levels.rep)/8
+	raw += len(c.coded.ids) * c.coded.bitWidth() / 8
 	// Categories are left out, or long ones would end each row group at once.
 	if (c.coding || c.codedPages > 0) && !c.coded.fixed() {
 		raw += len(c.coded.dictionary.Values.Data)
@@ -194,34 +183,31 @@ func (c *chunkWriter) size() int64 {
 	return int64(sealed) + int64(c.ratio*float64(raw))
 }
 
-// encodedChunk is one column of one row group.
-type encodedChunk struct {
-	// pages has the dictionary first.
-	pages  []*page
-	bounds bounds
-	bloom  []byte
-	// decimal is still to be applied to the bounds.
-	decimal byteDecimal
-}
-
 // finish ends the chunk. Its pages may still be being sealed.
-func (c *chunkWriter) finish(full bool) (encodedChunk, error) {
-	c.reviewDictionary(full)
-	err := c.flushPage()
-	pages := c.pages
-	if c.codedPages > 0 {
-		values := &c.coded.dictionary.Values
-		dictionary := &page{dictionary: true, entries: values.Len(), width: values.Width}
-		raw := append(pool.Get(len(values.Data))[:0], values.Data...)
-		c.style.seal(dictionary, c.decimal.convert(raw), blockRun{})
-		pages = append([]*page{dictionary}, pages...)
-		c.plain.bloom.add(values)
+func (c *chunkWriter) finish(full bool) (*encodedChunk, error) {
+	c.dropUselessDictionary(full)
+	if err := c.flushPage(); err != nil {
+		return nil, err
 	}
-	filter, filterErr := c.plain.bloom.finish()
-	chunk := encodedChunk{pages, c.bounds, filter, c.decimal}
+	if c.codedPages > 0 {
+		if err := c.addDictionaryPage(); err != nil {
+			return nil, err
+		}
+	}
+	filter, err := c.plain.bloom.finish()
+	chunk := &encodedChunk{pages: c.pages, bounds: c.bounds, bloom: filter, decimal: c.decimal}
 	c.pages = nil
 	c.bounds = bounds{}
 	c.codedPages = 0
 	c.coding = false
-	return chunk, cmp.Or(err, filterErr)
+	return chunk, err
+}
+
+func (c *chunkWriter) addDictionaryPage() error {
+	values := &c.coded.dictionary.Values
+	c.plain.bloom.add(values)
+	p := &page{dictionary: true, entries: values.Len(), width: values.Width}
+	c.pages = slices.Insert(c.pages, 0, p)
+	raw := c.decimal.convert(pooledCopy(values.Data))
+	return c.style.run(len(raw), func() error { return p.seal(c.style.codec, raw, blockRun{}) })
 }

@@ -1,4 +1,4 @@
-package rewrite
+package writer
 
 import (
 	"github.com/desilt/desilt/internal/base/pool"

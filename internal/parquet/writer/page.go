@@ -1,0 +1,138 @@
+package writer
+
+import (
+	"hash/crc32"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/desilt/desilt/internal/base/parallel"
+	"github.com/desilt/desilt/internal/base/pool"
+	"github.com/desilt/desilt/internal/parquet/codec"
+)
+
+// minBackgroundBytes is the raw size from which a page is worth waking another core for.
+const minBackgroundBytes = 128 << 10
+
+// pageStyle is what the columns of one encoder have in common.
+type pageStyle struct {
+	codec               codec.Codec
+	pageRows, pageBytes int
+	// dictionaryTrialBytes is the size from which a dictionary must show repeats.
+	dictionaryTrialBytes int
+	// Pages are compressed in the background while compressors has room, so one heavy column uses every core.
+	compressors chan struct{}
+	background  parallel.Group
+}
+
+func newPageStyle(options *Options, leaves int) *pageStyle {
+	// Buffers are per column, so a wide table gets smaller ones.
+	share := int(options.RowGroupBytes) / leaves
+	pageBytes := min(1<<20, max(32<<10, share/8))
+	return &pageStyle{
+		codec:                options.Codec,
+		pageBytes:            pageBytes,
+		pageRows:             min(pageBytes/4, 1<<16),
+		dictionaryTrialBytes: max(32<<10, share/4),
+		compressors:          options.Shared.compressors,
+	}
+}
+
+// run does the work on a page of rawSize bytes, now or in the background.
+func (s *pageStyle) run(rawSize int, work func() error) error {
+	if rawSize < minBackgroundBytes {
+		return work()
+	}
+	select {
+	case s.compressors <- struct{}{}:
+		s.background.Go(func() error {
+			defer func() { <-s.compressors }()
+			return work()
+		})
+		return nil
+	default:
+		return work()
+	}
+}
+
+// page is a page of the output. Once sealed, it is data followed by blocks.
+type page struct {
+	encoding             format.Encoding
+	dictionary           bool
+	rows, entries, nulls int
+	bounds               bounds
+	// width is that of the page's PLAIN values, or 0.
+	width int
+
+	data, blocks []byte
+	// rawSize includes the header.
+	rawSize int
+}
+
+// compress takes bytes that are mostly PLAIN values of the given width, or 0 for any others.
+func compress(c codec.Codec, raw []byte, width int) ([]byte, error) {
+	if width > 1 {
+		return codec.CompressNumbers(c, nil, raw)
+	}
+	return codec.Compress(c, nil, raw)
+}
+
+// seal compresses raw, and puts a header before it and blocks behind it. It takes over both buffers.
+func (p *page) seal(c codec.Codec, raw []byte, blocks blockRun) error {
+	defer pool.Put(raw)
+	rawSize := len(raw) + blocks.rawSize
+	body, err := compress(c, raw, p.width)
+	defer pool.Put(body)
+	if err != nil {
+		return err
+	}
+	if blocks.rawSize == 0 {
+		return p.setBody(body, nil, rawSize)
+	}
+	return p.setBody(codec.Prefix(body, rawSize), blocks.bodies, rawSize)
+}
+
+// setBody completes a page whose compressed bytes are front and then back. It copies front, and takes over back.
+func (p *page) setBody(front, back []byte, rawSize int) error {
+	header := format.PageHeader{
+		UncompressedPageSize: int32(rawSize),
+		CompressedPageSize:   int32(len(front) + len(back)),
+		CRC:                  int32(crc32.Update(crc32.ChecksumIEEE(front), crc32.IEEETable, back)),
+	}
+	if p.dictionary {
+		header.Type = format.DictionaryPage
+		header.DictionaryPageHeader.Set(format.DictionaryPageHeader{
+			NumValues: int32(p.entries),
+			Encoding:  format.Plain,
+		})
+	} else {
+		header.DataPageHeader.Set(format.DataPageHeader{
+			NumValues:               int32(p.entries),
+			Encoding:                p.encoding,
+			DefinitionLevelEncoding: format.RLE,
+			RepetitionLevelEncoding: format.RLE,
+			Statistics:              format.Statistics{NullCount: int64(p.nulls)},
+		})
+	}
+	encoded, err := marshal(&header)
+	if err != nil {
+		return err
+	}
+	p.rawSize = len(encoded) + rawSize
+	p.data = pool.Get(len(encoded) + len(front))
+	copy(p.data, encoded)
+	copy(p.data[len(encoded):], front)
+	p.blocks = back
+	// The page is held until its row group is written, so it must not keep a buffer that is much too large.
+	if 4*len(back) < 3*cap(back) {
+		p.blocks = pooledCopy(back)
+		pool.Put(back)
+	}
+	return nil
+}
+
+func (p *page) size() int { return len(p.data) + len(p.blocks) }
+
+func pooledCopy(data []byte) []byte { return append(pool.Get(len(data))[:0], data...) }
+
+func marshal(v any) ([]byte, error) { return thrift.Marshal(new(thrift.CompactProtocol), v) }
