@@ -17,23 +17,46 @@ type Access struct {
 	ConfigFile string
 	// StorageOptions override the environment, under its names, such as AWS_ENDPOINT_URL.
 	StorageOptions map[string]string
-	// S3Commits is how the writers of a Delta table on S3 take turns:
-	// "conditional", "exclusive" or "dynamodb:TABLE".
-	S3Commits string
+	// S3Commits is how the writers of a Delta table on S3 take turns.
+	S3Commits S3Commits
 	// FolderCommits permits commits to an Iceberg table that has no catalog.
 	FolderCommits bool
 }
 
-// Requests counts what a call sent to object stores.
-type Requests = store.Requests
+// S3Commits is a way for the writers of a Delta table on S3 to take turns. They must all use the same one.
+type S3Commits string
+
+// The ways that need no lock table. See also S3CommitsDynamoDB.
+const (
+	S3CommitsConditional S3Commits = "conditional" // Every writer commits with a conditional PUT.
+	S3CommitsExclusive   S3Commits = "exclusive"   // Nothing else writes while Desilt does.
+)
+
+// S3CommitsDynamoDB is the way of S3DynamoDBLogStore, with the named DynamoDB table.
+func S3CommitsDynamoDB(lockTable string) S3Commits { return S3Commits("dynamodb:" + lockTable) }
+
+// Requests counts what a call sent to object stores. It is nil in a result if there were none.
+type Requests struct {
+	Get    int64 `json:"get"`
+	Head   int64 `json:"head"`
+	List   int64 `json:"list"`
+	Put    int64 `json:"put"`
+	Delete int64 `json:"delete"`
+	// Failed counts those above that were throttled, met a server error or got no reply.
+	Failed int64 `json:"failed"`
+}
+
+// requestsSent reads the meter that lakeOptions made.
+func requestsSent(access lake.Options) *Requests { return (*Requests)(access.Store.Meter.Requests()) }
 
 func (a Access) config() (*config.File, error) { return config.Load(a.ConfigFile) }
 
 // lakeOptions returns options with a new meter in Store.Meter.
 func (a Access) lakeOptions() lake.Options {
 	return lake.Options{
-		Store:        connect.Options{Settings: a.StorageOptions, Meter: new(store.Meter)},
-		Coordination: a.S3Commits, FolderCommits: a.FolderCommits,
+		Store:         connect.Options{Settings: a.StorageOptions, Meter: new(store.Meter)},
+		Coordination:  string(a.S3Commits),
+		FolderCommits: a.FolderCommits,
 	}
 }
 
@@ -48,12 +71,4 @@ func (a Access) openWith(ctx context.Context, name string, options lake.Options)
 		return nil, err
 	}
 	return lake.Open(ctx, file.Locate(name), options)
-}
-
-// stage adapts a progress callback, which may be nil, to one stage of the work.
-func stage(report func(Progress), name string) func(done, total int64) {
-	if report == nil {
-		return nil
-	}
-	return func(done, total int64) { report(Progress{Stage: name, Done: done, Total: total}) }
 }

@@ -21,14 +21,6 @@ import (
 	"github.com/desilt/desilt/internal/table/sweep"
 )
 
-// The parts of Auto's options and result.
-type (
-	// Budget bounds the bytes and the time of one cycle.
-	Budget = auto.Budget
-	// Decision is what Auto did about a table, or did not do, and why.
-	Decision = auto.Decision
-)
-
 // AutoOptions say how tables are maintained. What they leave unset comes from
 // the configuration file's auto section, and their lists add to its lists.
 type AutoOptions struct {
@@ -45,29 +37,38 @@ type AutoOptions struct {
 	Include, Exclude []string
 	// InPlace names each plain folder whose files may be swapped.
 	InPlace []string
-	// Skip names actions: "compact", "cluster", "checkpoint", "analyze" or "vacuum".
-	Skip []string
+	// Skip names the actions that are never taken.
+	Skip []Action
 	// MaxSmallFiles is how many small files a partition may have while it is written, 100 by default.
 	MaxSmallFiles *int
 	// SettleAfter is how long a partition is quiet before all its small files are merged, an hour by default.
 	SettleAfter *time.Duration
-	// Decided is told of each decision as it is made, and Listening of the server's URL.
-	Decided   func(Decision)
+	// Decided is told of each decision that does not just repeat the last one. Calls do not overlap.
+	Decided func(Decision)
+	// Listening is told the server's URL, once it accepts requests.
 	Listening func(url string)
 	Progress  func(Progress)
 }
 
-// AutoResult is what Auto did or, in a dry run, would do.
-type AutoResult struct {
-	Cycles int `json:"cycles"`
-	// Tables counts those that were last found under the roots.
-	Tables int `json:"tables"`
-	auto.Work
-	DryRun bool `json:"dry_run"`
-	// Decisions are those of a single cycle, by table. A service keeps none.
-	Decisions []Decision `json:"decisions"`
-	Requests  *Requests  `json:"requests,omitempty"`
+// Budget bounds the work of one cycle. A zero field is no bound, except that a service's Time is 10 minutes.
+type Budget struct {
+	// Bytes is the most data that is read to be rewritten or analyzed.
+	Bytes int64
+	// Time is how long new work may be started.
+	Time time.Duration
 }
+
+// Set reads a size, a duration, or both with a comma between, as in "20GB,10m".
+func (b *Budget) Set(text string) error { return (*auto.Budget)(b).Set(text) }
+
+// UnmarshalText reads what Set does.
+func (b *Budget) UnmarshalText(text []byte) error { return b.Set(string(text)) }
+
+// Type names the value in the help of a flag.
+func (b Budget) Type() string { return auto.Budget(b).Type() }
+
+// String spells the budget as Set reads it.
+func (b Budget) String() string { return auto.Budget(b).String() }
 
 // Auto does all the maintenance that pays on the tables under the roots. As a
 // service it runs until ctx ends, outlives failing tables and returns no error
@@ -83,22 +84,25 @@ func Auto(ctx context.Context, roots []string, options AutoOptions) (*AutoResult
 	if err != nil {
 		return nil, err
 	}
-	if options.single() {
+	if options.oneCycle() {
 		service.Cycle(ctx)
 		err = cmp.Or(ctx.Err(), service.Err())
-	} else if err := options.serve(ctx, service); err != nil {
-		return nil, err
+	} else {
+		err = options.serve(ctx, service)
+		if err != nil {
+			return nil, err
+		}
 	}
 	slices.SortStableFunc(result.Decisions, func(a, b Decision) int { return strings.Compare(a.Table, b.Table) })
 	status := service.Status()
 	result.Cycles = status.Cycles
 	result.Tables = len(status.Tables)
-	result.Work = status.Work
-	result.Requests = access.Store.Meter.Requests()
+	result.Work = Work(status.Work)
+	result.Requests = requestsSent(access)
 	return result, err
 }
 
-func (o AutoOptions) single() bool { return o.Once || o.DryRun }
+func (o AutoOptions) oneCycle() bool { return o.Once || o.DryRun }
 
 func (o AutoOptions) service(settings auto.Settings, access lake.Options, result *AutoResult) (*auto.Service, error) {
 	engine, err := o.engineOptions(o.Progress)
@@ -108,16 +112,23 @@ func (o AutoOptions) service(settings auto.Settings, access lake.Options, result
 	inPlace := access
 	inPlace.InPlace = true
 	options := auto.Options{
-		Settings: settings, DryRun: o.DryRun, Now: time.Now, Engine: engine, Rewrite: compact.Execute,
+		Settings: settings,
+		DryRun:   o.DryRun,
+		Now:      time.Now,
+		Engine:   engine,
+		Rewrite:  compact.Execute,
 		Find: func(ctx context.Context, visit lake.Visit) error {
 			return lake.Discover(ctx, settings.Roots, access, visit)
 		},
 		Claims: func(ctx context.Context, progress func()) (*sweep.Claims, error) {
 			return lake.Claims(ctx, settings.Roots, access, progress)
 		},
-		OpenInPlace: func(ctx context.Context, name string) (table.Table, error) { return lake.Open(ctx, name, inPlace) },
-		Decided: func(d Decision) {
-			if o.single() {
+		OpenInPlace: func(ctx context.Context, name string) (table.Table, error) {
+			return lake.Open(ctx, name, inPlace)
+		},
+		Decided: func(made auto.Decision) {
+			d := *decisions.Public(&made)
+			if o.oneCycle() {
 				result.Decisions = append(result.Decisions, d)
 			}
 			if o.Decided != nil {
@@ -130,9 +141,9 @@ func (o AutoOptions) service(settings auto.Settings, access lake.Options, result
 		if err != nil {
 			return nil, err
 		}
-		options.Survey = &measures
 		measures.Brief = true
 		measures.Explain = survey.IfUnhealthy
+		options.Survey = &measures
 	}
 	return auto.New(options)
 }
@@ -159,9 +170,10 @@ func (o AutoOptions) serve(ctx context.Context, service *auto.Service) error {
 // settings lays the options over the configuration file.
 func (o AutoOptions) settings(roots []string) (s auto.Settings, err error) {
 	file, err := o.config()
-	if err == nil {
-		err = file.Section("auto", &s)
+	if err != nil {
+		return s, err
 	}
+	err = file.Section("auto", &s)
 	if err != nil {
 		return s, err
 	}
@@ -179,7 +191,7 @@ func (o AutoOptions) settings(roots []string) (s auto.Settings, err error) {
 		s.Skip = append(s.Skip, auto.Action(action))
 	}
 	s.Every = cmp.Or(units.Duration(o.Every), s.Every)
-	s.Budget = cmp.Or(o.Budget, s.Budget)
+	s.Budget = cmp.Or(auto.Budget(o.Budget), s.Budget)
 	s.Listen = cmp.Or(o.Listen, s.Listen)
 	s.MaxSmallFiles = cmp.Or(o.MaxSmallFiles, s.MaxSmallFiles)
 	s.SettleAfter = cmp.Or((*units.Duration)(o.SettleAfter), s.SettleAfter)
@@ -187,9 +199,9 @@ func (o AutoOptions) settings(roots []string) (s auto.Settings, err error) {
 	case len(s.Roots) == 0:
 		err = failure.Usagef(
 			"name a table, or a folder or catalog to search, here or as roots in the configuration file's auto section")
-	case o.single() && o.Listen != "":
+	case o.oneCycle() && o.Listen != "":
 		err = failure.Usagef("--listen is for a service, and --once and --dry-run end after one cycle; leave one out")
-	case o.single():
+	case o.oneCycle():
 		s.Listen = ""
 	default:
 		s.Budget.Time = cmp.Or(s.Budget.Time, auto.DefaultServiceTime)

@@ -28,7 +28,7 @@ type Selection struct {
 	// ZOrder lists columns as in "a, b".
 	ZOrder string
 	// Codec overrides the compression of the table or of the inputs.
-	Codec string
+	Codec Codec
 	// Full rewrites every selected file.
 	Full bool
 	// Out is where a compacted copy of a plain folder goes. InPlace swaps its files instead.
@@ -37,6 +37,20 @@ type Selection struct {
 	// NoUndo deletes the files that InPlace replaces at once. By default they are set aside, for Undo.
 	NoUndo bool
 }
+
+// Codec is a compression of Parquet pages.
+type Codec string
+
+// The codecs.
+const (
+	CodecSnappy       Codec = "snappy"
+	CodecZstd         Codec = "zstd"
+	CodecGzip         Codec = "gzip"
+	CodecLZ4          Codec = "lz4" // In Hadoop's framing.
+	CodecLZ4Raw       Codec = "lz4_raw"
+	CodecBrotli       Codec = "brotli"
+	CodecUncompressed Codec = "uncompressed"
+)
 
 // Resources bound what rewriting may use.
 type Resources struct {
@@ -53,26 +67,6 @@ type CompactOptions struct {
 	Resources
 	DryRun   bool
 	Progress func(Progress)
-}
-
-// CompactResult is what a compaction did or, in a dry run, an estimate of it.
-type CompactResult struct {
-	compact.Result
-	DryRun bool `json:"dry_run"`
-	// Tasks are listed by a dry run.
-	Tasks    []TaskSummary `json:"tasks,omitempty"`
-	Seconds  float64       `json:"seconds"`
-	Requests *Requests     `json:"requests,omitempty"`
-}
-
-// TaskSummary describes files of one partition that are rewritten together.
-type TaskSummary struct {
-	Partition string `json:"partition"`
-	Files     int    `json:"files"`
-	Bytes     int64  `json:"bytes"`
-	// Outputs is an estimate.
-	Outputs int    `json:"outputs"`
-	Reason  string `json:"reason"`
 }
 
 // Compact rewrites a table's small, largely deleted or unordered files, in
@@ -110,18 +104,24 @@ func (o CompactOptions) run(ctx context.Context, name string, request compact.Re
 		if done == nil {
 			return nil, err
 		}
-		result = &CompactResult{Result: *done}
+		result = compactResults.Public(done)
 	}
 	result.Seconds = time.Since(started).Seconds()
-	result.Requests = access.Store.Meter.Requests()
+	result.Requests = requestsSent(access)
 	return result, err
 }
 
 func preview(ctx context.Context, t table.Table, p *compact.Plan) *CompactResult {
-	result := &CompactResult{Result: *compact.Preview(ctx, t.Store(), p), DryRun: true}
+	result := compactResults.Public(compact.Preview(ctx, t.Store(), p))
+	result.DryRun = true
 	for _, task := range p.Tasks {
-		result.Tasks = append(result.Tasks,
-			TaskSummary{task.Label, len(task.Inputs), task.Bytes, task.Outputs, task.Reason})
+		result.Tasks = append(result.Tasks, TaskSummary{
+			Partition: task.Label,
+			Files:     len(task.Inputs),
+			Bytes:     task.Bytes,
+			Outputs:   task.Outputs,
+			Reason:    task.Reason,
+		})
 	}
 	return result
 }
@@ -136,10 +136,11 @@ func (a Access) folderOptions(out string, inPlace, noUndo bool) lake.Options {
 
 func (r Resources) engineOptions(progress func(Progress)) (compact.Options, error) {
 	if r.Memory != 0 && r.Memory < rewrite.LeastMemory {
-		return compact.Options{}, failure.Usagef("%s of memory is under the least, %s; write it with a unit, like 512MB",
+		return compact.Options{}, failure.Usagef(
+			"%s of memory is under the least, %s; write it with a unit, like 512MB",
 			units.FormatSize(r.Memory), units.FormatSize(rewrite.LeastMemory))
 	}
-	return compact.Options{Memory: r.Memory, TempDir: r.TempDir, Progress: stage(progress, Compacting)}, nil
+	return compact.Options{Memory: r.Memory, TempDir: r.TempDir, Progress: Compacting.reportTo(progress)}, nil
 }
 
 func (s Selection) request() (compact.Request, error) {
@@ -152,7 +153,7 @@ func (s Selection) request() (compact.Request, error) {
 	}
 	var err error
 	if s.Codec != "" {
-		parsed, err := codec.Parse(s.Codec)
+		parsed, err := codec.Parse(string(s.Codec))
 		if err != nil {
 			return request, failure.Usagef("%w", err)
 		}

@@ -25,55 +25,72 @@ type DemoOptions struct {
 
 // DemoResult holds the result of each step.
 type DemoResult struct {
+	// Table is the folder in which the table was built.
 	Table      string         `json:"table"`
 	Before     *HealthResult  `json:"before"`
 	Why        *WhyResult     `json:"why"`
 	Compaction *CompactResult `json:"compact"`
-	After      *HealthResult  `json:"after,omitempty"`
+	// After is nil in a dry run.
+	After *HealthResult `json:"after,omitempty"`
 }
 
 // Demo builds a Delta table as a careless stream would, then measures, explains and compacts it.
 func Demo(ctx context.Context, options DemoOptions) (*DemoResult, error) {
-	r := &DemoResult{Table: options.Dir}
-	if entries, err := os.ReadDir(options.Dir); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) ||
-		strings.Contains(options.Dir, "://") {
-		return nil, failure.Refusef("%s is not a new or empty local folder; name one, or none", options.Dir)
+	dir := options.Dir
+	if !isNewOrEmptyFolder(dir) {
+		return nil, failure.Refusef("%s is not a new or empty local folder; name one, or none", dir)
 	}
-	if options.Dir == "" || options.DryRun {
+	if dir == "" || options.DryRun {
 		scratch, err := os.MkdirTemp("", "desilt-demo-")
 		if err != nil {
 			return nil, err
 		}
 		defer os.RemoveAll(scratch)
-		r.Table = filepath.Join(scratch, "sales")
+		dir = filepath.Join(scratch, "sales")
 	}
-	if err := r.play(ctx, options.DryRun); err != nil {
+	// An absolute path cannot be taken for the name of a real table.
+	dir, err := filepath.Abs(dir)
+	if err != nil {
 		return nil, err
 	}
-	return r, nil
+	if err := demo.Build(ctx, dir, demoCommits); err != nil {
+		return nil, err
+	}
+	return runDemoSteps(ctx, dir, options.DryRun)
 }
 
-func (r *DemoResult) play(ctx context.Context, dryRun bool) (err error) {
-	// An absolute path cannot be taken for the name of a real table.
-	r.Table, err = filepath.Abs(r.Table)
+func isNewOrEmptyFolder(dir string) bool {
+	if strings.Contains(dir, "://") {
+		return false
+	}
+	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return err
+		return errors.Is(err, fs.ErrNotExist)
 	}
-	if err = demo.Build(ctx, r.Table, demoCommits); err != nil {
-		return err
-	}
-	r.Before, err = Health(ctx, []string{r.Table}, HealthOptions{})
+	return len(entries) == 0
+}
+
+func runDemoSteps(ctx context.Context, dir string, dryRun bool) (*DemoResult, error) {
+	result := &DemoResult{Table: dir}
+	var err error
+	result.Before, err = Health(ctx, []string{dir}, HealthOptions{})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	r.Why, err = Why(ctx, r.Table, WhyOptions{History: demoCommits})
+	result.Why, err = Why(ctx, dir, WhyOptions{History: demoCommits})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	r.Compaction, err = Compact(ctx, r.Table, CompactOptions{DryRun: dryRun})
-	if err != nil || dryRun {
-		return err
+	result.Compaction, err = Compact(ctx, dir, CompactOptions{DryRun: dryRun})
+	if err != nil {
+		return nil, err
 	}
-	r.After, err = Health(ctx, []string{r.Table}, HealthOptions{})
-	return err
+	if dryRun {
+		return result, nil
+	}
+	result.After, err = Health(ctx, []string{dir}, HealthOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
 }

@@ -11,19 +11,25 @@ import (
 
 // DetailResult describes a table's newest state.
 type DetailResult struct {
-	Table            string            `json:"table"`
-	Format           string            `json:"format"`
-	ID               string            `json:"id"`
-	Location         string            `json:"location"`
-	Version          string            `json:"version"`
-	Created          time.Time         `json:"created,omitzero"`
-	Modified         time.Time         `json:"modified,omitzero"`
-	PartitionColumns []string          `json:"partition_columns"`
-	Order            string            `json:"order,omitempty"`
-	Files            int64             `json:"files"`
-	Bytes            int64             `json:"bytes"`
-	Properties       map[string]string `json:"properties"`
-	Features         []string          `json:"features"`
+	Table string `json:"table"`
+	// Format is as in TableHealth.
+	Format string `json:"format"`
+	// ID is the table's own, which stays when it is renamed.
+	ID       string `json:"id"`
+	Location string `json:"location"`
+	Version  string `json:"version"`
+	// Created and Modified are in UTC, and zero if unknown.
+	Created          time.Time `json:"created,omitzero"`
+	Modified         time.Time `json:"modified,omitzero"`
+	PartitionColumns []string  `json:"partition_columns"`
+	// Order is the sort order or clustering that the table declares.
+	Order string `json:"order,omitempty"`
+	Files int64  `json:"files"`
+	Bytes int64  `json:"bytes"`
+	// Properties has "(hidden)" for each value that looks like a credential.
+	Properties map[string]string `json:"properties"`
+	// Features are those of its format that the table uses.
+	Features []string `json:"features"`
 }
 
 // HistoryResult lists a table's commits, newest first.
@@ -34,14 +40,15 @@ type HistoryResult struct {
 
 // HistoryEntry is one commit.
 type HistoryEntry struct {
-	Version      string            `json:"version"`
-	Time         time.Time         `json:"time"`
-	Operation    string            `json:"operation"`
-	Engine       string            `json:"engine,omitempty"`
-	FilesAdded   int               `json:"files_added"`
-	FilesRemoved int64             `json:"files_removed"`
-	Parameters   map[string]string `json:"parameters,omitempty"`
-	Metrics      map[string]string `json:"metrics,omitempty"`
+	Version      string    `json:"version"`
+	Time         time.Time `json:"time"`
+	Operation    string    `json:"operation"`
+	Engine       string    `json:"engine,omitempty"`
+	FilesAdded   int       `json:"files_added"`
+	FilesRemoved int64     `json:"files_removed"`
+	// Parameters and Metrics are what the writer recorded. Credentials are hidden as in DetailResult.
+	Parameters map[string]string `json:"parameters,omitempty"`
+	Metrics    map[string]string `json:"metrics,omitempty"`
 }
 
 func describeDetail(ctx context.Context, t table.Table) (*DetailResult, error) {
@@ -58,8 +65,8 @@ func describeDetail(ctx context.Context, t table.Table) (*DetailResult, error) {
 		Version:          info.Version,
 		Created:          info.Created.UTC(),
 		Modified:         info.Modified.UTC(),
-		Order:            info.Order.String(),
 		PartitionColumns: []string{},
+		Order:            info.Order.String(),
 		Properties:       withoutSecrets(info.Properties),
 		Features:         append([]string{}, info.Features...),
 	}
@@ -89,14 +96,14 @@ func describeHistory(ctx context.Context, t table.Table, limit int) (*HistoryRes
 	r := &HistoryResult{Table: t.Name(), History: []HistoryEntry{}}
 	for _, c := range commits {
 		r.History = append(r.History, HistoryEntry{
-			c.Version,
-			c.Time.UTC(),
-			c.Operation,
-			c.Engine,
-			len(c.Added),
-			c.FilesRemoved,
-			withoutSecrets(c.Parameters),
-			c.Metrics,
+			Version:      c.Version,
+			Time:         c.Time.UTC(),
+			Operation:    c.Operation,
+			Engine:       c.Engine,
+			FilesAdded:   len(c.Added),
+			FilesRemoved: c.FilesRemoved,
+			Parameters:   withoutSecrets(c.Parameters),
+			Metrics:      c.Metrics,
 		})
 	}
 	return r, nil
@@ -109,10 +116,11 @@ var secret = regexp.MustCompile(
 func withoutSecrets(properties map[string]string) map[string]string {
 	shown := make(map[string]string, len(properties))
 	for key, value := range properties {
-		shown[key] = value
-		if secret.MatchString(key) || strings.HasPrefix(value, "{") && secret.MatchString(value) {
-			shown[key] = "(hidden)"
+		secretInJSON := strings.HasPrefix(value, "{") && secret.MatchString(value)
+		if secret.MatchString(key) || secretInJSON {
+			value = "(hidden)"
 		}
+		shown[key] = value
 	}
 	return shown
 }

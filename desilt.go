@@ -4,6 +4,9 @@
 // Each command of the desilt program is one function here. A table is a path, a
 // URL, an Iceberg catalog.namespace.table, or a name from the configuration
 // file. Cancelling the context stops a call cleanly and keeps what it committed.
+//
+// The zero value of each command's options is a safe default. With DryRun, a call changes nothing and says what
+// it would do. Sizes are in bytes. A result's JSON form is what the program prints with --json.
 package desilt
 
 import "github.com/desilt/desilt/internal/base/failure"
@@ -20,14 +23,3 @@ var (
 	// result that says how much, and outranks the class of its cause.
 	ErrPartial = failure.ErrPartial
 )
-
-// Compacting is the Stage of a rewrite. Its first report comes before any file is read.
-const Compacting = "compacting"
-
-// Progress is how far one stage of a call has come.
-type Progress struct {
-	// Stage is what is being done, such as "compacting".
-	Stage string
-	// Done and Total count files. Total is 0 while unknown.
-	Done, Total int64
-}

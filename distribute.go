@@ -17,17 +17,20 @@ import (
 type PlanOptions struct {
 	Access
 	Selection
-	// TaskSize is the least input of a task in bytes, where a partition has twice
-	// as much. It is 4 targets by default.
+	// TaskSize is the input of one task in bytes, 4 times the target size by default.
+	// A partition is split among tasks only if it has at least twice as much.
 	TaskSize int64
 }
 
 // PlanResult describes a plan as a dry run does.
 type PlanResult struct {
 	CompactResult
-	ID        string `json:"plan"`
-	Format    string `json:"format"`
-	TaskCount int    `json:"task_count"`
+	// ID is in the plan and in each Report, so that the reports of another plan are never committed.
+	ID string `json:"plan"`
+	// Format is the table's, as in TableHealth.
+	Format string `json:"format"`
+	// TaskCount is the number of tasks. They are numbered from 0.
+	TaskCount int `json:"task_count"`
 }
 
 // WritePlan is the first of three steps that spread a compaction over machines.
@@ -62,7 +65,7 @@ func WritePlan(ctx context.Context, name string, w io.Writer, options PlanOption
 	}
 	result := &PlanResult{CompactResult: *preview(ctx, t, p), ID: file.ID, Format: p.Format, TaskCount: len(p.Tasks)}
 	result.Seconds = time.Since(started).Seconds()
-	result.Requests = access.Store.Meter.Requests()
+	result.Requests = requestsSent(access)
 	return result, nil
 }
 
@@ -74,9 +77,6 @@ type TaskOptions struct {
 	Tasks    []int
 	Progress func(Progress)
 }
-
-// Report is what RunTasks wrote. Its JSON form travels to the machine that commits.
-type Report = compact.Report
 
 // RunTasks writes the new files of some tasks, and commits nothing. A task may
 // be run any number of times, also at once.
@@ -90,13 +90,13 @@ func RunTasks(ctx context.Context, plan io.Reader, options TaskOptions) (*Report
 		return nil, err
 	}
 	report, err := compact.Work(ctx, t, file, engine)
-	switch {
-	case err == nil:
-		return report, nil
-	case report == nil || len(report.Tasks) == 0:
+	if err == nil {
+		return new(publicReport(*report)), nil
+	}
+	if report == nil || len(report.Tasks) == 0 {
 		return nil, err
 	}
-	return report, failure.Partialf("%w", err)
+	return new(publicReport(*report)), failure.Partialf("%w", err)
 }
 
 // PreviewTasks is the dry run of RunTasks.
@@ -109,7 +109,8 @@ func PreviewTasks(ctx context.Context, plan io.Reader, options TaskOptions) (*Co
 }
 
 func (o TaskOptions) openPlan(ctx context.Context, plan io.Reader) (table.Table, *compact.PlanFile, error) {
-	file, err := compact.ReadPlan(plan, slices.Compact(slices.Sorted(slices.Values(o.Tasks))))
+	wanted := slices.Compact(slices.Sorted(slices.Values(o.Tasks)))
+	file, err := compact.ReadPlan(plan, wanted)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -138,14 +139,17 @@ func CommitReports(
 	if err != nil {
 		return nil, err
 	}
-	done, err := compact.Collect(ctx, t, file, reports, options.DryRun)
+	attempts := make([]compact.Report, len(reports))
+	for i, report := range reports {
+		attempts[i] = report.internal()
+	}
+	done, err := compact.Collect(ctx, t, file, attempts, options.DryRun)
 	if done == nil {
 		return nil, err
 	}
-	return &CompactResult{
-		Result:   *done,
-		DryRun:   options.DryRun,
-		Seconds:  time.Since(started).Seconds(),
-		Requests: access.Store.Meter.Requests(),
-	}, err
+	result := compactResults.Public(done)
+	result.DryRun = options.DryRun
+	result.Seconds = time.Since(started).Seconds()
+	result.Requests = requestsSent(access)
+	return result, err
 }

@@ -4,13 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
@@ -51,8 +49,8 @@ func (e Exchange) Save(ctx context.Context, location string, write func(io.Write
 
 // SaveReport stores a report in a folder, under a name of its own.
 func (e Exchange) SaveReport(ctx context.Context, dir string, report *Report) error {
-	return e.Save(ctx, store.Join(dir, "result-"+rand.Text()+".json"),
-		func(w io.Writer) error { return json.NewEncoder(w).Encode(report) })
+	location := store.Join(dir, "result-"+rand.Text()+".json")
+	return e.Save(ctx, location, func(w io.Writer) error { return json.NewEncoder(w).Encode(report) })
 }
 
 // LoadReports reads the reports in a file, or in the .json files of a folder.
@@ -61,53 +59,38 @@ func (e Exchange) LoadReports(ctx context.Context, location string) ([]Report, e
 	if err != nil {
 		return nil, err
 	}
-	paths := []string{path}
-	if entry, err := s.Stat(ctx, path); err != nil || entry.Dir {
-		paths = nil
-		err := s.List(ctx, path, store.ListOptions{Recursive: true, NamesOnly: true}, func(entry store.Entry) error {
-			if strings.HasSuffix(entry.Path, ".json") {
-				paths = append(paths, entry.Path)
-			}
-			return nil
-		})
+	paths, err := reportPaths(ctx, s, path)
+	if err != nil {
+		return nil, err
+	}
+	found, err := parallel.Map(ctx, paths, s.Concurrency(), func(ctx context.Context, path string) ([]Report, error) {
+		r, err := s.Open(ctx, path)
 		if err != nil {
 			return nil, err
 		}
-	}
-	slices.Sort(paths)
-	found := make([][]Report, len(paths))
-	var group parallel.Group
-	group.SetLimit(s.Concurrency())
-	for i, path := range paths {
-		group.Go(func() error {
-			r, err := s.Open(ctx, path)
-			if err != nil {
-				return err
-			}
-			defer r.Close()
-			found[i], err = ReadReports(r)
-			if err != nil {
-				return fmt.Errorf("%s: %w", path, err)
-			}
-			return nil
-		})
-	}
-	err = group.Wait()
+		defer r.Close()
+		reports, err := ReadReports(r)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		return reports, nil
+	})
 	return slices.Concat(found...), err
 }
 
-// ReadReports reads reports in JSON, one after another. It passes over the output of a worker that only failed.
-func ReadReports(r io.Reader) ([]Report, error) {
-	var reports []Report
-	for decoder := json.NewDecoder(r); ; {
-		var report Report
-		switch err := decoder.Decode(&report); {
-		case errors.Is(err, io.EOF):
-			return reports, nil
-		case err != nil:
-			return nil, failure.Usagef("this is not the result of a task: %w", err)
-		case len(report.Tasks) > 0:
-			reports = append(reports, report)
-		}
+// reportPaths returns path if it is a file, or else the .json files under it, in order.
+func reportPaths(ctx context.Context, s store.Store, path string) ([]string, error) {
+	entry, err := s.Stat(ctx, path)
+	if err == nil && !entry.Dir {
+		return []string{path}, nil
 	}
+	var paths []string
+	err = s.List(ctx, path, store.ListOptions{Recursive: true, NamesOnly: true}, func(entry store.Entry) error {
+		if strings.HasSuffix(entry.Path, ".json") {
+			paths = append(paths, entry.Path)
+		}
+		return nil
+	})
+	slices.Sort(paths)
+	return paths, err
 }

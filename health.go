@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -14,13 +13,14 @@ import (
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/catalog/lake"
+	"github.com/desilt/desilt/internal/diagnose/health"
 	"github.com/desilt/desilt/internal/diagnose/report"
 	"github.com/desilt/desilt/internal/diagnose/survey"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
 )
 
-// HealthOptions says what Health measures. What it leaves unset comes from the
+// HealthOptions say what Health measures. What it leaves unset comes from the
 // configuration file's health section, or else has a default.
 type HealthOptions struct {
 	Access
@@ -57,25 +57,6 @@ type Thresholds struct {
 	PartitionedTable *int64
 }
 
-// The parts of a HealthResult.
-type (
-	// TableHealth is what is known of one table.
-	TableHealth = survey.Findings
-	// TableFailure is a table that could not be read.
-	TableFailure = survey.Failure
-)
-
-// HealthResult ranks tables, worst first.
-type HealthResult struct {
-	Tables   []TableHealth  `json:"tables"`
-	Failures []TableFailure `json:"failures"`
-
-	page report.Page
-}
-
-// WriteHTML writes the result as one self-contained page. See HealthOptions.Page.
-func (r *HealthResult) WriteHTML(w io.Writer) error { return report.Write(w, r.page) }
-
 // Health measures every table under the roots, from metadata. A table that
 // cannot be read does not stop the rest: the result then comes with ErrPartial.
 func Health(ctx context.Context, roots []string, options HealthOptions) (*HealthResult, error) {
@@ -83,110 +64,156 @@ func Health(ctx context.Context, roots []string, options HealthOptions) (*Health
 	if err != nil {
 		return nil, err
 	}
-	result := &HealthResult{Tables: []TableHealth{}, Failures: []TableFailure{}}
-	firstFailure, err := result.gather(ctx, roots, options, request)
-	switch {
-	case err != nil:
+	check := &healthCheck{options: options, request: request}
+	if err := check.measure(ctx, roots); err != nil {
 		return nil, err
-	case len(result.Tables) == 0 && len(result.Failures) == 1:
-		return nil, firstFailure
-	case len(options.Lookups) > 0 && len(result.Tables) == 1 && len(result.Tables[0].Lookups) < len(options.Lookups):
-		return nil, failure.Usagef("%s: %s", result.Tables[0].Table, result.Tables[0].Notes[0])
 	}
-	survey.Rank(result.Tables)
-	result.explainWorst(ctx, options, request)
-	slices.SortFunc(result.Failures, func(a, b TableFailure) int { return strings.Compare(a.Table, b.Table) })
-	result.page = report.Page{
-		Where:    options.Where,
-		Time:     request.Now,
-		Tables:   slices.Clone(result.Tables),
-		Failures: result.Failures,
+	if err := check.singleTableError(); err != nil {
+		return nil, err
+	}
+	survey.Rank(check.tables)
+	check.explainWorst(ctx)
+	slices.SortFunc(check.failures, func(a, b survey.Failure) int { return strings.Compare(a.Table, b.Table) })
+	return check.result(roots), cmp.Or(ctx.Err(), check.failuresError())
+}
+
+// healthCheck is the state of one call of Health.
+type healthCheck struct {
+	options HealthOptions
+	request survey.Options
+
+	// mu guards the rest while tables are measured.
+	mu         sync.Mutex
+	tables     []survey.Findings
+	files      int64
+	failures   []survey.Failure
+	firstError error
+}
+
+func (c *healthCheck) measure(ctx context.Context, roots []string) error {
+	if len(roots) == 0 {
+		return failure.Usagef("name a table, or a folder or catalog to search")
+	}
+	file, err := c.options.config()
+	if err != nil {
+		return err
+	}
+	located := locateAll(file, nil, roots)
+	return lake.Discover(ctx, located, c.options.lakeOptions(), func(name string, t table.Table, err error) error {
+		var found survey.Findings
+		if err == nil {
+			found, err = survey.Table(ctx, t, c.request)
+		}
+		if err != nil {
+			c.addFailure(name, err)
+			return ctx.Err()
+		}
+		c.addTable(found)
+		return nil
+	})
+}
+
+func (c *healthCheck) addTable(found survey.Findings) {
+	if !c.options.Partitions && !c.options.Page {
+		found.Partitions = nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tables = append(c.tables, found)
+	c.files += found.Files
+	if c.options.Progress != nil {
+		c.options.Progress(Progress{Stage: Measuring, Done: c.files})
+	}
+}
+
+func (c *healthCheck) addFailure(name string, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.failures = append(c.failures, survey.Failure{Table: name, Error: err.Error()})
+	c.firstError = cmp.Or(c.firstError, err)
+}
+
+// singleTableError fails a call about just one table for what, among many, would be a failure or a note in the result.
+func (c *healthCheck) singleTableError() error {
+	if len(c.tables) == 0 && len(c.failures) == 1 {
+		return c.firstError
+	}
+	if len(c.tables) == 1 && len(c.tables[0].Lookups) < len(c.options.Lookups) {
+		return failure.Usagef("%s: %s", c.tables[0].Table, c.tables[0].Notes[0])
+	}
+	return nil
+}
+
+// explainWorst opens the worst tables again. Keeping every snapshot until the ranking is known would cost too much.
+func (c *healthCheck) explainWorst(ctx context.Context) {
+	for i := range min(c.options.Why, len(c.tables)) {
+		found := &c.tables[i]
+		if found.Diagnosis != nil {
+			continue
+		}
+		var err error
+		found.Diagnosis, err = c.options.diagnose(ctx, found.Table, c.request)
+		if err != nil {
+			c.addFailure(found.Table, err)
+		}
+	}
+}
+
+func (c *healthCheck) failuresError() error {
+	switch {
+	case len(c.failures) == 0:
+		return nil
+	case len(c.tables) == 0:
+		return errors.New("no table could be read")
+	}
+	return failure.Partialf("%s could not be read, such as %s",
+		units.Plural(len(c.failures), "table"), c.failures[0].Table)
+}
+
+// result lists only what the options ask for. Its page keeps all that was gathered.
+func (c *healthCheck) result(roots []string) *HealthResult {
+	result := &HealthResult{
+		Tables:   make([]TableHealth, len(c.tables)),
+		Failures: make([]TableFailure, len(c.failures)),
+		page:     report.Page{Where: c.options.Where, Time: c.request.Now, Tables: c.tables, Failures: c.failures},
 	}
 	for _, root := range roots {
 		result.page.Roots = append(result.page.Roots, connect.Redact(root))
 	}
-	for i, found := range result.Tables {
-		shown := *found.Report
-		shown.Partitions = nil
-		if options.Partitions {
-			shown.Partitions = found.Worst()
-		}
-		result.Tables[i].Report = &shown
-		if i >= options.Why {
-			result.Tables[i].Diagnosis = nil
+	for i, found := range c.tables {
+		result.Tables[i] = c.tableHealth(*found.Report)
+		if i < c.options.Why {
+			result.Tables[i].Diagnosis = diagnoses.Public(found.Diagnosis)
 		}
 	}
-	return result, cmp.Or(ctx.Err(), result.outcome())
+	for i, failed := range c.failures {
+		result.Failures[i] = TableFailure(failed)
+	}
+	return result
 }
 
-func (r *HealthResult) gather(
-	ctx context.Context, roots []string, options HealthOptions, request survey.Options,
-) (firstFailure, err error) {
-	if len(roots) == 0 {
-		return nil, failure.Usagef("name a table, or a folder or catalog to search")
+func (c *healthCheck) tableHealth(measured health.Report) TableHealth {
+	if c.options.Partitions {
+		measured.Partitions = measured.Worst()
+	} else {
+		measured.Partitions = nil
 	}
-	file, err := options.config()
-	if err != nil {
-		return nil, err
+	public := tableHealths.Public(&measured)
+	for i := range public.Partitions {
+		public.Partitions[i].label = measured.Partitions[i].Label()
 	}
-	located := make([]string, len(roots))
-	for i, root := range roots {
-		located[i] = file.Locate(root)
-	}
-	var mu sync.Mutex
-	var files int64
-	err = lake.Discover(ctx, located, options.lakeOptions(), func(name string, t table.Table, err error) error {
-		var found TableHealth
-		if err == nil {
-			found, err = survey.Table(ctx, t, request)
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		if err != nil {
-			r.Failures = append(r.Failures, TableFailure{Table: name, Error: err.Error()})
-			firstFailure = cmp.Or(firstFailure, err)
-			return ctx.Err()
-		}
-		if !options.Partitions && !options.Page {
-			found.Partitions = nil
-		}
-		r.Tables = append(r.Tables, found)
-		files += found.Files
-		if options.Progress != nil {
-			options.Progress(Progress{Stage: "measuring", Done: files})
-		}
-		return nil
-	})
-	return firstFailure, err
-}
-
-// explainWorst opens the worst tables again, since keeping every snapshot until the ranking is known would cost too much.
-func (r *HealthResult) explainWorst(ctx context.Context, options HealthOptions, request survey.Options) {
-	for i := range r.Tables[:max(0, min(options.Why, len(r.Tables)))] {
-		if found := &r.Tables[i]; found.Diagnosis == nil {
-			var err error
-			found.Diagnosis, err = options.diagnose(ctx, found.Table, request)
-			if err != nil {
-				r.Failures = append(r.Failures, TableFailure{Table: found.Table, Error: err.Error()})
-			}
-		}
-	}
-}
-
-func (r *HealthResult) outcome() error {
-	switch {
-	case len(r.Failures) == 0:
-		return nil
-	case len(r.Tables) == 0:
-		return errors.New("no table could be read")
-	}
-	return failure.Partialf("%s could not be read, such as %s",
-		units.Plural(len(r.Failures), "table"), r.Failures[0].Table)
+	return *public
 }
 
 // survey lays the options over the configuration file.
 func (o HealthOptions) survey() (survey.Options, error) {
-	request := survey.Options{Now: time.Now(), Where: o.Where, TargetSize: o.TargetSize, Lookups: o.Lookups, Deep: o.Deep}
+	request := survey.Options{
+		Now:        time.Now(),
+		Where:      o.Where,
+		TargetSize: o.TargetSize,
+		Lookups:    o.Lookups,
+		Deep:       o.Deep,
+	}
 	if o.Page {
 		request.Explain = survey.IfUnhealthy
 	}

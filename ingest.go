@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/ingest"
 	"github.com/desilt/desilt/internal/store/connect"
@@ -17,7 +16,7 @@ import (
 const (
 	DefaultIngestEvery     = 5 * time.Minute
 	DefaultIngestSettle    = time.Second
-	DefaultIngestBatchSize = 4 * units.GB
+	DefaultIngestBatchSize = 4 << 30 // 4 GB
 )
 
 // IngestOptions are the options of Ingest.
@@ -31,10 +30,10 @@ type IngestOptions struct {
 	// SourceName stands for the source's folder in the record of loaded files, so
 	// that the folder can move. Under a new name, every file is loaded again.
 	SourceName string
-	// Settle is how long a file on a disk must have stood still.
+	// Settle is how long a file on a disk must have been unchanged before it is loaded.
 	Settle *time.Duration
-	// Changed is "skip" or "load", for files that were rewritten after they were loaded. By default they are refused.
-	Changed string
+	// Changed is for files that were rewritten after they were loaded. By default they are refused.
+	Changed Handling
 	// Rejects is a folder for bad records, which otherwise are errors.
 	Rejects string
 
@@ -47,8 +46,9 @@ type IngestOptions struct {
 	Types map[string]string
 
 	// TargetSize and Codec override the table's.
-	TargetSize        int64
-	Codec             string
+	TargetSize int64
+	Codec      Codec
+	// MaxRecordsPerFile is the most rows in a new file. 0 is no limit.
 	MaxRecordsPerFile int64
 	// BatchSize is the most bytes of source files in one commit.
 	BatchSize int64
@@ -58,15 +58,8 @@ type IngestOptions struct {
 
 	DryRun   bool
 	Progress func(Progress)
-	// Log is told of each commit, and of failures that a watch rides out.
+	// Log is told of each commit, and of failures after which a watch goes on.
 	Log func(message string)
-}
-
-// IngestResult is what an ingest committed or, in a dry run, would commit.
-type IngestResult struct {
-	ingest.Result
-	Seconds  float64   `json:"seconds"`
-	Requests *Requests `json:"requests,omitempty"`
 }
 
 // Ingest loads the JSON, CSV and Parquet files at source that the table has not
@@ -89,7 +82,8 @@ func Ingest(ctx context.Context, source, name string, options IngestOptions) (*I
 			return nil, err
 		}
 		if strings.HasPrefix(request.Source.Location+"/", request.Rejects.Location+"/") {
-			return nil, failure.Usagef("the rejects folder %s holds the source; give it a folder of its own", options.Rejects)
+			return nil, failure.Usagef(
+				"the rejects folder %s holds the source; give it a folder of its own", options.Rejects)
 		}
 	}
 	file, err := options.config()
@@ -100,16 +94,19 @@ func Ingest(ctx context.Context, source, name string, options IngestOptions) (*I
 	if err != nil {
 		return nil, err
 	}
-	var result *ingest.Result
+	var done *ingest.Result
 	if options.Watch {
-		result, err = ingest.Watch(ctx, t, request, cmp.Or(options.Every, DefaultIngestEvery))
+		done, err = ingest.Watch(ctx, t, request, cmp.Or(options.Every, DefaultIngestEvery))
 	} else {
-		result, err = ingest.Run(ctx, t, request)
+		done, err = ingest.Run(ctx, t, request)
 	}
-	if result == nil {
+	if done == nil {
 		return nil, err
 	}
-	return &IngestResult{*result, time.Since(started).Seconds(), access.Store.Meter.Requests()}, err
+	result := ingestResults.Public(done)
+	result.Seconds = time.Since(started).Seconds()
+	result.Requests = requestsSent(access)
+	return result, err
 }
 
 func ingestPlace(ctx context.Context, location string, access lake.Options) (ingest.Place, error) {

@@ -23,8 +23,8 @@ import (
 
 // Reading settles what landing files leave ambiguous. An error names the option that is needed.
 type Reading struct {
-	// Format is "json", "csv" or "parquet". By default each file's name and first bytes decide.
-	Format string
+	// Format is that of every file. By default each file's name and first bytes decide.
+	Format FileFormat
 	// Encoding is that of text without a byte-order mark, UTF-8 by default.
 	Encoding string
 	// Delimiter is one character, or "tab".
@@ -34,28 +34,82 @@ type Reading struct {
 	Columns    []string
 	// Nulls are the CSV cells that mean null, in place of the empty one.
 	Nulls []string
-	// Totals is "skip" or "load", for a last CSV row that looks like a total.
-	Totals string
-	// Decimal is the decimal mark, "." or ",".
-	Decimal string
-	// DateOrder is "dmy", "mdy" or "ymd".
-	DateOrder string
+	// Totals is for a last CSV row that looks like a total.
+	Totals Handling
+	// Decimal is the mark in numbers that are written as text.
+	Decimal DecimalMark
+	// DateOrder is how to read a date such as 01/02/2024.
+	DateOrder DateOrder
 	// TimeZone, such as "Europe/Berlin", is that of times that name none.
 	TimeZone string
-	// Epoch is "s", "ms", "us" or "ns", for numbers in date and timestamp columns.
-	Epoch string
+	// Epoch is the unit of numbers in date and timestamp columns.
+	Epoch EpochUnit
 	// Coerce rounds values that do not fit their column exactly, and drops leading zeros.
 	Coerce bool
 }
 
-var epochUnits = map[string]schema.Unit{"s": 1, "ms": schema.Millis, "us": schema.Micros, "ns": schema.Nanos}
+// FileFormat is a kind of landing file.
+type FileFormat string
+
+// The formats of landing files.
+const (
+	FormatJSON    FileFormat = "json"
+	FormatCSV     FileFormat = "csv"
+	FormatParquet FileFormat = "parquet"
+)
+
+// Handling is what Ingest does with a doubtful file or row.
+type Handling string
+
+// The ways of handling.
+const (
+	HandlingSkip Handling = "skip"
+	HandlingLoad Handling = "load"
+)
+
+// DecimalMark is the character before a number's fraction.
+type DecimalMark string
+
+// The decimal marks.
+const (
+	DecimalPoint DecimalMark = "."
+	DecimalComma DecimalMark = ","
+)
+
+// DateOrder is the order of day, month and year in a date.
+type DateOrder string
+
+// The orders of a date.
+const (
+	DayMonthYear DateOrder = "dmy"
+	MonthDayYear DateOrder = "mdy"
+	YearMonthDay DateOrder = "ymd"
+)
+
+// EpochUnit is the unit of a time that is counted from 1970.
+type EpochUnit string
+
+// The units of such a time.
+const (
+	EpochSeconds EpochUnit = "s"
+	EpochMillis  EpochUnit = "ms"
+	EpochMicros  EpochUnit = "us"
+	EpochNanos   EpochUnit = "ns"
+)
+
+var epochUnits = map[EpochUnit]schema.Unit{
+	EpochSeconds: 1,
+	EpochMillis:  schema.Millis,
+	EpochMicros:  schema.Micros,
+	EpochNanos:   schema.Nanos,
+}
 
 func (o *IngestOptions) request() (ingest.Options, error) {
 	request := ingest.Options{
 		SourceName:  o.SourceName,
 		Include:     o.Include,
 		Exclude:     o.Exclude,
-		Changed:     o.Changed,
+		Changed:     string(o.Changed),
 		Settle:      *cmp.Or(o.Settle, new(DefaultIngestSettle)),
 		MergeSchema: o.MergeSchema,
 		Drop:        o.Drop,
@@ -64,23 +118,32 @@ func (o *IngestOptions) request() (ingest.Options, error) {
 		BatchSize:   cmp.Or(o.BatchSize, DefaultIngestBatchSize),
 		TargetSize:  o.TargetSize,
 		MaxRows:     o.MaxRecordsPerFile,
-		Codec:       o.Codec,
+		Codec:       string(o.Codec),
 		Memory:      cmp.Or(o.Memory, rewrite.DefaultMemory),
 		TempDir:     o.TempDir,
 		DryRun:      o.DryRun,
-		Progress:    stage(o.Progress, "ingesting"),
+		Progress:    Ingesting.reportTo(o.Progress),
 		Log:         o.Log,
 	}
-	err := cmp.Or(o.check(), o.apply(&request))
+	if err := o.check(); err != nil {
+		return request, err
+	}
+	if err := o.applyTo(&request); err != nil {
+		return request, err
+	}
 	for column, name := range o.Types {
-		if err == nil {
-			request.Types[column], err = scalar.ParseType(name)
+		parsed, err := scalar.ParseType(name)
+		if err != nil {
+			return request, err
+		}
+		request.Types[column] = parsed
+	}
+	if o.Codec != "" {
+		if _, err := codec.Parse(string(o.Codec)); err != nil {
+			return request, err
 		}
 	}
-	if err == nil && o.Codec != "" {
-		_, err = codec.Parse(o.Codec)
-	}
-	return request, err
+	return request, nil
 }
 
 func (o *IngestOptions) check() error {
@@ -101,26 +164,36 @@ func (o *IngestOptions) check() error {
 			units.FormatSize(o.TargetSize))
 	}
 	return cmp.Or(
-		oneOf("--changed", o.Changed, ingest.SkipChanged, ingest.LoadChanged),
-		oneOf("--format", o.Format, "json", "csv", "parquet"),
-		oneOf("--totals", o.Totals, "skip", "load"),
-		oneOf("--decimal", o.Decimal, ".", ","),
-		oneOf("--date-order", o.DateOrder, "dmy", "mdy", "ymd"),
-		oneOf("--epoch", o.Epoch, "s", "ms", "us", "ns"),
+		oneOf("--changed", o.Changed, HandlingSkip, HandlingLoad),
+		oneOf("--format", o.Format, FormatJSON, FormatCSV, FormatParquet),
+		oneOf("--totals", o.Totals, HandlingSkip, HandlingLoad),
+		oneOf("--decimal", o.Decimal, DecimalPoint, DecimalComma),
+		oneOf("--date-order", o.DateOrder, DayMonthYear, MonthDayYear, YearMonthDay),
+		oneOf("--epoch", o.Epoch, EpochSeconds, EpochMillis, EpochMicros, EpochNanos),
 	)
 }
 
-func oneOf(flag, value string, choices ...string) error {
+// oneOf checks that a choice, if it is made, is a known one.
+func oneOf[Choice ~string](flag string, value Choice, choices ...Choice) error {
 	if value == "" || slices.Contains(choices, value) {
 		return nil
 	}
-	return failure.Usagef("%s cannot be %q; give %s", flag, value, strings.Join(choices, " or "))
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	return failure.Usagef("%s cannot be %q; give %s", flag, value, strings.Join(names, " or "))
 }
 
-func (r *Reading) apply(request *ingest.Options) (err error) {
+func (r *Reading) applyTo(request *ingest.Options) (err error) {
 	request.Format = ingest.Format(r.Format)
-	request.CSV = record.CSVOptions{HeaderLine: r.HeaderLine, Columns: r.Columns, Nulls: r.Nulls, Totals: r.Totals}
-	request.Values = scalar.Options{DateOrder: r.DateOrder, Epoch: epochUnits[r.Epoch], Coerce: r.Coerce}
+	request.CSV = record.CSVOptions{
+		HeaderLine: r.HeaderLine,
+		Columns:    r.Columns,
+		Nulls:      r.Nulls,
+		Totals:     string(r.Totals),
+	}
+	request.Values = scalar.Options{DateOrder: string(r.DateOrder), Epoch: epochUnits[r.Epoch], Coerce: r.Coerce}
 	if r.Decimal != "" {
 		request.Values.Decimal = r.Decimal[0]
 	}

@@ -25,18 +25,30 @@ type SQLOptions struct {
 type PropertiesResult struct {
 	Table      string            `json:"table"`
 	Properties map[string]string `json:"properties"`
-	Version    string            `json:"version,omitempty"`
-	DryRun     bool              `json:"dry_run"`
+	// Version is the new version, or empty if nothing was committed.
+	Version string `json:"version,omitempty"`
+	DryRun  bool   `json:"dry_run"`
 }
 
 // ManifestsResult is what rewrite_manifests did or, in a dry run, would do.
 type ManifestsResult struct {
 	Table string `json:"table"`
-	table.ManifestOutcome
+	ManifestOutcome
 	DryRun bool `json:"dry_run"`
 }
 
-// SQL runs one maintenance statement, as Spark spells it. The result is nil or one of:
+// ManifestOutcome counts the manifests of a ManifestsResult.
+type ManifestOutcome struct {
+	// Version is the new version, or empty if nothing was committed.
+	Version string `json:"version,omitempty"`
+	// Rewritten counts the old manifests, and Added those that replace them.
+	Rewritten int `json:"manifests_rewritten"`
+	Added     int `json:"manifests_added"`
+	// DeadDeletes counts the delete files dropped because they apply to no data file.
+	DeadDeletes int `json:"delete_files_removed"`
+}
+
+// SQLResult is the result of a statement. Its type depends on the statement:
 //
 //	*CompactResult     OPTIMIZE, rewrite_data_files
 //	*VacuumResult      VACUUM, expire_snapshots, remove_orphan_files
@@ -45,106 +57,135 @@ type ManifestsResult struct {
 //	*HistoryResult     DESCRIBE HISTORY
 //	*PropertiesResult  ALTER TABLE SET TBLPROPERTIES
 //	*ManifestsResult   rewrite_manifests
-func SQL(ctx context.Context, text string, options SQLOptions) (any, error) {
+type SQLResult interface{ sqlResult() }
+
+func (*CompactResult) sqlResult()    {}
+func (*VacuumResult) sqlResult()     {}
+func (*AnalyzeResult) sqlResult()    {}
+func (*DetailResult) sqlResult()     {}
+func (*HistoryResult) sqlResult()    {}
+func (*PropertiesResult) sqlResult() {}
+func (*ManifestsResult) sqlResult()  {}
+
+// SQL runs one maintenance statement, as Spark spells it. With an error, the result is nil or says what was done.
+func SQL(ctx context.Context, text string, options SQLOptions) (SQLResult, error) {
 	s, err := statement.Parse(text, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	o := options
-	o.DryRun = o.DryRun || s.DryRun
-	sweeper := VacuumOptions{
-		Access: o.Access, AllowShortRetention: o.AllowShortRetention, UnknownFiles: o.UnknownFiles,
-		DryRun: o.DryRun, Progress: o.Progress,
-	}
+	options.DryRun = options.DryRun || s.DryRun
 	switch action := s.Action.(type) {
 	case statement.Optimize:
-		compactor := CompactOptions{Access: o.Access, Resources: o.Resources, DryRun: o.DryRun, Progress: o.Progress}
-		return untyped(
-			compactor.run(ctx, s.Table,
-				compact.Request{Where: action.Where, Policy: action.Policy, Unordered: action.Unordered}),
-		)
+		request := compact.Request{Where: action.Where, Policy: action.Policy, Unordered: action.Unordered}
+		return asSQLResult(options.forCompact().run(ctx, s.Table, request))
 	case statement.Analyze:
-		return untyped(Analyze(ctx, s.Table, AnalyzeOptions{Access: o.Access, DryRun: o.DryRun, Progress: o.Progress}))
+		return asSQLResult(Analyze(ctx, s.Table, options.forAnalyze()))
 	case statement.Vacuum:
-		sweeper.Retain = action.Retain
-		return untyped(Vacuum(ctx, s.Table, sweeper))
+		vacuumOptions := options.forVacuum()
+		vacuumOptions.Retain = action.Retain
+		return asSQLResult(Vacuum(ctx, s.Table, vacuumOptions))
 	case table.ExpiryRequest, table.OrphanRequest:
-		return untyped(
-			sweeper.sweep(ctx, s.Table,
-				func(t table.Table) (*table.VacuumPlan, error) { return o.planExpiry(ctx, t, action) }),
-		)
+		makePlan := func(t table.Table) (*table.VacuumPlan, error) { return options.planExpiry(ctx, t, action) }
+		return asSQLResult(options.forVacuum().run(ctx, s.Table, makePlan))
 	}
-	t, err := o.open(ctx, s.Table)
+	t, err := options.open(ctx, s.Table)
 	if err != nil {
 		return nil, err
 	}
 	switch action := s.Action.(type) {
 	case statement.History:
-		return untyped(describeHistory(ctx, t, action.Limit))
+		return asSQLResult(describeHistory(ctx, t, action.Limit))
 	case statement.SetProperties:
-		return untyped(o.setProperties(ctx, t, action))
+		return asSQLResult(options.setProperties(ctx, t, action))
 	case table.ManifestRequest:
-		return untyped(o.rewriteManifests(ctx, t, action))
+		return asSQLResult(options.rewriteManifests(ctx, t, action))
 	}
-	return untyped(describeDetail(ctx, t))
+	return asSQLResult(describeDetail(ctx, t))
 }
 
-// untyped keeps a nil result nil.
-func untyped[R any](result *R, err error) (any, error) {
-	if result == nil {
+// asSQLResult turns a nil pointer into a nil interface, which a plain conversion would not.
+func asSQLResult[Pointer interface {
+	comparable
+	SQLResult
+}](result Pointer, err error) (SQLResult, error) {
+	var none Pointer
+	if result == none {
 		return nil, err
 	}
 	return result, err
 }
 
+func (o SQLOptions) forCompact() CompactOptions {
+	return CompactOptions{Access: o.Access, Resources: o.Resources, DryRun: o.DryRun, Progress: o.Progress}
+}
+
+func (o SQLOptions) forAnalyze() AnalyzeOptions {
+	return AnalyzeOptions{Access: o.Access, DryRun: o.DryRun, Progress: o.Progress}
+}
+
+func (o SQLOptions) forVacuum() VacuumOptions {
+	return VacuumOptions{
+		Access:              o.Access,
+		AllowShortRetention: o.AllowShortRetention,
+		UnknownFiles:        o.UnknownFiles,
+		DryRun:              o.DryRun,
+		Progress:            o.Progress,
+	}
+}
+
 func (o SQLOptions) planExpiry(ctx context.Context, t table.Table, action any) (*table.VacuumPlan, error) {
-	expirer, ok := t.(table.Procedures)
+	procedures, ok := t.(table.Procedures)
 	if !ok {
 		return nil, failure.Refusef("the procedure is for Iceberg tables, and %s is not one; use VACUUM", t.Name())
 	}
 	if request, ok := action.(table.OrphanRequest); ok {
 		request.AllowShort = o.AllowShortRetention
 		request.UnknownFiles = o.UnknownFiles
-		return expirer.PlanOrphans(ctx, request)
+		return procedures.PlanOrphans(ctx, request)
 	}
-	return expirer.PlanExpiry(ctx, action.(table.ExpiryRequest))
+	return procedures.PlanExpiry(ctx, action.(table.ExpiryRequest))
 }
 
 func (o SQLOptions) rewriteManifests(
 	ctx context.Context, t table.Table, request table.ManifestRequest,
 ) (*ManifestsResult, error) {
-	rewriter, ok := t.(table.Procedures)
+	procedures, ok := t.(table.Procedures)
 	if !ok {
 		return nil, failure.Refusef("%s has no manifests; the procedure is for Iceberg tables", t.Name())
 	}
 	request.DryRun = o.DryRun
-	outcome, err := rewriter.RewriteManifests(ctx, request)
+	outcome, err := procedures.RewriteManifests(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	return &ManifestsResult{Table: t.Name(), ManifestOutcome: outcome, DryRun: o.DryRun}, nil
+	return &ManifestsResult{Table: t.Name(), ManifestOutcome: ManifestOutcome(outcome), DryRun: o.DryRun}, nil
 }
 
 func (o SQLOptions) setProperties(
 	ctx context.Context, t table.Table, properties map[string]string,
 ) (*PropertiesResult, error) {
-	configurer, ok := t.(table.Logged)
+	logged, ok := t.(table.Logged)
 	if !ok {
 		return nil, failure.Refusef("the properties of %s cannot be set here; use the engine that writes it", t.Name())
 	}
 	snapshot, err := t.Snapshot(ctx)
-	if err == nil {
-		err = snapshot.Permit(ctx, table.Configure)
-	}
-	if err == nil {
-		err = configurer.CheckProperties(properties)
-	}
-	var outcome table.Outcome
-	if err == nil && !o.DryRun {
-		outcome, err = configurer.SetProperties(ctx, properties)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return &PropertiesResult{Table: t.Name(), Properties: properties, Version: outcome.Version, DryRun: o.DryRun}, nil
+	if err := snapshot.Permit(ctx, table.Configure); err != nil {
+		return nil, err
+	}
+	if err := logged.CheckProperties(properties); err != nil {
+		return nil, err
+	}
+	result := &PropertiesResult{Table: t.Name(), Properties: properties, DryRun: o.DryRun}
+	if o.DryRun {
+		return result, nil
+	}
+	outcome, err := logged.SetProperties(ctx, properties)
+	if err != nil {
+		return nil, err
+	}
+	result.Version = outcome.Version
+	return result, nil
 }

@@ -21,7 +21,8 @@ type UndoResult struct {
 	// Version is the new version, if there is one.
 	Version string `json:"version,omitempty"`
 	// Undone names the compaction: its versions, or a folder's swaps. It is empty if there was nothing to undo.
-	Undone        []string  `json:"undone"`
+	Undone []string `json:"undone"`
+	// FilesRestored counts the old files that came back, and FilesRemoved the merged ones that they replace.
 	FilesRestored int64     `json:"files_restored"`
 	BytesRestored int64     `json:"bytes_restored"`
 	FilesRemoved  int64     `json:"files_removed"`
@@ -42,7 +43,7 @@ func Undo(ctx context.Context, name string, options UndoOptions) (*UndoResult, e
 	outcome, err := t.Undo(ctx, table.UndoRequest{
 		Compaction: options.Compaction,
 		DryRun:     options.DryRun,
-		Progress:   stage(options.Progress, "restoring"),
+		Progress:   Restoring.reportTo(options.Progress),
 	})
 	if err != nil && outcome.FilesRestored == 0 {
 		return nil, err
@@ -57,6 +58,6 @@ func Undo(ctx context.Context, name string, options UndoOptions) (*UndoResult, e
 		BytesRemoved:  outcome.BytesRemoved,
 		Notes:         outcome.Notes,
 		DryRun:        options.DryRun,
-		Requests:      access.Store.Meter.Requests(),
+		Requests:      requestsSent(access),
 	}, err
 }

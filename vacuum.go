@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/mirror"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/maintain/vacuum"
 	"github.com/desilt/desilt/internal/table"
@@ -27,14 +28,26 @@ type VacuumOptions struct {
 	Progress     func(Progress)
 }
 
+var vacuumResults = mirror.New[vacuum.Result, VacuumResult]()
+
 // VacuumResult is what a vacuum deleted or, in a dry run, would delete.
 type VacuumResult struct {
 	Table string `json:"table"`
-	vacuum.Result
+	// FilesDeleted and BytesDeleted include expired metadata.
+	FilesDeleted int64 `json:"files_deleted"`
+	BytesDeleted int64 `json:"bytes_deleted"`
+	// LogFilesDeleted is the part of FilesDeleted that was metadata.
+	LogFilesDeleted int64 `json:"log_files_deleted"`
+	// FilesFailed counts the files that could not be deleted.
+	FilesFailed int64 `json:"files_failed"`
+	// SnapshotsExpired counts the snapshots that were dropped from the table.
+	SnapshotsExpired int `json:"snapshots_expired,omitempty"`
 	// UnknownFiles counts the old files that stay because they are not recognised as the table's.
-	UnknownFiles     int64    `json:"unknown_files"`
-	UnknownBytes     int64    `json:"unknown_bytes"`
-	UnknownExamples  []string `json:"unknown_examples,omitempty"`
+	UnknownFiles int64 `json:"unknown_files"`
+	UnknownBytes int64 `json:"unknown_bytes"`
+	// UnknownExamples are the paths of a few of them.
+	UnknownExamples []string `json:"unknown_examples,omitempty"`
+	// RetentionSeconds is the retention that applied.
 	RetentionSeconds float64  `json:"retention_seconds"`
 	Notes            []string `json:"notes,omitempty"`
 	DryRun           bool     `json:"dry_run"`
@@ -47,8 +60,10 @@ type VacuumResult struct {
 // knows every file that is still referenced, it deletes nothing.
 func Vacuum(ctx context.Context, name string, options VacuumOptions) (*VacuumResult, error) {
 	request := table.VacuumRequest{
-		Now: time.Now(), Retain: options.Retain,
-		AllowShort: options.AllowShortRetention, UnknownFiles: options.UnknownFiles,
+		Now:          time.Now(),
+		Retain:       options.Retain,
+		AllowShort:   options.AllowShortRetention,
+		UnknownFiles: options.UnknownFiles,
 	}
 	if !options.Before.IsZero() {
 		if options.Retain != nil {
@@ -58,17 +73,18 @@ func Vacuum(ctx context.Context, name string, options VacuumOptions) (*VacuumRes
 	}
 	if request.Retain != nil && *request.Retain < 0 {
 		return nil, failure.Usagef(
-			"the retention ends %s in the future, so it would take files not yet written; times are in UTC unless they name a zone",
+			"the retention ends %s in the future, so it would take files not yet written; "+
+				"times are in UTC unless they name a zone",
 			units.FormatDuration(-*request.Retain))
 	}
-	return options.sweep(ctx, name,
-		func(t table.Table) (*table.VacuumPlan, error) { return t.PlanVacuum(ctx, request) })
+	return options.run(ctx, name, func(t table.Table) (*table.VacuumPlan, error) { return t.PlanVacuum(ctx, request) })
 }
 
-// sweep makes a plan for the table, and shows it or carries it out.
-func (o VacuumOptions) sweep(
-	ctx context.Context, name string, makePlan func(table.Table) (*table.VacuumPlan, error),
-) (*VacuumResult, error) {
+// vacuumPlanner chooses what to delete from a table.
+type vacuumPlanner func(table.Table) (*table.VacuumPlan, error)
+
+// run makes a plan for the table, and shows it or carries it out.
+func (o VacuumOptions) run(ctx context.Context, name string, makePlan vacuumPlanner) (*VacuumResult, error) {
 	access := o.lakeOptions()
 	t, err := o.openWith(ctx, name, access)
 	if err != nil {
@@ -78,19 +94,26 @@ func (o VacuumOptions) sweep(
 	if err != nil {
 		return nil, err
 	}
-	result := &VacuumResult{
-		Table: t.Name(), RetentionSeconds: plan.Retention.Seconds(), Notes: plan.Notes, DryRun: o.DryRun,
-		UnknownFiles: plan.Unknown.Files, UnknownBytes: plan.Unknown.Bytes, UnknownExamples: plan.Unknown.Examples,
-	}
+	var done vacuum.Result
 	if o.DryRun {
-		result.Result = vacuum.Preview(plan)
+		done = vacuum.Preview(plan)
+	} else {
+		done, err = vacuum.Execute(ctx, t, plan, Deleting.reportTo(o.Progress))
+	}
+	result := vacuumResults.Public(&done)
+	result.Table = t.Name()
+	result.UnknownFiles = plan.Unknown.Files
+	result.UnknownBytes = plan.Unknown.Bytes
+	result.UnknownExamples = plan.Unknown.Examples
+	result.RetentionSeconds = plan.Retention.Seconds()
+	result.Notes = plan.Notes
+	result.DryRun = o.DryRun
+	result.Requests = requestsSent(access)
+	if o.DryRun {
 		for _, entry := range slices.Concat(plan.Data, plan.Log) {
 			result.Files = append(result.Files, entry.Path)
 		}
 		slices.Sort(result.Files)
-	} else {
-		result.Result, err = vacuum.Execute(ctx, t, plan, stage(o.Progress, "deleting"))
 	}
-	result.Requests = access.Store.Meter.Requests()
 	return result, err
 }

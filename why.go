@@ -11,7 +11,7 @@ import (
 	"github.com/desilt/desilt/internal/store/connect"
 )
 
-// WhyOptions says what Why looks at.
+// WhyOptions say what Why looks at.
 type WhyOptions struct {
 	Access
 	// Where is a SQL condition on partition columns.
@@ -26,35 +26,18 @@ type WhyOptions struct {
 	EventLog string
 }
 
-// The parts of a WhyResult.
-type (
-	// Diagnosis splits a table's small files among writers and causes.
-	Diagnosis = causes.Diagnosis
-	// Cause is one reason for small files.
-	Cause = causes.Cause
-	// Remedy is a change to a writer, with what it would achieve.
-	Remedy = causes.Remedy
-	// SparkWrite is a write in an event log.
-	SparkWrite = eventlog.Write
-)
-
-// WhyResult explains a table's small files.
-type WhyResult struct {
-	// Diagnosis is nil if only an event log was given.
-	*Diagnosis
-	SparkWrites []SparkWrite `json:"spark_writes,omitzero"`
-}
-
 // Why names the writers that make a table's small files, and what each should
 // change. With an event log, the table may be left empty.
 func Why(ctx context.Context, table string, options WhyOptions) (*WhyResult, error) {
 	if table == "" && options.EventLog == "" {
 		return nil, failure.Usagef("name a table, a Spark event log (--event-log), or both")
 	}
-	if options.History < 0 || options.MaxDelay < 0 || options.MaxDelay > 0 && options.MaxDelay < time.Second {
+	delayTooShort := options.MaxDelay != 0 && options.MaxDelay < time.Second
+	if options.History < 0 || delayTooShort {
 		return nil, failure.Usagef("the history must be a positive number of commits, and the delay at least 1s")
 	}
-	request, err := HealthOptions{Access: options.Access, Where: options.Where, TargetSize: options.TargetSize}.survey()
+	measures := HealthOptions{Access: options.Access, Where: options.Where, TargetSize: options.TargetSize}
+	request, err := measures.survey()
 	if err != nil {
 		return nil, err
 	}
@@ -62,17 +45,14 @@ func Why(ctx context.Context, table string, options WhyOptions) (*WhyResult, err
 	request.MaxDelay = options.MaxDelay
 	result := &WhyResult{}
 	if table != "" {
-		result.Diagnosis, err = options.diagnose(ctx, table, request)
+		diagnosis, err := options.diagnose(ctx, table, request)
 		if err != nil {
 			return nil, err
 		}
+		result.Diagnosis = diagnoses.Public(diagnosis)
 	}
 	if options.EventLog != "" {
-		s, location, err := connect.Open(ctx, options.EventLog, options.lakeOptions().Store)
-		if err != nil {
-			return nil, err
-		}
-		result.SparkWrites, err = eventlog.Read(ctx, s, location)
+		result.SparkWrites, err = options.readEventLog(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -80,7 +60,23 @@ func Why(ctx context.Context, table string, options WhyOptions) (*WhyResult, err
 	return result, nil
 }
 
-func (a Access) diagnose(ctx context.Context, table string, request survey.Options) (*Diagnosis, error) {
+func (o WhyOptions) readEventLog(ctx context.Context) ([]SparkWrite, error) {
+	s, location, err := connect.Open(ctx, o.EventLog, o.lakeOptions().Store)
+	if err != nil {
+		return nil, err
+	}
+	writes, err := eventlog.Read(ctx, s, location)
+	if err != nil {
+		return nil, err
+	}
+	public := make([]SparkWrite, len(writes))
+	for i, write := range writes {
+		public[i] = SparkWrite(write)
+	}
+	return public, nil
+}
+
+func (a Access) diagnose(ctx context.Context, table string, request survey.Options) (*causes.Diagnosis, error) {
 	t, err := a.open(ctx, table)
 	if err != nil {
 		return nil, err

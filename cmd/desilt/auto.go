@@ -20,6 +20,7 @@ func newAutoCommand(a *app) *cobra.Command {
 		MaxSmallFiles: new(auto.DefaultMaxSmallFiles),
 		SettleAfter:   new(auto.DefaultSettleAfter),
 	}
+	var skip []string
 	cmd := &cobra.Command{
 		Use:   "auto ROOT...",
 		Short: "Do all maintenance that pays, unattended",
@@ -36,6 +37,9 @@ cycle. Roots and rules may also come from the configuration file.`,
 			if !cmd.Flags().Changed("settle-after") {
 				options.SettleAfter = nil
 			}
+			for _, action := range skip {
+				options.Skip = append(options.Skip, desilt.Action(action))
+			}
 			m := a.newMeter()
 			options.Access = a.access
 			options.Progress = m.report
@@ -49,13 +53,13 @@ cycle. Roots and rules may also come from the configuration file.`,
 			return show(a, result, err, printAuto)
 		},
 	}
-	autoFlags(cmd, &options)
+	autoFlags(cmd, &options, &skip)
 	resourceFlags(cmd, &options.Resources)
 	dryRunFlag(cmd, &options.DryRun)
 	return cmd
 }
 
-func autoFlags(cmd *cobra.Command, o *desilt.AutoOptions) {
+func autoFlags(cmd *cobra.Command, o *desilt.AutoOptions, skip *[]string) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.BoolVar(&o.Once, "once", false, "do one cycle and exit")
@@ -66,7 +70,7 @@ func autoFlags(cmd *cobra.Command, o *desilt.AutoOptions) {
 		"serve metrics, a health check and the report on this `[host:]port` (default host: 127.0.0.1)")
 	flags.StringArrayVar(&o.Include, "include", nil, "only tables that match this `pattern`; may be repeated")
 	flags.StringArrayVar(&o.Exclude, "exclude", nil, "leave out tables that match this `pattern`; may be repeated")
-	flags.StringSliceVar(&o.Skip, "skip", nil, "never do these `actions`: compact, cluster, checkpoint, analyze, vacuum")
+	flags.StringSliceVar(skip, "skip", nil, "never do these `actions`: compact, cluster, checkpoint, analyze, vacuum")
 	flags.StringArrayVar(&o.InPlace, "in-place", nil,
 		"swap the files of this plain `folder`, which is not atomic for readers; may be repeated")
 	flags.IntVar(o.MaxSmallFiles, "max-small-files", *o.MaxSmallFiles,
@@ -105,7 +109,7 @@ func printAuto(p *page, r *desilt.AutoResult) {
 		units.FormatSize(r.BytesRemoved), units.FormatCount(r.FilesAdded), units.FormatCount(r.FilesAnalyzed),
 		units.FormatCount(r.FilesDeleted), units.FormatSize(r.BytesDeleted), units.Plural(r.Checkpoints, "checkpoint"))
 	switch tables := units.Plural(r.Tables, "table"); {
-	case r.Work == auto.Work{}:
+	case r.Work == desilt.Work{}:
 		p.line("No change to %s.", tables)
 	case r.DryRun:
 		p.line("Planned for %s: %s.", tables, total)
@@ -118,15 +122,15 @@ func printAuto(p *page, r *desilt.AutoResult) {
 func printDecision(p *page, d *desilt.Decision) {
 	style := p.plain
 	switch d.Outcome {
-	case auto.Done:
+	case desilt.OutcomeDone:
 		style = p.good
-	case auto.Needless, auto.Skipped:
+	case desilt.OutcomeNeedless, desilt.OutcomeSkipped:
 		style = p.faint
-	case auto.Lost, auto.Refused, auto.Failed:
+	case desilt.OutcomeLost, desilt.OutcomeRefused, desilt.OutcomeFailed:
 		style = p.warn
 	}
 	p.styled(style, "  %-10s  %-8s  %s", d.Action, d.Outcome, d.Explain())
-	if d.Outcome == auto.Planned && len(d.Tasks) > 1 {
+	if d.Outcome == desilt.OutcomePlanned && len(d.Tasks) > 1 {
 		for _, task := range d.Tasks {
 			p.styled(p.faint, "    %s: %s (%s) into %d; %s", cmp.Or(task.Partition, "(whole table)"),
 				units.Plural(task.Files, "file"), units.FormatSize(task.Bytes), task.Outputs, task.Reason)

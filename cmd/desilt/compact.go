@@ -48,7 +48,7 @@ func selectionFlags(cmd *cobra.Command, s *desilt.Selection) {
 	flags.StringVar(&s.Sort, "sort", "",
 		"sort by these `columns`, each with ASC, DESC or NULLS FIRST/LAST; auto picks what compresses best")
 	flags.StringVar(&s.ZOrder, "zorder", "", "Z-order by these `columns`")
-	flags.StringVar(&s.Codec, "codec", "",
+	flags.StringVar((*string)(&s.Codec), "codec", "",
 		"compress with this `codec`, such as snappy or zstd (default: the table's, or the inputs')")
 	flags.BoolVar(&s.Full, "full", false, "rewrite every selected file")
 	flags.StringVar(&s.Out, "out", "", "for a plain folder: write a compacted copy to this `folder`")

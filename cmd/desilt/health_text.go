@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt"
+	"github.com/desilt/desilt/internal/base/mirror"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/diagnose/causes"
 	"github.com/desilt/desilt/internal/diagnose/health"
@@ -12,6 +13,14 @@ import (
 
 const histogramWidth = 30
 
+var healthReports = mirror.New[health.Report, desilt.TableHealth]()
+
+// asReport returns a table's health in the form that the wording shared with the HTML page takes.
+func asReport(t desilt.TableHealth) *health.Report {
+	t.Partitions = nil // That wording has no use for them.
+	return healthReports.Internal(&t)
+}
+
 func printHealth(p *page, result *desilt.HealthResult) {
 	single := len(result.Tables) == 1
 	if len(result.Tables) > 1 {
@@ -19,14 +28,15 @@ func printHealth(p *page, result *desilt.HealthResult) {
 	}
 	for _, t := range result.Tables {
 		detailed := single || t.Partitions != nil || t.Diagnosis != nil
-		if !detailed && len(t.Alerts)+len(t.Lookups)+len(t.Notes) == 0 && t.DirectLake == nil && !t.VOrder {
+		hasRemarks := len(t.Alerts)+len(t.Lookups)+len(t.Notes) > 0 || t.DirectLake != nil || t.VOrder
+		if !detailed && !hasRemarks {
 			continue
 		}
 		if !single {
 			p.line("")
 		}
 		p.styled(p.bold, "%s (%s)", t.Table, t.Format)
-		printFacts(p, t.Report, detailed)
+		printFacts(p, asReport(t), detailed)
 		if t.Partitions != nil {
 			printPartitions(p, t.Partitions)
 		}
@@ -38,8 +48,12 @@ func printHealth(p *page, result *desilt.HealthResult) {
 	for _, failed := range result.Failures {
 		p.styled(p.warn, "\nCould not read %s: %s", failed.Table, failed.Error)
 	}
-	if len(result.Tables) > 0 && result.Tables[0].Diagnosis == nil && causes.Unhealthy(result.Tables[0].Report) {
-		p.styled(p.faint, "\nNext: desilt why %s", causes.ShellWord(result.Tables[0].Table))
+	if len(result.Tables) == 0 {
+		return
+	}
+	worst := result.Tables[0]
+	if worst.Diagnosis == nil && causes.Unhealthy(asReport(worst)) {
+		p.styled(p.faint, "\nNext: desilt why %s", causes.ShellWord(worst.Table))
 	}
 }
 
@@ -48,7 +62,7 @@ func printRanking(p *page, tables []desilt.TableHealth) {
 	for i, t := range tables {
 		kinds := make([]string, len(t.Alerts))
 		for k, alert := range t.Alerts {
-			kinds[k] = alert.Kind
+			kinds[k] = string(alert.Kind)
 		}
 		rows[i] = []string{
 			t.Table,
@@ -110,10 +124,11 @@ func printHistogram(p *page, bins []health.Bin) {
 	}
 }
 
-func printPartitions(p *page, partitions []health.Partition) {
+func printPartitions(p *page, partitions []desilt.PartitionHealth) {
 	rows := make([][]string, len(partitions))
 	for i := range partitions {
-		part, vacuum := &partitions[i], "-"
+		part := &partitions[i]
+		vacuum := "-"
 		if part.VacuumBytes != nil {
 			vacuum = units.FormatSize(*part.VacuumBytes)
 		}

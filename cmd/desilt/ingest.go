@@ -74,7 +74,7 @@ func ingestTableFlags(cmd *cobra.Command, o *desilt.IngestOptions) {
 	flags.StringVar(&o.Rejects, "rejects", "", "set bad records aside in this `folder`, and load the rest")
 	sizeFlag(cmd, &o.TargetSize, "target-size", "size of new files (default: the table's own, or 256MB)")
 	flags.Int64Var(&o.MaxRecordsPerFile, "max-records-per-file", 0, "the most `rows` in a new file")
-	flags.StringVar(&o.Codec, "codec", "", "compression of new files (default: the table's own, or snappy)")
+	flags.StringVar((*string)(&o.Codec), "codec", "", "compression of new files (default: the table's own, or snappy)")
 }
 
 func ingestSourceFlags(cmd *cobra.Command, o *desilt.IngestOptions) {
@@ -86,7 +86,7 @@ func ingestSourceFlags(cmd *cobra.Command, o *desilt.IngestOptions) {
 	flags.StringArrayVar(&o.Include, "include", nil, "load only files that match this `glob`; may be repeated")
 	flags.StringArrayVar(&o.Exclude, "exclude", nil, "leave out files that match this `glob`; may be repeated")
 	durationFlag(cmd, o.Settle, "settle", "how long a file on a disk must have stood still")
-	flags.StringVar(&o.Changed, "changed", "",
+	flags.StringVar((*string)(&o.Changed), "changed", "",
 		"`skip|load` files that were rewritten after they were loaded (default: refuse)")
 	flags.StringVar(&o.SourceName, "source-name", "",
 		"know the source's folder by this `name`, so that it can move (default: its location)")
@@ -94,18 +94,18 @@ func ingestSourceFlags(cmd *cobra.Command, o *desilt.IngestOptions) {
 
 func readingFlags(cmd *cobra.Command, r *desilt.Reading) {
 	flags := cmd.Flags()
-	flags.StringVar(&r.Format, "format", "", "read every file as `json|csv|parquet`")
+	flags.StringVar((*string)(&r.Format), "format", "", "read every file as `json|csv|parquet`")
 	flags.StringVar(&r.Encoding, "encoding", "", "`encoding` of text without a byte-order mark (default utf-8)")
 	flags.StringVar(&r.Delimiter, "delimiter", "", "the `character` between CSV cells, or tab")
 	flags.IntVar(&r.HeaderLine, "header-line", 0, "the `line` of the CSV header")
 	flags.StringSliceVar(&r.Columns, "columns", nil, "the `names` of the columns of CSV files without a header")
 	flags.StringArrayVar(&r.Nulls, "null", nil,
 		"a CSV `cell` that means null, in place of the empty one; may be repeated")
-	flags.StringVar(&r.Totals, "totals", "", "`skip|load` a last CSV row that looks like a total")
-	flags.StringVar(&r.Decimal, "decimal", "", "the decimal `mark`, . or ,")
-	flags.StringVar(&r.DateOrder, "date-order", "", "read dates such as 01/02/2024 as `dmy|mdy|ymd`")
+	flags.StringVar((*string)(&r.Totals), "totals", "", "`skip|load` a last CSV row that looks like a total")
+	flags.StringVar((*string)(&r.Decimal), "decimal", "", "the decimal `mark`, . or ,")
+	flags.StringVar((*string)(&r.DateOrder), "date-order", "", "read dates such as 01/02/2024 as `dmy|mdy|ymd`")
 	flags.StringVar(&r.TimeZone, "timezone", "", "the `zone` of times that name none, such as UTC or Europe/Berlin")
-	flags.StringVar(&r.Epoch, "epoch", "", "read numbers in time columns as `s|ms|us|ns` since 1970")
+	flags.StringVar((*string)(&r.Epoch), "epoch", "", "read numbers in time columns as `s|ms|us|ns` since 1970")
 	flags.BoolVar(&r.Coerce, "coerce", false, "round values that do not fit their column, and drop leading zeros")
 }
 

@@ -84,7 +84,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.access.ConfigFile, "config", "", "configuration `file` (default $DESILT_CONFIG or desilt.yaml)")
 	flags.Var((*settingsFlag)(&a.access.StorageOptions), "storage-option",
 		"override a store's environment variable; may be repeated")
-	flags.StringVar(&a.access.S3Commits, "s3-commits", "",
+	flags.StringVar((*string)(&a.access.S3Commits), "s3-commits", "",
 		"`how` a Delta table's writers take turns on S3: conditional, exclusive or dynamodb:TABLE")
 	flags.BoolVar(&a.access.FolderCommits, "folder-commits", false,
 		"permit commits to an Iceberg table that has no catalog")

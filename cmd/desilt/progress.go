@@ -26,7 +26,7 @@ type meter struct {
 
 	mu    sync.Mutex
 	since time.Time
-	stage string
+	stage desilt.Stage
 	bars  *mpb.Progress
 	bar   *mpb.Bar
 }
@@ -59,7 +59,7 @@ func (m *meter) draw(p desilt.Progress) {
 		m.stage = p.Stage
 		m.bars = mpb.New(mpb.WithOutput(m.app.stderr), mpb.WithWidth(40))
 		m.bar = m.bars.AddBar(0,
-			mpb.PrependDecorators(decor.Name(p.Stage+" ")),
+			mpb.PrependDecorators(decor.Name(string(p.Stage)+" ")),
 			mpb.AppendDecorators(decor.CountersNoUnit(" %d / %d files  "), decor.Elapsed(decor.ET_STYLE_GO)))
 	}
 	m.bar.SetTotal(max(p.Total, p.Done), false)

@@ -59,7 +59,7 @@ A table is delta.` + "`path`" + `, 'path', catalog.namespace.table, or a name fr
 	return cmd
 }
 
-func (a *app) showStatement(result any, err error) error {
+func (a *app) showStatement(result desilt.SQLResult, err error) error {
 	switch r := result.(type) {
 	case *desilt.CompactResult:
 		return a.showCompaction(r, err)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/desilt/desilt"
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/diagnose/causes"
 )
 
 const (
@@ -63,7 +62,7 @@ func printWhy(p *page, result *desilt.WhyResult, all bool) {
 
 func printDiagnosis(p *page, d *desilt.Diagnosis, all bool) {
 	counts := fmt.Sprintf("%s of %s", units.FormatCount(d.SmallFiles), units.Plural(d.Files, "file"))
-	if d.Verdict == causes.Healthy {
+	if d.Verdict == desilt.VerdictHealthy {
 		p.styled(p.good, "Healthy: too few needless files to have a cause (small: %s).", counts)
 	} else {
 		p.line("%s are small.", counts)
