@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/interrupt"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/engine/rewrite"
@@ -57,14 +58,15 @@ func (r *run) ingestBatch(ctx context.Context, files, pending []*file) (err erro
 		}
 	}
 	// Once the rows are written, an interrupt would only leave the outcome in doubt.
-	unhurried := context.WithoutCancel(ctx)
+	graceCtx, release := interrupt.WithGrace(ctx)
+	defer release()
 	version := ""
 	if err == nil && b.write != nil && !r.DryRun {
-		version, err = r.commit(unhurried, b)
+		version, err = r.commit(graceCtx, b)
 	}
 	if err != nil {
 		if !errors.Is(err, table.ErrOutcomeUnknown) {
-			b.discard(unhurried)
+			b.discard(graceCtx)
 		}
 		return err
 	}
@@ -97,7 +99,9 @@ func (r *run) writeBatch(ctx context.Context, b *batch) (err error) {
 	}
 	l.rejects = r.newRejects(ctx, sink == nil)
 	if err = l.all(ctx, b.files); err != nil {
-		l.rejects.discard(context.WithoutCancel(ctx))
+		graceCtx, release := interrupt.WithGrace(ctx)
+		defer release()
+		l.rejects.discard(graceCtx)
 		if sink != nil {
 			sink.Abort()
 		}

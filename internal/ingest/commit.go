@@ -3,11 +3,11 @@ package ingest
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/retry"
 	"github.com/desilt/desilt/internal/ingest/ledger"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -24,8 +24,8 @@ func (r *run) commit(ctx context.Context, b *batch) (version string, err error) 
 		return "", nil
 	}
 	tried := int64(-1)
-	for attempt := range maxCommits {
-		time.Sleep(rand.N(time.Duration(min(attempt, 20))*10*time.Millisecond + 1))
+	backoff := retry.NewBackoff(5*time.Millisecond, 100*time.Millisecond)
+	for range maxCommits {
 		l, openErr := ledger.Open(ctx, r.table, b.write.Store(), b.write.Info())
 		if openErr != nil {
 			err = openErr
@@ -44,6 +44,7 @@ func (r *run) commit(ctx context.Context, b *batch) (version string, err error) 
 		if !errors.Is(err, failure.ErrConflict) || errors.Is(err, errClaimed) || errors.Is(err, table.ErrOutcomeUnknown) {
 			break
 		}
+		backoff.Pause(ctx)
 	}
 	return version, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/retry"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/ingest/ledger"
 	"github.com/desilt/desilt/internal/ingest/record"
@@ -62,7 +63,7 @@ func (r *run) markUnsettled(ctx context.Context, files []*file) error {
 		return nil
 	}
 	settledBefore := time.Now().Add(-r.Settle)
-	if err := sleep(ctx, min(r.Settle, files[len(files)-1].Modified.Sub(settledBefore))); err != nil {
+	if err := retry.Sleep(ctx, min(r.Settle, files[len(files)-1].Modified.Sub(settledBefore))); err != nil {
 		return err
 	}
 	dir, _ := store.Split(r.Source.Location)
@@ -79,15 +80,6 @@ func (r *run) markUnsettled(ctx context.Context, files []*file) error {
 		f.waiting = now.Size != f.Size || !now.Modified.Equal(f.Modified)
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
 
 // judgeChanges works out what has happened to the files that were loaded before, and returns the files to go on with.

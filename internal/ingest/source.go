@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/hivepath"
 	"github.com/desilt/desilt/internal/ingest/ledger"
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/store"
@@ -136,23 +136,12 @@ func isHidden(name string) bool {
 
 // labels returns the values in folder names such as day=2024-01-31.
 func (f *file) labels() (labels []record.Token) {
-	for part := range strings.SplitSeq(path.Dir(f.name), "/") {
-		name, value, found := strings.Cut(part, "=")
-		if !found || name == "" {
-			continue
-		}
-		token := record.Token{Kind: record.Label, Key: unescape(name), Text: unescape(value)}
-		if value == "" || value == "__HIVE_DEFAULT_PARTITION__" {
+	for _, level := range hivepath.Parse(path.Dir(f.name)) {
+		token := record.Token{Kind: record.Label, Key: []byte(level.Column), Text: []byte(level.Value)}
+		if level.Value == "" {
 			token.Kind = record.Null
 		}
 		labels = append(labels, token)
 	}
 	return labels
-}
-
-func unescape(text string) []byte {
-	if plain, err := url.PathUnescape(text); err == nil {
-		text = plain
-	}
-	return []byte(text)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/retry"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -21,7 +22,7 @@ func Watch(ctx context.Context, t table.Logged, options Options, period time.Dur
 	if err := r.catchUp(ctx, 0); err != nil && ctx.Err() == nil {
 		return r.end(err)
 	}
-	for sleep(ctx, min(time.Until(due), max(period/looksPerPeriod, time.Second))) == nil {
+	for retry.Sleep(ctx, min(time.Until(due), max(period/looksPerPeriod, time.Second))) == nil {
 		least := r.BatchSize
 		if now := time.Now(); !now.Before(due) {
 			least = 0

@@ -8,9 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"github.com/desilt/desilt/internal/base/parallel"
+	"github.com/desilt/desilt/internal/base/retry"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -75,15 +74,13 @@ func CheckOutputs(ctx context.Context, s store.Store, files []NewFile) error {
 // ReadBack reads what tells whether a commit landed. It rides out a passing failure, since a commit that cannot be
 // read back is in doubt however it was answered. Something that does not exist is an answer, not a failure.
 func ReadBack[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
-	try := func() (T, error) {
-		found, err := read(ctx)
-		if errors.Is(err, fs.ErrNotExist) {
-			return found, backoff.Permanent(err)
-		}
-		return found, err
-	}
-	pauses := backoff.NewConstantBackOff(readBackPause)
-	return backoff.Retry(ctx, try, backoff.WithMaxTries(readBackTries), backoff.WithBackOff(pauses))
+	var found T
+	transient := func(err error) bool { return !errors.Is(err, fs.ErrNotExist) }
+	err := retry.NewBackoff(readBackPause, readBackPause).Do(ctx, readBackTries, transient, func() (err error) {
+		found, err = read(ctx)
+		return err
+	})
+	return found, err
 }
 
 // Unconfirmed is the error of a commit that was sent and could not be found in the table. It keeps only the text of

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 )
@@ -49,7 +49,9 @@ type stage struct {
 func (s *stage) metric(name string) int64 {
 	for _, accumulable := range s.Accumulables {
 		if accumulable.Name == "internal.metrics."+name {
-			return gjson.ParseBytes(accumulable.Value).Int()
+			// Some versions of Spark quote the number.
+			value, _ := strconv.ParseFloat(strings.Trim(string(accumulable.Value), `"`), 64)
+			return int64(value)
 		}
 	}
 	return 0
@@ -72,6 +74,8 @@ type application struct {
 	running    map[int64]*execution
 	byStage    map[int64]*execution
 	finished   []Write
+	// decoder is reused for each line.
+	decoder jsontext.Decoder
 }
 
 func newApplication() *application {
@@ -95,7 +99,7 @@ func (a *application) observe(line []byte) error {
 	if len(bytes.TrimSpace(line)) == 0 {
 		return nil
 	}
-	name := gjson.GetBytes(line, "Event").Str
+	name := a.eventName(line)
 	if name == "" {
 		return errors.New("it has no Event field")
 	}
@@ -111,6 +115,32 @@ func (a *application) observe(line []byte) error {
 	}
 	handle(a, &e)
 	return nil
+}
+
+// eventName reads a line only as far as its Event member, which Spark writes first. It returns "" if there is none.
+func (a *application) eventName(line []byte) string {
+	d := &a.decoder
+	d.Reset(bytes.NewBuffer(line), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if start, err := d.ReadToken(); err != nil || start.Kind() != '{' {
+		return ""
+	}
+	for {
+		member, err := d.ReadToken()
+		if err != nil || member.Kind() != '"' {
+			return ""
+		}
+		if member.String() == "Event" {
+			break
+		}
+		if d.SkipValue() != nil {
+			return ""
+		}
+	}
+	name, err := d.ReadToken()
+	if err != nil || name.Kind() != '"' {
+		return ""
+	}
+	return name.String()
 }
 
 func (a *application) startExecution(e *event) {

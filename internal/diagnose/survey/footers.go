@@ -26,21 +26,12 @@ func (s *surveyor) readFooters(ctx context.Context, census *health.Census) []hea
 	files, err := s.sample(ctx, census)
 	footers := make([]*health.Footer, len(files))
 	failures := make([]error, len(files))
-	var group parallel.Group
-	group.SetLimit(s.table.Store().Concurrency())
-	for i, file := range files {
-		read := func() error {
-			footers[i], failures[i] = s.readFooter(ctx, file)
-			return nil
-		}
-		if len(files) == 1 { // On a lake of small tables, a goroutine costs as much as the read.
-			_ = read()
-		} else {
-			group.Go(read)
-		}
-	}
-	panicked := group.Wait()
-	if err := cmp.Or(err, panicked, cmp.Or(failures...)); err != nil {
+	// One unreadable file does not stop the others.
+	stopped := parallel.ForEach(ctx, len(files), s.table.Store().Concurrency(), func(ctx context.Context, i int) error {
+		footers[i], failures[i] = s.readFooter(ctx, files[i])
+		return nil
+	})
+	if err := cmp.Or(err, stopped, cmp.Or(failures...)); err != nil {
 		s.note("A sampled file could not be read: %v", err)
 	}
 	var read []health.Footer

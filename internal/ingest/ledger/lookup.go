@@ -44,29 +44,28 @@ func (l *Ledger) search(ctx context.Context, s segment, keys []Key, wanted []int
 	if err != nil {
 		return err
 	}
-	bucket := func(i int) int { return keys[wanted[i]].bucket(s.Bits) }
-	var group parallel.Group
-	group.SetLimit(l.store.Concurrency())
-	for start, end := 0, 1; start < len(wanted); start, end = end, end+1 {
-		for end < len(wanted) && bucket(end)-bucket(end-1) <= maxGap && bucket(end)-bucket(start) < maxRun {
-			end++
+	bucket := func(i int) int { return keys[i].bucket(s.Bits) }
+	// Keys in buckets that lie close together share one read.
+	var runs [][]int
+	for rest := wanted; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && bucket(rest[n])-bucket(rest[n-1]) <= maxGap && bucket(rest[n])-bucket(rest[0]) < maxRun {
+			n++
 		}
-		run := wanted[start:end]
-		first := bucket(start)
-		last := bucket(end - 1)
-		group.Go(func() error {
-			entries, err := r.read(ctx, first, last)
-			for _, i := range run {
-				if at, ok := slices.BinarySearchFunc(
-					entries, keys[i], func(e Entry, k Key) int { return e.Key.compare(k) },
-				); ok {
-					found[i] = entries[at]
-				}
-			}
-			return err
-		})
+		runs = append(runs, rest[:n])
+		rest = rest[n:]
 	}
-	return group.Wait()
+	compare := func(e Entry, k Key) int { return e.Key.compare(k) }
+	return parallel.ForEach(ctx, len(runs), l.store.Concurrency(), func(ctx context.Context, n int) error {
+		run := runs[n]
+		entries, err := r.read(ctx, bucket(run[0]), bucket(run[len(run)-1]))
+		for _, i := range run {
+			if at, ok := slices.BinarySearchFunc(entries, keys[i], compare); ok {
+				found[i] = entries[at]
+			}
+		}
+		return err
+	})
 }
 
 type segmentReader struct {

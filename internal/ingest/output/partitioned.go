@@ -149,19 +149,12 @@ func (p *partitioned) Close() ([]table.PartitionFiles, error) {
 	queues := p.spool.queues
 	slices.SortFunc(queues, func(a, b *queue) int { return strings.Compare(a.partition.Key, b.partition.Key) })
 	written := make([]table.PartitionFiles, len(queues))
-	group, ctx := parallel.WithContext(p.ctx)
-	group.SetLimit(p.Engine.Parallelism())
-	for i, q := range queues {
-		group.Go(func() (err error) {
-			written[i].Partition = q.partition
-			err = ctx.Err()
-			if err == nil {
-				written[i].Files, err = p.writeQueue(ctx, q)
-			}
-			return err
-		})
-	}
-	return written, group.Wait()
+	err := parallel.ForEach(p.ctx, len(queues), p.Engine.Parallelism(), func(ctx context.Context, i int) (err error) {
+		written[i].Partition = queues[i].partition
+		written[i].Files, err = p.writeQueue(ctx, queues[i])
+		return err
+	})
+	return written, err
 }
 
 func (p *partitioned) writeQueue(ctx context.Context, q *queue) ([]table.NewFile, error) {

@@ -261,8 +261,8 @@ func (g *Guess) numberType() schema.Type {
 		return schema.Type{Kind: schema.Int, Bits: 64}
 	case fractional && !g.inexact:
 		return schema.Type{Kind: schema.Float, Bits: 64}
-	case g.seen&notFinite == 0 && g.whole+g.scale <= MaxPrecision:
-		return schema.Type{Kind: schema.Decimal, Precision: MaxPrecision, Scale: g.scale}
+	case g.seen&notFinite == 0 && g.whole+g.scale <= schema.MaxPrecision:
+		return schema.Type{Kind: schema.Decimal, Precision: schema.MaxPrecision, Scale: g.scale}
 	}
 	return schema.Type{Kind: schema.String}
 }

@@ -16,8 +16,6 @@ const (
 	maxNumberLength = 400
 	// quickDigits always fit an int64.
 	quickDigits = 18
-	// MaxPrecision is the most digits that a decimal column holds.
-	MaxPrecision = 38
 )
 
 var powersOfTen = func() (powers [quickDigits + 1]int64) {

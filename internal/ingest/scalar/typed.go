@@ -87,7 +87,7 @@ func storable(t schema.Type) schema.Type {
 		return schema.Type{Kind: schema.Int, Bits: 2 * t.Bits}
 	case t.Kind == schema.Timestamp:
 		return schema.Type{Kind: schema.Timestamp, Unit: schema.Micros, UTC: t.UTC}
-	case t.Kind == schema.String, t.Kind == schema.Time, t.Annotation == schema.UUID, t.Precision > MaxPrecision:
+	case t.Kind == schema.String, t.Kind == schema.Time, t.Annotation == schema.UUID, t.Precision > schema.MaxPrecision:
 		return schema.Type{Kind: schema.String}
 	case isBytes(&t):
 		return schema.Type{Kind: schema.Binary}

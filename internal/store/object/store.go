@@ -10,9 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"github.com/desilt/desilt/internal/base/parallel"
+	"github.com/desilt/desilt/internal/base/retry"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -62,12 +61,7 @@ var (
 
 // send repeats a request, with growing random pauses, while its failure may pass.
 func (s *Store) send(ctx context.Context, v verb, path string, request func() error) error {
-	pauses := backoff.ExponentialBackOff{
-		InitialInterval:     40 * time.Millisecond,
-		RandomizationFactor: 0.5,
-		Multiplier:          2,
-		MaxInterval:         10 * time.Second,
-	}
+	backoff := retry.NewBackoff(40*time.Millisecond, 10*time.Second)
 	start := time.Now()
 	for attempt := 1; ctx.Err() == nil; attempt++ {
 		s.meter.Count(v.count)
@@ -89,10 +83,7 @@ func (s *Store) send(ctx context.Context, v verb, path string, request func() er
 			!s.answered.Load() && (attempt == firstContactAttempts || time.Since(start) > firstContactTime) {
 			return &fs.PathError{Op: v.name, Path: path, Err: explain(err, s.bucket.Traits())}
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pauses.NextBackOff()):
-		}
+		backoff.Pause(ctx)
 	}
 	return ctx.Err()
 }

@@ -32,32 +32,26 @@ func isJSON(file logFile) bool { return strings.HasSuffix(file.path, ".json") }
 
 // eachRowGroup visits the row groups of the Parquet files among files, on every core.
 func (t *Table) eachRowGroup(ctx context.Context, files []logFile, visit func(context.Context, rowGroup) error) error {
-	opening, ctx := parallel.WithContext(ctx)
-	opening.SetLimit(min(t.store.Concurrency(), 2*runtime.GOMAXPROCS(0)))
+	parts := slices.DeleteFunc(slices.Clone(files), isJSON)
+	openFiles := min(t.store.Concurrency(), 2*runtime.GOMAXPROCS(0))
+	// The slots bound the row groups that are being read, in all files together.
 	slots := make(chan struct{}, max(runtime.GOMAXPROCS(0), t.store.Concurrency()/8))
-	for _, part := range slices.DeleteFunc(slices.Clone(files), isJSON) {
-		opening.Go(func() error {
-			file, err := parquet.Open(ctx, t.store, part.path, part.size)
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			fields, err := file.Schema()
-			if err != nil {
-				return err
-			}
-			reading, ctx := parallel.WithContext(ctx)
-			for index := range file.RowGroups {
-				slots <- struct{}{}
-				reading.Go(func() error {
-					defer func() { <-slots }()
-					return visit(ctx, rowGroup{file, index, fields})
-				})
-			}
-			return reading.Wait()
+	return parallel.ForEach(ctx, len(parts), openFiles, func(ctx context.Context, i int) error {
+		file, err := parquet.Open(ctx, t.store, parts[i].path, parts[i].size)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		fields, err := file.Schema()
+		if err != nil {
+			return err
+		}
+		return parallel.ForEach(ctx, len(file.RowGroups), cap(slots), func(ctx context.Context, index int) error {
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			return visit(ctx, rowGroup{file, index, fields})
 		})
-	}
-	return opening.Wait()
+	})
 }
 
 func (t *Table) readCheckpoint(ctx context.Context, files checkpointFiles) (*checkpoint, error) {

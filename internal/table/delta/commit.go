@@ -7,18 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/interrupt"
+	"github.com/desilt/desilt/internal/base/retry"
 	"github.com/desilt/desilt/internal/table"
 )
 
 const (
 	maxRaces = 200
 	// maxSends is how often one version is sent while the store gives no clear answer.
-	maxSends        = 3
-	readBackTimeout = time.Minute
+	maxSends = 3
 )
 
 // commit publishes what prepare drafts on the newest snapshot, and drafts again
@@ -26,7 +26,8 @@ const (
 func (t *Table) commit(
 	ctx context.Context, latest func(context.Context) (*snapshot, error), prepare func(*snapshot) (*draft, error),
 ) (int64, error) {
-	for race := range maxRaces {
+	backoff := retry.NewBackoff(time.Millisecond/2, 25*time.Millisecond)
+	for range maxRaces {
 		s, err := latest(ctx)
 		if err != nil {
 			return -1, err
@@ -45,8 +46,7 @@ func (t *Table) commit(
 		if won {
 			return s.version + 1, nil
 		}
-		// Jitter keeps two writers from losing in step.
-		time.Sleep(rand.N(time.Duration(min(race, 50)+1) * time.Millisecond))
+		backoff.Pause(ctx)
 	}
 	return -1, failure.Conflictf("other writers of %s committed first %d times in a row; run the command again",
 		t.location, maxRaces)
@@ -60,9 +60,8 @@ func (t *Table) publish(ctx context.Context, s *snapshot, d *draft) (won bool, e
 		return false, err
 	}
 	// Once sent, a commit must be resolved, even after Ctrl-C.
-	resolving, stop := context.WithCancel(context.WithoutCancel(ctx))
-	defer stop()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(readBackTimeout, stop) })()
+	resolving, release := interrupt.WithGrace(ctx)
+	defer release()
 	path := t.commitPath(s.version + 1)
 	for send := range maxSends {
 		sendErr := t.store.CreateIfAbsent(resolving, path, d.write)

@@ -49,7 +49,7 @@ func readableStats(parsed schema.Field, all bool) []schema.Field {
 	}
 	return prune(optional([]schema.Field{parsed}, false), func(f *schema.Field) bool {
 		if f.Annotation == schema.Int96 {
-			f.Type = primitiveTypes["timestamp"]
+			f.Type = schema.SparkTypes["timestamp"]
 		}
 		return !f.Nested() && f.Kind != schema.Binary && f.Kind != schema.Fixed && f.Kind != schema.Null
 	})

@@ -23,13 +23,10 @@ var (
 	quotedLiteral = regexp.MustCompile(`(?is)^(?:(x|date|timestamp|timestamp_ntz)\s*)?'((?:[^'\\]|\\['\\])*)'$`)
 )
 
-// sqlTypeNames gives the names that SQL and Delta's schemas spell differently.
-var sqlTypeNames = map[string]string{"tinyint": "byte", "smallint": "short", "int": "integer", "bigint": "long"}
-
 // literalValue returns the value of SQL text that plainly is one, or nil.
 func literalValue(typ *schema.Type, expression string) schema.Value {
 	if match := castLiteral.FindStringSubmatch(expression); match != nil {
-		return castValue(typ, match[1]+match[2], strings.ToLower(match[3]))
+		return castValue(typ, match[1]+match[2], match[3])
 	}
 	if match := numberLiteral.FindStringSubmatch(expression); match != nil {
 		return numberValue(typ, match[1], strings.ToLower(match[2]))
@@ -50,10 +47,7 @@ func valueOrNil(typ *schema.Type, text string) schema.Value {
 
 // castValue reads a number that is cast to the column's own type, as floats and NaN are.
 func castValue(typ *schema.Type, text, typeName string) schema.Value {
-	if name, differs := sqlTypeNames[typeName]; differs {
-		typeName = name
-	}
-	if target, known := parsePrimitive(typeName); !known || target.Describe() != typ.Describe() {
+	if target, known := schema.ParseSparkSQL(typeName); !known || target.Describe() != typ.Describe() {
 		return nil
 	}
 	if typ.Kind == schema.Float && slices.Contains([]string{"NaN", "Infinity", "-Infinity"}, text) {

@@ -186,12 +186,7 @@ func (w *schemaWriter) typeOf(typ *schema.Type) any {
 		value := w.typeOf(&typ.Fields[1].Type)
 		return jsonObject{"type": "map", "keyType": key, "valueType": value, "valueContainsNull": !typ.Fields[1].Required}
 	}
-	name := typ.Describe()
-	for known, primitive := range primitiveTypes {
-		if primitive.Describe() == typ.Describe() {
-			name = known
-		}
-	}
+	name := typ.SparkName()
 	if _, known := parsePrimitive(name); !known && w.err == nil {
 		w.err = failure.Refusef("Delta has no type for %s; convert the column first", name)
 	}

@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
@@ -95,43 +94,31 @@ func (t *Table) streamJSON(ctx context.Context, file logFile, keepStats bool, vi
 }
 
 func parseInParallel(ctx context.Context, lines *lineReader, keepStats bool, deliver func(*block, error) error) error {
-	pending := make(chan chan parsedBlock, runtime.GOMAXPROCS(0)+1)
-	lines.spare = make(chan []byte, cap(pending)+3)
-	group, ctx := parallel.WithContext(ctx)
-	group.Go(func() error {
-		defer close(pending)
-		for lines.left > 0 && ctx.Err() == nil {
+	window := parallel.Window{Tasks: runtime.GOMAXPROCS(0) + 2}
+	// There is room for every buffer: those in the window, the one being filled and the one being delivered.
+	lines.spare = make(chan []byte, window.Tasks+2)
+	blocks := parallel.StartReadAhead(ctx, window, func(_ context.Context, start parallel.StartFunc[parsedBlock]) error {
+		for lines.left > 0 {
 			data, err := lines.next()
 			if err != nil {
 				return err
 			}
-			result := make(chan parsedBlock, 1)
-			select {
-			case pending <- result:
-				go func() {
-					var b *block
-					err := failure.Catch(func() (err error) {
-						b, err = parseBlock(data, keepStats)
-						return err
-					})
-					result <- parsedBlock{b, data, err}
-				}()
-			case <-ctx.Done():
-			}
-		}
-		return ctx.Err()
-	})
-	group.Go(func() error {
-		for result := range pending {
-			b := <-result
-			lines.spare <- b.buffer
-			if err := deliver(b.block, b.err); err != nil {
+			err = start(0, func() (parsedBlock, error) {
+				// The parser's error travels with its block, because only deliver knows the line's number.
+				b, err := parseBlock(data, keepStats)
+				return parsedBlock{b, data, err}, nil
+			})
+			if err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	return group.Wait()
+	defer blocks.Close()
+	return blocks.Each(func(b parsedBlock) error {
+		lines.spare <- b.buffer
+		return deliver(b.block, b.err)
+	})
 }
 
 // dateRemoves gives undated remove actions the time of their commit, so that retention covers them.

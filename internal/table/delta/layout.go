@@ -23,7 +23,7 @@ func (s *snapshot) Layout(context.Context) (*table.Layout, error) {
 	if s.preservesRowIDs() {
 		layout.RowID = s.property(rowIDProperty)
 		layout.RowVersion = s.property(rowVersionProperty)
-		long := primitiveTypes["long"]
+		long := schema.SparkTypes["long"]
 		layout.Fields = append(layout.Fields, schema.Field{Name: layout.RowID, Type: long},
 			schema.Field{Name: layout.RowVersion, Type: long})
 	}

@@ -4,19 +4,18 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/desilt/desilt/internal/base/hivepath"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
 
 const (
-	nullFolder    = "__HIVE_DEFAULT_PARTITION__"
 	wallClock     = "2006-01-02 15:04:05.999999"
 	maxFolderName = 250
 )
@@ -96,15 +95,15 @@ func (p *partitions) parse(key spellingKey) *spelling {
 	for i := range s.Columns {
 		column := &s.Columns[i].Field
 		text := loggedValue(logged, column.StoredName())
-		folders[i] = escapeFolder(column.StoredName()) + "="
+		folders[i] = hivepath.Escape(column.StoredName()) + "="
 		if text == "" {
-			folders[i] += nullFolder
+			folders[i] += hivepath.Null
 			continue
 		}
 		value, err := column.Parse(text)
 		if err != nil {
 			s.problem = fmt.Sprintf("its value of the partition column %s cannot be read: %v", column.Name, err)
-			folders[i] += escapeFolder(text)
+			folders[i] += hivepath.Escape(text)
 			continue
 		}
 		s.Values[i] = value
@@ -144,12 +143,12 @@ func loggedValue(logged map[string]string, name string) string {
 // folderValue spells equal values alike, and distinct ones apart.
 func folderValue(column *schema.Field, value schema.Value, zoneless bool) string {
 	if zoneless {
-		return escapeFolder(column.Instant(value.(int64)).Format(wallClock))
+		return hivepath.Escape(column.Instant(value.(int64)).Format(wallClock))
 	}
-	if text := column.Format(value); text != nullFolder {
-		return escapeFolder(text)
+	if text := column.Format(value); text != hivepath.Null {
+		return hivepath.Escape(text)
 	}
-	return "%5F" + nullFolder[1:]
+	return "%5F" + hivepath.Null[1:]
 }
 
 // lacksZone reports whether a value is an instant that is spelled without a time zone.
@@ -172,9 +171,9 @@ func hasZone(timestamp string) bool {
 
 // timestampIn returns how a path's folder for the column spells this value, if it does.
 func timestampIn(path string, column *schema.Field, value schema.Value) string {
-	_, rest, _ := strings.Cut(path, "/"+escapeFolder(column.StoredName())+"=")
+	_, rest, _ := strings.Cut(path, "/"+hivepath.Escape(column.StoredName())+"=")
 	text, _, _ := strings.Cut(rest, "/")
-	text, _ = url.PathUnescape(text)
+	text = hivepath.Unescape(text)
 	if named, err := column.Parse(text); err != nil || named != value {
 		return ""
 	}
@@ -191,17 +190,4 @@ func (p *partitions) folderFor(key string, folders []string) string {
 		return p.table.pathOf(fmt.Sprintf("%02x", byte(xxh3.HashString(key))))
 	}
 	return p.table.pathOf(key)
-}
-
-// escapeFolder escapes what Hive and Spark escape in a partition's folder.
-func escapeFolder(text string) string {
-	var escaped strings.Builder
-	for _, c := range []byte(text) {
-		if c < ' ' || strings.IndexByte("\"#%'*/:=?\\\x7f{[]^", c) >= 0 {
-			fmt.Fprintf(&escaped, "%%%02X", c)
-		} else {
-			escaped.WriteByte(c)
-		}
-	}
-	return escaped.String()
 }

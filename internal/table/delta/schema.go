@@ -15,29 +15,12 @@ import (
 const (
 	physicalNameKey = "delta.columnMapping.physicalName"
 	columnIDKey     = "delta.columnMapping.id"
-	maxPrecision    = 38
 	maxSchemaDepth  = 60
 )
 
 var (
-	primitiveTypes = map[string]schema.Type{
-		"boolean":       {Kind: schema.Boolean},
-		"byte":          {Kind: schema.Int, Bits: 8},
-		"short":         {Kind: schema.Int, Bits: 16},
-		"integer":       {Kind: schema.Int, Bits: 32},
-		"long":          {Kind: schema.Int, Bits: 64},
-		"float":         {Kind: schema.Float, Bits: 32},
-		"double":        {Kind: schema.Float, Bits: 64},
-		"string":        {Kind: schema.String},
-		"binary":        {Kind: schema.Binary},
-		"date":          {Kind: schema.Date},
-		"timestamp":     {Kind: schema.Timestamp, Unit: schema.Micros, UTC: true},
-		"timestamp_ntz": {Kind: schema.Timestamp, Unit: schema.Micros},
-		"void":          {Kind: schema.Null},
-		"variant":       {Kind: schema.Variant},
-	}
-	decimalType = regexp.MustCompile(`^decimal\(\s*(\d+)\s*,\s*(\d+)\s*\)$`)
-	charType    = regexp.MustCompile(`^(?:var)?char\((\d+)\)$`)
+	primitiveTypes = schema.SparkTypes
+	charType       = regexp.MustCompile(`^(?:var)?char\((\d+)\)$`)
 )
 
 // jsonObject is a struct type, a field or a field's metadata. Schemas stay in
@@ -154,20 +137,13 @@ func (p *schemaParser) typeOf(typ any, path []string) (schema.Type, error) {
 const charTypeKey = "__CHAR_VARCHAR_TYPE_STRING"
 
 func parsePrimitive(name string) (schema.Type, bool) {
-	if match := decimalType.FindStringSubmatch(name); match != nil {
-		precision, _ := strconv.Atoi(match[1])
-		scale, _ := strconv.Atoi(match[2])
-		valid := precision >= 1 && precision <= maxPrecision && scale <= precision
-		return schema.Type{Kind: schema.Decimal, Precision: precision, Scale: scale}, valid
-	}
 	if spatial, ok := schema.ParseSpatial(name); ok {
 		return spatial, true
 	}
 	if charType.MatchString(name) {
 		name = "string"
 	}
-	typ, known := primitiveTypes[name]
-	return typ, known
+	return schema.ParseSpark(name)
 }
 
 // prune returns a copy of fields without those that keep rejects, at any depth

@@ -71,7 +71,7 @@ func TestStatisticsAsWritten(t *testing.T) {
 			nil,
 		),
 	)
-	types := primitiveTypes
+	types := schema.SparkTypes
 	file := table.NewFile{Rows: 3, Columns: []table.ColumnStats{
 		measured(types["double"], 1.0, 1.0, "nan"),
 		measured(types["double"], 0.0, 0.0, "zero"),
@@ -144,7 +144,7 @@ func TestAnalyzeKeepsAllButTheStatistics(t *testing.T) {
 	l.commit(removeLine("b"))
 	stats := table.NewFile{
 		Rows:    5,
-		Columns: []table.ColumnStats{measured(primitiveTypes["long"], int64(1), int64(2), "id")},
+		Columns: []table.ColumnStats{measured(schema.SparkTypes["long"], int64(1), int64(2), "id")},
 	}
 	if outcome := must(tbl.SetStats(t.Context(), base, files, []table.NewFile{stats, stats})); len(outcome.Lost) != 1 {
 		t.Fatal(outcome)

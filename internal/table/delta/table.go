@@ -2,7 +2,6 @@
 package delta
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -171,25 +170,11 @@ func (t *Table) readCommits(ctx context.Context, first int64, files []logFile, k
 
 // eachRead makes n reads, as many at once as pays. A few reads from a disk are quickest one by one.
 func (t *Table) eachRead(ctx context.Context, n int, read func(context.Context, int) error) error {
-	workers := min(n, t.store.Concurrency())
+	workers := t.store.Concurrency()
 	if onDisk := t.store.Concurrency() <= 2*runtime.GOMAXPROCS(0); onDisk && n <= fewReads {
 		workers = 1
 	}
-	var next atomic.Int64
-	work := func(ctx context.Context) (err error) {
-		for i := next.Add(1) - 1; i < int64(n) && err == nil; i = next.Add(1) - 1 {
-			err = cmp.Or(ctx.Err(), read(ctx, int(i)))
-		}
-		return err
-	}
-	if workers <= 1 {
-		return work(ctx)
-	}
-	group, ctx := parallel.WithContext(ctx)
-	for range workers {
-		group.Go(func() error { return work(ctx) })
-	}
-	return group.Wait()
+	return parallel.ForEach(ctx, n, workers, read)
 }
 
 var _ table.Logged = (*Table)(nil)

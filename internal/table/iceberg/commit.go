@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/interrupt"
+	"github.com/desilt/desilt/internal/base/retry"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/iceberg/catalog"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
@@ -20,7 +20,7 @@ const (
 	maxAttempts = 60
 	// maxFaults bounds the commits and reloads that fail for other reasons than a rival.
 	maxFaults = 4
-	// sendTimeout bounds a commit that is under way, which an interrupt does not cut short.
+	// sendTimeout bounds a commit that is under way.
 	sendTimeout = 5 * time.Minute
 )
 
@@ -83,9 +83,7 @@ func distinct(err, known error) error {
 }
 
 func (c *committer[R]) run(ctx context.Context) (none R, err error) {
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval = 10 * time.Millisecond
-	pauses.MaxInterval = time.Second
+	backoff := retry.NewBackoff(10*time.Millisecond, time.Second)
 	var previous *attempt[R]
 	for attempts := 0; ; attempts++ {
 		s, err := c.reload(ctx, previous)
@@ -119,7 +117,7 @@ func (c *committer[R]) run(ctx context.Context) (none R, err error) {
 		}
 		previous = c.send(ctx, s, change, result)
 		if !previous.accepted() || c.faults > 0 {
-			time.Sleep(pauses.NextBackOff())
+			backoff.Pause(ctx)
 		}
 	}
 }
@@ -140,7 +138,9 @@ func (c *committer[R]) reload(ctx context.Context, previous *attempt[R]) (*snaps
 	if len(c.open) == 0 && !previous.accepted() {
 		return c.load(ctx)
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
+	ctx, release := interrupt.WithGrace(ctx)
+	defer release()
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
 	s, err := table.ReadBack(ctx, c.load)
 	if err != nil && len(c.open) == 0 {
@@ -150,7 +150,9 @@ func (c *committer[R]) reload(ctx context.Context, previous *attempt[R]) (*snaps
 }
 
 func (c *committer[R]) send(ctx context.Context, s *snapshot, change *metadata.Change, result R) *attempt[R] {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
+	ctx, release := interrupt.WithGrace(ctx)
+	defer release()
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
 	written, err := s.owner.handle.Commit(ctx, s.state, change)
 	sent := &attempt[R]{base: s, change: change, snapshot: change.Snapshot, result: result, err: cmp.Or(err, errUnseen)}

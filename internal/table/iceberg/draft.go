@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/interrupt"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
@@ -62,7 +63,7 @@ func (d *draft) discard(ctx context.Context, keep []string) {
 		}
 	}
 	if len(unused) > 0 {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+		ctx, cancel := interrupt.WithGrace(ctx)
 		defer cancel()
 		d.store.Delete(ctx, unused)
 	}

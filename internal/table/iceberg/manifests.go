@@ -5,16 +5,15 @@ import (
 	"errors"
 	"fmt"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )
 
-// readAheadBytes bounds the stored size of the manifests being decoded, which take about twenty times more memory.
-const readAheadBytes = 8 << 20
+// readAheadBytes bounds the stored size of the manifests that wait for their visit.
+// Decoded, they take about twenty times more memory.
+const readAheadBytes = 6 << 20
 
 // manifestKey has all that a manifest's entries depend on. Row ids are assigned after a table is upgraded.
 type manifestKey struct {
@@ -95,65 +94,29 @@ type manifestReader func(context.Context, *manifest.File) (*manifest.Manifest, e
 func (s *snapshot) each(
 	ctx context.Context, files []manifest.File, read manifestReader, visit func(*manifest.File, *manifest.Manifest) error,
 ) error {
-	group, ctx := parallel.WithContext(ctx)
-	memory := semaphore.NewWeighted(readAheadBytes)
-	// Two of any size fit, so that one is decoded while another is visited.
-	weight := func(i int) int64 { return max(1, min(files[i].Length, readAheadBytes/2)) }
-	ahead := make(chan chan *manifest.Manifest, max(8, s.store.Concurrency()))
-	group.Go(func() error {
-		defer close(ahead)
+	readAll := func(ctx context.Context, start parallel.StartFunc[*manifest.Manifest]) error {
 		for i := range files {
-			if err := memory.Acquire(ctx, weight(i)); err != nil {
+			err := start(max(1, files[i].Length), func() (*manifest.Manifest, error) { return read(ctx, &files[i]) })
+			if err != nil {
 				return err
 			}
-			result := make(chan *manifest.Manifest, 1)
-			select {
-			case ahead <- result:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-			group.Go(func() error {
-				m, err := read(ctx, &files[i])
-				if err == nil {
-					result <- m
-				}
-				return err
-			})
 		}
 		return nil
+	}
+	window := parallel.Window{Tasks: max(8, s.store.Concurrency()), Weight: readAheadBytes}
+	manifests := parallel.StartReadAhead(ctx, window, readAll)
+	defer manifests.Close()
+	visited := 0
+	return manifests.Each(func(m *manifest.Manifest) error {
+		file := &files[visited]
+		visited++
+		return visit(file, m)
 	})
-	group.Go(func() error {
-		i := 0
-		for result := range ahead {
-			select {
-			case m := <-result:
-				if err := visit(&files[i], m); err != nil {
-					return err
-				}
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-			memory.Release(weight(i))
-			i++
-		}
-		return nil
-	})
-	return group.Wait()
 }
 
 // inParallel calls work for each of 0 to count-1, as many at once as the store likes.
 func (s *snapshot) inParallel(ctx context.Context, count int, work func(ctx context.Context, i int) error) error {
-	group, ctx := parallel.WithContext(ctx)
-	group.SetLimit(min(16, s.store.Concurrency()))
-	for i := range count {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return work(ctx, i)
-		})
-	}
-	return group.Wait()
+	return parallel.ForEach(ctx, count, min(16, s.store.Concurrency()), work)
 }
 
 func selectManifests(files []manifest.File, keep func(*manifest.File) bool) (kept []manifest.File) {

@@ -16,9 +16,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/retry"
 	objectstore "github.com/desilt/desilt/internal/store/object"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )
@@ -95,18 +94,19 @@ func statusOf(err error) int {
 
 // get repeats a request that meets a passing fault. The path is below /v1/, and escaped.
 func (c *restClient) get(ctx context.Context, path string, query url.Values, reply any) error {
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval = 200 * time.Millisecond
-	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
-		err = c.send(ctx, http.MethodGet, strings.TrimSuffix(path+"?"+query.Encode(), "?"), nil, reply)
-		network, unanswered := errors.AsType[net.Error](err)
-		if status := statusOf(err); status < 500 && status != http.StatusTooManyRequests &&
-			(!unanswered || network.Timeout()) {
-			err = backoff.Permanent(err)
-		}
-		return none, err
-	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(readTries))
-	return err
+	target := strings.TrimSuffix(path+"?"+query.Encode(), "?")
+	return retry.NewBackoff(200*time.Millisecond, time.Second).Do(ctx, readTries, isTransient, func() error {
+		return c.send(ctx, http.MethodGet, target, nil, reply)
+	})
+}
+
+// isTransient leaves out timeouts, which have used up the user's patience already.
+func isTransient(err error) bool {
+	if status := statusOf(err); status >= 500 || status == http.StatusTooManyRequests {
+		return true
+	}
+	network, unanswered := errors.AsType[net.Error](err)
+	return unanswered && !network.Timeout()
 }
 
 // send makes a request once, and again only if its token had lapsed.
