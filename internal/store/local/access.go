@@ -173,11 +173,12 @@ func Inherit(files, sources []string) error {
 }
 
 // Shelter returns a folder, parent or one made inside it, that only those can enter who can enter dir.
-func Shelter(parent, dir string) (string, error) {
+// Parent must already be as private as top, a folder at or above dir.
+func Shelter(parent, dir, top string) (string, error) {
 	if !OnDisk(dir) {
 		return parent, nil
 	}
-	allowed, err := passage(store.LocalPath(dir), store.Join(store.LocalPath(parent)))
+	allowed, err := passage(store.LocalPath(dir), store.Join(store.LocalPath(top)))
 	if err != nil || allowed == everyone {
 		return parent, err
 	}

@@ -11,6 +11,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
@@ -24,8 +25,8 @@ const (
 )
 
 // asideName matches the inputs and the record of one call to Replace, and captures its ID and that ID's time.
-// Nothing of an input's own name is in it, so that no glob for data files matches.
-var asideName = regexp.MustCompile(`^((\d{8}T\d{6}Z)-[A-Z2-7]+)(-\d+-\d+\.aside|\.record)$`)
+// It is hidden, and has nothing of an input's own name, so that no glob for data files matches.
+var asideName = regexp.MustCompile(`^\.((\d{8}T\d{6}Z)-[A-Z2-7]+)(-\d+-\d+\.aside|\.record)$`)
 
 // newID starts with the time, which dates the files of a run that died.
 func newID() string {
@@ -40,8 +41,6 @@ type record struct {
 	// Published gives each output's time in milliseconds, by its path.
 	Published map[string]int64 `json:"published"`
 }
-
-func recordPath(id string) string { return path.Join(asideDir, id+".record") }
 
 func (w *swap) asidePath(input int) string { return fmt.Sprintf("%s-%d.aside", w.Aside, input) }
 
@@ -58,18 +57,25 @@ func (w *swap) asidePaths() []string {
 }
 
 // nameAside chooses the inputs' second names, in a folder that is no more open than their own.
-func (j journal) nameAside(id string, swaps []swap) error {
-	for i := range swaps {
-		w := &swaps[i]
-		if w.Undo != "" || len(w.Inputs) == 0 {
+func (j journal) nameAside(begun *entry, area string) error {
+	if !begun.NoUndo && begun.replaces() {
+		begun.Record = area + "/." + begun.ID + ".record"
+	}
+	top := j.root
+	if area == outsideDir {
+		top, _ = splitPartitions(j.root)
+	}
+	for i := range begun.Swaps {
+		w := &begun.Swaps[i]
+		if w.Cancelled != "" || len(w.Inputs) == 0 {
 			continue
 		}
-		dir, err := local.Shelter(at(j.root, asideDir), at(j.root, w.Dir))
+		dir, err := local.Shelter(j.locate(area), at(j.root, w.Dir), top)
 		if err != nil {
 			return err
 		}
-		relative, _ := below(j.root, dir)
-		w.Aside = fmt.Sprintf("%s/%s-%d", relative, id, i)
+		shelter := strings.TrimPrefix(dir, j.locate(area))
+		w.Aside = fmt.Sprintf("%s%s/.%s-%d", area, shelter, begun.ID, i)
 	}
 	return nil
 }
@@ -78,11 +84,11 @@ func (j journal) nameAside(id string, swaps []swap) error {
 func (j journal) setAside(ctx context.Context, swaps []swap) error {
 	var pairs []store.Pair
 	for _, w := range swaps {
-		if w.Undo != "" {
+		if w.Cancelled != "" {
 			continue
 		}
 		for i, in := range w.Inputs {
-			pairs = append(pairs, store.Pair{From: j.file(&w, in.Name), To: at(j.root, w.asidePath(i))})
+			pairs = append(pairs, store.Pair{From: j.file(&w, in.Name), To: j.locate(w.asidePath(i))})
 		}
 	}
 	return j.store.Clone(ctx, pairs)
@@ -118,13 +124,13 @@ func (j journal) writeRecord(ctx context.Context, begun *entry, seen contents) e
 			r.Published[path.Join(w.Dir, out.Name)] = seen[w.Dir][out.Name].Modified
 		}
 	}
-	return store.Write(ctx, j.store, at(j.root, recordPath(begun.ID)), func(w io.Writer) error {
+	return store.Write(ctx, j.store, j.locate(begun.Record), func(w io.Writer) error {
 		return json.NewEncoder(w).Encode(r)
 	})
 }
 
-func (j journal) readRecord(ctx context.Context, id string) (*record, error) {
-	file := at(j.root, recordPath(id))
+func (j journal) readRecord(ctx context.Context, k kept) (*record, error) {
+	file := j.locate(k.Record)
 	data, err := store.ReadAll(ctx, j.store, file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, failure.Refusef("%s: the compaction cannot be undone, because its record %s is gone", j.root, file)

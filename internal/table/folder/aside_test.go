@@ -49,7 +49,10 @@ func wantNames(t *testing.T, root string, want ...string) {
 
 func wantNothingAside(t *testing.T, root string) {
 	t.Helper()
-	if got := names(t, at(root, asideDir), ""); got != nil {
+	got := append(names(t, at(root, asideDir), ""), names(t, siblingOf(root).dir, "")...)
+	// The journal may still remember a run that it gave up on.
+	got = slices.DeleteFunc(got, func(name string) bool { return strings.HasSuffix(name, ".entry") })
+	if len(got) > 0 {
 		t.Fatalf("%q are still aside", got)
 	}
 }
@@ -125,6 +128,7 @@ func TestEveryFaultInAnUndoIsRecovered(t *testing.T) {
 		must(t, undo(t.Context(), disk, root))
 		wantRows(t, root, want, fault.Nth)
 		wantNames(t, root, "d=1/a.parquet", "d=1/b.parquet", "d=1/later.parquet")
+		wantOnlyData(t, root)
 	})
 }
 
@@ -276,7 +280,8 @@ func TestUndoRefusesWhatItCannotProve(t *testing.T) {
 	} {
 		root := pair(t)
 		must(t, compact(t.Context(), disk, root, inPlace))
-		must(t, c.change(root+"/"+names(t, root, c.suffix)[0]))
+		parent := filepath.Dir(root)
+		must(t, c.change(parent+"/"+names(t, parent, c.suffix)[0]))
 		want, _ := rows(t, root)
 		wantRefusal(t, undo(t.Context(), disk, root), c.words)
 		wantRows(t, root, want, name)
@@ -314,7 +319,7 @@ func TestVacuumCountsFromTheSwapAndTakesOnlyOurFiles(t *testing.T) {
 	must(t, compact(t.Context(), disk, root+"/d=2", inPlace))
 	theirs := []string{"_desilt/aside/notes.aside", "_desilt/stage/notes.txt", "_old/x.bak", "d=1/x.staged"}
 	write(t, root, theirs...)
-	write(t, root, stageDir+"/dead.parquet.staged", asideDir+"/"+newID()+"-0-0.aside")
+	write(t, root, stageDir+"/dead.parquet.staged", asideDir+"/."+newID()+"-0-0.aside")
 	all := names(t, root, "")
 
 	must(t, vacuumIn(t.Context(), disk, root, 6))
@@ -326,6 +331,7 @@ func TestVacuumCountsFromTheSwapAndTakesOnlyOurFiles(t *testing.T) {
 	left := slices.DeleteFunc(names(t, root, ""), func(name string) bool {
 		return strings.HasSuffix(name, ".parquet") || strings.Contains(name, journalDir)
 	})
+	left = append(left, names(t, siblingOf(root).dir, "")...)
 	if !slices.Equal(left, theirs) {
 		t.Errorf("after 8 days, %q are left", left)
 	}

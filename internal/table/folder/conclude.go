@@ -17,9 +17,10 @@ const longestStall = time.Hour
 
 // conclude deletes the losing side of each decided swap, and rolls back those whose inputs will not go.
 // Rival is when another run last began to delete them, if one did. Seen may be nil.
-func (t *Table) conclude(ctx context.Context, decided *entry, rival time.Time, seen contents) (_ *entry, err error) {
+func (t *Table) conclude(ctx context.Context, decided *entry, rival time.Time, seen contents) (*entry, error) {
 	j := t.target()
 	if seen == nil {
+		var err error
 		if seen, err = j.contents(ctx, decided.Swaps); err != nil {
 			return nil, err
 		}
@@ -32,7 +33,7 @@ func (t *Table) conclude(ctx context.Context, decided *entry, rival time.Time, s
 		}
 		inputs = append(inputs, replaced...)
 	}
-	if err := j.discard(ctx, decided.ID, decided.Swaps); err != nil {
+	if err := j.discard(ctx, decided); err != nil {
 		return nil, err
 	}
 	remaining := j.store.Delete(ctx, inputs)
@@ -58,12 +59,13 @@ func (j journal) unlessMovedOn(ctx context.Context, open *entry, err error) (*en
 
 // replacedInputs returns the inputs whose rows are certainly in the outputs.
 func (j journal) replacedInputs(w *swap, seen contents) (replaced []string, _ error) {
-	if w.Undo != "" || seen.outputsGone(w) {
+	if w.Cancelled != "" || seen.outputsGone(w) {
 		return nil, nil
 	}
 	missing := seen.missingOutputs(w)
 	for _, in := range w.Inputs {
-		switch file, found := seen[w.Dir][in.Name]; {
+		file, found := seen[w.Dir][in.Name]
+		switch {
 		case !found:
 		case len(missing) > 0:
 			return nil, failure.Refusef("%s: an interrupted swap cannot finish, because its output %s is gone "+
@@ -84,36 +86,37 @@ func (j journal) canRollBack(ctx context.Context, decided *entry, rival time.Tim
 	if time.Since(rival) < longestStall {
 		return false
 	}
-	onlyCopies := slices.DeleteFunc(slices.Clone(decided.Swaps), func(w swap) bool {
-		return w.Undo != "" || w.Aside != ""
+	// The inputs of a version 1 swap have no second names, so they must all still be there.
+	unsaved := slices.DeleteFunc(slices.Clone(decided.Swaps), func(w swap) bool {
+		return w.Cancelled != "" || w.Aside != ""
 	})
-	seen, err := j.contents(ctx, onlyCopies)
-	seen.undoStale(onlyCopies)
-	return err == nil && !slices.ContainsFunc(onlyCopies, func(w swap) bool { return w.Undo != "" })
+	seen, err := j.contents(ctx, unsaved)
+	seen.cancelStale(unsaved)
+	return err == nil && !slices.ContainsFunc(unsaved, func(w swap) bool { return w.Cancelled != "" })
 }
 
 // close writes the entry that follows the deletions. It marks as failed each swap of which an input remains.
 func (j journal) close(ctx context.Context, decided *entry, remaining map[string]error) (*entry, error) {
 	next := decided.next(idle)
-	done := kept{ID: decided.ID, Run: decided.Run, Time: time.Now(), Shared: decided.Shared}
+	done := kept{ID: decided.ID, Run: decided.Run, Time: time.Now(), Record: decided.Record, Shared: decided.Shared}
 	failed := map[int]error{}
 	for i, w := range decided.Swaps {
 		for _, file := range j.inputPaths(&w) {
-			if w.Undo == "" && failed[i] == nil && remaining[file] != nil {
+			if w.Cancelled == "" && failed[i] == nil && remaining[file] != nil {
 				failed[i] = remaining[file]
 			}
 		}
 		if failed[i] != nil {
 			next.Restores = append(next.Restores, rollBack(&w))
 		}
-		if w.Undo != "" || failed[i] != nil {
+		if w.Cancelled != "" || failed[i] != nil {
 			done.Dropped = append(done.Dropped, i)
 		}
-		if w.Undo == "" && (decided.NoUndo || failed[i] != nil) {
+		if w.Cancelled == "" && (decided.NoUndo || failed[i] != nil) {
 			next.Spare = append(next.Spare, w.asidePaths()...)
 		}
 	}
-	hasRecord := decided.Run != "" && !decided.NoUndo && decided.replaces()
+	hasRecord := decided.Record != "" && decided.replaces()
 	stands := decided.replaces() && len(done.Dropped) < len(decided.Swaps)
 	if stands {
 		next.Last = decided.Run
@@ -121,7 +124,7 @@ func (j journal) close(ctx context.Context, decided *entry, remaining map[string
 	if stands && hasRecord {
 		next.Kept = append(next.Kept, done)
 	} else if hasRecord {
-		next.Spare = append(next.Spare, recordPath(decided.ID))
+		next.Spare = append(next.Spare, decided.Record)
 	}
 	// Second names go only once the journal says that no run will roll back.
 	if len(next.Restores) > 0 {
@@ -147,11 +150,11 @@ func (j journal) close(ctx context.Context, decided *entry, remaining map[string
 	return head, err
 }
 
-// discard deletes all that the undone swaps made. Staged files go first, so that none is published afterwards.
-func (j journal) discard(ctx context.Context, id string, swaps []swap) error {
+// discard deletes all that the cancelled swaps made. Staged files go first, so that none is published afterwards.
+func (j journal) discard(ctx context.Context, open *entry) error {
 	var staged, published, aside []string
-	for _, w := range swaps {
-		if w.Undo == "" {
+	for _, w := range open.Swaps {
+		if w.Cancelled == "" {
 			continue
 		}
 		for _, out := range w.Outputs {
@@ -160,8 +163,8 @@ func (j journal) discard(ctx context.Context, id string, swaps []swap) error {
 		published = append(published, j.outputPaths(&w)...)
 		aside = append(aside, w.asidePaths()...)
 	}
-	if len(aside) > 0 && !slices.ContainsFunc(swaps, func(w swap) bool { return w.Undo == "" }) {
-		aside = append(aside, recordPath(id))
+	if open.Record != "" && !open.replaces() {
+		aside = append(aside, open.Record)
 	}
 	if err := deleteAll(ctx, j.store, staged); err != nil {
 		return err
@@ -169,25 +172,23 @@ func (j journal) discard(ctx context.Context, id string, swaps []swap) error {
 	if err := deleteAll(ctx, j.store, published); err != nil {
 		return err
 	}
-	j.store.Delete(ctx, j.absolute(aside)) // No reader sees what remains, and vacuum deletes it.
+	j.store.Delete(ctx, j.locateAll(aside)) // No reader sees what remains, and vacuum deletes it.
 	return nil
 }
 
 // deleteSpare never holds up the journal, since no reader sees these files.
 func (t *Table) deleteSpare(ctx context.Context, spare []string) {
-	remaining := t.store.Delete(ctx, t.target().absolute(spare))
+	remaining := t.store.Delete(ctx, t.target().locateAll(spare))
 	if len(remaining) == 0 {
 		return
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.notes = append(t.notes, fmt.Sprintf("%v; no reader sees them, and vacuum will try again", undeleted(remaining)))
+	t.note(fmt.Sprintf("%v; no reader sees them, and vacuum will try again", undeleted(remaining)))
 }
 
-func (j journal) absolute(relative []string) []string {
+func (j journal) locateAll(relative []string) []string {
 	paths := make([]string, len(relative))
 	for i, file := range relative {
-		paths[i] = at(j.root, file)
+		paths[i] = j.locate(file)
 	}
 	return paths
 }

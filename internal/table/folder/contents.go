@@ -3,6 +3,7 @@ package folder
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -24,23 +25,18 @@ func (j journal) contents(ctx context.Context, swaps []swap) (contents, error) {
 
 func (j journal) contentsOf(ctx context.Context, dirs []string) (contents, error) {
 	seen := contents{}
-	group, ctx := parallel.WithContext(ctx)
-	group.SetLimit(j.store.Concurrency())
 	for _, dir := range dirs {
-		if seen[dir] != nil {
-			continue
-		}
-		files := map[string]input{}
-		seen[dir] = files
-		group.Go(func() error {
-			return j.store.List(ctx, at(j.root, dir), store.ListOptions{}, func(file store.Entry) error {
-				name := path.Base(file.Path)
-				files[name] = input{name, file.Size, file.Modified.UnixMilli()}
-				return nil
-			})
-		})
+		seen[dir] = map[string]input{}
 	}
-	return seen, group.Wait()
+	dirs = slices.Collect(maps.Keys(seen))
+	err := parallel.ForEach(ctx, len(dirs), j.store.Concurrency(), func(ctx context.Context, i int) error {
+		return j.store.List(ctx, j.locate(dirs[i]), store.ListOptions{}, func(file store.Entry) error {
+			name := path.Base(file.Path)
+			seen[dirs[i]][name] = input{name, file.Size, file.Modified.UnixMilli()}
+			return nil
+		})
+	})
+	return seen, err
 }
 
 func (j journal) file(w *swap, name string) string { return store.Join(at(j.root, w.Dir), name) }
@@ -63,13 +59,13 @@ func (j journal) outputPaths(w *swap) []string {
 	return paths
 }
 
-// undoStale undoes the swaps of which an input is gone or different.
-func (c contents) undoStale(swaps []swap) {
+// cancelStale cancels the swaps of which an input is gone or different.
+func (c contents) cancelStale(swaps []swap) {
 	for i := range swaps {
 		w := &swaps[i]
 		for _, in := range w.Inputs {
-			if w.Undo == "" && c[w.Dir][in.Name] != in {
-				w.Undo = fmt.Sprintf("another writer removed or changed %s", path.Join(w.Dir, in.Name))
+			if w.Cancelled == "" && c[w.Dir][in.Name] != in {
+				w.Cancelled = fmt.Sprintf("another writer removed or changed %s", path.Join(w.Dir, in.Name))
 			}
 		}
 	}
@@ -92,7 +88,7 @@ func (c contents) outputsGone(w *swap) bool {
 	})
 }
 
-// namesFree stops a swap that is committed twice, since undoing it would delete the first one's outputs.
+// namesFree stops a swap that is committed twice, since cancelling it would delete the first one's outputs.
 func (c contents) namesFree(root string, swaps []swap) error {
 	for _, w := range swaps {
 		for _, out := range w.Outputs {

@@ -28,6 +28,8 @@ type entry struct {
 	number int64
 	// mine is set if advance has just written it.
 	mine bool
+	// parked is set if it was read from the sibling.
+	parked bool
 
 	Version int       `json:"version"`
 	Phase   phase     `json:"phase"`
@@ -35,7 +37,7 @@ type entry struct {
 	// Author is random, and lets the writer recognise the entry.
 	Author string `json:"author,omitempty"`
 	work
-	// Abandoned holds the latest IDs that another run undid, so that their owners can tell.
+	// Abandoned holds the latest IDs that another run cancelled, so that their owners can tell.
 	Abandoned []string `json:"abandoned,omitempty"`
 	// Kept lists the swaps whose inputs are set aside, oldest first.
 	Kept []kept `json:"kept,omitempty"`
@@ -49,6 +51,8 @@ type work struct {
 	ID     string `json:"id,omitempty"`
 	Run    string `json:"run,omitempty"`
 	NoUndo bool   `json:"no_undo,omitempty"`
+	// Record is where the swaps are written down for a later undo, unless NoUndo is set.
+	Record string `json:"record,omitempty"`
 	// Undoes is the run that is being taken back.
 	Undoes string `json:"undoes,omitempty"`
 	Swaps  []swap `json:"swaps,omitempty"`
@@ -68,8 +72,8 @@ type swap struct {
 	Outputs []output `json:"outputs"`
 	// Aside starts the second names of the inputs. Version 1 gave them none.
 	Aside string `json:"aside,omitempty"`
-	// Undo, if set, is why the inputs stay and the outputs go.
-	Undo string `json:"undo,omitempty"`
+	// Cancelled, if set, is why the inputs stay and the outputs go.
+	Cancelled string `json:"undo,omitempty"`
 	// failure is set if trying again would not help.
 	failure error
 }
@@ -88,10 +92,11 @@ type output struct {
 
 // kept is a call to Replace whose inputs and record are in the aside folder.
 type kept struct {
-	ID   string    `json:"id"`
-	Run  string    `json:"run"`
-	Time time.Time `json:"time"`
-	// Dropped gives the places in the record of swaps that were undone or rolled back.
+	ID     string    `json:"id"`
+	Run    string    `json:"run"`
+	Time   time.Time `json:"time"`
+	Record string    `json:"record"`
+	// Dropped gives the places in the record of swaps that were cancelled or rolled back.
 	Dropped []int `json:"dropped,omitempty"`
 	// Shared means that a stalled run may yet delete files with the inputs' names.
 	Shared bool `json:"shared,omitempty"`
@@ -117,16 +122,19 @@ func (e *entry) continued(p phase) entry {
 	return next
 }
 
+// blank reports whether the entry says no more than an empty file does.
+func (e *entry) blank() bool { return e.Phase == idle && len(e.Kept) == 0 && len(e.Abandoned) == 0 }
+
 // replaces reports whether some inputs are to go.
 func (e *entry) replaces() bool {
-	return slices.ContainsFunc(e.Swaps, func(w swap) bool { return w.Undo == "" && len(w.Inputs) > 0 })
+	return slices.ContainsFunc(e.Swaps, func(w swap) bool { return w.Cancelled == "" && len(w.Inputs) > 0 })
 }
 
 // doomed returns the files whose rows are also in others, while the entry is open.
 func (e *entry) doomed() map[string]bool {
 	files := map[string]bool{}
 	for _, w := range e.Swaps {
-		if e.Phase == deleting && w.Undo == "" {
+		if e.Phase == deleting && w.Cancelled == "" {
 			for _, in := range w.Inputs {
 				files[path.Join(w.Dir, in.Name)] = true
 			}
@@ -145,11 +153,11 @@ func (e *entry) doomed() map[string]bool {
 	return files
 }
 
-// fail undoes a swap whose inputs we cannot remove.
+// fail cancels a swap whose inputs we cannot remove.
 func (w *swap) fail(err error) {
 	w.failure = fmt.Errorf("%s stayed uncompacted, because some cannot be removed: %w",
 		units.Plural(len(w.Inputs), "file"), err)
-	w.Undo = w.failure.Error()
+	w.Cancelled = w.failure.Error()
 }
 
 // valid keeps a damaged journal from reaching outside the folder.
@@ -157,16 +165,18 @@ func (e *entry) valid() bool {
 	return e.Version >= 1 &&
 		slices.Contains([]phase{idle, publishing, deleting, restoring}, e.Phase) &&
 		(e.ID == "" || isName(e.ID)) &&
+		(e.Author == "" || isName(e.Author)) &&
+		(e.Record == "" || isAside(e.Record)) &&
 		!slices.ContainsFunc(e.Swaps, func(w swap) bool { return !w.valid() }) &&
 		!slices.ContainsFunc(e.Restores, func(r restore) bool { return !r.valid() }) &&
-		!slices.ContainsFunc(e.Spare, func(file string) bool { return !inside(asideDir, file) }) &&
-		!slices.ContainsFunc(e.Kept, func(k kept) bool { return !isName(k.ID) })
+		!slices.ContainsFunc(e.Spare, func(file string) bool { return !isAside(file) }) &&
+		!slices.ContainsFunc(e.Kept, func(k kept) bool { return !isAside(k.Record) })
 }
 
 // valid keeps a damaged journal, record or plan from reaching outside the folder.
 func (w *swap) valid() bool {
 	return fs.ValidPath(w.Dir) &&
-		(w.Aside == "" || inside(asideDir, w.Aside)) &&
+		(w.Aside == "" || isAside(w.Aside)) &&
 		!slices.ContainsFunc(w.Inputs, func(in input) bool { return !isName(in.Name) }) &&
 		!slices.ContainsFunc(w.Outputs, func(out output) bool {
 			return !isName(out.Name) || !inside(stageDir, out.Staged)

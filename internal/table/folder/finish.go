@@ -39,23 +39,19 @@ func (t *Table) Finish(ctx context.Context, filtered bool) (notes []string, err 
 	if filtered && t.options.Out == "" {
 		cutoff = cutoff.Add(-stagedLifetime)
 	}
-	var dead []string
-	err = t.store.List(
-		ctx,
-		store.Join(t.target().root, stageDir),
-		store.ListOptions{Recursive: true},
-		func(file store.Entry) error {
-			relative, _ := below(at(t.target().root, table.OwnFolder), file.Path)
-			if leftover.MatchString(relative) && file.Modified.Before(cutoff) {
-				dead = append(dead, file.Path)
-			}
-			return nil
-		},
-	)
-	if err == nil {
-		err = deleteAll(ctx, t.store, dead)
+	own := at(t.target().root, table.OwnFolder)
+	staged, err := store.ListAll(ctx, t.store, at(t.target().root, stageDir), store.ListOptions{Recursive: true})
+	if err != nil {
+		return notes, err
 	}
-	return notes, err
+	var dead []string
+	for _, file := range staged {
+		relative, _ := below(own, file.Path)
+		if leftover.MatchString(relative) && file.Modified.Before(cutoff) {
+			dead = append(dead, file.Path)
+		}
+	}
+	return notes, deleteAll(ctx, t.store, dead)
 }
 
 func (t *Table) permitCopy(ctx context.Context) error {
@@ -73,8 +69,8 @@ func (t *Table) permitCopy(ctx context.Context) error {
 }
 
 func (t *Table) outIsEmpty(ctx context.Context) error {
-	head, err := t.target().head(ctx)
-	if err != nil || head.Phase == publishing { // A dry run has not undone it.
+	head, err := t.target().state(ctx)
+	if err != nil || head.Phase == publishing { // A dry run has not cancelled it.
 		return err
 	}
 	file, err := anyVisible(ctx, t.store, t.options.Out)
@@ -99,17 +95,14 @@ func (t *Table) publishCopy(ctx context.Context) ([]string, error) {
 		swaps[i].Inputs = nil
 	}
 	copies := make([]swap, len(rest))
-	group, groupCtx := parallel.WithContext(ctx)
-	group.SetLimit(parallelCopies)
-	for i, file := range rest {
+	err = parallel.ForEach(ctx, len(rest), parallelCopies, func(ctx context.Context, i int) error {
+		file := rest[i]
 		relative, _ := below(t.root, file.Path)
 		out := output{copyName(path.Base(relative)), file.Size, path.Join(stageDir, rand.Text()+stagedSuffix)}
 		copies[i] = swap{Dir: path.Dir(relative), Outputs: []output{out}}
-		group.Go(func() error {
-			return store.Copy(local.Derived(groupCtx, []string{file.Path}), t.store, file.Path, at(t.options.Out, out.Staged))
-		})
-	}
-	if err := group.Wait(); err != nil {
+		return store.Copy(local.Derived(ctx, []string{file.Path}), t.store, file.Path, at(t.options.Out, out.Staged))
+	})
+	if err != nil {
 		return nil, err
 	}
 	inspect := func(ctx context.Context) (contents, error) { return nil, t.outIsEmpty(ctx) }
@@ -153,7 +146,7 @@ func (t *Table) notRewritten(ctx context.Context, swaps []swap) ([]store.Entry, 
 	return rest, nil
 }
 
-// copyName makes a name unique to this run, so that undoing one run never deletes another's file.
+// copyName makes a name unique to this run, so that cancelling one run never deletes another's file.
 func copyName(name string) string {
 	if !MayHoldData(name) {
 		return name

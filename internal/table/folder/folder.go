@@ -7,6 +7,7 @@ package folder
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,7 +32,7 @@ type Options struct {
 	NoUndo bool
 	// Skip names subfolders that are not part of the table.
 	Skip []string
-	// Patience is how long another run may take to publish a small swap before we undo it.
+	// Patience is how long another run may take to publish a small swap before we cancel it.
 	Patience time.Duration
 }
 
@@ -43,6 +44,8 @@ type Table struct {
 	root    string
 	options Options
 	opened  time.Time
+	// progress, if set, is told how many files an undo has put back.
+	progress func(done, total int64)
 
 	mu sync.Mutex
 	// surveyed is a listing that the next Snapshot need not repeat.
@@ -99,10 +102,19 @@ func (t *Table) Survey(ctx context.Context) (hasData bool, nested []string, err 
 	return len(s.files) > 0, s.nested, nil
 }
 
+// note keeps a remark for Finish to pass on, once.
+func (t *Table) note(text string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !slices.Contains(t.notes, text) {
+		t.notes = append(t.notes, text)
+	}
+}
+
 // target returns the journal of the folder that receives new files.
 func (t *Table) target() journal {
 	if t.options.Out != "" {
-		return journal{t.store, t.options.Out}
+		return newJournal(t.store, t.options.Out)
 	}
-	return journal{t.store, t.root}
+	return newJournal(t.store, t.root)
 }

@@ -106,17 +106,12 @@ func ignoreForbidden(err error) error {
 
 // othersIdle refuses if a swap is open in one of dirs, which overlap our folder.
 func othersIdle(ctx context.Context, s store.Store, dirs []string) error {
-	group, ctx := parallel.WithContext(ctx)
-	group.SetLimit(s.Concurrency())
-	for _, dir := range dirs {
-		group.Go(func() error {
-			head, err := journal{s, dir}.head(ctx)
-			if err == nil && head.Phase != idle {
-				return failure.Refusef(
-					"a swap of the same files is unfinished in %s; let it end, or run compact --in-place on that folder", dir)
-			}
-			return ignoreForbidden(err)
-		})
-	}
-	return group.Wait()
+	return parallel.ForEach(ctx, len(dirs), s.Concurrency(), func(ctx context.Context, i int) error {
+		head, err := newJournal(s, dirs[i]).state(ctx)
+		if err == nil && head.Phase != idle {
+			return failure.Refusef("a swap of the same files is unfinished in %s; "+
+				"let it end, or run compact --in-place on that folder", dirs[i])
+		}
+		return ignoreForbidden(err)
+	})
 }

@@ -36,7 +36,7 @@ func interrupted(t *testing.T, entry string, more map[string]string) string {
 var goldenRows = []string{"/d=1 a\n", "/d=1 b\n"}
 
 func goldenAside(t *testing.T) map[string]string {
-	const id = asideDir + "/20270101T000000Z-SECOND"
+	const id = asideDir + "/.20270101T000000Z-SECOND"
 	return map[string]string{
 		id + "-0-0.aside": "a\n",
 		id + "-0-1.aside": "b\n",

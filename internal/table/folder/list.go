@@ -7,7 +7,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/parallel"
@@ -20,9 +19,9 @@ const listAttempts = 5
 
 // list repeats a listing that overlapped a swap, since it could hold both copies of a row, or neither.
 func (t *Table) list(ctx context.Context) (*snapshot, error) {
-	own := journal{t.store, t.root}
+	own := newJournal(t.store, t.root)
 	for range listAttempts {
-		before, err := own.head(ctx)
+		before, err := own.state(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -30,13 +29,13 @@ func (t *Table) list(ctx context.Context) (*snapshot, error) {
 		if err != nil {
 			return nil, err
 		}
-		after, err := own.head(ctx)
+		after, err := own.state(ctx)
 		if err != nil {
 			return nil, err
 		}
 		if before.number == after.number {
 			s := &snapshot{table: t, version: after.number}
-			return s, s.sort(ctx, entries, after.doomed())
+			return s, s.classify(ctx, entries, after.doomed())
 		}
 	}
 	return nil, failure.Conflictf("%s: another run keeps swapping its files; run again when that is done", t.root)
@@ -49,28 +48,24 @@ func (t *Table) walk(ctx context.Context) ([]store.Entry, error) {
 	if err != nil || len(t.options.Skip) == 0 {
 		return top, err
 	}
-	var mu sync.Mutex
-	entries := slices.DeleteFunc(slices.Clone(top), func(e store.Entry) bool { return e.Dir })
-	group, ctx := parallel.WithContext(ctx)
-	group.SetLimit(t.store.Concurrency())
-	for _, dir := range top {
-		name := path.Base(dir.Path)
-		if dir.Dir && name != table.OwnFolder && !slices.Contains(t.options.Skip, name) {
-			group.Go(func() error {
-				inside, err := store.ListAll(ctx, t.store, dir.Path, store.ListOptions{Recursive: true})
-				mu.Lock()
-				defer mu.Unlock()
-				entries = append(entries, inside...)
-				return err
-			})
+	var files, dirs []store.Entry
+	for _, entry := range top {
+		name := path.Base(entry.Path)
+		if !entry.Dir {
+			files = append(files, entry)
+		} else if name != table.OwnFolder && !slices.Contains(t.options.Skip, name) {
+			dirs = append(dirs, entry)
 		}
 	}
-	err = group.Wait()
-	return entries, err
+	listDir := func(ctx context.Context, dir store.Entry) ([]store.Entry, error) {
+		return store.ListAll(ctx, t.store, dir.Path, store.ListOptions{Recursive: true})
+	}
+	deeper, err := parallel.Map(ctx, dirs, t.store.Concurrency(), listDir)
+	return append(files, slices.Concat(deeper...)...), err
 }
 
-// sort divides a listing into data files, other visible files and signs of danger.
-func (s *snapshot) sort(ctx context.Context, entries []store.Entry, doomed map[string]bool) error {
+// classify divides a listing into data files, other visible files and signs of danger.
+func (s *snapshot) classify(ctx context.Context, entries []store.Entry, doomed map[string]bool) error {
 	root := s.table.root
 	s.linked = linkedFiles(root, entries)
 	s.readLayouts(entries)
@@ -78,7 +73,8 @@ func (s *snapshot) sort(ctx context.Context, entries []store.Entry, doomed map[s
 	sniff := sniffer{s.table.store, map[nameKind]string{}}
 	counts := map[string]int{}
 	for _, entry := range visible {
-		if relative, _ := below(root, entry.Path); doomed[relative] || s.inNested(entry.Path) {
+		relative, _ := below(root, entry.Path)
+		if doomed[relative] || s.inNested(entry.Path) {
 			continue
 		}
 		format, err := sniff.format(ctx, entry)

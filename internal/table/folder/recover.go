@@ -7,12 +7,15 @@ import (
 	"time"
 )
 
-// Recover undoes a swap that was not yet decided, and finishes one that was.
+// Recover cancels a swap that was not yet decided, and finishes one that was.
 func (t *Table) Recover(ctx context.Context) ([]string, error) {
 	if t.options.Out == "" && !t.options.InPlace {
 		return nil, nil
 	}
-	_, notes, err := t.settle(ctx)
+	head, notes, err := t.settle(ctx)
+	if err == nil {
+		t.target().tidy(ctx, head)
+	}
 	return notes, err
 }
 
@@ -50,7 +53,7 @@ func (t *Table) step(ctx context.Context, open *entry) (*entry, error) {
 	j := t.target()
 	switch {
 	case open.Phase == restoring:
-		return j.restore(ctx, open)
+		return t.restore(ctx, open)
 	case open.Phase == deleting && !open.replaces():
 		return t.conclude(ctx, open, time.Time{}, nil)
 	}
@@ -60,7 +63,7 @@ func (t *Table) step(ctx context.Context, open *entry) (*entry, error) {
 	}
 	next := open.continued(deleting)
 	if open.Phase == publishing {
-		undoAll(next.Swaps, "the run was interrupted")
+		cancelAll(next.Swaps, "the run was interrupted")
 		next.Abandoned = append([]string{open.ID}, next.Abandoned...)
 		return j.advance(ctx, open, next)
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"sync/atomic"
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/parallel"
@@ -40,14 +41,14 @@ func rollBack(w *swap) restore {
 	return r
 }
 
-// removal is the undone swap that deletes the outputs.
+// removal is the cancelled swap that deletes the outputs.
 func (r *restore) removal() *swap {
-	return &swap{Dir: r.Dir, Outputs: r.Outputs, Undo: "its inputs are back"}
+	return &swap{Dir: r.Dir, Outputs: r.Outputs, Cancelled: "its inputs are back"}
 }
 
 func (r *restore) valid() bool {
 	return r.removal().valid() && !slices.ContainsFunc(r.Files, func(file asideFile) bool {
-		return !isName(file.Name) || file.Aside != "" && !inside(asideDir, file.Aside)
+		return !isName(file.Name) || file.Aside != "" && !isAside(file.Aside)
 	})
 }
 
@@ -60,11 +61,12 @@ func removals(restores []restore) []swap {
 }
 
 // restore puts the files back, and then decides against the outputs.
-func (j journal) restore(ctx context.Context, open *entry) (*entry, error) {
+func (t *Table) restore(ctx context.Context, open *entry) (*entry, error) {
+	j := t.target()
 	next := open.continued(deleting)
 	next.Restores = nil
 	next.Swaps = removals(open.Restores)
-	newest, err := j.putBack(ctx, open, next.Swaps)
+	newest, err := t.putBack(ctx, open, next.Swaps)
 	if err != nil {
 		return j.unlessMovedOn(ctx, open, err)
 	}
@@ -76,7 +78,8 @@ func (j journal) restore(ctx context.Context, open *entry) (*entry, error) {
 }
 
 // putBack returns the latest time of the files, once it has seen them all in place.
-func (j journal) putBack(ctx context.Context, open *entry, outputs []swap) (newest int64, _ error) {
+func (t *Table) putBack(ctx context.Context, open *entry, outputs []swap) (newest int64, _ error) {
+	j := t.target()
 	before, err := j.contents(ctx, outputs)
 	if err != nil {
 		return 0, err
@@ -91,14 +94,23 @@ func (j journal) putBack(ctx context.Context, open *entry, outputs []swap) (newe
 				"restore that file, and run again", j.root, missing[0])
 		}
 	}
-	var group parallel.Group
-	group.SetLimit(j.store.Concurrency())
+	var files []asideFile
+	var dirs []string
 	for _, r := range restores {
 		for _, file := range r.Files {
-			group.Go(func() error { return j.moveBack(ctx, open.ID, r.Dir, file, before) })
+			files = append(files, file)
+			dirs = append(dirs, r.Dir)
 		}
 	}
-	if err := group.Wait(); err != nil {
+	var done atomic.Int64
+	err = parallel.ForEach(ctx, len(files), j.store.Concurrency(), func(_ context.Context, i int) error {
+		err := j.moveBack(ctx, open.ID, dirs[i], files[i], before)
+		if err == nil && t.progress != nil {
+			t.progress(done.Add(1), int64(len(files)))
+		}
+		return err
+	})
+	if err != nil {
 		return 0, err
 	}
 	after, err := j.contents(ctx, outputs)
@@ -128,7 +140,7 @@ func (j journal) moveBack(ctx context.Context, id, dir string, file asideFile, s
 	if file.Aside == "" || present == file.input {
 		return nil
 	}
-	from := at(j.root, file.Aside)
+	from := j.locate(file.Aside)
 	to := store.Join(at(j.root, dir), file.Name)
 	if taken {
 		same, err := sameBytes(ctx, j.store, from, to)

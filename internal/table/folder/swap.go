@@ -14,6 +14,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/parallel"
+	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/ownership"
@@ -33,7 +34,7 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 		return table.Outcome{}, err
 	}
 	for i, cause := range broken {
-		swaps[i].Undo = cause.Error()
+		swaps[i].Cancelled = cause.Error()
 		swaps[i].failure = cause
 	}
 	switch {
@@ -64,7 +65,8 @@ func (t *Table) swapsOf(rewrites []table.Rewrite) ([]swap, error) {
 	swaps := make([]swap, len(rewrites))
 	seen := map[string]bool{}
 	for i, rewrite := range rewrites {
-		w, fits := &swaps[i], true
+		w := &swaps[i]
+		fits := true
 		w.Dir = rewrite.Partition
 		for _, file := range rewrite.Removed {
 			name, inside := below(at(t.root, w.Dir), file.Path)
@@ -89,7 +91,7 @@ func (t *Table) swapsOf(rewrites []table.Rewrite) ([]swap, error) {
 
 // restrictStaged limits who can read the files for a copy, which Spark may have written.
 func (t *Table) restrictStaged(swaps []swap) error {
-	source := journal{t.store, t.root}
+	source := newJournal(t.store, t.root)
 	for _, w := range swaps {
 		var staged []string
 		for _, out := range w.Outputs {
@@ -102,7 +104,7 @@ func (t *Table) restrictStaged(swaps []swap) error {
 	return nil
 }
 
-// swap takes swaps through the journal. Inspect lists their folders, and undoes those that are stale.
+// swap takes swaps through the journal. Inspect lists their folders, and cancels those that are stale.
 func (t *Table) swap(
 	ctx context.Context, run string, swaps []swap, inspect func(context.Context) (contents, error),
 ) (table.Outcome, error) {
@@ -119,7 +121,7 @@ func (t *Table) swap(
 		if err := before.namesFree(j.root, swaps); err != nil {
 			return table.Outcome{}, err
 		}
-		if !slices.ContainsFunc(swaps, func(w swap) bool { return w.Undo == "" }) {
+		if !slices.ContainsFunc(swaps, func(w swap) bool { return w.Cancelled == "" }) {
 			return outcome(swaps, head), nil
 		}
 		begun := head.next(publishing)
@@ -127,7 +129,7 @@ func (t *Table) swap(
 		begun.Run = cmp.Or(run, begun.ID)
 		begun.NoUndo = t.options.NoUndo
 		begun.Swaps = swaps
-		if err := j.nameAside(begun.ID, swaps); err != nil {
+		if err := j.nameAside(&begun, t.chooseArea(ctx)); err != nil {
 			return table.Outcome{}, err
 		}
 		// From here an interrupt would leave rows doubled, so it waits for the swap.
@@ -149,7 +151,7 @@ func (t *Table) complete(ctx context.Context, begun *entry) (table.Outcome, erro
 	swaps := begun.Swaps
 	seen, cause := t.publish(ctx, begun)
 	if cause != nil {
-		undoAll(swaps, cause.Error())
+		cancelAll(swaps, cause.Error())
 	}
 	decided := begun.continued(deleting)
 	decided.Busy = time.Now()
@@ -158,8 +160,8 @@ func (t *Table) complete(ctx context.Context, begun *entry) (table.Outcome, erro
 	case err != nil:
 	case slices.Contains(head.Abandoned, begun.ID):
 		// Our files may have arrived after the other run looked for them.
-		undoAll(swaps, "another run took this swap for an interrupted one, and undid it")
-		err = j.discard(ctx, begun.ID, swaps)
+		cancelAll(swaps, "another run took this swap for an interrupted one, and undid it")
+		err = j.discard(ctx, begun)
 	case head.mine:
 		head, err = t.conclude(ctx, head, time.Time{}, seen)
 	}
@@ -176,7 +178,7 @@ func (t *Table) complete(ctx context.Context, begun *entry) (table.Outcome, erro
 }
 
 // publish gives the inputs their second names and moves the outputs into view.
-// It then undoes the swaps whose files are not all as planned.
+// It then cancels the swaps whose files are not all as planned.
 func (t *Table) publish(ctx context.Context, begun *entry) (contents, error) {
 	j := t.target()
 	swaps := begun.Swaps
@@ -187,16 +189,7 @@ func (t *Table) publish(ctx context.Context, begun *entry) (contents, error) {
 	if err := j.setAside(ctx, swaps); err != nil {
 		return nil, err
 	}
-	var group parallel.Group
-	group.SetLimit(t.store.Concurrency())
-	for _, w := range swaps {
-		for _, out := range w.Outputs {
-			if w.Undo == "" {
-				group.Go(func() error { return ignoreMissing(t.store.Move(ctx, at(j.root, out.Staged), j.file(&w, out.Name))) })
-			}
-		}
-	}
-	if err := group.Wait(); err != nil {
+	if err := j.moveOutputs(ctx, swaps); err != nil {
 		return nil, err
 	}
 	seen, err := j.contents(ctx, swaps)
@@ -205,36 +198,53 @@ func (t *Table) publish(ctx context.Context, begun *entry) (contents, error) {
 	}
 	for i := range swaps {
 		w := &swaps[i]
-		if missing := seen.missingOutputs(w); w.Undo == "" && len(missing) > 0 {
-			w.Undo = fmt.Sprintf("the staged file %s was removed or changed", missing[0])
+		if missing := seen.missingOutputs(w); w.Cancelled == "" && len(missing) > 0 {
+			w.Cancelled = fmt.Sprintf("the staged file %s was removed or changed", missing[0])
 		}
 	}
-	seen.undoStale(swaps)
-	if lost := slices.IndexFunc(swaps, func(w swap) bool { return w.Undo != "" }); lost >= 0 && t.options.Out != "" {
-		undoAll(swaps, swaps[lost].Undo) // A copy is whole or absent.
+	seen.cancelStale(swaps)
+	if lost := slices.IndexFunc(swaps, func(w swap) bool { return w.Cancelled != "" }); lost >= 0 && t.options.Out != "" {
+		cancelAll(swaps, swaps[lost].Cancelled) // A copy is whole or absent.
 	}
 	for _, w := range swaps {
 		// In the stage, an output lacked the shelter of its partition's folder, and was more private for that.
-		if w.Undo == "" {
+		if w.Cancelled == "" {
 			if err := local.Inherit(j.outputPaths(&w), j.inputPaths(&w)); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if begun.NoUndo || !begun.replaces() {
+	if begun.Record == "" || !begun.replaces() {
 		return seen, nil
 	}
 	return seen, j.writeRecord(ctx, begun, seen)
 }
 
-// inspect undoes, before they begin, the swaps that must not or cannot be made.
+// moveOutputs passes over a staged file that is missing, as it is once another run has cancelled the swap.
+func (j journal) moveOutputs(ctx context.Context, swaps []swap) error {
+	var moves []store.Pair
+	for _, w := range swaps {
+		if w.Cancelled != "" {
+			continue
+		}
+		for _, out := range w.Outputs {
+			moves = append(moves, store.Pair{From: at(j.root, out.Staged), To: j.file(&w, out.Name)})
+		}
+	}
+	// A move that is cut short may still take effect after we have cleared up, so a failure interrupts no other.
+	return parallel.ForEach(ctx, len(moves), j.store.Concurrency(), func(_ context.Context, i int) error {
+		return ignoreMissing(j.store.Move(ctx, moves[i].From, moves[i].To))
+	})
+}
+
+// inspect cancels, before they begin, the swaps that must not or cannot be made.
 func (t *Table) inspect(ctx context.Context, swaps []swap) (contents, error) {
 	j := t.target()
 	seen, err := j.contents(ctx, swaps)
 	if err != nil {
 		return nil, err
 	}
-	seen.undoStale(swaps)
+	seen.cancelStale(swaps)
 	doomed := map[string][]string{}
 	for _, w := range swaps {
 		doomed[w.Dir] = append(doomed[w.Dir], j.inputPaths(&w)...)
@@ -246,11 +256,11 @@ func (t *Table) inspect(ctx context.Context, swaps []swap) (contents, error) {
 	for i := range swaps {
 		w := &swaps[i]
 		switch {
-		case w.Undo != "":
+		case w.Cancelled != "":
 		case slices.ContainsFunc(j.inputPaths(w), func(file string) bool { return linked[file] }):
-			w.Undo = "an input is a symbolic link, or one points to it"
+			w.Cancelled = "an input is a symbolic link, or one points to it"
 		case len(w.Outputs) == 0:
-			w.Undo = "the inputs have no rows, and nothing else would hold their columns"
+			w.Cancelled = "the inputs have no rows, and nothing else would hold their columns"
 		case forbidden[w.Dir] != nil:
 			w.fail(forbidden[w.Dir])
 		}
@@ -270,9 +280,9 @@ func overlapping(root string, swaps []swap) []string {
 	return slices.Compact(dirs)
 }
 
-func undoAll(swaps []swap, reason string) {
+func cancelAll(swaps []swap, reason string) {
 	for i := range swaps {
-		swaps[i].Undo = reason
+		swaps[i].Cancelled = reason
 	}
 }
 
@@ -282,8 +292,8 @@ func outcome(swaps []swap, head *entry) table.Outcome {
 		if w.failure != nil {
 			result.Failed[i] = w.failure
 		}
-		if w.Undo != "" {
-			result.Lost[i] = w.Undo
+		if w.Cancelled != "" {
+			result.Lost[i] = w.Cancelled
 		} else {
 			result.Version = strconv.FormatInt(head.number, 10)
 		}

@@ -35,7 +35,7 @@ func eachFault(t *testing.T, run func(t *testing.T, fault *storetest.Fault)) {
 	}
 }
 
-func TestC14EveryFaultInASwapIsRecovered(t *testing.T) {
+func TestEveryFaultInASwapIsRecovered(t *testing.T) {
 	eachFault(t, func(t *testing.T, fault *storetest.Fault) {
 		root := sample(t)
 		want, _ := rows(t, root)
@@ -50,13 +50,14 @@ func TestC14EveryFaultInASwapIsRecovered(t *testing.T) {
 		}
 		must(t, compact(t.Context(), disk, root, inPlace))
 		wantRows(t, root, want, call)
+		wantOnlyData(t, root)
 		if _, files := rows(t, root); files != 3 {
 			t.Fatalf("%+v: %d files remain", call, files)
 		}
 	})
 }
 
-func TestC14RecoveryCanBeKilledToo(t *testing.T) {
+func TestRecoveryCanBeKilledToo(t *testing.T) {
 	for _, phase := range []string{"Move", "Delete"} {
 		for nth, fired := 1, true; fired; nth++ {
 			root := sample(t)

@@ -18,6 +18,7 @@ import (
 // Undo takes back the swaps of one compaction. Like them, it is not atomic for readers.
 func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.UndoOutcome, error) {
 	inPlace := Open(t.store, t.root, Options{InPlace: true, Skip: t.options.Skip, Patience: t.options.Patience})
+	inPlace.progress = request.Progress
 	return inPlace.undo(ctx, request)
 }
 
@@ -32,6 +33,9 @@ func (t *Table) undo(ctx context.Context, request table.UndoRequest) (table.Undo
 			"%s has an unfinished swap or undo; without --dry-run, undo finishes it first", t.root)
 	}
 	resumed := head.Undoes
+	if head.Phase == idle && !request.DryRun {
+		j.tidy(ctx, head)
+	}
 	head, notes, err := t.settleFrom(ctx, head)
 	if err != nil {
 		return table.UndoOutcome{}, err
@@ -93,7 +97,8 @@ func (j journal) runToUndo(ctx context.Context, head *entry, named string) (stri
 		return "", err
 	}
 	return "", failure.Refusef("%s: the last compaction cannot be undone, because the files that it replaced are "+
-		"not kept: they were vacuumed, or it ran with --no-undo, with --out or in an earlier release", j.root)
+		"not kept: they were vacuumed, the folder was moved without them, "+
+		"or it ran with --no-undo, with --out or in an earlier release", j.root)
 }
 
 func nothingToUndo(head *entry) string {
@@ -126,11 +131,14 @@ func (t *Table) planUndo(ctx context.Context, head *entry, run string) (*undoPla
 		if k.Run != run {
 			continue
 		}
-		r, err := j.readRecord(ctx, k.ID)
+		r, err := j.readRecord(ctx, k)
 		if err != nil {
 			return nil, err
 		}
-		u.add(byDir, k, r)
+		changed := u.add(byDir, k, r)
+		if changed != "" {
+			return nil, t.cannotUndo("its output %s was changed before it was merged again", changed)
+		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(byDir)) {
 		u.restores = append(u.restores, *byDir[dir])
@@ -158,9 +166,10 @@ func (t *Table) planUndo(ctx context.Context, head *entry, run string) (*undoPla
 }
 
 // add takes in the swaps of a record. Earlier records come first.
-func (u *undoPlan) add(byDir map[string]*restore, k kept, r *record) {
+// It returns an earlier output that somebody changed before this record's swap merged it again, if there is one.
+func (u *undoPlan) add(byDir map[string]*restore, k kept, r *record) (changed string) {
 	u.outcome.Undone = append(u.outcome.Undone, k.ID)
-	u.spare = append(u.spare, recordPath(k.ID))
+	u.spare = append(u.spare, k.Record)
 	for i, w := range r.Swaps {
 		if slices.Contains(k.Dropped, i) {
 			continue
@@ -172,8 +181,15 @@ func (u *undoPlan) add(byDir map[string]*restore, k kept, r *record) {
 		u.spare = append(u.spare, w.asidePaths()...)
 		for _, file := range rollBack(&w).Files {
 			name := path.Join(w.Dir, file.Name)
-			if _, ours := u.latest[name]; ours {
-				net.Outputs = slices.DeleteFunc(net.Outputs, func(out output) bool { return out.Name == file.Name })
+			own := -1
+			if _, published := u.latest[name]; published {
+				own = slices.IndexFunc(net.Outputs, func(out output) bool { return out.Name == file.Name })
+			}
+			if own >= 0 && !u.unchanged(w.Dir, net.Outputs[own], file.input) {
+				return name
+			}
+			if own >= 0 {
+				net.Outputs = slices.Delete(net.Outputs, own, own+1)
 				continue
 			}
 			net.Files = append(net.Files, file)
@@ -185,6 +201,12 @@ func (u *undoPlan) add(byDir map[string]*restore, k kept, r *record) {
 			net.Outputs = append(net.Outputs, out)
 		}
 	}
+	return ""
+}
+
+// unchanged reports whether a file is still the output that was published under its name.
+func (u *undoPlan) unchanged(dir string, out output, file input) bool {
+	return file.Size == out.Size && file.Modified <= u.latest[path.Join(dir, out.Name)]
 }
 
 // checkUndo refuses unless every output is as it was written, and every input is still set aside.
@@ -203,17 +225,16 @@ func (t *Table) checkUndo(ctx context.Context, u *undoPlan) (contents, error) {
 	}
 	for _, r := range u.restores {
 		for _, out := range r.Outputs {
-			name := path.Join(r.Dir, out.Name)
 			file, found := seen[r.Dir][out.Name]
-			if !found || file.Size != out.Size || file.Modified > u.latest[name] {
-				return nil, t.cannotUndo("its output %s has been changed or removed", name)
+			if !found || !u.unchanged(r.Dir, out, file) {
+				return nil, t.cannotUndo("its output %s has been changed or removed", path.Join(r.Dir, out.Name))
 			}
 		}
 		for _, file := range r.Files {
 			aside, found := seen[path.Dir(file.Aside)][path.Base(file.Aside)]
 			if !found || aside.Size != file.Size {
 				return nil, t.cannotUndo("its input %s, set aside as %s, was vacuumed or changed",
-					path.Join(r.Dir, file.Name), file.Aside)
+					path.Join(r.Dir, file.Name), j.locate(file.Aside))
 			}
 		}
 	}

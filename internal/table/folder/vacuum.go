@@ -18,9 +18,10 @@ import (
 // defaultRetention is how long the inputs of a swap stay aside.
 const defaultRetention = 7 * units.Day
 
-// leftover matches, in our own folder, what a run that died leaves: staged
-// files, the folder in which Spark writes a task's ORC files, and a disk's drafts.
-var leftover = regexp.MustCompile(`^stage/[^/]+\.staged$|^stage/[0-9a-f-]{36}/|(^|/)\.desilt-[A-Z2-7]+\.tmp$`)
+// leftover matches, in our own folder, what a run that died leaves: staged files, the
+// folder in which Spark writes a task's ORC files, a disk's drafts, and the copy of a parked entry.
+var leftover = regexp.MustCompile(
+	`^stage/[^/]+\.staged$|^stage/[0-9a-f-]{36}/|(^|/)\.desilt-[A-Z2-7]+\.tmp$|^aside/\.[A-Z2-7]+\.entry$`)
 
 // PlanVacuum finds the inputs that were set aside long enough ago, and the leftovers of
 // dead runs, here and in subfolders that were compacted by themselves. It takes no other file.
@@ -40,7 +41,7 @@ func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*t
 	}
 	var sweeps []*sweep
 	for _, root := range roots {
-		s := &sweep{journal: journal{t.store, root}, cutoff: request.Now.Add(-plan.Retention)}
+		s := &sweep{journal: newJournal(t.store, root), cutoff: request.Now.Add(-plan.Retention)}
 		if err := s.addTo(ctx, plan); err != nil {
 			return nil, err
 		}
@@ -60,20 +61,41 @@ func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*t
 	return plan, nil
 }
 
-// swappedFolders returns the root, and the subfolders that have a journal or a stage of their own.
+// swappedFolders returns the root, and the subfolders that were compacted by themselves.
+// Those that have since been deleted are known by the files that they set aside.
 func (t *Table) swappedFolders(ctx context.Context) ([]string, error) {
 	entries, err := t.walk(ctx)
+	if err != nil {
+		return nil, err
+	}
 	roots := []string{t.root}
 	for _, entry := range entries {
 		relative, _ := below(t.root, entry.Path)
+		if !strings.Contains(relative, table.OwnFolder) {
+			continue
+		}
+		if match := inSibling.FindStringSubmatch(relative); match != nil {
+			roots = append(roots, at(t.root, match[1]+match[2]+match[3]))
+		}
 		for _, own := range []string{journalDir, stageDir} {
 			if dir, _, found := strings.Cut(relative, "/"+own+"/"); found {
 				roots = append(roots, at(t.root, dir))
 			}
 		}
 	}
+	if aside := siblingOf(t.root).aside; aside != "" {
+		mirror := strings.TrimSuffix(aside, "/"+asideDir)
+		options := store.ListOptions{Recursive: true, NamesOnly: true, Unwanted: table.OwnFolder}
+		err = t.store.List(ctx, mirror, options, func(file store.Entry) error {
+			relative, _ := below(mirror, file.Path)
+			if dir, _, found := strings.Cut(relative, "/"+asideDir+"/"); found {
+				roots = append(roots, at(t.root, dir))
+			}
+			return nil
+		})
+	}
 	slices.Sort(roots)
-	return slices.Compact(roots), err
+	return slices.Compact(roots), ignoreForbidden(err)
 }
 
 // sweep is the vacuum of one journal.
@@ -86,8 +108,7 @@ type sweep struct {
 
 func (s *sweep) addTo(ctx context.Context, plan *table.VacuumPlan) error {
 	// An ID is in the journal before it is in any file's name, so one that a later head lacks is dead for good.
-	own := at(s.root, table.OwnFolder)
-	files, err := store.ListAll(ctx, s.store, own, store.ListOptions{Recursive: true})
+	files, err := s.ownFiles(ctx)
 	if err != nil {
 		return err
 	}
@@ -104,18 +125,19 @@ func (s *sweep) addTo(ctx context.Context, plan *table.VacuumPlan) error {
 	due := s.dueSwaps(head, files)
 	var strangers []string
 	for _, file := range files {
-		relative, _ := below(own, file.Path)
+		relative := file.relative
 		name := asideName.FindStringSubmatch(path.Base(relative))
 		switch {
 		case name != nil && strings.HasPrefix(relative, "aside/"):
 			if due[name[1]] && name[3] == ".record" {
-				plan.Log = append(plan.Log, file)
+				plan.Log = append(plan.Log, file.Entry)
 			} else if due[name[1]] {
-				plan.Data = append(plan.Data, file)
+				plan.Data = append(plan.Data, file.Entry)
 			}
+		case file.Path == s.locate(parkedPath(head.Author)):
 		case leftover.MatchString(relative):
 			if file.Modified.Before(s.cutoff) {
-				plan.Data = append(plan.Data, file)
+				plan.Data = append(plan.Data, file.Entry)
 			}
 		case strings.HasPrefix(relative, "aside/"), strings.HasPrefix(relative, "stage/"):
 			strangers = append(strangers, file.Path)
@@ -128,8 +150,32 @@ func (s *sweep) addTo(ctx context.Context, plan *table.VacuumPlan) error {
 	return nil
 }
 
+// ownFile is a file in the folder _desilt, or in the sibling's.
+type ownFile struct {
+	store.Entry
+	// relative is its path below that folder.
+	relative string
+}
+
+func (s *sweep) ownFiles(ctx context.Context) (files []ownFile, _ error) {
+	collect := func(own string) error {
+		entries, err := store.ListAll(ctx, s.store, own, store.ListOptions{Recursive: true})
+		for _, entry := range entries {
+			relative, _ := below(own, entry.Path)
+			files = append(files, ownFile{entry, relative})
+		}
+		return err
+	}
+	err := collect(at(s.root, table.OwnFolder))
+	if err == nil && s.sibling.dir != "" {
+		outside, _ := store.Split(s.sibling.aside)
+		err = ignoreForbidden(collect(outside))
+	}
+	return files, err
+}
+
 // dueSwaps says, by ID, whose files may go, and notes which of those are kept. An input's own time says nothing.
-func (s *sweep) dueSwaps(head *entry, files []store.Entry) map[string]bool {
+func (s *sweep) dueSwaps(head *entry, files []ownFile) map[string]bool {
 	due := map[string]bool{}
 	oldRecords := map[string]bool{}
 	for _, file := range files {
