@@ -31,7 +31,7 @@ def contents(root):
 
 
 def aside(root):
-    return list(root.rglob("*.aside"))
+    return list(root.parent.rglob("*.aside"))
 
 
 def mode(file):
@@ -55,6 +55,8 @@ def test_no_reader_sees_what_is_set_aside(desilt, spark, root):
         "DuckDB, loose glob": in_duckdb(f"{root}/**/*.parquet*"),
         "DuckDB, partitions": in_duckdb(f"{root}/day=*/*"),
         "DuckDB, folder": in_duckdb(str(root)),
+        "Polars, folder": pl.read_parquet(root)["id"],
+        "Polars, every file": pl.read_parquet(f"{root}/**/*")["id"],
         "Polars, glob": pl.read_parquet(everywhere)["id"],
         "PyArrow": ds.dataset(root).to_table()["id"].to_pylist(),
         "pandas": pd.read_parquet(root)["id"],
@@ -64,9 +66,18 @@ def test_no_reader_sees_what_is_set_aside(desilt, spark, root):
         "Spark, subfolders": in_spark(f"{root}/*"),
     }
     assert {name: sorted(ids) for name, ids in found.items()} == dict.fromkeys(found, expected)
-    # Polars takes every file of a folder that is not empty, whatever its name.
-    with pytest.raises(pl.exceptions.InvalidOperationError, match="different file extensions"):
-        pl.read_parquet(root)
+
+
+def test_polars_scans_a_table_of_which_one_partition_was_swapped(desilt, root):
+    desilt("compact", root / "day=2026-01-01", "--in-place")
+    assert (len(aside(root)), pl.read_parquet(root).height) == (3, 60)
+
+
+def test_what_is_set_aside_is_as_private_as_the_folder(desilt, root):
+    root.chmod(0o750)
+    desilt("compact", root, "--in-place")
+    assert mode(root.with_name(".t.desilt")) == 0o750
+    assert all(".t.desilt" in file.parts for file in aside(root))
 
 
 @pytest.mark.parametrize("way", ["vacuum", "undo", "--no-undo", "--out"])
@@ -100,7 +111,7 @@ def test_undo_puts_back_the_same_files_and_keeps_later_ones(desilt, root):
 
 def test_vacuum_ends_undo_a_week_after_the_swap(desilt, root):
     def age(days):
-        for file in root.rglob("*"):
+        for file in root.parent.rglob("*"):
             os.utime(file, (time.time() - days * 86400,) * 2)
 
     age(30)

@@ -4,6 +4,7 @@ import itertools
 import os
 import subprocess
 
+import polars as pl
 import pytest
 from support.faults import VACUUM_ALL
 from support.folders import data_files, folder_rows, write_folder
@@ -38,6 +39,23 @@ def upload(client, source, prefix):
     for file in data_files(source):
         key = f"{prefix}/{file.relative_to(source)}"
         client.put_object(Bucket=BUCKET, Key=key, Body=file.read_bytes())
+
+
+def test_files_leave_the_tables_prefix_only_with_consent(desilt, s3, name, tmp_path):
+    source, client = write_folder(tmp_path / "t"), s3.client()
+    upload(client, source, f"{name}/t")
+    url = f"{s3.root}/{name}/t"
+    assert ".t.desilt/_allow" in desilt("compact", url, "--in-place", env=s3.env)["notes"][0]
+    assert [top.name for top in download(client, name, tmp_path / "inside").iterdir()] == ["t"]
+    desilt("undo", url, env=s3.env)
+
+    client.put_object(Bucket=BUCKET, Key=f"{name}/.t.desilt/_allow", Body=b"")
+    desilt("compact", url, "--in-place", env=s3.env)
+
+    assert pl.read_parquet(download(client, f"{name}/t", tmp_path / "outside")).height == 60
+    assert desilt("undo", url, env=s3.env)["files_restored"] == 6
+    desilt("compact", url, "--in-place", env=s3.env)
+    assert desilt("vacuum", url, *VACUUM_ALL, env=s3.env)["files_deleted"] == 6 + 1
 
 
 @pytest.mark.parametrize("denied", ["part-1.parquet", "k=1/"])
@@ -80,7 +98,7 @@ def kill_at(command, server, nth):
         return run.wait() != 0
 
 
-def test_c14_kill_at_each_write_copy_and_delete(desilt, s3, name, tmp_path):
+def test_kill_at_each_write_copy_and_delete(desilt, s3, name, tmp_path):
     source, client = write_folder(tmp_path / "t", files=2), s3.client()
     before, killed = folder_rows(source), []
     for nth in range(1, 100):

@@ -90,24 +90,6 @@ func (s undeletable) Delete(ctx context.Context, paths []string) map[string]erro
 	return remaining
 }
 
-// eachChange is eachFault for the calls that change something, in the three ways that differ for them.
-func eachChange(t *testing.T, run func(t *testing.T, fault *storetest.Fault)) {
-	for _, way := range []string{"before", "after", "crash"} {
-		t.Run(way, func(t *testing.T) {
-			t.Parallel()
-			for nth, fired := 1, true; fired; nth++ {
-				fault := &storetest.Fault{Nth: nth, After: way != "before", Crash: way == "crash"}
-				fault.Match = storetest.Call.Changes
-				run(t, fault)
-				_, fired = fault.Fired()
-				if !fired && nth < 4 {
-					t.Fatalf("a run made only %d changes", nth)
-				}
-			}
-		})
-	}
-}
-
 func wantNoRowMissing(t *testing.T, root string, want []string, fault *storetest.Fault) {
 	t.Helper()
 	if got, _ := rows(t, root); !slices.Equal(slices.Compact(got), want) {
@@ -134,7 +116,7 @@ func TestEveryFaultInAnUndoIsRecovered(t *testing.T) {
 
 func TestEveryFaultInARollbackLosesNoRow(t *testing.T) {
 	t.Parallel()
-	eachChange(t, func(t *testing.T, fault *storetest.Fault) {
+	eachFault(t, func(t *testing.T, fault *storetest.Fault) {
 		root := pair(t)
 		want, _ := rows(t, root)
 		options := Options{InPlace: true, NoUndo: true}
@@ -151,7 +133,7 @@ func TestEveryFaultInARollbackLosesNoRow(t *testing.T) {
 
 func TestEveryFaultInAVacuumLeavesAWholeUndoOrNone(t *testing.T) {
 	t.Parallel()
-	eachChange(t, func(t *testing.T, fault *storetest.Fault) {
+	eachFault(t, func(t *testing.T, fault *storetest.Fault) {
 		root := pair(t)
 		want, _ := rows(t, root)
 		must(t, compact(t.Context(), disk, root, inPlace))

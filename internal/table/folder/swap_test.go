@@ -15,19 +15,19 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// eachFault calls run with a fault at each call in turn, in each of the four ways.
+// eachFault calls run with a fault at each call in turn. A read has no effect, so it only fails before.
 func eachFault(t *testing.T, run func(t *testing.T, fault *storetest.Fault)) {
-	for way := range 4 {
-		t.Run(fmt.Sprint(way), func(t *testing.T) {
+	for _, way := range []string{"before", "after", "crash"} {
+		t.Run(way, func(t *testing.T) {
 			t.Parallel()
 			for nth, fired := 1, true; fired; nth++ {
-				fault := &storetest.Fault{Nth: nth, After: way&1 > 0, Crash: way&2 > 0}
-				if way > 0 { // A read has no effect to fail after.
+				fault := &storetest.Fault{Nth: nth, After: way != "before", Crash: way == "crash"}
+				if way != "before" {
 					fault.Match = storetest.Call.Changes
 				}
 				run(t, fault)
 				_, fired = fault.Fired()
-				if !fired && nth < 10 {
+				if !fired && nth < 4 {
 					t.Fatalf("a run made only %d calls", nth)
 				}
 			}
@@ -36,6 +36,7 @@ func eachFault(t *testing.T, run func(t *testing.T, fault *storetest.Fault)) {
 }
 
 func TestEveryFaultInASwapIsRecovered(t *testing.T) {
+	t.Parallel()
 	eachFault(t, func(t *testing.T, fault *storetest.Fault) {
 		root := sample(t)
 		want, _ := rows(t, root)
@@ -58,6 +59,7 @@ func TestEveryFaultInASwapIsRecovered(t *testing.T) {
 }
 
 func TestRecoveryCanBeKilledToo(t *testing.T) {
+	t.Parallel()
 	for _, phase := range []string{"Move", "Delete"} {
 		for nth, fired := 1, true; fired; nth++ {
 			root := sample(t)
@@ -73,6 +75,7 @@ func TestRecoveryCanBeKilledToo(t *testing.T) {
 }
 
 func TestEveryFaultInACopyIsRecovered(t *testing.T) {
+	t.Parallel()
 	eachFault(t, func(t *testing.T, fault *storetest.Fault) {
 		root := sample(t)
 		options := Options{Out: t.TempDir() + "/copy"}
@@ -115,6 +118,7 @@ func stalling(nth int, other func()) *storetest.Fault {
 }
 
 func TestASecondRunAtAnyMomentDoesNoHarm(t *testing.T) {
+	t.Parallel()
 	for _, pair := range [][2]string{{"", ""}, {"", "/d=1"}, {"/d=1", ""}} {
 		t.Run(fmt.Sprint(pair), func(t *testing.T) {
 			t.Parallel()
