@@ -60,18 +60,24 @@ func ancient(t *schema.Type, value []byte) bool {
 }
 
 // holdsAncientValues reads a file's dates and timestamps. A file with none that are ancient fits any calendar.
-func holdsAncientValues(ctx context.Context, f *parquet.File, own *parquet.Projection) (found bool, err error) {
+func holdsAncientValues(ctx context.Context, f *parquet.File, own *parquet.Projection) (bool, error) {
+	found := false
 	for leaf := range own.Leaves {
-		if kind := &own.Leaves[leaf].Field.Type; temporal(kind) && !found {
-			err = eachVector(ctx, f, own, leaf, func(v *column.Vector) {
-				for k := 0; k < v.Present() && !found; k++ {
-					found = ancient(kind, v.Value(k))
-				}
-			})
-			if err != nil {
-				return false, err
+		kind := &own.Leaves[leaf].Field.Type
+		if !temporal(kind) {
+			continue
+		}
+		err := eachVector(ctx, f, own, leaf, func(v *column.Vector) {
+			for k := 0; k < v.Present() && !found; k++ {
+				found = ancient(kind, v.Value(k))
 			}
+		})
+		if err != nil {
+			return false, err
+		}
+		if found {
+			return true, nil
 		}
 	}
-	return found, nil
+	return false, nil
 }

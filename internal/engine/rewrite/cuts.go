@@ -11,8 +11,10 @@ const (
 	rowGroupBytes = writer.DefaultRowGroupBytes
 	// A file is full at this share of the target, since the last row group's size is only an estimate.
 	fullEnough = 0.9
-	// A remainder below this share of a file, or an eighth of it for a row group, joins the one before.
+	// The last rows join the file before them if they are below this share of the target.
 	tailShare = 0.25
+	// The last rows join the row group before them if they are below this share of it.
+	groupTailShare = 0.125
 )
 
 func (w *Writer) fileRows() int64 {
@@ -43,31 +45,38 @@ type sizeCutter struct{}
 func (sizeCutter) beginGroup(*Writer) (int64, error) { return rowGroupRows, nil }
 
 func (sizeCutter) cutIfFull(w *Writer, groupLimit int64, remaining float64) error {
+	rows := w.encoder.Rows()
 	size := w.encoder.Size()
-	bytesToCome := remaining * float64(w.bytes+size)
-	rowsToCome := remaining * float64(w.rows+w.encoder.Rows())
 	target := float64(w.spec.targetSize)
-	mayEndFile := bytesToCome >= tailShare*target
-	capped := w.fileRows() >= w.spec.maxRows
-	crumb := rowsToCome < tailShare/2*float64(w.encoder.Rows()) && w.encoder.Rows() < 2*rowGroupRows && size < w.spec.RowGroupBytes*9/8
-	full := w.encoder.Rows() >= groupLimit || size >= w.evenGroupSize(float64(size)+bytesToCome)
-	if !capped && (!full || crumb) && (!mayEndFile || w.fileSize()+size < w.spec.targetSize) {
+	bytesToCome := remaining * float64(w.bytes+size)
+	rowsToCome := remaining * float64(w.rows+rows)
+
+	groupFull := rows >= groupLimit || size >= w.evenGroupSize(float64(size)+bytesToCome)
+	hasRoomForTail := rows < 2*rowGroupRows && size < w.spec.RowGroupBytes*9/8
+	takesTail := hasRoomForTail && rowsToCome < groupTailShare*float64(rows)
+	fileFull := w.fileSize()+size >= w.spec.targetSize && bytesToCome >= tailShare*target
+	atMaxRows := w.fileRows() >= w.spec.maxRows
+	if endsGroup := groupFull && !takesTail || fileFull || atMaxRows; !endsGroup {
 		return nil
 	}
-	if err := w.flushRowGroup(full); err != nil {
+	if err := w.flushRowGroup(groupFull); err != nil {
 		return err
 	}
-	if capped || remaining*float64(w.bytes) >= tailShare*target && float64(w.file.size) >= fullEnough*target {
+	// The row group's size is now exact.
+	bytesToCome = remaining * float64(w.bytes)
+	if atMaxRows || float64(w.fileSize()) >= fullEnough*target && bytesToCome >= tailShare*target {
 		return w.finishFile()
 	}
 	return nil
 }
 
-// evenGroupSize spreads what is left for the file over equal row groups, which readers share out best.
+// evenGroupSize returns the size that divides the rest of the file into equal row groups, so that a reader's
+// tasks are equal too. left is the bytes that the job has still to write.
 func (w *Writer) evenGroupSize(left float64) int64 {
 	target := float64(w.spec.targetSize)
 	limit := float64(w.spec.RowGroupBytes)
-	if room := target - float64(w.fileSize()); left >= room+tailShare*target {
+	room := target - float64(w.fileSize())
+	if left >= room+tailShare*target {
 		left = room
 	}
 	if left <= limit {

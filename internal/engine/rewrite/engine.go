@@ -110,9 +110,10 @@ func New(options Options) *Engine {
 // Parallelism is how many concurrent calls of Run keep the engine busy.
 func (e *Engine) Parallelism() int { return max(2*e.cores, cap(e.requests)/2) }
 
-// remote reports whether requests mostly wait.
+// remote reports whether the store is one whose requests mostly wait for the network.
 func (e *Engine) remote() bool { return cap(e.requests) > max(16, 4*e.cores) }
 
+// batchBytes is how much raw input passes to the columns in one step.
 func (e *Engine) batchBytes() int64 { return min(8<<20, e.memory/64) }
 
 // inputBytes is how much of one input may be in memory at a time.
@@ -120,6 +121,7 @@ func (e *Engine) inputBytes() int64 { return e.memory / 32 }
 
 func (e *Engine) groupBytes() int64 { return min(rowGroupBytes, e.memory/8) }
 
+// readAhead is how many bytes of input a job opens before it needs them.
 func (e *Engine) readAhead() int64 {
 	if e.remote() {
 		return 8 * e.batchBytes()

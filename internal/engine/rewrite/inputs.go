@@ -9,7 +9,7 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// smallRowGroup is the most rows that are kept in one batch rather than cut.
+// smallRowGroup is the most rows of an input row group that stay together, even if they overfill a batch.
 const smallRowGroup = 1 << 16
 
 // maxSpans keeps a batch of tiny files within the processor's cache.
@@ -19,9 +19,9 @@ const maxSpans = 256
 type span struct {
 	*input
 	group int
-	// first is the position in the file. The span opens its row group if fresh is set.
+	// first is the first row's position in the file.
 	first, rows int64
-	fresh       bool
+	startsGroup bool
 	// keep marks the rows that are not deleted. It is nil if none is.
 	keep []uint8
 }
@@ -30,9 +30,9 @@ type span struct {
 type inputSource struct {
 	loader     *loader
 	projection *parquet.Projection
-	feeds      []feed
-	// entered and left are told of each input as it is begun and done with.
-	entered, left func(*input)
+	readers    []columnReader
+	// onBegin and onEnd are told of each input before its first row and after its last.
+	onBegin, onEnd func(*input)
 
 	// next is where the next span starts; its rows are those left in its row group.
 	next     span
@@ -40,11 +40,11 @@ type inputSource struct {
 	finished []*input
 	keep     []uint8
 
-	bytesDone, bytesInAll float64
+	bytesDone, totalBytes float64
 }
 
-// feed is the state of one column.
-type feed struct {
+// columnReader is the state of one column.
+type columnReader struct {
 	cursor   parquet.Cursor
 	selector column.Selector
 	// lineage, if set, gives the value of a null in the row at a position.
@@ -57,23 +57,24 @@ func newInputSource(l *loader, p *parquet.Projection, layout *table.Layout, file
 	s := &inputSource{
 		loader:     l,
 		projection: p,
-		feeds:      make([]feed, len(p.Leaves)),
-		entered:    func(*input) {},
-		left:       func(*input) {},
+		readers:    make([]columnReader, len(p.Leaves)),
+		onBegin:    func(*input) {},
+		onEnd:      func(*input) {},
 	}
 	for i, leaf := range p.Leaves {
 		if len(leaf.Path) == 1 && leaf.Path[0] == layout.RowID {
-			s.feeds[i].lineage = func(l *table.Lineage, position int64) int64 { return l.FirstRowID + position }
+			s.readers[i].lineage = func(l *table.Lineage, position int64) int64 { return l.FirstRowID + position }
 		} else if len(leaf.Path) == 1 && leaf.Path[0] == layout.RowVersion {
-			s.feeds[i].lineage = func(l *table.Lineage, _ int64) int64 { return l.Version }
+			s.readers[i].lineage = func(l *table.Lineage, _ int64) int64 { return l.Version }
 		}
 	}
 	for i := range files {
-		s.bytesInAll += liveBytes(&files[i])
+		s.totalBytes += liveBytes(&files[i])
 	}
 	return s
 }
 
+// liveBytes estimates the share of a file's size that is not deleted.
 func liveBytes(f *table.File) float64 {
 	if f.Rows <= 0 {
 		return float64(f.Size)
@@ -83,13 +84,13 @@ func liveBytes(f *table.File) float64 {
 
 func (s *inputSource) close() {
 	s.loader.stop()
-	for i := range s.feeds {
-		s.feeds[i].cursor.Close()
+	for i := range s.readers {
+		s.readers[i].cursor.Close()
 	}
 }
 
 func (s *inputSource) remaining() float64 {
-	return max(0, s.bytesInAll-s.bytesDone) / (s.bytesDone + 1)
+	return max(0, s.totalBytes-s.bytesDone) / (s.bytesDone + 1)
 }
 
 func (s *inputSource) advance(ctx context.Context, limit batchLimit) (int64, error) {
@@ -102,7 +103,7 @@ func (s *inputSource) advance(ctx context.Context, limit batchLimit) (int64, err
 			return live, nil
 		}
 		// Every row of the batch is deleted, but the cursors must still pass them.
-		for leaf := range s.feeds {
+		for leaf := range s.readers {
 			if err := s.emit(ctx, leaf, func(*column.Vector) error { return nil }); err != nil {
 				return 0, err
 			}
@@ -110,9 +111,10 @@ func (s *inputSource) advance(ctx context.Context, limit batchLimit) (int64, err
 	}
 }
 
+// release closes the inputs whose rows have all been emitted.
 func (s *inputSource) release() {
 	for _, in := range s.finished {
-		s.left(in)
+		s.onEnd(in)
 		in.data.Close()
 		*in = input{}
 	}
@@ -124,30 +126,39 @@ func (s *inputSource) plan(ctx context.Context, limit batchLimit) (live int64, e
 	s.release()
 	s.spans = s.spans[:0]
 	s.keep = s.keep[:0]
-	for whole := limit.bytes; limit.rows > 0 && limit.bytes > 0 && limit.maxRows > 0 && len(s.spans) < maxSpans || len(s.spans) == 0; {
-		if more, err := s.findRows(ctx); !more {
+	room := limit
+	for len(s.spans) == 0 || !room.exhausted() && len(s.spans) < maxSpans {
+		more, err := s.findRows(ctx)
+		if !more {
 			if len(s.spans) == 0 {
 				s.release()
 			}
 			return live, err
 		}
-		group := &s.next.data.RowGroups[s.next.group]
-		next := s.next
-		if next.rows > min(smallRowGroup, limit.maxRows) || group.RawBytes > whole {
-			next.rows = max(1, min(next.rows, limit.rowsOf(group.Rows, group.RawBytes)))
-		}
+		next, bytes := s.takeSpan(room, limit.bytes)
 		kept := s.markDeleted(&next)
 		s.spans = append(s.spans, next)
-		s.next.first = next.first + next.rows
-		s.next.rows -= next.rows
-		s.next.fresh = false
-		s.bytesDone += liveBytes(next.File) * float64(next.rows) / float64(next.data.Rows)
 		live += kept
-		limit.rows -= kept
-		limit.maxRows -= kept
-		limit.bytes -= int64(float64(group.RawBytes)*float64(next.rows)/float64(group.Rows)) + 1
+		room.rows -= kept
+		room.maxRows -= kept
+		room.bytes -= bytes
 	}
 	return live, nil
+}
+
+// takeSpan returns the next rows of the current row group and their raw size.
+// It takes what fits in room, or all of a small row group that is no larger than a whole batch.
+func (s *inputSource) takeSpan(room batchLimit, batchBytes int64) (taken span, bytes int64) {
+	taken = s.next
+	group := &taken.data.RowGroups[taken.group]
+	if taken.rows > min(smallRowGroup, room.maxRows) || group.RawBytes > batchBytes {
+		taken.rows = max(1, min(taken.rows, room.rowsOf(group.Rows, group.RawBytes)))
+	}
+	s.next.first += taken.rows
+	s.next.rows -= taken.rows
+	s.next.startsGroup = false
+	s.bytesDone += liveBytes(taken.File) * float64(taken.rows) / float64(taken.data.Rows)
+	return taken, int64(float64(group.RawBytes)*float64(taken.rows)/float64(group.Rows)) + 1
 }
 
 // findRows moves next on to a row group that has rows left.
@@ -156,7 +167,7 @@ func (s *inputSource) findRows(ctx context.Context) (more bool, err error) {
 		if next.input != nil && next.group+1 < len(next.data.RowGroups) {
 			next.group++
 			next.rows = next.data.RowGroups[next.group].Rows
-			next.fresh = true
+			next.startsGroup = true
 			continue
 		}
 		if next.input != nil {
@@ -167,11 +178,12 @@ func (s *inputSource) findRows(ctx context.Context) (more bool, err error) {
 		if next.input == nil {
 			return false, err
 		}
-		s.entered(next.input)
+		s.onBegin(next.input)
 	}
 	return true, nil
 }
 
+// markDeleted sets the span's keep, and returns how many of its rows are live.
 func (s *inputSource) markDeleted(sp *span) (kept int64) {
 	kept = sp.rows
 	if sp.deleted == nil {
@@ -195,50 +207,59 @@ func (s *inputSource) markDeleted(sp *span) (kept int64) {
 }
 
 func (s *inputSource) emit(ctx context.Context, leaf int, sink func(*column.Vector) error) error {
-	f := &s.feeds[leaf]
+	reader := &s.readers[leaf]
 	l := &s.projection.Leaves[leaf]
 	for i := range s.spans {
 		sp := &s.spans[i]
-		if sp.fresh {
-			f.cursor.Reset(s.projection, sp.binding, sp.data, sp.group, leaf)
+		if sp.startsGroup {
+			reader.cursor.Reset(s.projection, sp.binding, sp.data, sp.group, leaf)
 			if value, ok := sp.Constants[l.Field.ID]; ok {
-				f.cursor.SetDefault(value)
+				reader.cursor.SetDefault(value)
 			}
 		}
-		for done := 0; done < int(sp.rows); {
-			v, rows, err := f.cursor.Next(ctx, int(sp.rows)-done)
-			if err != nil {
-				return err
-			}
-			if f.lineage != nil && sp.Lineage != nil && v.Present() < rows {
-				v = f.fillLineage(v, sp.Lineage, sp.first+int64(done))
-			}
-			if sp.keep != nil {
-				v = f.selector.Select(v, sp.keep[done:done+rows], l.MaxDef)
-			}
-			done += rows
-			if v.Entries > 0 {
-				if err := sink(v); err != nil {
-					return err
-				}
-			}
+		if err := reader.emit(ctx, sp, l.MaxDef, sink); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// emit passes the live rows of a span to sink.
+func (r *columnReader) emit(ctx context.Context, sp *span, maxDef uint8, sink func(*column.Vector) error) error {
+	for done := 0; done < int(sp.rows); {
+		v, rows, err := r.cursor.Next(ctx, int(sp.rows)-done)
+		if err != nil {
+			return err
+		}
+		if r.lineage != nil && sp.Lineage != nil && v.Present() < rows {
+			v = r.fillLineage(v, sp.Lineage, sp.first+int64(done))
+		}
+		if sp.keep != nil {
+			v = r.selector.Select(v, sp.keep[done:done+rows], maxDef)
+		}
+		done += rows
+		if v.Entries == 0 {
+			continue
+		}
+		if err := sink(v); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 // fillLineage gives each row that stores no identity the one implied by its place.
-func (f *feed) fillLineage(v *column.Vector, lineage *table.Lineage, first int64) *column.Vector {
-	f.filled.Reset(8)
+func (r *columnReader) fillLineage(v *column.Vector, lineage *table.Lineage, first int64) *column.Vector {
+	r.filled.Reset(8)
 	present := 0
 	for i, def := range v.Def {
 		if def == 0 {
-			f.filled.Data = binary.LittleEndian.AppendUint64(f.filled.Data, uint64(f.lineage(lineage, first+int64(i))))
+			r.filled.Data = binary.LittleEndian.AppendUint64(r.filled.Data, uint64(r.lineage(lineage, first+int64(i))))
 		} else {
-			f.filled.Append(v.Value(present))
+			r.filled.Append(v.Value(present))
 			present++
 		}
 	}
-	f.vector = column.Vector{Entries: v.Entries, Values: &f.filled}
-	return &f.vector
+	r.vector = column.Vector{Entries: v.Entries, Values: &r.filled}
+	return &r.vector
 }

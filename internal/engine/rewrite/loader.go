@@ -1,21 +1,22 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"golang.org/x/sync/semaphore"
 
-	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/table"
 )
 
 const (
-	// loadBytes is how much one goroutine reads in a row from a store where requests are cheap.
+	// loadBytes is how much one goroutine reads, file after file, from a store where requests are cheap.
 	loadBytes = 512 << 10
+	// minInputWeight is what even the smallest open file counts against the read-ahead.
+	minInputWeight = 4 << 10
 	// rangedBytes is the size above which reading just a few columns is worth the further requests.
 	rangedBytes = 1 << 20
 )
@@ -28,21 +29,11 @@ type input struct {
 	deleted *roaring64.Bitmap
 }
 
-// load is some consecutive inputs, which are open once ready is closed.
-type load struct {
-	inputs []input
-	weight int64
-	ready  chan struct{}
-	err    error
-}
-
 // loader opens inputs ahead of their use, many at a time, and hands them over in order.
 type loader struct {
-	loads   chan *load
-	ahead   *semaphore.Weighted
-	current []input
-	cancel  context.CancelFunc
-	running sync.WaitGroup
+	ahead *parallel.ReadAhead[[]input]
+	// ready is open, and not yet handed over.
+	ready []input
 }
 
 // opening says how a loader opens its inputs.
@@ -51,49 +42,53 @@ type opening struct {
 	first *parquet.File
 	// fewColumns says that most of each input is not wanted.
 	fewColumns bool
-	// prepare is called on each open input, concurrently.
+	// prepare, if set, is called on each open input, concurrently.
 	prepare func(context.Context, *input) error
 }
 
 func (e *Engine) startLoader(ctx context.Context, files []table.File, how opening) *loader {
-	budget := e.readAhead()
-	l := &loader{loads: make(chan *load, 4*cap(e.requests)+64), ahead: semaphore.NewWeighted(budget)}
-	ctx, l.cancel = context.WithCancel(ctx)
-	l.running.Go(func() {
-		defer close(l.loads)
-		for first := how.first; len(files) > 0; first = nil {
-			next := e.nextLoad(files)
-			next.inputs[0].data = first
-			files = files[len(next.inputs):]
-			next.weight = min(next.weight, budget)
-			if l.ahead.Acquire(ctx, next.weight) != nil {
-				return
+	produce := func(ctx context.Context, start parallel.StartFunc[[]input]) error {
+		for done := 0; done < len(files); {
+			inputs, weight := e.nextLoad(files[done:])
+			if done == 0 {
+				inputs[0].data = how.first
 			}
-			e.requests <- struct{}{}
-			l.running.Go(func() {
-				for i := 0; i < len(next.inputs) && next.err == nil; i++ {
-					next.err = failure.Catch(func() error { return e.open(ctx, &next.inputs[i], how) })
-				}
-				<-e.requests
-				close(next.ready)
-			})
-			l.loads <- next
+			done += len(inputs)
+			if err := start(weight, func() ([]input, error) { return inputs, e.openAll(ctx, inputs, how) }); err != nil {
+				return err
+			}
 		}
-	})
-	return l
+		return nil
+	}
+	window := parallel.Window{Tasks: 4*cap(e.requests) + 64, Weight: e.readAhead()}
+	return &loader{ahead: parallel.StartReadAhead(ctx, window, produce)}
 }
 
-func (e *Engine) nextLoad(files []table.File) *load {
-	const leastWeight = 4 << 10
-	next := &load{ready: make(chan struct{})}
+// nextLoad returns the first files, as many as one goroutine should open, and the memory that they take.
+func (e *Engine) nextLoad(files []table.File) (inputs []input, weight int64) {
 	for i := range files {
-		next.inputs = append(next.inputs, input{File: &files[i]})
-		next.weight += max(leastWeight, min(files[i].Size, parquet.WholeFileLimit))
-		if e.remote() || next.weight >= loadBytes {
+		inputs = append(inputs, input{File: &files[i]})
+		weight += max(minInputWeight, min(files[i].Size, parquet.WholeFileLimit))
+		if e.remote() || weight >= loadBytes {
 			break
 		}
 	}
-	return next
+	return inputs, weight
+}
+
+func (e *Engine) openAll(ctx context.Context, inputs []input, how opening) error {
+	select {
+	case e.requests <- struct{}{}:
+		defer func() { <-e.requests }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	for i := range inputs {
+		if err := e.open(ctx, &inputs[i], how); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *Engine) open(ctx context.Context, in *input, how opening) (err error) {
@@ -112,31 +107,24 @@ func (e *Engine) open(ctx context.Context, in *input, how opening) (err error) {
 		return fmt.Errorf("%s holds %d rows, but the table says %d: restore the file or repair the table",
 			in.Path, in.data.Rows, in.Rows)
 	}
+	if how.prepare == nil {
+		return nil
+	}
 	return how.prepare(ctx, in)
 }
 
 // next returns nil at the end. The caller closes the input's data.
 func (l *loader) next(ctx context.Context) (*input, error) {
-	if len(l.current) == 0 {
-		next, ok := <-l.loads
-		if !ok {
-			return nil, ctx.Err()
+	if len(l.ready) == 0 {
+		inputs, more, err := l.ahead.Next()
+		if !more || err != nil {
+			return nil, cmp.Or(err, ctx.Err())
 		}
-		<-next.ready
-		l.ahead.Release(next.weight)
-		if next.err != nil {
-			return nil, next.err
-		}
-		l.current = next.inputs
+		l.ready = inputs
 	}
-	in := &l.current[0]
-	l.current = l.current[1:]
+	in := &l.ready[0]
+	l.ready = l.ready[1:]
 	return in, nil
 }
 
-func (l *loader) stop() {
-	l.cancel()
-	for range l.loads {
-	}
-	l.running.Wait()
-}
+func (l *loader) stop() { l.ahead.Close() }

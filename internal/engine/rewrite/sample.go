@@ -9,9 +9,9 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// A curve's ranks come from one input in every leastStride bytes, and from at most about sampledInputs.
+// A curve's ranks come from a sample of the inputs: one for each stride of bytes, and at most about sampledInputs.
 const (
-	leastStride   = 1 << 20
+	usualStride   = 1 << 20
 	sampledInputs = 1000
 )
 
@@ -31,36 +31,44 @@ func (s *sortJob) fitCurve(ctx context.Context, inputs []table.File, more bool) 
 }
 
 func (s *sortJob) sampleInputs(ctx context.Context, inputs []table.File, samplers []*sorting.Sampler) error {
-	var chosen []table.File
 	total := totalSize(inputs)
-	stride := max(total/sampledInputs, min(leastStride, total/64), 1)
-	passed := int64(0)
-	for _, file := range inputs {
-		passed += file.Size
-		if passed >= stride {
-			chosen = append(chosen, file)
-			passed = passed % stride
-		}
-	}
+	stride := max(total/sampledInputs, min(usualStride, total/64), 1)
 	var leaves []int
 	for _, key := range s.keys {
 		leaves = append(leaves, key.Leaf)
 	}
-	l := s.startLoader(ctx, chosen, opening{fewColumns: true, prepare: func(ctx context.Context, in *input) error {
+	prefetch := func(ctx context.Context, in *input) error {
 		return s.src.projection.Prefetch(ctx, in.data, leaves, min(s.inputBytes(), parquet.WholeFileLimit))
-	}})
+	}
+	l := s.startLoader(ctx, onePerStride(inputs, stride), opening{fewColumns: true, prepare: prefetch})
 	defer l.stop()
 	for {
 		in, err := l.next(ctx)
-		for i := 0; in != nil && err == nil && i < len(samplers); i++ {
-			// A small file stands for those passed over.
-			weight := max(1, float64(stride)/float64(in.Size))
-			err = eachVector(ctx, in.data, s.src.projection, samplers[i].Leaf,
-				func(v *column.Vector) { samplers[i].Add(v, weight) })
-		}
-		if in == nil || err != nil {
+		if in == nil {
 			return err
+		}
+		// A small file also stands for the files that were passed over.
+		weight := max(1, float64(stride)/float64(in.Size))
+		for _, sampler := range samplers {
+			add := func(v *column.Vector) { sampler.Add(v, weight) }
+			if err := eachVector(ctx, in.data, s.src.projection, sampler.Leaf, add); err != nil {
+				return err
+			}
 		}
 		in.data.Close()
 	}
+}
+
+// onePerStride returns the files in which a multiple of stride falls, with all the files laid end to end.
+func onePerStride(files []table.File, stride int64) []table.File {
+	var chosen []table.File
+	var passed int64
+	for _, file := range files {
+		passed += file.Size
+		if passed >= stride {
+			chosen = append(chosen, file)
+			passed %= stride
+		}
+	}
+	return chosen
 }

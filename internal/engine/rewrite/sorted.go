@@ -52,9 +52,9 @@ func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inpu
 		return err
 	}
 	defer merge.Close()
-	sorted := &sortedRows{merge: merge, rows: int64(s.sorter.Rows())}
+	sorted := &sortedSource{merge: merge, rows: int64(s.sorter.Rows())}
 	if curve, ok := s.sorter.Order.(*sorting.Curve); ok {
-		w.cutter = &cellCutter{curve: curve, rows: sorted.rows, inputBytes: src.bytesInAll}
+		w.cutter = &curveCutter{curve: curve, rows: sorted.rows, inputBytes: src.totalBytes}
 	}
 	return w.drain(sorted)
 }
@@ -93,48 +93,59 @@ func findKeys(order table.Order, fields []schema.Field, leaves []parquet.Leaf) (
 	return keys, nil
 }
 
+// curved reports whether the order interleaves columns. A curve through one column is a plain sort.
 func (s *sortJob) curved() bool {
 	return len(s.keys) > 1 && (s.job.Order.Curve == table.ZOrder || s.job.Order.Curve == table.Hilbert)
 }
 
 // makeRuns gives the sorter every row. What depends on the data is decided once the first run is held.
-func (s *sortJob) makeRuns(ctx context.Context, inputs []table.File) (err error) {
+func (s *sortJob) makeRuns(ctx context.Context, inputs []table.File) error {
 	if !s.curved() {
 		s.sorter.Order = sorting.Linear(s.keys)
 	}
-	for first, more := true, true; more && err == nil; first = false {
-		more, err = s.fill(ctx)
-		if err == nil && first {
-			s.sorter.Order, err = s.settleOrder(ctx, inputs, more)
+	more, err := s.fillRun(ctx)
+	if err != nil {
+		return err
+	}
+	s.sorter.Order, err = s.finalOrder(ctx, inputs, more)
+	if err != nil {
+		return err
+	}
+	for more {
+		if err := s.sorter.EndRun(); err != nil {
+			return err
 		}
-		if err == nil {
-			err = s.sorter.EndRun()
+		more, err = s.fillRun(ctx)
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return s.sorter.EndRun()
 }
 
-// fill adds rows until a run is full, and reports whether it is.
-func (s *sortJob) fill(ctx context.Context) (full bool, err error) {
-	for !full && err == nil {
-		wanted := int64(s.sorter.Appetite())
-		if rows, err := s.src.advance(ctx,
-			batchLimit{rows: wanted, bytes: s.batchBytes(), maxRows: 2 * wanted}); rows == 0 ||
-			err != nil {
+// fillRun adds rows until a run is full or the inputs end, and reports whether it is full.
+func (s *sortJob) fillRun(ctx context.Context) (full bool, err error) {
+	for ctx.Err() == nil {
+		wanted := int64(s.sorter.RowsWanted())
+		rows, err := s.src.advance(ctx, batchLimit{rows: wanted, bytes: s.batchBytes(), maxRows: 2 * wanted})
+		if rows == 0 || err != nil {
 			return false, err
 		}
 		err = s.workers.Each(func(leaf int) error {
 			return s.src.emit(ctx, leaf, func(v *column.Vector) error { return s.sorter.Add(leaf, v) })
 		})
-		if err == nil {
-			full = s.sorter.Full(s.src.remaining())
-			err = ctx.Err()
+		if err != nil {
+			return false, err
+		}
+		if s.sorter.Full(s.src.remaining()) {
+			return true, nil
 		}
 	}
-	return full, err
+	return false, ctx.Err()
 }
 
-func (s *sortJob) settleOrder(ctx context.Context, inputs []table.File, more bool) (_ sorting.Order, err error) {
+// finalOrder fits a curve or chooses the keys, by the first run. more says whether other rows follow that run.
+func (s *sortJob) finalOrder(ctx context.Context, inputs []table.File, more bool) (_ sorting.Order, err error) {
 	if s.curved() {
 		return s.fitCurve(ctx, inputs, more)
 	}

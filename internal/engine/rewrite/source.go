@@ -25,6 +25,8 @@ type batchLimit struct {
 	rows, bytes, maxRows int64
 }
 
+func (l batchLimit) exhausted() bool { return l.rows <= 0 || l.bytes <= 0 || l.maxRows <= 0 }
+
 // rowsOf returns how many of some rows of the given total size fit the limit.
 func (l batchLimit) rowsOf(rows, bytes int64) int64 {
 	fit := int64(min(float64(rows), float64(rows)*float64(l.bytes)/float64(bytes+1)+1))
@@ -36,6 +38,7 @@ type vectorSource struct {
 	leaves      []parquet.Leaf
 	rest        []column.Vector
 	rows, bytes int64
+	// left is how many rows come after the current batch, which has batch rows.
 	left, batch int64
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/desilt/desilt/internal/base/interrupt"
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
@@ -220,12 +221,16 @@ func (w *Writer) Abort() {
 	discard(w.ctx, w.spec.store, written)
 }
 
+// discard deletes files that no table refers to, even after an interrupt.
 func discard(ctx context.Context, s store.Store, files []table.NewFile) {
+	if len(files) == 0 {
+		return
+	}
 	var paths []string
 	for _, file := range files {
 		paths = append(paths, file.Path)
 	}
-	if len(paths) > 0 {
-		s.Delete(context.WithoutCancel(ctx), paths)
-	}
+	ctx, cancel := interrupt.WithGrace(ctx)
+	defer cancel()
+	s.Delete(ctx, paths)
 }

@@ -44,8 +44,8 @@ func (b *Batch) Rows() int { return b.columns[0].rows }
 // Bytes returns about the memory that the rows take without dictionaries.
 func (b *Batch) Bytes() int { return b.bytes }
 
-// Variety returns at least the number of distinct values in a leaf.
-func (b *Batch) Variety(leaf int) int { return b.columns[leaf].values().Len() }
+// MaxDistinct returns an upper bound on the number of distinct values in a leaf.
+func (b *Batch) MaxDistinct(leaf int) int { return b.columns[leaf].values().Len() }
 
 // Sample offers each sampler the values of its leaf.
 func (b *Batch) Sample(samplers []*Sampler) {
@@ -60,7 +60,7 @@ func (b *Batch) Sample(samplers []*Sampler) {
 	}
 }
 
-// SortFirst orders that many of the rows.
+// SortFirst sorts the given number of rows, from the first on.
 func (b *Batch) SortFirst(rows int, order Order) {
 	for i := range b.leaves() {
 		b.columns[i].index()
@@ -78,7 +78,7 @@ func (b *Batch) sortByKeys() {
 	sortRows(b.order, keys)
 }
 
-// Gather passes one leaf of the sorted rows from one place up to another to sink, in pieces.
+// Gather passes one leaf of the sorted rows [from, to) to sink, in pieces.
 // It may be called concurrently.
 func (b *Batch) Gather(leaf, from, to int, sink func(*column.Vector) error) error {
 	g := gatherers.Get().(*gatherer)

@@ -10,13 +10,13 @@ import (
 )
 
 // block is some sorted rows in one buffer, laid out as they are in memory, so that
-// reading it back decodes nothing. It starts with a blockHeader, and a piece for each column.
+// reading it back decodes nothing. It starts with a blockHeader, and a columnHeader for each column.
 type block []byte
 
 type blockHeader struct{ rows, weight int }
 
-// piece locates one column in a block. Its sections are values, offsets, and definition and repetition levels.
-type piece struct {
+// columnHeader locates one column in a block. Its sections are values, offsets, and definition and repetition levels.
+type columnHeader struct {
 	entries, width int32
 	coded          bool
 	starts, ends   [4]uint32
@@ -24,30 +24,30 @@ type piece struct {
 
 func (b block) header() *blockHeader { return &unsafecast.Slice[blockHeader](b)[0] }
 
-func (b block) piece(leaf int) *piece {
-	return &unsafecast.Slice[piece](b[unsafe.Sizeof(blockHeader{}):])[leaf]
+func (b block) columnHeader(leaf int) *columnHeader {
+	return &unsafecast.Slice[columnHeader](b[unsafe.Sizeof(blockHeader{}):])[leaf]
 }
 
-// pack lays out the given rows in dst, which may move within the pool.
-func (g *gatherer) pack(dst block, b *Batch, rows []int32, weight int) block {
-	headers := int(unsafe.Sizeof(blockHeader{})) + len(b.columns)*int(unsafe.Sizeof(piece{}))
-	dst = pool.Resize(dst, headers+weight)[:headers]
+// pack lays out the given rows in a buffer from the pool.
+func (g *gatherer) pack(b *Batch, rows []int32, weight int) block {
+	headers := int(unsafe.Sizeof(blockHeader{})) + len(b.columns)*int(unsafe.Sizeof(columnHeader{}))
+	dst := block(pool.Get(headers + weight)[:headers])
 	*dst.header() = blockHeader{len(rows), weight}
 	for leaf := range b.columns {
 		v := g.stored(&b.columns[leaf], rows)
-		p := piece{entries: int32(v.Entries), width: int32(v.Values.Width), coded: b.columns[leaf].coded}
+		p := columnHeader{entries: int32(v.Entries), width: int32(v.Values.Width), coded: b.columns[leaf].coded}
 		for i, section := range [][]byte{v.Values.Data, unsafecast.Slice[byte](v.Values.Offsets), v.Def, v.Rep} {
 			start := (len(dst) + 7) &^ 7
 			dst = append(pool.Grow(dst, 8+len(section))[:start], section...)
 			p.starts[i] = uint32(start)
 			p.ends[i] = uint32(len(dst))
 		}
-		*dst.piece(leaf) = p
+		*dst.columnHeader(leaf) = p
 	}
 	return dst
 }
 
-func (b block) section(p *piece, i int) []byte {
+func (b block) section(p *columnHeader, i int) []byte {
 	if p.starts[i] == p.ends[i] {
 		return nil
 	}
@@ -55,7 +55,7 @@ func (b block) section(p *piece, i int) []byte {
 }
 
 func (b block) values(leaf int) column.Values {
-	p := b.piece(leaf)
+	p := b.columnHeader(leaf)
 	return column.Values{Width: int(p.width), Data: b.section(p, 0), Offsets: unsafecast.Slice[uint32](b.section(p, 1))}
 }
 
@@ -73,7 +73,7 @@ type segmentReader struct {
 
 // read returns one column of a segment as it is stored. It is valid until the next call.
 func (r *segmentReader) read(s segment, leaf int, maxDef uint8) *column.Vector {
-	p := s.piece(leaf)
+	p := s.columnHeader(leaf)
 	r.values = s.values(leaf)
 	r.rest = column.Vector{Entries: int(p.entries), Values: &r.values, Def: s.section(p, 2), Rep: s.section(p, 3)}
 	if s.from > 0 {

@@ -14,9 +14,9 @@ const (
 	maxDictionaryBytes = 1 << 20
 )
 
-// coder keeps one dictionary for all runs of a column, so that ids move in place of values.
+// dictionaryCoder keeps one dictionary for all runs of a column, so that ids move in place of values.
 // Entries are only ever appended, so a batch may read those it knows while more are added.
-type coder struct {
+type dictionaryCoder struct {
 	dictionary column.Dictionary
 	// limit is the most bytes of entries, or 0 once the column has outgrown it.
 	limit int
@@ -25,8 +25,8 @@ type coder struct {
 	ids     []int32
 }
 
-func newCoder(width, limit int) coder {
-	c := coder{entries: column.Values{Width: width}}
+func newDictionaryCoder(width, limit int) dictionaryCoder {
+	c := dictionaryCoder{entries: column.Values{Width: width}}
 	if width == 0 || width > idWidth {
 		c.limit = min(limit, maxDictionaryBytes)
 		c.dictionary.Reset(width)
@@ -35,7 +35,7 @@ func newCoder(width, limit int) coder {
 }
 
 // begin empties h for more rows of the column.
-func (c *coder) begin(h *heldColumn) {
+func (c *dictionaryCoder) begin(h *heldColumn) {
 	if c.limit > 0 {
 		h.reset(c.entries.Width, &c.entries)
 	} else {
@@ -43,12 +43,12 @@ func (c *coder) begin(h *heldColumn) {
 	}
 }
 
-func (c *coder) add(h *heldColumn, v *column.Vector) {
+func (c *dictionaryCoder) add(h *heldColumn, v *column.Vector) {
 	if h.coded {
 		c.ids = column.Resize(c.ids, v.Present())
 		c.dictionary.Encode(c.ids, v)
 		if grown := &c.dictionary.Values; grown.Len() > maxIDs || len(grown.Data) > c.limit {
-			c.giveUp(h)
+			c.dropDictionary(h)
 		}
 	}
 	h.rows += v.Rows()
@@ -62,8 +62,8 @@ func (c *coder) add(h *heldColumn, v *column.Vector) {
 	convert(unsafecast.Slice[uint16](column.Extend(&h.buffer.Values.Data, idWidth*len(c.ids))), c.ids)
 }
 
-// giveUp turns the ids of h into values. Earlier runs keep theirs.
-func (c *coder) giveUp(h *heldColumn) {
+// dropDictionary turns the ids of h into values. Earlier runs keep theirs.
+func (c *dictionaryCoder) dropDictionary(h *heldColumn) {
 	ids := widened(c.ids, h.ids())
 	h.coded = false
 	h.buffer.Values.Reset(c.entries.Width)

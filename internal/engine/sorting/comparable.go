@@ -20,7 +20,7 @@ func comparableWidth(t *schema.Type) int {
 	return t.Width()
 }
 
-// makeComparable sets dst to src, spelled so that bytes compare as Spark compares
+// makeComparable sets dst to src, encoded so that bytes compare as Spark compares
 // values. No result is a prefix of another, so they can be put end to end.
 // Byte arrays are cut to their first longest bytes.
 func makeComparable(dst *column.Values, t *schema.Type, src *column.Values, longest int) {

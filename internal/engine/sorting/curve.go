@@ -3,6 +3,7 @@ package sorting
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"sync/atomic"
 
 	"github.com/desilt/desilt/internal/base/pool"
@@ -69,15 +70,17 @@ func (c *Curve) interleave(keys *column.Values, points []uint16) {
 	dimensions := len(c.keys)
 	var cells [len(c.cells)]int32
 	keys.Reset(8)
-	for rest := column.Extend(&keys.Data, 8*len(points)/dimensions); len(rest) > 0; rest, points = rest[8:], points[dimensions:] {
+	out := column.Extend(&keys.Data, 8*len(points)/dimensions)
+	for point := range slices.Chunk(points, dimensions) {
 		if c.hilbert {
-			hilbertTranspose(points[:dimensions], c.bits)
+			hilbertTranspose(point, c.bits)
 		}
 		var key uint64
-		for i, rank := range points[:dimensions] {
+		for i, rank := range point {
 			key |= c.spread[rank] >> (i & 63)
 		}
-		binary.BigEndian.PutUint64(rest, key)
+		binary.BigEndian.PutUint64(out, key)
+		out = out[8:]
 		cells[key>>(64-cellBits)]++
 	}
 	for cell, rows := range cells {
@@ -112,17 +115,19 @@ func hilbertTranspose(point []uint16, size int) {
 // Keys returns how many columns the curve runs through.
 func (c *Curve) Keys() int { return len(c.keys) }
 
-// NextBreak returns how many rows, after those done, complete the largest cell: more than
-// least and up to most, or all that are left if they fit. Every run must have been sorted.
+// NextBreak returns how many rows to take after those done, so that they end where as large a cell as possible ends.
+// That is more than least and at most most, or all the rows left if they fit. Every run must have been sorted.
 func (c *Curve) NextBreak(done, least, most int64) (best int64, found bool) {
-	bestLevel, rows := -1, -done
+	bestLevel := -1
+	rows := -done
 	for cell := range c.cells {
 		rows += c.cells[cell].Load()
 		if rows > most {
 			return best, bestLevel >= 0
 		}
 		if level := bits.TrailingZeros(uint(cell + 1)); rows > least && level >= bestLevel {
-			best, bestLevel = rows, level
+			best = rows
+			bestLevel = level
 		}
 	}
 	return rows, true

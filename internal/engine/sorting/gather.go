@@ -55,6 +55,7 @@ func (g *gatherer) nullableLevels(h *heldColumn, rows []int32) []int32 {
 	maxDef := int32(h.maxDef)
 	n := 0
 	for i, at := range positions {
+		// null has all bits set for a null, whose place is its inverted level. Masks avoid a branch on random data.
 		null := at >> 31
 		defs[i] = uint8(^at&null | maxDef&^null)
 		positions[n] = at
@@ -70,7 +71,8 @@ const shortList = 8
 
 func (g *gatherer) repeatedLevels(h *heldColumn, rows []int32) []int32 {
 	entries := g.locate(h.firstEntry, rows)
-	g.rep, g.def = g.copyLevels(g.rep, h.buffer.Rep, entries), g.copyLevels(g.def, h.buffer.Def, entries)
+	g.rep = g.copyLevels(g.rep, h.buffer.Rep, entries)
+	g.def = g.copyLevels(g.def, h.buffer.Def, entries)
 	g.vector.Entries = entries
 	g.vector.Rep = g.rep
 	g.vector.Def = g.def
@@ -92,7 +94,8 @@ func (g *gatherer) repeatedLevels(h *heldColumn, rows []int32) []int32 {
 func (g *gatherer) locate(first, rows []int32) (total int) {
 	g.starts = column.Resize(g.starts, len(rows))
 	g.ends = column.Resize(g.ends, len(rows))
-	starts, ends := g.starts, g.ends
+	starts := g.starts
+	ends := g.ends
 	for i, row := range rows {
 		starts[i] = first[row]
 		ends[i] = first[row+1]

@@ -61,8 +61,8 @@ func (h *heldColumn) weight() int {
 	return weight + 4*h.rows*column.Is(b.Values.Len() < h.rows)
 }
 
-// reserve grows whatever could not take step times its length to factor times its length.
-// Growing once spares both the copying and the garbage of growing by halves.
+// reserve gives each buffer room for factor times its length, unless it already has room for step times.
+// Growing once avoids the copying and the garbage of growing by doubling.
 func (h *heldColumn) reserve(step, factor float64) {
 	reserve(&h.buffer.Def, step, factor)
 	reserve(&h.buffer.Rep, step, factor)
@@ -78,7 +78,7 @@ func reserve[T any](s *[]T, step, factor float64) {
 	}
 }
 
-// release gives the memory to the next sort, which would otherwise have to clear it.
+// release returns the memory to the pool.
 func (h *heldColumn) release() {
 	pool.PutSlice(&h.buffer.Def)
 	pool.PutSlice(&h.buffer.Rep)
@@ -88,7 +88,7 @@ func (h *heldColumn) release() {
 	pool.PutSlice(&h.firstEntry)
 }
 
-// index makes the rows added so far reachable.
+// index sets firstValue and firstEntry for the rows added so far.
 func (h *heldColumn) index() {
 	h.firstValue = h.firstValue[:0]
 	h.firstEntry = h.firstEntry[:0]
@@ -106,6 +106,7 @@ func (h *heldColumn) indexNullable() {
 	value := int32(0)
 	for row, def := range h.buffer.Def {
 		present := int32(column.Is(def == maxDef))
+		// Without a branch: value if the row has one, and otherwise ^def.
 		places[row] = value&-present | ^int32(def)&(present-1)
 		value += present
 	}
@@ -118,7 +119,8 @@ func (h *heldColumn) indexRepeated() {
 	entries := h.firstEntry
 	reps := h.buffer.Rep[:len(h.buffer.Def)]
 	maxDef := h.maxDef
-	row, value := 0, int32(0)
+	row := 0
+	value := int32(0)
 	// An entry within a row writes to the next row's place, which that row then overwrites.
 	for entry, def := range h.buffer.Def {
 		values[row] = value

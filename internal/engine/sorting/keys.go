@@ -51,7 +51,11 @@ func (k *Key) values(columns []heldColumn, rows, longest int) *keyValues {
 type Linear []Key
 
 // Each part of a key starts with one of these.
-const nullFirst, present, nullLast = 0, 1, 2
+const (
+	nullFirst = 0
+	present   = 1
+	nullLast  = 2
+)
 
 func (l Linear) keyBytes(b *Batch) int {
 	size := (4 + len(l)) * b.Rows()
@@ -78,21 +82,22 @@ func (l Linear) makeKeys(keys *column.Values, columns []heldColumn, rows int) {
 
 // layOutKeys fills keys with zeros, and sets where each starts. Keys of one size are padded to whole words.
 func layOutKeys(keys *column.Values, parts []*keyValues, starts []uint32) {
-	common, ragged := 0, false
+	common := 0
+	varies := false
 	clear(starts)
 	for _, part := range parts {
 		common += 1 + part.Width
 		if part.Width > 0 {
 			continue
 		}
-		ragged = true
+		varies = true
 		for row, at := range part.places {
 			if at >= 0 {
 				starts[row] += uint32(len(part.At(int(at))))
 			}
 		}
 	}
-	if !ragged {
+	if !varies {
 		keys.Reset(max(8, (common+7)&^7))
 		clear(column.Extend(&keys.Data, len(starts)*keys.Width))
 		for row := range starts {

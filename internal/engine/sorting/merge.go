@@ -2,104 +2,89 @@ package sorting
 
 import (
 	"context"
-	"sync"
 
-	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/base/pool"
 )
 
 // Merge yields the rows of several runs in order. It prepares the next batches while one is in use.
 type Merge struct {
-	slabs   chan *slab
-	spare   chan *Batch
+	ahead *parallel.ReadAhead[*slab]
+	// idle has the batches that no slab uses. It bounds how far the merge runs ahead.
+	idle    chan *Batch
 	current *slab
-	cancel  context.CancelFunc
-	running sync.WaitGroup
 }
 
-// slab is segments, which are a sorted batch once ready is closed.
+// slab is one range of keys: the segments of the runs that hold it, and their rows in order.
 type slab struct {
 	segments []segment
 	batch    *Batch
-	ready    chan struct{}
-	err      error
 }
 
 func (s *Sorter) startMerge(ctx context.Context, runs []*run) *Merge {
-	size := s.plan()
-	m := &Merge{slabs: make(chan *slab, size.slabs), spare: make(chan *Batch, size.slabs)}
+	size := s.memoryPlan()
+	m := &Merge{idle: make(chan *Batch, size.slabs)}
 	for range size.slabs {
-		m.spare <- newBatch(s.leaves)
+		m.idle <- newBatch(s.leaves)
 	}
-	ctx, m.cancel = context.WithCancel(ctx)
 	slicer := newSlicer(runs, len(s.leaves))
-	m.running.Go(func() {
-		defer close(m.slabs)
+	produce := func(ctx context.Context, start parallel.StartFunc[*slab]) error {
 		for {
-			next := &slab{ready: make(chan struct{})}
+			var batch *Batch
 			select {
-			case next.batch = <-m.spare:
+			case batch = <-m.idle:
 			case <-ctx.Done():
-				return
+				return ctx.Err()
 			}
-			next.err = failure.Catch(func() (err error) {
-				next.segments, err = slicer.next(size.slabBytes)
+			segments, err := slicer.next(size.slabBytes)
+			if err != nil || len(segments) == 0 {
+				m.idle <- batch
 				return err
-			})
-			m.slabs <- next
-			if len(next.segments) == 0 {
-				close(next.ready)
-				return
 			}
-			m.running.Go(func() {
-				next.err = failure.Catch(func() error {
-					next.batch.assemble(next.segments, s.coders)
-					return nil
-				})
-				close(next.ready)
+			err = start(0, func() (*slab, error) {
+				batch.assemble(segments, s.coders)
+				return &slab{segments: segments, batch: batch}, nil
 			})
+			if err != nil {
+				return err
+			}
 		}
-	})
+	}
+	m.ahead = parallel.StartReadAhead(ctx, parallel.Window{Tasks: size.slabs}, produce)
 	return m
 }
 
 // Next returns the next rows, sorted, or nil at the end. They are valid until the next call.
-func (m *Merge) Next(ctx context.Context) (*Batch, error) {
+func (m *Merge) Next() (*Batch, error) {
 	if done := m.current; done != nil {
-		if done.err != nil || len(done.segments) == 0 {
-			return nil, done.err
-		}
 		// Only now is it certain that no earlier slab still reads these blocks.
 		for _, s := range done.segments {
 			if s.to == s.header().rows {
 				pool.Put(s.block)
 			}
 		}
-		m.spare <- done.batch
+		m.idle <- done.batch
+		m.current = nil
 	}
-	m.current = <-m.slabs
-	if m.current == nil {
-		return nil, ctx.Err()
+	next, more, err := m.ahead.Next()
+	if !more || err != nil {
+		return nil, err
 	}
-	<-m.current.ready
-	if m.current.err != nil || len(m.current.segments) == 0 {
-		return nil, m.current.err
-	}
-	return m.current.batch, nil
+	m.current = next
+	return next.batch, nil
 }
 
 // Close stops the merge.
 func (m *Merge) Close() {
-	m.cancel()
-	m.running.Wait()
-	close(m.spare)
-	for b := range m.spare {
+	m.ahead.Close()
+	close(m.idle)
+	for b := range m.idle {
 		b.release()
 	}
 }
 
 // assemble makes the batch hold the segments' rows, sorted.
-func (b *Batch) assemble(segments []segment, coders []coder) {
+func (b *Batch) assemble(segments []segment, coders []dictionaryCoder) {
 	g := gatherers.Get().(*gatherer)
 	reader := new(segmentReader)
 	defer gatherers.Put(g)
@@ -107,7 +92,7 @@ func (b *Batch) assemble(segments []segment, coders []coder) {
 	b.bytes = 0
 	for _, s := range segments {
 		b.bytes += s.header().weight * (s.to - s.from) / s.header().rows
-		rows = rows + s.to - s.from
+		rows += s.to - s.from
 	}
 	for leaf := range b.columns {
 		h := &b.columns[leaf]
@@ -116,10 +101,10 @@ func (b *Batch) assemble(segments []segment, coders []coder) {
 		} else {
 			h.reset(segments[0].values(leaf).Width, nil)
 		}
-		h.makeRoom(segments, leaf)
+		h.reserveForSegments(segments, leaf)
 		for _, s := range segments {
 			v := reader.read(s, leaf, h.maxDef)
-			if s.piece(leaf).coded && !h.coded {
+			if s.columnHeader(leaf).coded && !h.coded {
 				g.decode(v, &coders[leaf].entries)
 			}
 			h.buffer.Append(v)
@@ -130,8 +115,8 @@ func (b *Batch) assemble(segments []segment, coders []coder) {
 	b.sortByKeys()
 }
 
-// makeRoom gives an empty column what its share of the segments' blocks takes, and some more.
-func (h *heldColumn) makeRoom(segments []segment, leaf int) {
+// reserveForSegments gives an empty column what its share of the segments' blocks takes, and some more.
+func (h *heldColumn) reserveForSegments(segments []segment, leaf int) {
 	size := 0
 	for _, s := range segments {
 		size += len(s.values(leaf).Data) * (s.to - s.from) / s.header().rows

@@ -2,9 +2,9 @@ package sorting
 
 import "context"
 
-// shorten merges neighbouring runs until one merge has room for a block of each.
-func (s *Sorter) shorten(ctx context.Context) error {
-	for groups := s.groups(); len(groups) > 1; groups = s.groups() {
+// reduceRuns merges neighbouring runs until one merge has room for a block of each.
+func (s *Sorter) reduceRuns(ctx context.Context) error {
+	for groups := s.mergeGroups(); len(groups) > 1; groups = s.mergeGroups() {
 		earlier := s.file
 		file, err := newSpillFile(s.options.TempDir)
 		if err != nil {
@@ -26,17 +26,18 @@ func (s *Sorter) shorten(ctx context.Context) error {
 	return nil
 }
 
-// groups splits the runs into as few merges as have room. Each takes at least two, so that there are ever fewer.
-func (s *Sorter) groups() (groups [][]*run) {
+// mergeGroups splits the runs into the fewest merges that fit in memory.
+// Each takes at least two, so each pass leaves fewer runs.
+func (s *Sorter) mergeGroups() (groups [][]*run) {
 	start := 0
 	weight := 0
-	room := s.plan().mergeBytes
+	room := s.memoryPlan().mergeBytes
 	for i, r := range s.runs {
-		weight += r.heaviest
+		weight += r.maxBlockWeight
 		if weight > room && i-start >= 2 {
 			groups = append(groups, s.runs[start:i])
 			start = i
-			weight = r.heaviest
+			weight = r.maxBlockWeight
 		}
 	}
 	return append(groups, s.runs[start:])
@@ -46,11 +47,11 @@ func (s *Sorter) mergeInto(ctx context.Context, longer *run, runs []*run) error 
 	m := s.startMerge(ctx, runs)
 	defer m.Close()
 	for {
-		b, err := m.Next(ctx)
+		b, err := m.Next()
 		if b == nil {
 			return err
 		}
-		if err := longer.add(b, s.plan().blockBytes, s.options.Workers); err != nil {
+		if err := longer.add(b, s.memoryPlan().blockBytes, s.options.Workers); err != nil {
 			return err
 		}
 	}

@@ -11,9 +11,9 @@ import (
 
 const (
 	// An item is a row's number in its low half, and bits of its key in the high half.
-	halfItem     = 32
-	fewItems     = 48
-	maxDigitBits = 11
+	itemKeyBits   = 32
+	minRadixItems = 48
+	maxDigitBits  = 11
 )
 
 type radixSort struct {
@@ -40,14 +40,15 @@ func sortRows(order []int32, keys *column.Values) {
 
 // sort orders items whose keys agree on the first depth bytes.
 func (s *radixSort) sort(items []uint64, depth int) {
-	used, depth, more := s.squeeze(items, depth)
-	if len(items) <= fewItems {
+	used, depth, more := s.packVaryingBits(items, depth)
+	if len(items) <= minRadixItems {
 		slices.Sort(items)
 	} else {
-		s.distribute(items, used)
+		s.sortByTopBits(items, used)
 	}
-	for start, end := 0, 1; more && start < len(items); start, end = end, end+1 {
-		for end < len(items) && items[end]>>halfItem == items[start]>>halfItem {
+	for start := 0; more && start < len(items); {
+		end := start + 1
+		for end < len(items) && items[end]>>itemKeyBits == items[start]>>itemKeyBits {
 			end++
 		}
 		if ties := items[start:end]; len(ties) > 1 {
@@ -56,18 +57,21 @@ func (s *radixSort) sort(items []uint64, depth int) {
 			}
 			s.sort(ties, depth)
 		}
+		start = end
 	}
 }
 
-// squeeze puts the first bits in which the keys differ at the top of their items. Most bits of
-// a key never vary, so these often settle the order. If more may differ, they are from rest on.
-func (s *radixSort) squeeze(items []uint64, depth int) (used, rest int, more bool) {
+// packVaryingBits puts the first bits in which the keys differ at the top of their items. Most bits of
+// a key never vary, so these often decide the order. It returns how many bits it used,
+// and whether the keys may still differ from the byte at rest on.
+func (s *radixSort) packVaryingBits(items []uint64, depth int) (used, rest int, more bool) {
 	words := s.spare[:len(items)]
-	for more = true; more && used < halfItem; {
+	more = true
+	for more && used < itemKeyBits {
 		varying, longest := s.loadWords(words, items, depth)
-		for varying != 0 && used < halfItem {
+		for varying != 0 && used < itemKeyBits {
 			skipped := bits.LeadingZeros64(varying)
-			width := min(halfItem-used, bits.LeadingZeros64(^(varying << skipped)))
+			width := min(itemKeyBits-used, bits.LeadingZeros64(^(varying << skipped)))
 			mask := ^(^uint64(0) >> width) >> used
 			for i, word := range words {
 				items[i] |= bits.RotateLeft64(word, skipped-used) & mask
@@ -102,8 +106,8 @@ func (s *radixSort) loadWords(words, items []uint64, depth int) (varying uint64,
 	return varying, longest
 }
 
-// distribute sorts items by their top bits, least significant digit first.
-func (s *radixSort) distribute(items []uint64, used int) {
+// sortByTopBits sorts items by their top bits, least significant digit first.
+func (s *radixSort) sortByTopBits(items []uint64, used int) {
 	most := min(maxDigitBits, bits.Len(uint(len(items))))
 	passes := (used + most - 1) / most
 	from := items
@@ -127,7 +131,8 @@ func (s *radixSort) distribute(items []uint64, used int) {
 			to[*next] = item
 			*next++
 		}
-		from, to, used = to, from, used-width
+		from, to = to, from
+		used -= width
 	}
 	if passes%2 == 1 {
 		copy(items, from)

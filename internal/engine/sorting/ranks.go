@@ -26,8 +26,8 @@ type Sampler struct {
 	// A value is kept every gap values on average. The next is skip values away.
 	gap, skip float64
 
-	picked          []int32
-	chosen, spelled column.Values
+	picked           []int32
+	chosen, keyForms column.Values
 }
 
 // NewSampler returns a sampler that gives the same sample for the same values.
@@ -42,12 +42,13 @@ func (s *Sampler) Add(v *column.Vector, weight float64) {
 	s.present += weight * present
 	for s.skip/weight < present {
 		s.picked = s.picked[:0]
-		for ; s.skip/weight < present && len(s.values)+len(s.picked) < 2*sampleSize; s.skip += 2 * s.gap * s.random.Float64() {
+		for s.skip/weight < present && len(s.values)+len(s.picked) < 2*sampleSize {
 			at := int32(s.skip / weight)
 			if v.Index != nil {
 				at = v.Index[at]
 			}
 			s.picked = append(s.picked, at)
+			s.skip += 2 * s.gap * s.random.Float64()
 		}
 		s.keep(v.Values)
 	}
@@ -56,12 +57,12 @@ func (s *Sampler) Add(v *column.Vector, weight float64) {
 
 // keep adds the picked values, and halves a sample that is full.
 func (s *Sampler) keep(values *column.Values) {
-	for picked := range slices.Chunk(s.picked, 64) { // long values are cut only as they are spelled
+	for picked := range slices.Chunk(s.picked, 64) { // A few at a time, since long values are still whole here.
 		s.chosen.Reset(values.Width)
 		s.chosen.Gather(values, picked)
-		makeComparable(&s.spelled, s.Type, &s.chosen, maxRankedBytes)
+		makeComparable(&s.keyForms, s.Type, &s.chosen, maxRankedBytes)
 		for i := range picked {
-			s.values = append(s.values, bytes.Clone(s.spelled.At(i)))
+			s.values = append(s.values, bytes.Clone(s.keyForms.At(i)))
 		}
 	}
 	if len(s.values) == 2*sampleSize {
@@ -107,7 +108,8 @@ func (s *Sampler) ranking(rankBits int) *ranking {
 
 func (r *ranking) indexMarks() {
 	if slices.ContainsFunc(r.marks, func(mark []byte) bool { return len(mark) > 8 }) {
-		for r.prefix = r.marks[0]; !bytes.HasPrefix(r.marks[len(r.marks)-1], r.prefix); {
+		r.prefix = r.marks[0]
+		for !bytes.HasPrefix(r.marks[len(r.marks)-1], r.prefix) {
 			r.prefix = r.prefix[:len(r.prefix)-1]
 		}
 	}
@@ -149,7 +151,8 @@ func (r *ranking) rankAll(ranks []uint16, values *column.Values) {
 	}
 }
 
-// countBelow sets how many marks are less than each head. The searches go in step, because each alone would wait for its every load.
+// countBelow sets how many marks are less than each head.
+// The binary searches advance together, so that their memory loads overlap.
 func countBelow(below []int, heads, marks []uint64) {
 	clear(below)
 	below = below[:len(heads)]

@@ -1,72 +1,65 @@
 package sorting
 
 import (
-	"sync/atomic"
+	"context"
 
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/parquet/column"
 )
 
-// run is blocks in sorted order: in memory, or if it has a file, there.
+// run is blocks in sorted order. They are resident in memory, or else are extents of a file.
 type run struct {
 	resident []block
 	file     *spillFile
 	extents  []extent
-	// heaviest is the weight of the block that a merge needs most room for.
-	heaviest int
+	// maxBlockWeight is the weight of the block that a merge needs most room for.
+	maxBlockWeight int
 }
 
-// cut is the sorted rows that make one block.
-type cut struct {
+// blockRows is the sorted rows that make one block.
+type blockRows struct {
 	rows   []int32
 	weight int
 }
 
 // add appends the rows of a sorted batch, in blocks of about blockBytes.
 func (r *run) add(b *Batch, blockBytes, workers int) error {
-	cuts := cutBlocks(b, blockBytes)
+	blocks := splitIntoBlocks(b, blockBytes)
 	first := r.blocks()
-	for _, c := range cuts {
-		r.heaviest = max(r.heaviest, c.weight)
+	for _, c := range blocks {
+		r.maxBlockWeight = max(r.maxBlockWeight, c.weight)
 	}
 	if r.file == nil {
-		column.Extend(&r.resident, len(cuts))
+		column.Extend(&r.resident, len(blocks))
 	} else {
-		column.Extend(&r.extents, len(cuts))
+		column.Extend(&r.extents, len(blocks))
 	}
-	var taken atomic.Int64
-	var packers parallel.Group
-	for range min(workers, len(cuts)) {
-		packers.Go(func() (err error) {
-			g := gatherers.Get().(*gatherer)
-			packed := block(nil)
-			for i := int(taken.Add(1) - 1); i < len(cuts) && err == nil; i = int(taken.Add(1) - 1) {
-				packed = g.pack(packed, b, cuts[i].rows, cuts[i].weight)
-				err = r.store(first+i, packed)
-			}
-			gatherers.Put(g)
-			pool.Put(packed)
-			return err
-		})
-	}
-	return packers.Wait()
+	return parallel.ForEach(context.Background(), len(blocks), workers, func(_ context.Context, i int) error {
+		g := gatherers.Get().(*gatherer)
+		defer gatherers.Put(g)
+		packed := g.pack(b, blocks[i].rows, blocks[i].weight)
+		defer pool.Put(packed)
+		return r.store(first+i, packed)
+	})
 }
 
-// cutBlocks goes by each row's own weight, because an order may bring all the large rows together.
-func cutBlocks(b *Batch, blockBytes int) (cuts []cut) {
+// splitIntoBlocks goes by each row's own weight, because an order may bring all the large rows together.
+func splitIntoBlocks(b *Batch, blockBytes int) (blocks []blockRows) {
 	weights := pool.Slice[int32](len(b.order))
 	defer pool.PutSlice(&weights)
 	b.weighRows(weights)
-	start, weight := 0, 0
+	start := 0
+	weight := 0
 	for i, row := range b.order {
 		weight += int(weights[row])
 		if weight >= blockBytes || i == len(b.order)-1 {
-			cuts = append(cuts, cut{b.order[start : i+1], weight})
-			start, weight = i+1, 0
+			blocks = append(blocks, blockRows{rows: b.order[start : i+1], weight: weight})
+			start = i + 1
+			weight = 0
 		}
 	}
-	return cuts
+	return blocks
 }
 
 func (r *run) blocks() int { return len(r.resident) + len(r.extents) }

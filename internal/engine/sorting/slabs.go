@@ -47,11 +47,12 @@ func (s *slicer) next(slabBytes int) (slab []segment, err error) {
 		if least.loaded == least.blocks() {
 			least.ended = true
 			heap.Pop(&s.open)
-		} else if err := s.load(least); err != nil {
-			return nil, err
-		} else {
-			heap.Fix(&s.open, 0)
+			continue
 		}
+		if err := s.load(least); err != nil {
+			return nil, err
+		}
+		heap.Fix(&s.open, 0)
 	}
 	for _, c := range s.cursors {
 		if len(c.pending) == 0 {
@@ -85,7 +86,8 @@ func (s *slicer) load(c *cursor) error {
 	return nil
 }
 
-// end returns where a cursor's last segment passes the least cursor's last key, which no unread row precedes.
+// end returns how much of a cursor's last segment belongs to this slab.
+// That is the rows up to the least of the cursors' last keys, since no unread row comes before that key.
 func (s *slicer) end(c *cursor, last segment) int {
 	if c.ended {
 		return last.to

@@ -2,7 +2,9 @@
 //
 // Rows are sorted in runs small enough for the processor's cache, and packed into blocks that
 // stay in memory while there is room and otherwise go to a temporary file. The runs are then
-// cut into slabs by key, and each slab is sorted in turn.
+// cut by key into slabs, each of which holds one range of keys from all runs and is sorted by itself.
+//
+// The weight of rows is the memory that they would take without dictionaries.
 package sorting
 
 import (
@@ -30,14 +32,15 @@ type Sorter struct {
 
 	leaves  []parquet.Leaf
 	options Options
-	coders  []coder
+	coders  []dictionaryCoder
 
 	filling *Batch
-	// sorted yields the batches whose runs are made. There are batches in all.
-	sorted  chan *Batch
+	// idle yields the batches whose rows have been packed into a run, and batches counts all that exist.
+	idle    chan *Batch
 	batches int
-	packing sync.WaitGroup
-	problem atomic.Pointer[error]
+	// packing is the batches that are being sorted and packed, and firstError the first failure among them.
+	packing    sync.WaitGroup
+	firstError atomic.Pointer[error]
 
 	runs []*run
 	file *spillFile
@@ -47,20 +50,20 @@ type Sorter struct {
 
 // New returns a Sorter, which must be closed.
 func New(leaves []parquet.Leaf, options Options) *Sorter {
-	s := &Sorter{Order: Linear{}, leaves: leaves, options: options, sorted: make(chan *Batch, options.Workers+2)}
+	s := &Sorter{Order: Linear{}, leaves: leaves, options: options, idle: make(chan *Batch, options.Workers+2)}
 	for _, leaf := range leaves {
-		s.coders = append(s.coders, newCoder(leaf.Field.Width(), options.Memory/64/len(leaves)))
+		s.coders = append(s.coders, newDictionaryCoder(leaf.Field.Width(), options.Memory/64/len(leaves)))
 	}
 	s.nextBatch()
 	return s
 }
 
 func (s *Sorter) nextBatch() {
-	if len(s.sorted) == 0 && s.batches < s.plan().batches {
+	if len(s.idle) == 0 && s.batches < s.memoryPlan().batches {
 		s.filling = newBatch(s.leaves)
 		s.batches++
 	} else {
-		s.filling = <-s.sorted
+		s.filling = <-s.idle
 	}
 	s.filling.bytes = 0
 	for leaf := range s.coders {
@@ -68,24 +71,27 @@ func (s *Sorter) nextBatch() {
 	}
 }
 
-// Appetite returns how many rows to add next. It starts small and stays so, because
-// how much a row takes in memory is known only from earlier rows.
-func (s *Sorter) Appetite() int {
-	const firstRows, mostRows = 16, 1 << 14
+// RowsWanted returns how many rows to add next. It is a small number, because
+// the memory that a row takes is known only from earlier rows.
+func (s *Sorter) RowsWanted() int {
+	const (
+		firstRows = 16
+		maxRows   = 1 << 14
+	)
 	rows := s.rows + s.filling.Rows()
 	bytes := s.bytes + s.filling.bytes
 	if rows == 0 {
 		return firstRows
 	}
-	room := min(s.options.Memory/16, s.plan().runBytes-s.filling.bytes)
-	return min(mostRows, 8*rows, 1+int(float64(room)*float64(rows)/float64(bytes)))
+	room := min(s.options.Memory/16, s.memoryPlan().runBytes-s.filling.bytes)
+	return min(maxRows, 8*rows, 1+int(float64(room)*float64(rows)/float64(bytes)))
 }
 
 // Add copies rows of one leaf. All leaves must be given the same rows, and may be given them concurrently.
 func (s *Sorter) Add(leaf int, v *column.Vector) error {
 	h := &s.filling.columns[leaf]
 	h.plainSize += v.PlainSize()
-	if h.plainSize > mostColumnBytes {
+	if h.plainSize > maxColumnBytes {
 		return failure.Refusef(
 			"cannot sort column %s: a few thousand of its rows take over 1.5 GB, and far more than those before",
 			strings.Join(s.leaves[leaf].Path, "."))
@@ -99,20 +105,22 @@ func (s *Sorter) Add(leaf int, v *column.Vector) error {
 func (s *Sorter) Full(remaining float64) bool {
 	b := s.filling
 	before := s.filling.bytes
-	b.bytes = b.Rows()*rowOverhead + 2*s.Order.keyBytes(b) // keys are made from a copy
+	b.bytes = b.Rows()*rowOverhead + 2*s.Order.keyBytes(b) // Keys are made from a copy of their columns.
 	for i := range b.leaves() {
 		b.bytes += b.columns[i].weight()
 	}
 	s.expectedBytes = int(float64(s.bytes+b.bytes) * (1 + remaining))
-	runBytes := s.plan().runBytes
+	runBytes := s.memoryPlan().runBytes
 	if 16*b.bytes >= 15*runBytes {
 		return true
 	}
-	// Room for the whole run is made once a fair part of it shows what each column takes.
-	step := 2 - float64(before)/float64(b.bytes)
-	whole := float64(min(runBytes, s.expectedBytes-s.bytes)) / float64(b.bytes)
-	for i := 0; i < len(s.leaves) && whole <= 32; i++ {
-		b.columns[i].reserve(step, max(1, whole))
+	// Memory for the whole run is reserved once a 32nd of it has shown what each column takes.
+	nextGrowth := 2 - float64(before)/float64(b.bytes)
+	finalGrowth := float64(min(runBytes, s.expectedBytes-s.bytes)) / float64(b.bytes)
+	if finalGrowth <= 32 {
+		for i := range s.leaves {
+			b.columns[i].reserve(nextGrowth, max(1, finalGrowth))
+		}
 	}
 	return false
 }
@@ -120,13 +128,13 @@ func (s *Sorter) Full(remaining float64) bool {
 // Held returns the rows of the run being filled.
 func (s *Sorter) Held() *Batch { return s.filling }
 
-// EndRun sorts the rows held, while more are added.
+// EndRun starts to sort the rows held. More rows may be added meanwhile.
 func (s *Sorter) EndRun() (err error) {
-	size := s.plan()
+	size := s.memoryPlan()
 	b := s.filling
 	r := new(run)
 	if b.Rows() == 0 {
-		return s.failed()
+		return s.packingError()
 	}
 	stored := s.Order.keyBytes(b)
 	for i := range b.leaves() {
@@ -143,18 +151,20 @@ func (s *Sorter) EndRun() (err error) {
 	s.runs = append(s.runs, r)
 	s.rows += b.Rows()
 	s.bytes += b.bytes
+	// All batches but the one that is being filled share the workers.
+	packers := (s.options.Workers + size.batches - 2) / (size.batches - 1)
 	s.packing.Go(func() {
 		err := failure.Catch(func() error {
 			b.SortFirst(b.Rows(), s.Order)
-			return r.add(b, size.blockBytes, (s.options.Workers+size.batches-2)/(size.batches-1))
+			return r.add(b, size.blockBytes, packers)
 		})
 		if err != nil {
-			s.problem.CompareAndSwap(nil, &err)
+			s.firstError.CompareAndSwap(nil, &err)
 		}
-		s.sorted <- b
+		s.idle <- b
 	})
 	s.nextBatch()
-	return s.failed()
+	return s.packingError()
 }
 
 func (s *Sorter) spillFile() (_ *spillFile, err error) {
@@ -164,8 +174,8 @@ func (s *Sorter) spillFile() (_ *spillFile, err error) {
 	return s.file, err
 }
 
-func (s *Sorter) failed() error {
-	if err := s.problem.Load(); err != nil {
+func (s *Sorter) packingError() error {
+	if err := s.firstError.Load(); err != nil {
 		return *err
 	}
 	return nil
@@ -177,15 +187,15 @@ func (s *Sorter) Rows() int { return s.rows }
 // Merge starts to give out the rows of the ended runs. It must be closed before the Sorter is.
 func (s *Sorter) Merge(ctx context.Context) (*Merge, error) {
 	s.releaseBatches()
-	if s.failed() != nil {
-		return nil, s.failed()
+	if err := s.packingError(); err != nil {
+		return nil, err
 	}
 	s.expectedBytes = s.bytes
 	for leaf := range s.coders {
 		s.coders[leaf].dictionary.Release()
 		s.coders[leaf].entries.Restamp()
 	}
-	if err := s.shorten(ctx); err != nil {
+	if err := s.reduceRuns(ctx); err != nil {
 		return nil, err
 	}
 	return s.startMerge(ctx, s.runs), nil
@@ -195,9 +205,11 @@ func (s *Sorter) releaseBatches() {
 	s.packing.Wait()
 	if s.filling != nil {
 		s.filling.release()
+		s.filling = nil
 	}
-	for s.filling = nil; len(s.sorted) > 0; {
-		(<-s.sorted).release()
+	for len(s.idle) > 0 {
+		b := <-s.idle
+		b.release()
 	}
 }
 

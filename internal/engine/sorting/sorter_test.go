@@ -102,7 +102,7 @@ func randomTable(random *rand.Rand, rows int) (table testTable) {
 	table.leaves = append(table.leaves,
 		parquet.Leaf{Field: &schema.Field{Type: schema.Type{Kind: schema.String}}, MaxDef: 3, MaxRep: 1},
 		parquet.Leaf{Field: &schema.Field{Type: testColumns[0].kind}})
-	// Variety and nulls change along the table, so that dictionaries are given up between runs.
+	// MaxDistinct and nulls change along the table, so that dictionaries are given up between runs.
 	var variety, nullShare []int
 	for n := range rows {
 		if n%(1+rows/3) == 0 {
@@ -153,7 +153,7 @@ func (table testTable) feed(s *Sorter, order Order) error {
 	var buffer column.Buffer
 	s.Order = order
 	for rest := table.rows; len(rest) > 0; {
-		rows := rest[:min(len(rest), s.Appetite(), 100)]
+		rows := rest[:min(len(rest), s.RowsWanted(), 100)]
 		for i, leaf := range table.leaves {
 			buffer.Reset(leaf.Field.Width(), leaf.MaxDef, leaf.MaxRep)
 			for _, row := range rows {
@@ -187,7 +187,7 @@ func (table testTable) drain(t *testing.T, s *Sorter) ([][][]entry, error) {
 	defer merge.Close()
 	var rows [][][]entry
 	for {
-		b, err := merge.Next(t.Context())
+		b, err := merge.Next()
 		if b == nil {
 			return rows, err
 		}
@@ -313,11 +313,11 @@ func TestRanksFollowTheShareOfRowsBelow(t *testing.T) {
 			for _, value := range all {
 				values.Append(value)
 			}
-			var spelled column.Values
-			makeComparable(&spelled, &c.kind, &values, maxRankedBytes)
+			var keyForms column.Values
+			makeComparable(&keyForms, &c.kind, &values, maxRankedBytes)
 			ranks := make([]uint16, rows)
 
-			sampler.ranking(bits).rankAll(ranks, &spelled)
+			sampler.ranking(bits).rankAll(ranks, &keyForms)
 
 			for first, end := 0, 0; first < rows; first = end {
 				for end < rows && c.compare(all[end], all[first]) == 0 {

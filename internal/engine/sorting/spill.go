@@ -15,7 +15,7 @@ import (
 const (
 	// A block is stored compressed only if that makes it this many times smaller.
 	// Less saves too little room to pay for the time.
-	worthwhileRatio = 3
+	minCompressionRatio = 3
 	// plainBlocks is how many blocks are not tried after one did not shrink enough.
 	plainBlocks = 31
 )
@@ -50,7 +50,7 @@ func (f *spillFile) write(data block) (at extent, err error) {
 		buffer := pool.Get(bound)
 		defer pool.Put(buffer)
 		compressed := s2.Encode(buffer, data)
-		at.compressed = worthwhileRatio*len(compressed) <= len(data)
+		at.compressed = minCompressionRatio*len(compressed) <= len(data)
 		if at.compressed {
 			data = compressed
 			f.skips.Store(0)

@@ -8,13 +8,14 @@ func (b *Batch) weighRows(weights []int32) {
 	clear(weights)
 	for i := range b.columns {
 		h := &b.columns[i]
-		if width := h.values().Width; h.maxRep > 0 {
+		if h.maxRep > 0 {
 			h.weighLists(weights)
-		} else {
-			common += 1 + width
-			if width == 0 {
-				h.weighByteArrays(weights)
-			}
+			continue
+		}
+		width := h.values().Width
+		common += 1 + width
+		if width == 0 {
+			h.weighByteArrays(weights)
 		}
 	}
 	for row := range weights {

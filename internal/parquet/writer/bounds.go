@@ -122,7 +122,9 @@ func includeFloats[T float32 | float64](b *bounds, values *column.Values, index 
 
 func widen[T cmp.Ordered](b *bounds, least, most T) {
 	if !b.known {
-		b.known, b.min, b.max = true, unsafecast.Slice[byte]([]T{least}), unsafecast.Slice[byte]([]T{most})
+		b.known = true
+		b.min = unsafecast.Slice[byte]([]T{least})
+		b.max = unsafecast.Slice[byte]([]T{most})
 	}
 	low := &unsafecast.Slice[T](b.min)[0]
 	high := &unsafecast.Slice[T](b.max)[0]

@@ -63,13 +63,14 @@ func (c *codedValues) add(v *column.Vector, present int) {
 
 func (c *codedValues) bitWidth() int { return bits.Len(uint(max(1, c.dictionary.Values.Len()-1))) }
 
-// outgrown reports whether the chunk should go on in PLAIN. Past patience bytes, a dictionary with hardly any repeats is given up.
-func (c *codedValues) outgrown(patience int) bool {
+// outgrown reports whether the chunk should go on in PLAIN.
+// Past trialBytes, a dictionary with hardly any repeats is given up.
+func (c *codedValues) outgrown(trialBytes int) bool {
 	if c.fixed() {
 		return false
 	}
 	size := len(c.dictionary.Values.Data)
-	return size > maxDictionaryBytes || size > patience && 10*c.dictionary.Values.Len() > 9*c.encoded
+	return size > maxDictionaryBytes || size > trialBytes && 10*c.dictionary.Values.Len() > 9*c.encoded
 }
 
 // useless reports whether the dictionary and its ids save next to nothing over PLAIN.

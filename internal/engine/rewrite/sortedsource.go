@@ -7,8 +7,8 @@ import (
 	"github.com/desilt/desilt/internal/parquet/column"
 )
 
-// sortedRows yields the rows of a sort.
-type sortedRows struct {
+// sortedSource yields the rows of a sort.
+type sortedSource struct {
 	merge      *sorting.Merge
 	rows, done int64
 
@@ -16,15 +16,15 @@ type sortedRows struct {
 	from, to int
 }
 
-func (s *sortedRows) advance(ctx context.Context, limit batchLimit) (_ int64, err error) {
+func (s *sortedSource) advance(_ context.Context, limit batchLimit) (_ int64, err error) {
 	if s.batch == nil || s.to == s.batch.Rows() {
-		s.batch, err = s.merge.Next(ctx)
+		s.batch, err = s.merge.Next()
 		if s.batch == nil {
 			return 0, err
 		}
 		s.to = 0
 	}
-	limit.bytes *= 2 // a batch's bytes count more than its values
+	limit.bytes *= 2 // A batch's size includes its keys and indexes, which are not written.
 	rows := min(int64(s.batch.Rows()-s.to), limit.rowsOf(int64(s.batch.Rows()), int64(s.batch.Bytes())))
 	s.from = s.to
 	s.to += int(rows)
@@ -32,8 +32,8 @@ func (s *sortedRows) advance(ctx context.Context, limit batchLimit) (_ int64, er
 	return rows, nil
 }
 
-func (s *sortedRows) emit(_ context.Context, leaf int, sink func(*column.Vector) error) error {
+func (s *sortedSource) emit(_ context.Context, leaf int, sink func(*column.Vector) error) error {
 	return s.batch.Gather(leaf, s.from, s.to, sink)
 }
 
-func (s *sortedRows) remaining() float64 { return float64(s.rows-s.done) / float64(s.done+1) }
+func (s *sortedSource) remaining() float64 { return float64(s.rows-s.done) / float64(s.done+1) }

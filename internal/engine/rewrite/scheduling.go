@@ -12,6 +12,7 @@ func totalSize(files []table.File) (size int64) {
 	return size
 }
 
+// memoryFor returns how much of the budget a job reserves.
 func (e *Engine) memoryFor(job *Job) int64 {
 	size := totalSize(job.Inputs)
 	memory := min(4*size+e.batchBytes(), 3*e.groupBytes()/2+2*e.readAhead())
@@ -21,12 +22,13 @@ func (e *Engine) memoryFor(job *Job) int64 {
 	return min(memory, e.memory)
 }
 
-func (r *run) takeCore() {
+// acquireCore makes a long job wait until a core is free. Short jobs start at once.
+func (r *run) acquireCore() {
 	r.hasCore = totalSize(r.job.Inputs) >= longJobBytes
 	if r.hasCore {
 		r.longJobs <- struct{}{}
 	}
-	// Jobs that start together also write together, and leave the store idle in between.
+	// Starts are staggered. Otherwise all jobs would write at the same moments, and the disk would idle in between.
 	r.starting = r.hasCore && !r.remote()
 	if r.starting {
 		r.startingJobs <- struct{}{}
@@ -41,8 +43,8 @@ func (r *run) started() {
 	}
 }
 
-// yieldCore lets the next job start, as it may while this one waits for the store.
-func (r *run) yieldCore() {
+// releaseCore lets the next job start. It may be called again.
+func (r *run) releaseCore() {
 	r.started()
 	if r.hasCore {
 		<-r.longJobs

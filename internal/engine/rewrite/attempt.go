@@ -1,0 +1,120 @@
+package rewrite
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/table"
+)
+
+// attempt is one way of merging a group into new files.
+type attempt struct {
+	*run
+	group *mergeGroup
+	// guessed means that the group is known only from its first input, so each of the others must be checked.
+	guessed bool
+	// int96 stores instants as INT96.
+	int96 bool
+}
+
+// try adds the group's outputs to the result. On error it leaves none behind.
+func (a *attempt) try(ctx context.Context) error {
+	g := a.group
+	fields, projection := a.schema()
+	spec, err := a.writerSpec(a.job, fields, g.codec)
+	if err != nil {
+		return err
+	}
+	g.configure(&spec)
+	spec.flushed = a.started
+	readInRanges := func(f table.File) bool { return f.Size > parquet.WholeFileLimit }
+	if a.remote() && slices.ContainsFunc(g.inputs, readInRanges) {
+		spec.Workers = 4 * a.cores // They mostly wait for the store.
+	}
+	n := &inspector{job: a.job, projection: projection}
+	prepare := func(ctx context.Context, in *input) error { return a.prepare(ctx, n, in) }
+	l := a.startLoader(ctx, g.inputs, opening{first: g.opened, prepare: prepare})
+	g.opened = nil
+	src := newInputSource(l, projection, a.job.Layout, g.inputs)
+	defer src.close()
+	w, err := newWriter(ctx, spec)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	return a.write(ctx, w, src)
+}
+
+// schema returns the columns of the outputs, and the projection that reads them from the inputs.
+func (a *attempt) schema() ([]schema.Field, *parquet.Projection) {
+	g := a.group
+	fields := g.fields
+	if a.int96 {
+		fields = withInt96(fields)
+	}
+	fields = g.key.shredding.Apply(fields)
+	if a.int96 || g.footer != nil || g.key.shredding != "" {
+		return fields, newProjection(a.job.Layout, fields)
+	}
+	return fields, a.projection(a.job.Layout)
+}
+
+// prepare binds an open input's columns, and finds its deleted rows.
+func (a *attempt) prepare(ctx context.Context, n *inspector, in *input) (err error) {
+	if a.guessed {
+		err = n.admit(ctx, a.group, in)
+	} else {
+		in.binding, err = n.projection.Bind(in.data)
+	}
+	if err != nil || len(in.Deletes) == 0 {
+		return err
+	}
+	in.deleted, err = a.job.Deleted(ctx, in.File, in.data)
+	if err != nil || in.deleted == nil {
+		return err
+	}
+	if !in.deleted.IsEmpty() && in.deleted.Maximum() >= uint64(in.data.Rows) {
+		return fmt.Errorf("row %d of %s is marked as deleted, but the file has only %d rows",
+			in.deleted.Maximum(), in.Path, in.data.Rows)
+	}
+	return nil
+}
+
+// write drains src into files, which must then hold the live rows of every input.
+func (a *attempt) write(ctx context.Context, w *Writer, src *inputSource) error {
+	inputs := a.group.inputs
+	count := &inputCount{run: a.run, writer: w}
+	src.onBegin = count.begin
+	src.onEnd = count.end
+	var err error
+	if a.job.Order.Curve == "" {
+		err = w.drain(src)
+	} else {
+		err = a.drainSorted(ctx, w, src, inputs)
+	}
+	if err != nil {
+		return err
+	}
+	if err := count.check(len(inputs)); err != nil {
+		return err
+	}
+	// A folder's schema is only in its files, so it keeps one even without rows.
+	if len(a.job.Layout.Fields) == 0 && count.rows == 0 {
+		if err := w.openFile(); err != nil {
+			return err
+		}
+	}
+	a.releaseCore()
+	added, err := w.Close()
+	if err != nil {
+		return err
+	}
+	a.result.Removed = append(a.result.Removed, inputs...)
+	a.result.Added = append(a.result.Added, added...)
+	a.result.Rows += count.rows
+	a.result.LostVOrder += count.lostVOrder
+	return nil
+}
