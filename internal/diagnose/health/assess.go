@@ -58,7 +58,7 @@ type assessment struct {
 // Assess turns the census into a report.
 func (c *Census) Assess(facts Facts) *Report {
 	a := &assessment{
-		Facts: &facts, smallSize: max(1, min(int64(facts.Thresholds.SmallFile), facts.Target.Size/2)),
+		Facts: &facts, smallSize: max(1, min(int64(facts.Thresholds.SmallFile), plan.SmallLimit(facts.Target.Size))),
 		days: c.growthDays(), sizes: make([]int64, 0, c.Files),
 	}
 	r := c.describe(a)
@@ -129,7 +129,7 @@ func (a *assessment) partition(t *tally) Partition {
 	for _, size := range t.plain {
 		a.weights = append(a.weights, plan.Weight{Size: size, Live: size})
 	}
-	after, rewritten := plan.Outlook(a.weights, a.Target.Size)
+	after, rewritten := plan.Estimate(a.weights, a.Target.Size)
 	a.after = append(append(a.after, after...), t.pinned...)
 
 	start := len(a.sizes)

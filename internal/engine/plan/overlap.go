@@ -30,41 +30,43 @@ type run struct {
 	name  string
 	files []int
 	bytes int64
-	hull  []table.Range
-	// loose is set for a file that is not known to be in order.
-	loose, chosen bool
+	// bounds enclose the values of each key in all the files.
+	bounds []table.Range
+	// unordered is set for a file that is not known to be in order.
+	unordered bool
+	chosen    bool
 }
 
 // chooseByOverlap picks every file that is not in order yet, and the runs that
-// enough other data overlaps. A little new data so becomes a run of its own,
+// enough other data overlaps. So a little new data becomes a run of its own,
 // and joins a large one only once it has grown to a quarter of its size.
 func (p *Policy) chooseByOverlap(files []table.File) func(int) bool {
 	runs := p.runs(files)
 	for i, r := range runs {
-		if !r.loose {
-			p.weighRun(r, runs[i+1:], files)
+		if !r.unordered {
+			p.chooseIfWorthMerging(r, runs[i+1:], files)
 		}
 	}
 	chosen := make([]bool, len(files))
 	for _, r := range runs {
 		for _, i := range r.files {
-			chosen[i] = r.chosen || r.loose
+			chosen[i] = r.chosen || r.unordered
 		}
 	}
 	return func(i int) bool { return chosen[i] }
 }
 
-// weighRun chooses a run, with the lesser runs that it should merge with, if they outweigh the cost.
-func (p *Policy) weighRun(r *run, lesser []*run, files []table.File) {
-	if r.bytes >= p.TaskSize/2 { // Two such runs would be split again, and never settle.
+// chooseIfWorthMerging chooses a run and the smaller runs that overlap it, if they pay for rewriting it.
+func (p *Policy) chooseIfWorthMerging(r *run, smaller []*run, files []table.File) {
+	if r.bytes >= p.TaskSize/2 { // Two such runs would be merged and split in two again, on every run.
 		return
 	}
 	var partners []*run
 	var gain int64
-	for _, other := range lesser {
+	for _, other := range smaller {
 		before := gain
 		for _, i := range other.files {
-			if r.bytes < p.SmallBelow || p.overlap(r.hull, files[i].Bounds) {
+			if r.bytes < p.SmallBelow || p.overlap(r.bounds, files[i].Bounds) {
 				gain += WeightOf(&files[i]).Live
 			}
 		}
@@ -72,16 +74,16 @@ func (p *Policy) weighRun(r *run, lesser []*run, files []table.File) {
 			partners = append(partners, other)
 		}
 	}
-	if r.bytes <= CrumbRatio*gain {
+	if WorthRewriting(r.bytes, gain) {
 		for _, member := range append(partners, r) {
 			member.chosen = true
 		}
 	}
 }
 
-// runs groups the files, largest run first and loose files last.
+// runs groups the files, largest run first and unordered files last.
 func (p *Policy) runs(files []table.File) []*run {
-	var runs, loose []*run
+	var runs, unordered []*run
 	byName := map[string]*run{}
 	tag := orderTag(p.Order)
 	order := p.Order.String()
@@ -90,38 +92,38 @@ func (p *Policy) runs(files []table.File) []*run {
 		f := &files[i]
 		_, name, tagged := strings.Cut(f.Path[strings.LastIndexByte(f.Path, '/')+1:], tag)
 		switch {
-		case p.forced(f) || !tagged && f.Ordered != order && !p.standsApart(f, large):
-			loose = append(loose, &run{files: []int{i}, loose: true})
+		case p.forced(f) || !tagged && f.Ordered != order && !p.isDisjoint(f, large):
+			unordered = append(unordered, &run{files: []int{i}, unordered: true})
 			continue
 		case tagged:
 			name, _, _ = strings.Cut(name, "-")
 		case p.Order.Curve == table.Linear || f.Size < p.SmallBelow:
 			name = f.Path
-		default: // What another engine laid along a curve overlaps by nature, and counts as one run.
+		default: // Files that another engine wrote along a curve always overlap, so they count as one run.
 			name = ""
 		}
 		if byName[name] == nil {
-			byName[name] = &run{name: name, hull: slices.Clone(f.Bounds)}
+			byName[name] = &run{name: name, bounds: slices.Clone(f.Bounds)}
 			runs = append(runs, byName[name])
 		}
 		byName[name].add(i, f)
 	}
 	slices.SortFunc(runs,
 		func(a, b *run) int { return cmp.Or(cmp.Compare(b.bytes, a.bytes), strings.Compare(a.name, b.name)) })
-	return append(runs, loose...)
+	return append(runs, unordered...)
 }
 
 func (r *run) add(i int, f *table.File) {
 	r.files = append(r.files, i)
 	r.bytes += WeightOf(f).Live
-	for k := range r.hull {
-		hull := &r.hull[k]
-		if !known(f.Bounds, k) || !known(r.hull, k) {
-			*hull = table.Range{}
+	for k := range r.bounds {
+		bounds := &r.bounds[k]
+		if !known(f.Bounds, k) || !known(r.bounds, k) {
+			*bounds = table.Range{}
 			continue
 		}
-		hull.Min = slices.MinFunc([]schema.Value{hull.Min, f.Bounds[k].Min}, schema.Compare)
-		hull.Max = slices.MaxFunc([]schema.Value{hull.Max, f.Bounds[k].Max}, schema.Compare)
+		bounds.Min = slices.MinFunc([]schema.Value{bounds.Min, f.Bounds[k].Min}, schema.Compare)
+		bounds.Max = slices.MaxFunc([]schema.Value{bounds.Max, f.Bounds[k].Max}, schema.Compare)
 	}
 }
 
@@ -135,9 +137,9 @@ func (p *Policy) largeFiles(files []table.File) []*table.File {
 	return large
 }
 
-// standsApart reports whether the ranges alone show that sorting a large file
-// would skip no more files. They can show that only for one ascending key.
-func (p *Policy) standsApart(f *table.File, large []*table.File) bool {
+// isDisjoint reports whether a large file overlaps no other, so that sorting it would
+// not help readers skip it. Ranges can show that only for one ascending key.
+func (p *Policy) isDisjoint(f *table.File, large []*table.File) bool {
 	keys := p.Order.Keys
 	if p.Order.Curve != table.Linear || len(keys) != 1 || keys[0].Descending || f.Size < p.SmallBelow || len(large) < 2 {
 		return false

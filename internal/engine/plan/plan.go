@@ -11,6 +11,12 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
+// By default, Policy.TaskSize is TargetsPerTask times the target size, or OrderedTaskSize if rows are ordered by keys.
+const (
+	TargetsPerTask  = 4
+	OrderedTaskSize = 64 * units.GB
+)
+
 // Policy says what is worth rewriting. Only TargetSize is required.
 type Policy struct {
 	TargetSize int64
@@ -19,7 +25,7 @@ type Policy struct {
 	// Full rewrites every file, and Redo those with these paths.
 	Full bool
 	Redo map[string]bool
-	// SmallBelow is the size under which a file is small; half the target by default.
+	// SmallBelow is the size under which a file is small; SmallLimit of the target by default.
 	SmallBelow int64
 	// SplitAbove, if set, is the size over which a file is cut up.
 	SplitAbove int64
@@ -29,20 +35,19 @@ type Policy struct {
 	DeletedShare float64
 	// MaxDeletes is the number of delete files at which a file is purged; 10 by default.
 	MaxDeletes int
-	// TaskSize is the input of one task, which stays under twice this. By default
-	// it is 4 targets, or 64 GB when rows are ordered by keys.
+	// TaskSize is the usual input of one task. No task reaches twice this.
 	TaskSize int64
 }
 
 func (p Policy) withDefaults() *Policy {
-	p.SmallBelow = cmp.Or(p.SmallBelow, p.TargetSize/2)
+	p.SmallBelow = cmp.Or(p.SmallBelow, SmallLimit(p.TargetSize))
 	p.MinFiles = max(p.MinFiles, 2)
 	p.DeletedShare = cmp.Or(p.DeletedShare, 0.2)
 	p.MaxDeletes = cmp.Or(p.MaxDeletes, 10)
 	if len(p.Order.Keys) > 0 {
-		p.TaskSize = cmp.Or(p.TaskSize, 64*units.GB)
+		p.TaskSize = cmp.Or(p.TaskSize, OrderedTaskSize)
 	}
-	p.TaskSize = cmp.Or(p.TaskSize, 4*min(p.TargetSize, units.TB))
+	p.TaskSize = cmp.Or(p.TaskSize, TargetsPerTask*min(p.TargetSize, units.TB))
 	return &p
 }
 
@@ -81,7 +86,8 @@ func Partition(files []table.File, policy Policy) []Task {
 	return tasks
 }
 
-// Reconsider returns those of a task's inputs that are worth rewriting without its others.
+// Reconsider is given some inputs of a task that cannot be merged with its
+// others, and returns those that are still worth rewriting.
 func (p Policy) Reconsider(inputs []table.File) (kept []table.File) {
 	if p.Order.Curve == "" {
 		if len(inputs) == 1 && len(inputs[0].Deletes) == 0 {
@@ -95,7 +101,8 @@ func (p Policy) Reconsider(inputs []table.File) (kept []table.File) {
 	return kept
 }
 
-// moveToFront returns the chosen files, in their order. It asks about each position before moving its file.
+// moveToFront moves the chosen files to the front, in their order, and returns them.
+// It calls chosen with each file's original position, while the file is still there.
 func moveToFront(files []table.File, chosen func(i int) bool) []table.File {
 	n := 0
 	for i := range files {
@@ -109,7 +116,7 @@ func moveToFront(files []table.File, chosen func(i int) bool) []table.File {
 	return files[:n]
 }
 
-// sortByArrival sorts positions and then moves each file once, because files are wide.
+// sortByArrival sorts positions and then moves each file once, because a table.File is costly to copy.
 func sortByArrival(files []table.File) {
 	from := make([]int, len(files))
 	for i := range from {
@@ -122,6 +129,7 @@ func sortByArrival(files []table.File) {
 		}
 		return strings.Compare(a.Path, b.Path)
 	})
+	// from[i] is the position of the file that belongs at i. Follow each cycle of that permutation.
 	for start := range files {
 		held, at := files[start], start
 		for from[at] != start {
@@ -146,9 +154,10 @@ func (p *Policy) split(files []table.File) [][]table.File {
 	start := 0
 	for i := range files {
 		size += WeightOf(&files[i]).Live
-		count := remaining / p.TaskSize
+		tasksLeft := remaining / p.TaskSize
+		full := tasksLeft > 1 && size >= remaining/tasksLeft
 		worthwhile := i > start || p.forced(&files[i])
-		if i == len(files)-1 || count > 1 && size >= remaining/count && worthwhile {
+		if i == len(files)-1 || full && worthwhile {
 			groups = append(groups, files[start:i+1:i+1])
 			start = i + 1
 			remaining -= size

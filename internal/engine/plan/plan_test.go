@@ -16,9 +16,9 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// TestCases runs testdata/*.txt. A case is a comment, a line of policy, one line
+// The cases are in testdata/*.txt. A case is a comment, a line of policy, one line
 // for each file or batch of like files, "----" and the tasks.
-func TestCases(t *testing.T) {
+func TestEachListingGivesItsExpectedPlan(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/*.txt")
 	if len(paths) == 0 {
 		t.Fatal("no cases")
@@ -145,15 +145,15 @@ func TestPlansAreStableAndSettle(t *testing.T) {
 		for _, task := range tasks {
 			planned += task.Bytes
 		}
-		after, rewritten := Outlook(weights, policy.TargetSize)
+		after, rewritten := Estimate(weights, policy.TargetSize)
 		if rewritten != planned {
-			t.Fatalf("the outlook reads %d bytes, and the plan %d", rewritten, planned)
+			t.Fatalf("the estimate reads %d bytes, and the plan %d", rewritten, planned)
 		}
 		weights = weights[:0]
 		for _, bytes := range after {
 			weights = append(weights, Weight{bytes, bytes})
 		}
-		if _, again := Outlook(weights, policy.TargetSize); again > 0 &&
+		if _, again := Estimate(weights, policy.TargetSize); again > 0 &&
 			!slices.ContainsFunc(files, func(f table.File) bool { return f.DeletedRows == 5 }) {
 			t.Fatalf("a second run rewrites %d bytes of %v", again, after)
 		}

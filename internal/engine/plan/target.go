@@ -35,6 +35,7 @@ func ChooseTarget(requested int64, info *table.Info, tableBytes int64, history [
 		return Target{info.TargetSize, "the table's own setting"}
 	}
 	writes, merges := countWrites(history[:min(len(history), HistoryDepth)])
+	// Smaller files make merges cheaper. That matters if there are at least three, and they are 25% of the writes.
 	if merges >= 3 && merges*4 >= writes {
 		return Target{
 			grow(32*units.MB, tableBytes, 10*units.GB, units.TB),
@@ -59,7 +60,7 @@ func countWrites(history []table.Commit) (writes, merges int) {
 	return writes, merges
 }
 
-// grow doubles size for each step that the table has passed.
+// grow doubles size once for each of the steps that tableBytes has reached.
 func grow(size, tableBytes int64, steps ...int64) int64 {
 	for _, step := range steps {
 		if tableBytes >= step {

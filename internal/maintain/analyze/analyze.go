@@ -24,6 +24,8 @@ const maxNotes = 50
 // Options say how to analyze.
 type Options struct {
 	DryRun bool
+	// Keep, if set, selects among the files that lack statistics. It is called once for each, in turn.
+	Keep func(*table.File) bool
 	// Progress, if set, is told how many files are done. Calls may overlap.
 	Progress func(done, total int64)
 }
@@ -42,7 +44,7 @@ type Result struct {
 
 // Run computes and commits the statistics that files lack.
 func Run(ctx context.Context, t table.Table, options Options) (Result, error) {
-	analyzer, ok := t.(table.Logged)
+	logged, ok := t.(table.Logged)
 	if !ok {
 		return Result{}, failure.Refusef(
 			"the format of %s has no way to add statistics to existing files; compact --full writes files that have them",
@@ -52,16 +54,24 @@ func Run(ctx context.Context, t table.Table, options Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	files, base, err := analyzer.MissingStats(ctx)
+	files, base, err := logged.MissingStats(ctx)
 	if err != nil {
 		return Result{}, err
 	}
+	if options.Keep != nil {
+		files = slices.DeleteFunc(files, func(file table.File) bool { return !options.Keep(&file) })
+	}
 	a := analysis{
-		options: options, analyzer: analyzer, base: base, layout: layout, total: int64(len(files)),
-		engine: rewrite.New(rewrite.Options{Store: t.Store()}), readers: t.Store().Concurrency(),
+		options: options,
+		table:   logged,
+		base:    base,
+		layout:  layout,
+		engine:  rewrite.New(rewrite.Options{Store: t.Store()}),
+		total:   int64(len(files)),
 	}
 	for batch := range slices.Chunk(files, batchFiles) {
-		if err = a.commit(ctx, batch); err != nil {
+		err = a.analyzeBatch(ctx, batch)
+		if err != nil {
 			break
 		}
 	}
@@ -88,17 +98,17 @@ func permittedLayout(ctx context.Context, t table.Table) (*table.Layout, error) 
 
 type analysis struct {
 	Result
-	options  Options
-	analyzer table.Logged
-	base     string
-	layout   *table.Layout
-	engine   *rewrite.Engine
-	readers  int
-	done     atomic.Int64
-	total    int64
+	options Options
+	table   table.Logged
+	base    string
+	layout  *table.Layout
+	engine  *rewrite.Engine
+	done    atomic.Int64
+	total   int64
 }
 
-func (a *analysis) commit(ctx context.Context, files []table.File) error {
+// analyzeBatch measures files and commits their statistics. A dry run only counts them.
+func (a *analysis) analyzeBatch(ctx context.Context, files []table.File) error {
 	var outcome table.Outcome
 	if !a.options.DryRun {
 		measured, stats, err := a.measure(ctx, files)
@@ -106,7 +116,8 @@ func (a *analysis) commit(ctx context.Context, files []table.File) error {
 			return err
 		}
 		files = measured
-		if outcome, err = a.analyzer.SetStats(ctx, a.base, files, stats); err != nil {
+		outcome, err = a.table.SetStats(ctx, a.base, files, stats)
+		if err != nil {
 			return err
 		}
 	}
@@ -128,25 +139,19 @@ func (a *analysis) commit(ctx context.Context, files []table.File) error {
 func (a *analysis) measure(ctx context.Context, files []table.File) ([]table.File, []table.NewFile, error) {
 	stats := make([]table.NewFile, len(files))
 	obstacles := make([]error, len(files))
-	group, ctx := parallel.WithContext(ctx)
-	group.SetLimit(a.readers)
-	for i := range files {
-		group.Go(func() (err error) {
-			err = ctx.Err()
-			if err == nil {
-				stats[i], err = a.engine.Stats(ctx, a.layout, files[i])
-			}
-			obstacles[i] = parquet.Obstacle(err)
-			if obstacles[i] != nil {
-				err = nil
-			}
-			if err == nil && a.options.Progress != nil {
-				a.options.Progress(a.done.Add(1), a.total)
-			}
+	measureOne := func(ctx context.Context, i int) error {
+		var err error
+		stats[i], err = a.engine.Stats(ctx, a.layout, files[i])
+		obstacles[i] = parquet.Obstacle(err)
+		if err != nil && obstacles[i] == nil {
 			return err
-		})
+		}
+		if a.options.Progress != nil {
+			a.options.Progress(a.done.Add(1), a.total)
+		}
+		return nil
 	}
-	if err := group.Wait(); err != nil {
+	if err := parallel.ForEach(ctx, len(files), a.table.Store().Concurrency(), measureOne); err != nil {
 		return nil, nil, err
 	}
 	var measured []table.File

@@ -1,6 +1,7 @@
 package auto
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -63,65 +64,71 @@ func (b Budget) String() string {
 	return strings.Join(parts, ",")
 }
 
-// fit shrinks tasks, which stay under twice their size, and if need be files, so that each task can be afforded.
+// couldAfford reports whether a cycle that did nothing else could read so many bytes.
+func (b Budget) couldAfford(bytes int64) bool { return b.Bytes == 0 || bytes <= b.Bytes }
+
+// fit lowers the size of tasks, and if need be the target size, so that any one task fits in the budget.
 func (b Budget) fit(policy plan.Policy) plan.Policy {
-	if half := max(b.Bytes/2, units.KB); b.Bytes > 0 && (half < 4*policy.TargetSize || policy.Order.Curve != "") {
+	if b.Bytes == 0 {
+		return policy
+	}
+	// A task may reach twice the TaskSize.
+	half := max(b.Bytes/2, units.KB)
+	if half < plan.TargetsPerTask*policy.TargetSize || policy.Order.Curve != "" {
 		policy.TargetSize = min(policy.TargetSize, half)
-		policy.TaskSize = min(half, 64*units.GB)
+		policy.TaskSize = min(half, plan.OrderedTaskSize)
 	}
 	return policy
 }
 
-// allowance is what is left of the budget in one cycle.
-type allowance struct {
-	Budget
-	now     func() time.Time
-	started time.Time
-	bytes   int64
-	// effort took busy to rewrite.
-	effort int64
-	busy   time.Duration
+// remainingBudget is what is left of the budget in one cycle.
+type remainingBudget struct {
+	now       func() time.Time
+	started   time.Time
+	timeLimit time.Duration
+	bytes     int64
+	// effortDone is the effort of the jobs so far, and effortTime how long they took.
+	effortDone int64
+	effortTime time.Duration
 }
 
-func (b Budget) start(now func() time.Time) *allowance {
-	a := &allowance{Budget: b, now: now, started: now(), bytes: b.Bytes}
-	if b.Bytes == 0 {
-		a.bytes = math.MaxInt64
-	}
-	return a
+func (b Budget) start(now func() time.Time) *remainingBudget {
+	return &remainingBudget{now: now, started: now(), timeLimit: b.Time, bytes: cmp.Or(b.Bytes, math.MaxInt64)}
 }
 
-func (a *allowance) timeLeft() time.Duration {
-	if a.Time == 0 {
+func (r *remainingBudget) timeLeft() time.Duration {
+	if r.timeLimit == 0 {
 		return math.MaxInt64
 	}
-	return a.Time - a.now().Sub(a.started)
+	return r.timeLimit - r.now().Sub(r.started)
 }
 
-// spent reports whether time is up. It never is before the first task, so that every cycle gets somewhere.
-func (a *allowance) spent() bool { return a.effort > 0 && a.timeLeft() <= 0 }
+// outOfTime is never true before the first job, so that every cycle gets somewhere.
+func (r *remainingBudget) outOfTime() bool { return r.effortDone > 0 && r.timeLeft() <= 0 }
 
-// take splits ranked jobs into the next round and the rest. A round is what
-// should fit in the time that is left, at the pace so far.
-func (a *allowance) take(jobs []job) (round, rest []job) {
-	rate := float64(cautiousRate)
-	if a.busy > 0 {
-		rate = float64(a.effort) / a.busy.Seconds()
+// nextRound splits ranked jobs into those to run now and the rest. It takes what should
+// fit in the time that is left, at the pace so far, and charges their bytes to the budget.
+func (r *remainingBudget) nextRound(jobs []job) (round, rest []job) {
+	if r.outOfTime() {
+		return nil, jobs
 	}
-	effort := rate * a.timeLeft().Seconds()
-	spent := a.spent()
+	rate := float64(cautiousRate)
+	if r.effortTime > 0 {
+		rate = float64(r.effortDone) / r.effortTime.Seconds()
+	}
+	effortLeft := rate * r.timeLeft().Seconds()
 	for _, j := range jobs {
-		if spent || j.Bytes > a.bytes {
+		if j.Bytes > r.bytes {
 			rest = append(rest, j)
-		} else {
-			effort -= float64(j.effort())
-			if effort < 0 && len(round) > 0 {
-				rest = append(rest, j)
-			} else {
-				round = append(round, j)
-				a.bytes -= j.Bytes
-			}
+			continue
 		}
+		effortLeft -= float64(j.effort())
+		if effortLeft < 0 && len(round) > 0 {
+			rest = append(rest, j)
+			continue
+		}
+		round = append(round, j)
+		r.bytes -= j.Bytes
 	}
 	return round, rest
 }

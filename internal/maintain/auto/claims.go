@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/maintain/compact"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/sweep"
 )
@@ -51,32 +53,33 @@ func (c *cycle) claims(ctx context.Context) (*sweep.Claims, error) {
 // holder is how the lake's claims know the table.
 func (w *watchedTable) holder() string { return sweep.Holder(w.info.Format, w.name) }
 
-// unclaimed drops the jobs of a plain folder that would take away a file that another table or a link needs.
-func (c *cycle) unclaimed(ctx context.Context, w *watchedTable, jobs []job) ([]job, error) {
-	if len(jobs) == 0 {
-		return nil, nil
-	}
+// dropClaimedTasks drops the tasks of a plain folder that would take away a file that another table or a link needs.
+// It refuses if no task is left.
+func (c *cycle) dropClaimedTasks(ctx context.Context, w *watchedTable, p *compact.Plan) error {
 	claims, err := c.claims(ctx)
 	if err != nil {
-		return nil, blind(w, err)
+		return blind(w, err)
 	}
 	objection := claims.Objections(w.holder())
+	var kept []plan.Task
 	var path, reason string
-	jobs = slices.DeleteFunc(jobs, func(j job) bool {
-		i := slices.IndexFunc(j.Inputs, func(f table.File) bool { return objection(f.Path) != "" })
-		if i >= 0 {
-			path = j.Inputs[i].Path
-			reason = objection(path)
+	for _, task := range p.Tasks {
+		i := slices.IndexFunc(task.Inputs, func(f table.File) bool { return objection(f.Path) != "" })
+		if i < 0 {
+			kept = append(kept, task)
+			continue
 		}
-		return i >= 0
-	})
-	if len(jobs) == 0 {
-		return nil, failure.Refusef("%s cannot be replaced, because %s", path, reason)
+		path = task.Inputs[i].Path
+		reason = objection(path)
 	}
+	if len(kept) == 0 {
+		return failure.Refusef("%s cannot be replaced, because %s", path, reason)
+	}
+	p.Tasks = kept
 	if reason != "" {
-		jobs[0].plan.Notes = append(jobs[0].plan.Notes, "left "+path+" and the files beside it, because "+reason)
+		p.Notes = append(p.Notes, "left "+path+" and the files beside it, because "+reason)
 	}
-	return jobs, nil
+	return nil
 }
 
 // blind is the refusal to delete while some table's needs are unknown. The cause's own class is not this table's.

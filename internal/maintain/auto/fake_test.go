@@ -162,7 +162,7 @@ func (f *fakeTable) rewrite(tasks []plan.Task, order table.Order) (*compact.Resu
 
 func (f *fakeTable) small(partition string) (count int) {
 	for i := range f.partitions[partition] {
-		if f.partitions[partition][i].Size < target/2 {
+		if f.partitions[partition][i].Size < plan.SmallLimit(target) {
 			count++
 		}
 	}

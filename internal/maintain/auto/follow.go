@@ -11,15 +11,16 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// historyDepths are tried in turn. Past the last, reading the list of files is cheaper.
+// historyDepths are the numbers of commits that are read, in turn, to find the last one seen.
+// Past the greatest, reading the list of files is cheaper.
 var historyDepths = []int{8, plan.HistoryDepth, 200, 1000}
 
-// outlook is enough of a partition to tell from new commits when its files are worth reading.
+// partitionState is just enough of a partition to tell, from new commits alone, when to plan it again.
 type partitionState struct {
 	smallFiles int
 	smallBytes int64
-	// quiet is the earliest that the partition can settle. It is zero once it has.
-	quiet time.Time
+	// quietAt is the earliest that the partition can settle. It is zero once it has.
+	quietAt time.Time
 	// stale says that the figures are out of date, or that work is left.
 	stale bool
 	// settling lasts from the decision to settle until the next write.
@@ -30,10 +31,10 @@ type partitionState struct {
 type follower struct {
 	policy
 	info *table.Info
-	// partitions is nil when all must be read afresh.
+	// partitions is nil when the next plan must scan the whole table.
 	partitions map[string]*partitionState
-	// review is when that is next done in any case, for what commits do not tell, such as new delete files.
-	review time.Time
+	// nextFullScan is when it does so in any case, to find what commits do not tell, such as new delete files.
+	nextFullScan time.Time
 	// target and ordered are those of the last plan.
 	target  int64
 	ordered bool
@@ -44,10 +45,10 @@ type follower struct {
 // advance takes in the commits up to a snapshot.
 func (f *follower) advance(ctx context.Context, snapshot table.Snapshot) error {
 	info := snapshot.Info()
-	if f.info == nil || f.info.ID != info.ID {
-		f.info = nil
-		f.partitions = nil
-	} else if !maps.Equal(f.info.Properties, info.Properties) || f.info.Order.String() != info.Order.String() {
+	if f.info != nil && f.info.ID != info.ID {
+		f.info = nil // Another table has taken its place.
+	}
+	if f.info == nil || settingsDiffer(f.info, info) {
 		f.partitions = nil
 	}
 	if f.info == nil || f.info.Version != info.Version {
@@ -66,21 +67,26 @@ func (f *follower) advance(ctx context.Context, snapshot table.Snapshot) error {
 	return nil
 }
 
-func (f *follower) newCommits(
-	ctx context.Context, snapshot table.Snapshot,
-) (commits []table.Commit, complete bool, err error) {
+func settingsDiffer(a, b *table.Info) bool {
+	return !maps.Equal(a.Properties, b.Properties) || a.Order.String() != b.Order.String()
+}
+
+// newCommits returns the commits since the last one seen, newest first, and whether it found them all.
+func (f *follower) newCommits(ctx context.Context, snapshot table.Snapshot) ([]table.Commit, bool, error) {
 	if f.info == nil {
-		commits, err = snapshot.History(ctx, plan.HistoryDepth)
+		commits, err := snapshot.History(ctx, plan.HistoryDepth)
 		return commits, false, err
 	}
+	var commits []table.Commit
 	for _, depth := range historyDepths {
-		if commits, err = snapshot.History(ctx, depth); err != nil {
+		var err error
+		commits, err = snapshot.History(ctx, depth)
+		if err != nil {
 			return nil, false, err
 		}
-		if known := slices.IndexFunc(
-			commits, func(c table.Commit) bool { return c.Version == f.info.Version },
-		); known >= 0 {
-			return commits[:known], true, nil
+		lastSeen := slices.IndexFunc(commits, func(c table.Commit) bool { return c.Version == f.info.Version })
+		if lastSeen >= 0 {
+			return commits[:lastSeen], true, nil
 		}
 		if len(commits) < depth {
 			break
@@ -89,17 +95,16 @@ func (f *follower) newCommits(
 	return commits, false, nil
 }
 
+// apply takes in one commit. Only appends and compactions can be followed without a new scan.
 func (f *follower) apply(commit *table.Commit) {
-	if commit.Kind == table.Undone {
-		// No row has changed, but the small files are back.
-		f.partitions = nil
-		return
-	}
 	compaction := commit.Kind == table.Compacted
-	if commit.Kind == table.Merged || !compaction && commit.FilesRemoved > 0 {
+	switch {
+	case commit.Kind == table.Undone: // No row has changed, but the small files are back.
+		f.partitions = nil
+	case commit.Kind == table.Merged || !compaction && commit.FilesRemoved > 0:
 		f.rowsChanged = commit.Time
 		f.partitions = nil
-	} else if commit.Kind == table.Other || commit.Kind == table.Overwritten {
+	case commit.Kind == table.Other || commit.Kind == table.Overwritten:
 		f.partitions = nil
 	}
 	if f.partitions == nil {
@@ -107,22 +112,30 @@ func (f *follower) apply(commit *table.Commit) {
 	}
 	for i := range commit.Added {
 		file := &commit.Added[i]
-		o := f.partition(file.Partition.Key)
 		if compaction {
-			o.stale = true
-			continue
-		}
-		o.settling = false
-		o.quiet = time.UnixMilli(file.Modified).Add(f.settleAfter)
-		if file.Size < f.target/2 {
-			o.smallFiles++
-			o.smallBytes += file.Size
-			o.stale = o.stale || o.smallFiles > f.maxSmall || o.smallBytes >= f.target
-		} else if f.ordered {
-			o.stale = true
+			f.partition(file.Partition.Key).stale = true
+		} else {
+			f.applyAppend(file)
 		}
 	}
 }
+
+func (f *follower) applyAppend(file *table.File) {
+	state := f.partition(file.Partition.Key)
+	state.settling = false
+	state.quietAt = time.UnixMilli(file.Modified).Add(f.settleAfter)
+	if f.isSmall(file) {
+		state.smallFiles++
+		state.smallBytes += file.Size
+		if state.smallFiles > f.maxSmall || state.smallBytes >= f.target {
+			state.stale = true
+		}
+	} else if f.ordered {
+		state.stale = true
+	}
+}
+
+func (f *follower) isSmall(file *table.File) bool { return file.Size < plan.SmallLimit(f.target) }
 
 func (f *follower) partition(key string) *partitionState {
 	if f.partitions[key] == nil {
@@ -131,40 +144,50 @@ func (f *follower) partition(key string) *partitionState {
 	return f.partitions[key]
 }
 
-// due returns the partitions that may need work.
-func (f *follower) due(now time.Time) map[string]bool {
+// duePartitions returns the keys of the partitions that may need work.
+func (f *follower) duePartitions(now time.Time) map[string]bool {
 	keys := map[string]bool{}
-	for key, o := range f.partitions {
-		if o.stale || !o.quiet.IsZero() && !now.Before(o.quiet) {
+	for key, state := range f.partitions {
+		becameQuiet := !state.quietAt.IsZero() && !now.Before(state.quietAt)
+		if state.stale || becameQuiet {
 			keys[key] = true
 		}
 	}
 	return keys
 }
 
-// hot sums up the partitions that have files to merge once they settle.
-func (f *follower) hot() (count, mostFiles int, firstQuiet time.Time) {
-	for _, o := range f.partitions {
-		if o.quiet.IsZero() || o.smallFiles < 2 && !f.ordered {
+// hotPartitions sums up the partitions that have files to merge once they settle.
+func (f *follower) hotPartitions() (count, mostFiles int, firstQuiet time.Time) {
+	for _, state := range f.partitions {
+		if state.quietAt.IsZero() || state.smallFiles < 2 && !f.ordered {
 			continue
 		}
 		count++
-		mostFiles = max(mostFiles, o.smallFiles)
-		if count == 1 || o.quiet.Before(firstQuiet) {
-			firstQuiet = o.quiet
+		mostFiles = max(mostFiles, state.smallFiles)
+		if count == 1 || state.quietAt.Before(firstQuiet) {
+			firstQuiet = state.quietAt
 		}
 	}
 	return count, mostFiles, firstQuiet
 }
 
-// remember replaces what was known of the partitions that a plan looked at.
-func (f *follower) remember(p *compact.Plan, due map[string]bool, outlooks map[string]*partitionState) {
+// willMerge reports whether a file is small and in a partition that has yet to settle.
+func (f *follower) willMerge(file *table.File) bool {
+	state := f.partitions[file.Partition.Key]
+	if state == nil || !f.isSmall(file) || state.smallFiles < 2 {
+		return false
+	}
+	return state.stale || state.settling || !state.quietAt.IsZero()
+}
+
+// remember replaces what was known of the partitions that a plan scanned.
+func (f *follower) remember(p *compact.Plan, scanned map[string]bool, states map[string]*partitionState) {
 	f.target = p.Target.Size
 	f.ordered = p.Order.Curve != ""
 	if f.partitions == nil {
-		f.partitions = outlooks
+		f.partitions = states
 		return
 	}
-	maps.DeleteFunc(f.partitions, func(key string, _ *partitionState) bool { return due[key] })
-	maps.Copy(f.partitions, outlooks)
+	maps.DeleteFunc(f.partitions, func(key string, _ *partitionState) bool { return scanned[key] })
+	maps.Copy(f.partitions, states)
 }

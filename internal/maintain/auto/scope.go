@@ -13,13 +13,14 @@ import (
 	"github.com/desilt/desilt/internal/store/connect"
 )
 
-// scope says which tables are maintained, and on what terms.
+// scope says which tables are maintained, and by which rules.
 type scope struct {
 	include, exclude []*pattern
 	inPlace          []string
 	base             tableConfig
 	rules            []TableRule
-	matches          []*pattern
+	// matches has the pattern of each of the rules.
+	matches []*pattern
 }
 
 func newScope(s *Settings) (*scope, error) {
@@ -59,19 +60,21 @@ func newScope(s *Settings) (*scope, error) {
 
 func (s *scope) patterns() []*pattern { return slices.Concat(s.include, s.exclude, s.matches) }
 
-// admit returns a table's terms, and why it is left alone if it is.
-func (s *scope) admit(name string) (t tableConfig, ruledOut string) {
+// admit returns a table's configuration, and why it is left alone if it is.
+func (s *scope) admit(name string) (t tableConfig, skipReason string) {
 	names := []string{store.Canonical(name), connect.Resolve(name)}
 	included := len(s.include) == 0
 	for _, p := range s.include {
-		included = p.match(names) || included
+		if p.match(names) {
+			included = true
+		}
 	}
 	if !included {
-		ruledOut = "no include pattern matches it"
+		skipReason = "no include pattern matches it"
 	}
 	for _, p := range s.exclude {
 		if p.match(names) {
-			ruledOut = "it is excluded by " + p.text
+			skipReason = "it is excluded by " + p.text
 		}
 	}
 	t = s.base
@@ -80,11 +83,12 @@ func (s *scope) admit(name string) (t tableConfig, ruledOut string) {
 			t, _ = t.with(&s.rules[i].Rule) // newScope has checked each rule.
 		}
 	}
-	return t, ruledOut
+	return t, skipReason
 }
 
-func (s *scope) swaps(folder string) bool { return slices.Contains(s.inPlace, trueName(folder)) }
+func (s *scope) isInPlace(folder string) bool { return slices.Contains(s.inPlace, trueName(folder)) }
 
+// trueName is the one spelling of a location: absolute, and with links resolved.
 func trueName(location string) string { return connect.Resolve(absolute(location)) }
 
 func absolute(location string) string {
@@ -123,6 +127,7 @@ func newPattern(text string) *pattern {
 	return p
 }
 
+// match reports whether any of a table's names fits, and if so marks the pattern as used.
 func (p *pattern) match(names []string) bool {
 	for _, name := range names {
 		separator, globs := "/", p.globs

@@ -10,7 +10,7 @@ import (
 	"github.com/desilt/desilt/internal/base/units"
 )
 
-func TestPatterns(t *testing.T) {
+func TestAPatternMatchesWholeNamesFoldersAndNamespaces(t *testing.T) {
 	for _, c := range []struct {
 		pattern, name string
 		matches       bool
@@ -36,8 +36,8 @@ func TestPatterns(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, ruledOut := s.admit(c.name); (ruledOut != "") != c.matches {
-			t.Errorf("%s against %s: %q", c.pattern, c.name, ruledOut)
+		if _, skipReason := s.admit(c.name); (skipReason != "") != c.matches {
+			t.Errorf("%s against %s: %q", c.pattern, c.name, skipReason)
 		}
 	}
 }
@@ -51,7 +51,7 @@ func TestATableIsExcludedUnderAnyOfItsNames(t *testing.T) {
 	}
 	for _, names := range [][2]string{{actual, link}, {link, actual}} {
 		s, _ := newScope(&Settings{Exclude: names[:1]})
-		if _, ruledOut := s.admit(names[1] + "/t"); ruledOut == "" {
+		if _, skipReason := s.admit(names[1] + "/t"); skipReason == "" {
 			t.Errorf("%s does not exclude %s/t", names[0], names[1])
 		}
 	}
@@ -75,7 +75,7 @@ func TestLaterRulesWinAndSkipsAddUp(t *testing.T) {
 	}
 }
 
-func TestBudgetSpellings(t *testing.T) {
+func TestABudgetIsASizeATimeOrBoth(t *testing.T) {
 	for text, want := range map[string]Budget{
 		"20GB": {Bytes: 20 * units.GB}, "10m": {Time: 10 * time.Minute}, "1 hour, 1.5 GiB": {1536 * units.MB, time.Hour},
 		"": {}, "500": {}, "500M": {}, "0s": {}, "1GB,2GB": {}, "1m,2m": {}, "lots": {},

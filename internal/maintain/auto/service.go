@@ -6,17 +6,22 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/diagnose/survey"
 	"github.com/desilt/desilt/internal/maintain/compact"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/sweep"
 )
+
+// parallelTables is how many tables are read at once.
+const parallelTables = 8
 
 // Options say what a Service maintains, and connect it to the world.
 type Options struct {
@@ -42,14 +47,14 @@ type Service struct {
 	Options
 	every time.Duration
 	scope *scope
-	// wards are in order of name.
+	// watched is in order of name.
 	watched    []*watchedTable
 	nextSearch time.Time
-	// searchErr is what ended the last search.
-	searchErr error
-	cycles    int
-	started   time.Time
-	lake      lakeClaims
+	// cycleErr is a failure that belongs to no one table. It lasts until the next search succeeds.
+	cycleErr error
+	cycles   int
+	started  time.Time
+	lake     lakeClaims
 
 	// mu guards the reporting of decisions.
 	mu   sync.Mutex
@@ -80,7 +85,7 @@ func New(options Options) (*Service, error) {
 func (s *Service) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		s.Cycle(ctx)
-		// Two copies that keep in step would do the same work, and one would lose it.
+		// The pause varies, since two copies of the service that kept in step would both do the same work.
 		select {
 		case <-time.After(s.every - rand.N(s.every/10+1)):
 		case <-ctx.Done():
@@ -90,7 +95,7 @@ func (s *Service) Run(ctx context.Context) {
 
 // Cycle does the maintenance that is due.
 func (s *Service) Cycle(ctx context.Context) {
-	c := &cycle{Service: s, allowance: s.Budget.start(s.Now)}
+	c := &cycle{Service: s, remaining: s.Budget.start(s.Now)}
 	s.lake.forgetStale(s.Now())
 	c.watch(ctx)
 	if s.cycles == 0 {
@@ -98,7 +103,7 @@ func (s *Service) Cycle(ctx context.Context) {
 		s.publish(nil)
 	}
 	c.compact(ctx)
-	c.chores(ctx)
+	c.housekeep(ctx)
 	s.lake.forgetStale(s.Now())
 	c.measure(ctx)
 	s.cycles++
@@ -108,19 +113,35 @@ func (s *Service) Cycle(ctx context.Context) {
 // cycle is one round of maintenance.
 type cycle struct {
 	*Service
-	allowance *allowance
+	remaining *remainingBudget
 	// searched says that the roots were searched in this cycle.
 	searched bool
 	// claimsTime is how long this cycle took to read the lake's claims.
 	claimsTime time.Duration
 }
 
+// activeTables returns a new slice of the tables that may be maintained in this cycle.
+func (c *cycle) activeTables() []*watchedTable {
+	return slices.DeleteFunc(slices.Clone(c.watched), func(w *watchedTable) bool { return !w.active })
+}
+
+// forEachTable visits every watched table, several at a time, even after ctx has ended.
+func (c *cycle) forEachTable(ctx context.Context, visit func(*watchedTable)) {
+	visitOne := func(_ context.Context, i int) error {
+		visit(c.watched[i])
+		return nil
+	}
+	err := parallel.ForEach(context.WithoutCancel(ctx), len(c.watched), parallelTables, visitOne)
+	c.reportCycleError(ctx, Watch, err)
+}
+
+// beat notes a sign of life, for Stalled.
 func (s *Service) beat() { s.heartbeat.Store(new(s.Now())) }
 
 func (s *Service) progress(_, _ int64) { s.beat() }
 
-// engine returns options whose progress is also a sign of life.
-func (s *Service) engine() compact.Options {
+// engineOptions returns options whose progress is also a sign of life.
+func (s *Service) engineOptions() compact.Options {
 	options := s.Engine
 	options.Progress = func(done, total int64) {
 		s.beat()
@@ -131,24 +152,24 @@ func (s *Service) engine() compact.Options {
 	return options
 }
 
-// contain turns a panic into a failure of one action on one table.
-func (s *Service) contain(ctx context.Context, w *watchedTable, action Action, work func()) {
+// catchPanic turns a panic into a failure of one action on one table.
+func (s *Service) catchPanic(ctx context.Context, w *watchedTable, action Action, work func()) {
 	err := failure.Catch(func() error {
 		work()
 		return nil
 	})
 	if err != nil {
 		// What was remembered may be half changed, so the next search replaces the handle.
-		w.scanned = true
+		w.needsReopen = true
 		w.partitions = nil
 		s.record(ctx, w, Decision{Action: action}, err)
 	}
 }
 
-// decide records a decision. With an error, the duty backs off and the error is the reason.
+// record keeps a decision and reports it. With an error, the action backs off and the error is the reason.
 func (s *Service) record(ctx context.Context, w *watchedTable, d Decision, err error) {
 	s.beat()
-	duty := w.state(d.Action)
+	state := w.state(d.Action)
 	d.Time = s.Now().UTC()
 	d.Table = w.name
 	switch {
@@ -157,10 +178,10 @@ func (s *Service) record(ctx context.Context, w *watchedTable, d Decision, err e
 	case err != nil && ctx.Err() != nil:
 		d.Reason += "; interrupted"
 	case err != nil:
-		d.Outcome = duty.fail(err, d.Time, s.every)
+		d.Outcome = state.fail(err, d.Time, s.every)
 		d.Reason = err.Error()
 		if d.Outcome != Lost {
-			d.Retry = duty.due
+			d.Retry = state.due
 		}
 	case d.Outcome == Done && s.DryRun:
 		d.Outcome = Planned
@@ -171,8 +192,18 @@ func (s *Service) record(ctx context.Context, w *watchedTable, d Decision, err e
 		w.work.add(d.Work)
 		s.work.add(d.Work)
 	}
-	if d.Outcome != duty.last.Outcome || d.Work != (Work{}) || err != nil {
+	repeats := d.Outcome == state.last.Outcome && d.Work == (Work{}) && err == nil
+	if !repeats {
 		s.Decided(d)
 	}
-	duty.last = d
+	state.last = d
+}
+
+// reportCycleError records a failure that belongs to no one table. An interrupt is no failure.
+func (s *Service) reportCycleError(ctx context.Context, action Action, err error) {
+	if err == nil || ctx.Err() != nil {
+		return
+	}
+	s.cycleErr = err
+	s.Decided(Decision{Time: s.Now().UTC(), Table: "the roots", Action: action, Outcome: Failed, Reason: err.Error()})
 }

@@ -43,7 +43,7 @@ func TestAPartitionSettlesOnceWritesMoveOn(t *testing.T) {
 		expect(t, w.cycle(time.Minute))
 	}
 	if f.scans != scans {
-		t.Errorf("the list of files was read %d times for commits that changed no verdict", f.scans-scans)
+		t.Errorf("the list of files was read %d times for commits that called for no work", f.scans-scans)
 	}
 	expect(t, w.cycle(time.Minute), "t done")
 	if f.small("old") != 1 || f.small("new") != 59 {
@@ -224,7 +224,7 @@ func TestAChangeOfPropertiesIsSeenWithoutACommit(t *testing.T) {
 	expect(t, w.cycle(0), "t done")
 }
 
-func TestStalled(t *testing.T) {
+func TestAServiceIsStalledAfterAnHourWithoutACycle(t *testing.T) {
 	w := newWorld(t, Settings{})
 	w.cycle(time.Hour)
 	if w.Stalled() != nil {

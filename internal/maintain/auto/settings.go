@@ -23,7 +23,7 @@ type Settings struct {
 	// InPlace names each plain folder whose files may be swapped.
 	InPlace []string `yaml:"in-place"`
 	Rule    `         yaml:",inline"`
-	// Rules apply in order, each over those before it.
+	// Rules apply in order, and a later one overrides an earlier one.
 	Rules []TableRule
 }
 
@@ -56,7 +56,7 @@ const (
 	DefaultServiceTime = 10 * time.Minute
 )
 
-// terms are the rules of one table, laid over one another.
+// tableConfig is the result of all the rules that match one table.
 type tableConfig struct {
 	policy
 	layout                          plan.Policy
@@ -71,6 +71,7 @@ var defaultConfig = tableConfig{
 	minFileAge:  units.Day,
 }
 
+// with returns the configuration as a rule changes it.
 func (t tableConfig) with(r *Rule) (_ tableConfig, err error) {
 	overlay(&t.maxSmall, r.MaxSmallFiles)
 	overlay((*units.Duration)(&t.settleAfter), r.SettleAfter)
@@ -106,7 +107,7 @@ func (t *tableConfig) check() error {
 	case t.settleAfter < 0 || t.settleAfter > 365*units.Day:
 		return fmt.Errorf("settle-after is %s; it must be from 0s to 365d", units.FormatDuration(t.settleAfter))
 	}
-	return plan.CheckTarget("target-size", t.layout.TargetSize)
+	return units.CheckFileSize("target-size", t.layout.TargetSize)
 }
 
 func (t *tableConfig) skips(action Action) bool { return slices.Contains(t.skip, action) }

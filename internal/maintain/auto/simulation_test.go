@@ -72,7 +72,7 @@ func afterFiftyFiles(f *fakeTable, _ time.Duration, written []string) bool {
 func (f *fakeTable) mergeAllSmall(partition string, least int) {
 	if f.small(partition) >= least {
 		small := slices.DeleteFunc(slices.Clone(f.partitions[partition]),
-			func(file table.File) bool { return file.Size >= target/2 })
+			func(file table.File) bool { return file.Size >= plan.SmallLimit(target) })
 		_, _ = f.rewrite([]plan.Task{{Partition: partition, Inputs: small}}, table.Order{})
 	}
 }

@@ -2,10 +2,8 @@ package auto
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
@@ -13,14 +11,10 @@ import (
 	"github.com/desilt/desilt/internal/diagnose/survey"
 )
 
-const (
-	// measurePeriods is how many times the time between cycles passes before a table's health is measured again.
-	measurePeriods = 5
-	// stallTime is how long past the time between cycles a service may show no progress.
-	stallTime = 30 * time.Minute
-)
+// stallTime is how long past the time between cycles a service may show no progress.
+const stallTime = 30 * time.Minute
 
-// Status is the state of a service as of its last cycle. It does not change.
+// Status is the state of a service as of its last cycle. Once published, it is never modified.
 type Status struct {
 	Cycles int `json:"cycles"`
 	// CycleEnded and CycleSeconds describe the last cycle.
@@ -57,75 +51,45 @@ func (s *Service) Stalled() error {
 	return nil
 }
 
-// publish makes the state visible, after a cycle or, given nil, during one.
+// publish makes the state visible to Status, after a cycle or, given nil, during one.
 func (s *Service) publish(ended *cycle) {
 	s.beat()
 	status := &Status{Cycles: s.cycles, Work: s.work, Tables: make([]TableStatus, len(s.watched))}
 	if ended != nil {
-		status.CycleEnded, status.CycleSeconds = s.Now().UTC(), s.Now().Sub(ended.allowance.started).Seconds()
+		now := s.Now()
+		status.CycleEnded = now.UTC()
+		status.CycleSeconds = now.Sub(ended.remaining.started).Seconds()
 	}
 	for i, w := range s.watched {
-		t := TableStatus{
-			Table: w.name, Work: w.work, DeferredBytes: w.deferredBytes, Decisions: []Decision{}, Failures: map[Action]int{},
-			Findings: w.measure.findings, Unreadable: cmp.Or(w.state(Watch).err, w.measure.err),
-		}
-		for _, action := range scheduled {
-			d := w.state(action)
-			t.Failures[action] = d.failures
-			if d.last.Outcome != "" {
-				t.Decisions = append(t.Decisions, d.last)
-			}
-		}
-		status.Tables[i] = t
+		status.Tables[i] = w.status()
 	}
 	s.status.Store(status)
 }
 
-// measure is a table's health at one time.
-type measure struct {
-	findings survey.Findings
-	err      error
-	time     time.Time
-	// removed is how many files the service had compacted by then.
-	removed int64
-}
-
-// measure reads the whole list of files, so it waits unless the service itself has changed the table.
-func (c *cycle) measure(ctx context.Context) {
-	if c.Survey == nil {
-		return
+func (w *watchedTable) status() TableStatus {
+	status := TableStatus{
+		Table:         w.name,
+		Work:          w.work,
+		DeferredBytes: w.deferredBytes,
+		Decisions:     []Decision{},
+		Failures:      map[Action]int{},
+		Findings:      w.health.findings,
+		Unreadable:    cmp.Or(w.state(Watch).err, w.health.err),
 	}
-	options := *c.Survey
-	options.Now = c.Now()
-	inParallel(c.watched, func(_ int, w *watchedTable) {
-		if w.table == nil || w.state(Watch).err != nil || !c.measureDue(w, options.Now) {
-			return
+	for _, action := range scheduled {
+		state := w.state(action)
+		status.Failures[action] = state.failures
+		if state.last.Outcome != "" {
+			status.Decisions = append(status.Decisions, state.last)
 		}
-		w.measure = measure{time: options.Now, removed: w.work.FilesRemoved}
-		w.scanned = true
-		w.measure.err = failure.Catch(func() (err error) {
-			w.measure.findings, err = survey.Table(ctx, w.table, options)
-			return err
-		})
-		c.beat()
-	})
-}
-
-func (c *cycle) measureDue(w *watchedTable, now time.Time) bool {
-	switch {
-	case w.measure.time.IsZero() || w.measure.removed != w.work.FilesRemoved:
-		return true
-	case w.isFolder():
-		return c.searched && w.measure.time.Before(c.allowance.started)
 	}
-	return now.Sub(w.measure.time) >= measurePeriods*c.every &&
-		(w.measure.err != nil || w.measure.findings.Version != w.info.Version)
+	return status
 }
 
 // Err sums up what went wrong in the last attempt at each action.
 func (s *Service) Err() error {
 	var problems []error
-	troubled, sound := 0, 0
+	var failedTables, maintainedTables int
 	for _, w := range s.watched {
 		before := len(problems)
 		for _, action := range scheduled {
@@ -134,20 +98,27 @@ func (s *Service) Err() error {
 			}
 		}
 		if len(problems) > before {
-			troubled++
+			failedTables++
 		} else if w.active {
-			sound++
+			maintainedTables++
 		}
 	}
-	if troubled == 0 {
-		return s.searchErr
+	if failedTables == 0 {
+		return s.cycleErr
 	}
-	// A plain failure matters more than a refusal or a conflict.
-	first := problems[max(0, slices.IndexFunc(problems, func(err error) bool {
-		return !errors.Is(err, failure.ErrRefused) && !errors.Is(err, failure.ErrConflict)
-	}))]
-	if sound > 0 || s.work != (Work{}) && !s.DryRun {
-		return failure.Partialf("%s not fully maintained: %w", units.Plural(troubled, "table"), first)
+	changedSomething := s.work != (Work{}) && !s.DryRun
+	if maintainedTables > 0 || changedSomething {
+		return failure.Partialf("%s not fully maintained: %w", units.Plural(failedTables, "table"), worst(problems))
 	}
-	return first
+	return worst(problems)
+}
+
+// worst returns the first plain failure, which matters more than a refusal or a conflict, or else the first error.
+func worst(problems []error) error {
+	for _, err := range problems {
+		if !errors.Is(err, failure.ErrRefused) && !errors.Is(err, failure.ErrConflict) {
+			return err
+		}
+	}
+	return problems[0]
 }

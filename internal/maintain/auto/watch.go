@@ -7,134 +7,145 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/desilt/desilt/internal/base/parallel"
-
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
 )
 
-const (
-	// searchPeriods is how many times the time between cycles passes between searches of the roots.
-	searchPeriods  = 10
-	parallelTables = 8
-)
+// searchPeriods is the time between searches of the roots, as a multiple of the time between cycles.
+const searchPeriods = 10
+
+const folderReason = "it is a plain folder, whose files cannot be swapped atomically; " +
+	"name it under in-place if nothing reads it meanwhile"
 
 // watch finds new tables when that is due, and reads the new commits of all.
 func (c *cycle) watch(ctx context.Context) {
 	now := c.Now()
-	reopen := func(w *watchedTable) bool {
-		return w.table == nil && w.ruledOut == "" && !now.Before(w.state(Watch).due)
-	}
-	if !now.Before(c.nextSearch) || slices.ContainsFunc(c.watched, reopen) {
+	due := func(w *watchedTable) bool { return !now.Before(w.state(Watch).due) }
+	retriesOpen := func(w *watchedTable) bool { return w.table == nil && w.skipReason == "" && due(w) }
+	if !now.Before(c.nextSearch) || slices.ContainsFunc(c.watched, retriesOpen) {
 		c.search(ctx)
 	}
-	inParallel(c.watched, func(_ int, w *watchedTable) {
+	c.forEachTable(ctx, func(w *watchedTable) {
 		w.active = false
-		if w.ruledOut != "" {
-			c.record(ctx, w, Decision{Action: Watch, Outcome: Skipped, Reason: w.ruledOut}, nil)
-		} else if w.table != nil && !now.Before(w.state(Watch).due) && (c.searched || !w.isFolder()) {
+		switch {
+		case w.skipReason != "":
+			c.record(ctx, w, Decision{Action: Watch, Outcome: Skipped, Reason: w.skipReason}, nil)
+		case w.isFolder() && !c.searched:
+			// Listing a folder is costly, so it is done only as often as the search.
+		case w.table != nil && due(w):
 			c.follow(ctx, w)
 		}
 	})
 }
 
+// follow reads a table's new commits, and makes it active if it may be maintained.
 func (c *cycle) follow(ctx context.Context, w *watchedTable) {
 	w.active = false
-	if err := failure.Catch(func() error { return w.catchUp(ctx, c.DryRun) }); err != nil {
-		w.scanned = true // The next search replaces the handle.
+	err := failure.Catch(func() error { return w.catchUp(ctx, c.DryRun) })
+	if err != nil {
+		w.needsReopen = true
 		c.record(ctx, w, Decision{Action: Watch}, err)
 		return
 	}
 	c.beat()
 	w.state(Watch).succeed(c.Now())
-	w.active = w.property(switchProperty) != "false"
-	if w.active {
-		w.state(Watch).last = Decision{}
-	} else {
-		c.record(ctx, w,
-			Decision{Action: Watch, Outcome: Skipped, Reason: "the table sets " + switchProperty + " to false"}, nil)
+	if w.property(switchProperty) == "false" {
+		reason := "the table sets " + switchProperty + " to false"
+		c.record(ctx, w, Decision{Action: Watch, Outcome: Skipped, Reason: reason}, nil)
+		return
 	}
+	w.active = true
+	w.state(Watch).last = Decision{}
 }
 
-type found struct {
+// foundTable is a table that a search opened, or the reason why it could not.
+type foundTable struct {
 	table table.Table
 	err   error
 }
 
+// search replaces the list of watched tables with those now under the roots.
 func (c *cycle) search(ctx context.Context) {
-	var mu sync.Mutex
-	tables := map[string]found{}
-	err := c.Find(ctx, func(name string, t table.Table, err error) error {
-		c.beat()
-		mu.Lock()
-		defer mu.Unlock()
-		tables[name] = found{t, err}
-		return nil
-	})
+	found, err := c.findAll(ctx)
 	if err != nil { // Only an interrupt or a panic ends a search.
-		if ctx.Err() == nil {
-			c.searchErr = err
-			c.Decided(Decision{Time: c.Now().UTC(), Table: "the roots", Action: Watch, Outcome: Failed, Reason: err.Error()})
-		}
+		c.reportCycleError(ctx, Watch, err)
 		return
 	}
-	c.searchErr = nil
+	c.cycleErr = nil
+	c.searched = true
+	c.nextSearch = c.Now().Add(searchPeriods * c.every)
+
 	known := map[string]*watchedTable{}
 	for _, w := range c.watched {
 		known[w.name] = w
 	}
-	names := slices.Sorted(maps.Keys(tables))
-	c.nextSearch = c.Now().Add(searchPeriods * c.every)
 	c.watched = nil
-	c.searched = true
+	names := slices.Sorted(maps.Keys(found))
 	for _, name := range names {
+		config, skipReason := c.scope.admit(name)
 		w := known[name]
-		t, ruledOut := c.scope.admit(name)
 		if w == nil {
-			w = newWatchedTable(name, t)
+			w = newWatchedTable(name, config)
 		}
+		w.skipReason = skipReason
 		c.watched = append(c.watched, w)
-		w.ruledOut = ruledOut
-		c.contain(ctx, w, Watch, func() { c.adopt(ctx, w, tables[name], names) })
+		if skipReason == "" {
+			c.catchPanic(ctx, w, Watch, func() { c.takeHandle(ctx, w, found[name], names) })
+		}
 	}
 	if c.cycles == 0 {
 		c.reportUnmatched(names)
 	}
 }
 
-// adopt gives a ward the handle that a search opened, unless it has one that
-// holds little. Starting afresh now and then keeps old metadata from piling up in caches.
-func (c *cycle) adopt(ctx context.Context, w *watchedTable, f found, names []string) {
-	if w.ruledOut != "" {
-		return
-	}
-	if _, folder := f.table.(table.Unlogged); folder && c.scope.swaps(w.name) {
-		f.table, f.err = c.openInPlace(ctx, w.name, names)
-	} else if folder {
-		w.ruledOut = "it is a plain folder, whose files cannot be swapped atomically; name it under in-place if nothing reads it meanwhile"
-		w.table = nil
-		if c.Survey != nil {
-			w.table = f.table
+func (c *cycle) findAll(ctx context.Context) (map[string]foundTable, error) {
+	var mu sync.Mutex
+	found := map[string]foundTable{}
+	err := c.Find(ctx, func(name string, t table.Table, err error) error {
+		c.beat()
+		mu.Lock()
+		defer mu.Unlock()
+		found[name] = foundTable{table: t, err: err}
+		return nil
+	})
+	return found, err
+}
+
+// takeHandle gives a watched table the handle that a search opened, unless its own has cached
+// little. Starting afresh now and then keeps old metadata from piling up in caches.
+func (c *cycle) takeHandle(ctx context.Context, w *watchedTable, found foundTable, names []string) {
+	t := found.table
+	err := found.err
+	if _, folder := t.(table.Unlogged); folder {
+		if !c.scope.isInPlace(w.name) {
+			w.skipReason = folderReason
+			w.table = nil
+			if c.Survey != nil { // Its health is measured all the same.
+				w.table = t
+			}
+			return
 		}
-		return
+		t, err = c.openInPlace(ctx, w.name, names)
 	}
-	if f.err != nil {
+	if err != nil {
 		w.table = nil
 		if !c.Now().Before(w.state(Watch).due) {
-			c.record(ctx, w, Decision{Action: Watch}, f.err)
+			c.record(ctx, w, Decision{Action: Watch}, err)
 		}
-	} else if w.table == nil || w.scanned || w.isFolder() {
-		w.table = f.table
-		w.scanned = false
+		return
+	}
+	if w.table == nil || w.needsReopen || w.isFolder() {
+		w.table = t
+		w.needsReopen = false
 	}
 }
 
 func (c *cycle) openInPlace(ctx context.Context, folder string, names []string) (table.Table, error) {
 	for _, name := range names {
 		if strings.HasPrefix(name, folder+"/") {
-			return nil, failure.Refusef("%s holds another table, %s, whose files would be swapped too; move one of them",
-				folder, name)
+			return nil, failure.Refusef(
+				"%s holds another table, %s, whose files would be swapped too; move one of them", folder, name)
 		}
 	}
 	return c.OpenInPlace(ctx, folder)
@@ -155,16 +166,4 @@ func (c *cycle) reportUnmatched(names []string) {
 			report(connect.Redact(folder), "this in-place folder is no table under the roots")
 		}
 	}
-}
-
-func inParallel(wards []*watchedTable, do func(i int, w *watchedTable)) {
-	var group parallel.Group
-	group.SetLimit(parallelTables)
-	for i, w := range wards {
-		group.Go(func() error {
-			do(i, w)
-			return nil
-		})
-	}
-	_ = group.Wait() // No call fails.
 }

@@ -20,7 +20,7 @@ func Collect(ctx context.Context, t table.Table, f *PlanFile, reports []Report, 
 	}
 	s := newSession(t)
 	s.sharedOutput = true
-	s.unpublished = f.Out != ""
+	s.toCopy = f.Out != ""
 	s.run.ID = f.ID
 	s.describe(&f.Plan)
 	if !dryRun {
@@ -32,10 +32,11 @@ func Collect(ctx context.Context, t table.Table, f *PlanFile, reports []Report, 
 	if err != nil {
 		return nil, err
 	}
-	s.committed = func(winner attempt) { s.deleteOutput(ctx, rivals(winner, attempts[winner.task])) }
+	s.onCommit = func(winner attempt) { s.deleteOutput(ctx, rivals(winner, attempts[winner.task])) }
 	var missing []int
 	for i := 0; i < len(f.Tasks) && s.stopped == nil; i++ {
-		switch candidates := attempts[&f.Tasks[i]]; {
+		candidates := attempts[&f.Tasks[i]]
+		switch {
 		case candidates == nil:
 			missing = append(missing, f.indexes[i])
 		case slices.ContainsFunc(candidates, func(a attempt) bool { return f.landed(a, live) }):
@@ -101,17 +102,18 @@ func (f *PlanFile) inspect(ctx context.Context, t table.Table) (map[string]bool,
 	if err := f.checkDefaults(ctx, snapshot); err != nil {
 		return nil, err
 	}
-	return liveNames(ctx, snapshot, &f.Plan)
+	return f.liveNames(ctx, snapshot)
 }
 
 // landed reports whether the table already shows the attempt.
 func (p *Plan) landed(a attempt, live map[string]bool) bool {
 	if len(a.Added) > 0 {
-		return live[p.ownName(a.Added[0].Path)]
+		return live[p.outputName(a.Added[0].Path)]
 	}
 	return len(a.Removed) > 0 && !slices.ContainsFunc(a.Removed, func(f table.File) bool { return live[f.Path] })
 }
 
+// firstIntact picks an attempt whose files are all there. The last is not checked here, since the commit does that.
 func firstIntact(ctx context.Context, t table.Table, candidates []attempt) attempt {
 	last := len(candidates) - 1
 	for _, a := range candidates[:last] {
@@ -122,8 +124,8 @@ func firstIntact(ctx context.Context, t table.Table, candidates []attempt) attem
 	return candidates[last]
 }
 
-// rivals returns the other attempts at a task that has just been committed. They
-// replace a file that it removed, so they never landed and never can.
+// rivals returns the other attempts at a task that has just been committed, whose output can be deleted.
+// They replace a file that the winner removed, so they never landed and never can.
 func rivals(winner attempt, all []attempt) []attempt {
 	return slices.DeleteFunc(slices.Clone(all), func(other attempt) bool {
 		shares := slices.ContainsFunc(other.Added, func(file table.NewFile) bool {

@@ -9,7 +9,8 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// checkDefaults refuses a plan whose tasks wrote something else than readers fill in where a file lacks a column.
+// checkDefaults refuses a plan in which a column has another default than in the table.
+// Tasks write the default where an input lacks the column, so their files would hold the wrong one.
 func (p *Plan) checkDefaults(ctx context.Context, snapshot table.Snapshot) error {
 	layout, err := snapshot.Layout(ctx)
 	if err != nil {
@@ -22,7 +23,7 @@ func (p *Plan) checkDefaults(ctx context.Context, snapshot table.Snapshot) error
 	return nil
 }
 
-// otherDefault returns a current field whose planned self has another default, or nil.
+// otherDefault returns a current field that had another default when it was planned, or nil.
 func otherDefault(planned, current []schema.Field) *schema.Field {
 	byName := map[string]*schema.Field{}
 	for i := range planned {

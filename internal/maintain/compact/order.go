@@ -10,7 +10,7 @@ import (
 )
 
 // resolveOrder checks the requested keys and spells them as the schema does, so
-// that one order always leaves one mark on its files.
+// that the same order always gives its files the same tag.
 func resolveOrder(request Request, info *table.Info) (table.Order, error) {
 	requested := request.Policy.Order
 	declared := requested.Curve == table.Linear && requested.Keys == nil

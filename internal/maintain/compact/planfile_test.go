@@ -64,7 +64,7 @@ func TestAWorkerReadsOnlyItsTask(t *testing.T) {
 	}
 }
 
-func TestUnreadablePlans(t *testing.T) {
+func TestADamagedOrNewerPlanIsRejected(t *testing.T) {
 	text := string(golden(t, "plan-v1.jsonl"))
 	for plan, want := range map[string]error{
 		"":                  failure.ErrUsage,

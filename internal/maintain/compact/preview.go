@@ -4,13 +4,16 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
 )
 
 const (
-	vOrderAdvice = "Only Fabric can write it: if Direct Lake reads this table, run Fabric's OPTIMIZE ... VORDER, or try --sort auto."
+	vOrderAdvice = "Only Fabric can write it: if Direct Lake reads this table, " +
+		"run Fabric's OPTIMIZE ... VORDER, or try --sort auto."
 	// sampledTasks is how many tasks have a footer read for a preview.
 	sampledTasks = 32
 )
@@ -28,21 +31,32 @@ func Preview(ctx context.Context, s store.Store, p *Plan) *Result {
 			r.Rows += max(0, input.Rows-input.DeletedRows)
 		}
 	}
-	var found atomic.Int64
-	samples := min(len(p.Tasks), sampledTasks)
-	forEach(ctx, 2*samples, s.Concurrency(), func(i int) {
-		inputs := p.Tasks[i/2*len(p.Tasks)/samples].Inputs
-		input := &inputs[i%2*(len(inputs)-1)]
-		// A file that cannot be read is for the run itself to report.
-		if file, err := parquet.OpenFooter(ctx, s, input.Path, input.Size); err == nil {
-			if file.VOrder() {
-				found.Add(1)
-			}
-			file.Close()
-		}
-	})
-	if found.Load() > 0 {
+	if sampleHasVOrder(ctx, s, p.Tasks) {
 		r.Warnings = append(r.Warnings, "some of these files have V-Order, which rewriting loses. "+vOrderAdvice)
 	}
 	return r
+}
+
+// sampleHasVOrder looks at the first and the last input of some tasks, spread evenly over the plan.
+func sampleHasVOrder(ctx context.Context, s store.Store, tasks []plan.Task) bool {
+	var sample []*table.File
+	count := min(len(tasks), sampledTasks)
+	for i := range count {
+		inputs := tasks[i*len(tasks)/count].Inputs
+		sample = append(sample, &inputs[0], &inputs[len(inputs)-1])
+	}
+	var found atomic.Bool
+	// A file that cannot be read is for the run itself to report.
+	_ = parallel.ForEach(ctx, len(sample), s.Concurrency(), func(ctx context.Context, i int) error {
+		file, err := parquet.OpenFooter(ctx, s, sample[i].Path, sample[i].Size)
+		if err != nil {
+			return nil
+		}
+		defer file.Close()
+		if file.VOrder() {
+			found.Store(true)
+		}
+		return nil
+	})
+	return found.Load()
 }

@@ -33,7 +33,7 @@ type TaskReport struct {
 
 // Work runs the tasks that f holds, and commits nothing. The report has those that finished.
 func Work(ctx context.Context, t table.Table, f *PlanFile, options Options) (*Report, error) {
-	if err := f.runnable(); err != nil {
+	if err := f.checkRunnable(); err != nil {
 		return nil, err
 	}
 	indexes := map[*plan.Task]int{}
@@ -97,6 +97,7 @@ func (r *TaskReport) attempt(task *plan.Task) (attempt, error) {
 	return a, nil
 }
 
+// exactRows counts the live rows of files, if the metadata alone tells.
 func exactRows(files []table.File) (rows int64, known bool) {
 	for i := range files {
 		if files[i].Rows < 0 || len(files[i].Deletes) > 0 {

@@ -5,161 +5,147 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"time"
 
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/table"
 )
 
-const (
-	// maxPasses bounds how often a run plans, since writers may keep winning.
-	maxPasses = 5
-	// maxFailures stops a run whose tasks all fail, as on a full disk.
-	maxFailures = 10
-	// commitInterval bounds the work that a crash loses.
-	commitInterval = 30 * time.Second
-)
+// maxPasses is how often Run plans at most.
+const maxPasses = 5
 
-// Run compacts a table until a second run would find nothing to do. It plans
-// again for tasks that other writers made stale, and to merge the small tails of
-// tasks. The result is nil only if planning failed.
+// Run compacts a table until a second run would find nothing to do. The result is nil only if planning failed.
 func Run(ctx context.Context, t table.Table, request Request, options Options) (*Result, error) {
 	s := newSession(t)
-	s.unpublished = options.Copy
+	s.toCopy = options.Copy
 	if err := s.recover(ctx); err != nil {
 		return nil, err
 	}
-	p, err := Prepare(ctx, t, request)
-	if err == nil {
-		err = p.runnable()
+	strategy := &untilDone{request: request, options: options}
+	if err := Drive(ctx, strategy, []*session{s}, maxPasses); err != nil {
+		s.stopped = err
 	}
-	if err != nil {
-		return nil, err
-	}
-	s.describe(p)
-	for pass := 1; ; pass++ {
-		s.execute(ctx, p, options)
-		if options.Copy || pass == maxPasses || s.stopped != nil {
-			break
-		}
-		request.Keep = s.followUp(ctx, p, &request.Policy)
-		if request.Keep == nil {
-			break
-		}
-		p, s.stopped = Prepare(ctx, t, request)
-		if s.stopped != nil {
-			break
-		}
-		s.lost = nil
+	if strategy.last == nil {
+		return nil, s.stopped
 	}
 	return s.finish(ctx)
 }
 
-// Execute runs and commits the tasks of a plan once.
-func Execute(ctx context.Context, t table.Table, p *Plan, options Options) (*Result, error) {
-	if err := p.runnable(); err != nil {
-		return nil, err
-	}
-	s := newSession(t)
-	s.describe(p)
-	s.execute(ctx, p, options)
-	return s.finish(ctx)
+// untilDone is the Strategy of Run. It executes every task of one table,
+// and then plans the partitions that are not done.
+type untilDone struct {
+	request Request
+	options Options
+	// last is the plan that was last executed.
+	last *Plan
 }
 
-// execute commits tasks as they finish. After an interrupt it still commits those that did.
-func (s *session) execute(ctx context.Context, p *Plan, options Options) {
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	attempts := runTasks(running, s.table.Store(), p, options)
-	ticker := time.NewTicker(commitInterval)
-	defer ticker.Stop()
-	for open := true; open; {
-		var a attempt
-		select {
-		case a, open = <-attempts:
-			if open && (a.err == nil || running.Err() == nil) {
-				s.accept(ctx, p, a)
-			}
-		case <-ticker.C:
-			s.commit(ctx, p)
-		}
-		if s.stopped != nil || len(s.failed) >= maxFailures {
-			stop()
-		}
-	}
-	s.commit(ctx, p)
-	if s.stopped == nil {
-		s.stopped = ctx.Err()
-	}
-}
-
-// followUp returns the partitions that need another pass, or nil, and adjusts the policy for it.
-func (s *session) followUp(ctx context.Context, p *Plan, policy *plan.Policy) func(*table.Partition) bool {
-	s.excuseVanished(ctx, p)
-	redo := map[string]bool{}
-	again := map[string]bool{}
-	for _, a := range s.lost {
-		again[a.task.Partition] = true
-		for i := range a.task.Inputs {
-			if path := a.task.Inputs[i].Path; policy.Full || policy.Redo[path] {
-				redo[path] = true
-			}
-		}
-	}
-	policy.Full = false
-	policy.Redo = redo
-	policy.TargetSize = p.Target.Size
-	// A split is not checked again: one row may be larger than any limit.
-	settled := *policy
-	settled.Order = p.Order
-	settled.SplitAbove = 0
-	for key, written := range s.written {
-		if !s.apart[key] && len(plan.Partition(slices.Concat(p.untouched[key], written), settled)) > 0 {
-			again[key] = true
-		}
-	}
-	clear(s.written)
-	for _, a := range s.failed {
-		delete(again, a.task.Partition)
-	}
-	if len(again) == 0 {
+func (u *untilDone) Plan(ctx context.Context, s *session, pass int) *Plan {
+	if pass > 0 && !u.narrowRequest(ctx, s) {
 		return nil
 	}
-	return func(partition *table.Partition) bool { return again[partition.Key] }
+	p, err := Prepare(ctx, s.table, u.request)
+	if err == nil {
+		err = p.checkRunnable()
+	}
+	if err != nil {
+		s.stopped = err
+		return nil
+	}
+	if pass == 0 {
+		s.describe(p)
+	}
+	// The new plan takes the place of the tasks that were lost.
+	s.lost = nil
+	return p
 }
 
-// excuseVanished counts a task as lost rather than failed if it missed an input
+func (u *untilDone) Execute(ctx context.Context, plans []Planned[*session]) []*session {
+	s := plans[0].Table
+	u.last = plans[0].Plan
+	s.execute(ctx, u.last, u.options)
+	// The table does not show what went to a copy, so a second plan would repeat the first.
+	if s.toCopy || s.stopped != nil {
+		return nil
+	}
+	return []*session{s}
+}
+
+// narrowRequest limits the request to what the last pass left to do, and reports whether there is any.
+func (u *untilDone) narrowRequest(ctx context.Context, s *session) bool {
+	s.countVanishedAsLost(ctx, u.last)
+	policy := &u.request.Policy
+	policy.Redo = demandedInputs(s.lost, policy)
+	policy.Full = false
+	policy.TargetSize = u.last.Target.Size
+	unfinished := s.unfinishedPartitions(u.last, *policy)
+	clear(s.written)
+	u.request.Keep = func(partition *table.Partition) bool { return unfinished[partition.Key] }
+	return len(unfinished) > 0
+}
+
+// demandedInputs returns the paths of the attempts' inputs that the policy rewrites whatever their size.
+func demandedInputs(attempts []attempt, policy *plan.Policy) map[string]bool {
+	paths := map[string]bool{}
+	for _, a := range attempts {
+		for i := range a.task.Inputs {
+			path := a.task.Inputs[i].Path
+			if policy.Full || policy.Redo[path] {
+				paths[path] = true
+			}
+		}
+	}
+	return paths
+}
+
+// unfinishedPartitions returns the keys of the partitions that lost a task, or whose new files are worth merging
+// further. A partition in which a task failed is not tried again.
+func (s *session) unfinishedPartitions(p *Plan, policy plan.Policy) map[string]bool {
+	keys := map[string]bool{}
+	for _, a := range s.lost {
+		keys[a.task.Partition] = true
+	}
+	policy.Order = p.Order
+	// Our own files are not split again: one row may be larger than any limit.
+	policy.SplitAbove = 0
+	for key, written := range s.written {
+		if s.unmergeable[key] {
+			continue
+		}
+		files := slices.Concat(p.untouched[key], written)
+		if len(plan.Partition(files, policy)) > 0 {
+			keys[key] = true
+		}
+	}
+	for _, a := range s.failed {
+		delete(keys, a.task.Partition)
+	}
+	return keys
+}
+
+// countVanishedAsLost counts a task as lost rather than failed if it missed an input
 // that has left the table, as when another writer replaces a file and vacuums it.
-func (s *session) excuseVanished(ctx context.Context, p *Plan) {
-	vanished := func(a attempt) bool { return errors.Is(a.err, fs.ErrNotExist) }
-	if !slices.ContainsFunc(s.failed, vanished) {
+func (s *session) countVanishedAsLost(ctx context.Context, p *Plan) {
+	missedFile := func(a attempt) bool { return errors.Is(a.err, fs.ErrNotExist) }
+	if !slices.ContainsFunc(s.failed, missedFile) {
 		return
 	}
+	// If the table cannot be read, the failures stand.
 	snapshot, err := s.table.Snapshot(ctx)
 	if err != nil {
 		return
 	}
-	live, err := liveNames(ctx, snapshot, p)
-	s.failed = slices.DeleteFunc(s.failed, func(a attempt) bool {
-		stale := err == nil && vanished(a) &&
-			slices.ContainsFunc(a.task.Inputs, func(f table.File) bool { return !live[f.Path] })
-		if stale {
-			s.lost = append(s.lost, a)
-		}
-		return stale
-	})
-}
-
-// liveNames returns the paths and the ownNames of the files now in the partitions that have tasks.
-func liveNames(ctx context.Context, snapshot table.Snapshot, p *Plan) (map[string]bool, error) {
-	planned := map[string]bool{}
-	live := map[string]bool{}
-	for i := range p.Tasks {
-		planned[p.Tasks[i].Partition] = true
+	live, err := p.liveNames(ctx, snapshot)
+	if err != nil {
+		return
 	}
-	scan := table.Scan{Keep: func(partition *table.Partition) bool { return planned[partition.Key] }}
-	return live, snapshot.Files(ctx, scan, func(f *table.File) error {
-		live[f.Path], live[p.ownName(f.Path)] = true, true
-		return nil
-	})
+	leftTable := func(f table.File) bool { return !live[f.Path] }
+	var failed []attempt
+	for _, a := range s.failed {
+		if missedFile(a) && slices.ContainsFunc(a.task.Inputs, leftTable) {
+			s.lost = append(s.lost, a)
+		} else {
+			failed = append(failed, a)
+		}
+	}
+	s.failed = failed
 }

@@ -32,46 +32,46 @@ type attempt struct {
 	err error
 }
 
-// runnable refuses a plan whose files the engine cannot read.
-func (p *Plan) runnable() error {
-	if p.NonParquet != "" {
-		return failure.Refusef("%s holds %s files, which only Spark can rewrite here; use desilt.spark.compact from Python",
-			p.Table, p.NonParquet)
-	}
-	return nil
-}
-
 // runTasks runs tasks side by side. The caller must drain the channel, which
 // closes once every task that started before ctx ended has reported.
 func runTasks(ctx context.Context, s store.Store, p *Plan, options Options) <-chan attempt {
 	engine := rewrite.New(rewrite.Options{Store: s, Memory: options.Memory, TempDir: options.TempDir})
 	shared := rewrite.Job{
-		TargetSize: p.Target.Size, Order: p.Order, WholeTable: p.WholeTable,
-		Deleted: deletes.NewResolver(s, &p.Layout).Deleted, Progress: countFiles(p.Tasks, options.Progress),
+		TargetSize: p.Target.Size,
+		Order:      p.Order,
+		WholeTable: p.WholeTable,
+		Deleted:    deletes.NewResolver(s, &p.Layout).Deleted,
+		Progress:   countFiles(int64(p.inputFiles()), options.Progress),
 	}
 	attempts := make(chan attempt, len(p.Tasks))
 	go func() {
 		defer close(attempts)
-		forEach(ctx, len(p.Tasks), engine.Parallelism(), func(i int) {
-			task := &p.Tasks[i]
-			job := shared
-			layout := p.Layout
-			layout.NamePrefix += plan.RunTag(p.Order, rand.Uint32())
-			job.Layout = &layout
-			job.Inputs = task.Inputs
-			job.Dir = task.Dir
-			if !task.Force {
-				job.Reconsider = plan.Policy{TargetSize: p.Target.Size, Order: p.Order}.Reconsider
-			}
-			var result rewrite.Result
-			err := failure.Catch(func() (err error) {
-				result, err = engine.Run(withAccess(ctx, &job), job)
+		// Each attempt carries its own error, so the only error here is the end of ctx, which the caller sees.
+		_ = parallel.ForEach(ctx, len(p.Tasks), engine.Parallelism(), func(ctx context.Context, i int) error {
+			a := attempt{task: &p.Tasks[i]}
+			a.err = failure.Catch(func() (err error) {
+				job := p.jobFor(a.task, shared)
+				a.Result, err = engine.Run(withAccess(ctx, &job), job)
 				return err
 			})
-			attempts <- attempt{task, result, err}
+			attempts <- a
+			return nil
 		})
 	}()
 	return attempts
+}
+
+// jobFor completes a job with what is particular to one task.
+func (p *Plan) jobFor(task *plan.Task, job rewrite.Job) rewrite.Job {
+	layout := p.Layout
+	layout.NamePrefix += plan.RunTag(p.Order, rand.Uint32())
+	job.Layout = &layout
+	job.Inputs = task.Inputs
+	job.Dir = task.Dir
+	if !task.Force {
+		job.Reconsider = plan.Policy{TargetSize: p.Target.Size, Order: p.Order}.Reconsider
+	}
+	return job
 }
 
 // withAccess returns the context under which the job's files are created.
@@ -86,28 +86,12 @@ func withAccess(ctx context.Context, job *rewrite.Job) context.Context {
 	return local.Derived(ctx, paths)
 }
 
-func countFiles(tasks []plan.Task, report func(done, total int64)) func(int, int64) {
+// countFiles adds up the engine's progress over all tasks.
+func countFiles(total int64, report func(done, total int64)) func(int, int64) {
 	if report == nil {
 		return nil
 	}
 	var done atomic.Int64
-	var total int64
-	for i := range tasks {
-		total += int64(len(tasks[i].Inputs))
-	}
 	report(0, total)
 	return func(files int, _ int64) { report(done.Add(int64(files)), total) }
-}
-
-// forEach calls do for 0 to n-1, up to limit at a time, and starts no more once ctx ends.
-func forEach(ctx context.Context, n, limit int, do func(i int)) {
-	var group parallel.Group
-	group.SetLimit(limit)
-	for i := 0; i < n && ctx.Err() == nil; i++ {
-		group.Go(func() error {
-			do(i)
-			return nil
-		})
-	}
-	_ = group.Wait() // Only a panic fails a call, and a caller that must hear of one catches it.
 }

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -28,8 +29,8 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		s := all.with("table", t.Table)
 		s.putWork(&t)
 		for action, count := range t.Failures {
-			s.with("action", string(action)).
-				put("table_failures", "Attempts that have failed or been refused in a row.", float64(count))
+			byAction := s.with("action", string(action))
+			byAction.put("table_failures", "Attempts that have failed or been refused in a row.", float64(count))
 		}
 		if t.Findings.Report != nil {
 			s.putHealth(t.Findings.Report)
@@ -44,8 +45,11 @@ type series struct {
 }
 
 func (s series) with(name, value string) series {
-	n := len(s.names)
-	return series{s.out, append(s.names[:n:n], name), append(s.values[:n:n], strings.ToValidUTF8(value, "\uFFFD"))}
+	return series{
+		out:    s.out,
+		names:  append(slices.Clone(s.names), name),
+		values: append(slices.Clone(s.values), strings.ToValidUTF8(value, "\uFFFD")),
+	}
 }
 
 func (s series) put(name, help string, value float64) {

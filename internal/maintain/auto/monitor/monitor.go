@@ -23,9 +23,9 @@ import (
 	"github.com/desilt/desilt/internal/maintain/auto"
 )
 
-const clientPatience = 30 * time.Second
+const clientTimeout = 30 * time.Second
 
-// Service is what is shown.
+// Service is the part of an auto.Service that the monitor shows.
 type Service interface {
 	Status() *auto.Status
 	Stalled() error
@@ -39,7 +39,7 @@ type Monitor struct {
 
 // Start listens on PORT, :PORT or HOST:PORT. Without a host, that is on loopback.
 func Start(address string, service Service, roots []string) (*Monitor, error) {
-	address, err := complete(address)
+	address, err := completeAddress(address)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func Start(address string, service Service, roots []string) (*Monitor, error) {
 	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		handler = localOnly(handler)
 	}
-	server := &http.Server{Handler: handler, ReadTimeout: clientPatience, WriteTimeout: clientPatience}
+	server := &http.Server{Handler: handler, ReadTimeout: clientTimeout, WriteTimeout: clientTimeout}
 	go func() { _ = server.Serve(listener) }() // It ends with Close.
 	return &Monitor{"http://" + listener.Addr().String(), server}, nil
 }
@@ -59,19 +59,21 @@ func Start(address string, service Service, roots []string) (*Monitor, error) {
 // Close stops the server.
 func (m *Monitor) Close() error { return m.server.Close() }
 
-func complete(address string) (string, error) {
+// completeAddress turns PORT or :PORT into an address on loopback.
+func completeAddress(address string) (string, error) {
 	full := address
 	if !strings.Contains(full, ":") {
 		full = ":" + full
 	}
 	host, port, err := net.SplitHostPort(full)
-	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
+	_, portErr := strconv.ParseUint(port, 10, 16)
+	if err != nil || portErr != nil {
 		return "", failure.Usagef("cannot listen on %q; write a port or an address, like 9464 or 10.0.0.5:9464", address)
 	}
 	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), nil
 }
 
-// localOnly keeps a web page from reading the report by pointing its own name at loopback.
+// localOnly guards against DNS rebinding, by which a web page could point its own name at loopback and read the report.
 func localOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host := (&url.URL{Host: r.Host}).Hostname()
