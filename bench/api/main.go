@@ -17,7 +17,7 @@ func main() {
 	ctx := context.Background()
 	table := os.Args[2]
 	landing := os.Args[3]
-	var none time.Duration
+	var noRetention time.Duration
 	calls := map[string]func() (any, error){
 		"health":  func() (any, error) { return desilt.Health(ctx, []string{table}, desilt.HealthOptions{}) },
 		"why":     func() (any, error) { return desilt.Why(ctx, table, desilt.WhyOptions{}) },
@@ -26,7 +26,7 @@ func main() {
 		"analyze": func() (any, error) { return desilt.Analyze(ctx, table, desilt.AnalyzeOptions{}) },
 		"compact": func() (any, error) { return desilt.Compact(ctx, table, desilt.CompactOptions{}) },
 		"vacuum": func() (any, error) {
-			return desilt.Vacuum(ctx, table, desilt.VacuumOptions{Retain: &none, AllowShortRetention: true})
+			return desilt.Vacuum(ctx, table, desilt.VacuumOptions{Retain: &noRetention, AllowShortRetention: true})
 		},
 		"ingest": func() (any, error) { return desilt.Ingest(ctx, landing, table+"-new", desilt.IngestOptions{}) },
 		"auto":   func() (any, error) { return desilt.Auto(ctx, []string{table}, desilt.AutoOptions{Once: true}) },

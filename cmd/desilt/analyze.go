@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/desilt/desilt"
-	"github.com/desilt/desilt/internal/base/units"
 )
 
 func init() { register(newAnalyzeCommand) }
@@ -16,11 +15,11 @@ func newAnalyzeCommand(a *app) *cobra.Command {
 		Short: "Fill in missing file statistics, so that queries skip files",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			m := a.newMeter()
+			meter := a.newProgressMeter()
 			options.Access = a.access
-			options.Progress = m.report
+			options.Progress = meter.report
 			result, err := desilt.Analyze(cmd.Context(), args[0], options)
-			m.stop()
+			meter.stop()
 			return show(a, result, err, printAnalysis)
 		},
 	}
@@ -29,7 +28,8 @@ func newAnalyzeCommand(a *app) *cobra.Command {
 }
 
 func printAnalysis(p *page, r *desilt.AnalyzeResult) {
-	switch files := units.Plural(r.FilesAnalyzed, "file") + " (" + units.FormatSize(r.BytesAnalyzed) + ")"; {
+	files := formatFiles(r.FilesAnalyzed, r.BytesAnalyzed)
+	switch {
 	case r.FilesAnalyzed == 0 && len(r.Notes) > 0:
 		p.line("Added no statistics to %s.", r.Table)
 	case r.FilesAnalyzed == 0:

@@ -31,6 +31,7 @@ cycle. Roots and rules may also come from the configuration file.`,
   desilt auto s3://lake prod --once --budget 20GB
   desilt auto s3://lake --exclude 'tmp_*' --listen 9464`,
 		RunE: func(cmd *cobra.Command, roots []string) error {
+			// The help shows these defaults, but only a flag that is given overrides the configuration file.
 			if !cmd.Flags().Changed("max-small-files") {
 				options.MaxSmallFiles = nil
 			}
@@ -40,16 +41,16 @@ cycle. Roots and rules may also come from the configuration file.`,
 			for _, action := range skip {
 				options.Skip = append(options.Skip, desilt.Action(action))
 			}
-			m := a.newMeter()
+			meter := a.newProgressMeter()
 			options.Access = a.access
-			options.Progress = m.report
+			options.Progress = meter.report
 			if !options.Once && !options.DryRun {
 				options.Progress = nil
 				options.Decided = a.logDecision
 				options.Listening = func(url string) { a.logf("listening on %s", url) }
 			}
 			result, err := desilt.Auto(cmd.Context(), roots, options)
-			m.stop()
+			meter.stop()
 			return show(a, result, err, printAuto)
 		},
 	}
@@ -105,10 +106,13 @@ func printAuto(p *page, r *desilt.AutoResult) {
 		}
 		printDecision(p, &d)
 	}
-	total := fmt.Sprintf("%s (%s) into %s, %s analyzed, %s deleted (%s), %s", units.Plural(r.FilesRemoved, "file"),
-		units.FormatSize(r.BytesRemoved), units.FormatCount(r.FilesAdded), units.FormatCount(r.FilesAnalyzed),
-		units.FormatCount(r.FilesDeleted), units.FormatSize(r.BytesDeleted), units.Plural(r.Checkpoints, "checkpoint"))
-	switch tables := units.Plural(r.Tables, "table"); {
+	total := fmt.Sprintf("%s into %s, %s analyzed, %s deleted (%s), %s",
+		formatFiles(r.FilesRemoved, r.BytesRemoved), units.FormatCount(r.FilesAdded),
+		units.FormatCount(r.FilesAnalyzed),
+		units.FormatCount(r.FilesDeleted), units.FormatSize(r.BytesDeleted),
+		units.Plural(r.Checkpoints, "checkpoint"))
+	tables := units.Plural(r.Tables, "table")
+	switch {
 	case r.Work == desilt.Work{}:
 		p.line("No change to %s.", tables)
 	case r.DryRun:
@@ -132,8 +136,8 @@ func printDecision(p *page, d *desilt.Decision) {
 	p.styled(style, "  %-10s  %-8s  %s", d.Action, d.Outcome, d.Explain())
 	if d.Outcome == desilt.OutcomePlanned && len(d.Tasks) > 1 {
 		for _, task := range d.Tasks {
-			p.styled(p.faint, "    %s: %s (%s) into %d; %s", cmp.Or(task.Partition, "(whole table)"),
-				units.Plural(task.Files, "file"), units.FormatSize(task.Bytes), task.Outputs, task.Reason)
+			p.styled(p.faint, "    %s: %s into %d; %s", cmp.Or(task.Partition, "(whole table)"),
+				formatFiles(task.Files, task.Bytes), task.Outputs, task.Reason)
 		}
 	}
 	for _, note := range d.Notes {

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,11 +25,11 @@ changes, other writers may go on, and a second run has nothing to do.`,
   desilt compact /data/plain_parquet --out /data/compacted`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			m := a.newMeter()
+			meter := a.newProgressMeter()
 			options.Access = a.access
-			options.Progress = limitMemory(options.Resources, m.report)
+			options.Progress = limitMemory(options.Resources, meter.report)
 			result, err := desilt.Compact(cmd.Context(), args[0], options)
-			m.stop()
+			meter.stop()
 			return a.showCompaction(result, err)
 		},
 	}
@@ -81,7 +80,7 @@ func (a *app) warn(warnings []string) {
 
 func printCompaction(p *page, r *desilt.CompactResult) {
 	printTasks(p, r.Tasks)
-	removed := fmt.Sprintf("%s (%s)", units.Plural(r.FilesRemoved, "file"), units.FormatSize(r.BytesRemoved))
+	removed := formatFiles(r.FilesRemoved, r.BytesRemoved)
 	switch {
 	case r.FilesRemoved == 0:
 		p.line("Nothing to compact in %s.", r.Table)
@@ -89,7 +88,7 @@ func printCompaction(p *page, r *desilt.CompactResult) {
 		p.line("Would compact %s of %s into about %s.", removed, r.Table, units.FormatCount(r.FilesAdded))
 	default:
 		p.styled(p.good, "Compacted %s into %s (%s) in %s.", removed, units.FormatCount(r.FilesAdded),
-			units.FormatSize(r.BytesAdded), units.FormatDuration(time.Duration(r.Seconds*float64(time.Second))))
+			units.FormatSize(r.BytesAdded), formatSeconds(r.Seconds))
 		p.line("Rewrote %s of %s, now at version %s.", units.Plural(r.Rows, "row"), r.Table, r.Version)
 	}
 	p.styled(p.faint, "Target size %s: %s.", units.FormatSize(r.Target.Size), r.Target.Reason)

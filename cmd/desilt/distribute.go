@@ -84,13 +84,14 @@ also while it is running. PLAN may be "-" for stdin. The result goes to the
 			if dryRun {
 				return a.showCompaction(desilt.PreviewTasks(cmd.Context(), plan, options))
 			}
-			m := a.newMeter()
-			options.Progress = limitMemory(options.Resources, m.report)
+			meter := a.newProgressMeter()
+			options.Progress = limitMemory(options.Resources, meter.report)
 			report, err := desilt.RunTasks(cmd.Context(), plan, options)
-			m.stop()
+			meter.stop()
 			if results == "" {
 				a.json = true
 			} else if report != nil {
+				// The tasks that finished before an interrupt can still be committed.
 				if err := a.exchange().SaveReport(context.WithoutCancel(cmd.Context()), results, report); err != nil {
 					return err
 				}
@@ -100,8 +101,8 @@ also while it is running. PLAN may be "-" for stdin. The result goes to the
 			})
 		},
 	}
-	cmd.Flags().
-		IntSliceVar(&options.Tasks, "index", nil, "run the tasks with these `numbers`, from 0 (default: all in PLAN)")
+	cmd.Flags().IntSliceVar(&options.Tasks, "index", nil,
+		"run the tasks with these `numbers`, from 0 (default: all in PLAN)")
 	cmd.Flags().StringVar(&results, "results", "", "store the result in this `folder`")
 	resourceFlags(cmd, &options.Resources)
 	dryRunFlag(cmd, &dryRun)

@@ -53,8 +53,9 @@ func (s *settingsFlag) complete() error {
 		return errors.New("--storage-option takes KEY=VALUE")
 	}
 	var settings settingsFlag
-	if err := json.Unmarshal([]byte(cmp.Or(os.Getenv("DESILT_STORAGE_OPTIONS"), "{}")), &settings); err != nil ||
-		settings == nil {
+	fromEnvironment := cmp.Or(os.Getenv("DESILT_STORAGE_OPTIONS"), "{}")
+	err := json.Unmarshal([]byte(fromEnvironment), &settings)
+	if err != nil || settings == nil {
 		return errors.New("DESILT_STORAGE_OPTIONS must be a JSON object of strings")
 	}
 	maps.Copy(settings, *s)

@@ -23,7 +23,8 @@ func newHealthCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "health ROOT...",
 		Short: "Rank tables by what their small files cost readers",
-		Long:  "Find every table under the roots and rank them, worst first, from metadata alone. A root is a table, a folder or a catalog.",
+		Long: "Find every table under the roots and rank them, worst first, from metadata alone. " +
+			"A root is a table, a folder or a catalog.",
 		Example: `  desilt health s3://lake --why 5 --html lake.html
   desilt health s3://lake/sales --partitions --where "day >= date_sub(current_date(), 7)"
   desilt health s3://lake --check`,
@@ -46,10 +47,11 @@ func newHealthCommand(a *app) *cobra.Command {
 	readThresholds := thresholdFlags(cmd, &options.Thresholds)
 	cmd.RunE = func(cmd *cobra.Command, roots []string) error {
 		readThresholds()
-		// Untouched pages cost no memory, and spare the collector a cycle for every few small tables.
+		// With a tiny heap, the garbage collector would run after every few small tables. The ballast makes the heap
+		// look larger, and takes no memory because it is never touched.
 		ballast := make([]byte, 24*units.MB)
 		defer runtime.KeepAlive(ballast)
-		meter := a.newMeter()
+		meter := a.newProgressMeter()
 		options.Access = a.access
 		options.Progress = meter.report
 		options.Page = html != ""
@@ -72,8 +74,8 @@ func thresholdFlags(cmd *cobra.Command, into *desilt.Thresholds) func() {
 	sizeFlag(cmd, (*int64)(&given.SmallFile), "small-file",
 		"a file under this is small; alert if a large table averages less")
 	sizeFlag(cmd, (*int64)(&given.LargeTable), "large-table", "a table over this is large")
-	cmd.Flags().
-		Int64Var(&given.PartitionFiles, "partition-files", given.PartitionFiles, "alert on a partition with more files")
+	cmd.Flags().Int64Var(&given.PartitionFiles, "partition-files", given.PartitionFiles,
+		"alert on a partition with more files")
 	sizeFlag(cmd, (*int64)(&given.PartitionedTable), "partitioned-table", "alert on a partitioned table under this")
 	ifGiven := func(name string, value int64) *int64 {
 		if !cmd.Flags().Changed(name) {
@@ -99,7 +101,9 @@ func sparkFlags(cmd *cobra.Command, cores *int64, settings *map[string]string) {
 func checkAlerts(result *desilt.HealthResult) error {
 	alerted := 0
 	for _, t := range result.Tables {
-		alerted += min(1, len(t.Alerts))
+		if len(t.Alerts) > 0 {
+			alerted++
+		}
 	}
 	if alerted == 0 {
 		return nil

@@ -12,7 +12,9 @@ import (
 func preferHugePages(size int64) {
 	// In pieces, because the runtime clears all of a piece that overlaps used memory.
 	const piece = 16 << 20
-	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	// With the collector off, no piece reuses the addresses of an earlier one.
+	gcPercent := debug.SetGCPercent(-1)
+	defer debug.SetGCPercent(gcPercent)
 	for range size / piece {
 		_ = unix.Madvise(make([]byte, piece), unix.MADV_HUGEPAGE)
 	}

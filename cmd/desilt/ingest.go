@@ -28,15 +28,15 @@ files stay where they are, and running again, or twice at once, is safe.`,
 			"  desilt ingest s3://landing/events prod.web.events --watch --every 5m --rejects s3://landing/rejects",
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			m := a.newMeter()
+			meter := a.newProgressMeter()
 			options.Access = a.access
 			if options.Watch {
 				options.Log = func(message string) { a.logf("%s", message) }
 			} else {
-				options.Progress = m.report
+				options.Progress = meter.report
 			}
 			result, err := desilt.Ingest(cmd.Context(), args[0], args[1], options)
-			m.stop()
+			meter.stop()
 			return show(a, result, err, printIngest)
 		},
 	}
@@ -109,9 +109,13 @@ func readingFlags(cmd *cobra.Command, r *desilt.Reading) {
 	flags.BoolVar(&r.Coerce, "coerce", false, "round values that do not fit their column, and drop leading zeros")
 }
 
-func splitOutsideBrackets(text string) (parts []string) {
+// splitOutsideBrackets splits a list at its commas, but not at those in bucket(16, id) or decimal(10,2).
+func splitOutsideBrackets(text string) []string {
+	var parts []string
 	for part := range strings.SplitSeq(text, ",") {
-		if last := len(parts) - 1; last >= 0 && strings.Count(parts[last], "(") > strings.Count(parts[last], ")") {
+		last := len(parts) - 1
+		inBrackets := last >= 0 && strings.Count(parts[last], "(") > strings.Count(parts[last], ")")
+		if inBrackets {
 			parts[last] += "," + part
 		} else {
 			parts = append(parts, strings.TrimSpace(part))
@@ -137,8 +141,7 @@ func printIngest(p *page, r *desilt.IngestResult) {
 	case r.DryRun:
 		p.line("Would load %s into %s.", loaded, r.Table)
 	default:
-		p.styled(p.good, "Loaded %s into %s as %s (%s).", loaded, r.Table, units.Plural(r.FilesAdded, "file"),
-			units.FormatSize(r.BytesAdded))
+		p.styled(p.good, "Loaded %s into %s as %s.", loaded, r.Table, formatFiles(r.FilesAdded, r.BytesAdded))
 	}
 	if len(r.ColumnsAdded) > 0 {
 		var rows [][]string

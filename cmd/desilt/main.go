@@ -38,11 +38,13 @@ func main() {
 	// The first signal asks for a clean stop; a second one kills.
 	context.AfterFunc(ctx, stop)
 	a := &app{stdout: os.Stdout, stderr: os.Stderr}
-	os.Exit(a.exit(profiled(func() error { return a.execute(ctx, os.Args[1:]) })))
+	err := profiled(func() error { return a.execute(ctx, os.Args[1:]) })
+	os.Exit(a.exit(err))
 }
 
 func (a *app) execute(ctx context.Context, args []string) error {
 	root := a.rootCommand()
+	// Any error before the command starts is one of usage.
 	started := false
 	root.SetArgs(args)
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -52,13 +54,15 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		if err := (*settingsFlag)(&a.access.StorageOptions).complete(); err != nil {
 			return err
 		}
-		err := cmd.ValidateFlagGroups()
-		started = err == nil
-		return err
+		if err := cmd.ValidateFlagGroups(); err != nil {
+			return err
+		}
+		started = true
+		return nil
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
-		a.json = slices.Contains(args, "--json")
+		a.json = slices.Contains(args, "--json") // Parsing may have stopped before that flag.
 		return failure.Usagef("%w\nUsage: %s\nSee '%s --help'.", err, cmd.UseLine(), cmd.CommandPath())
 	}
 	return err

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/charmbracelet/lipgloss"
 
 	"github.com/desilt/desilt"
+	"github.com/desilt/desilt/internal/base/units"
 )
 
 // show prints what an API call returned, and passes its error on. A result
@@ -38,6 +40,7 @@ func (a *app) writeJSON(result any, failure error) error {
 		return err
 	}
 	if failure != nil {
+		// Reopen the object, to add one key.
 		out.Truncate(out.Len() - len("}\n"))
 		if out.Len() > len("{") {
 			out.WriteByte(',')
@@ -65,8 +68,11 @@ type page struct {
 func newPage(destination io.Writer) *page {
 	plain := lipgloss.NewRenderer(destination).NewStyle()
 	return &page{
-		plain: plain, bold: plain.Bold(true), faint: plain.Faint(true),
-		good: plain.Foreground(lipgloss.Color("2")), warn: plain.Foreground(lipgloss.Color("3")),
+		plain: plain,
+		bold:  plain.Bold(true),
+		faint: plain.Faint(true),
+		good:  plain.Foreground(lipgloss.Color("2")),
+		warn:  plain.Foreground(lipgloss.Color("3")),
 	}
 }
 
@@ -109,7 +115,7 @@ func (p *page) table(headings []string, rows [][]string) {
 	}
 }
 
-// printable keeps names from a table from acting as terminal commands.
+// printable replaces control characters, so that a name in a table cannot send commands to the terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
@@ -117,6 +123,15 @@ func printable(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// formatFiles spells a number of files with their size, as in "3 files (1.2 MB)".
+func formatFiles[N int | int64](files N, bytes int64) string {
+	return fmt.Sprintf("%s (%s)", units.Plural(files, "file"), units.FormatSize(bytes))
+}
+
+func formatSeconds(seconds float64) string {
+	return units.FormatDuration(time.Duration(seconds * float64(time.Second)))
 }
 
 func printNotes(p *page, notes []string) {
@@ -127,7 +142,7 @@ func printNotes(p *page, notes []string) {
 
 func printRequests(p *page, r *desilt.Requests) {
 	if r != nil {
-		p.styled(p.faint, "Requests: %d GET, %d HEAD, %d LIST, %d PUT, %d DELETE; %d failed.", r.Get, r.Head, r.List, r.Put,
-			r.Delete, r.Failed)
+		p.styled(p.faint, "Requests: %d GET, %d HEAD, %d LIST, %d PUT, %d DELETE; %d failed.",
+			r.Get, r.Head, r.List, r.Put, r.Delete, r.Failed)
 	}
 }

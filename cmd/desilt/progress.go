@@ -14,36 +14,39 @@ import (
 )
 
 const (
-	// barDelay spares quick commands a flickering bar.
+	// barDelay keeps the bar from flickering in a quick command.
 	barDelay     = 200 * time.Millisecond
 	lineInterval = 5 * time.Second
 )
 
-// meter shows progress on stderr: a bar on a terminal, and plain lines elsewhere.
-type meter struct {
+// progressMeter shows progress on stderr: a bar on a terminal, and plain lines elsewhere.
+type progressMeter struct {
 	app      *app
-	terminal bool
+	drawsBar bool
 
-	mu    sync.Mutex
+	mu sync.Mutex
+	// since is the time of the last plain line, or else of the start.
 	since time.Time
 	stage desilt.Stage
 	bars  *mpb.Progress
 	bar   *mpb.Bar
 }
 
-// newMeter returns a meter. Pass its report to the API, and stop it before printing the result.
-func (a *app) newMeter() *meter {
+// newProgressMeter returns a meter. Pass its report to the API, and stop it before printing the result.
+func (a *app) newProgressMeter() *progressMeter {
 	file, ok := a.stderr.(*os.File)
-	return &meter{app: a, since: time.Now(), terminal: ok && term.IsTerminal(int(file.Fd())) && !a.quiet}
+	terminal := ok && term.IsTerminal(int(file.Fd()))
+	return &progressMeter{app: a, since: time.Now(), drawsBar: terminal && !a.quiet}
 }
 
-func (m *meter) report(p desilt.Progress) {
+func (m *progressMeter) report(p desilt.Progress) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	switch waited := time.Since(m.since); {
-	case m.terminal && waited >= barDelay:
+	waited := time.Since(m.since)
+	switch {
+	case m.drawsBar && waited >= barDelay:
 		m.draw(p)
-	case !m.terminal && waited >= lineInterval:
+	case !m.drawsBar && waited >= lineInterval:
 		m.since = time.Now()
 		if p.Total > 0 {
 			m.app.logf("%s: %s of %s", p.Stage, units.FormatCount(p.Done), units.Plural(p.Total, "file"))
@@ -53,7 +56,7 @@ func (m *meter) report(p desilt.Progress) {
 	}
 }
 
-func (m *meter) draw(p desilt.Progress) {
+func (m *progressMeter) draw(p desilt.Progress) {
 	if m.bar == nil || p.Stage != m.stage {
 		m.clear()
 		m.stage = p.Stage
@@ -66,13 +69,13 @@ func (m *meter) draw(p desilt.Progress) {
 	m.bar.SetCurrent(p.Done)
 }
 
-func (m *meter) stop() {
+func (m *progressMeter) stop() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.clear()
 }
 
-func (m *meter) clear() {
+func (m *progressMeter) clear() {
 	if m.bar != nil {
 		m.bar.Abort(true)
 		m.bars.Wait()

@@ -14,7 +14,7 @@ import (
 // bytesPerPlannedFile is about what a plan holds in memory for each input.
 const bytesPerPlannedFile = 400
 
-// manyFiles is the size of job from which preparing the heap pays.
+// manyFiles is the least number of inputs for which asking for huge pages saves time.
 const manyFiles = 200
 
 // limitMemory wraps a progress callback so that, once a rewrite starts, the
@@ -23,16 +23,19 @@ func limitMemory(r desilt.Resources, report func(desilt.Progress)) func(desilt.P
 	var once sync.Once
 	return func(p desilt.Progress) {
 		if p.Stage == desilt.Compacting && os.Getenv("GOMEMLIMIT") == "" {
-			once.Do(func() {
-				memory := cmp.Or(r.Memory, rewrite.DefaultMemory)
-				if p.Total >= manyFiles && memory >= rewrite.DefaultMemory {
-					preferHugePages(rewrite.DefaultMemory * 3 / 4)
-				}
-				debug.SetMemoryLimit(max(memory-rewrite.ProgramSize*2/3, 2*rewrite.LeastMemory) + p.Total*bytesPerPlannedFile)
-			})
+			once.Do(func() { prepareHeap(cmp.Or(r.Memory, rewrite.DefaultMemory), p.Total) })
 		}
 		report(p)
 	}
+}
+
+func prepareHeap(memory, files int64) {
+	if files >= manyFiles && memory >= rewrite.DefaultMemory {
+		preferHugePages(rewrite.DefaultMemory * 3 / 4)
+	}
+	// The collector's limit does not count the program's own code, so that is taken off.
+	heap := max(memory-rewrite.ProgramSize*2/3, 2*rewrite.LeastMemory)
+	debug.SetMemoryLimit(heap + files*bytesPerPlannedFile)
 }
 
 // profiled runs a command, and writes a CPU profile of it if DESILT_CPUPROFILE names a file.

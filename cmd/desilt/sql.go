@@ -44,11 +44,11 @@ A table is delta.` + "`path`" + `, 'path', catalog.namespace.table, or a name fr
 				}
 				text = string(piped)
 			}
-			m := a.newMeter()
+			meter := a.newProgressMeter()
 			options.Access = a.access
-			options.Progress = limitMemory(options.Resources, m.report)
+			options.Progress = limitMemory(options.Resources, meter.report)
 			result, err := desilt.SQL(cmd.Context(), text, options)
-			m.stop()
+			meter.stop()
 			return a.showStatement(result, err)
 		},
 	}
@@ -85,8 +85,8 @@ func printDetail(p *page, r *desilt.DetailResult) {
 		{"id", r.ID},
 		{"location", r.Location},
 		{"version", r.Version},
-		{"created", spellTime(r.Created)},
-		{"modified", spellTime(r.Modified)},
+		{"created", formatTime(r.Created)},
+		{"modified", formatTime(r.Modified)},
 		{"partition columns", strings.Join(r.PartitionColumns, ", ")},
 		{"order", r.Order},
 		{
@@ -99,10 +99,11 @@ func printDetail(p *page, r *desilt.DetailResult) {
 	for _, key := range slices.Sorted(maps.Keys(r.Properties)) {
 		rows = append(rows, []string{key, r.Properties[key]})
 	}
-	p.table([]string{"table", r.Table}, slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
+	rows = slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" })
+	p.table([]string{"table", r.Table}, rows)
 }
 
-func spellTime(t time.Time) string {
+func formatTime(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
@@ -114,7 +115,7 @@ func printHistory(p *page, r *desilt.HistoryResult) {
 	for i, c := range r.History {
 		rows[i] = []string{
 			c.Version,
-			spellTime(c.Time),
+			formatTime(c.Time),
 			c.Operation,
 			units.FormatCount(c.FilesAdded),
 			units.FormatCount(c.FilesRemoved),
@@ -135,7 +136,8 @@ func printProperties(p *page, r *desilt.PropertiesResult) {
 }
 
 func printManifests(p *page, r *desilt.ManifestsResult) {
-	switch manifests := units.Plural(r.Rewritten, "manifest"); {
+	manifests := units.Plural(r.Rewritten, "manifest")
+	switch {
 	case r.Rewritten == 0:
 		p.line("The manifests of %s need no rewriting.", r.Table)
 	case r.DryRun:

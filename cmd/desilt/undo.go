@@ -1,13 +1,11 @@
 package main
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/desilt/desilt"
-	"github.com/desilt/desilt/internal/base/units"
 )
 
 func init() { register(newUndoCommand) }
@@ -23,11 +21,11 @@ name an earlier compaction.`,
 		Example: "  desilt undo s3://lake/sales --dry-run\n  desilt undo s3://lake/sales --compaction 412",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			m := a.newMeter()
+			meter := a.newProgressMeter()
 			options.Access = a.access
-			options.Progress = m.report
+			options.Progress = meter.report
 			result, err := desilt.Undo(cmd.Context(), args[0], options)
-			m.stop()
+			meter.stop()
 			return show(a, result, err, printUndo)
 		},
 	}
@@ -38,9 +36,8 @@ name an earlier compaction.`,
 }
 
 func printUndo(p *page, r *desilt.UndoResult) {
-	files := fmt.Sprintf("%s (%s) in place of %s (%s)",
-		units.Plural(r.FilesRestored, "file"), units.FormatSize(r.BytesRestored),
-		units.Plural(r.FilesRemoved, "file"), units.FormatSize(r.BytesRemoved))
+	files := formatFiles(r.FilesRestored, r.BytesRestored) + " in place of " +
+		formatFiles(r.FilesRemoved, r.BytesRemoved)
 	switch {
 	case len(r.Undone) == 0:
 		p.line("Nothing to undo in %s.", r.Table)

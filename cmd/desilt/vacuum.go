@@ -27,20 +27,21 @@ The retention is the table's own, 7 days by default.`,
 			if cmd.Flags().Changed("retain") {
 				options.Retain = &retain
 			}
-			m := a.newMeter()
+			meter := a.newProgressMeter()
 			options.Access = a.access
-			options.Progress = m.report
+			options.Progress = meter.report
 			result, err := desilt.Vacuum(cmd.Context(), args[0], options)
-			m.stop()
+			meter.stop()
 			return show(a, result, err, printVacuum)
 		},
 	}
 	durationFlag(cmd, &retain, "retain", "keep files this long after they left the table, such as 30d")
-	cmd.Flags().
-		Func("before", "keep files that left the table at or after this `time` (UTC unless it names a zone)", func(text string) (err error) {
-			options.Before, err = predicate.Moment("'"+text+"'", time.Now())
-			return err
-		})
+	setBefore := func(text string) (err error) {
+		options.Before, err = predicate.Moment("'"+text+"'", time.Now())
+		return err
+	}
+	cmd.Flags().Func("before",
+		"keep files that left the table at or after this `time` (UTC unless it names a zone)", setBefore)
 	shortRetentionFlag(cmd, &options.AllowShortRetention)
 	unknownFilesFlag(cmd, &options.UnknownFiles)
 	dryRunFlag(cmd, &options.DryRun)
@@ -61,7 +62,8 @@ func printVacuum(p *page, r *desilt.VacuumResult) {
 	for _, path := range r.Files {
 		p.line("%s", path)
 	}
-	switch deleted := units.Plural(r.FilesDeleted, "file") + " (" + units.FormatSize(r.BytesDeleted) + ")"; {
+	deleted := formatFiles(r.FilesDeleted, r.BytesDeleted)
+	switch {
 	case r.FilesDeleted == 0 && r.FilesFailed == 0:
 		p.line("Nothing to delete in %s.", r.Table)
 	case r.DryRun:
@@ -73,13 +75,13 @@ func printVacuum(p *page, r *desilt.VacuumResult) {
 		p.line("Snapshots past the retention: %s.", units.FormatCount(r.SnapshotsExpired))
 	}
 	if r.UnknownFiles > 0 {
-		p.line("Left %s (%s) not recognised as the table's, which --unknown-files deletes. For example:",
-			units.Plural(r.UnknownFiles, "file"), units.FormatSize(r.UnknownBytes))
+		p.line("Left %s not recognised as the table's, which --unknown-files deletes. For example:",
+			formatFiles(r.UnknownFiles, r.UnknownBytes))
 		for _, path := range r.UnknownExamples {
 			p.line("  %s", path)
 		}
 	}
 	printNotes(p, r.Notes)
-	p.styled(p.faint, "Retention: %s.", units.FormatDuration(time.Duration(r.RetentionSeconds*float64(time.Second))))
+	p.styled(p.faint, "Retention: %s.", formatSeconds(r.RetentionSeconds))
 	printRequests(p, r.Requests)
 }

@@ -120,34 +120,46 @@ func (p *page) prose(style lipgloss.Style, indent, text string) {
 	p.styled(style, "%s%s", indent, line)
 }
 
-// printSparkWrites folds a run of like writes, such as a stream's, into its first.
+// printSparkWrites prints only the first of a run of similar writes, such as a stream's.
 func printSparkWrites(p *page, writes []desilt.SparkWrite) {
 	if p.Len() > 0 {
 		p.line("")
 	}
 	p.styled(p.bold, "The event log has %s.", units.Plural(len(writes), "write"))
-	name := func(w desilt.SparkWrite) string {
-		if w.Query != "" {
-			return "stream " + w.Query
+	for len(writes) > 0 {
+		run := 1
+		for run < len(writes) && similarWrites(writes[0], writes[run]) {
+			run++
 		}
-		return cmp.Or(w.Target, w.Description)
+		printSparkWrite(p, writes[0])
+		if run > 1 {
+			p.styled(p.faint, "  The same goes for %s after it.", units.Plural(run-1, "write"))
+		}
+		writes = writes[run:]
 	}
-	for i := 0; i < len(writes); {
-		w, alike := writes[i], 0
-		for i++; i < len(writes) && name(writes[i]) == name(w) && writes[i].Tasks == w.Tasks && writes[i].Setting == w.Setting; i++ {
-			alike++
-		}
-		p.line("\nQuery %d, %.200s: %s, %s", w.Execution, name(w), units.Plural(w.Rows, "row"), units.FormatSize(w.Bytes))
-		if w.Coalesced {
-			p.styled(p.good, "  AQE coalesced %s to %s.", units.Plural(w.Partitions, "partition"), units.FormatCount(w.Tasks))
-		} else {
-			p.styled(p.warn, "  AQE did not coalesce; %s wrote.", units.Plural(w.Tasks, "task"))
-		}
-		p.prose(p.plain, "  ", explainSetting(w.Reason, w.Setting))
-		if alike > 0 {
-			p.styled(p.faint, "  The same goes for %s after it.", units.Plural(alike, "write"))
-		}
+}
+
+func similarWrites(a, b desilt.SparkWrite) bool {
+	return writeName(a) == writeName(b) && a.Tasks == b.Tasks && a.Setting == b.Setting
+}
+
+func writeName(w desilt.SparkWrite) string {
+	if w.Query != "" {
+		return "stream " + w.Query
 	}
+	return cmp.Or(w.Target, w.Description)
+}
+
+func printSparkWrite(p *page, w desilt.SparkWrite) {
+	p.line("\nQuery %d, %.200s: %s, %s",
+		w.Execution, writeName(w), units.Plural(w.Rows, "row"), units.FormatSize(w.Bytes))
+	if w.Coalesced {
+		p.styled(p.good, "  AQE coalesced %s to %s.",
+			units.Plural(w.Partitions, "partition"), units.FormatCount(w.Tasks))
+	} else {
+		p.styled(p.warn, "  AQE did not coalesce; %s wrote.", units.Plural(w.Tasks, "task"))
+	}
+	p.prose(p.plain, "  ", explainSetting(w.Reason, w.Setting))
 }
 
 func explainSetting(reason, setting string) string {
