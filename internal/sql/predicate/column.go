@@ -11,7 +11,7 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// column resolves a name to a partition column, or to the source of hidden ones.
+// column resolves a name to a partition column, or to a column that partitions are derived from, as by day(ts).
 func (c *compiler) column(path []string) (operand, error) {
 	name := strings.Join(path, ".")
 	var hidden *schema.Field
@@ -43,9 +43,10 @@ func partitionValue(column table.PartitionColumn) operand {
 	k := kindOf(&column.Type)
 	return operand{kind: k, name: column.Name, value: func(p *table.Partition) any {
 		for i := range p.Columns {
-			own := &p.Columns[i]
-			if own.Name == column.Name && own.Transform == column.Transform && kindOf(&own.Type) == k {
-				return fromColumn(&own.Type, p.Values[i])
+			candidate := &p.Columns[i]
+			sameColumn := candidate.Name == column.Name && candidate.Transform == column.Transform
+			if sameColumn && kindOf(&candidate.Type) == k {
+				return fromColumn(&candidate.Type, p.Values[i])
 			}
 		}
 		return absent{}
@@ -67,19 +68,32 @@ func (h *hiddenColumn) relate(other operand) (func(*table.Partition) relation, e
 	return func(p *table.Partition) relation {
 		possible := ordered | oneNull
 		for i := range p.Columns {
-			if column := &p.Columns[i]; column.Transform != "void" &&
-				slices.EqualFunc(column.Source, h.path, strings.EqualFold) {
-				possible &= through(column, p.Values[i], bound)
+			column := &p.Columns[i]
+			if column.Transform != "void" && slices.EqualFunc(column.Source, h.path, strings.EqualFold) {
+				possible &= relateSource(column, p.Values[i], bound)
 			}
 		}
 		switch {
-		case bound == nil: // Nulls now meet a null, and so does every other value.
-			return possible&oneNull<<1 | min(possible&ordered, 1)*oneNull
+		case bound == nil:
+			return againstNull(possible)
 		case !exact && possible&equal != 0:
+			// The constant lies above the bound, so a value that equals the bound is less.
 			return possible&^equal | less
 		}
 		return possible
 	}, nil
+}
+
+// againstNull says how values compare with NULL, given whether they may be null and whether they may be not null.
+func againstNull(possible relation) relation {
+	var result relation
+	if possible&oneNull != 0 {
+		result |= bothNull
+	}
+	if possible&ordered != 0 {
+		result |= oneNull
+	}
+	return result
 }
 
 // floor returns the column's greatest value at or below a constant, and whether they are equal.
@@ -109,17 +123,17 @@ func (h *hiddenColumn) floor(o operand) (schema.Value, bool, error) {
 	return bound, exact, err
 }
 
-// through says how the source values behind one partition value may compare with bound.
-func through(column *table.PartitionColumn, value, bound schema.Value) relation {
+// relateSource says how the source values behind one partition value may compare with bound.
+func relateSource(column *table.PartitionColumn, value, bound schema.Value) relation {
 	switch {
 	case value == nil:
 		return oneNull
 	case bound == nil:
 		return ordered
 	case column.Apply == nil:
-		return sign(schema.Compare(value, bound))
+		return relationOf(schema.Compare(value, bound))
 	}
-	order := sign(schema.Compare(value, column.Apply(bound)))
+	order := relationOf(schema.Compare(value, column.Apply(bound)))
 	switch {
 	case column.Transform == "bucket" && order == equal:
 		return ordered
@@ -129,12 +143,15 @@ func through(column *table.PartitionColumn, value, bound schema.Value) relation 
 		return order
 	}
 	// The bound may be the partition's first or last value, as midnight is of a day.
+	n, isInteger := bound.(int64)
+	isLast := isInteger && schema.Compare(value, column.Apply(n+1)) != 0
+	isFirst := isInteger && schema.Compare(value, column.Apply(n-1)) != 0
+	isTruncated := column.Transform == "truncate" && schema.Compare(value, bound) == 0
 	possible := ordered
-	if n, ok := bound.(int64); ok && schema.Compare(value, column.Apply(n+1)) != 0 {
+	if isLast {
 		possible &^= greater
 	}
-	if n, ok := bound.(int64); ok && schema.Compare(value, column.Apply(n-1)) != 0 ||
-		column.Transform == "truncate" && schema.Compare(value, bound) == 0 {
+	if isFirst || isTruncated {
 		possible &^= less
 	}
 	return possible

@@ -26,17 +26,31 @@ const (
 	nulls   = oneNull | bothNull
 )
 
+// operators gives the relations for which each operator is true.
 var operators = map[string]relation{
 	"=": equal, "==": equal, "!=": less | greater, "<>": less | greater, "<=>": equal | bothNull,
 	"<": less, "<=": less | equal, ">": greater, ">=": greater | equal,
 }
 
-func (r relation) mirror() relation { return r&^(less|greater) | r&less<<2 | r&greater>>2 }
+// swapped is the relation of the right side to the left.
+func (r relation) swapped() relation {
+	result := r &^ (less | greater)
+	if r&less != 0 {
+		result |= greater
+	}
+	if r&greater != 0 {
+		result |= less
+	}
+	return result
+}
 
+// truth returns the values that an operator may give, if it is true for the accepted relations.
 func (r relation) truth(accepted relation) truth {
 	var result truth
-	if accepted&bothNull == 0 && r&nulls != 0 {
-		result, r = unknown, r&ordered
+	nullSafe := accepted&bothNull != 0
+	if !nullSafe && r&nulls != 0 {
+		result = unknown
+		r &= ordered
 	}
 	if r&accepted != 0 {
 		result |= yes
@@ -47,10 +61,12 @@ func (r relation) truth(accepted relation) truth {
 	return result
 }
 
+// comparison compiles "left operator right".
 func comparison(left operand, operator string, right operand) (condition, error) {
 	accepted := operators[operator]
 	if left.constant {
-		left, right, accepted = right, left, accepted.mirror()
+		left, right = right, left
+		accepted = accepted.swapped()
 	}
 	if left.constant && left.kind == text && right.kind == text {
 		return nil, fmt.Errorf("%s and %s are both strings; write a column's name bare or in `backticks`",
@@ -60,16 +76,17 @@ func comparison(left operand, operator string, right operand) (condition, error)
 		relate, err := left.hidden.relate(right)
 		return func(p *table.Partition) truth { return relate(p).truth(accepted) }, err
 	}
-	var err error
+	// A string or a null takes the type of the other side, so it goes to the right.
 	if left.kind == text || left.kind == null {
 		left, right = right, left
-		accepted = accepted.mirror()
+		accepted = accepted.swapped()
 	}
 	if left.kind != null {
-		right, err = right.as(left.kind)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("comparing with %s: %w", left.name, err)
+		converted, err := right.as(left.kind)
+		if err != nil {
+			return nil, fmt.Errorf("comparing with %s: %w", left.name, err)
+		}
+		right = converted
 	}
 	if left.kind == interval || left.hidden != nil || right.hidden != nil {
 		return nil, fmt.Errorf("%s cannot be compared with %s", left.name, right.name)
@@ -87,40 +104,53 @@ func compare(a, b any) relation {
 		return oneNull
 	}
 	if x, ok := a.(time.Time); ok {
-		return sign(x.Compare(b.(time.Time)))
+		return relationOf(x.Compare(b.(time.Time)))
 	}
 	x, exactA := a.(*big.Rat)
 	y, exactB := b.(*big.Rat)
 	switch {
 	case exactA && exactB:
-		return sign(x.Cmp(y))
+		return relationOf(x.Cmp(y))
 	case exactA:
 		a, _ = x.Float64()
 	case exactB:
 		b, _ = y.Float64()
 	}
-	return sign(schema.Compare(a, b))
+	return relationOf(schema.Compare(a, b))
 }
 
-func sign(order int) relation { return less << (order + 1) }
+// relationOf takes the result of a three-way comparison.
+func relationOf(order int) relation {
+	switch {
+	case order < 0:
+		return less
+	case order > 0:
+		return greater
+	}
+	return equal
+}
 
+// likeToken matches one character of a LIKE pattern, with the backslash that may escape it.
 var likeToken = regexp.MustCompile(`(?s)\\?.`)
+
+func likeRegexp(pattern string) (*regexp.Regexp, error) {
+	translated := likeToken.ReplaceAllStringFunc(pattern, func(token string) string {
+		switch token {
+		case "%":
+			return ".*"
+		case "_":
+			return "."
+		}
+		return regexp.QuoteMeta(strings.TrimPrefix(token, `\`))
+	})
+	return regexp.Compile("(?s)^" + translated + "$")
+}
 
 func like(left operand, pattern *sum) (condition, error) {
 	if left.kind != text || pattern.First.String == nil || pattern.Rest != nil {
 		return nil, errors.New("LIKE needs a string column and a quoted pattern")
 	}
-	matcher, err := regexp.Compile(
-		"(?s)^" + likeToken.ReplaceAllStringFunc(string(*pattern.First.String), func(token string) string {
-			switch token {
-			case "%":
-				return ".*"
-			case "_":
-				return "."
-			}
-			return regexp.QuoteMeta(strings.TrimPrefix(token, `\`))
-		}) + "$",
-	)
+	matcher, err := likeRegexp(string(*pattern.First.String))
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
+// compiler turns a parsed condition into functions of a partition.
 type compiler struct {
 	columns []table.PartitionColumn
 	fields  []schema.Field
@@ -21,14 +22,20 @@ type compiler struct {
 
 func (c *compiler) sum(n *sum) (operand, error) {
 	total, err := c.term(n.First)
-	for i := 0; i < len(n.Rest) && err == nil; i++ {
-		var next operand
-		next, err = c.term(n.Rest[i].Term)
-		if err == nil {
-			total, err = add(total, next, n.Rest[i].Minus)
+	if err != nil {
+		return operand{}, err
+	}
+	for _, addend := range n.Rest {
+		next, err := c.term(addend.Term)
+		if err != nil {
+			return operand{}, err
+		}
+		total, err = add(total, next, addend.Minus)
+		if err != nil {
+			return operand{}, err
 		}
 	}
-	return total, err
+	return total, nil
 }
 
 func (c *compiler) term(n *term) (operand, error) {
@@ -50,13 +57,13 @@ func (c *compiler) atom(n *term) (operand, error) {
 	case n.Number != "":
 		return constant(text, n.Number, n.Number).as(number)
 	case n.String != nil:
-		return constant(text, "'"+string(*n.String)+"'", string(*n.String)), nil
+		return stringConstant(string(*n.String)), nil
 	case n.Keyword != "":
 		return c.keyword(strings.ToUpper(n.Keyword)), nil
 	case n.Interval != nil:
 		return intervalOf(string(n.Interval.Count) + " " + n.Interval.Unit)
 	case n.Typed != nil:
-		return castTo(n.Typed.Type, constant(text, "'"+string(n.Typed.Text)+"'", string(n.Typed.Text)))
+		return castTo(n.Typed.Type, stringConstant(string(n.Typed.Text)))
 	case n.Cast != nil:
 		o, err := c.sum(n.Cast.Value)
 		if err != nil {
@@ -81,23 +88,28 @@ func (c *compiler) keyword(word string) operand {
 	return constant(boolean, word, word == "TRUE")
 }
 
+func stringConstant(value string) operand { return constant(text, "'"+value+"'", value) }
+
+// monthsIn has the units of an interval whose length in days varies.
+var monthsIn = map[string]int{"month": 1, "year": 12}
+
 func intervalOf(spelled string) (operand, error) {
 	name := "INTERVAL " + strings.TrimSpace(spelled)
 	count, unit, _ := strings.Cut(strings.ToLower(strings.TrimSpace(spelled)), " ")
-	if months := map[string]int{"month": 1, "year": 12}[strings.TrimSuffix(unit, "s")]; months > 0 {
+	if months := monthsIn[strings.TrimSuffix(unit, "s")]; months > 0 {
 		if n, err := strconv.ParseInt(count, 10, 16); err == nil {
 			return constant(interval, name, span{months: int(n) * months}), nil
 		}
 	}
 	magnitude, negative := strings.CutPrefix(spelled, "-")
-	rest, err := units.ParseDuration(magnitude)
+	duration, err := units.ParseDuration(magnitude)
 	if err != nil {
 		return operand{}, fmt.Errorf("%s is not like INTERVAL 7 DAYS or INTERVAL 1 MONTH", name)
 	}
 	if negative {
-		rest = -rest
+		duration = -duration
 	}
-	return constant(interval, name, span{rest: rest}), nil
+	return constant(interval, name, span{duration: duration}), nil
 }
 
 // add adds numbers, or moves a date by an interval or by a number of days.
@@ -123,9 +135,9 @@ func add(a, b operand, minus bool) (operand, error) {
 	return derive(moment, a.name, func(v []any) any {
 		start := v[0].(time.Time)
 		if by, ok := v[1].(span); ok {
-			return addMonths(start, direction*by.months).Add(time.Duration(direction) * by.rest)
+			return addMonths(start, direction*by.months).Add(time.Duration(direction) * by.duration)
 		}
-		if days, ok := whole(v[1]); ok {
+		if days, ok := smallInteger(v[1]); ok {
 			return start.AddDate(0, 0, direction*days)
 		}
 		return nil

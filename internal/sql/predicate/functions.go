@@ -9,6 +9,7 @@ import (
 	"time"
 )
 
+// function is a SQL function. Its apply gets arguments that are of the right kinds, and not null.
 type function struct {
 	parameters []kind
 	result     kind
@@ -16,29 +17,29 @@ type function struct {
 }
 
 var functions = map[string]function{
-	"date_add":   shift(func(day time.Time, n int) time.Time { return day.AddDate(0, 0, n) }),
-	"date_sub":   shift(func(day time.Time, n int) time.Time { return day.AddDate(0, 0, -n) }),
-	"add_months": shift(addMonths),
+	"date_add":   dateShift(func(day time.Time, n int) time.Time { return day.AddDate(0, 0, n) }),
+	"date_sub":   dateShift(func(day time.Time, n int) time.Time { return day.AddDate(0, 0, -n) }),
+	"add_months": dateShift(addMonths),
 	"date":       toDate,
 	"to_date":    toDate,
-	"year":       part(time.Time.Year),
-	"month":      part(func(t time.Time) int { return int(t.Month()) }),
-	"day":        part(time.Time.Day),
-	"hour":       part(time.Time.Hour),
+	"year":       datePart(time.Time.Year),
+	"month":      datePart(func(t time.Time) int { return int(t.Month()) }),
+	"day":        datePart(time.Time.Day),
+	"hour":       datePart(time.Time.Hour),
 }
 
 var toDate = function{[]kind{moment}, moment, func(v []any) any { return midnight(v[0].(time.Time)) }}
 
-func shift(move func(time.Time, int) time.Time) function {
+func dateShift(move func(time.Time, int) time.Time) function {
 	return function{[]kind{moment, number}, moment, func(v []any) any {
-		if n, ok := whole(v[1]); ok {
+		if n, ok := smallInteger(v[1]); ok {
 			return move(midnight(v[0].(time.Time)), n)
 		}
 		return nil
 	}}
 }
 
-func part(of func(time.Time) int) function {
+func datePart(of func(time.Time) int) function {
 	return function{[]kind{moment}, number, func(v []any) any { return big.NewRat(int64(of(v[0].(time.Time))), 1) }}
 }
 
@@ -100,7 +101,8 @@ func addMonths(t time.Time, months int) time.Time {
 	return moved
 }
 
-func whole(v any) (int, bool) {
+// smallInteger returns a whole number that fits in 32 bits.
+func smallInteger(v any) (int, bool) {
 	n, ok := v.(*big.Rat)
 	if !ok || !n.IsInt() || n.Num().BitLen() > 31 {
 		return 0, false

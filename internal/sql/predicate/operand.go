@@ -23,14 +23,16 @@ const (
 	interval kind = "an interval"    // span
 )
 
-// absent is the value of a column that an older partition was not split by.
+// absent stands for any value. It is that of a column by which an older partition was not split.
 type absent struct{}
 
+// span is the value of an interval.
 type span struct {
-	months int
-	rest   time.Duration
+	months   int
+	duration time.Duration
 }
 
+// operand is a compiled value. Its name is for messages. If it is constant, its value takes a nil partition.
 type operand struct {
 	kind     kind
 	name     string
@@ -46,13 +48,13 @@ func constant(k kind, name string, value any) operand {
 
 // derive applies a function that gives null for a null argument.
 func derive(k kind, name string, apply func([]any) any, arguments ...operand) (operand, error) {
-	fixed := true
+	allConstant := true
 	for _, argument := range arguments {
 		if argument.hidden != nil {
 			return operand{}, fmt.Errorf("%s is partitioned by a transform, so compare it directly with a value",
 				argument.name)
 		}
-		fixed = fixed && argument.constant
+		allConstant = allConstant && argument.constant
 	}
 	value := func(p *table.Partition) any {
 		values := make([]any, len(arguments))
@@ -64,7 +66,7 @@ func derive(k kind, name string, apply func([]any) any, arguments ...operand) (o
 		}
 		return apply(values)
 	}
-	if fixed {
+	if allConstant {
 		return constant(k, name, value(nil)), nil
 	}
 	return operand{kind: k, name: name, value: value}, nil
@@ -82,10 +84,13 @@ func (o operand) as(k kind) (operand, error) {
 			return converted, err
 		}
 	}
-	return o, fmt.Errorf("%s is not %s%s",
-		o.name, k, map[kind]string{moment: " like '2024-01-31' or '2024-01-31 12:00:00'"}[k])
+	if k == moment {
+		return o, fmt.Errorf("%s is not %s like '2024-01-31' or '2024-01-31 12:00:00'", o.name, k)
+	}
+	return o, fmt.Errorf("%s is not %s", o.name, k)
 }
 
+// textTypes lists the types as which a string is tried, in order, to convert it to a kind.
 var textTypes = map[kind][]schema.Type{
 	boolean: {{Kind: schema.Boolean}},
 	number:  {{Kind: schema.Decimal, Precision: 76, Scale: 38}, {Kind: schema.Float, Bits: 64}},

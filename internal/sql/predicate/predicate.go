@@ -18,16 +18,20 @@ func Compile(where string, info *table.Info, now time.Time) (func(*table.Partiti
 	if strings.TrimSpace(where) == "" {
 		return nil, nil
 	}
-	var test condition
-	tree, err := parse(where)
-	if err == nil {
-		c := compiler{columns: info.PartitionColumns, fields: info.Schema, now: now.UTC().Truncate(time.Microsecond)}
-		test, err = c.disjunction(tree)
-	}
+	c := compiler{columns: info.PartitionColumns, fields: info.Schema, now: now.UTC().Truncate(time.Microsecond)}
+	test, err := c.compile(where)
 	if err != nil {
 		return nil, failure.Usagef("cannot filter %s by %.200q: %w", info.Location, where, err)
 	}
 	return func(p *table.Partition) bool { return test(p)&yes != 0 }, nil
+}
+
+func (c *compiler) compile(where string) (condition, error) {
+	tree, err := parse(where)
+	if err != nil {
+		return nil, err
+	}
+	return c.disjunction(tree)
 }
 
 // truth is the set of SQL truth values that a condition may take on a partition's rows.
@@ -41,10 +45,20 @@ const (
 
 type condition func(*table.Partition) truth
 
-func (t truth) not() truth { return t&unknown | t&yes<<1 | t&no>>1 }
+func (t truth) not() truth {
+	result := t & unknown
+	if t&yes != 0 {
+		result |= no
+	}
+	if t&no != 0 {
+		result |= yes
+	}
+	return result
+}
 
 func (t truth) and(u truth) truth {
-	result := t&u&yes | (t|u)&no
+	result := t & u & yes  // It may be true if both may be.
+	result |= (t | u) & no // It may be false if either may be.
 	if (t|u)&unknown != 0 && t != no && u != no {
 		result |= unknown
 	}
@@ -89,14 +103,20 @@ func (c *compiler) disjunction(d *disjunction) (condition, error) {
 
 func (c *compiler) clause(n *clause) (condition, error) {
 	test, err := c.positive(n)
-	if (len(n.Nots)%2 == 1) != (n.Not || n.IsNot) {
+	negations := len(n.Nots)
+	if n.Not || n.IsNot {
+		negations++
+	}
+	if negations%2 == 1 {
 		test = not(test)
 	}
 	return test, err
 }
 
+// positive compiles a clause without its NOTs.
 func (c *compiler) positive(n *clause) (condition, error) {
-	if n.bare() && n.Left.Rest == nil && n.Left.First.Group != nil && n.Left.First.As == "" {
+	onlyParentheses := n.bare() && n.Left.Rest == nil && n.Left.First.Group != nil && n.Left.First.As == ""
+	if onlyParentheses {
 		return c.disjunction(n.Left.First.Group)
 	}
 	left, err := c.sum(n.Left)
@@ -118,7 +138,10 @@ func (c *compiler) positive(n *clause) (condition, error) {
 	case n.In != nil:
 		return anyOf(n.In, func(item *sum) (condition, error) { return against("=", item) })
 	case n.Between != nil:
-		return allOf([]int{0, 1}, func(i int) (condition, error) { return against([]string{">=", "<="}[i], n.Between[i]) })
+		bounds := map[string]*sum{">=": n.Between[0], "<=": n.Between[1]}
+		return allOf([]string{">=", "<="}, func(operator string) (condition, error) {
+			return against(operator, bounds[operator])
+		})
 	case n.Like != nil:
 		return like(left, n.Like)
 	case left.kind != boolean && left.kind != null:
@@ -134,20 +157,29 @@ func (n *clause) bare() bool {
 
 // Moment evaluates a constant such as TIMESTAMP '2024-01-31 12:00' or now() - INTERVAL 7 DAYS.
 func Moment(expression string, now time.Time) (time.Time, error) {
-	var value operand
-	tree, err := parse(expression)
-	if err == nil {
-		c := compiler{now: now.UTC()}
-		value, err = c.atom(&term{Group: tree})
-	}
-	if err == nil {
-		value, err = value.as(moment)
-	}
-	if err == nil && value.value(nil) == nil {
-		err = errors.New("it is null")
-	}
+	value, err := evaluateMoment(expression, now)
 	if err != nil {
 		return time.Time{}, failure.Usagef("%.200q is not a time: %w", expression, err)
 	}
-	return value.value(nil).(time.Time), nil
+	return value, nil
+}
+
+func evaluateMoment(expression string, now time.Time) (time.Time, error) {
+	tree, err := parse(expression)
+	if err != nil {
+		return time.Time{}, err
+	}
+	c := compiler{now: now.UTC()}
+	o, err := c.atom(&term{Group: tree})
+	if err != nil {
+		return time.Time{}, err
+	}
+	o, err = o.as(moment)
+	if err != nil {
+		return time.Time{}, err
+	}
+	if o.value(nil) == nil {
+		return time.Time{}, errors.New("it is null")
+	}
+	return o.value(nil).(time.Time), nil
 }

@@ -21,7 +21,9 @@ var (
 )
 
 func identity(name string, t schema.Type) table.PartitionColumn {
-	return table.PartitionColumn{Field: schema.Field{Name: name, Type: t}, Source: []string{name}, Transform: "identity"}
+	return table.PartitionColumn{
+		Field: schema.Field{Name: name, Type: t}, Source: []string{name}, Transform: "identity",
+	}
 }
 
 func transformed(source, transform string, t schema.Type, apply func(int64) int64) table.PartitionColumn {
@@ -149,7 +151,8 @@ func TestTypedThreeValuedLogic(t *testing.T) { plain.expect(t, plainCases) }
 
 func TestHiddenPartitionsThatMayMatch(t *testing.T) {
 	hidden.expect(t, map[string]string{
-		"ts >= '2024-03-30'": "124", "ts < '2024-03-30'": "04", "ts <= '2024-03-30'": "014", "NOT ts >= '2024-03-30'": "04",
+		"ts >= '2024-03-30'": "124", "ts < '2024-03-30'": "04", "ts <= '2024-03-30'": "014",
+		"NOT ts >= '2024-03-30'":            "04",
 		"ts > '2024-03-29 23:59:59.999999'": "124", "'2024-03-30 12:00' > ts": "014", "ts != '2024-03-30'": "0124",
 		"ts >= current_date()": "24", "ts IS NULL": "34", "ts IS NOT NULL": "0124", "ts_day = '2024-03-30'": "14",
 		"id = 7": "14", "id IN (2, 4)": "024", "id > 7": "0124", "id = 2 AND ts < '2024-03-31'": "04",

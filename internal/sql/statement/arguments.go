@@ -36,6 +36,7 @@ func (a *arguments) set(name string, v *value, known []string) {
 	}
 }
 
+// bind gives each argument its name, which for an unnamed one comes from its position.
 func (a *arguments) bind(given []*argument, parameters []string) {
 	for i, argument := range given {
 		name := strings.ToLower(argument.Name)
@@ -87,19 +88,27 @@ func (a *arguments) text(name string) string {
 	return a.literal(name, a.values[name])
 }
 
-func convert[T any](a *arguments, name, kind string, parse func(string) (T, error)) (result T) {
-	if a.values[name] != nil {
-		var err error
-		if result, err = parse(a.text(name)); err != nil {
-			a.fail("%s must be %s, not %q", name, kind, a.text(name))
-		}
+// convert parses an argument. Kind says, for the error, what it should be.
+func convert[T any](a *arguments, name, kind string, parse func(string) (T, error)) T {
+	if a.values[name] == nil {
+		var zero T
+		return zero
+	}
+	result, err := parse(a.text(name))
+	if err != nil {
+		a.fail("%s must be %s, not %q", name, kind, a.text(name))
 	}
 	return result
 }
 
 func (a *arguments) count(name string) int64 {
-	return int64(
-		convert(a, name, "a whole number", func(s string) (uint64, error) { return strconv.ParseUint(s, 10, 63) }))
+	parse := func(s string) (uint64, error) { return strconv.ParseUint(s, 10, 63) }
+	return int64(convert(a, name, "a whole number", parse))
+}
+
+func (a *arguments) number(name string) float64 {
+	parse := func(s string) (float64, error) { return strconv.ParseFloat(s, 64) }
+	return convert(a, name, "a number", parse)
 }
 
 func (a *arguments) flag(name string) bool {

@@ -76,6 +76,7 @@ type value struct {
 	Expression  []*balanced  `parser:"| @@+"`
 }
 
+// balanced is a token of an expression, or a pair of parentheses with all that they hold.
 type balanced struct {
 	Inner []*balanced `parser:"'(' (@@ | ',')* ')'"`
 	Word  string      `parser:"| @~('(' | ')' | ',')"`

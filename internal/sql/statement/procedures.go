@@ -44,15 +44,17 @@ var rewriteOptions = []string{
 	"max-file-group-size-bytes", "delete-file-threshold", "delete-ratio-threshold",
 	// The rest tune Spark, or ask for what always happens.
 	"max-concurrent-file-group-rewrites", "partial-progress.enabled", "partial-progress.max-commits",
-	"partial-progress.max-failed-commits", "use-starting-sequence-number", "rewrite-job-order", "remove-dangling-deletes",
-	"compression-factor", "shuffle-partitions-per-file", "var-length-contribution", "max-output-size",
+	"partial-progress.max-failed-commits", "use-starting-sequence-number", "rewrite-job-order",
+	"remove-dangling-deletes", "compression-factor", "shuffle-partitions-per-file", "var-length-contribution",
+	"max-output-size",
 }
 
 func (c *call) statement(source string, now time.Time) (Statement, error) {
 	path := c.Procedure.Path()
 	name := strings.ToLower(path[len(path)-1])
 	p, known := procedures[name]
-	if !known || len(path) < 2 || len(path) > 3 || !strings.EqualFold(path[len(path)-2], "system") {
+	inSystem := (len(path) == 2 || len(path) == 3) && strings.EqualFold(path[len(path)-2], "system")
+	if !known || !inSystem {
 		return Statement{}, failure.Usagef("there is no procedure %s; in CATALOG.system there are %s",
 			&c.Procedure, strings.Join(slices.Sorted(maps.Keys(procedures)), ", "))
 	}
@@ -65,26 +67,32 @@ func (c *call) statement(source string, now time.Time) (Statement, error) {
 	if a.err != nil {
 		return Statement{}, failure.Usagef("%s: %w", name, a.err)
 	}
-	qualified := strings.HasPrefix(s.Table, path[0]+".") && strings.Count(s.Table, ".") >= 2
-	if len(path) == 3 && !qualified && !strings.Contains(s.Table, "/") {
-		s.Table = path[0] + "." + s.Table
+	if len(path) == 3 {
+		s.Table = inCatalog(path[0], s.Table)
 	}
 	return s, nil
+}
+
+// inCatalog puts the procedure's catalog before a table's name, unless the name has it already or is a path.
+func inCatalog(catalog, name string) string {
+	hasCatalog := strings.HasPrefix(name, catalog+".") && strings.Count(name, ".") >= 2
+	if hasCatalog || strings.Contains(name, "/") {
+		return name
+	}
+	return catalog + "." + name
 }
 
 func rewriteDataFiles(a *arguments) any {
 	a.bindMap("options", rewriteOptions)
 	action := Optimize{Where: a.text("where"), Policy: plan.Policy{
-		TargetSize: a.count("target-file-size-bytes"),
-		SmallBelow: a.count("min-file-size-bytes"),
-		SplitAbove: a.count("max-file-size-bytes"),
-		MinFiles:   int(a.count("min-input-files")),
-		Full:       a.flag("rewrite-all"),
-		TaskSize:   a.count("max-file-group-size-bytes") / 2,
-		MaxDeletes: int(a.count("delete-file-threshold")),
-		DeletedShare: convert(a, "delete-ratio-threshold", "a number", func(s string) (float64, error) {
-			return strconv.ParseFloat(s, 64)
-		}),
+		TargetSize:   a.count("target-file-size-bytes"),
+		SmallBelow:   a.count("min-file-size-bytes"),
+		SplitAbove:   a.count("max-file-size-bytes"),
+		MinFiles:     int(a.count("min-input-files")),
+		Full:         a.flag("rewrite-all"),
+		TaskSize:     a.count("max-file-group-size-bytes") / 2,
+		MaxDeletes:   int(a.count("delete-file-threshold")),
+		DeletedShare: a.number("delete-ratio-threshold"),
 	}}
 	strategy := strings.ToLower(a.text("strategy"))
 	order := a.text("sort_order")
@@ -116,7 +124,11 @@ func rewriteManifests(a *arguments) any {
 }
 
 func expireSnapshots(a *arguments) any {
-	request := table.ExpiryRequest{Now: a.now, OlderThan: a.moment("older_than"), RetainLast: int(a.count("retain_last"))}
+	request := table.ExpiryRequest{
+		Now:        a.now,
+		OlderThan:  a.moment("older_than"),
+		RetainLast: int(a.count("retain_last")),
+	}
 	for _, item := range a.list("snapshot_ids") {
 		id, err := strconv.ParseInt(a.literal("snapshot_ids", item), 10, 64)
 		if err != nil {

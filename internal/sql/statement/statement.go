@@ -72,7 +72,7 @@ func Parse(text string, now time.Time) (Statement, error) {
 	case s.Alter != nil:
 		properties := SetProperties{}
 		for _, p := range s.Alter.Properties {
-			properties[p.Key.spelled()] = string(p.Value)
+			properties[p.Key.asWritten()] = string(p.Value)
 		}
 		return Statement{Table: s.Alter.Table.String(), Action: properties}, nil
 	}
@@ -82,14 +82,15 @@ func Parse(text string, now time.Time) (Statement, error) {
 // String drops the format from delta.`path`, since the format is detected.
 func (n *tableName) String() string {
 	if n.Name != nil && len(n.Name.Parts) == 2 {
-		if path := n.Name.Path(); slices.Contains([]string{"delta", "parquet", "iceberg"}, strings.ToLower(path[0])) {
-			return path[1]
+		parts := n.Name.Path()
+		if slices.Contains([]string{"delta", "parquet", "iceberg"}, strings.ToLower(parts[0])) {
+			return parts[1]
 		}
 	}
-	return n.spelled()
+	return n.asWritten()
 }
 
-func (n *tableName) spelled() string {
+func (n *tableName) asWritten() string {
 	if n.Name != nil {
 		return n.Name.String()
 	}
@@ -150,10 +151,12 @@ func ParseOrder(text string) (table.Order, error) {
 	order := table.Order{Curve: table.Linear}
 	for _, key := range o.Keys {
 		descending := strings.EqualFold(key.Direction, "DESC")
-		order.Keys = append(order.Keys, table.SortKey{
-			Path: key.Name.Path(), Descending: descending,
-			NullsLast: strings.EqualFold(key.Nulls, "LAST") || descending && key.Nulls == "",
-		})
+		nullsLast := descending
+		if key.Nulls != "" {
+			nullsLast = strings.EqualFold(key.Nulls, "LAST")
+		}
+		sortKey := table.SortKey{Path: key.Name.Path(), Descending: descending, NullsLast: nullsLast}
+		order.Keys = append(order.Keys, sortKey)
 	}
 	return order, nil
 }

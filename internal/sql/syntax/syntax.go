@@ -1,4 +1,4 @@
-// Package syntax holds the words of Spark SQL that filters and statements share.
+// Package syntax holds the tokens and names of Spark SQL that filters and statements share.
 package syntax
 
 import (
@@ -17,7 +17,7 @@ const (
 	MaxDepth  = 64
 )
 
-var words = sync.OnceValue(func() lexer.Definition {
+var tokenizer = sync.OnceValue(func() lexer.Definition {
 	return lexer.MustSimple([]lexer.SimpleRule{
 		{Name: "space", Pattern: `(?:[\s\pZ\x{FEFF}]|--[^\n]*|/\*(?s:.*?)\*/)+`},
 		{Name: "String", Pattern: `'(?s:[^'\\]|\\.|'')*'|"(?s:[^"\\]|\\.|"")*"`},
@@ -32,7 +32,7 @@ var words = sync.OnceValue(func() lexer.Definition {
 // literals match in any case. The grammar is built on first use.
 func Parser[G any]() func(text string) (*G, error) {
 	parser := sync.OnceValue(func() *participle.Parser[G] {
-		return participle.MustBuild[G](participle.Lexer(words()), participle.CaseInsensitive("Word"),
+		return participle.MustBuild[G](participle.Lexer(tokenizer()), participle.CaseInsensitive("Word"),
 			participle.UseLookahead(2))
 	})
 	return func(text string) (*G, error) {
@@ -48,10 +48,16 @@ func checkLimits(text string) error {
 	if len(text) > MaxLength {
 		return errors.New("it is longer than the limit of 1 MB")
 	}
-	tokens, err := words().Lex("", strings.NewReader(text))
-	for depth := 0; err == nil; {
-		var token lexer.Token
-		token, err = tokens.Next()
+	tokens, err := tokenizer().Lex("", strings.NewReader(text))
+	if err != nil {
+		return explain(text, err)
+	}
+	depth := 0
+	for {
+		token, err := tokens.Next()
+		if err != nil {
+			return explain(text, err)
+		}
 		switch {
 		case token.EOF():
 			return nil
@@ -64,7 +70,6 @@ func checkLimits(text string) error {
 			}
 		}
 	}
-	return explain(text, err)
 }
 
 // explain points at the text, because the names of grammar rules mean nothing to users.
