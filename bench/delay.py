@@ -9,16 +9,16 @@ from collections import deque
 from typing import cast
 
 
-class Half(asyncio.Protocol):
+class Side(asyncio.Protocol):
     """One side of a relayed connection. What it receives goes to the other side, in order."""
 
     def __init__(self, delay: float) -> None:
         self.delay = delay
         self.other: asyncio.Transport | None = None
-        self.held: deque[bytes] = deque()
+        self.delayed: deque[bytes] = deque()
 
     def data_received(self, data: bytes) -> None:
-        self.held.append(data)
+        self.delayed.append(data)
         if self.delay:
             asyncio.get_running_loop().call_later(self.delay, self.release)
         else:
@@ -26,14 +26,14 @@ class Half(asyncio.Protocol):
 
     def release(self) -> None:
         assert self.other is not None
-        self.other.write(self.held.popleft())
+        self.other.write(self.delayed.popleft())
 
     def connection_lost(self, error: Exception | None) -> None:
         if self.other is not None:
             self.other.close()
 
 
-class Client(Half):
+class Client(Side):
     def __init__(self, delay: float, port: int) -> None:
         super().__init__(delay)
         self.port = port
@@ -44,7 +44,7 @@ class Client(Half):
         self.connecting = asyncio.create_task(self.connect(client))
 
     async def connect(self, client: asyncio.Transport) -> None:
-        server = Half(0)
+        server = Side(0)
         server.other = client
         loop = asyncio.get_running_loop()
         self.other, _ = await loop.create_connection(lambda: server, "127.0.0.1", self.port)

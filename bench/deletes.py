@@ -43,10 +43,13 @@ def main(scale: float, runs: int) -> None:
         setup = "import signal; signal.alarm(60); from deltalake import DeltaTable"
         return run_python(DELTA_RS, fresh_copy(source, DATA / "delta-rs"), setup=setup)
 
-    optimize()
-    peers = {"Spark": optimize} | ({"delta-rs": delta_rs} if scale <= MAX_DELTA_RS_SCALE else {})
+    optimize()  # Warms the JVM.
+    peers = {"Spark": optimize}
+    if scale <= MAX_DELTA_RS_SCALE:
+        peers["delta-rs"] = delta_rs
     results = alternate({"Desilt": desilt} | peers, runs)
-    ours, theirs = (spark.sql(CHECKSUM.format(t)).collect() for t in [DATA / "desilt", copies[0]])
+    ours = spark.sql(CHECKSUM.format(DATA / "desilt")).collect()
+    theirs = spark.sql(CHECKSUM.format(copies[0])).collect()
     if ours != theirs:
         raise SystemExit("the rows differ from Spark's")
     print_header(*results, "Speed-up")

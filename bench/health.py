@@ -16,7 +16,8 @@ from deltalake import write_deltalake
 from make import LOG_FILES, build_log
 from measure import BINARY, DATA, alternate, print_header, print_row, run, run_python
 
-TABLES, COMMITS = 1_000, 5
+TABLES = 1_000
+COMMITS = 5
 SETUP = "import glob, pyarrow as pa, pyarrow.compute as pc; from deltalake import DeltaTable"
 
 # Each peer does less than health: it only loads file lists, and prints how many files it saw.
@@ -25,7 +26,8 @@ LOAD_EACH = """
 files = 0
 for path in glob.glob(sys.argv[1] + "/*"):
     sizes = pa.table(DeltaTable(path, skip_stats=True).get_add_actions())["size_bytes"]
-    files, size = files + len(sizes), pc.sum(sizes)
+    files += len(sizes)
+    size = pc.sum(sizes)
 print(files)
 """
 
@@ -55,7 +57,8 @@ JOBS = {
 
 
 def compare(name: str, runs: int) -> None:
-    job, root = JOBS[name], DATA / name
+    job = JOBS[name]
+    root = DATA / name
     if not root.exists():
         job.build(root)
     times = alternate(
@@ -65,11 +68,12 @@ def compare(name: str, runs: int) -> None:
         },
         runs,
     )
-    ours, peer = times["desilt"], times["delta-rs"]
+    ours = times["desilt"]
+    peer = times["delta-rs"]
     files = sum(table["files"] for table in json.loads(ours.output)["tables"])
     if files != int(peer.output):
         raise SystemExit(f"{name}: desilt counts {files} files and delta-rs {peer.output}")
-    cells = [f"{each.seconds:.2f} s, {each.peak_mb:.0f} MB" for each in (ours, peer)]
+    cells = [ours.time_and_memory(), peer.time_and_memory()]
     print_row(name, f"{files:,}", *cells, f"{peer.seconds / ours.seconds:.1f}x", job.goal)
 
 

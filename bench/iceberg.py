@@ -45,8 +45,8 @@ def spark() -> Any:
     return session
 
 
-def imported(source: Path) -> Path:
-    """Returns a saved Iceberg table that has the Delta table's very files."""
+def import_to_iceberg(source: Path) -> Path:
+    """Returns a saved Iceberg table that has the same data files as the Delta table."""
     saved = DATA / f"iceberg-{source.name}"
     if saved.exists():
         return saved
@@ -65,14 +65,14 @@ def imported(source: Path) -> Path:
     with sales.transaction() as change, change.update_snapshot().fast_append() as append:
         mapping = sales.schema().name_mapping.model_dump_json()
         change.set_properties({"schema.name-mapping.default": mapping})
-        for file in described(sales, paths):
+        for file in describe_files(sales, paths):
             append.append_data_file(file)
     shutil.copy(DATABASE, HOME / "db" / DATABASE.name)
     return (HOME / "db").rename(saved)
 
 
-def described(sales: Table, paths: list[Path]) -> Iterator[DataFile]:
-    """PyIceberg's add_files cannot take partition values from folders."""
+def describe_files(sales: Table, paths: list[Path]) -> Iterator[DataFile]:
+    """Describes each file, since PyIceberg's add_files takes no partition values from folders."""
     wanted = compute_statistics_plan(sales.schema(), sales.properties)
     ids = parquet_path_to_id_mapping(sales.schema())
     for path in paths:
@@ -98,7 +98,7 @@ def checksum(paths: list[str]) -> object:
 
 
 def race(source: Path, runs: int, with_spark: bool) -> dict[str, Run]:
-    saved = imported(source)
+    saved = import_to_iceberg(source)
 
     def delta() -> Run:
         return run([BINARY, "compact", fresh_copy(source, DATA / "desilt"), "--target-size=256MB"])
@@ -110,7 +110,8 @@ def race(source: Path, runs: int, with_spark: bool) -> dict[str, Run]:
 
     def rewrite_data_files() -> Run:
         restore(saved)
-        session, start = spark(), time.perf_counter()
+        session = spark()
+        start = time.perf_counter()
         session.sql("call lake.system.rewrite_data_files('db.sales')").collect()
         return Run(time.perf_counter() - start, 0)
 
@@ -139,15 +140,12 @@ if __name__ == "__main__":
     for shape in args.shapes:
         delta_table = table(shape, args.scale)
         results = race(delta_table, args.runs, not args.no_spark)
-        ours, delta, peer = results["iceberg"], results["delta"], results.get("spark")
-        print_row(
-            shape,
-            *(f"{r.seconds:.2f} s, {r.peak_mb:.0f} MB" for r in (ours, delta)),
-            f"{ours.seconds / delta.seconds:.2f}x",
-            *(
-                (f"{peer.seconds:.1f} s", f"{peer.seconds / ours.seconds:.1f}x")
-                if peer
-                else ("", "")
-            ),
-        )
+        ours = results["iceberg"]
+        delta = results["delta"]
+        peer = results.get("spark")
+        against_spark = ["", ""]
+        if peer:
+            against_spark = [f"{peer.seconds:.1f} s", f"{peer.seconds / ours.seconds:.1f}x"]
+        ratio = f"{ours.seconds / delta.seconds:.2f}x"
+        print_row(shape, ours.time_and_memory(), delta.time_and_memory(), ratio, *against_spark)
         check_rows(delta_table)

@@ -52,7 +52,8 @@ def connect() -> duckdb.DuckDBPyConnection:
 
 def build(name: str) -> Path:
     kind, files, records = WORKLOADS[name]
-    source, unfinished = DATA / f"landing-{name}", DATA / "landing-unfinished"
+    source = DATA / f"landing-{name}"
+    unfinished = DATA / "landing-unfinished"
     if not source.exists():
         shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir(parents=True)
@@ -72,44 +73,46 @@ def fingerprint(pattern: Path) -> object:
     return connect().execute(query, [str(pattern)]).fetchone()
 
 
-def spell(result: Run) -> str:
-    return f"{result.seconds:.2f} s, {result.peak_mb:.0f} MB"
-
-
 def compare(name: str, runs: int) -> None:
     kind, files, records = WORKLOADS[name]
-    source, table, copy = build(name), DATA / "ingested", DATA / "ingested.parquet"
+    source = build(name)
+    table = DATA / "ingested"
+    copy = DATA / "ingested.parquet"
 
-    def again() -> Run:
+    def ingest() -> Run:
         return run([BINARY, "ingest", source, table])
 
-    def ours() -> Run:
+    def first_ingest() -> Run:
         shutil.rmtree(table, ignore_errors=True)
         os.sync()
-        return again()
+        return ingest()
 
     def peer(options: str = "") -> Run:
         reader = f"read_{kind}('{source}/*'{options})"
         return run_python(PEER, reader, copy, setup="import duckdb")
 
-    def told() -> Run:
+    def with_columns() -> Run:
         described = connect().execute(f"describe from '{table}/*.parquet'").fetchall()
         layout = "header = true" if kind == "csv" else "format = 'newline_delimited'"
         return peer(
             f", columns = {dict(row[:2] for row in described)}, auto_detect = false, {layout}"
         )
 
-    times = alternate({"desilt": ours, "rerun": again, "inferring": peer, "told": told}, runs)
+    times = alternate(
+        {"desilt": first_ingest, "rerun": ingest, "inferring": peer, "with_columns": with_columns},
+        runs,
+    )
     if fingerprint(table / "*.parquet") != fingerprint(copy):
         raise RuntimeError(f"{name}: the rows differ")
-    mine, theirs = times["desilt"], min(times["inferring"].seconds, times["told"].seconds)
+    ours = times["desilt"]
+    theirs = min(times["inferring"].seconds, times["with_columns"].seconds)
     size = sum(path.stat().st_size for path in table.glob("*.parquet"))
     print_row(
         f"{name}: {files:,} x {records:,}",
-        spell(mine),
-        spell(times["inferring"]),
-        spell(times["told"]),
-        f"{theirs / mine.seconds:.1f}x",
+        ours.time_and_memory(),
+        times["inferring"].time_and_memory(),
+        times["with_columns"].time_and_memory(),
+        f"{theirs / ours.seconds:.1f}x",
         f"{size / MB:.1f} / {copy.stat().st_size / MB:.1f} MB",
         f"{times['rerun'].seconds:.2f} s",
     )

@@ -14,7 +14,9 @@ from deltalake import convert_to_deltalake
 from measure import BINARY, DATA, ROOT, fresh_copy, print_header, print_row, run, run_python
 from shapes import table
 
-TABLE, LANDING, GO_CALLER = DATA / "interfaces", DATA / "interfaces-landing", DATA / "api"
+TABLE = DATA / "interfaces"
+LANDING = DATA / "interfaces-landing"
+GO_CALLER = DATA / "api"
 
 # In the order in which they run: auto and compact each start from the fragmented table.
 COMMANDS: dict[str, tuple[list[object], str]] = {

@@ -46,7 +46,8 @@ def build(root: Path, files: int) -> None:
 
 
 if __name__ == "__main__":
-    count, table = int(sys.argv[1]) if sys.argv[1:] else LOG_FILES, DATA / "many_files"
+    count = int(sys.argv[1]) if sys.argv[1:] else LOG_FILES
+    table = DATA / "many_files"
     shutil.rmtree(table, ignore_errors=True)
     build(table, count)
     done = run([BINARY, "compact", table, "--json"])

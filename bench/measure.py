@@ -23,6 +23,9 @@ class Run:
     peak_mb: float
     output: str = ""
 
+    def time_and_memory(self) -> str:
+        return f"{self.seconds:.2f} s, {self.peak_mb:.0f} MB"
+
 
 def run(command: Sequence[object], env: Mapping[str, str] | None = None) -> Run:
     """Times a whole process, which must succeed."""
@@ -42,8 +45,15 @@ def run(command: Sequence[object], env: Mapping[str, str] | None = None) -> Run:
 
 def run_python(code: str, *args: object, setup: str = "") -> Run:
     """Times a peer in a process of its own. Starting Python and `setup` are not counted."""
-    clock = "import sys, time\n{}\n_start = time.perf_counter()\n{}\n"
-    script = clock.format(setup, code) + "print(time.perf_counter() - _start)"
+    script = "\n".join(
+        [
+            "import sys, time",
+            setup,
+            "_start = time.perf_counter()",
+            code,
+            "print(time.perf_counter() - _start)",
+        ]
+    )
     whole = run([sys.executable, "-c", script, *args])
     output, _, seconds = whole.output.rstrip().rpartition("\n")
     return Run(float(seconds), whole.peak_mb, output)
@@ -66,7 +76,7 @@ def alternate(contenders: Mapping[str, Callable[[], Run]], runs: int = 3) -> dic
 
 
 def fresh_copy(table: Path, copy: Path, linked: bool = True) -> Path:
-    """Copies a table, brings its files into the page cache, and settles the disk."""
+    """Copies a table, brings its files into the page cache, and flushes pending writes."""
     shutil.rmtree(copy, ignore_errors=True)
     copy.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run(["cp", "-al" if linked else "-a", table, copy], check=True)
@@ -75,6 +85,7 @@ def fresh_copy(table: Path, copy: Path, linked: bool = True) -> Path:
 
 
 def warm(folder: Path) -> None:
+    """Reads every file into the page cache."""
     read_all = ["find", str(folder), "-type", "f", "-exec", "cat", "{}", "+"]
     subprocess.run(read_all, check=True, stdout=subprocess.DEVNULL)
     os.sync()

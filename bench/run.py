@@ -93,8 +93,9 @@ def optimize_with_delta_rs(
 def contenders(
     shape: str, scale: float, order: list[str], target: int = 256 * MB
 ) -> dict[str, Callable[[], Run]]:
-    """They leave the compacted tables in DATA/desilt and DATA/delta-rs."""
-    source, codec = table(shape, scale), "zstd" if shape == "zstd" else "snappy"
+    """Returns a job for each tool. The compacted tables stay in DATA/desilt and DATA/delta-rs."""
+    source = table(shape, scale)
+    codec = "zstd" if shape == "zstd" else "snappy"
     keys = order[1] if order else ""
 
     def desilt() -> Run:
@@ -118,14 +119,16 @@ def race(shape: str, scale: float, runs: int, order: list[str]) -> dict[str, Run
 
 
 def report(label: str, results: dict[str, Run]) -> None:
-    ours, theirs = DATA / "desilt", DATA / "delta-rs"
-    (our_rows, our_scan), (their_rows, their_scan) = scan(ours), scan(theirs)
+    ours = DATA / "desilt"
+    theirs = DATA / "delta-rs"
+    our_rows, our_scan = scan(ours)
+    their_rows, their_scan = scan(theirs)
     if our_rows != their_rows:
         raise SystemExit(f"{label}: the rows differ from delta-rs's")
     fastest_peer = min(r.seconds for name, r in results.items() if name != "desilt")
     print_row(
         label,
-        *(f"{r.seconds:.2f} s, {r.peak_mb:.0f} MB" for r in results.values()),
+        *(r.time_and_memory() for r in results.values()),
         f"{fastest_peer / results['desilt'].seconds:.1f}x",
         f"{size(ours) / MB:.0f} MB, {size(ours) / size(theirs):.2f}x",
         f"{our_scan:.2f} s, {our_scan / their_scan:.2f}x",

@@ -1,5 +1,6 @@
 """Builds the benchmark tables: those of make.py, and shapes that stress other paths."""
 
+import importlib
 import shutil
 import subprocess
 import sys
@@ -71,7 +72,7 @@ def lineitem(root: Path, scale: float) -> None:
 def spark_session(scratch: Path) -> Any:
     """Returns Spark as the tests set it up, but with its compilers on."""
     sys.path.append(str(ROOT / "tests"))
-    start_spark = __import__("support.spark").spark.start_spark
+    start_spark = importlib.import_module("support.spark").start_spark
     settings = {
         "spark.driver.memory": "4g",
         "spark.driver.extraJavaOptions": "-Duser.timezone=UTC",

@@ -27,20 +27,21 @@ def probes(root: Path, column: str, share: float) -> Ranges:
     return [(values[at].as_py(), values[at + width].as_py()) for at in starts]
 
 
-def parts(root: Path, column: str) -> tuple[list[Any], list[Any]]:
+def value_ranges(root: Path, column: str) -> tuple[list[Any], list[Any]]:
     """Returns the least value, the greatest and the rows of each row group, and of each file."""
-    groups, files = [], []
+    groups = []
+    files = []
     for metadata in map(pq.read_metadata, live_files(root)):
-        own = []
+        in_file = []
         for group in map(metadata.row_group, range(metadata.num_row_groups)):
             stats = group.column(metadata.schema.names.index(column)).statistics
-            own.append((stats.min, stats.max, group.num_rows))
-        groups += own
-        files.append((min(g[0] for g in own), max(g[1] for g in own), metadata.num_rows))
+            in_file.append((stats.min, stats.max, group.num_rows))
+        groups += in_file
+        files.append((min(g[0] for g in in_file), max(g[1] for g in in_file), metadata.num_rows))
     return groups, files
 
 
-def read(parts: list[Any], ranges: Ranges) -> str:
+def share_read(parts: list[Any], ranges: Ranges) -> str:
     hits = [rows for low, high, rows in parts for a, b in ranges if low <= b and a <= high]
     share = sum(hits) / len(ranges) / sum(rows for _, _, rows in parts)
     return f"{len(hits) / len(ranges):.1f} of {len(parts)}, {share:.0%} of rows"
@@ -48,7 +49,8 @@ def read(parts: list[Any], ranges: Ranges) -> str:
 
 def query_time(root: Path, column: str, ranges: Ranges) -> str:
     warm(root)
-    db, files = duckdb.connect(config={"enable_external_file_cache": False}), live_files(root)
+    db = duckdb.connect(config={"enable_external_file_cache": False})
+    files = live_files(root)
     query = f"""select sum(unit_price * quantity), max(order_ref)
                 from read_parquet(?, hive_partitioning = false) where {column} between ? and ?"""
     step = PROBES // TIMED_PROBES
@@ -65,9 +67,9 @@ def measure(keys: str, scale: float, target: int) -> None:
     for column in keys.split(","):
         for label, share in [("point", 0.0), ("a tenth", 0.1)]:
             ranges = probes(DATA / "desilt", column, share)
-            groups, files = zip(*(parts(DATA / tool, column) for tool in TOOLS), strict=True)
+            groups, files = zip(*(value_ranges(DATA / tool, column) for tool in TOOLS), strict=True)
             times = [query_time(DATA / tool, column, ranges) for tool in TOOLS]
-            cells = [read(each, ranges) for each in [*groups, *files]]
+            cells = [share_read(each, ranges) for each in [*groups, *files]]
             print_row(keys, f"{column}, {label}", *cells, *times)
 
 

@@ -58,7 +58,8 @@ def checksum(rows: Any) -> object:
 def report_race(label: str, results: dict[str, Run], ours: Any, theirs: Any) -> None:
     if checksum(ours) != checksum(theirs):
         raise SystemExit(f"{label}: the rows differ from Spark's")
-    desilt_time, spark_time = results["desilt"].seconds, results["spark"].seconds
+    desilt_time = results["desilt"].seconds
+    spark_time = results["spark"].seconds
     print_header("Table", "desilt.spark.compact", "Spark", "Speed-up")
     print_row(
         label, f"{desilt_time:.2f} s", f"{spark_time:.2f} s", f"{spark_time / desilt_time:.1f}x"
@@ -164,7 +165,9 @@ def tune(spark: Any, scale: float, _: int) -> None:
 
 def driver(scale: float) -> None:
     """Times the driver's steps on a huge table's log, with empty files for the tasks' output."""
-    log, plan_file, reports = fresh_copy(table("log", scale), WORK / "log"), WORK / "plan", []
+    log = fresh_copy(table("log", scale), WORK / "log")
+    plan_file = WORK / "plan"
+    reports = []
     planning = run([BINARY, "plan", log, plan_file, "--json"])
     tasks = [PlannedTask(**task) for task in json.loads(planning.output)["tasks"]]
     batches: list[bytes] = []
@@ -179,12 +182,12 @@ def driver(scale: float) -> None:
             reports.append({"task": task["task"], "added": [added]})
     (WORK / "results.json").write_text(json.dumps({"plan": plan_id, "tasks": reports}))
     committing = run([BINARY, "commit", plan_file, WORK / "results.json", "--json"])
-    files, commits = (json.loads(committing.output)[key] for key in ("files_removed", "commits"))
+    committed = json.loads(committing.output)
     print_header("Driver's step", "Time", "Peak memory", "Result")
     plan_size = f"{len(tasks)} tasks, {plan_file.stat().st_size / MB:.0f} MB"
     print_row("plan", f"{planning.seconds:.1f} s", f"{planning.peak_mb:.0f} MB", plan_size)
     print_row("pack", f"{packing.seconds:.1f} s", "", f"{sum(map(len, batches)) / MB:.0f} MB")
-    landed = f"{files:,} files in {commits} commits"
+    landed = f"{committed['files_removed']:,} files in {committed['commits']} commits"
     print_row("commit", f"{committing.seconds:.1f} s", f"{committing.peak_mb:.0f} MB", landed)
 
 
@@ -200,7 +203,8 @@ if __name__ == "__main__":
     WORK.mkdir(parents=True)
     if "driver" in args.jobs:
         driver(args.scale)
-    if jobs := [ON_CLUSTER[name] for name in args.jobs if name != "driver"]:
+    jobs = [ON_CLUSTER[name] for name in args.jobs if name != "driver"]
+    if jobs:
         with tempfile.TemporaryDirectory() as scratch:
             start_cluster = importlib.import_module("support.cluster").start_cluster
             cluster = start_cluster(Path(scratch), FULL_SPEED)

@@ -51,7 +51,8 @@ def checksum(opened: DeltaTable) -> object:
 
 
 def race(server: Any, endpoint: str, source: Path, args: argparse.Namespace) -> dict[str, Run]:
-    client, expected = server.client(), checksum(DeltaTable(source))
+    client = server.client()
+    expected = checksum(DeltaTable(source))
 
     def checked(result: Run) -> Run:
         compacted = DeltaTable(TABLE, storage_options=server.storage_options)
@@ -75,15 +76,18 @@ def race(server: Any, endpoint: str, source: Path, args: argparse.Namespace) -> 
 
 
 def main(args: argparse.Namespace) -> None:
-    source, (port,) = table(args.shape, args.scale), servers.free_ports(1)
+    source = table(args.shape, args.scale)
+    [port] = servers.free_ports(1)
     with servers.seaweedfs() as server:
         files = upload(server.client(), source)
-        # A new server makes its first conditional write wait.
+        # A new server is slow at its first conditional write, so that one is not timed.
         server.client().put_object(Bucket=servers.BUCKET, Key="warm", Body=b"x", IfNoneMatch="*")
         relay = [ROOT / "bench" / "delay.py", port, server.endpoint.rpartition(":")[2], LATENCY]
         with subprocess.Popen([sys.executable, *map(str, relay)], stdout=subprocess.PIPE) as delay:
             try:
-                assert delay.stdout is not None and delay.stdout.readline()
+                assert delay.stdout is not None
+                ready = delay.stdout.readline()
+                assert ready
                 results = race(server, f"http://127.0.0.1:{port}", source, args)
             finally:
                 delay.kill()

@@ -25,7 +25,9 @@ RM = 'cd "$0" && find . -name "part-??????.snappy.parquet" -print0 | xargs -0 -P
 
 
 def main(runs: int, linked: bool) -> None:
-    source, compacted, copy = DATA / "tiny", DATA / "tiny-compacted", DATA / "tiny-vacuumed"
+    source = DATA / "tiny"
+    compacted = DATA / "tiny-compacted"
+    copy = DATA / "tiny-vacuumed"
     if not source.exists():
         build(source, *WORKLOADS["tiny"], seed=1)
     if not compacted.exists():

@@ -1,4 +1,4 @@
-"""Finds the program, spells options as its flags, and turns its output into results."""
+"""Finds the program, turns options into its flags, and turns its output into results."""
 
 import json
 import logging
@@ -19,17 +19,17 @@ R = TypeVar("R")
 log = logging.getLogger("desilt")
 
 # These flags take one list, where the others may be repeated.
-JOINED = {"sort", "zorder"}
-WARNING = "desilt: warning: "
+COMMA_SEPARATED = {"sort", "zorder"}
+WARNING_PREFIX = "desilt: warning: "
 
 
 def find_binary() -> Path:
     """Returns $DESILT_BINARY, or the program installed with this package, or that on the PATH."""
-    # Every installation scheme keeps scripts beside one of the package's nearest parents.
+    # In every installation scheme, the scripts folder lies in one of the package's nearest parents.
     parents = Path(__file__).absolute().parents[1:5]
-    beside = [str(parent / name) for parent in parents for name in ("bin", "Scripts")]
+    script_folders = [str(parent / name) for parent in parents for name in ("bin", "Scripts")]
     wanted = os.environ.get("DESILT_BINARY") or "desilt"
-    found = shutil.which(wanted, path=os.pathsep.join([*beside, *os.get_exec_path()]))
+    found = shutil.which(wanted, path=os.pathsep.join([*script_folders, *os.get_exec_path()]))
     if found is None:
         raise DesiltError(
             f"cannot find the program {wanted}; install this package from its wheel,"
@@ -38,7 +38,7 @@ def find_binary() -> Path:
     return Path(found).absolute()
 
 
-def spell(value: object) -> str:
+def as_text(value: object) -> str:
     match value:
         case bool():
             return str(value).lower()
@@ -56,20 +56,23 @@ def flags(options: Mapping[str, object]) -> Iterator[str]:
         if value is None or name in ("env", "storage_options"):
             continue
         if isinstance(value, Mapping):
-            values = [f"{key}={spell(item)}" for key, item in value.items()]
+            values = [f"{key}={as_text(item)}" for key, item in value.items()]
         elif isinstance(value, Sequence) and not isinstance(value, str):
-            values = [spell(item) for item in value]
+            values = [as_text(item) for item in value]
         else:
-            values = [spell(value)]
-        for text in [",".join(values)] if name in JOINED else values:
+            values = [as_text(value)]
+        if name in COMMA_SEPARATED:
+            values = [",".join(values)]
+        for text in values:
             yield f"--{name.replace('_', '-')}={text}"
 
 
 def environment(options: Mapping[str, Any]) -> dict[str, str]:
-    """Returns the options that may be secret, which on a command line every user could read."""
-    variables = {name: spell(value) for name, value in (options.get("env") or {}).items()}
-    if storage := options.get("storage_options"):
-        settings = {key: spell(value) for key, value in storage.items()}
+    """Returns the options that may be secret, as variables. Any user can read a command line."""
+    variables = {name: as_text(value) for name, value in (options.get("env") or {}).items()}
+    storage = options.get("storage_options")
+    if storage:
+        settings = {key: as_text(value) for key, value in storage.items()}
         variables["DESILT_STORAGE_OPTIONS"] = json.dumps(settings)
     return variables
 
@@ -82,19 +85,19 @@ def call(
     stdin: str = "",
 ) -> R:
     """Runs a command, and returns its result or raises its error."""
-    line = [str(find_binary()), command, "--json", *flags(options), "--"]
-    line += map(spell, arguments)
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
-        given.write(stdin.encode())
-        given.seek(0)
-        code, last_words = _run(line, os.environ | environment(options), given, printed)
-        printed.seek(0)
+    argv = [str(find_binary()), command, "--json", *flags(options), "--"]
+    argv += map(as_text, arguments)
+    with tempfile.TemporaryFile() as input_file, tempfile.TemporaryFile() as output_file:
+        input_file.write(stdin.encode())
+        input_file.seek(0)
+        code, last_line = _run(argv, os.environ | environment(options), input_file, output_file)
+        output_file.seek(0)
         try:
-            output = json.load(printed)
+            output = json.load(output_file)
         except ValueError:
             raise DesiltError(
                 f"desilt {command} ended with code {code} and no result;"
-                f" it is safe to run again. {last_words}"
+                f" it is safe to run again. {last_line}"
             ) from None
     problem = output.pop("error", None)
     if problem is None:
@@ -105,20 +108,21 @@ def call(
 
 
 def _run(
-    line: list[str], env: dict[str, str], stdin: IO[bytes], stdout: IO[bytes]
+    argv: list[str], env: dict[str, str], stdin: IO[bytes], stdout: IO[bytes]
 ) -> tuple[int, str]:
     """Logs the program's stderr as it comes. Returns the exit code and the last line."""
     text = ""
-    # In our process group, Ctrl-C would reach it twice, and a second signal kills.
+    # It gets a session of its own. Otherwise Ctrl-C would reach it from the terminal and again
+    # from here, and a second signal kills it without a clean stop.
     with subprocess.Popen(
-        line, env=env, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, start_new_session=True
+        argv, env=env, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, start_new_session=True
     ) as process:
         assert process.stderr is not None
         try:
             for raw in process.stderr:
                 text = raw.decode(errors="replace").rstrip()
-                level = logging.WARNING if text.startswith(WARNING) else logging.INFO
-                log.log(level, "%s", text.removeprefix(WARNING))
+                level = logging.WARNING if text.startswith(WARNING_PREFIX) else logging.INFO
+                log.log(level, "%s", text.removeprefix(WARNING_PREFIX))
         except BaseException:
             process.terminate()
             process.communicate()

@@ -118,7 +118,7 @@ def commit(
     plan_file: Location, *reports: results.TaskReport | Location, **options: Unpack[takes.Change]
 ) -> results.Compaction:
     """Step 3: commits one attempt at each task, given their reports or where they are stored."""
-    held = [json.dumps(vars(one)) for one in reports if isinstance(one, results.TaskReport)]
-    stored = [one for one in reports if not isinstance(one, results.TaskReport)]
-    arguments = [plan_file, "-", *stored]
-    return call(decoder(results.Compaction), "commit", arguments, options, stdin="\n".join(held))
+    as_json = [json.dumps(vars(item)) for item in reports if isinstance(item, results.TaskReport)]
+    locations = [item for item in reports if not isinstance(item, results.TaskReport)]
+    arguments = [plan_file, "-", *locations]
+    return call(decoder(results.Compaction), "commit", arguments, options, stdin="\n".join(as_json))

@@ -12,8 +12,8 @@ R = TypeVar("R")
 
 
 def decoder(kind: type[R]) -> Callable[[Any], R]:
-    anything: Any = kind
-    return _decoder(anything)
+    untyped: Any = kind  # Type checkers do not take a class to be hashable, as the cache needs.
+    return _decoder(untyped)
 
 
 def key(name: str) -> Any:
@@ -23,25 +23,28 @@ def key(name: str) -> Any:
 
 @cache
 def _decoder(kind: Any) -> Callable[[Any], Any]:
-    origin, arguments = get_origin(kind), get_args(kind)
+    origin = get_origin(kind)
+    arguments = get_args(kind)
     if origin is UnionType:
-        present = _decoder(arguments[0])
-        return lambda value: None if value is None else present(value)
+        decode_present = _decoder(arguments[0])
+        return lambda value: None if value is None else decode_present(value)
     if origin is list:
-        item = _decoder(arguments[0])
-        return lambda value: [item(one) for one in value or ()]
+        decode_item = _decoder(arguments[0])
+        return lambda value: [decode_item(item) for item in value or ()]
     if origin is dict:
         return lambda value: value or {}
     if kind is datetime:
-        return _moment
+        return _parse_time
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         declared: Any = dataclasses.fields(kind)
-        fields = [(one.metadata.get("key", one.name), _decoder(one.type)) for one in declared]
+        fields = [
+            (field.metadata.get("key", field.name), _decoder(field.type)) for field in declared
+        ]
         return lambda value: kind(*[convert(value.get(name)) for name, convert in fields])
     return lambda value: kind() if value is None else kind(value)
 
 
-def _moment(text: str) -> datetime:
+def _parse_time(text: str) -> datetime:
     # Python keeps microseconds, and Go writes nanoseconds if it has any.
     text = re.sub(r"(\.\d{6})\d+", r"\1", text)
     return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S" + (".%f%z" if "." in text else "%z"))

@@ -65,7 +65,7 @@ class Manifests:
 
 Statement = Compaction | Vacuum | Analysis | Detail | History | Manifests | Properties
 
-# Each kind of result has a key that no later one here has.
+# A result's kind is that of the first of these keys that it has.
 _BY_KEY: dict[str, type[Statement]] = {
     "files_removed": Compaction,
     "files_deleted": Vacuum,
@@ -78,4 +78,5 @@ _BY_KEY: dict[str, type[Statement]] = {
 
 
 def decode_statement(output: dict[str, Any]) -> Statement:
-    return decoder(next(kind for key, kind in _BY_KEY.items() if key in output))(output)
+    kind = next(kind for key, kind in _BY_KEY.items() if key in output)
+    return decoder(kind)(output)

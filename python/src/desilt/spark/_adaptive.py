@@ -51,12 +51,13 @@ def shape(
     size = _some_long(spark, jvm, max(1, int(advisory)))
     if columns:
         return _rebalance(df, columns, size)
-    # Without a key, Spark would keep a task for each core. With one value, it cuts by size alone.
-    return _rebalance(df.selectExpr("*", f"0 as {CONSTANT}"), [CONSTANT], size).drop(CONSTANT)
+    # Without a key, Spark would keep a task for each core. With a constant key, only size counts.
+    keyed = df.selectExpr("*", f"0 as {CONSTANT}")
+    return _rebalance(keyed, [CONSTANT], size).drop(CONSTANT)
 
 
 def _rebalance(df: DataFrame, columns: list[str], size: Any) -> DataFrame:
-    """The hint takes no size of its own, but its plan node does."""
+    """Adds a REBALANCE hint with a size. The hint takes none, so it is set on the plan node."""
     hinted: Any = df.hint("rebalance", *columns)._jdf
     node = hinted.queryExecution().analyzed()
     sized = node.copy(node.partitionExpressions(), node.child(), node.optNumPartitions(), size)
@@ -149,12 +150,16 @@ def _path_to_shuffle(node: Any) -> list[Any]:
         case "Exchange" | "ShuffleQueryStage":
             return [node]
         case "BroadcastExchange":
-            below = []
+            inputs = []
         case "AdaptiveSparkPlan":
-            below = [node.executedPlan()]
+            inputs = [node.executedPlan()]
         case "ResultQueryStage":
-            below = [node.plan()]
+            inputs = [node.plan()]
         case _:
             children = node.children()
-            below = [children.apply(n) for n in range(children.size())]
-    return next(([node, *path] for path in map(_path_to_shuffle, below) if path), [])
+            inputs = [children.apply(n) for n in range(children.size())]
+    for child in inputs:
+        path = _path_to_shuffle(child)
+        if path:
+            return [node, *path]
+    return []

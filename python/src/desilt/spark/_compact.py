@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
     from typing_extensions import Unpack
 
-# It lies outside the JVM's heap, and is needed once for each running task.
+# Each running task needs this much, outside the JVM's heap.
 TASK_MEMORY = "256MB"
 SHOWN_PROBLEMS = 5
 
@@ -41,7 +41,8 @@ def compact(
     """
     started = time.monotonic()
     jvm_of(spark, "compact", "use desilt.compact, or desilt.plan, task and commit")
-    if unknown := options.keys() - takes.SparkCompact.__optional_keys__:
+    unknown = options.keys() - takes.SparkCompact.__optional_keys__
+    if unknown:
         raise UsageError(f"desilt.spark.compact has no option {min(unknown)}")
     in_session = locate(spark, table)
     name, catalog = in_session or (table, {})
@@ -49,7 +50,7 @@ def compact(
     given["env"] = catalog | inherited_catalogs() | dict(options.get("env") or {})
     with tempfile.TemporaryDirectory(prefix="desilt-") as scratch:
         plan_file = Path(scratch, "plan.jsonl")
-        plan = _commands.plan(name, plan_file, **_only(takes.Plan, given))
+        plan = _commands.plan(name, plan_file, **_options_for(takes.Plan, given))
         if options.get("dry_run"):
             return plan
         if not plan.tasks:
@@ -57,19 +58,19 @@ def compact(
         elif plan.format == "orc":
             outputs = rewrite_orc(spark, plan_file)
         else:
-            for_tasks = _only(takes.Task, given)
+            for_tasks = _options_for(takes.Task, given)
             outputs = run_tasks(
                 spark.sparkContext, plan_file, plan.tasks, executor_binary, for_tasks
             )
         try:
-            result = _commit(plan_file, outputs, _only(takes.Access, given))
+            result = _commit(plan_file, outputs, _options_for(takes.Access, given))
         finally:
             if in_session:  # Spark caches the list of a table's files.
                 spark.catalog.refreshTable(str(table))
     return dataclasses.replace(result, seconds=time.monotonic() - started)
 
 
-def _only(step: Any, options: Mapping[str, Any]) -> Any:
+def _options_for(step: Any, options: Mapping[str, Any]) -> Any:
     return {name: value for name, value in options.items() if name in step.__optional_keys__}
 
 
@@ -77,7 +78,9 @@ def _commit(
     plan_file: Path, outputs: Iterable[dict[str, Any]], access: takes.Access
 ) -> results.Compaction:
     """Commits the tasks that finished, and says in the error why the others did not."""
-    reports, problems, cause = [], [], None
+    reports = []
+    problems = []
+    cause = None
     try:
         for output in outputs:
             if "error" in output:

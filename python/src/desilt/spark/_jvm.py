@@ -6,6 +6,7 @@ from desilt.errors import UsageError
 
 
 def jvm_of(spark: Any, function: str, instead: str) -> Any:
+    """Returns the driver's JVM. Under Spark Connect, the error says what to do `instead`."""
     if spark.__class__.__module__.startswith("pyspark.sql.connect"):
         raise UsageError(
             f"desilt.spark.{function} needs the driver's JVM, which Spark Connect hides; {instead}"

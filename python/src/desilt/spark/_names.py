@@ -35,10 +35,13 @@ def locate(spark: SparkSession, table: Location) -> tuple[str, dict[str, str]] |
     properties = _catalog_properties(spark, catalog)
     if properties["type"] == "hadoop":
         return details["Location"], {}
-    return name, {
-        f"PYICEBERG_CATALOG__{catalog}__{key.replace('.', '__').replace('-', '_')}".upper(): value
-        for key, value in properties.items()
-    }
+    return name, {_variable_name(catalog, key): value for key, value in properties.items()}
+
+
+def _variable_name(catalog: str, key: str) -> str:
+    """Returns the environment variable in which PyIceberg looks for a catalog's property."""
+    key = key.replace(".", "__").replace("-", "_")
+    return f"PYICEBERG_CATALOG__{catalog}__{key}".upper()
 
 
 def inherited_catalogs() -> dict[str, str]:
@@ -56,8 +59,11 @@ def _describe(spark: SparkSession, name: str) -> dict[str, str] | None:
     except AnalysisException:
         return None
     # The rows above this heading are columns, which may have any name.
-    labels = [label for label, _ in rows] + ["# Detailed Table Information"]
-    return dict(rows[labels.index(labels[-1]) :])
+    heading = "# Detailed Table Information"
+    labels = [label for label, _ in rows]
+    if heading not in labels:
+        return {}
+    return dict(rows[labels.index(heading) :])
 
 
 def _catalog_properties(spark: Any, catalog: str) -> dict[str, str]:
@@ -76,9 +82,11 @@ def _catalog_properties(spark: Any, catalog: str) -> dict[str, str]:
 
 
 def _sql_uri(properties: dict[str, str]) -> str:
-    """Respells a JDBC URL as SQLAlchemy's."""
+    """Turns a JDBC URL into SQLAlchemy's form."""
     driver, _, rest = properties["uri"].removeprefix("jdbc:").partition(":")
     if driver == "sqlite":
         return f"sqlite:///{rest.removeprefix('file:')}"
-    login = [quote(properties.pop(f"jdbc.{key}", ""), safe="") for key in ("user", "password")]
-    return f"{driver}://{':'.join(login) + '@' if login[0] else ''}{rest.removeprefix('//')}"
+    user = quote(properties.pop("jdbc.user", ""), safe="")
+    password = quote(properties.pop("jdbc.password", ""), safe="")
+    login = f"{user}:{password}@" if user else ""
+    return f"{driver}://{login}{rest.removeprefix('//')}"

@@ -80,10 +80,16 @@ def _rewrite(spark: SparkSession, task: dict[str, Any], codec: str | None) -> li
     writer.orc(_url(folder), compression=ORC_CODECS.get(codec, codec))
 
     exact = _reader(spark).schema(_with_times_as_text(schema))
-    before, after = _digest(exact.orc(inputs)), _digest(exact.orc(_url(folder)))
-    if any(sum(f[key] for f in before) != sum(f[key] for f in after) for key in ("rows", "hash")):
+    before = _digest(exact.orc(inputs))
+    after = _digest(exact.orc(_url(folder)))
+    if _totals(before) != _totals(after):
         raise RefusedError("Spark would change its values, as by dropping a time's nanoseconds")
     return [{"path": f"{folder}/{f['name']}", "size": f["size"], "rows": f["rows"]} for f in after]
+
+
+def _totals(files: list[Any]) -> tuple[int, Any]:
+    """Adds up the row counts and the checksums that `_digest` returned."""
+    return sum(file["rows"] for file in files), sum(file["hash"] for file in files)
 
 
 def _url(path: str) -> str:
@@ -99,10 +105,14 @@ def _common_schema(spark: SparkSession, inputs: list[str]) -> Any:
     """Returns the newest file's columns. Hive and Trino read by position, so none may be added."""
     newest = _reader(spark).orc(inputs[-1]).schema
     merged = _reader(spark).orc(inputs, mergeSchema=True).schema
-    spelled = [{field.simpleString().lower() for field in one} for one in (merged, newest)]
-    if differing := spelled[0] - spelled[1]:
+    differing = _columns(merged) - _columns(newest)
+    if differing:
         raise RefusedError(f"the newest file lacks the column {min(differing)} of an older one")
     return newest
+
+
+def _columns(schema: Any) -> set[str]:
+    return {field.simpleString().lower() for field in schema}
 
 
 def _codec_of(spark: Any, url: str) -> str:

@@ -21,7 +21,8 @@ MB = 1 << 20
 # Opening a file costs about as much as merging this many bytes.
 OPEN_COST = MB // 16
 # A Spark task costs a tenth of a second to start, and should be cheap to repeat.
-SMALLEST_BATCH, LARGEST_BATCH = 16 * MB, 512 * MB
+SMALLEST_BATCH = 16 * MB
+LARGEST_BATCH = 512 * MB
 BATCHES_PER_CORE = 2
 
 
@@ -68,19 +69,29 @@ def _attempts(context: SparkContext) -> int:
 
 
 def pack_batches(plan_file: Path, tasks: list[PlannedTask], cores: int) -> list[bytes]:
-    """Cuts a plan into small plans, costliest first. Packed, they spare the driver's heap."""
+    """Cuts a plan into small plans, costliest first, and compresses them to save driver memory."""
     costs = [task.bytes + task.files * OPEN_COST for task in tasks]
-    limit = min(max(sum(costs) // (cores * BATCHES_PER_CORE), SMALLEST_BATCH), LARGEST_BATCH)
-    runs: list[tuple[int, int]] = []
-    for cost in costs:
-        if runs and runs[-1][0] + cost <= limit:
-            runs[-1] = (runs[-1][0] + cost, runs[-1][1] + 1)
-        else:
-            runs.append((cost, 1))
+    even_share = sum(costs) // (cores * BATCHES_PER_CORE)
+    limit = min(max(even_share, SMALLEST_BATCH), LARGEST_BATCH)
+    batches = []
     with plan_file.open("rb") as lines:
         header = next(lines)
-        packed = [
-            (cost, zlib.compress(b"".join([header, *islice(lines, count)]), 1))
-            for cost, count in runs
-        ]
-    return [batch for _, batch in sorted(packed, reverse=True)]
+        for cost, count in _group_neighbours(costs, limit):
+            plan = b"".join([header, *islice(lines, count)])
+            batches.append((cost, zlib.compress(plan, 1)))
+    return [plan for _, plan in sorted(batches, reverse=True)]
+
+
+def _group_neighbours(costs: list[int], limit: int) -> Iterator[tuple[int, int]]:
+    """Yields the cost and the length of each run of tasks that fits in the limit."""
+    total = 0
+    count = 0
+    for cost in costs:
+        if count > 0 and total + cost > limit:
+            yield total, count
+            total = 0
+            count = 0
+        total += cost
+        count += 1
+    if count > 0:
+        yield total, count

@@ -9,8 +9,8 @@ from typing import Any
 
 from pyspark import Accumulator, AccumulatorParam, SparkFiles, TaskContext
 
-# The program's exit codes for a wrong or refused request, which no retry mends.
-FINAL = (2, 3)
+# The program's exit codes for a wrong or refused request, which would fail again.
+NO_RETRY = (2, 3)
 
 
 @dataclass(frozen=True)
@@ -26,24 +26,26 @@ class Worker:
         context = TaskContext.get()
         assert context is not None
         binary = self.binary if os.path.isabs(self.binary) else SparkFiles.get(self.binary)
-        share = {"GOMAXPROCS": str(context.cpus())}
-        if scratch := os.environ.get("SPARK_LOCAL_DIRS"):
-            share["TMPDIR"] = scratch.split(",")[0]
+        resources = {"GOMAXPROCS": str(context.cpus())}
+        scratch = os.environ.get("SPARK_LOCAL_DIRS")
+        if scratch:
+            resources["TMPDIR"] = scratch.split(",")[0]
         done = subprocess.run(
             [binary, "task", "-", "--json", *self.flags],
             input=zlib.decompress(packed_plan),
-            env=os.environ | share | self.env,
+            env=os.environ | resources | self.env,
             capture_output=True,
             check=False,
         )
         output = done.stdout.decode()
         if done.returncode != 0:
-            said = done.stderr.decode(errors="replace").strip()[-2000:]
-            if done.returncode not in FINAL and context.attemptNumber() + 1 < self.attempts:
-                raise RuntimeError(f"desilt ended with code {done.returncode}: {said}")
-            # Raising now would make Spark cancel the other tasks too.
+            stderr = done.stderr.decode(errors="replace").strip()[-2000:]
+            attempts_left = context.attemptNumber() + 1 < self.attempts
+            if done.returncode not in NO_RETRY and attempts_left:
+                raise RuntimeError(f"desilt ended with code {done.returncode}: {stderr}")
+            # The last failure goes into the output. Raising it would cancel the other tasks too.
             if not output.endswith("}\n"):
-                message = f"a task ended with code {done.returncode} and no result. {said}"
+                message = f"a task ended with code {done.returncode} and no result. {stderr}"
                 output = json.dumps({"error": {"message": message}})
         self.outputs.add([output])
 
