@@ -71,7 +71,7 @@ func expectEachRowOnce(t *testing.T, dir, context string) {
 	}
 }
 
-func TestC13AFailureOfAnyCallLosesAndDoublesNothing(t *testing.T) {
+func TestAFailureOfAnyCallLosesAndDoublesNothing(t *testing.T) {
 	for _, mode := range [][2]bool{{false, false}, {true, false}, {false, true}, {true, true}} {
 		for nth := 1; ; nth++ {
 			dir := landing(t)

@@ -2,7 +2,7 @@ package store
 
 import "testing"
 
-func TestC15CanonicalJoinsSpellingsOfOneObject(t *testing.T) {
+func TestCanonicalJoinsSpellingsOfOneObject(t *testing.T) {
 	for path, want := range map[string]string{
 		"s3a://b/t/a b%3A":                     "s3://b/t/a b%3A",
 		"S3://b/t/":                            "s3://b/t",

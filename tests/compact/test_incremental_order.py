@@ -9,7 +9,7 @@ from support.rows import delta_rs_rows
 from support.tables import delta_of, live_files, noise, version
 
 
-def test_c28_full_size_files_that_overlap_are_sorted(desilt, tmp_path):
+def test_full_size_files_that_overlap_are_sorted(desilt, tmp_path):
     table = delta_of(tmp_path / "t", [noise(n * 4000, 4000) for n in range(4)])
     before, target = delta_rs_rows(table), ["--target-size", "200KB"]
     assert desilt("compact", table, *target)["files_removed"] == 0

@@ -15,7 +15,7 @@ from support.tables import delta_of, last_commit, live_files, noise, version
 KB = 1024
 
 
-def test_c1_filtering_on_day_never_mixes_regions(desilt, tmp_path):
+def test_filtering_on_day_never_mixes_regions(desilt, tmp_path):
     for n in range(3):
         rows = [
             {"region": region, "day": day, "id": f"{region} {day} {n}"}
@@ -35,7 +35,7 @@ def test_c1_filtering_on_day_never_mixes_regions(desilt, tmp_path):
 
 
 @pytest.mark.parametrize(("share", "outputs"), [(1.05, 1), (1.5, 2)])
-def test_c6_an_input_over_the_target_keeps_every_row_once(desilt, tmp_path, share, outputs):
+def test_an_input_over_the_target_keeps_every_row_once(desilt, tmp_path, share, outputs):
     table = delta_of(tmp_path / "t", [noise(0, 20_000)], use_dictionary=False)
     before, size = delta_rs_rows(table), live_files(table)[0].stat().st_size
     result = desilt("compact", table, "--full", "--target-size", int(size / share))
@@ -44,7 +44,7 @@ def test_c6_an_input_over_the_target_keeps_every_row_once(desilt, tmp_path, shar
 
 
 @pytest.mark.parametrize("target", [100 * KB, 128 * KB, 150 * KB, 400 * KB])
-def test_c27_shrinking_inputs_settle_in_one_run(desilt, tmp_path, target):
+def test_shrinking_inputs_settle_in_one_run(desilt, tmp_path, target):
     table = delta_of(tmp_path / "t", [noise(n * 50, 50) for n in range(600)])
     DeltaTable(table).create_checkpoint()
     before = delta_rs_rows(table)

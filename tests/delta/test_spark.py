@@ -38,7 +38,7 @@ def table(spark, tmp_path):
     return Table(spark, tmp_path / "t")
 
 
-def test_c2_c8_c9_c22_every_feature_at_once(desilt, checkpoint, spark, table):
+def test_every_feature_at_once(desilt, checkpoint, spark, table):
     table.create(
         "id int, old string, dropped int, s struct<a: int>, p string",
         "partitioned by (p)",
@@ -93,7 +93,7 @@ def test_c2_c8_c9_c22_every_feature_at_once(desilt, checkpoint, spark, table):
     assert table.sql("describe history $T").where("operation = 'OPTIMIZE'").count() == 2
 
 
-def test_c9_a_running_stream_sees_each_row_once(desilt, spark, table, tmp_path):
+def test_a_running_stream_sees_each_row_once(desilt, spark, table, tmp_path):
     spark.range(0, 6, 1, 3).write.format("delta").save(str(table.path))
     stream = spark.readStream.format("delta").load(str(table.path)).writeStream.format("memory")
     query = stream.queryName("followed").start(checkpointLocation=str(tmp_path / "progress"))

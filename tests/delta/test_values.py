@@ -41,7 +41,7 @@ def age(days, *paths):
         os.utime(path, (time.time() - days * DAY,) * 2)
 
 
-def test_c19_nan_and_infinity_leave_no_bounds(desilt, tmp_path):
+def test_nan_and_infinity_leave_no_bounds(desilt, tmp_path):
     append_each(tmp_path, {"id": [0, 1, 2], "x": [1.0, math.nan, math.inf]})
     desilt("compact", tmp_path)
     (add,) = replay(tmp_path).values()
@@ -53,9 +53,7 @@ def test_c19_nan_and_infinity_leave_no_bounds(desilt, tmp_path):
 
 
 @pytest.mark.parametrize("as_struct", [False, True])
-def test_c20_bounds_enclose_exact_values_in_checkpoints_too(
-    desilt, checkpoint, tmp_path, as_struct
-):
+def test_bounds_enclose_exact_values_in_checkpoints_too(desilt, checkpoint, tmp_path, as_struct):
     moment = datetime(2024, 1, 31, 12, 0, 0, 700, timezone.utc)
     columns = {
         "id": [0, 1],
@@ -79,7 +77,7 @@ def test_c20_bounds_enclose_exact_values_in_checkpoints_too(
         checkpoint(tmp_path, alone=True)
 
 
-def test_c23_c15_odd_partition_values_round_trip(desilt, checkpoint, tmp_path, monkeypatch):
+def test_odd_partition_values_round_trip(desilt, checkpoint, tmp_path, monkeypatch):
     values = ["a b", "a+b", None, "a%20b", "10:30", "x/y=z", "é?#"]
     table = tmp_path / "a table"
     append_each(table, {"id": range(2 * len(values)), "p": values * 2}, partition_by=["p"])
@@ -91,7 +89,7 @@ def test_c23_c15_odd_partition_values_round_trip(desilt, checkpoint, tmp_path, m
     assert delta_rs_rows(table) == before and data_files(table) == replay(table).keys()
 
 
-def test_c23_one_timestamp_spelled_two_ways(desilt, tmp_path):
+def test_one_timestamp_spelled_two_ways_is_one_partition(desilt, tmp_path):
     noon = datetime(2024, 1, 31, 12, tzinfo=timezone.utc)
     append_each(tmp_path, {"id": [0, 1, 2], "t": [noon] * 3}, partition_by=["t"])
     spellings = ["2024-01-31 12:00:00", "2024-01-31 12:00:00.000000", "2024-01-31T12:00:00Z"]
@@ -101,7 +99,7 @@ def test_c23_one_timestamp_spelled_two_ways(desilt, tmp_path):
     assert len(replay(tmp_path)) == 1 and delta_rs_rows(tmp_path) == before
 
 
-def test_c16_old_files_stay_for_the_retention_after_their_removal(desilt, tmp_path):
+def test_old_files_stay_for_the_retention_after_their_removal(desilt, tmp_path):
     append_each(tmp_path, {"id": [0, 1]})
     age(365, *tmp_path.glob("*.parquet"))
     desilt("compact", tmp_path)
@@ -117,7 +115,7 @@ def test_c16_old_files_stay_for_the_retention_after_their_removal(desilt, tmp_pa
 
 
 @pytest.mark.parametrize(("expired", "oldest_kept"), [(5, 2), (8, 5)])
-def test_c18_retained_versions_open_after_log_cleanup(desilt, tmp_path, expired, oldest_kept):
+def test_retained_versions_open_after_log_cleanup(desilt, tmp_path, expired, oldest_kept):
     append_each(tmp_path, {"id": range(8)}, configuration={"delta.checkpointInterval": "3"})
     age(31, *sorted(tmp_path.glob("_delta_log/*.json"))[:expired])
     desilt("vacuum", tmp_path)

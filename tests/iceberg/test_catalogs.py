@@ -106,7 +106,7 @@ def test_ingest_creates_evolves_and_remembers_after_expiry(desilt, served, tmp_p
 
 @pytest.mark.parametrize("fates", [[DROP], [500, DROP], [503], [409]])
 @pytest.mark.parametrize(("kind", "key"), [("rest", "uri"), ("glue", "glue.endpoint")])
-def test_c13_a_commit_whose_reply_is_lost_lands_once(desilt, request, tmp_path, kind, key, fates):
+def test_a_commit_whose_reply_is_lost_lands_once(desilt, request, tmp_path, kind, key, fates):
     subject = IcebergSubject(tmp_path, request.getfixturevalue(kind))
     subject.create([(1, "a", 1)])
     subject.append([(2, "a", 2)])
@@ -120,7 +120,7 @@ def test_c13_a_commit_whose_reply_is_lost_lands_once(desilt, request, tmp_path, 
     assert len(subject.load().snapshots()) == 3 and len(subject.rows()) == 2
 
 
-def test_c13_nothing_is_deleted_while_the_outcome_is_unknown(desilt, rest, tmp_path):
+def test_nothing_is_deleted_while_the_outcome_is_unknown(desilt, rest, tmp_path):
     subject = IcebergSubject(tmp_path, rest)
     expected, sent = fragment(subject), []
 

@@ -26,7 +26,7 @@ def keys(*ids):
 @pytest.mark.parametrize(
     ("version", "granularity"), [(1, "file"), (2, "file"), (2, "partition"), (3, "file")]
 )
-def test_c9_spark_deletes_are_applied_and_dropped_in_a_replace(run, lake, version, granularity):
+def test_spark_deletes_are_applied_and_dropped_in_a_replace(run, lake, version, granularity):
     settings = {"write.delete.granularity": granularity}
     table = three_commits(lake, "part", version=version, **settings)
     table.sql("delete from $t where id % 7 = 1", "update $t set n = -1 where id in (2, 13)")
@@ -75,7 +75,7 @@ def test_equality_deletes_follow_sequence_scope_nulls_and_dropped_columns(run, l
     assert sorted(table.load().scan().to_arrow()["id"].to_pylist()) == expected
 
 
-def test_c7_a_delete_file_outlives_one_of_its_data_files(run, lake):
+def test_a_delete_file_outlives_one_of_its_data_files(run, lake):
     table = lake.create("id bigint, part string, n int")
     insert(table, (0, 8), (8, 10), (10, 20000))
     small, _, large = (file.file_path for file in table.files())
@@ -93,7 +93,7 @@ def test_c7_a_delete_file_outlives_one_of_its_data_files(run, lake):
     assert table.ids() == expected and table.files(1) == table.files(2) == []
 
 
-def test_c7_a_puffin_file_keeps_the_vector_of_the_other_data_file(run, lake):
+def test_a_puffin_file_keeps_the_vector_of_the_other_data_file(run, lake):
     table = three_commits(lake, "part", version=3, **{"write.delete.distribution-mode": "hash"})
     table.sql("delete from $t where id in (2, 3)")
     assert len({vector.file_path for vector in table.files(1)}) == 1 and len(table.files(1)) == 2
@@ -106,7 +106,7 @@ def test_c7_a_puffin_file_keeps_the_vector_of_the_other_data_file(run, lake):
     assert table.rows() == before
 
 
-def test_c8_row_lineage_survives_compactions_and_manifest_rewrites(run, lake):
+def test_row_lineage_survives_compactions_and_manifest_rewrites(run, lake):
     table = lake.create("id bigint, part string, n int", version=3)
     insert(table, (0, 5), (5, 8))
     table.sql("delete from $t where id = 1", "update $t set n = 9 where id = 6")
@@ -141,7 +141,7 @@ def test_a_table_upgraded_from_version_1_to_3_gets_row_ids(run, lake):
     assert table.sql("select id, _row_id from $t order by id") == ids and table.files(1) == []
 
 
-def test_c11_compaction_commits_beside_a_cdc_writer(lake, interrupted):
+def test_compaction_commits_beside_a_cdc_writer(lake, interrupted):
     table = three_commits(lake)
     table.delete_keys(keys(0), [1])
     commit = interrupted(table)
@@ -156,7 +156,7 @@ def test_c11_compaction_commits_beside_a_cdc_writer(lake, interrupted):
 
 
 @pytest.mark.parametrize("rival", ["unnamed positions", "vector", "rollback", "schema", "upgrade"])
-def test_c11_a_change_to_an_input_stops_the_commit(run, lake, interrupted, rival):
+def test_a_change_to_an_input_stops_the_commit(run, lake, interrupted, rival):
     table = three_commits(lake, version=3 if rival == "vector" else 2)
     intact = table.load().current_snapshot().snapshot_id
     table.sql("delete from $t where id = 4")

@@ -95,7 +95,7 @@ def test_partition_values_of_every_type_and_transform_survive(run, lake):
         assert table.rows(f"select id from $t where {condition}").total() == 2
 
 
-def test_c24_two_specs_that_share_a_folder_stay_apart(run, lake):
+def test_two_specs_that_share_a_folder_stay_apart(run, lake):
     table = lake.create("id bigint, a int, b int")
     insert = "insert into $t select id, id % 2, 1 - id % 2 from range(0, 4, 1, 1)"
     table.sql(insert, insert, "alter table $t add partition field truncate(1, a) as p")

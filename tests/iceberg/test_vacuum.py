@@ -42,7 +42,7 @@ def call(desilt, subject, procedure, arguments="", code=0):
     return desilt.run("sql", statement, "--json", code=code, env=subject.env)
 
 
-def test_c17_tags_branches_deletes_statistics_and_files_added_again_all_stay(run, lake):
+def test_tags_branches_deletes_statistics_and_files_added_again_all_stay(run, lake):
     table = lake.create("id bigint")
     table.sql("insert into $t values (1)", "alter table $t create tag old")
     table.sql("insert overwrite $t values (2)", "alter table $t create branch side")
@@ -69,7 +69,7 @@ def test_c17_tags_branches_deletes_statistics_and_files_added_again_all_stay(run
     assert table.sql(f"call lake.system.remove_orphan_files({orphans})") == []
 
 
-def test_c16_retention_runs_from_removal_and_spares_young_files(desilt, subject):
+def test_retention_runs_from_removal_and_spares_young_files(desilt, subject):
     expected = fragment(subject)
 
     def a_year_ago(metadata):
@@ -138,7 +138,7 @@ def test_a_stale_copy_in_another_catalog_keeps_the_newer_files(desilt, subject, 
     assert "another catalog" in refusal.stderr and len(subject.rows()) == 3
 
 
-def test_c15_a_live_file_known_by_another_path_stays(desilt, subject, tmp_path):
+def test_a_live_file_known_by_another_path_stays(desilt, subject, tmp_path):
     table = subject.catalog.create_table(subject.identifier, SCHEMA)
     root = local(table.location())
     (root / "data").mkdir()

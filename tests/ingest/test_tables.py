@@ -53,7 +53,7 @@ def test_a_later_bad_batch_is_a_partial_success(delta):
     assert delta.ids() == [1]
 
 
-def test_c23_partition_values_round_trip_in_one_file_each(either):
+def test_partition_values_round_trip_in_one_file_each(either):
     values = ["a b", "a+b", "a/b%3A=é", None]
     for n in range(3):
         records = ({"id": 4 * n + i, "k": v, "day": "2024-01-31"} for i, v in enumerate(values))
@@ -139,7 +139,7 @@ def test_what_cannot_be_done_safely_is_refused(delta, desilt):
     )
 
 
-def test_c22_spark_reads_an_append_to_a_table_with_features(delta, spark):
+def test_spark_reads_an_append_to_a_table_with_features(delta, spark):
     name = f"delta.`{delta.table}`"
     spark.sql(f"""
         create table {name} (id long, old string, v variant, code varchar(2) default 'zz')

@@ -31,7 +31,7 @@ def parquet(table, **options):
     ],
     ids=["csv", "json"],
 )
-def test_c29_every_digit_survives_inference(either, name, content):
+def test_every_digit_survives_inference(either, name, content):
     either.drop(name, content)
     either.ingest()
     assert either.rows() == [
@@ -44,13 +44,13 @@ def test_c29_every_digit_survives_inference(either, name, content):
 ENDS_IN_ZEROS = 1234567890123456800
 
 
-def test_c29_a_late_whole_number_among_fractions_keeps_its_last_zeros(delta):
+def test_a_late_whole_number_among_fractions_keeps_its_last_zeros(delta):
     delta.drop("a.csv", "id\n" + "0.5\n" * 300_000 + f"{ENDS_IN_ZEROS}\n")
     delta.ingest()
     assert set(delta.ids()) == {Decimal("0.5"), ENDS_IN_ZEROS}
 
 
-def test_c29_a_double_column_rejects_a_parquet_integer_that_it_would_round(delta):
+def test_a_double_column_rejects_a_parquet_integer_that_it_would_round(delta):
     delta.create(pa.schema({"id": pa.float64()}))
     delta.drop("a.parquet", parquet(pa.table({"id": [ENDS_IN_ZEROS]})))
     assert "would lose digits" in delta.error()
@@ -60,7 +60,7 @@ def test_c29_a_double_column_rejects_a_parquet_integer_that_it_would_round(delta
 @pytest.mark.parametrize(
     ("kind", "value"), [(pa.int64(), "00420"), (pa.float64(), 2**53 + 1), (pa.int64(), THIRTY)]
 )
-def test_c29_a_column_that_would_lose_digits_rejects_them(delta, kind, value):
+def test_a_column_that_would_lose_digits_rejects_them(delta, kind, value):
     delta.create(pa.schema({"id": kind}))
     path = delta.drop("a.csv", f"id\n1\n{value}\n")
     assert delta.error().startswith(f'{path}, line 3: column id: "{value}"')
@@ -68,7 +68,7 @@ def test_c29_a_column_that_would_lose_digits_rejects_them(delta, kind, value):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
-def test_c30_a_byte_order_mark_is_no_part_of_the_first_column(either, encoding):
+def test_a_byte_order_mark_is_no_part_of_the_first_column(either, encoding):
     either.drop("a.csv", "\ufeffid,name\n1,Zoë\n".encode(encoding))
     either.ingest()
     assert either.rows() == [{"id": 1, "name": "Zoë"}]

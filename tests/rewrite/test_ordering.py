@@ -32,9 +32,7 @@ def read(table, like):
 
 @pytest.mark.parametrize("memory", ["16MB", "1GB"])
 @pytest.mark.parametrize("order", ["name ASC NULLS LAST, small DESC", "name DESC NULLS FIRST"])
-def test_c5_overlapping_files_sort_and_rows_stay_whole(
-    desilt, tmp_path, table, rows, order, memory
-):
+def test_overlapping_files_sort_and_rows_stay_whole(desilt, tmp_path, table, rows, order, memory):
     (spill := tmp_path / "spill").mkdir()
 
     desilt("compact", table, "--sort", order, "--memory", memory, env={"TMPDIR": str(spill)})
@@ -93,7 +91,7 @@ def test_sort_auto_finds_the_order_that_compresses(desilt, tmp_path):
     assert read(tmp_path / "auto", rows).sort_by(keys).equals(rows.sort_by(keys))
 
 
-def test_c25_zorder_of_over_2_gib_of_strings_stays_within_memory(desilt, tmp_path):
+def test_zorder_of_over_2_gib_of_strings_stays_within_memory(desilt, tmp_path):
     def part(first):
         query = f"""select range as id, (hash(range) % 1000)::int as x,
                            md5(range::varchar) || repeat('.', 8200) as body

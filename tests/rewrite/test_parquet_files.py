@@ -103,7 +103,7 @@ def instants(*values):
     return pa.table({"at": pa.array(values, pa.timestamp("us", "UTC"))})
 
 
-def test_c3_int96_of_years_1_and_9999_beside_int64(desilt, spark, tmp_path):
+def test_int96_of_years_1_and_9999_survives_beside_int64(desilt, spark, tmp_path):
     first, last = dt.datetime(1, 1, 1, 0, 0, 0, 1), dt.datetime(9999, 12, 31, 23, 59, 59, 999_999)
     recent = dt.datetime(2026, 1, 1)
     root = tmp_path / "t"
@@ -137,7 +137,7 @@ def test_nanoseconds_survive_in_a_table_of_microseconds(desilt, tmp_path):
     assert pq.read_table(output)["at"].cast("int64").to_pylist() == ticks * 2
 
 
-def test_c4_strings_and_lists_outgrow_the_dictionary_across_row_groups(desilt, tmp_path):
+def test_strings_and_lists_outgrow_the_dictionary_across_row_groups(desilt, tmp_path):
     rows = duckdb.sql("""
         select range as id,
                case when range % 7 > 0 then 'v' || (range // 3) end as name,
@@ -157,7 +157,7 @@ def test_c4_strings_and_lists_outgrow_the_dictionary_across_row_groups(desilt, t
 
 
 @pytest.mark.parametrize("order", [[], ["--sort", "c DESC, a"]])
-def test_c21_columns_and_nested_fields_come_and_go(desilt, tmp_path, order):
+def test_columns_and_nested_fields_come_and_go(desilt, tmp_path, order):
     root = tmp_path / "t"
     root.mkdir()
     files = [

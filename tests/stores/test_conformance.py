@@ -53,7 +53,7 @@ def test_large_transfers_survive_lost_replies(go_test, server, name):
     assert len([fate for fate in fates if fate]) == 5
 
 
-def test_c26_parts_are_equal_and_at_least_5_mib(go_test, s3, name):
+def test_parts_are_equal_and_at_least_5_mib(go_test, s3, name):
     with proxy(s3) as watched:
         go_test("TestLargeRoundTrip", f"{s3.root}/{name}", watched.env)
     parts = sorted((r.path, len(r.body)) for r in watched.requests if "partNumber" in r.path)

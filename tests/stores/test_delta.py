@@ -68,7 +68,7 @@ def test_a_curve_fetches_only_its_keys_a_second_time(desilt, s3, name):
     assert table.rows() == before
 
 
-def test_c13_a_commit_whose_reply_is_lost_is_recognised(desilt, server, name):
+def test_a_commit_whose_reply_is_lost_is_recognised(desilt, server, name):
     table = RemoteDelta(server, name)
     before = table.rows()
     with proxy(server, in_turn(lambda request: request.commit, DROP)) as flaky:
@@ -78,7 +78,7 @@ def test_c13_a_commit_whose_reply_is_lost_is_recognised(desilt, server, name):
     assert table.rows() == before
 
 
-def test_c13_nothing_is_deleted_while_the_outcome_is_unknown(desilt, s3, name):
+def test_nothing_is_deleted_while_the_outcome_is_unknown(desilt, s3, name):
     table = RemoteDelta(s3, name)
     before, landed = table.rows(), []
 
@@ -96,14 +96,14 @@ def test_c13_nothing_is_deleted_while_the_outcome_is_unknown(desilt, s3, name):
     assert desilt("compact", table.url, env=s3.env)["files_removed"] == 0
 
 
-def test_c26_a_409_is_retried_and_proves_nothing(desilt, server, name):
+def test_a_409_is_retried_and_proves_nothing(desilt, server, name):
     table = RemoteDelta(server, name)
     with proxy(server, in_turn(lambda request: request.commit, 409, 503, 500)) as flaky:
         assert desilt("compact", table.url, env=flaky.env)["requests"]["failed"] == 3
     assert table.operations() == ["WRITE"] * 3 + ["OPTIMIZE"]
 
 
-def test_c12_an_append_wins_the_race(desilt, server, name):
+def test_an_append_wins_the_race(desilt, server, name):
     table = RemoteDelta(server, name)
 
     def append_first(request):
@@ -116,7 +116,7 @@ def test_c12_an_append_wins_the_race(desilt, server, name):
     assert table.rows().total() == 8
 
 
-def test_c15_odd_paths_and_other_spellings_keep_live_files(desilt, server, name):
+def test_odd_paths_and_other_spellings_keep_live_files(desilt, server, name):
     table = RemoteDelta(server, name, parts=["a b", "12:30", "50%", "a+b"], commits=2)
     before = table.rows()
     other = table.url.replace("s3://", "s3a://").replace("abfss://", "wasbs://")
@@ -127,7 +127,7 @@ def test_c15_odd_paths_and_other_spellings_keep_live_files(desilt, server, name)
     assert table.rows().total() == before.total() + 4
 
 
-def test_c15_an_absolute_s3a_path_keeps_its_file(desilt, s3, name):
+def test_an_absolute_s3a_path_keeps_its_file(desilt, s3, name):
     table = RemoteDelta(s3, name, commits=1)
     first = "_delta_log/00000000000000000000.json"
     absolute = f'"path":"{table.url.replace("s3://", "s3a://")}/'.encode()

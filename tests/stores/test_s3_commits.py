@@ -109,7 +109,7 @@ def test_sparks_unfinished_commit_is_completed_first(desilt, aws, table, claims,
     assert table.rows() == before
 
 
-def test_c13_a_claim_whose_reply_is_lost_is_recognised(desilt, aws, table, claims):
+def test_a_claim_whose_reply_is_lost_is_recognised(desilt, aws, table, claims):
     before = table.rows()
     with proxy(aws, in_turn(is_claim, DROP)) as flaky:
         assert desilt("compact", table.url, *claims.flags, env=flaky.env)["files_removed"] == 6

@@ -60,7 +60,7 @@ func TestMarkerIsComparedAndOutlivesCheckpoints(t *testing.T) {
 	}
 }
 
-func TestC22NewColumnsGetIDsAndPhysicalNames(t *testing.T) {
+func TestNewColumnsGetIDsAndPhysicalNames(t *testing.T) {
 	renamed := `{"name":"id","type":"long","nullable":false,"metadata":{"comment":"kept","delta.columnMapping.id":1,"delta.columnMapping.physicalName":"old"}}`
 	mapped := func(more ...string) string {
 		return metaLine([]string{renamed}, nil, append(more, mappingProperty+"=name", maxColumnIDProperty+"=5")...)

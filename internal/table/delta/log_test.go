@@ -131,7 +131,7 @@ func TestHistory(t *testing.T) {
 	}
 }
 
-func TestC23PartitionsAreEqualExactlyWhenTheirValuesAre(t *testing.T) {
+func TestPartitionsAreEqualExactlyWhenTheirValuesAre(t *testing.T) {
 	for typ, groups := range map[string][][]string{
 		"string":       {{`"a b"`}, {`"a+b"`}, {`"a%20b"`}, {`null`, `""`}, {`"__HIVE_DEFAULT_PARTITION__"`}, {`"é"`, `"\u00e9"`}},
 		"decimal(5,2)": {{`"1.5"`, `"1.50"`}, {`"1.05"`}},

@@ -38,7 +38,7 @@ func racing(fault *storetest.Fault, act func()) {
 	}
 }
 
-func TestC12AppendWinsTheRace(t *testing.T) {
+func TestAppendWinsTheRace(t *testing.T) {
 	var fault storetest.Fault
 	l, tbl, plan := planned(t, &fault)
 	racing(&fault, func() { l.commit(addLine("e")) })
@@ -52,7 +52,7 @@ func TestC12AppendWinsTheRace(t *testing.T) {
 	}
 }
 
-func TestC10ConflictsCostOnlyWhatTheyTouch(t *testing.T) {
+func TestConflictsCostOnlyWhatTheyTouch(t *testing.T) {
 	commented := metaLine(
 		[]string{`{"name":"id","type":"long","nullable":true,"metadata":{"delta.identity.highWaterMark":9}}`}, nil)
 	for name, c := range map[string]struct {
@@ -88,7 +88,7 @@ func TestC10ConflictsCostOnlyWhatTheyTouch(t *testing.T) {
 	}
 }
 
-func TestC13LostReply(t *testing.T) {
+func TestACommitWhoseReplyIsLostLandsOnce(t *testing.T) {
 	for _, after := range []bool{true, false} {
 		l, tbl, plan := planned(t, &storetest.Fault{Nth: 1, After: after, Match: isCommit})
 		if outcome := must(tbl.Replace(t.Context(), "0", plan)); outcome.Version != "1" || l.exists(commitName(2)) {
@@ -98,7 +98,7 @@ func TestC13LostReply(t *testing.T) {
 	}
 }
 
-func TestC13UnknownOutcomeIsSettledByTheNextCall(t *testing.T) {
+func TestUnknownOutcomeIsSettledByTheNextCall(t *testing.T) {
 	l, tbl, plan := planned(t, &storetest.Fault{Nth: 1, After: true, Crash: true, Match: isCommit})
 	if _, err := tbl.Replace(t.Context(), "0", plan); !errors.Is(err, table.ErrOutcomeUnknown) {
 		t.Fatal(err)
@@ -142,7 +142,7 @@ func TestStalePlansCommitNothing(t *testing.T) {
 	l.expect("z")
 }
 
-func TestC2RemoveRepeatsThePathAndTheVector(t *testing.T) {
+func TestRemoveRepeatsThePathAndTheVector(t *testing.T) {
 	l := newLab(t, featureProtocol("deletionVectors"), plainMeta(), addLine("x%253a%20y", vectorMember(3)))
 	tbl := l.open()
 	must(

@@ -18,7 +18,7 @@ func measured(typ schema.Type, low, high schema.Value, path ...string) table.Col
 	return table.ColumnStats{Path: path, Type: typ, Min: typ.Encode([]byte{}, low), Max: typ.Encode([]byte{}, high)}
 }
 
-func TestC19C20BoundsEncloseTheirValuesOrAreLeftOut(t *testing.T) {
+func TestBoundsEncloseTheirValuesOrAreLeftOut(t *testing.T) {
 	decimal, _ := parsePrimitive("decimal(38,5)")
 	number := func(n int64) schema.Value { return n }
 	generators := map[string]*rapid.Generator[schema.Value]{

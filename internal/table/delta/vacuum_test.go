@@ -56,7 +56,7 @@ func (l *lab) expectGarbage(plan *table.VacuumPlan, names ...string) {
 	}
 }
 
-func TestC16RetentionRunsFromRemoval(t *testing.T) {
+func TestRetentionRunsFromRemoval(t *testing.T) {
 	l := newLab(t, featureProtocol("deletionVectors"), plainMeta(), addLine("live"), removeLine("again", removedAt(9)),
 		removeLine("just", removedAt(0), vectorMember(1)), removeLine("long ago", removedAt(8)), removeLine("undated"))
 	l.commit(addLine("again"))
@@ -68,7 +68,7 @@ func TestC16RetentionRunsFromRemoval(t *testing.T) {
 	}
 }
 
-func TestC15OddPaths(t *testing.T) {
+func TestVacuumMatchesOddlySpelledPaths(t *testing.T) {
 	l := newLab(t, oldProtocol, metaLine([]string{"id long", "_p string"}, []string{"_p"}))
 	l.commit(addLine("_p=a%20b/1"), addLine("_p=a+b/1"), addLine("_p=1%253A2/1"), addLine("_p=1:2/1"), addLine("100%/1"),
 		addLine("file:"+l.dir+"/absolute"), addLine("./x//dotted"), addLine("s3a://bucket/clone"))
@@ -81,7 +81,7 @@ func TestC15OddPaths(t *testing.T) {
 	}
 }
 
-func TestC15DoubtStopsDeletion(t *testing.T) {
+func TestDoubtStopsDeletion(t *testing.T) {
 	for reason, line := range map[string]string{
 		"which is not there": addLine("Data"),
 		"deletion vector":    addLine("data", `"deletionVector":{"storageType":"x"}`),
@@ -212,7 +212,7 @@ func checkpointed(t *testing.T, expired int64, lines ...string) *lab {
 	return l
 }
 
-func TestC18LogCleanupKeepsTheCheckpointThatRetainedVersionsNeed(t *testing.T) {
+func TestLogCleanupKeepsTheCheckpointThatRetainedVersionsNeed(t *testing.T) {
 	upToFour := []string{commitName(0), checkpointName(1), commitName(1), commitName(2), commitName(3)}
 	for expired, want := range map[int64][]string{1: nil, 3: upToFour[:1], 4: upToFour[:1], 5: upToFour, 6: upToFour} {
 		l := checkpointed(t, expired)

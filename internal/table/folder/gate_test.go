@@ -73,7 +73,7 @@ func TestTheDestinationMustBeSaidAndBeFree(t *testing.T) {
 	}
 }
 
-func TestC23PartitionValuesAreTypedAndUnescaped(t *testing.T) {
+func TestPartitionValuesAreTypedAndUnescaped(t *testing.T) {
 	for dirs, want := range map[string]string{
 		"k=1 k=-20 k=__HIVE_DEFAULT_PARTITION__": "int64 [1 -20 <nil>]",
 		"k=07 k=12":                              "int64 [7 12]",
