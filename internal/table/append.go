@@ -41,12 +41,12 @@ type PendingAppend interface {
 	Info() *Info
 	// Store reaches Info().Location.
 	Store() store.Store
-	// Layout's Fields carry the Names of Info().Schema.
+	// Layout says what the new files hold. Its Fields have the same Names as Info().Schema.
 	Layout() *Layout
 	// Rules returns what the table asks of its columns beyond their types.
 	Rules() []ColumnRule
-	// Partition returns the partition with these values of Info().PartitionColumns,
-	// to which Apply was already applied.
+	// Partition returns the partition with these values of Info().PartitionColumns.
+	// The values are partition values: the caller has already run each column's Apply.
 	Partition(values []schema.Value) (*Partition, error)
 	// Commit adds the files, of which there may be none, and the marker. It is a
 	// conflict if the writer's last sequence is not marker.Previous, or if the
@@ -56,7 +56,7 @@ type PendingAppend interface {
 	Commit(ctx context.Context, files []PartitionFiles, marker Marker) (Outcome, error)
 }
 
-// ColumnRule is what new rows must observe in one primitive column.
+// ColumnRule is a default or a constraint of one primitive column.
 type ColumnRule struct {
 	// Path holds user-facing names. Lists and maps add "element", "key" or "value".
 	Path []string

@@ -40,11 +40,11 @@ type Outcome struct {
 	// Lost gives, by position, the rewrites that other writers made stale, and
 	// why. Their new files are certainly uncommitted.
 	Lost map[int]string
-	// Failed gives the cause for those of Lost that failed by themselves, which are not planned again.
+	// Failed gives the cause for those of Lost that no other writer is to blame for. They are not planned again.
 	Failed map[int]error
 }
 
-// Fail records that a rewrite failed by itself.
+// Fail records that a rewrite was not committed, for a cause other than a conflict.
 func (o *Outcome) Fail(position int, cause error) {
 	if o.Lost == nil {
 		o.Lost = map[int]string{}

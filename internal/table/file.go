@@ -28,7 +28,7 @@ type File struct {
 	Handle string `json:"handle,omitempty"`
 
 	Partition *Partition `json:"-"`
-	// Bounds answers Scan.Bounds, position by position.
+	// Bounds has the range of each column that Scan.Bounds names, in the same order.
 	Bounds []Range `json:"-"`
 }
 
@@ -39,7 +39,7 @@ type Range struct {
 	Nulls int64
 }
 
-// Lineage gives the identity of rows that do not store their own.
+// Lineage gives the row id and version for those rows of a file that do not store them.
 type Lineage struct {
 	FirstRowID int64 `json:"first_row_id"`
 	Version    int64 `json:"version"`

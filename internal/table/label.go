@@ -9,10 +9,11 @@ import (
 func (p *Partition) Label() string {
 	parts := make([]string, len(p.Values))
 	for i, value := range p.Values {
-		parts[i] = p.Columns[i].Name + "=NULL"
+		text := "NULL"
 		if value != nil {
-			parts[i] = p.Columns[i].Name + "=" + p.Text(i)
+			text = p.Text(i)
 		}
+		parts[i] = p.Columns[i].Name + "=" + text
 	}
 	return strings.Join(parts, "/")
 }

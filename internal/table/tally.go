@@ -8,7 +8,7 @@ import (
 	"github.com/desilt/desilt/internal/store"
 )
 
-const mostExamples = 5
+const maxExamples = 5
 
 // Tally sums up a set of files.
 type Tally struct {
@@ -21,9 +21,10 @@ type Tally struct {
 func (t *Tally) Add(entry store.Entry) {
 	t.Files++
 	t.Bytes += entry.Size
-	if position, _ := slices.BinarySearch(t.Examples, entry.Path); position < mostExamples {
+	position, _ := slices.BinarySearch(t.Examples, entry.Path)
+	if position < maxExamples {
 		t.Examples = slices.Insert(t.Examples, position, entry.Path)
-		t.Examples = t.Examples[:min(len(t.Examples), mostExamples)]
+		t.Examples = t.Examples[:min(len(t.Examples), maxExamples)]
 	}
 }
 

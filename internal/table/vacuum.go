@@ -23,7 +23,7 @@ type VacuumPlan struct {
 	Retention time.Duration
 	// Prepare, if set, must succeed before anything is deleted.
 	Prepare func(ctx context.Context) error
-	// Data may be deleted in any order. Files that go with a snapshot, whatever their age, have no time.
+	// Data may be deleted in any order. Modified is zero for a file that goes because its snapshot expires.
 	Data []store.Entry
 	// Log is expired metadata, oldest first.
 	Log []store.Entry

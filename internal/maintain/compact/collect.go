@@ -128,9 +128,9 @@ func firstIntact(ctx context.Context, t table.Table, candidates []attempt) attem
 // They replace a file that the winner removed, so they never landed and never can.
 func rivals(winner attempt, all []attempt) []attempt {
 	return slices.DeleteFunc(slices.Clone(all), func(other attempt) bool {
-		shares := slices.ContainsFunc(other.Added, func(file table.NewFile) bool {
+		sharesOutput := slices.ContainsFunc(other.Added, func(file table.NewFile) bool {
 			return slices.ContainsFunc(winner.Added, func(own table.NewFile) bool { return own.Path == file.Path })
 		})
-		return shares || len(other.Removed) == 0 || other.Removed[0].Path != winner.Removed[0].Path
+		return sharesOutput || len(other.Removed) == 0 || other.Removed[0].Path != winner.Removed[0].Path
 	})
 }

@@ -13,6 +13,7 @@ import (
 // that the same order always gives its files the same tag.
 func resolveOrder(request Request, info *table.Info) (table.Order, error) {
 	requested := request.Policy.Order
+	// A sort without keys asks for the order that the table declares.
 	declared := requested.Curve == table.Linear && requested.Keys == nil
 	if declared && info.Order.Curve == "" {
 		return requested, failure.Usagef("%s declares no sort order; name the columns to sort by", info.Location)

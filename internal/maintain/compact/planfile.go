@@ -60,7 +60,8 @@ func ReadPlan(r io.Reader, wanted []int) (*PlanFile, error) {
 	lines.Buffer(nil, 1<<31-1)
 	f := &PlanFile{}
 	lines.Scan()
-	switch err := json.Unmarshal(lines.Bytes(), f); {
+	err := json.Unmarshal(lines.Bytes(), f)
+	switch {
 	case lines.Err() != nil:
 		return nil, lines.Err()
 	case f.Version > planVersion:
@@ -70,7 +71,8 @@ func ReadPlan(r io.Reader, wanted []int) (*PlanFile, error) {
 	case err != nil || f.Version < 1 || f.ID == "" || f.Target.Size <= 0:
 		return nil, failure.Usagef("this is not a plan; write one with desilt plan")
 	}
-	for number := 2; (len(wanted) == 0 || len(f.Tasks) < len(wanted)) && lines.Scan(); number++ {
+	hasAllWanted := func() bool { return len(wanted) > 0 && len(f.Tasks) >= len(wanted) }
+	for number := 2; !hasAllWanted() && lines.Scan(); number++ {
 		if err := f.readTask(lines.Bytes(), wanted); err != nil {
 			return nil, failure.Usagef("line %d of the plan is damaged (%w); write the plan again", number, err)
 		}
@@ -92,12 +94,16 @@ func (f *PlanFile) readTask(line []byte, wanted []int) error {
 	}
 	// A worker need not decode the millions of inputs of other tasks.
 	var task taskLine
-	if _, err := fmt.Sscanf(string(line[:min(len(line), 32)]), `{"task":%d,`, &task.Index); err == nil &&
-		unwanted(task.Index, wanted) {
+	start := string(line[:min(len(line), 32)])
+	_, err := fmt.Sscanf(start, `{"task":%d,`, &task.Index)
+	if err == nil && unwanted(task.Index, wanted) {
 		return nil
 	}
-	if err := json.Unmarshal(line, &task); err != nil || unwanted(task.Index, wanted) {
+	if err := json.Unmarshal(line, &task); err != nil {
 		return err
+	}
+	if unwanted(task.Index, wanted) {
+		return nil
 	}
 	ascending := len(f.indexes) == 0 || task.Index > f.indexes[len(f.indexes)-1]
 	if !ascending || task.Index < 0 || task.Index >= f.TaskCount || len(task.Inputs) == 0 {

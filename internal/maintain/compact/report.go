@@ -70,7 +70,11 @@ func reportOf(index int, a attempt) TaskReport {
 // attempt is the inverse of reportOf. It checks what it can, since a report may come from any program.
 func (r *TaskReport) attempt(task *plan.Task) (attempt, error) {
 	a := attempt{task: task, Result: rewrite.Result{
-		Removed: task.Inputs, Added: r.Added, Notes: r.Notes, LostVOrder: r.LostVOrder, Order: r.Order,
+		Removed:    task.Inputs,
+		Added:      r.Added,
+		Notes:      r.Notes,
+		LostVOrder: r.LostVOrder,
+		Order:      r.Order,
 	}}
 	if len(r.Kept) > 0 {
 		a.Removed = nil

@@ -57,7 +57,8 @@ func (s series) put(name, help string, value float64) {
 	if strings.HasSuffix(name, "_total") {
 		kind = prometheus.CounterValue
 	}
-	s.out <- prometheus.MustNewConstMetric(prometheus.NewDesc("desilt_"+name, help, s.names, nil), kind, value, s.values...)
+	description := prometheus.NewDesc("desilt_"+name, help, s.names, nil)
+	s.out <- prometheus.MustNewConstMetric(description, kind, value, s.values...)
 }
 
 func (s series) putWork(t *auto.TableStatus) {
