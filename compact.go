@@ -10,7 +10,6 @@ import (
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/engine/plan"
-	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/maintain/compact"
 	"github.com/desilt/desilt/internal/parquet/codec"
 	"github.com/desilt/desilt/internal/sql/statement"
@@ -135,18 +134,16 @@ func (a Access) folderOptions(out string, inPlace, noUndo bool) lake.Options {
 }
 
 func (r Resources) engineOptions(progress func(Progress)) (compact.Options, error) {
-	if r.Memory != 0 && r.Memory < rewrite.LeastMemory {
-		return compact.Options{}, failure.Usagef(
-			"%s of memory is under the least, %s; write it with a unit, like 512MB",
-			units.FormatSize(r.Memory), units.FormatSize(rewrite.LeastMemory))
+	if err := units.CheckMemory(r.Memory); err != nil {
+		return compact.Options{}, err
 	}
 	return compact.Options{Memory: r.Memory, TempDir: r.TempDir, Progress: Compacting.reportTo(progress)}, nil
 }
 
 func (s Selection) request() (compact.Request, error) {
 	request := compact.Request{Where: s.Where, Policy: plan.Policy{TargetSize: s.TargetSize, Full: s.Full}}
-	if err := plan.CheckTarget("the target size", s.TargetSize); err != nil {
-		return request, failure.Usagef("%w", err)
+	if err := units.CheckFileSize("the target size", s.TargetSize); err != nil {
+		return request, err
 	}
 	if s.Out != "" { // A copy has no second pass that would merge the tails of several tasks.
 		request.Policy.TaskSize = math.MaxInt64

@@ -159,11 +159,10 @@ func (o *IngestOptions) check() error {
 		return failure.Usagef("--every needs --watch")
 	case o.Every < 0 || o.MaxRecordsPerFile < 0 || o.BatchSize < 0 || o.HeaderLine < 0:
 		return failure.Usagef("--every, --max-records-per-file, --batch-size and --header-line cannot be negative")
-	case o.TargetSize != 0 && o.TargetSize < units.KB:
-		return failure.Usagef("the target size %s is under 1 KB; write it with a unit, like 256MB",
-			units.FormatSize(o.TargetSize))
 	}
 	return cmp.Or(
+		units.CheckFileSize("the target size", o.TargetSize),
+		units.CheckMemory(o.Memory),
 		oneOf("--changed", o.Changed, HandlingSkip, HandlingLoad),
 		oneOf("--format", o.Format, FormatJSON, FormatCSV, FormatParquet),
 		oneOf("--totals", o.Totals, HandlingSkip, HandlingLoad),

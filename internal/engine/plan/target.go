@@ -16,15 +16,6 @@ type Target struct {
 	Reason string `json:"reason"`
 }
 
-// CheckTarget rejects a requested size that is out of range, calling it by the given name. Zero is no request.
-func CheckTarget(name string, size int64) error {
-	if size != 0 && (size < units.KB || size > units.TB) {
-		return fmt.Errorf("%s %s is not between 1 KB and 1 TB; write it with a unit, like 256MB",
-			name, units.FormatSize(size))
-	}
-	return nil
-}
-
 // ChooseTarget returns the requested size, else the table's own, else one that
 // suits the table's size and history. Only the last needs tableBytes and history.
 func ChooseTarget(requested int64, info *table.Info, tableBytes int64, history []table.Commit) Target {
