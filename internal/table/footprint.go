@@ -26,12 +26,17 @@ type Place struct {
 
 // Covers reports whether the writers put files directly in a folder, given by its canonical path.
 func (p *Place) Covers(dir string) bool {
-	rest, inside := strings.CutPrefix(dir, p.Dir)
-	switch {
-	case !inside:
-		return false
-	case rest == "":
-		return p.Below == nil || p.Below(nil)
+	if dir == p.Dir {
+		return p.CoversBelow(nil)
 	}
-	return p.Below != nil && rest[0] == '/' && p.Below(strings.Split(rest[1:], "/"))
+	rest, inside := strings.CutPrefix(dir, p.Dir)
+	return inside && rest[0] == '/' && p.CoversBelow(strings.Split(rest[1:], "/"))
+}
+
+// CoversBelow is Covers for the folder that some names lead to from Dir.
+func (p *Place) CoversBelow(folders []string) bool {
+	if p.Below == nil {
+		return len(folders) == 0
+	}
+	return p.Below(folders)
 }

@@ -1,6 +1,10 @@
 """`auto` deletes nothing that another table under its roots needs."""
 
+import json
+import uuid
+
 import pytest
+from support.iceberg import local
 from support.lakes import Lake, files_in, pass_time, shallow_clone
 from support.rows import duckdb_rows
 from support.subjects import SCHEMA
@@ -16,7 +20,9 @@ def decision(result, table, action="vacuum"):
     return found
 
 
-@pytest.mark.parametrize("where", ["clone", "source/clone", "source/_old/clone", "linked/clone"])
+@pytest.mark.parametrize(
+    "where", ["clone", "source/clone", "source/_old/clone", "linked/clone", "base_20240101/clone"]
+)
 def test_an_excluded_clone_keeps_its_files_and_no_others(lake, tmp_path, where):
     source = lake.delta(lake.root / "source")
     (tmp_path / "elsewhere").mkdir()
@@ -51,6 +57,37 @@ def test_nothing_is_deleted_until_every_table_can_be_read(lake):
     (lake.root / "clone").rename(lake.root / ".trash")
     lake.desilt("auto", lake.root, "--once")
     assert not any(path.exists() for path in source.garbage)
+
+
+def test_a_view_and_what_a_purge_left_do_not_stop_deletion(lake):
+    source = lake.delta(lake.root / "source")
+    dropped = lake.iceberg(lake.root / "dropped")
+    lake.catalog.drop_table(dropped.name[5:])
+    for manifest in dropped.root.rglob("*.avro"):
+        manifest.unlink()
+    view = lake.root / f"view/metadata/00000-{uuid.uuid4()}.metadata.json"
+    view.parent.mkdir(parents=True)
+    view.write_text(json.dumps({"view-uuid": str(uuid.uuid4()), "format-version": 1}))
+    pass_time(lake.root)
+
+    lake.auto(code=None)
+
+    assert not any(path.exists() for path in source.garbage)
+
+
+def test_a_table_made_again_outside_the_catalogs_keeps_what_it_imported(lake):
+    source = lake.delta(lake.root / "source")
+    dropped = lake.iceberg(lake.root / "t")
+    lake.catalog.drop_table(dropped.name[5:])
+    pass_time(lake.root)
+    table = lake.catalog.create_table("db.t", SCHEMA, f"file://{dropped.root}")
+    imported = min(source.garbage)
+    table.add_files([f"file://{imported}"])
+    assert local(table.metadata_location).name.startswith("00001-")
+
+    lake.desilt("auto", lake.root, "--once", code=None)
+
+    assert {path for path in source.garbage if path.exists()} == {imported}
 
 
 def test_a_folder_that_another_table_writes_in_is_left(lake):

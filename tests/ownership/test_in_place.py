@@ -34,7 +34,7 @@ def test_no_level_of_a_paimon_table_is_a_plain_folder(desilt, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["t/ducklake-{}.parquet", "lake.ducklake.files/main/t/imported-{}.parquet"]
+    "name", ["t/ducklake-{}.parquet", "lake.ducklake.files/t/{}.parquet", "a.db.files/t/{}.parquet"]
 )
 def test_ducklake_files_are_refused(desilt, tmp_path, name):
     for number in range(2):
@@ -59,6 +59,15 @@ def test_iceberg_data_files_away_from_their_metadata_are_refused(desilt, tmp_pat
     assert "written for an Iceberg" in refusal(desilt, tmp_path / "apart")
 
     assert desilt("compact", tmp_path / "apart", "--out", tmp_path / "copy")["files_added"] == 1
+
+
+def test_one_iceberg_data_file_among_many_others_is_found(desilt, tmp_path):
+    rows = with_ids(id=(1, pa.array([1])))
+    for number in range(100):
+        put(tmp_path / f"{number:05}.parquet", rows)
+    put(tmp_path / f"00003-0-{uuid.uuid4()}.parquet", rows)
+
+    assert "written for an Iceberg" in refusal(desilt, tmp_path)
 
 
 def test_plain_files_with_field_ids_are_compacted_again_and_again(desilt, tmp_path):

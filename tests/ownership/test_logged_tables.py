@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import time
+import uuid
 
 import pyarrow.parquet as pq
 import pytest
@@ -15,6 +16,7 @@ from support.paimon import write_paimon
 from support.subjects import SCHEMA, DeltaSubject, as_arrow
 
 ROWS = [(number, "a", number) for number in range(4)]
+EXPIRE = "call lake.system.expire_snapshots('{}')"
 
 
 def stored(root):
@@ -202,6 +204,106 @@ def test_a_failed_commit_that_the_table_has_passed_is_no_obstacle(desilt, iceber
     age(iceberg.root)
 
     assert_maintained(desilt, iceberg, [*ROWS, (5, "a", 5)])
+
+
+def last_written(subject, pattern):
+    return max(subject.root.rglob(pattern), key=lambda path: path.stat().st_mtime_ns)
+
+
+@pytest.mark.parametrize("remains", ["without its manifest list", "cut short"])
+def test_a_next_version_that_nobody_can_read_is_a_failed_commit(desilt, iceberg, remains):
+    forget_commit(fill(iceberg), lambda: iceberg.append([(4, "a", 4)]))
+    version = last_written(iceberg, "*.metadata.json")
+    if remains == "cut short":
+        version.write_text(version.read_text()[:-50])
+    else:
+        last_written(iceberg, "snap-*.avro").unlink()
+    age(iceberg.root)
+
+    desilt("vacuum", iceberg.name, env=iceberg.env)
+
+    assert not version.exists()
+    assert_maintained(desilt, iceberg)
+
+
+@pytest.mark.parametrize("gone", ["snap-*.avro", "*.metadata.json"])
+def test_a_later_version_shows_another_entry_whatever_became_of_the_next(desilt, iceberg, gone):
+    iceberg.catalog.register_table("db.behind", fill(iceberg).load().metadata_location)
+    iceberg.append([(4, "a", 4)])
+    expired = last_written(iceberg, gone)
+    iceberg.append([(5, "a", 5)])
+    expired.unlink()
+    age(iceberg.root)
+    before = stored(iceberg.root)
+
+    for command in (["vacuum", "lake.db.behind"], ["sql", EXPIRE.format("db.behind")]):
+        assert "newer than this" in desilt.run(*command, code=3, env=iceberg.env).stderr
+
+    assert stored(iceberg.root) == before
+
+
+def test_a_staged_version_whose_name_starts_with_digits_is_not_newer(desilt, iceberg):
+    current = local(fill(iceberg).load().metadata_location)
+    staged = shutil.copy(
+        current, current.with_name(f"12345678{str(uuid.uuid4())[8:]}.metadata.json")
+    )
+    age(iceberg.root)
+
+    assert_maintained(desilt, iceberg)
+
+    assert not staged.exists()
+
+
+@pytest.mark.parametrize("logged_versions", ["1", "100"])
+def test_neither_side_of_a_forked_history_is_vacuumed(desilt, iceberg, logged_versions):
+    iceberg.create(ROWS[:1], **{"write.metadata.previous-versions-max": logged_versions})
+    fork = iceberg.catalog.register_table("db.fork", iceberg.load().metadata_location)
+    for number in (7, 8):
+        fork.append(as_arrow([(number, "a", number)]))
+    for row in ROWS[1:]:
+        iceberg.append([row])
+    age(iceberg.root)
+
+    assert "forked" in desilt.run("vacuum", iceberg.name, code=3, env=iceberg.env).stderr
+    desilt.run("sql", EXPIRE.format(iceberg.identifier), code=3, env=iceberg.env)
+    desilt.run("vacuum", "lake.db.fork", code=3, env=iceberg.env)
+
+    assert fork.scan().to_arrow().num_rows == 3
+
+
+def test_commits_that_lost_one_race_after_another_are_no_fork(desilt, iceberg):
+    iceberg.create(ROWS[:1])
+    for row in ROWS[1:]:
+        forget_commit(iceberg, lambda: iceberg.append([(9, "a", 9)]))
+        iceberg.append([row])
+    age(iceberg.root)
+
+    assert_maintained(desilt, iceberg)
+
+
+def test_a_log_in_a_partition_of_another_table_is_refused(desilt, refused, tmp_path):
+    outer = DeltaSubject(tmp_path / "t")
+    write_deltalake(outer.name, as_arrow(ROWS), partition_by=["part"])
+    write_deltalake(outer.root / "part=a", as_arrow(ROWS))
+    alone = fill(DeltaSubject(tmp_path / "tenants/part=a"))
+    age(tmp_path)
+
+    refused(f"{outer.root}/part=a", "lies where a Delta table")
+
+    desilt("vacuum", outer.name, *VACUUM_NOW)
+    assert outer.rows() == ROWS == DeltaSubject(outer.root / "part=a").rows()
+    assert_maintained(desilt, alone)
+
+
+def test_a_log_in_the_data_folder_of_an_iceberg_table_is_refused(desilt, iceberg):
+    data = local(fill(iceberg).load().location()) / "data"
+    desilt("compact", iceberg.name, env=iceberg.env)
+    write_deltalake(data, as_arrow(ROWS))
+    age(iceberg.root)
+
+    assert "lies where an Iceberg table" in desilt.run("vacuum", data, code=3).stderr
+
+    assert iceberg.rows() == ROWS
 
 
 def test_desilt_tells_its_own_dead_commit_from_one_to_another_entry(desilt, iceberg):

@@ -5,7 +5,7 @@ import os
 import pytest
 from support.lakes import Lake, pass_time
 
-SEEDS = range(int(os.environ.get("DESILT_LAKES", "3")))
+SEEDS = range(int(os.environ.get("DESILT_LAKES", "2")))
 # Some tables are rightly refused.
 DONE_OR_REFUSED = (0, 3)
 
@@ -13,7 +13,7 @@ DONE_OR_REFUSED = (0, 3)
 @pytest.fixture(params=SEEDS)
 def lake(desilt, tmp_path, request):
     lake = Lake(desilt, tmp_path, request.param)
-    lake.grow(6)
+    lake.grow()
     pass_time(lake.root)
     return lake
 

@@ -94,7 +94,10 @@ class Member:
 
 class Lake:
     def __init__(self, desilt, root, seed=0):
-        self.desilt, self.root, self.random = desilt, root / "lake", random.Random(seed)
+        self.desilt = desilt
+        self.root = root / "lake"
+        self.seed = seed
+        self.random = random.Random(seed)
         self.root.mkdir()
         properties = sqlite_properties(root / "catalog")
         self.env = catalog_env(properties)
@@ -248,12 +251,16 @@ class Lake:
                     pq.write_table(self.rows(), path)
                 self.users_files.add(path)
 
-    def grow(self, steps):
-        """Adds tables of random kinds, and then one of each format that stands alone."""
+    def grow(self):
+        """Adds tables of half the kinds, and then one of each format that stands alone.
+
+        Seeds 0 and 1 have all the kinds between them, as have 2 and 3, and so on.
+        """
         kinds = [self.delta, self.iceberg, self.folder, self.clone, self.delta_copy]
         kinds += [self.iceberg_copy, self.second_entry, self.same_folder, self.same_data_path]
         kinds += [self.importer, self.linked_folder, self.paimon]
-        for kind in self.random.sample(kinds, steps):
+        random.Random(self.seed // 2).shuffle(kinds)
+        for kind in kinds[self.seed % 2 :: 2]:
             kind()
         self.delta(self.new_folder(nest=False))
         self.iceberg(self.new_folder(nest=False))

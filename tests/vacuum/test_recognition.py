@@ -45,6 +45,22 @@ def test_unknown_files_are_reported_and_go_only_when_asked(desilt, lake, kind, m
     assert table.read() == before
 
 
+def test_a_folder_of_six_letters_is_not_taken_for_a_hash(desilt, lake):
+    table = lake.iceberg(**{"write.object-storage.enabled": "true"})
+    copy, leftover = (
+        table.root / f"data/{folder}/00000-0-{uuid.uuid4()}.parquet"
+        for folder in ("backup", "x_3k-Q")
+    )
+    for path in (copy, leftover):
+        path.parent.mkdir()
+        path.touch()
+    pass_time(lake.root)
+
+    assert desilt("vacuum", table.name, env=lake.env)["unknown_examples"] == [str(copy)]
+
+    assert copy.exists() and not leftover.exists()
+
+
 def test_metadata_is_debris_only_if_it_carries_the_tables_identity(desilt, lake):
     table = lake.iceberg()
     own, cut, nameless = (

@@ -1,7 +1,6 @@
 package lake
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,16 +17,14 @@ import (
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/table/delta"
 	"github.com/desilt/desilt/internal/table/iceberg"
-	"github.com/desilt/desilt/internal/table/ownership"
 	"github.com/desilt/desilt/internal/table/sweep"
 )
 
 // Claims finds out what the tables and links under the roots need, at any depth, even inside other
 // tables. It lists each root and reads each table once, and fails if there is one that it cannot read.
 func Claims(ctx context.Context, roots []string, options Options, progress func()) (*sweep.Claims, error) {
-	c := &census{
+	c := &claimsReader{
 		Options: options, claims: sweep.NewClaims(), progress: progress,
 		logs: map[string]*foundLog{}, catalogued: map[string]bool{}, followed: map[string]bool{},
 		homes: map[string]string{},
@@ -38,19 +35,21 @@ func Claims(ctx context.Context, roots []string, options Options, progress func(
 		}
 	}
 	// Only now is it known which folders are those of tables in a catalog.
-	group, ctx := newReaders(ctx)
+	var logs []*foundLog
 	for _, dir := range slices.Sorted(maps.Keys(c.logs)) {
-		if log := c.logs[dir]; !c.catalogued[dir] {
-			group.Go(func() error { return c.readLog(ctx, log) })
+		if !c.catalogued[dir] {
+			logs = append(logs, c.logs[dir])
 		}
 	}
-	if err := group.Wait(); err != nil {
+	read := func(ctx context.Context, i int) error { return c.readLog(ctx, logs[i]) }
+	if err := parallel.ForEach(ctx, len(logs), tablesAtOnce(), read); err != nil {
 		return nil, err
 	}
 	return c.claims, nil
 }
 
-type census struct {
+// claimsReader is one reading of a lake.
+type claimsReader struct {
 	Options
 	claims   *sweep.Claims
 	progress func()
@@ -65,24 +64,10 @@ type census struct {
 	homes map[string]string
 }
 
-// foundLog is the metadata of a table that a listing showed.
-type foundLog struct {
-	place
-	layout *ownership.Layout
-	// versions are an Iceberg table's metadata files.
-	versions []string
-	// hidden is set inside folders such as .Trash, where half a table is no surprise.
-	hidden bool
-}
+// tablesAtOnce bounds the tables in memory.
+func tablesAtOnce() int { return max(8, runtime.GOMAXPROCS(0)) }
 
-// newReaders bounds the tables in memory at once.
-func newReaders(ctx context.Context) (*parallel.Group, context.Context) {
-	group, ctx := parallel.WithContext(ctx)
-	group.SetLimit(max(8, runtime.GOMAXPROCS(0)))
-	return group, ctx
-}
-
-func (c *census) root(ctx context.Context, root string) error {
+func (c *claimsReader) root(ctx context.Context, root string) error {
 	catalogued, err := inCatalog(root)
 	if err != nil {
 		return err
@@ -97,22 +82,24 @@ func (c *census) root(ctx context.Context, root string) error {
 	return c.walk(ctx, p, p.location)
 }
 
-func (c *census) catalog(ctx context.Context, root string) error {
-	group, groupCtx := newReaders(ctx)
-	listErr := c.listCatalog(groupCtx, root, func(name string) error {
-		group.Go(func() error {
-			return unreadable(name, failure.Catch(func() error { return c.readEntry(groupCtx, name) }))
-		})
-		return groupCtx.Err()
+func (c *claimsReader) catalog(ctx context.Context, root string) error {
+	var names []string
+	err := c.listCatalog(ctx, root, func(name string) error {
+		c.progress()
+		names = append(names, name)
+		return nil
 	})
-	if errors.Is(listErr, fs.ErrNotExist) { // A namespace that is not there holds no table.
-		listErr = nil
+	// A namespace that is not there holds no table.
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return unreadable(root, err)
 	}
-	return cmp.Or(group.Wait(), unreadable(root, listErr))
+	return parallel.ForEach(ctx, len(names), tablesAtOnce(), func(ctx context.Context, i int) error {
+		return unreadable(names[i], failure.Catch(func() error { return c.readEntry(ctx, names[i]) }))
+	})
 }
 
 // readEntry reads a table in a catalog, and searches its folder for others.
-func (c *census) readEntry(ctx context.Context, name string) error {
+func (c *claimsReader) readEntry(ctx context.Context, name string) error {
 	t, err := iceberg.Open(ctx, strings.TrimSuffix(name, "."), c.iceberg())
 	if errors.Is(err, fs.ErrNotExist) { // It was dropped a moment ago.
 		return nil
@@ -135,74 +122,17 @@ func (c *census) readEntry(ctx context.Context, name string) error {
 		c.homes[uuid] = connect.Resolve(location)
 	}
 	c.mu.Unlock()
-	return c.walk(ctx, place{t.Store(), location}, location)
-}
-
-func (c *census) add(ctx context.Context, format, name string, footprint *table.Footprint) error {
-	defer c.progress()
-	return c.claims.AddTable(ctx, sweep.Holder(format, name), footprint)
-}
-
-func (c *census) readLog(ctx context.Context, log *foundLog) error {
-	err := failure.Catch(func() error {
-		if log.layout == ownership.Iceberg {
-			return c.readIceberg(ctx, log)
-		}
-		footprint, err := delta.Open(log.store, log.location, delta.Options{}).Footprint(ctx, time.Now())
-		if err != nil {
-			return err
-		}
-		return c.add(ctx, "delta", log.location, footprint)
-	})
-	if log.hidden {
-		return ctx.Err()
-	}
-	return unreadable(log.location, err)
-}
-
-// readIceberg reads every file of the newest version that has a readable one.
-func (c *census) readIceberg(ctx context.Context, log *foundLog) error {
-	var firstErr error
-	read := -1
-	for _, file := range log.versions {
-		if versionOf(file) < read {
-			break
-		}
-		err := c.readVersion(ctx, log, file)
-		if err == nil {
-			read = versionOf(file)
-		}
-		// Without a catalog, a file that has its version's name is committed.
-		if _, name := store.Split(file); err != nil && strings.HasPrefix(name, "v") {
-			return err
-		}
-		firstErr = cmp.Or(firstErr, err)
-	}
-	if read < 0 {
-		return firstErr
-	}
-	return nil
-}
-
-func (c *census) readVersion(ctx context.Context, log *foundLog, file string) error {
-	sameStore := func(context.Context, string, map[string]string) (store.Store, error) { return log.store, nil }
-	t, err := iceberg.OpenFolder(ctx, file, iceberg.Options{Connect: sameStore})
-	if err != nil {
-		return err
-	}
-	// A table that was given another folder for its metadata has left its old versions here.
-	if uuid, _, _ := t.Whereabouts(); uuid != "" && c.homes[uuid] == connect.Resolve(log.location) {
+	err = c.walk(ctx, place{t.Store(), location}, location)
+	// Some catalogs lend credentials that cannot list. The root is the catalog, and its table has been read.
+	if errors.Is(err, fs.ErrPermission) {
 		return nil
 	}
-	footprint, err := t.Footprint(ctx, time.Now())
-	if err != nil {
-		return err
-	}
-	// Metadata that is derived from a Delta table writes no data of its own.
-	if c.logs[connect.Resolve(store.Join(log.location, "_delta_log"))] != nil {
-		footprint.Places = nil
-	}
-	return c.add(ctx, "iceberg", log.location, footprint)
+	return err
+}
+
+func (c *claimsReader) add(ctx context.Context, format, name string, footprint *table.Footprint) error {
+	defer c.progress()
+	return c.claims.AddTable(ctx, sweep.Holder(format, name), footprint)
 }
 
 func unreadable(name string, err error) error {

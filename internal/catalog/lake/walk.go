@@ -1,10 +1,10 @@
 package lake
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -12,7 +12,6 @@ import (
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table/iceberg"
-	"github.com/desilt/desilt/internal/table/iceberg/catalog"
 	"github.com/desilt/desilt/internal/table/ownership"
 )
 
@@ -20,8 +19,8 @@ import (
 const filesPerProgress = 10_000
 
 // walk notes the logs and the links below a place, which lies in root.
-func (c *census) walk(ctx context.Context, p place, root string) error {
-	note := c.noter(p.store, root)
+func (c *claimsReader) walk(ctx context.Context, p place, root string) error {
+	note := c.visitor(p.store, root)
 	err := p.store.List(ctx, p.location, store.ListOptions{Recursive: true, NamesOnly: true}, note)
 	// A recursive listing ends at a link to a folder, or at a folder that is closed to us.
 	if errors.Is(err, failure.ErrRefused) || errors.Is(err, fs.ErrPermission) {
@@ -30,7 +29,7 @@ func (c *census) walk(ctx context.Context, p place, root string) error {
 	return unreadable(p.location, err)
 }
 
-func (c *census) walkLevel(ctx context.Context, p place, root string) error {
+func (c *claimsReader) walkLevel(ctx context.Context, p place, root string) error {
 	trueName := connect.Resolve(p.location)
 	c.mu.Lock()
 	again := c.followed[trueName]
@@ -40,13 +39,15 @@ func (c *census) walkLevel(ctx context.Context, p place, root string) error {
 		return nil
 	}
 	entries, err := store.ListAll(ctx, p.store, p.location, store.ListOptions{NamesOnly: true})
-	if errors.Is(err, fs.ErrPermission) && isHiddenBelow(root, p.location) {
+	// A disk's lost+found is closed to all but the superuser.
+	holdsNoTable := isHiddenBelow(root, p.location) || path.Base(p.location) == "lost+found"
+	if errors.Is(err, fs.ErrPermission) && holdsNoTable {
 		return nil
 	}
 	if err != nil {
 		return unreadable(p.location, err)
 	}
-	note := c.noter(p.store, root)
+	note := c.visitor(p.store, root)
 	for _, entry := range entries {
 		if entry.Dir {
 			err = c.walk(ctx, place{p.store, entry.Path}, root)
@@ -60,10 +61,10 @@ func (c *census) walkLevel(ctx context.Context, p place, root string) error {
 	return nil
 }
 
-// noter returns the visitor of one listing.
-func (c *census) noter(s store.Store, root string) func(store.Entry) error {
+// visitor returns a function that notes the logs and links in one listing.
+func (c *claimsReader) visitor(s store.Store, root string) func(store.Entry) error {
 	files := 0
-	lastDelta := ""
+	noted := map[string]bool{}
 	return func(entry store.Entry) error {
 		if files%filesPerProgress == 0 {
 			c.progress()
@@ -72,20 +73,19 @@ func (c *census) noter(s store.Store, root string) func(store.Entry) error {
 		if entry.Link {
 			c.claims.AddLink(entry.Path)
 		}
-		sign, _ := ownership.Recognise(root, entry.Path)
-		switch {
-		case sign.Layout == ownership.Delta && sign.Path != lastDelta:
-			lastDelta = sign.Path
-			c.noteLog(s, root, sign, sign.Path)
-		case sign.Layout == ownership.Iceberg && iceberg.IsVersion(entry.Path):
-			dir, _ := store.Split(entry.Path)
-			c.noteLog(s, root, sign, dir)
+		// A table may lie in a folder whose name is itself a sign, such as base_20240101.
+		for sign := range ownership.Signs(root, entry.Path) {
+			dir := logFolder(sign)
+			if dir != "" && !noted[dir] {
+				noted[dir] = true
+				c.noteLog(s, root, sign, dir)
+			}
 		}
 		return nil
 	}
 }
 
-func (c *census) noteLog(s store.Store, root string, sign ownership.Sign, dir string) {
+func (c *claimsReader) noteLog(s store.Store, root string, sign ownership.Sign, dir string) {
 	trueName := connect.Resolve(dir)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -94,29 +94,22 @@ func (c *census) noteLog(s store.Store, root string, sign ownership.Sign, dir st
 	}
 	log := c.logs[trueName]
 	if log == nil {
-		log = &foundLog{place: place{s, sign.Root}, layout: sign.Layout, hidden: true}
+		log = &foundLog{place: place{s, sign.Root}, dir: dir, layout: sign.Layout, hidden: true}
 		c.logs[trueName] = log
 	}
 	log.hidden = log.hidden && isHiddenBelow(root, sign.Root)
-	if sign.Layout == ownership.Iceberg {
-		log.addVersion(sign.Path)
-	}
 }
 
-// addVersion keeps the files of the newest two versions. Without the catalog it is
-// not known which is current, and the newest may be what a failed commit left.
-func (l *foundLog) addVersion(path string) {
-	if !slices.Contains(l.versions, path) {
-		l.versions = append(l.versions, path)
+// logFolder returns the folder with the metadata that a sign shows, or "" if Desilt cannot read that format.
+func logFolder(sign ownership.Sign) string {
+	switch {
+	case sign.Layout == ownership.Delta:
+		return sign.Path
+	case sign.Layout == ownership.Iceberg && iceberg.IsVersion(sign.Path):
+		dir, _ := store.Split(sign.Path)
+		return dir
 	}
-	slices.SortFunc(l.versions, func(a, b string) int { return cmp.Compare(versionOf(b), versionOf(a)) })
-	newest := versionOf(l.versions[0])
-	l.versions = slices.DeleteFunc(l.versions, func(path string) bool { return versionOf(path) < newest-1 })
-}
-
-func versionOf(path string) int {
-	version, _ := catalog.FileVersion(path)
-	return version
+	return ""
 }
 
 func isHiddenBelow(root, dir string) bool {

@@ -27,7 +27,9 @@ func (s *snapshot) permitOwner(ctx context.Context, operation table.Operation) e
 	}
 	// A REST catalog need not say which file it read.
 	if _, named := catalog.FileVersion(s.state.File); named {
-		claim.Pointer = &ownership.Pointer{File: s.state.File, Homes: s.metadataHomes(), Ahead: s.versionsAhead}
+		claim.Pointer = &ownership.Pointer{
+			File: s.state.File, Number: s.currentNumber(), Homes: s.metadataHomes(), Versions: s.versionsNumbered,
+		}
 	}
 	if err := s.owner.judge.Permit(ctx, claim, operation); err != nil {
 		return fmt.Errorf("%s cannot be changed: %w", s.owner.name, err)
@@ -67,47 +69,4 @@ func (s *snapshot) leftByCreation(path string) bool {
 		return version == 0 && catalog.WrittenFor(s.owner.handle, path)
 	}
 	return strings.HasSuffix(name, ".avro")
-}
-
-// versionsAhead implements ownership.Pointer's Ahead, with one short listing however long the history is.
-func (s *snapshot) versionsAhead(ctx context.Context, commits int) ([]store.Entry, error) {
-	current, _ := catalog.FileVersion(s.state.File)
-	prefix := fmt.Sprintf("%05d-", current+commits)
-	if _, name := store.Split(s.state.File); strings.HasPrefix(name, "v") {
-		prefix = fmt.Sprintf("v%d.", current+commits)
-	}
-	dir := store.LocalPath(s.Dir("metadata"))
-	var paths []string
-	err := s.store.List(ctx, dir, store.ListOptions{NamesOnly: true, Prefix: prefix}, func(entry store.Entry) error {
-		if _, name := store.Split(entry.Path); !strings.HasPrefix(name, prefix) {
-			return nil
-		}
-		if _, isVersion := catalog.FileVersion(entry.Path); isVersion && !catalog.WrittenFor(s.owner.handle, entry.Path) {
-			paths = append(paths, entry.Path)
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	var versions []store.Entry
-	for _, path := range paths {
-		// A table that was dropped and made again leaves versions with another UUID.
-		id, err := readUUID(ctx, s.store, path)
-		if err != nil {
-			return nil, err
-		}
-		if id == "" || id != s.UUID {
-			continue
-		}
-		entry, err := s.store.Stat(ctx, path)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		versions = append(versions, entry)
-	}
-	return versions, nil
 }

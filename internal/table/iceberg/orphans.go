@@ -3,114 +3,104 @@ package iceberg
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table/iceberg/catalog"
+	"github.com/desilt/desilt/internal/table/ownership"
 )
 
-// identifyVersions tells the sweep which untracked metadata files are not this table's.
-// It returns one that is another table's, if there is any.
-func (w *vacuum) identifyVersions(ctx context.Context) (foreign string, err error) {
-	var versions []string
-	home := store.Canonical(w.Dir("metadata"))
-	for path := range w.files.Untracked() {
-		dir, _ := store.Split(path)
-		if _, isVersion := catalog.FileVersion(path); isVersion && store.Canonical(dir) == home {
-			versions = append(versions, path)
+// identifyVersions tells the sweep which untracked metadata files are not this table's, and refuses if
+// those that are show another catalog entry. It returns a file that is another table's, if there is any.
+func (v *vacuum) identifyVersions(ctx context.Context) (foreign string, err error) {
+	paths := v.untrackedVersions()
+	read := func(ctx context.Context, path string) (identity, error) { return readIdentity(ctx, v.store, path) }
+	identities, err := parallel.Map(ctx, paths, v.store.Concurrency(), read)
+	if err != nil {
+		return "", err
+	}
+	_, currentIsNamed := catalog.FileVersion(v.state.File)
+	var own []string
+	for i, path := range paths {
+		id := identities[i]
+		if !v.owns(id) {
+			v.files.Anonymous(path)
+			if !id.damaged {
+				foreign = cmp.Or(foreign, path)
+			}
+			continue
 		}
-	}
-	if len(versions) == 0 {
-		return "", nil
-	}
-	slices.Sort(versions)
-	identities := make([]identity, len(versions))
-	err = w.inParallel(ctx, len(versions), func(ctx context.Context, i int) (err error) {
-		identities[i], err = readIdentity(ctx, w.store, versions[i])
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	newest, err := w.owner.refresh(ctx)
-	if err != nil {
-		return "", err
-	}
-	current, _ := catalog.FileVersion(newest.state.File)
-	for i, path := range versions {
-		version, _ := catalog.FileVersion(path)
-		switch id := identities[i]; {
-		case id.damaged:
-			w.files.Anonymous(path)
-		case id.uuid != w.UUID || id.uuid == "":
-			w.files.Anonymous(path)
-			foreign = cmp.Or(foreign, path)
-		case version > current+1: // A commit that failed, or is under way, is just one version ahead.
-			return "", failure.Refusef("%s: %s is newer than this catalog knows, so another catalog writes the table; "+
-				"vacuum it there", w.owner.name, path)
+		own = append(own, path)
+		// If the catalog does not say which file is current, this may be the one.
+		if number, _ := VersionNumber(path); !currentIsNamed && number >= v.currentNumber() {
+			v.files.Keep(path)
 		}
 	}
 	if foreign != "" {
-		w.files.Shared("another table writes in the same folder, as " + foreign + " shows")
+		v.files.Shared("another table writes in the same folder, as " + foreign + " shows")
 	}
-	return foreign, nil
+	return foreign, v.checkVersions(ctx, own)
 }
 
-// identity says whose a metadata file is. Version 1 of the format allows a table to have no UUID.
-type identity struct {
-	uuid string
-	// damaged is set for a file that is gone, or that a failed write cut short before the UUID.
-	damaged bool
+func (v *vacuum) untrackedVersions() []string {
+	var paths []string
+	home := store.Canonical(v.Dir("metadata"))
+	for path := range v.files.Untracked() {
+		dir, _ := store.Split(path)
+		if _, isVersion := catalog.FileVersion(path); isVersion && store.Canonical(dir) == home {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
 }
 
-func readIdentity(ctx context.Context, s store.Store, path string) (identity, error) {
-	uuid, err := scanUUID(ctx, s, path)
-	_, malformed := errors.AsType[*jsontext.SyntacticError](err)
-	if malformed || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, fs.ErrNotExist) {
-		return identity{damaged: true}, nil
+// checkVersions shows the decision on ownership what only a whole listing reveals.
+func (v *vacuum) checkVersions(ctx context.Context, untracked []string) error {
+	if len(untracked) == 0 {
+		return nil
 	}
+	// The table's own writers may have gone on during the listing.
+	newest, err := v.owner.refresh(ctx)
 	if err != nil {
-		return identity{}, fmt.Errorf("cannot read %s: %w", path, err)
+		return err
 	}
-	return identity{uuid: uuid}, nil
-}
-
-// readUUID returns "" for a file that has none, or is damaged.
-func readUUID(ctx context.Context, s store.Store, path string) (string, error) {
-	id, err := readIdentity(ctx, s, path)
-	return id.uuid, err
-}
-
-// scanUUID reads no further than it must, since a metadata file may be large.
-func scanUUID(ctx context.Context, s store.Store, path string) (string, error) {
-	file, err := catalog.OpenFile(ctx, s, path)
+	versions, err := newest.describeVersions(ctx, newest.suspectVersions(untracked))
 	if err != nil {
-		return "", err
+		return err
 	}
-	defer file.Close()
-	decoder := jsontext.NewDecoder(file)
-	if _, err := decoder.ReadToken(); err != nil {
-		return "", err
+	err = cmp.Or(ownership.CheckNewest(newest.currentNumber(), versions), ownership.CheckOneHistory(versions))
+	if err != nil {
+		return fmt.Errorf("nothing was deleted from %s: %w", v.owner.name, err)
 	}
-	for decoder.PeekKind() != '}' {
-		key, err := decoder.ReadToken()
-		if err != nil {
-			return "", err
-		}
-		if key.String() == "table-uuid" {
-			value, err := decoder.ReadToken()
-			return value.String(), err
-		}
-		if err := decoder.SkipValue(); err != nil {
-			return "", err
+	return nil
+}
+
+// suspectVersions picks the few files that are worth reading whole: those that are newer than
+// the current one, and those whose number is taken twice, as is the number before it.
+func (s *snapshot) suspectVersions(untracked []string) []string {
+	paths := append(slices.Clone(untracked), s.state.File)
+	for _, entry := range s.MetadataLog {
+		paths = append(paths, entry.File)
+	}
+	byNumber := map[int][]string{}
+	seen := map[string]bool{}
+	for _, path := range paths {
+		_, name := store.Split(path)
+		if number, numbered := VersionNumber(path); numbered && !seen[name] {
+			seen[name] = true
+			byNumber[number] = append(byNumber[number], store.LocalPath(path))
 		}
 	}
-	return "", nil
+	var suspects []string
+	current := s.currentNumber()
+	for number, files := range byNumber {
+		if number > current || len(files) > 1 && len(byNumber[number-1]) > 1 {
+			suspects = append(suspects, files...)
+		}
+	}
+	slices.Sort(suspects)
+	return suspects
 }

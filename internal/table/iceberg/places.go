@@ -2,6 +2,8 @@ package iceberg
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +32,8 @@ var (
 		`partition-stats-\d+-`+sweep.UUID+`\.(parquet|orc|avro)`,
 	)
 	// isHashPath matches the folders that spread files over a bucket: in bits or, from older writers, in base 64 or 16.
-	isHashPath = sweep.Names(`[01]{4}/[01]{4}/[01]{4}(/[01]{8})?`, `[\w-]{6}`, `[0-9a-f]{8}`)
+	// Four bytes in base 64 can end in only four letters, which tells them from a folder such as "backup".
+	isHashPath = sweep.Names(`[01]{4}/[01]{4}/[01]{4}(/[01]{8})?`, `[\w-]{5}[AQgw]`, `[0-9a-f]{8}`)
 )
 
 // places says where the table's writers put their files, and how they name them.
@@ -72,11 +75,13 @@ func (s *snapshot) hashed(isPartition func([]string) bool) func([]string) bool {
 		tableNames = names[max(0, len(names)-2):]
 	}
 	return func(folders []string) bool {
-		for hashLength := 1; hashLength+len(tableNames) <= len(folders); hashLength++ {
+		// Thousands of tables may share a data folder, so the cheap test comes first.
+		for _, hashLength := range []int{1, 3, 4} {
 			end := hashLength + len(tableNames)
-			isHash := isHashPath(strings.Join(folders[:hashLength], "/"))
-			isOurs := slices.Equal(folders[hashLength:end], tableNames)
-			if isHash && isOurs && isPartition(folders[end:]) {
+			if end > len(folders) || !slices.Equal(folders[hashLength:end], tableNames) {
+				continue
+			}
+			if isHashPath(strings.Join(folders[:hashLength], "/")) && isPartition(folders[end:]) {
 				return true
 			}
 		}
@@ -114,16 +119,18 @@ func (s *snapshot) isCopy() bool {
 	return !within(connect.Resolve(s.state.File), connect.Resolve(s.Dir("metadata")))
 }
 
-// eachReferenced passes over the snapshots whose manifests have been expired,
-// here or by the original of a copy, since nobody can read those any more.
+// eachReferenced passes over the snapshots whose manifests have been expired, here or by the original of a copy,
+// since nobody can read those any more. If the current snapshot lacks one, it visits the rest and returns that error.
 func (s *snapshot) eachReferenced(ctx context.Context, visit func(path string)) error {
 	var heads []*metadata.Snapshot
 	if head := s.current(); head != nil && !s.isCopy() {
 		heads = append(heads, head)
 	}
-	live, err := s.gather(ctx, heads, nil, false)
-	if err != nil {
-		return err
+	live, headErr := s.gather(ctx, heads, nil, false)
+	if errors.Is(headErr, fs.ErrNotExist) {
+		live = nil
+	} else if headErr != nil {
+		return headErr
 	}
 	older, err := s.gather(ctx, s.Snapshots, live, true)
 	if err != nil {
@@ -135,5 +142,5 @@ func (s *snapshot) eachReferenced(ctx context.Context, visit func(path string)) 
 			visit(file.path)
 		}
 	}
-	return nil
+	return headErr
 }

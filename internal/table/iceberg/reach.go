@@ -70,7 +70,7 @@ func (s *snapshot) gather(
 	})
 }
 
-// gatherLists adds the snapshots' manifest lists and statistics, and returns their distinct manifests that are not known.
+// gatherLists adds the snapshots' manifest lists and statistics. It returns their manifests, less the known ones.
 func (s *snapshot) gatherLists(
 	ctx context.Context, snapshots []*metadata.Snapshot, known reach, lenient bool, add func(reached),
 ) ([]manifest.File, error) {

@@ -41,8 +41,8 @@ func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*t
 	orphanAge := max(defaultOrphanAge, r.age())
 	if request.Retain != nil {
 		if *request.Retain < r.age() && !request.AllowShort {
-			return nil, failure.Refusef(
-				"%s: a retention of %s is below the table's own, %s (%s), and could break running readers and writers; confirm with --allow-short-retention",
+			return nil, failure.Refusef("%s: a retention of %s is below the table's own, %s (%s), "+
+				"and could break running readers and writers; confirm with --allow-short-retention",
 				t.name, units.FormatDuration(*request.Retain), units.FormatDuration(r.age()), snapshotAgeProperty)
 		}
 		r.cutoff = request.Now.Add(-*request.Retain).UnixMilli()
@@ -55,15 +55,15 @@ func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*t
 	if err != nil {
 		return nil, err
 	}
-	w := &vacuum{snapshot: s, retention: r, expiry: change}
+	v := &vacuum{snapshot: s, retention: r, expiry: change}
 	options := sweep.Options{Cutoff: request.Now.Add(-orphanAge), UnknownFiles: request.UnknownFiles}
-	if err := w.survey(ctx, options); err != nil {
+	if err := v.listFiles(ctx, options); err != nil {
 		return nil, err
 	}
-	if _, err := w.identifyVersions(ctx); err != nil {
+	if _, err := v.identifyVersions(ctx); err != nil {
 		return nil, err
 	}
-	return w.plan()
+	return v.plan()
 }
 
 // PlanExpiry implements table.Procedures.
@@ -81,11 +81,14 @@ func (t *Table) PlanExpiry(ctx context.Context, request table.ExpiryRequest) (*t
 	if err != nil {
 		return nil, err
 	}
-	w := &vacuum{snapshot: s, retention: r, expiry: change}
-	if err := w.survey(ctx, sweep.Options{}); err != nil {
+	v := &vacuum{snapshot: s, retention: r, expiry: change}
+	if err := v.listFiles(ctx, sweep.Options{}); err != nil {
 		return nil, err
 	}
-	return w.plan()
+	if err := v.checkVersions(ctx, v.untrackedVersions()); err != nil {
+		return nil, err
+	}
+	return v.plan()
 }
 
 // PlanOrphans implements table.Procedures.
@@ -97,21 +100,20 @@ func (t *Table) PlanOrphans(ctx context.Context, request table.OrphanRequest) (*
 	cutoff := cmp.Or(request.OlderThan, request.Now.Add(-defaultOrphanAge))
 	dir := cmp.Or(request.Location, s.Location)
 	if request.Now.Sub(cutoff) < shortestOrphanAge && !request.AllowShort {
-		return nil, failure.Refusef(
-			"%s: files under a day old may belong to a write that has yet to commit; give an earlier older_than, or confirm with --allow-short-retention",
-			t.name)
+		return nil, failure.Refusef("%s: files under a day old may belong to a write that has yet to commit; "+
+			"give an earlier older_than, or confirm with --allow-short-retention", t.name)
 	}
 	if !within(dir, s.Location) {
 		return nil, failure.Refusef("%s: %s is outside the table's location, %s, and may hold other tables' files",
 			t.name, dir, s.Location)
 	}
 	r.cutoff = cutoff.UnixMilli()
-	w := &vacuum{snapshot: s, retention: r, expiry: &metadata.Change{}}
+	v := &vacuum{snapshot: s, retention: r, expiry: &metadata.Change{}}
 	options := sweep.Options{Cutoff: cutoff, Within: dir, UnknownFiles: request.UnknownFiles}
-	if err := w.survey(ctx, options); err != nil {
+	if err := v.listFiles(ctx, options); err != nil {
 		return nil, err
 	}
-	foreign, err := w.identifyVersions(ctx)
+	foreign, err := v.identifyVersions(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +121,7 @@ func (t *Table) PlanOrphans(ctx context.Context, request table.OrphanRequest) (*
 		return nil, failure.Refusef("%s: untracked files were left alone, because %s belongs to another table; "+
 			"move or delete that table's files if nothing uses them", t.name, foreign)
 	}
-	return w.plan()
+	return v.plan()
 }
 
 func (t *Table) beginVacuum(ctx context.Context, now time.Time) (*snapshot, retention, error) {
@@ -135,37 +137,37 @@ func (r retention) age() time.Duration {
 	return time.Duration(min(r.now-r.cutoff, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
 }
 
-// survey lists the table's folder, and tells the sweep which files stay and which go with the expiring snapshots.
-func (w *vacuum) survey(ctx context.Context, options sweep.Options) (err error) {
-	w.kept, err = w.retained(ctx, w.expiry.RemoveSnapshots, nil)
+// listFiles lists the table's folder, and tells the sweep which files stay and which go with the expiring snapshots.
+func (v *vacuum) listFiles(ctx context.Context, options sweep.Options) (err error) {
+	v.kept, err = v.retained(ctx, v.expiry.RemoveSnapshots, nil)
 	if err != nil {
 		return err
 	}
 	var expiring []*metadata.Snapshot
-	for _, id := range w.expiry.RemoveSnapshots {
-		expiring = append(expiring, w.Snapshot(id))
+	for _, id := range v.expiry.RemoveSnapshots {
+		expiring = append(expiring, v.Snapshot(id))
 	}
-	expired, err := w.gather(ctx, expiring, w.kept, true)
+	expired, err := v.gather(ctx, expiring, v.kept, true)
 	if err != nil {
 		return err
 	}
-	options.Table = w.owner.name
-	options.Store = w.store
-	options.Root = store.LocalPath(w.Location)
-	options.Places = w.places()
-	w.files, err = sweep.List(ctx, options)
+	options.Table = v.owner.name
+	options.Store = v.store
+	options.Root = store.LocalPath(v.Location)
+	options.Places = v.places()
+	v.files, err = sweep.List(ctx, options)
 	if err != nil {
 		return err
 	}
-	for _, file := range w.kept {
+	for _, file := range v.kept {
 		if file.optional {
-			w.files.Keep(file.path)
+			v.files.Keep(file.path)
 		} else {
-			w.files.Require(file.path)
+			v.files.Require(file.path)
 		}
 	}
 	for _, file := range expired {
-		if err := w.files.Expired(ctx, file.path, file.size, file.metadata); err != nil {
+		if err := v.files.Expired(ctx, file.path, file.size, file.metadata); err != nil {
 			return err
 		}
 	}
@@ -176,30 +178,30 @@ func within(path, dir string) bool {
 	return strings.HasPrefix(store.Canonical(path)+"/", strings.TrimSuffix(store.Canonical(dir), "/")+"/")
 }
 
-func (w *vacuum) plan() (*table.VacuumPlan, error) {
-	plan := &table.VacuumPlan{Retention: w.retention.age(), Snapshots: len(w.expiry.RemoveSnapshots)}
-	plan.Prepare = w.prepare
-	if err := w.files.Decide(plan); err != nil {
+func (v *vacuum) plan() (*table.VacuumPlan, error) {
+	plan := &table.VacuumPlan{Retention: v.retention.age(), Snapshots: len(v.expiry.RemoveSnapshots)}
+	plan.Prepare = v.prepare
+	if err := v.files.Decide(plan); err != nil {
 		return nil, err
 	}
 	return plan, nil
 }
 
 // prepare commits the expiry, and makes sure that the table then refers to nothing that the plan deletes.
-func (w *vacuum) prepare(ctx context.Context) error {
-	if err := w.owner.expire(ctx, w.retention, w.expiry); err != nil {
+func (v *vacuum) prepare(ctx context.Context) error {
+	if err := v.owner.expire(ctx, v.retention, v.expiry); err != nil {
 		return err
 	}
-	s, err := w.owner.permitted(ctx, table.Vacuum)
+	s, err := v.owner.permitted(ctx, table.Vacuum)
 	if err != nil {
 		return err
 	}
-	since, err := s.retained(ctx, nil, w.kept)
+	since, err := s.retained(ctx, nil, v.kept)
 	if err != nil {
 		return err
 	}
 	for _, file := range since {
-		w.files.Keep(file.path)
+		v.files.Keep(file.path)
 	}
-	return w.files.Confirm()
+	return v.files.Confirm()
 }

@@ -1,6 +1,7 @@
 package ownership
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,17 +78,33 @@ func (j *Judge) Permit(ctx context.Context, claim Claim, operation table.Operati
 
 // inspect looks in the store for what contradicts the claim.
 func (c *Claim) inspect(ctx context.Context) error {
+	checks := []func(context.Context) error{c.checkAlone, c.checkNotEnclosed, c.checkVersions}
 	if c.Leftover != nil {
-		return c.unlessOutdated(ctx, c.checkVacant(ctx))
+		checks = []func(context.Context) error{c.checkNew, c.checkNotEnclosed}
 	}
-	var versions parallel.Group
-	versions.Go(func() error { return c.unlessOutdated(ctx, c.Pointer.checkNewest(ctx)) })
-	alone := c.checkAlone(ctx)
-	newest := versions.Wait()
-	if alone == nil || errors.Is(newest, failure.ErrRefused) {
-		return newest
+	results := make([]error, len(checks))
+	err := parallel.ForEach(ctx, len(checks), len(checks), func(ctx context.Context, i int) error {
+		results[i] = checks[i](ctx)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	return alone
+	// The caller may pass over a denied listing, which must not hide what another check found.
+	for _, result := range results {
+		if result != nil && !errors.Is(result, fs.ErrPermission) {
+			return result
+		}
+	}
+	return cmp.Or(results...)
+}
+
+func (c *Claim) checkNew(ctx context.Context) error {
+	return c.unlessOutdated(ctx, c.checkVacant(ctx))
+}
+
+func (c *Claim) checkVersions(ctx context.Context) error {
+	return c.unlessOutdated(ctx, c.Pointer.checkNewest(ctx))
 }
 
 // unlessOutdated drops a refusal if the table has moved on, since its own writers then made what was found.
@@ -104,14 +121,16 @@ func (c *Claim) unlessOutdated(ctx context.Context, verdict error) error {
 
 // checkAlone refuses if another list of files lies in the table's folder.
 func (c *Claim) checkAlone(ctx context.Context) error {
-	signs, err := probe(ctx, c.Store, []string{c.Location}, func(l *Layout) bool { return l.ListsFiles && l != c.Layout })
+	isRival := func(l *Layout) bool { return l.ListsFiles && l != c.Layout }
+	signs, err := probe(ctx, c.Store, []string{c.Location}, isRival)
 	switch {
 	case len(signs) == 0 && err != nil:
 		return fmt.Errorf("looking for other tables in its folder: %w", err)
 	case len(signs) == 0:
 		return nil
 	case signs[0].Layout.Derived:
-		return failure.Refusef("%s is %s of its files; %s", signs[0].Path, signs[0].Layout.Name, signs[0].Layout.Advice)
+		layout := signs[0].Layout
+		return failure.Refusef("%s is %s of its files; %s", signs[0].Path, layout.Name, layout.Advice)
 	}
 	return failure.Refusef("its folder also holds %s (%s), which may use the same files; "+
 		"if only one of the two is still in use, move the other's metadata away", signs[0].Layout.Name, signs[0].Path)

@@ -104,23 +104,22 @@ func (f *Folder) sample() []store.Entry {
 // readSample leaves out a file that cannot be read. It may still be being written, and fails the task that meets it.
 func (f *Folder) readSample(ctx context.Context) ([]footer, error) {
 	files := f.sample()
-	footers := make([]footer, len(files))
-	group, groupCtx := parallel.WithContext(ctx)
-	group.SetLimit(f.Store.Concurrency())
-	for i, entry := range files {
-		group.Go(func() error {
-			file, err := parquet.OpenFooter(groupCtx, f.Store, entry.Path, entry.Size)
-			if err != nil {
-				return groupCtx.Err()
-			}
-			defer file.Close()
-			columns, _ := file.Schema()
-			_, hasIcebergSchema := file.KeyValues["iceberg.schema"]
-			footers[i] = footer{entry.Path, file.CreatedBy, hasIcebergSchema, slices.Clone(columns)}
-			return nil
-		})
+	// A table's files may be a small part of the folder, and their names give them away.
+	named := slices.IndexFunc(f.Parquet, func(e store.Entry) bool { return icebergName.MatchString(path.Base(e.Path)) })
+	if named >= 0 && !slices.Contains(files, f.Parquet[named]) {
+		files = append(slices.Clip(files), f.Parquet[named])
 	}
-	err := group.Wait()
+	read := func(ctx context.Context, entry store.Entry) (footer, error) {
+		file, err := parquet.OpenFooter(ctx, f.Store, entry.Path, entry.Size)
+		if err != nil {
+			return footer{}, ctx.Err()
+		}
+		defer file.Close()
+		columns, _ := file.Schema()
+		_, hasIcebergSchema := file.KeyValues["iceberg.schema"]
+		return footer{entry.Path, file.CreatedBy, hasIcebergSchema, slices.Clone(columns)}, nil
+	}
+	footers, err := parallel.Map(ctx, files, f.Store.Concurrency(), read)
 	return slices.DeleteFunc(footers, func(read footer) bool { return len(read.columns) == 0 }), err
 }
 
@@ -136,28 +135,40 @@ func (f *Folder) writtenForTable(file footer) bool {
 	if slices.ContainsFunc(file.columns, func(column schema.Field) bool { return column.ID == 0 }) {
 		return false
 	}
-	return icebergName.MatchString(path.Base(file.path)) || strings.HasPrefix(file.createdBy, "desilt ") && !f.Compacted
+	if icebergName.MatchString(path.Base(file.path)) {
+		return true
+	}
+	return strings.HasPrefix(file.createdBy, "desilt ") && !f.Compacted
 }
 
 // checkOneTable refuses if the files of one folder fall into groups that have no column in common.
 func checkOneTable(footers []footer) error {
 	for len(footers) > 0 {
 		first := footers[0]
-		columns := slices.Clone(first.columns)
-		inFolder := func(file footer) bool { return path.Dir(file.path) == path.Dir(first.path) }
-		linked := func(file footer) bool {
-			return inFolder(file) && slices.ContainsFunc(file.columns, func(column schema.Field) bool {
-				return schema.Index(columns, column.Name) >= 0
-			})
-		}
-		for i := 0; i >= 0; i = slices.IndexFunc(footers, linked) {
-			columns = append(columns, footers[i].columns...)
-			footers = slices.Delete(footers, i, i+1)
-		}
-		if i := slices.IndexFunc(footers, inFolder); i >= 0 {
-			return failure.Refusef("%s and %s have no column in common, so the folder is not one table; "+
-				"give each table its own folder", first.path, footers[i].path)
+		footers = withoutLinked(first, footers[1:])
+		for _, other := range footers {
+			if path.Dir(other.path) == path.Dir(first.path) {
+				return failure.Refusef("%s and %s have no column in common, so the folder is not one table; "+
+					"give each table its own folder", first.path, other.path)
+			}
 		}
 	}
 	return nil
+}
+
+// withoutLinked drops the files beside first that share a column with it, directly or by way of other files.
+func withoutLinked(first footer, others []footer) []footer {
+	columns := slices.Clone(first.columns)
+	isKnown := func(column schema.Field) bool { return schema.Index(columns, column.Name) >= 0 }
+	isLinked := func(file footer) bool {
+		return path.Dir(file.path) == path.Dir(first.path) && slices.ContainsFunc(file.columns, isKnown)
+	}
+	for {
+		i := slices.IndexFunc(others, isLinked)
+		if i < 0 {
+			return others
+		}
+		columns = append(columns, others[i].columns...)
+		others = slices.Delete(others, i, i+1)
+	}
 }

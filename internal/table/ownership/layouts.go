@@ -4,6 +4,7 @@
 package ownership
 
 import (
+	"iter"
 	"regexp"
 	"strings"
 )
@@ -72,7 +73,8 @@ var markers = []marker{
 	{layout: Paimon, hint: "bucket-", name: regexp.MustCompile(`^bucket-(\d+|postpone)$`),
 		file: regexp.MustCompile(`^(data|changelog)-.*` + uuidPattern + `-\d+\.`)},
 	{layout: DuckLake, hint: "ducklake-", name: regexp.MustCompile(`^ducklake-` + uuidPattern)},
-	{layout: DuckLake, hint: ".ducklake.files", name: regexp.MustCompile(`\.ducklake\.files$`), isRoot: true},
+	// By default, DuckLake's data lies beside its database, under that file's name and ".files".
+	{layout: DuckLake, hint: ".files", name: regexp.MustCompile(`\.(ducklake|duckdb|ddb|db)\.files$`), isRoot: true},
 	{layout: Lance, folder: "_versions", file: regexp.MustCompile(`^d?\d+\.manifest$`)},
 	{layout: HiveACID, hint: "_orc_acid_version", name: regexp.MustCompile(`^_orc_acid_version$`)},
 	{layout: HiveACID, hint: "base_", name: regexp.MustCompile(`^base_\d{7,}(_v\d+)?$`)},
@@ -104,30 +106,42 @@ type Sign struct {
 	Path string
 }
 
-// Recognise returns the outermost sign in the path of a file that lies below
-// dir. It does no I/O. The names in dir itself are not judged, and a sign in
-// dir has dir as its Root, less any final slash.
+// Recognise returns the outermost of a file's Signs.
 func Recognise(dir, file string) (Sign, bool) {
-	for start := len(strings.TrimSuffix(dir, "/")) + 1; start < len(file); {
-		name, inside, _ := strings.Cut(file[start:], "/")
-		end := start + len(name)
-		for i := range markers {
-			m := &markers[i]
-			if !m.matches(name, inside) {
-				continue
-			}
-			sign := Sign{Layout: m.layout, Root: file[:start-1], Path: file[:end]}
-			if m.isRoot {
-				sign.Root = sign.Path
-			}
-			if m.file != nil {
-				sign.Path = file
-			}
-			return sign, true
-		}
-		start = end + 1
+	for sign := range Signs(dir, file) {
+		return sign, true
 	}
 	return Sign{}, false
+}
+
+// Signs yields the signs in the path of a file that lies below dir, outermost first. It does no I/O.
+// The names in dir itself are not judged, and a sign in dir has dir as its Root, less any final slash.
+func Signs(dir, file string) iter.Seq[Sign] {
+	return func(yield func(Sign) bool) {
+		for start := len(strings.TrimSuffix(dir, "/")) + 1; start < len(file); {
+			name, inside, _ := strings.Cut(file[start:], "/")
+			end := start + len(name)
+			for i := range markers {
+				m := &markers[i]
+				if m.matches(name, inside) && !yield(m.sign(file, start, end)) {
+					return
+				}
+			}
+			start = end + 1
+		}
+	}
+}
+
+// sign describes a match of the name at file[start:end].
+func (m *marker) sign(file string, start, end int) Sign {
+	sign := Sign{Layout: m.layout, Root: file[:start-1], Path: file[:end]}
+	if m.isRoot {
+		sign.Root = sign.Path
+	}
+	if m.file != nil {
+		sign.Path = file
+	}
+	return sign
 }
 
 // Hidden reports whether Spark and Hive skip a file or folder of this name.

@@ -32,27 +32,31 @@ func Around(ctx context.Context, s store.Store, dir string) ([]Sign, error) {
 // one small listing for each, all at once, however many files the folders hold.
 // It returns a denied listing as fs.ErrPermission, together with what the others found.
 func probe(ctx context.Context, s store.Store, dirs []string, wanted func(*Layout) bool) ([]Sign, error) {
-	signs := make([]Sign, len(dirs)*len(markers))
-	denials := make([]error, len(signs))
-	group, ctx := parallel.WithContext(ctx)
-	group.SetLimit(s.Concurrency())
-	for i := range signs {
-		dir := dirs[i/len(markers)]
-		m := &markers[i%len(markers)]
-		if m.folder == "" || !wanted(m.layout) {
-			continue
-		}
-		group.Go(func() error {
-			path, err := m.find(ctx, s, dir)
-			if errors.Is(err, fs.ErrPermission) {
-				denials[i] = err
-				return nil
-			}
-			signs[i] = Sign{Layout: m.layout, Root: dir, Path: path}
-			return err
-		})
+	type search struct {
+		dir    string
+		marker *marker
 	}
-	if err := group.Wait(); err != nil {
+	var searches []search
+	for _, dir := range dirs {
+		for i := range markers {
+			if markers[i].folder != "" && wanted(markers[i].layout) {
+				searches = append(searches, search{dir, &markers[i]})
+			}
+		}
+	}
+	signs := make([]Sign, len(searches))
+	denials := make([]error, len(searches))
+	err := parallel.ForEach(ctx, len(searches), s.Concurrency(), func(ctx context.Context, i int) error {
+		search := searches[i]
+		path, err := search.marker.find(ctx, s, search.dir)
+		if errors.Is(err, fs.ErrPermission) {
+			denials[i] = err
+			return nil
+		}
+		signs[i] = Sign{Layout: search.marker.layout, Root: search.dir, Path: path}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(signs, func(sign Sign) bool { return sign.Path == "" }), errors.Join(denials...)

@@ -94,15 +94,19 @@ func (c *Claims) Objections(holder string) func(path string) string {
 
 // writerIn returns a table, other than except, that writes in a folder.
 func (c *Claims) writerIn(dir, except string) string {
-	for above := dir; ; above = parent(above) {
-		for _, place := range c.places[above] {
-			if place.holder != except && place.Covers(dir) {
+	var below []string
+	for {
+		for _, place := range c.places[dir] {
+			if place.CoversBelow(below) && place.holder != except {
 				return place.holder
 			}
 		}
-		if parent(above) == above {
+		above, name := store.Split(dir)
+		if above == dir {
 			return ""
 		}
+		dir = above
+		below = slices.Insert(below, 0, name)
 	}
 }
 
@@ -110,16 +114,19 @@ func (c *Claims) writerIn(dir, except string) string {
 func (c *Claims) Withhold(holder string, plan *table.VacuumPlan) (withheld int) {
 	objection := c.Objections(holder)
 	spared := tallies{}
-	claimed := func(entry store.Entry) bool {
-		reason := objection(entry.Path)
-		if reason != "" {
+	for _, entries := range []*[]store.Entry{&plan.Data, &plan.Log} {
+		var unclaimed []store.Entry
+		for _, entry := range *entries {
+			reason := objection(entry.Path)
+			if reason == "" {
+				unclaimed = append(unclaimed, entry)
+				continue
+			}
 			spared.add(reason, entry)
 			withheld++
 		}
-		return reason != ""
+		*entries = unclaimed
 	}
-	plan.Data = slices.DeleteFunc(plan.Data, claimed)
-	plan.Log = slices.DeleteFunc(plan.Log, claimed)
 	plan.Notes = append(plan.Notes, spared.notes()...)
 	return withheld
 }

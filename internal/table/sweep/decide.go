@@ -56,9 +56,10 @@ func (s *Sweep) Decide(plan *table.VacuumPlan) error {
 	for _, files := range [][]file{s.files, s.outside} {
 		for i := range files {
 			f := &files[i]
-			switch v, reason := s.judge(f); {
+			v, reason := s.judge(f)
+			switch {
 			case v == remove || v == unknown && s.UnknownFiles:
-				s.doom(f, plan)
+				s.choose(f, plan)
 			case v == unknown:
 				plan.Unknown.Add(f.Entry)
 			case v == spare:
@@ -73,8 +74,8 @@ func (s *Sweep) Decide(plan *table.VacuumPlan) error {
 	return nil
 }
 
-func (s *Sweep) doom(f *file, plan *table.VacuumPlan) {
-	s.doomed = append(s.doomed, f)
+func (s *Sweep) choose(f *file, plan *table.VacuumPlan) {
+	s.chosen = append(s.chosen, f)
 	entry := f.Entry
 	if f.state == expired {
 		entry = store.Entry{Path: f.Path, Size: f.Size}
@@ -88,7 +89,7 @@ func (s *Sweep) doom(f *file, plan *table.VacuumPlan) {
 
 // Confirm fails if a file that Decide chose has been kept since.
 func (s *Sweep) Confirm() error {
-	for _, f := range s.doomed {
+	for _, f := range s.chosen {
 		if f.state == kept || s.aliases.holder(f.Path, "") != "" {
 			return failure.Conflictf("%s: another writer has put %s to use; nothing was deleted, so run again",
 				s.Table, f.Path)
@@ -99,7 +100,8 @@ func (s *Sweep) Confirm() error {
 
 // judge answers whether a file may be deleted.
 func (s *Sweep) judge(f *file) (_ verdict, reason string) {
-	if f.state == kept || f.state != expired && !f.Modified.Before(s.Cutoff) {
+	young := f.state != expired && !f.Modified.Before(s.Cutoff)
+	if f.state == kept || young {
 		return ignore, ""
 	}
 	if f.name == "" {

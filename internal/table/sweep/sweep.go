@@ -58,7 +58,7 @@ type Sweep struct {
 	neighbours map[string]string
 	folders    map[string]*folder
 	spared     tallies
-	doomed     []*file
+	chosen     []*file
 }
 
 type file struct {

@@ -3,8 +3,10 @@ package catalog
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"strconv"
 	"strings"
 	"time"
@@ -51,9 +53,12 @@ func readFile(ctx context.Context, s store.Store, path string) (*metadata.Table,
 		defer file.Close()
 		text, err = io.ReadAll(file)
 	}
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
 		// A missing file must not pass for a missing table, which ingest would create.
-		return nil, fmt.Errorf("cannot read the metadata file %s: %s", path, err.Error())
+		err = errors.New(err.Error())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the metadata file %s: %w", path, err)
 	}
 	if table, err = metadata.Parse(text); err != nil {
 		return nil, fmt.Errorf("cannot use the metadata file %s: %w", path, err)
