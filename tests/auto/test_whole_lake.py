@@ -125,9 +125,9 @@ def test_what_a_swap_set_aside_goes_after_a_week(lake):
 
     first = lake.auto("--in-place", folder.root)
     assert (first["files_removed"], first["files_deleted"]) == (2, 0)
-    assert len(list(folder.root.rglob("*.aside"))) == 2
+    assert len(list(lake.root.rglob("*.aside"))) == 2
     pass_time(lake.root, 8)
     lake.auto("--in-place", folder.root)
 
-    assert list(folder.root.rglob("*.aside")) == []
+    assert list(lake.root.rglob("*.aside")) == []
     assert duckdb_rows(folder.root.glob("*.parquet")) == rows

@@ -89,9 +89,44 @@ func TestNothingIsDeletedWhileATableCannotBeRead(t *testing.T) {
 		t.Fatalf("deleted %d files: %v", w.Status().FilesDeleted, err)
 	}
 	w.Claims = readable
-	w.cycle(units.Day / blindRetries)
+	w.cycle(units.Day / unreadableRetries)
 	if w.Err() != nil || w.Status().FilesDeleted != 1 {
 		t.Errorf("deleted %d files: %v", w.Status().FilesDeleted, w.Err())
+	}
+}
+
+// retaining is a table with a retention of a week, whose log goes back a month.
+type retaining struct {
+	table.Table
+	listings int
+}
+
+func (r *retaining) PlanVacuum(_ context.Context, request table.VacuumRequest) (*table.VacuumPlan, error) {
+	retention := 7 * units.Day
+	if request.Retain != nil && *request.Retain < retention {
+		return nil, failure.Refusef("too short")
+	}
+	if request.Retain != nil {
+		retention = *request.Retain
+	}
+	r.listings++
+	if retention > 30*units.Day {
+		return nil, failure.Refusef("the log does not go back so far")
+	}
+	return &table.VacuumPlan{Retention: retention}, nil
+}
+
+func TestTheLongerRetentionHoldsAndTheTableIsListedOnce(t *testing.T) {
+	for rule, want := range map[time.Duration]time.Duration{0: 7, 1: 7, 20: 20} {
+		subject := &retaining{}
+		plan, err := planWithLongerRetention(t.Context(), subject, time.Now(), rule*units.Day)
+		if err != nil || plan.Retention != want*units.Day || subject.listings != 1 {
+			t.Errorf("a rule of %d days gives %+v, %v after %d listings", rule, plan, err, subject.listings)
+		}
+	}
+	_, err := planWithLongerRetention(t.Context(), &retaining{}, time.Now(), 60*units.Day)
+	if !errors.Is(err, failure.ErrRefused) {
+		t.Errorf("a retention that cannot be honoured gives %v", err)
 	}
 }
 

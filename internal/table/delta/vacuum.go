@@ -29,52 +29,52 @@ type vacuum struct {
 // PlanVacuum implements table.Table.
 func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*table.VacuumPlan, error) {
 	s, err := t.refresh(ctx)
-	if err == nil {
-		err = s.Permit(ctx, table.Vacuum)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := s.Permit(ctx, table.Vacuum); err != nil {
 		return nil, err
 	}
 	retention, err := s.retention(request)
 	if err != nil {
 		return nil, err
 	}
-	w := &vacuum{snapshot: s, cutoff: request.Now.Add(-retention), checked: s.version}
-	w.files, err = sweep.List(ctx, sweep.Options{
+	v := &vacuum{snapshot: s, cutoff: request.Now.Add(-retention), checked: s.version}
+	v.files, err = sweep.List(ctx, sweep.Options{
 		Table: t.location, Store: t.store, Root: t.location, Log: logFolder, Places: s.places(),
-		Cutoff: w.cutoff, UnknownFiles: request.UnknownFiles,
+		Cutoff: v.cutoff, UnknownFiles: request.UnknownFiles,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := w.keepReferenced(ctx, retention); err != nil {
+	if err := v.keepReferenced(ctx, retention); err != nil {
 		return nil, err
 	}
-	if err := w.keepNewer(ctx); err != nil {
+	if err := v.keepNewer(ctx); err != nil {
 		return nil, err
 	}
-	if err := w.recallRemovals(ctx); err != nil {
+	if err := v.recordOlderRemovals(ctx); err != nil {
 		return nil, err
 	}
-	plan := &table.VacuumPlan{Retention: retention, Prepare: w.confirm}
-	if err := w.files.Decide(plan); err != nil {
+	plan := &table.VacuumPlan{Retention: retention, Prepare: v.confirm}
+	if err := v.files.Decide(plan); err != nil {
 		return nil, err
 	}
 	return plan, s.planLogCleanup(ctx, request.Now, plan)
 }
 
-func (w *vacuum) confirm(ctx context.Context) error {
-	if err := w.keepNewer(ctx); err != nil {
+func (v *vacuum) confirm(ctx context.Context) error {
+	if err := v.keepNewer(ctx); err != nil {
 		return err
 	}
-	return w.files.Confirm()
+	return v.files.Confirm()
 }
 
 func (s *snapshot) retention(request table.VacuumRequest) (time.Duration, error) {
 	own, err := s.duration(fileRetentionProperty, defaultFileRetention)
 	switch {
 	case err != nil:
-		return 0, fmt.Errorf("cannot vacuum %s: %w", s.table.location, err)
+		return 0, fmt.Errorf("cannot vacuum %s: %v", s.table.location, err)
 	case request.Retain == nil:
 		return own, nil
 	case *request.Retain < own && !request.AllowShort:
@@ -90,103 +90,109 @@ func (s *snapshot) retention(request table.VacuumRequest) (time.Duration, error)
 }
 
 // keepReferenced keeps the live files, and those removed after the cutoff.
-func (w *vacuum) keepReferenced(ctx context.Context, retention time.Duration) error {
+func (v *vacuum) keepReferenced(ctx context.Context, retention time.Duration) error {
 	var live int64
-	err := w.replay(ctx, needs{paths: true, tombstones: true}, func(a *fileAction) error {
+	err := v.replay(ctx, needs{paths: true, tombstones: true}, func(a *fileAction) error {
 		if !a.remove {
 			live++
 		}
-		return w.keepAction(a)
+		return v.recordAction(a)
 	})
 	if err == nil {
-		err = w.checkChecksum(ctx, live)
+		err = v.checkChecksum(ctx, live)
 	}
-	if err == nil && w.checkpoint.metadata != nil {
-		err = w.keepForgotten(ctx, retention)
+	if err == nil && v.checkpoint.metadata != nil {
+		err = v.extendRetention(ctx, retention)
 	}
 	return err
 }
 
 // checkChecksum compares with the count that Spark records, which shows a commit cut short at the end of a line.
-func (w *vacuum) checkChecksum(ctx context.Context, live int64) error {
-	path := w.table.logPath(versionPrefix(w.version) + ".crc")
-	data, err := store.ReadAll(ctx, w.table.store, path)
+func (v *vacuum) checkChecksum(ctx context.Context, live int64) error {
+	path := v.table.logPath(versionPrefix(v.version) + ".crc")
+	data, err := store.ReadAll(ctx, v.table.store, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("reading %s: %w", path, err)
+		return fmt.Errorf("reading %s: %v", path, err)
 	}
 	if recorded := lookupCount(data, "numFiles"); recorded >= 0 && recorded != live {
-		return w.refuse("its log lists %d files where %s records %d; restore the damaged log file", live, path, recorded)
+		return v.refuse("its log lists %d files where %s records %d; restore the damaged log file", live, path, recorded)
 	}
 	return nil
 }
 
-// keepForgotten reads older commits if the checkpoint has dropped removals that the retention covers.
-func (w *vacuum) keepForgotten(ctx context.Context, retention time.Duration) error {
-	remembered, err := (&definition{metadata: w.checkpoint.metadata}).duration(fileRetentionProperty,
-		defaultFileRetention)
-	written := time.Unix(0, w.checkpoint.parts[0].modified)
-	if err == nil && (retention <= remembered || w.cutoff.After(written.Add(-remembered))) {
+// extendRetention reads older commits if the checkpoint has dropped removals that the retention covers.
+func (v *vacuum) extendRetention(ctx context.Context, retention time.Duration) error {
+	atCheckpoint := &definition{metadata: v.checkpoint.metadata}
+	remembered, err := atCheckpoint.duration(fileRetentionProperty, defaultFileRetention)
+	written := time.Unix(0, v.checkpoint.parts[0].modified)
+	remembersEnough := retention <= remembered || v.cutoff.After(written.Add(-remembered))
+	if err == nil && remembersEnough {
 		return nil
 	}
-	l, err := w.table.listLog(ctx, 0)
+	l, err := v.table.listLog(ctx, 0)
 	if err != nil {
 		return err
 	}
-	for version := w.checkpoint.version; version >= 0; version-- {
+	for version := v.checkpoint.version; version >= 0; version-- {
 		file, found := l.commits[version]
 		if !found {
-			return w.refuse("its log no longer shows what was removed %s ago; use a shorter retention, or wait",
+			return v.refuse("its log no longer shows what was removed %s ago; use a shorter retention, or wait",
 				units.FormatDuration(retention))
 		}
 		var h header
-		err := w.table.readJSON(ctx, file, false, func(b *block) error {
+		err := v.table.readJSON(ctx, file, false, func(b *block) error {
 			h.merge(&b.header)
-			return w.keepRemovals(b)
+			return v.recordRemovals(b)
 		})
-		if err != nil || commitTime(h.commitInfo, file).Before(w.cutoff) && time.Unix(0, file.modified).Before(w.cutoff) {
+		if err != nil {
 			return err
+		}
+		// The writer's clock and the store's must both place the commit before the cutoff.
+		if commitTime(h.commitInfo, file).Before(v.cutoff) && time.Unix(0, file.modified).Before(v.cutoff) {
+			return nil
 		}
 	}
 	return nil
 }
 
-func (w *vacuum) keepAction(a *fileAction) error {
+// recordAction tells the sweep whether a file is live, was removed after the cutoff, or was removed before it.
+func (v *vacuum) recordAction(a *fileAction) error {
 	switch {
 	case !a.remove:
-		return w.table.eachPath(a, w.files.Require)
-	case a.time > w.cutoff.UnixMilli():
-		return w.table.eachPath(a, w.files.Keep)
+		return v.table.eachPath(a, v.files.Require)
+	case a.time > v.cutoff.UnixMilli():
+		return v.table.eachPath(a, v.files.Keep)
 	}
-	w.files.Removed(w.table.pathOf(w.table.nameOf(a.path)), a.size)
+	v.files.Removed(v.table.pathOf(v.table.nameOf(a.path)), a.size)
 	// A vector that cannot be located is only left behind.
-	if vectorPath, _ := w.table.vectorPath(a); vectorPath != "" {
-		w.files.Removed(vectorPath, -1)
+	if vectorPath, _ := v.table.vectorPath(a); vectorPath != "" {
+		v.files.Removed(vectorPath, -1)
 	}
 	return nil
 }
 
-// recallRemovals reads the commits before the checkpoint, which has dropped old removals. It does so only if
-// some data file is unexplained, as those of a converted table are: no Delta writer gave them their names.
-func (w *vacuum) recallRemovals(ctx context.Context) error {
-	if w.checkpoint.metadata == nil || !slices.ContainsFunc(w.files.Unknown(), mayBeData) {
+// recordOlderRemovals reads the commits before the checkpoint, which has dropped old removals. It does so only
+// if some data file is not recognised by its name, as those of a table that was converted to Delta are not.
+func (v *vacuum) recordOlderRemovals(ctx context.Context) error {
+	if v.checkpoint.metadata == nil || !slices.ContainsFunc(v.files.Unknown(), mayBeData) {
 		return nil
 	}
-	l, err := w.table.listLog(ctx, 0)
+	l, err := v.table.listLog(ctx, 0)
 	if err != nil {
 		return err
 	}
 	var older []logFile
 	for version, file := range l.commits {
-		if version <= w.checkpoint.version {
+		if version <= v.checkpoint.version {
 			older = append(older, file)
 		}
 	}
 	var mu sync.Mutex
-	return w.table.eachRead(ctx, len(older), func(ctx context.Context, i int) error {
-		err := w.table.readJSON(ctx, older[i], false, func(b *block) error {
+	return v.table.eachRead(ctx, len(older), func(ctx context.Context, i int) error {
+		err := v.table.readJSON(ctx, older[i], false, func(b *block) error {
 			mu.Lock()
 			defer mu.Unlock()
-			return w.keepRemovals(b)
+			return v.recordRemovals(b)
 		})
 		if errors.Is(err, fs.ErrNotExist) { // A writer has cleaned up the log.
 			return nil
@@ -201,12 +207,12 @@ func mayBeData(entry store.Entry) bool {
 	return strings.Contains(name, ".parq") || strings.Contains(name, "_") && !strings.Contains(name, ".")
 }
 
-func (w *vacuum) keepRemovals(b *block) error {
+func (v *vacuum) recordRemovals(b *block) error {
 	for i := range b.files {
 		if !b.files[i].remove {
 			continue
 		}
-		if err := w.keepAction(&b.files[i]); err != nil {
+		if err := v.recordAction(&b.files[i]); err != nil {
 			return err
 		}
 	}
@@ -214,38 +220,38 @@ func (w *vacuum) keepRemovals(b *block) error {
 }
 
 // keepNewer keeps the files that commits since the last call name.
-func (w *vacuum) keepNewer(ctx context.Context) error {
-	latest, err := w.table.refresh(ctx)
+func (v *vacuum) keepNewer(ctx context.Context) error {
+	latest, err := v.table.refresh(ctx)
 	if err == nil {
 		err = latest.Permit(ctx, table.Vacuum)
 	}
 	if err != nil {
 		return err
 	}
-	replaced := latest.metadata.ID != w.metadata.ID || latest.version < w.checked
-	if replaced || latest.property(fileRetentionProperty) != w.property(fileRetentionProperty) {
+	replaced := latest.metadata.ID != v.metadata.ID || latest.version < v.checked
+	if replaced || latest.property(fileRetentionProperty) != v.property(fileRetentionProperty) {
 		return failure.Conflictf("%s was replaced or changed its retention, so nothing was deleted; run vacuum again",
-			w.table.location)
+			v.table.location)
 	}
-	commits, err := w.table.commitsAfter(ctx, w.checked, latest)
+	commits, err := v.table.commitsAfter(ctx, v.checked, latest)
 	if err != nil {
 		return err
 	}
 	for _, c := range commits {
-		if err := w.table.readJSON(ctx, c.file, false, w.keepAll); err != nil {
+		if err := v.table.readJSON(ctx, c.file, false, v.keepAll); err != nil {
 			return err
 		}
 	}
-	w.checked = latest.version
+	v.checked = latest.version
 	return nil
 }
 
-func (w *vacuum) keepAll(b *block) error {
+func (v *vacuum) keepAll(b *block) error {
 	for i := range b.files {
-		err := w.table.eachPath(&b.files[i], func(path string) {
-			w.files.Keep(path)
+		err := v.table.eachPath(&b.files[i], func(path string) {
+			v.files.Keep(path)
 			if b.files[i].remove {
-				w.files.Excuse(path)
+				v.files.Excuse(path)
 			}
 		})
 		if err != nil {
@@ -255,6 +261,6 @@ func (w *vacuum) keepAll(b *block) error {
 	return nil
 }
 
-func (w *vacuum) refuse(format string, args ...any) error {
-	return failure.Refusef("nothing was deleted from %s, because %s", w.table.location, fmt.Sprintf(format, args...))
+func (v *vacuum) refuse(format string, args ...any) error {
+	return failure.Refusef("nothing was deleted from %s, because %s", v.table.location, fmt.Sprintf(format, args...))
 }
