@@ -8,3 +8,6 @@ func (b *Binding) StoresBytes(leaf int) bool {
 
 // HasLogicalType reports whether the files annotate a leaf in the current way, and not just with a converted type.
 func (b *Binding) HasLogicalType(leaf int) bool { return b.sources[leaf].stored.hasLogicalType }
+
+// HasConvertedType reports whether the files annotate a leaf in the older way, which is all that some readers know.
+func (b *Binding) HasConvertedType(leaf int) bool { return b.sources[leaf].stored.hasConvertedType }

@@ -30,8 +30,9 @@ type storedColumn struct {
 	width          int
 	maxDef, maxRep uint8
 	// leastDef gives, for each repetition level, the definition level that it implies.
-	leastDef       []uint8
-	hasLogicalType bool
+	leastDef         []uint8
+	hasLogicalType   bool
+	hasConvertedType bool
 }
 
 type storedSchema struct {
@@ -204,7 +205,8 @@ func (s *storedSchema) parsePrimitive(n *node, e *format.SchemaElement, at place
 	widths := [...]int{format.Boolean: 1, format.Int32: 4, format.Int64: 8, format.Int96: 12, format.Float: 4,
 		format.Double: 8, format.ByteArray: 0, format.FixedLenByteArray: int(e.TypeLength.V)}
 	s.columns = append(s.columns, storedColumn{
-		logical: n.Type, physical: e.Type.V, width: widths[e.Type.V], hasLogicalType: e.LogicalType.Value != nil,
+		logical: n.Type, physical: e.Type.V, width: widths[e.Type.V],
+		hasLogicalType: e.LogicalType.Value != nil, hasConvertedType: e.ConvertedType.Valid,
 		maxDef: at.def, maxRep: uint8(len(at.leastDef) - 1), leastDef: at.leastDef,
 	})
 	return nil

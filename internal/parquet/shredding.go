@@ -14,7 +14,7 @@ import (
 var ErrShredded = errors.New("it holds a shredded variant")
 
 // Shredding says which variants of a file are split into which typed columns. It is empty
-// if none is. Files can share an output exactly when their shreddings are equal.
+// if none is. Files can share an output exactly when their shreddings are equal once Sorted.
 type Shredding string
 
 // shreddedVariants holds the parts of each shredded variant, by its path.
@@ -62,9 +62,21 @@ func (s Shredding) Apply(fields []schema.Field) []schema.Field {
 	if s == "" {
 		return fields
 	}
-	var variants shreddedVariants
-	_ = json.Unmarshal([]byte(s), &variants) // It is what encode wrote.
-	return variants.apply(schema.Field{Type: schema.Type{Kind: schema.Struct, Fields: fields}}, nil)
+	return s.decode().apply(schema.Field{Type: schema.Type{Kind: schema.Struct, Fields: fields}}, nil)
+}
+
+// Sorted leaves out the order of the parts, since readers of variants find them by name.
+func (s Shredding) Sorted() Shredding {
+	variants := s.decode()
+	for path, parts := range variants {
+		variants[path] = sortedParts(parts)
+	}
+	return variants.encode()
+}
+
+func (s Shredding) decode() (variants shreddedVariants) {
+	_ = json.Unmarshal([]byte(s), &variants) // It is empty, or what encode wrote.
+	return variants
 }
 
 // apply returns the new children of a field.
@@ -84,8 +96,8 @@ func (n *node) shredded() bool {
 	return metadata != nil && metadata.Kind == schema.Binary && n.child("typed_value") != nil
 }
 
-// parts returns the fields below a shredded variant. Readers find them by name, so
-// their order and ids are left out of account, as is what a writer calls a list's element.
+// parts returns the fields below a shredded variant, without their ids and with the standard name for an element.
+// They keep their order, because readers that know no variants see them as a struct.
 func (n *node) parts() []schema.Field {
 	var parts []schema.Field
 	for _, child := range n.children {
@@ -96,24 +108,17 @@ func (n *node) parts() []schema.Field {
 		}
 		parts = append(parts, part)
 	}
-	if n.Kind != schema.Map {
-		slices.SortStableFunc(parts, comparePartNames)
-	}
 	return parts
 }
 
-// comparePartNames keeps the customary order of metadata, value and typed_value.
-func comparePartNames(a, b schema.Field) int {
-	const last = "typed_value"
-	switch {
-	case a.Name == b.Name:
-		return 0
-	case a.Name == last:
-		return 1
-	case b.Name == last:
-		return -1
+// sortedParts returns a copy in which the fields are ordered by name, at every depth.
+func sortedParts(parts []schema.Field) []schema.Field {
+	parts = slices.Clone(parts)
+	for i := range parts {
+		parts[i].Fields = sortedParts(parts[i].Fields)
 	}
-	return strings.Compare(a.Name, b.Name)
+	slices.SortStableFunc(parts, func(a, b schema.Field) int { return strings.Compare(a.Name, b.Name) })
+	return parts
 }
 
 // sameParts reports whether a stored variant is shredded as the wanted one is, or neither is.
@@ -121,5 +126,5 @@ func sameParts(wanted *schema.Field, stored *node) bool {
 	if len(wanted.Fields) == 0 {
 		return stored.child("typed_value") == nil
 	}
-	return reflect.DeepEqual(wanted.Fields, stored.parts())
+	return reflect.DeepEqual(sortedParts(wanted.Fields), sortedParts(stored.parts()))
 }

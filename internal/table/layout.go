@@ -24,6 +24,8 @@ type Layout struct {
 	Dropped map[int32][]string `json:"dropped,omitempty"`
 	// Shredded means that new files may hold shredded variants.
 	Shredded bool `json:"shredded,omitempty"`
+	// IgnoresCalendars means that the table's readers take ancient dates as stored, even from Spark's legacy files.
+	IgnoresCalendars bool `json:"-"`
 	// RowID and RowVersion are the stored names of the Fields that keep each
 	// row's lineage. Their nulls are filled from File.Lineage.
 	RowID      string `json:"row_id,omitempty"`

@@ -1,7 +1,10 @@
 """Metrics of files whose values are not all plain to see."""
 
+import datetime as dt
+
 import pyarrow as pa
 import pyarrow.parquet as pq
+from support.landing import IcebergLanding
 
 METRICS = "write.metadata.metrics.default"
 
@@ -30,3 +33,17 @@ def test_a_file_of_nothing_but_nan_is_above_any_number(run, lake):
 
     assert len(table.sql("select * from $t where x > 5")) == 1
     assert run("analyze", table.name)["files_analyzed"] == 0
+
+
+def test_analyze_bounds_the_ancient_dates_of_a_legacy_file_once(desilt, spark, tmp_path):
+    landing = IcebergLanding(desilt, tmp_path)
+    rows = pa.table({"born": [dt.date(1000, 1, 1)]}, metadata={"org.apache.spark.version": "2.4.8"})
+    pq.write_table(rows, tmp_path / "legacy.parquet")
+    table = landing.create(rows.schema, properties={METRICS: "none"})
+    table.add_files([str(tmp_path / "legacy.parquet")])
+    table.transaction().remove_properties(METRICS).commit_transaction()
+
+    runs = [desilt("analyze", landing.table, env=landing.env) for _ in range(2)]
+
+    assert [run["files_analyzed"] for run in runs] == [1, 0]
+    assert landing.in_spark(spark).where("born = date'1000-01-01'").count() == 1

@@ -55,7 +55,7 @@ func (a *attempt) schema() ([]schema.Field, *parquet.Projection) {
 	if a.int96 {
 		fields = withInt96(fields)
 	}
-	fields = g.key.shredding.Apply(fields)
+	fields = g.shredding.Apply(fields)
 	if a.int96 || g.footer != nil || g.key.shredding != "" {
 		return fields, newProjection(a.job.Layout, fields)
 	}

@@ -23,20 +23,45 @@ func readCategories(
 		if leaf < 0 {
 			continue
 		}
-		list := categories.Begin(c)
-		var lastDictionary uint64
-		err := eachVector(ctx, f, own, leaf, func(v *column.Vector) {
-			if v.Index != nil && v.Values.Stamp == lastDictionary {
-				return
-			}
-			lastDictionary = v.Values.Stamp
-			for i := 0; i < v.Values.Len() && !list.TooLong(); i++ {
-				list.Add(v.Values.At(i))
-			}
-		})
-		if err != nil {
+		if err := readCategoryList(ctx, f, own, leaf, categories.Begin(c)); err != nil {
 			return nil, err
 		}
 	}
 	return categories, nil
+}
+
+func readCategoryList(
+	ctx context.Context, f *parquet.File, own *parquet.Projection, leaf int, list *hints.CategoryList,
+) error {
+	var lastDictionary uint64
+	allNull := true
+	err := eachVector(ctx, f, own, leaf, func(v *column.Vector) {
+		allNull = allNull && v.Present() == 0
+		if v.Index == nil || v.Values.Stamp != lastDictionary {
+			lastDictionary = v.Values.Stamp
+			addCategories(list, v.Values)
+		}
+	})
+	if err != nil || !allNull || len(f.RowGroups) == 0 {
+		return err
+	}
+	// Vectors of nothing but nulls come without their dictionary.
+	cursor, err := own.Cursor(f, 0, leaf)
+	if err != nil {
+		return err
+	}
+	defer cursor.Close()
+	if _, _, err := cursor.Next(ctx, 1); err != nil {
+		return err
+	}
+	if dictionary := cursor.Dictionary(); dictionary != nil {
+		addCategories(list, dictionary)
+	}
+	return nil
+}
+
+func addCategories(list *hints.CategoryList, values *column.Values) {
+	for i := 0; i < values.Len() && !list.TooLong(); i++ {
+		list.Add(values.At(i))
+	}
 }

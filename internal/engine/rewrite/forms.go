@@ -20,6 +20,8 @@ const (
 	// DuckDB and others give it a zone only under the current one.
 	olderAnnotation
 	currentAnnotation
+	// fastparquet reads a time as a duration if it has the older annotation too, and otherwise as a number.
+	onlyCurrentAnnotation
 )
 
 // leafForms holds forms by leafKey. It is never changed once made.
@@ -33,14 +35,18 @@ func findForms(own *parquet.Projection, binding *parquet.Binding) leafForms {
 	for i, leaf := range own.Leaves {
 		t := &leaf.Field.Type
 		key := leafKey(leaf.Path)
-		inUTC := (t.Kind == schema.Time || t.Kind == schema.Timestamp) && t.UTC && t.Unit != schema.Nanos
+		// Nanoseconds and timestamps without a zone mean the same to every reader, however they are annotated.
+		annotationMatters := t.Unit != schema.Nanos && (t.Kind == schema.Time || t.Kind == schema.Timestamp && t.UTC)
 		switch {
 		case t.Kind == schema.Decimal && t.Width() <= 8 && binding.StoresBytes(i):
 			forms[key] = decimalAsBytes
-		case inUTC && binding.HasLogicalType(i):
-			forms[key] = currentAnnotation
-		case inUTC:
+		case !annotationMatters:
+		case !binding.HasLogicalType(i):
 			forms[key] = olderAnnotation
+		case t.Kind == schema.Time && !binding.HasConvertedType(i):
+			forms[key] = onlyCurrentAnnotation
+		default:
+			forms[key] = currentAnnotation
 		}
 	}
 	return forms
@@ -63,7 +69,7 @@ func (f leafForms) merge(other leafForms) (leafForms, error) {
 	for key, form := range other {
 		if f[key] != 0 && f[key] != form {
 			name := strings.ReplaceAll(key, "\x00", ".")
-			return nil, fmt.Errorf("readers give column %s a time zone in only one of them", name)
+			return nil, fmt.Errorf("column %s is annotated in two ways, which some readers take for different types", name)
 		}
 	}
 	both := maps.Clone(other)
@@ -74,7 +80,11 @@ func (f leafForms) merge(other leafForms) (leafForms, error) {
 // formOf says how to store a leaf of a folder, so that its readers see no change.
 func (g *mergeGroup) formOf(leaf *parquet.Leaf) writer.Form {
 	stored := g.forms[leafKey(leaf.Path)]
-	form := writer.Form{DecimalAsBytes: stored == decimalAsBytes, NoLogicalType: stored == olderAnnotation}
+	form := writer.Form{
+		DecimalAsBytes:  stored == decimalAsBytes,
+		NoLogicalType:   stored == olderAnnotation,
+		NoConvertedType: stored == onlyCurrentAnnotation,
+	}
 	if list := g.categories.Of(leaf.Path); list != nil {
 		form.Categories = list.Values()
 		form.NoDictionary = list.ForbidsDictionary()

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/codec"
@@ -26,6 +27,8 @@ type mergeGroup struct {
 	fields           []schema.Field
 	codec            codec.Codec
 	annotateVariants bool
+	// shredding is that of the first input, whose order of parts the output keeps.
+	shredding parquet.Shredding
 
 	dating dating
 	// datedBy is the footer keys of the input whose calendar the output takes.
@@ -37,6 +40,8 @@ type mergeGroup struct {
 	footer     *hints.Footer
 	categories *hints.Categories
 	forms      leafForms
+	// common is the columns that every input has, or nil while that is all of the fields.
+	common []schema.Field
 }
 
 // groupKey is what must be equal in all inputs of a group.
@@ -82,13 +87,21 @@ func (g *mergeGroup) join(other *mergeGroup, wholeTable bool) error {
 }
 
 func (g *mergeGroup) joinFooter(other *mergeGroup, wholeTable bool) (err error) {
-	fields, footer := g.fields, g.footer
+	fields := g.fields
+	footer := g.footer
+	common := g.common
 	known := other.kind == g.kind || g.kinds[other.kind]
 	if !known || footer.NumbersRows() {
-		if fields, err = mergeSchemas(g.fields, other.fields); err != nil {
+		common = g.commonWith(other.fields)
+		if len(common) == 0 {
+			return errors.New("they have no column in common")
+		}
+		fields, err = mergeSchemas(g.fields, other.fields)
+		if err != nil {
 			return err
 		}
-		if footer, err = hints.Merge(g.footer, other.footer, fields); err != nil {
+		footer, err = hints.Merge(g.footer, other.footer, fields)
+		if err != nil {
 			return err
 		}
 	}
@@ -102,6 +115,7 @@ func (g *mergeGroup) joinFooter(other *mergeGroup, wholeTable bool) (err error) 
 	g.fields = fields
 	g.footer = footer
 	g.forms = forms
+	g.common = common
 	if g.kinds == nil {
 		g.kinds = map[fileKind]bool{}
 	}
@@ -114,11 +128,21 @@ func (g *mergeGroup) joinFooter(other *mergeGroup, wholeTable bool) (err error) 
 	return nil
 }
 
+// commonWith returns those of a file's columns that every input has too. Without one, they may be of different tables.
+func (g *mergeGroup) commonWith(fields []schema.Field) []schema.Field {
+	common := g.common
+	if common == nil {
+		common = g.fields
+	}
+	index := indexFields(common)
+	return slices.DeleteFunc(slices.Clone(fields), func(f schema.Field) bool {
+		_, found := index.byLowerCase[strings.ToLower(f.Name)]
+		return !found || hints.IsUnnamedIndex(f.Name)
+	})
+}
+
 // mergeSchemas keeps the column order of a schema that has all the columns of the other.
 func mergeSchemas(a, b []schema.Field) ([]schema.Field, error) {
-	if !slices.ContainsFunc(b, func(f schema.Field) bool { return schema.Index(a, f.Name) >= 0 }) {
-		return nil, errors.New("they have no column in common")
-	}
 	merged, err := mergeFields(a, b)
 	if err != nil || reflect.DeepEqual(merged, a) {
 		return merged, err

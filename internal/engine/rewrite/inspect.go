@@ -17,6 +17,9 @@ import (
 // errMixed means that not all of a job's inputs are like the first.
 var errMixed = errors.New("the inputs cannot all be merged")
 
+// errNoColumns describes the file of an empty DataFrame. Such a file has no rows either.
+var errNoColumns = errors.New("it has no columns")
+
 // keptFooters bounds the decoded footers that are held in case other files have the same.
 const keptFooters = 1024
 
@@ -26,7 +29,7 @@ type inspector struct {
 	projection *parquet.Projection
 	traits     sync.Map
 	footers    sync.Map
-	decoded    atomic.Int64
+	stored     atomic.Int64
 }
 
 // traits are what a file's schema says about merging it. Files of one schema share them.
@@ -39,6 +42,12 @@ type traits struct {
 	forms       leafForms
 	// obstacle is why the files must be left as they are.
 	obstacle error
+	// shredding is Sorted.
+	shredding parquet.Shredding
+
+	// likeFirst means that the columns are those of the first input, in forms that its output keeps.
+	likeFirst bool
+	compare   sync.Once
 }
 
 // footer is a folder file's decoded footer keys. Files whose keys are spelled alike share it.
@@ -62,9 +71,10 @@ func (n *inspector) inspect(in *input) (_ *traits, err error) {
 func (n *inspector) newTraits(in *input) *traits {
 	fields := in.binding.Fields
 	t := &traits{
-		int96:    schema.Any(fields, func(f *schema.Field) bool { return f.Annotation == schema.Int96 }),
-		variant:  schema.Any(fields, func(f *schema.Field) bool { return f.Kind == schema.Variant }),
-		temporal: schema.Any(fields, func(f *schema.Field) bool { return temporal(&f.Type) }),
+		shredding: in.binding.Shredding.Sorted(),
+		int96:     schema.Any(fields, func(f *schema.Field) bool { return f.Annotation == schema.Int96 }),
+		variant:   schema.Any(fields, func(f *schema.Field) bool { return f.Kind == schema.Variant }),
+		temporal:  schema.Any(fields, func(f *schema.Field) bool { return temporal(&f.Type) }),
 	}
 	for i, leaf := range n.projection.Leaves {
 		stored := in.binding.Stored(i)
@@ -72,6 +82,10 @@ func (n *inspector) newTraits(in *input) *traits {
 	}
 	if !n.inFolder() {
 		t.own = parquet.NewProjection(fields, false)
+		return t
+	}
+	if len(fields) == 0 {
+		t.obstacle = errNoColumns
 		return t
 	}
 	t.own = newProjection(n.job.Layout, fields)
@@ -93,20 +107,42 @@ func (t *traits) dating(f *parquet.File) dating {
 	return dating{c, c.split() && t.int96}
 }
 
+// footerKey identifies the files that share a decoded footer.
+type footerKey struct {
+	schema *parquet.Binding
+	keys   hints.Digest
+	// withoutRange says which spelling keys is. rows is -1 where any number will do.
+	withoutRange bool
+	rows         int64
+}
+
+// footerOf decodes as few footers as it can, and tries the quickest comparison first.
 func (n *inspector) footerOf(in *input) *footer {
-	type spelling struct {
-		schema *parquet.Binding
-		keys   hints.Digest
-	}
 	file := hints.File{
 		Fields: in.binding.Fields, KeyValues: in.data.KeyValues, CreatedBy: in.data.CreatedBy, Rows: in.data.Rows,
 	}
-	return shared(&n.footers, spelling{in.binding, hints.Spelling(file)}, func() *footer {
-		if n.decoded.Add(1)%keptFooters == 0 {
-			n.footers.Clear()
-		}
+	decode := func() *footer {
 		f := hints.Read(file)
 		return &footer{Footer: f, family: f.Family(), signature: f.Signature(), categoricals: f.Categoricals()}
+	}
+	exact := footerKey{schema: in.binding, keys: hints.Spelling(file), rows: -1}
+	f := n.cachedFooter(exact, func() *footer {
+		loose := footerKey{schema: in.binding, keys: hints.SpellingWithoutRange(file), withoutRange: true, rows: -1}
+		return n.cachedFooter(loose, decode)
+	})
+	if !f.DependsOnRows() {
+		return f
+	}
+	exact.rows = file.Rows
+	return n.cachedFooter(exact, decode)
+}
+
+func (n *inspector) cachedFooter(key footerKey, find func() *footer) *footer {
+	return shared(&n.footers, key, func() *footer {
+		if n.stored.Add(1)%keptFooters == 0 {
+			n.footers.Clear()
+		}
+		return find()
 	})
 }
 
@@ -129,7 +165,8 @@ func (n *inspector) describe(ctx context.Context, in *input) (*mergeGroup, *trai
 		fields: n.job.Layout.Fields, forms: t.forms, annotateVariants: t.variant,
 		dating: t.dating(in.data), datedBy: in.data.KeyValues,
 	}
-	g.key.shredding = in.binding.Shredding
+	g.shredding = in.binding.Shredding
+	g.key.shredding = t.shredding
 	g.kind.schema = in.binding
 	if g.key.shredding != "" && g.dating.legacy() {
 		return nil, nil, leftAlone{errors.New("it holds a shredded variant, and is in Spark's legacy calendar")}
@@ -178,7 +215,7 @@ func (n *inspector) admit(ctx context.Context, g *mergeGroup, in *input) error {
 	if err != nil {
 		return n.mixedIfUnfit(err)
 	}
-	if alone.key != g.key || n.inFolder() && !g.isLike(alone) {
+	if alone.key != g.key || n.inFolder() && !g.isLike(alone, t) {
 		return errMixed
 	}
 	if !t.temporal || alone.dating == g.dating && (!t.widensDates || !alone.dating.legacy()) {
@@ -191,10 +228,11 @@ func (n *inspector) admit(ctx context.Context, g *mergeGroup, in *input) error {
 	return err
 }
 
-// isLike reports whether a folder's file could join the group without changing it.
-func (g *mergeGroup) isLike(other *mergeGroup) bool {
-	return other.kind.footer == g.kind.footer && !g.footer.NumbersRows() && g.forms.covers(other.forms) &&
-		g.categories.Covers(other.categories) && reflect.DeepEqual(other.fields, g.fields)
+// isLike reports whether a folder's file, which has these traits, could join the group without changing it.
+func (g *mergeGroup) isLike(other *mergeGroup, t *traits) bool {
+	t.compare.Do(func() { t.likeFirst = reflect.DeepEqual(other.fields, g.fields) && g.forms.covers(other.forms) })
+	sameFooter := other.kind.footer == g.kind.footer && !g.footer.NumbersRows()
+	return t.likeFirst && sameFooter && g.categories.Covers(other.categories)
 }
 
 // examine reads all that decides which group an input can join. Its error may be a leftAlone.

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
@@ -11,30 +12,59 @@ import (
 // mergeFields returns a schema that holds the rows of both exactly, or says why there is none.
 func mergeFields(a, b []schema.Field) ([]schema.Field, error) {
 	merged := slices.Clone(a)
-	for i := range merged {
-		merged[i].Required = merged[i].Required &&
-			slices.ContainsFunc(b, func(f schema.Field) bool { return f.Name == merged[i].Name })
-	}
-	seen := map[string]bool{}
+	inA := indexFields(a)
+	inB := make(map[string]bool, len(b))
 	for _, field := range b {
-		if seen[field.Name] {
+		if inB[field.Name] {
 			return nil, fmt.Errorf("column %s appears twice", field.Name)
 		}
-		seen[field.Name] = true
+		inB[field.Name] = true
 		var err error
-		if i := schema.Index(a, field.Name); i < 0 {
+		if i, found := inA.positions[field.Name]; found {
+			merged[i], err = mergeField(a[i], field)
+		} else {
+			err = inA.checkNew(&field)
 			field.Required = false
 			merged = append(merged, field)
-		} else if a[i].Name != field.Name {
-			err = fmt.Errorf("columns %s and %s differ only in case", a[i].Name, field.Name)
-		} else {
-			merged[i], err = mergeField(a[i], field)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
+	for i := range a {
+		merged[i].Required = merged[i].Required && inB[a[i].Name]
+	}
 	return merged, nil
+}
+
+// fieldIndex finds the fields of one struct, so that merging wide schemas takes linear time.
+type fieldIndex struct {
+	positions map[string]int
+	// byLowerCase and byID give names.
+	byLowerCase map[string]string
+	byID        map[int32]string
+}
+
+func indexFields(fields []schema.Field) fieldIndex {
+	index := fieldIndex{positions: map[string]int{}, byLowerCase: map[string]string{}, byID: map[int32]string{}}
+	for i := range fields {
+		name := fields[i].Name
+		index.positions[name] = i
+		index.byLowerCase[strings.ToLower(name)] = name
+		index.byID[fields[i].ID] = name
+	}
+	return index
+}
+
+// checkNew refuses a field with a new name that some readers would take for one of the others.
+func (x fieldIndex) checkNew(field *schema.Field) error {
+	if other, found := x.byLowerCase[strings.ToLower(field.Name)]; found {
+		return fmt.Errorf("columns %s and %s differ only in case", other, field.Name)
+	}
+	if other, found := x.byID[field.ID]; found && field.ID != 0 {
+		return fmt.Errorf("columns %s and %s both have the field id %d", other, field.Name, field.ID)
+	}
+	return nil
 }
 
 func mergeField(a, b schema.Field) (_ schema.Field, err error) {

@@ -42,7 +42,11 @@ func (e *Engine) Stats(ctx context.Context, layout *table.Layout, file table.Fil
 		}
 		stats[leaf] = builder.Stats()
 	}
-	columns := describeColumns(projection.Leaves, stats, calendarOf(f.KeyValues))
+	readIn := calendarOf(f.KeyValues)
+	if layout.IgnoresCalendars {
+		readIn = calendar{}
+	}
+	columns := describeColumns(projection.Leaves, stats, readIn)
 	return table.NewFile{Path: file.Path, Size: file.Size, Rows: f.Rows, Columns: columns}, nil
 }
 

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/desilt/desilt/internal/table"
 )
 
 // maxGroupsTried keeps grouping linear, however many inputs fit no other.
@@ -19,6 +21,8 @@ type grouping struct {
 	// byKind has the group that last took a file of each kind.
 	byKind map[fileKind]*mergeGroup
 	notes  []string
+	// columnless are the inputs without columns, which any group can take.
+	columnless []table.File
 }
 
 // survey sorts a job's inputs into groups, and explains what it leaves alone or keeps apart.
@@ -49,15 +53,35 @@ func (e *Engine) sortIntoGroups(ctx context.Context, job *Job, wholeTable bool) 
 	for {
 		in, err := l.next(ctx)
 		if in == nil {
+			s.placeColumnless()
 			return s.groups, s.notes, err
 		}
 		in.data.Close()
 		switch finding, _ := findings.LoadAndDelete(in); finding := finding.(type) {
 		case leftAlone:
-			s.notes = append(s.notes, fmt.Sprintf("%s is left as it is: %v", in.Path, finding))
+			if errors.Is(finding.error, errNoColumns) {
+				s.columnless = append(s.columnless, *in.File)
+			} else {
+				s.leaveAlone(in.Path, finding)
+			}
 		case *mergeGroup:
 			s.add(finding)
 		}
+	}
+}
+
+func (s *grouping) leaveAlone(path string, reason error) {
+	s.notes = append(s.notes, fmt.Sprintf("%s is left as it is: %v", path, reason))
+}
+
+// placeColumnless gives the inputs without columns to the first group. They cannot make an output by themselves.
+func (s *grouping) placeColumnless() {
+	if len(s.groups) > 0 {
+		s.groups[0].inputs = append(s.groups[0].inputs, s.columnless...)
+		return
+	}
+	for i := range s.columnless {
+		s.leaveAlone(s.columnless[i].Path, errNoColumns)
 	}
 }
 

@@ -208,21 +208,6 @@ func (f *Footer) NumbersRows() bool {
 	return f.outer.pandas.numbersRows() || f.inner.pandas.numbersRows()
 }
 
-// Spelling identifies a file's footer keys byte for byte, and its row count if they depend on it.
-// It is much quicker than Read.
-func Spelling(file File) Digest {
-	sum := xxh3.HashString128(file.CreatedBy)
-	for key, value := range file.KeyValues {
-		pair := xxh3.HashString128Seed(value, xxh3.HashString(key))
-		sum.Hi += pair.Hi
-		sum.Lo += pair.Lo
-	}
-	if file.KeyValues[pandasKey] != "" || file.KeyValues[arrowKey] != "" {
-		sum.Lo += uint64(file.Rows)
-	}
-	return sum
-}
-
 // root returns the columns as one struct.
 func (f *Footer) root() *schema.Field {
 	return &schema.Field{Type: schema.Type{Kind: schema.Struct, Fields: f.fields}}

@@ -2,6 +2,7 @@ package hints
 
 import (
 	"encoding/base64"
+	"fmt"
 	"reflect"
 	"testing"
 
@@ -97,5 +98,34 @@ func TestEachOutputGetsItsPartOfARangeIndex(t *testing.T) {
 	part, err := readPandas(footer.KeyValues(Output{FirstRow: 1, Rows: 2})[pandasKey], 2)
 	if err != nil || part.index == nil || part.index.Start != 1 || part.index.Stop != 3 {
 		t.Errorf("got %+v and %v", part, err)
+	}
+}
+
+func TestFilesShareAFooterOnlyIfTheirRowCountsDoNotMatter(t *testing.T) {
+	fields, _ := impliedFields(columns)
+	file := func(name string, rows int64, rest string) File {
+		pandas := fmt.Sprintf(`{"index_columns": [{"kind": "range", "name": %s, "start": 0, "stop": %d, "step": 1}]%s}`,
+			name, rows, rest)
+		arrow := encodeArrow(fields, map[string]string{pandasKey: pandas})
+		return File{Fields: columns, Rows: rows, KeyValues: map[string]string{pandasKey: pandas, arrowKey: arrow}}
+	}
+	const plain = `, "columns": []`
+	short := file("null", 3, plain)
+	long := file("null", 30000, plain)
+	if SpellingWithoutRange(short) != SpellingWithoutRange(long) || Read(short).DependsOnRows() {
+		t.Error("unnamed ranges are each decoded")
+	}
+	if Read(short).Signature() != Read(long).Signature() {
+		t.Error("files share a footer that they do not have")
+	}
+	if SpellingWithoutRange(short) == SpellingWithoutRange(file("null", 3, plain+`, "attributes": {"a": 1}`)) {
+		t.Error("more than the range is left out")
+	}
+	misfit := file(`"n"`, 3, plain)
+	misfit.Rows = 4
+	for name, file := range map[string]File{"named": file(`"n"`, 3, plain), "misfit": misfit, "odd": file("null", 3, "")} {
+		if !Read(file).DependsOnRows() {
+			t.Errorf("the %s range is taken to hold for any file", name)
+		}
 	}
 }

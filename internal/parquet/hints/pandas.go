@@ -21,6 +21,8 @@ type pandasHint struct {
 	columns []object
 	// index is set for a named RangeIndex, whose values are stored nowhere else.
 	index *rangeIndex
+	// namedRange is set even if the range does not fit the file, so that index is nil.
+	namedRange bool
 }
 
 type rangeIndex struct {
@@ -59,13 +61,19 @@ func readPandas(text string, rows int64) (*pandasHint, error) {
 		return nil, errUnreadable
 	}
 	hint.rest["index_columns"] = []any{}
+	hint.namedRange = index.Name != nil
 	// An unnamed range only counts rows, and a reader of the folder counts them afresh.
 	// So does any reader if the range does not fit the file.
-	if index.Name != nil && index.Step != 0 && index.length() == rows {
+	if hint.namedRange && index.Step != 0 && index.length() == rows {
 		index.Stop = index.Start + rows*index.Step
 		hint.index = &index
 	}
 	return hint, nil
+}
+
+// IsUnnamedIndex reports whether a column is where pandas or Dask stores row labels, whatever the table.
+func IsUnnamedIndex(column string) bool {
+	return strings.HasPrefix(column, "__index_level_") || column == "__null_dask_index__"
 }
 
 func (r *rangeIndex) length() int64 {

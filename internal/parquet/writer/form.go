@@ -16,6 +16,8 @@ type Form struct {
 	DecimalAsBytes bool
 	// NoLogicalType leaves only the older annotation, the converted type.
 	NoLogicalType bool
+	// NoConvertedType leaves only the current annotation, the logical type.
+	NoConvertedType bool
 }
 
 func (c *chunkWriter) setForm(form Form, element *format.SchemaElement) {
@@ -33,5 +35,8 @@ func (c *chunkWriter) setForm(form Form, element *format.SchemaElement) {
 	}
 	if form.NoLogicalType {
 		element.LogicalType.Value = nil
+	}
+	if form.NoConvertedType {
+		element.ConvertedType.Valid = false
 	}
 }

@@ -112,6 +112,16 @@ func (e *equalityFiles) read(
 		return err
 	}
 	defer file.Close()
+	binding, err := projection.Bind(file)
+	if err != nil {
+		return err
+	}
+	// A key that is not found would read as null, and delete the rows that have no value.
+	for i, leaf := range projection.Leaves {
+		if binding.Stored(i) == nil {
+			return fmt.Errorf("the file lacks its key column %s", leaf.Field.Name)
+		}
+	}
 	return scanKeys(ctx, projection, file, func(_ int64, batch *keyBatch) { add(batch) })
 }
 

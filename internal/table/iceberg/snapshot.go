@@ -113,6 +113,7 @@ func (s *snapshot) Layout(context.Context) (*table.Layout, error) {
 	layout.LastID = s.LastColumnID
 	layout.Dropped = s.DroppedNames()
 	layout.Shredded = s.Version >= 3
+	layout.IgnoresCalendars = true
 	if s.Version >= 3 {
 		layout.Fields = append(layout.Fields, lineageColumns...)
 		layout.RowID = lineageColumns[0].Name
