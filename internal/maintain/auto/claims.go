@@ -14,23 +14,23 @@ import (
 )
 
 const (
-	// claimsReuse is how many times as long as they took to read the claims serve, up to longestReuse.
-	// A small lake is so read afresh in each cycle that deletes, and a large one is not read all the time.
-	claimsReuse  = 10
+	// A reading of the lake is reused for reuseFactor times as long as it took, up to longestReuse.
+	// So a small lake is read afresh in each cycle that deletes, and a large one is not read all the time.
+	reuseFactor  = 10
 	longestReuse = time.Hour
 )
 
 // lakeClaims is the last reading of what all the tables under the roots need.
 type lakeClaims struct {
-	mu     sync.Mutex
-	claims *sweep.Claims
-	err    error
-	stale  time.Time
+	mu      sync.Mutex
+	claims  *sweep.Claims
+	err     error
+	staleAt time.Time
 }
 
 // forgetStale is called between cycles only, so that one cycle never reads the lake twice.
 func (l *lakeClaims) forgetStale(now time.Time) {
-	if !now.Before(l.stale) {
+	if !now.Before(l.staleAt) {
 		l.claims = nil
 		l.err = nil
 	}
@@ -45,7 +45,7 @@ func (c *cycle) claims(ctx context.Context) (*sweep.Claims, error) {
 		started := c.Now()
 		l.claims, l.err = c.Claims(ctx, c.beat)
 		c.claimsTime = c.Now().Sub(started)
-		l.stale = c.Now().Add(min(claimsReuse*c.claimsTime, longestReuse))
+		l.staleAt = c.Now().Add(min(reuseFactor*c.claimsTime, longestReuse))
 	}
 	return l.claims, l.err
 }
@@ -58,7 +58,7 @@ func (w *watchedTable) holder() string { return sweep.Holder(w.info.Format, w.na
 func (c *cycle) dropClaimedTasks(ctx context.Context, w *watchedTable, p *compact.Plan) error {
 	claims, err := c.claims(ctx)
 	if err != nil {
-		return blind(w, err)
+		return refuseToDelete(w, err)
 	}
 	objection := claims.Objections(w.holder())
 	var kept []plan.Task
@@ -82,8 +82,9 @@ func (c *cycle) dropClaimedTasks(ctx context.Context, w *watchedTable, p *compac
 	return nil
 }
 
-// blind is the refusal to delete while some table's needs are unknown. The cause's own class is not this table's.
-func blind(w *watchedTable, cause error) error {
+// refuseToDelete is the error while some table's needs are unknown. It keeps only the cause's
+// text, so that another table's missing file or conflict does not pass for this table's.
+func refuseToDelete(w *watchedTable, cause error) error {
 	return failure.Refusef("no file of %s is deleted while another table under the roots may need it: %s; "+
 		"repair or remove that, or name roots that leave it out", w.name, cause.Error())
 }

@@ -39,7 +39,7 @@ func (c *cycle) vacuum(ctx context.Context, w *watchedTable) {
 	claims, err := c.claims(ctx)
 	if err != nil {
 		w.state(Vacuum).minBackOff = w.config.vacuumEvery / unreadableRetries
-		c.record(ctx, w, decision, blind(w, err))
+		c.record(ctx, w, decision, refuseToDelete(w, err))
 		return
 	}
 	withheld := claims.Withhold(w.holder(), plan)
