@@ -8,7 +8,6 @@ import (
 	"maps"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,7 +16,6 @@ import (
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/table/iceberg"
 	"github.com/desilt/desilt/internal/table/sweep"
 )
 
@@ -100,7 +98,7 @@ func (c *claimsReader) catalog(ctx context.Context, root string) error {
 
 // readEntry reads a table in a catalog, and searches its folder for others.
 func (c *claimsReader) readEntry(ctx context.Context, name string) error {
-	t, err := iceberg.Open(ctx, strings.TrimSuffix(name, "."), c.iceberg())
+	t, err := c.openIceberg(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) { // It was dropped a moment ago.
 		return nil
 	}

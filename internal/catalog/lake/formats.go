@@ -3,10 +3,7 @@ package lake
 import (
 	"context"
 	"maps"
-	"os"
-	"strings"
 
-	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/delta"
@@ -57,29 +54,4 @@ func (o Options) iceberg() iceberg.Options {
 		return p.store, err
 	}
 	return iceberg.Options{Connect: connect, FolderCommits: o.FolderCommits}
-}
-
-// inCatalog reports whether a name starts with a configured catalog. A final dot says that it must.
-func inCatalog(name string) (bool, error) {
-	if name == "" || strings.HasPrefix(name, ".") || strings.ContainsAny(name, `/\`) {
-		return false, nil
-	}
-	known, err := iceberg.HasCatalog(name)
-	if _, statErr := os.Stat(name); known && statErr == nil {
-		return false, failure.Usagef(
-			"%s is both a folder and a name in a catalog; write ./%[1]s for the folder, or %[1]s. for the catalog", name)
-	}
-	return known, err
-}
-
-func (o Options) openInCatalog(ctx context.Context, name string) (table.Table, error) {
-	return opened(iceberg.Open(ctx, strings.TrimSuffix(name, "."), o.iceberg()))
-}
-
-func (o Options) createInCatalog(ctx context.Context, name string) (table.Logged, error) {
-	return opened(iceberg.OpenOrCreate(ctx, strings.TrimSuffix(name, "."), o.iceberg()))
-}
-
-func (o Options) listCatalog(ctx context.Context, root string, visit func(name string) error) error {
-	return iceberg.List(ctx, strings.TrimSuffix(root, "."), o.iceberg(), visit)
 }

@@ -2,7 +2,6 @@ package iceberg
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -28,20 +27,6 @@ func TestShortenedBoundsEncloseTheValue(t *testing.T) {
 			t.Fatalf("%q is not within %q and %q", value, lower, upper)
 		}
 	})
-}
-
-func TestNamesRoundTrip(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		parts := rapid.SliceOfN(rapid.StringMatching("[a.`/ ü]{1,3}"), 1, 4).Draw(t, "parts")
-		if got := splitName(joinName(parts)); !slices.Equal(got, parts) {
-			t.Fatalf("got %q", got)
-		}
-	})
-	for _, path := range []string{"", ".", "a..b", "a.b/c", "s3://a.b", "a.`b"} {
-		if splitName(path) != nil {
-			t.Errorf("%q is no name", path)
-		}
-	}
 }
 
 // Snapshot n was made at time 10n. Main is 1-2-3-5-6, snapshot 4 follows 2 on no branch, and it is now 100.

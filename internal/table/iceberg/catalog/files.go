@@ -45,7 +45,8 @@ func OpenFile(ctx context.Context, s store.Store, path string) (io.ReadCloser, e
 	}{text, file}, nil
 }
 
-func readFile(ctx context.Context, s store.Store, path string) (*metadata.Table, error) {
+// ReadFile parses a metadata file.
+func ReadFile(ctx context.Context, s store.Store, path string) (*metadata.Table, error) {
 	var table *metadata.Table
 	var text []byte
 	file, err := OpenFile(ctx, s, path)
@@ -66,19 +67,20 @@ func readFile(ctx context.Context, s store.Store, path string) (*metadata.Table,
 	return table, nil
 }
 
-// nextFile is the metadata file that a commit writes.
-type nextFile struct {
-	version int
-	// text is the JSON, and content what the file holds.
-	text, content []byte
-	suffix        string
+// NextFile is the metadata file that a commit writes.
+type NextFile struct {
+	Version int
+	// Text is the JSON, and Content what the file holds.
+	Text, Content []byte
+	Suffix        string
 }
 
-func prepareFile(base *State, change *metadata.Change) (nextFile, error) {
+// PrepareFile applies a change in memory.
+func PrepareFile(base *State, change *metadata.Change) (NextFile, error) {
 	text, err := base.Metadata.Apply(change, base.File, time.Now())
-	next := nextFile{text: text, content: text, suffix: ".metadata.json"}
+	next := NextFile{Text: text, Content: text, Suffix: ".metadata.json"}
 	if version, exists := FileVersion(base.File); exists {
-		next.version = version + 1
+		next.Version = version + 1
 	}
 	if strings.EqualFold(base.Metadata.Properties["write.metadata.compression-codec"], "gzip") {
 		// Writing to memory cannot fail.
@@ -86,8 +88,8 @@ func prepareFile(base *State, change *metadata.Change) (nextFile, error) {
 		w := gzip.NewWriter(&compressed)
 		_, _ = w.Write(text)
 		_ = w.Close()
-		next.content = compressed.Bytes()
-		next.suffix = ".gz" + next.suffix
+		next.Content = compressed.Bytes()
+		next.Suffix = ".gz" + next.Suffix
 	}
 	return next, err
 }

@@ -41,7 +41,7 @@ func (f *Folder) Load(ctx context.Context, known *State) (*State, error) {
 	if known != nil && known.File == state.File {
 		state.Metadata = known.Metadata
 	} else {
-		state.Metadata, err = readFile(ctx, f.Store, state.File)
+		state.Metadata, err = ReadFile(ctx, f.Store, state.File)
 		if err != nil {
 			return nil, err
 		}
@@ -99,7 +99,7 @@ func (f *Folder) Commit(ctx context.Context, base *State, change *metadata.Chang
 	logged := *base
 	_, name := store.Split(base.File)
 	logged.File = store.Join(base.Metadata.Dir("metadata"), name)
-	next, err := prepareFile(&logged, change)
+	next, err := PrepareFile(&logged, change)
 	if err != nil {
 		return "", err
 	}
@@ -109,12 +109,12 @@ func (f *Folder) Commit(ctx context.Context, base *State, change *metadata.Chang
 	} else if file != base.File {
 		return "", ErrStale
 	}
-	version := strconv.Itoa(next.version)
+	version := strconv.Itoa(next.Version)
 	err = f.Store.CreateIfAbsent(
 		ctx,
-		store.Join(f.Location, "metadata", "v"+version+next.suffix),
+		store.Join(f.Location, "metadata", "v"+version+next.Suffix),
 		func(w io.Writer) error {
-			_, err := w.Write(next.content)
+			_, err := w.Write(next.Content)
 			return err
 		},
 	)
@@ -125,5 +125,5 @@ func (f *Folder) Commit(ctx context.Context, base *State, change *metadata.Chang
 		// Readers look beyond the hint, so the commit stands without it.
 		_ = store.WriteAll(ctx, f.Store, store.Join(f.Location, "metadata", VersionHint), []byte(version))
 	}
-	return "", uncertain(err)
+	return "", Uncertain(err)
 }

@@ -1,4 +1,5 @@
-package catalog
+// Package rest is Iceberg's REST catalog.
+package rest
 
 import (
 	"cmp"
@@ -10,12 +11,16 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/desilt/desilt/internal/catalog"
+	entry "github.com/desilt/desilt/internal/table/iceberg/catalog"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )
 
-type restCatalog struct{ *restClient }
+// Catalog is one warehouse of a server.
+type Catalog struct{ *restClient }
 
-func openREST(ctx context.Context, config Config) (*restCatalog, error) {
+// Open asks the server for its part of the configuration.
+func Open(ctx context.Context, config catalog.Config) (*Catalog, error) {
 	client, err := newRESTClient(ctx, config)
 	if err != nil {
 		return nil, err
@@ -31,23 +36,23 @@ func openREST(ctx context.Context, config Config) (*restCatalog, error) {
 		return nil, err
 	}
 	auth := client.auth
-	client, err = newRESTClient(ctx, merged(reply.Defaults, config, reply.Overrides))
+	client, err = newRESTClient(ctx, catalog.Merged(reply.Defaults, config, reply.Overrides))
 	if err == nil && auth.fetch != nil {
 		client.auth = auth // It holds a fresh token.
 	}
-	return &restCatalog{client}, err
+	return &Catalog{client}, err
 }
 
-func (c *restCatalog) separator() string {
+func (c *Catalog) separator() string {
 	separator, _ := url.PathUnescape(c.config["namespace-separator"])
 	return cmp.Or(separator, "\x1f")
 }
 
-func (c *restCatalog) namespacesPath() string {
+func (c *Catalog) namespacesPath() string {
 	return strings.TrimPrefix(strings.Trim(c.config["prefix"], "/")+"/namespaces", "/")
 }
 
-func (c *restCatalog) tablesPath(namespace []string) string {
+func (c *Catalog) tablesPath(namespace []string) string {
 	return c.namespacesPath() + "/" + escape(strings.Join(namespace, c.separator())) + "/tables"
 }
 
@@ -57,11 +62,11 @@ func escape(name string) string { return strings.ReplaceAll(url.QueryEscape(name
 type listing struct {
 	Next        string `json:"next-page-token"`
 	Namespaces  [][]string
-	Identifiers []Identifier
+	Identifiers []catalog.Identifier
 }
 
 // list gathers all pages. What does not exist is empty.
-func (c *restCatalog) list(ctx context.Context, path string, query url.Values) (all listing, err error) {
+func (c *Catalog) list(ctx context.Context, path string, query url.Values) (all listing, err error) {
 	for {
 		var page listing
 		err := c.get(ctx, path, query, &page)
@@ -80,7 +85,7 @@ func (c *restCatalog) list(ctx context.Context, path string, query url.Values) (
 	}
 }
 
-func (c *restCatalog) List(ctx context.Context, namespace []string, visit func(Identifier) error) error {
+func (c *Catalog) List(ctx context.Context, namespace []string, visit func(catalog.Identifier) error) error {
 	query := url.Values{}
 	if len(namespace) > 0 {
 		tables, err := c.list(ctx, c.tablesPath(namespace), url.Values{})
@@ -104,14 +109,14 @@ func (c *restCatalog) List(ctx context.Context, namespace []string, visit func(I
 	return err
 }
 
-func (c *restCatalog) Table(id Identifier, connect Connect) Handle {
-	return &restHandle{restCatalog: c, id: id, connect: connect}
+func (c *Catalog) Table(id catalog.Identifier, connect entry.Connect) entry.Handle {
+	return &restHandle{Catalog: c, id: id, connect: connect}
 }
 
 type restHandle struct {
-	*restCatalog
-	id      Identifier
-	connect Connect
+	*Catalog
+	id      catalog.Identifier
+	connect entry.Connect
 
 	mu      sync.Mutex
 	current lease
@@ -129,11 +134,11 @@ type loadReply struct {
 
 func (h *restHandle) path() string { return h.tablesPath(h.id.Namespace) + "/" + escape(h.id.Name) }
 
-func (h *restHandle) Load(ctx context.Context, _ *State) (*State, error) {
+func (h *restHandle) Load(ctx context.Context, _ *entry.State) (*entry.State, error) {
 	var reply loadReply
 	err := h.get(ctx, h.path(), nil, &reply)
 	if statusOf(err) == http.StatusNotFound {
-		return nil, h.id.missing()
+		return nil, h.id.Missing()
 	}
 	if err != nil {
 		return nil, err
@@ -141,7 +146,7 @@ func (h *restHandle) Load(ctx context.Context, _ *State) (*State, error) {
 	return h.state(ctx, &reply, cmp.Or(reply.File, h.id.String()))
 }
 
-func (h *restHandle) Stage(ctx context.Context, definition *metadata.Definition) (*State, error) {
+func (h *restHandle) Stage(ctx context.Context, definition *metadata.Definition) (*entry.State, error) {
 	request := map[string]any{
 		"name": h.id.Name, "schema": definition.Schema, "partition-spec": definition.Spec, "stage-create": true,
 		"properties": map[string]string{"format-version": fmt.Sprint(definition.Version)},
@@ -149,20 +154,20 @@ func (h *restHandle) Stage(ctx context.Context, definition *metadata.Definition)
 	var reply loadReply
 	switch err := h.send(ctx, http.MethodPost, h.tablesPath(h.id.Namespace), request, &reply); {
 	case statusOf(err) == http.StatusNotFound:
-		return nil, h.id.noNamespace()
+		return nil, h.id.NoNamespace()
 	case statusOf(err) == http.StatusConflict:
-		return nil, ErrStale
+		return nil, entry.ErrStale
 	case err != nil:
 		return nil, err
 	}
 	return h.state(ctx, &reply, "")
 }
 
-func (h *restHandle) state(ctx context.Context, reply *loadReply, file string) (*State, error) {
+func (h *restHandle) state(ctx context.Context, reply *loadReply, file string) (*entry.State, error) {
 	table, err := metadata.Parse(reply.Metadata)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the metadata that the catalog sent: %w", err)
 	}
 	s, err := h.storeFor(ctx, table.Location, reply)
-	return &State{Metadata: table, File: file, Store: s}, err
+	return &entry.State{Metadata: table, File: file, Store: s}, err
 }

@@ -1,47 +1,48 @@
-package catalog
+package pointer
 
 import (
 	"fmt"
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/catalog"
 	"github.com/desilt/desilt/internal/schema"
 )
 
 // What Glue and the Hive metastore have in common.
 
 const (
-	externalTable    = "EXTERNAL_TABLE"
-	pointerParameter = "metadata_location"
+	ExternalTable = "EXTERNAL_TABLE"
+	Parameter     = "metadata_location"
 )
 
-func isIceberg(parameters map[string]string) bool {
-	return strings.EqualFold(parameters["table_type"], "iceberg") && parameters[pointerParameter] != ""
+func IsIceberg(parameters map[string]string) bool {
+	return strings.EqualFold(parameters["table_type"], "iceberg") && parameters[Parameter] != ""
 }
 
-func pointerIn(id Identifier, parameters map[string]string) (string, error) {
-	if !isIceberg(parameters) {
+func FileIn(id catalog.Identifier, parameters map[string]string) (string, error) {
+	if !IsIceberg(parameters) {
 		return "", failure.Refusef("%s is not an Iceberg table; give the path of its folder instead", id)
 	}
-	return parameters[pointerParameter], nil
+	return parameters[Parameter], nil
 }
 
-// parameters returns a table's parameters after the move.
-func (m move) parameters(before map[string]string) map[string]string {
-	after := merged(before, m.change.Properties, map[string]string{"table_type": "ICEBERG", pointerParameter: m.to})
-	if m.from != "" {
-		after["previous_metadata_location"] = m.from
+// Parameters returns a table's parameters after the move.
+func (m Move) Parameters(before map[string]string) map[string]string {
+	after := catalog.Merged(before, m.Change.Properties, map[string]string{"table_type": "ICEBERG", Parameter: m.To})
+	if m.From != "" {
+		after["previous_metadata_location"] = m.From
 	}
 	return after
 }
 
-// changesColumns reports whether the metastore's own copy of the columns needs writing.
-func (m move) changesColumns() bool { return m.from == "" || m.change.Schema != nil }
+// ChangesColumns reports whether the metastore's own copy of the columns needs writing.
+func (m Move) ChangesColumns() bool { return m.From == "" || m.Change.Schema != nil }
 
-func hiveType(t *schema.Type) string {
+func HiveType(t *schema.Type) string {
 	var parts []string
 	for _, field := range t.Fields {
-		parts = append(parts, hiveType(&field.Type))
+		parts = append(parts, HiveType(&field.Type))
 		if t.Kind == schema.Struct {
 			parts[len(parts)-1] = field.Name + ":" + parts[len(parts)-1]
 		}

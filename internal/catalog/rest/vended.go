@@ -1,4 +1,4 @@
-package catalog
+package rest
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/catalog"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -15,7 +16,7 @@ import (
 type lease struct {
 	store    store.Store
 	location string
-	settings Config
+	settings catalog.Config
 	// renewAt is halfway to the expiry of the credentials, or zero if they last.
 	renewAt time.Time
 }
@@ -39,7 +40,7 @@ func (h *restHandle) accept(ctx context.Context, location string, reply *loadRep
 			longest = len(offered.Prefix)
 		}
 	}
-	next := lease{store: h.current.store, location: location, settings: merged(h.config, reply.Config, credentials)}
+	next := lease{store: h.current.store, location: location, settings: catalog.Merged(h.config, reply.Config, credentials)}
 	for key, value := range next.settings {
 		if expiry, err := strconv.ParseInt(value, 10, 64); err == nil && strings.Contains(key, "token-expires-at") {
 			next.renewAt = time.Now().Add(max(time.Second, time.Until(time.UnixMilli(expiry))/2))

@@ -1,4 +1,5 @@
-package catalog
+// Package glue is the AWS Glue Data Catalog.
+package glue
 
 import (
 	"context"
@@ -15,23 +16,28 @@ import (
 	"github.com/aws/smithy-go"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/catalog"
+	"github.com/desilt/desilt/internal/catalog/pointer"
+	entry "github.com/desilt/desilt/internal/table/iceberg/catalog"
 )
 
-type glueCatalog struct {
+// Catalog is the Glue catalog of one account and region.
+type Catalog struct {
 	client      *glue.Client
 	id          *string
 	skipArchive bool
 }
 
-func openGlue(ctx context.Context, config Config) (*glueCatalog, error) {
-	settings, err := loadAWS(ctx, config, "glue")
+// Open reads the configuration, and does not connect yet.
+func Open(ctx context.Context, config catalog.Config) (*Catalog, error) {
+	settings, err := catalog.LoadAWS(ctx, config, "glue")
 	if err != nil {
 		return nil, err
 	}
 	if settings.Region == "" {
 		return nil, failure.Usagef("it has no AWS region; set glue.region or AWS_REGION")
 	}
-	c := &glueCatalog{skipArchive: !strings.EqualFold(config["glue.skip-archive"], "false")}
+	c := &Catalog{skipArchive: !strings.EqualFold(config["glue.skip-archive"], "false")}
 	if id := config["glue.id"]; id != "" {
 		c.id = &id
 	}
@@ -40,66 +46,66 @@ func openGlue(ctx context.Context, config Config) (*glueCatalog, error) {
 			options.BaseEndpoint = &endpoint
 		}
 		if client, ok := options.HTTPClient.(*awshttp.BuildableClient); ok {
-			options.HTTPClient = client.WithTimeout(requestTimeout)
+			options.HTTPClient = client.WithTimeout(catalog.RequestTimeout)
 		}
 	})
 	return c, nil
 }
 
-func glueCode(err error) string {
+func errorCode(err error) string {
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		return api.ErrorCode()
 	}
 	return ""
 }
 
-func explainGlue(err error) error {
+func explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case glueCode(err) == "":
+	case errorCode(err) == "":
 		return fmt.Errorf("cannot reach Glue: %w; check the endpoint, the region and that there are credentials", err)
 	}
 	return fmt.Errorf("%w; check the AWS credentials and what they may do in Glue", err)
 }
 
-func (c *glueCatalog) get(ctx context.Context, id Identifier) (*types.Table, error) {
+func (c *Catalog) get(ctx context.Context, id catalog.Identifier) (*types.Table, error) {
 	reply, err := c.client.GetTable(ctx,
-		&glue.GetTableInput{CatalogId: c.id, DatabaseName: aws.String(id.namespace()), Name: &id.Name})
-	if glueCode(err) == "EntityNotFoundException" || err == nil && reply.Table == nil {
-		return nil, id.missing()
+		&glue.GetTableInput{CatalogId: c.id, DatabaseName: aws.String(id.Database()), Name: &id.Name})
+	if errorCode(err) == "EntityNotFoundException" || err == nil && reply.Table == nil {
+		return nil, id.Missing()
 	}
 	if err != nil {
-		return nil, explainGlue(err)
+		return nil, explain(err)
 	}
 	return reply.Table, nil
 }
 
-func (c *glueCatalog) current(ctx context.Context, id Identifier) (string, error) {
+func (c *Catalog) Current(ctx context.Context, id catalog.Identifier) (string, error) {
 	table, err := c.get(ctx, id)
 	if err != nil {
 		return "", err
 	}
-	return pointerIn(id, table.Parameters)
+	return pointer.FileIn(id, table.Parameters)
 }
 
-func (c *glueCatalog) swap(ctx context.Context, id Identifier, m move) error {
+func (c *Catalog) Swap(ctx context.Context, id catalog.Identifier, m pointer.Move) error {
 	table, err := c.get(ctx, id)
 	switch {
-	case m.from == "" && errors.Is(err, fs.ErrNotExist):
-		table = &types.Table{TableType: aws.String(externalTable)}
+	case m.From == "" && errors.Is(err, fs.ErrNotExist):
+		table = &types.Table{TableType: aws.String(pointer.ExternalTable)}
 	case err != nil:
 		return err
-	case m.from == "" || table.Parameters[pointerParameter] != m.from:
-		return ErrStale
+	case m.From == "" || table.Parameters[pointer.Parameter] != m.From:
+		return entry.ErrStale
 	case table.VersionId == nil:
 		return failure.Refusef("Glue gives %s no version id, so a commit could overwrite another writer's", id)
 	}
-	input, err := glueInput(id, table, m)
+	input, err := tableInput(id, table, m)
 	if err != nil {
 		return err
 	}
-	if database := aws.String(id.namespace()); m.from == "" {
+	if database := aws.String(id.Database()); m.From == "" {
 		_, err = c.client.CreateTable(ctx,
 			&glue.CreateTableInput{CatalogId: c.id, DatabaseName: database, TableInput: input})
 	} else {
@@ -111,17 +117,17 @@ func (c *glueCatalog) swap(ctx context.Context, id Identifier, m move) error {
 			SkipArchive:  &c.skipArchive,
 		})
 	}
-	switch glueCode(err) {
+	switch errorCode(err) {
 	case "ConcurrentModificationException", "AlreadyExistsException":
-		return ErrStale
+		return entry.ErrStale
 	case "AccessDeniedException", "InvalidInputException", "ValidationException":
-		return explainGlue(err)
+		return explain(err)
 	}
-	return uncertain(explainGlue(err))
+	return entry.Uncertain(explain(err))
 }
 
-// glueInput repeats what the table has, because an update replaces all of it.
-func glueInput(id Identifier, table *types.Table, m move) (*types.TableInput, error) {
+// tableInput repeats what the table has, because an update replaces all of it.
+func tableInput(id catalog.Identifier, table *types.Table, m pointer.Move) (*types.TableInput, error) {
 	input := &types.TableInput{
 		Name:              &id.Name,
 		Description:       table.Description,
@@ -132,12 +138,12 @@ func glueInput(id Identifier, table *types.Table, m move) (*types.TableInput, er
 		PartitionKeys:     table.PartitionKeys,
 		LastAccessTime:    table.LastAccessTime,
 		LastAnalyzedTime:  table.LastAnalyzedTime,
-		Parameters:        m.parameters(table.Parameters),
+		Parameters:        m.Parameters(table.Parameters),
 	}
-	if !m.changesColumns() {
+	if !m.ChangesColumns() {
 		return input, nil
 	}
-	next, err := m.next()
+	next, err := m.Next()
 	if err != nil {
 		return nil, err
 	}
@@ -152,8 +158,8 @@ func glueInput(id Identifier, table *types.Table, m move) (*types.TableInput, er
 	for _, field := range next.Schema.Columns {
 		column := before[strings.ToLower(field.Name)]
 		column.Name = &field.Name
-		column.Type = aws.String(hiveType(&field.Type))
-		column.Parameters = merged(column.Parameters, map[string]string{
+		column.Type = aws.String(pointer.HiveType(&field.Type))
+		column.Parameters = catalog.Merged(column.Parameters, map[string]string{
 			"iceberg.field.id":       strconv.Itoa(int(field.ID)),
 			"iceberg.field.optional": strconv.FormatBool(!field.Required),
 			"iceberg.field.current":  "true",
@@ -163,25 +169,25 @@ func glueInput(id Identifier, table *types.Table, m move) (*types.TableInput, er
 	return input, nil
 }
 
-func (c *glueCatalog) namespaceDir(ctx context.Context, id Identifier) (recorded, name string, err error) {
-	reply, err := c.client.GetDatabase(ctx, &glue.GetDatabaseInput{CatalogId: c.id, Name: aws.String(id.namespace())})
-	if glueCode(err) == "EntityNotFoundException" || err == nil && reply.Database == nil {
-		return "", "", id.noNamespace()
+func (c *Catalog) NamespaceDir(ctx context.Context, id catalog.Identifier) (recorded, name string, err error) {
+	reply, err := c.client.GetDatabase(ctx, &glue.GetDatabaseInput{CatalogId: c.id, Name: aws.String(id.Database())})
+	if errorCode(err) == "EntityNotFoundException" || err == nil && reply.Database == nil {
+		return "", "", id.NoNamespace()
 	}
 	if err != nil {
-		return "", "", explainGlue(err)
+		return "", "", explain(err)
 	}
-	return aws.ToString(reply.Database.LocationUri), id.namespace() + ".db", nil
+	return aws.ToString(reply.Database.LocationUri), id.Database() + ".db", nil
 }
 
-func (c *glueCatalog) List(ctx context.Context, namespace []string, visit func(Identifier) error) error {
+func (c *Catalog) List(ctx context.Context, namespace []string, visit func(catalog.Identifier) error) error {
 	if len(namespace) > 0 {
 		return c.listDatabase(ctx, strings.Join(namespace, "."), visit)
 	}
 	for pages := glue.NewGetDatabasesPaginator(c.client, &glue.GetDatabasesInput{CatalogId: c.id}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return explainGlue(err)
+			return explain(err)
 		}
 		for _, database := range page.DatabaseList {
 			if err := c.listDatabase(ctx, aws.ToString(database.Name), visit); err != nil {
@@ -192,20 +198,20 @@ func (c *glueCatalog) List(ctx context.Context, namespace []string, visit func(I
 	return nil
 }
 
-func (c *glueCatalog) listDatabase(ctx context.Context, database string, visit func(Identifier) error) error {
+func (c *Catalog) listDatabase(ctx context.Context, database string, visit func(catalog.Identifier) error) error {
 	for pages := glue.NewGetTablesPaginator(c.client, &glue.GetTablesInput{CatalogId: c.id, DatabaseName: &database}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
-		if glueCode(err) == "EntityNotFoundException" {
+		if errorCode(err) == "EntityNotFoundException" {
 			return nil
 		}
 		if err != nil {
-			return explainGlue(err)
+			return explain(err)
 		}
 		for _, table := range page.TableList {
-			if !isIceberg(table.Parameters) {
+			if !pointer.IsIceberg(table.Parameters) {
 				continue
 			}
-			if err := visit(Identifier{[]string{database}, aws.ToString(table.Name)}); err != nil {
+			if err := visit(catalog.Identifier{Namespace: []string{database}, Name: aws.ToString(table.Name)}); err != nil {
 				return err
 			}
 		}

@@ -8,9 +8,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 )
 
-// loadAWS applies a service's properties, then the client.* ones, over the standard chain.
-func loadAWS(ctx context.Context, config Config, service string) (aws.Config, error) {
-	property := func(name string) string { return config.first(service+"."+name, "client."+name) }
+// LoadAWS applies a service's properties, then the client.* ones, over the standard chain.
+func LoadAWS(ctx context.Context, config Config, service string) (aws.Config, error) {
+	property := func(name string) string { return config.First(service+"."+name, "client."+name) }
 	options := []func(*awsconfig.LoadOptions) error{
 		awsconfig.WithRegion(property("region")), awsconfig.WithSharedConfigProfile(property("profile-name")),
 	}

@@ -92,8 +92,8 @@ func (c Config) flatten(prefix string, node *yaml.Node) {
 	}
 }
 
-// first returns the first of the properties that is set.
-func (c Config) first(keys ...string) string {
+// First returns the first of the properties that is set.
+func (c Config) First(keys ...string) string {
 	for _, key := range keys {
 		if c[key] != "" {
 			return c[key]
@@ -102,10 +102,11 @@ func (c Config) first(keys ...string) string {
 	return ""
 }
 
-func (c Config) enabled(key string) bool { return strings.EqualFold(c[key], "true") }
+// Enabled reports whether a property is "true".
+func (c Config) Enabled(key string) bool { return strings.EqualFold(c[key], "true") }
 
-// merged returns the layers' properties, the later ones winning.
-func merged(layers ...map[string]string) Config {
+// Merged returns the layers' properties, the later ones winning.
+func Merged(layers ...map[string]string) Config {
 	config := Config{}
 	for _, layer := range layers {
 		maps.Copy(config, layer)

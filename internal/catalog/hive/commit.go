@@ -1,4 +1,4 @@
-package catalog
+package hive
 
 import (
 	"cmp"
@@ -12,6 +12,9 @@ import (
 
 	hms "github.com/beltran/gohive/hive_metastore"
 
+	"github.com/desilt/desilt/internal/catalog"
+	"github.com/desilt/desilt/internal/catalog/pointer"
+	entry "github.com/desilt/desilt/internal/table/iceberg/catalog"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )
 
@@ -20,64 +23,64 @@ const (
 	lockPoll     = 100 * time.Millisecond
 )
 
-func (c *hiveCatalog) swap(ctx context.Context, id Identifier, m move) error {
-	next, err := m.next()
+func (c *Catalog) Swap(ctx context.Context, id catalog.Identifier, m pointer.Move) error {
+	next, err := m.Next()
 	if err != nil {
 		return err
 	}
-	return c.session(ctx, func(client hiveClient) error {
-		if m.from == "" {
+	return c.session(ctx, func(client thriftClient) error {
+		if m.From == "" {
 			return c.create(ctx, client, id, m, next)
 		}
 		if strings.EqualFold(next.Properties["engine.hive.lock-enabled"], "false") {
-			return alterHiveTable(ctx, client, id, m, next)
+			return alterTable(ctx, client, id, m, next)
 		}
-		return c.locked(ctx, client, id, func() error { return alterHiveTable(ctx, client, id, m, next) })
+		return c.locked(ctx, client, id, func() error { return alterTable(ctx, client, id, m, next) })
 	})
 }
 
 // locked holds the table's exclusive lock, which is how Iceberg writers take turns on older metastores.
-func (c *hiveCatalog) locked(ctx context.Context, client hiveClient, id Identifier, work func() error) error {
+func (c *Catalog) locked(ctx context.Context, client thriftClient, id catalog.Identifier, work func() error) error {
 	component := hms.NewLockComponent()
 	component.Type = hms.LockType_EXCLUSIVE
 	component.Level = hms.LockLevel_TABLE
-	component.Dbname = id.namespace()
+	component.Dbname = id.Database()
 	component.Tablename = &id.Name
 	host, _ := os.Hostname() // It only labels the lock.
 	lock, err := client.Lock(ctx,
 		&hms.LockRequest{Component: []*hms.LockComponent{component}, User: c.owner(), Hostname: host, AgentInfo: "desilt"})
 	if err != nil {
-		return explainHive(err)
+		return explain(err)
 	}
 	// A lock that cannot be released expires by itself.
 	defer func(id int64) { _ = client.Unlock(ctx, &hms.UnlockRequest{Lockid: id}) }(lock.Lockid)
 	for deadline := time.Now().Add(lockPatience); lock.State == hms.LockState_WAITING && time.Now().Before(deadline); {
 		time.Sleep(lockPoll)
 		if lock, err = client.CheckLock(ctx, &hms.CheckLockRequest{Lockid: lock.Lockid}); err != nil {
-			return explainHive(err)
+			return explain(err)
 		}
 	}
 	if lock.State != hms.LockState_ACQUIRED {
-		return fmt.Errorf("%w: another writer holds the metastore's lock on %s", ErrStale, id)
+		return fmt.Errorf("%w: another writer holds the metastore's lock on %s", entry.ErrStale, id)
 	}
 	if err := work(); err != nil {
 		return err
 	}
 	// Had the lock expired, another writer could have overwritten the commit.
-	return uncertain(explainHive(client.Heartbeat(ctx, &hms.HeartbeatRequest{Lockid: &lock.Lockid})))
+	return entry.Uncertain(explain(client.Heartbeat(ctx, &hms.HeartbeatRequest{Lockid: &lock.Lockid})))
 }
 
-func (c *hiveCatalog) owner() string { return cmp.Or(c.user, os.Getenv("USER"), "desilt") }
+func (c *Catalog) owner() string { return cmp.Or(c.user, os.Getenv("USER"), "desilt") }
 
-func alterHiveTable(ctx context.Context, client hiveClient, id Identifier, m move, next *metadata.Table) error {
-	table, err := getHiveTable(ctx, client, id)
+func alterTable(ctx context.Context, client thriftClient, id catalog.Identifier, m pointer.Move, next *metadata.Table) error {
+	table, err := getTable(ctx, client, id)
 	if err != nil {
 		return err
 	}
-	if table.Parameters[pointerParameter] != m.from {
-		return ErrStale
+	if table.Parameters[pointer.Parameter] != m.From {
+		return entry.ErrStale
 	}
-	describeForHive(table, m, next)
+	describe(table, m, next)
 	// Newer metastores check the expected pointer themselves, which protects against writers that take no lock.
 	err = client.AlterTableWithEnvironmentContext(
 		ctx,
@@ -85,23 +88,23 @@ func alterHiveTable(ctx context.Context, client hiveClient, id Identifier, m mov
 		table.TableName,
 		table,
 		&hms.EnvironmentContext{Properties: map[string]string{
-			"DO_NOT_UPDATE_STATS": "true", "expected_parameter_key": pointerParameter, "expected_parameter_value": m.from,
+			"DO_NOT_UPDATE_STATS": "true", "expected_parameter_key": pointer.Parameter, "expected_parameter_value": m.From,
 		}},
 	)
 	if err != nil && strings.Contains(err.Error(), "The table has been modified") {
-		return ErrStale
+		return entry.ErrStale
 	}
-	return uncertain(explainHive(err))
+	return entry.Uncertain(explain(err))
 }
 
-func (c *hiveCatalog) create(
-	ctx context.Context, client hiveClient, id Identifier, m move, next *metadata.Table,
+func (c *Catalog) create(
+	ctx context.Context, client thriftClient, id catalog.Identifier, m pointer.Move, next *metadata.Table,
 ) error {
 	table := hms.NewTable()
-	table.DbName = id.namespace()
+	table.DbName = id.Database()
 	table.TableName = id.Name
 	table.Owner = c.owner()
-	table.TableType = externalTable
+	table.TableType = pointer.ExternalTable
 	table.Parameters = map[string]string{"EXTERNAL": "TRUE"}
 	table.Sd = &hms.StorageDescriptor{
 		Location:     next.Location,
@@ -109,19 +112,19 @@ func (c *hiveCatalog) create(
 		OutputFormat: "org.apache.hadoop.mapred.FileOutputFormat",
 		SerdeInfo:    &hms.SerDeInfo{SerializationLib: "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"},
 	}
-	describeForHive(table, m, next)
+	describe(table, m, next)
 	err := client.CreateTable(ctx, table)
 	if _, exists := errors.AsType[*hms.AlreadyExistsException](err); exists {
-		return ErrStale
+		return entry.ErrStale
 	}
-	return uncertain(explainHive(err))
+	return entry.Uncertain(explain(err))
 }
 
-// describeForHive updates the pointer, and the copies of the metadata that Hive shows and plans by.
-func describeForHive(table *hms.Table, m move, next *metadata.Table) {
-	table.Parameters = m.parameters(table.Parameters)
+// describe updates the pointer, and the copies of the metadata that Hive shows and plans by.
+func describe(table *hms.Table, m pointer.Move, next *metadata.Table) {
+	table.Parameters = m.Parameters(table.Parameters)
 	table.Parameters["snapshot-count"] = strconv.Itoa(len(next.Snapshots))
-	if snapshot := m.change.Snapshot; snapshot != nil {
+	if snapshot := m.Change.Snapshot; snapshot != nil {
 		table.Parameters["current-snapshot-id"] = strconv.FormatInt(snapshot.ID, 10)
 		table.Parameters["current-snapshot-timestamp-ms"] = strconv.FormatInt(snapshot.Time, 10)
 		delete(table.Parameters, "current-snapshot-summary")
@@ -131,12 +134,12 @@ func describeForHive(table *hms.Table, m move, next *metadata.Table) {
 			}
 		}
 	}
-	if m.changesColumns() && table.Sd != nil {
+	if m.ChangesColumns() && table.Sd != nil {
 		delete(table.Parameters, "current-schema")
 		table.Sd.Cols = nil
 		for i, column := range next.Schema.Columns {
 			table.Sd.Cols = append(table.Sd.Cols,
-				&hms.FieldSchema{Name: column.Name, Type: hiveType(&column.Type), Comment: next.Schema.Fields[i].Doc})
+				&hms.FieldSchema{Name: column.Name, Type: pointer.HiveType(&column.Type), Comment: next.Schema.Fields[i].Doc})
 		}
 	}
 }

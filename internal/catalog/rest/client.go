@@ -1,4 +1,4 @@
-package catalog
+package rest
 
 import (
 	"bytes"
@@ -18,6 +18,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/retry"
+	"github.com/desilt/desilt/internal/catalog"
 	objectstore "github.com/desilt/desilt/internal/store/object"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )
@@ -26,30 +27,30 @@ const readTries = 4
 
 // restClient sends authorised requests to a REST catalog.
 type restClient struct {
-	config Config
+	config catalog.Config
 	base   *url.URL
 	http   *http.Client
 	auth   *authorizer
 }
 
-func newRESTClient(ctx context.Context, config Config) (*restClient, error) {
+func newRESTClient(ctx context.Context, config catalog.Config) (*restClient, error) {
 	base, err := url.Parse(strings.TrimRight(config["uri"], "/"))
 	if err != nil || base.Host == "" {
 		return nil, failure.Usagef("its uri must look like https://host/path")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.DialContext = (&net.Dialer{Timeout: connectTimeout}).DialContext
+	transport.DialContext = (&net.Dialer{Timeout: catalog.ConnectTimeout}).DialContext
 	transport.TLSClientConfig, err = tlsSettings(config)
 	if err != nil {
 		return nil, err
 	}
 	c := &restClient{config: config, base: base, http: objectstore.NewClient(transport)}
-	c.http.Timeout = requestTimeout
+	c.http.Timeout = catalog.RequestTimeout
 	c.auth, err = newAuthorizer(ctx, config, c.http)
 	return c, err
 }
 
-func tlsSettings(config Config) (*tls.Config, error) {
+func tlsSettings(config catalog.Config) (*tls.Config, error) {
 	settings := &tls.Config{}
 	if path := config["ssl.cabundle"]; path != "" {
 		bundle, err := os.ReadFile(path)
@@ -59,7 +60,7 @@ func tlsSettings(config Config) (*tls.Config, error) {
 		}
 	}
 	if path := config["ssl.client.cert"]; path != "" {
-		certificate, err := tls.LoadX509KeyPair(path, config.first("ssl.client.key", "ssl.client.cert"))
+		certificate, err := tls.LoadX509KeyPair(path, config.First("ssl.client.key", "ssl.client.cert"))
 		if err != nil {
 			return nil, failure.Usagef("cannot load its ssl.client certificate: %v", err)
 		}

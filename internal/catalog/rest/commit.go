@@ -1,4 +1,4 @@
-package catalog
+package rest
 
 import (
 	"context"
@@ -7,10 +7,12 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/desilt/desilt/internal/catalog"
+	entry "github.com/desilt/desilt/internal/table/iceberg/catalog"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )
 
-func (h *restHandle) Commit(ctx context.Context, base *State, change *metadata.Change) (string, error) {
+func (h *restHandle) Commit(ctx context.Context, base *entry.State, change *metadata.Change) (string, error) {
 	requirements := unchangedSince(base.Metadata, change)
 	updates := updatesFor(base.Metadata, change)
 	if base.File == "" {
@@ -22,15 +24,15 @@ func (h *restHandle) Commit(ctx context.Context, base *State, change *metadata.C
 		object{"identifier": identifier, "requirements": requirements, "updates": updates}, nil)
 	switch status := statusOf(err); {
 	case status == http.StatusConflict:
-		return "", fmt.Errorf("%w: %w", ErrStale, err)
+		return "", fmt.Errorf("%w: %w", entry.ErrStale, err)
 	case status == http.StatusNotFound && base.File == "":
-		return "", h.id.noNamespace()
+		return "", h.id.NoNamespace()
 	case status == http.StatusMovedPermanently, status == http.StatusFound:
 		return "", err
 	case status >= 400 && status < 500 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests:
 		return "", err
 	}
-	return "", uncertain(err)
+	return "", entry.Uncertain(err)
 }
 
 type object = map[string]any
@@ -116,7 +118,7 @@ func creationOf(staged *metadata.Table) []any {
 				"action":   "set-location",
 				"location": staged.Location,
 			},
-			object{"action": "set-properties", "updates": merged(staged.Properties)},
+			object{"action": "set-properties", "updates": catalog.Merged(staged.Properties)},
 		},
 	)
 }

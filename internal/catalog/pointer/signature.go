@@ -1,4 +1,4 @@
-package catalog
+package pointer
 
 import (
 	"crypto/sha256"
@@ -31,9 +31,8 @@ func (h *pointerHandle) signature() string {
 	return hex.EncodeToString(sum[:signedDigits/2])
 }
 
-// WrittenFor reports whether Desilt wrote a metadata file in a commit to this very entry.
-func WrittenFor(handle Handle, path string) bool {
-	h, signs := handle.(*pointerHandle)
+// Signed implements entry.Signer.
+func (h *pointerHandle) Signed(path string) bool {
 	_, name := store.Split(path)
-	return signs && strings.Contains(name, "-"+h.signature()+".")
+	return strings.Contains(name, "-"+h.signature()+".")
 }

@@ -1,4 +1,5 @@
-package catalog
+// Package hive is the Hive metastore, reached over Thrift.
+package hive
 
 import (
 	"cmp"
@@ -14,22 +15,26 @@ import (
 	hms "github.com/beltran/gohive/hive_metastore"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/catalog"
+	"github.com/desilt/desilt/internal/catalog/pointer"
 )
 
-const hiveListBatch = 100
+const listBatch = 100
 
-type hiveClient = *hms.ThriftHiveMetastoreClient
+type thriftClient = *hms.ThriftHiveMetastoreClient
 
-type hiveCatalog struct {
+// Catalog is one metastore, which may have several addresses.
+type Catalog struct {
 	addresses   []string
 	user, group string
 }
 
-func openHive(config Config) (*hiveCatalog, error) {
-	if config.enabled("hive.kerberos-authentication") {
+// Open reads the configuration, and does not connect yet.
+func Open(config catalog.Config) (*Catalog, error) {
+	if config.Enabled("hive.kerberos-authentication") {
 		return nil, failure.Refusef("Kerberos is not supported; reach the metastore through a REST catalog")
 	}
-	c := &hiveCatalog{}
+	c := &Catalog{}
 	c.user, c.group, _ = strings.Cut(config["ugi"], ":")
 	for uri := range strings.SplitSeq(config["uri"], ",") {
 		parsed, err := url.Parse(strings.TrimSpace(uri))
@@ -42,11 +47,11 @@ func openHive(config Config) (*hiveCatalog, error) {
 }
 
 // session runs work on a connection of its own, to the first metastore that answers.
-func (c *hiveCatalog) session(ctx context.Context, work func(hiveClient) error) error {
+func (c *Catalog) session(ctx context.Context, work func(thriftClient) error) error {
 	var conn net.Conn
 	var err error
 	for _, address := range c.addresses {
-		conn, err = (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", address)
+		conn, err = (&net.Dialer{Timeout: catalog.ConnectTimeout}).DialContext(ctx, "tcp", address)
 		if err == nil {
 			break
 		}
@@ -56,79 +61,79 @@ func (c *hiveCatalog) session(ctx context.Context, work func(hiveClient) error) 
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	settings := &thrift.TConfiguration{SocketTimeout: requestTimeout}
+	settings := &thrift.TConfiguration{SocketTimeout: catalog.RequestTimeout}
 	protocol := thrift.NewTBinaryProtocolConf(
 		thrift.NewTBufferedTransport(thrift.NewTSocketFromConnConf(conn, settings), 8192), settings)
 	client := hms.NewThriftHiveMetastoreClient(thrift.NewTStandardClient(protocol, protocol))
 	if c.user != "" {
 		if _, err := client.SetUgi(ctx, c.user, []string{c.group}); err != nil {
-			return explainHive(err)
+			return explain(err)
 		}
 	}
 	return work(client)
 }
 
-func explainHive(err error) error {
+func explain(err error) error {
 	if err == nil {
 		return nil
 	}
 	return fmt.Errorf("the Hive metastore failed: %w; see its log", err)
 }
 
-func hiveLacks(err error) bool {
+func isMissing(err error) bool {
 	_, lacks := errors.AsType[*hms.NoSuchObjectException](err)
 	return lacks
 }
 
-func getHiveTable(ctx context.Context, client hiveClient, id Identifier) (*hms.Table, error) {
+func getTable(ctx context.Context, client thriftClient, id catalog.Identifier) (*hms.Table, error) {
 	request := hms.NewGetTableRequest()
-	request.DbName = id.namespace()
+	request.DbName = id.Database()
 	request.TblName = id.Name
 	reply, err := client.GetTableReq(ctx, request)
-	if hiveLacks(err) {
-		return nil, id.missing()
+	if isMissing(err) {
+		return nil, id.Missing()
 	}
 	if err != nil {
-		return nil, explainHive(err)
+		return nil, explain(err)
 	}
 	return reply.Table, nil
 }
 
-func (c *hiveCatalog) current(ctx context.Context, id Identifier) (file string, err error) {
-	err = c.session(ctx, func(client hiveClient) error {
-		table, err := getHiveTable(ctx, client, id)
+func (c *Catalog) Current(ctx context.Context, id catalog.Identifier) (file string, err error) {
+	err = c.session(ctx, func(client thriftClient) error {
+		table, err := getTable(ctx, client, id)
 		if err == nil {
-			file, err = pointerIn(id, table.Parameters)
+			file, err = pointer.FileIn(id, table.Parameters)
 		}
 		return err
 	})
 	return file, err
 }
 
-func (c *hiveCatalog) namespaceDir(ctx context.Context, id Identifier) (recorded, name string, err error) {
-	err = c.session(ctx, func(client hiveClient) error {
-		database, err := client.GetDatabase(ctx, id.namespace())
-		if hiveLacks(err) {
-			return id.noNamespace()
+func (c *Catalog) NamespaceDir(ctx context.Context, id catalog.Identifier) (recorded, name string, err error) {
+	err = c.session(ctx, func(client thriftClient) error {
+		database, err := client.GetDatabase(ctx, id.Database())
+		if isMissing(err) {
+			return id.NoNamespace()
 		}
 		if err == nil {
 			recorded = database.LocationUri
 		}
-		return explainHive(err)
+		return explain(err)
 	})
-	return recorded, id.namespace() + ".db", err
+	return recorded, id.Database() + ".db", err
 }
 
-func (c *hiveCatalog) List(ctx context.Context, namespace []string, visit func(Identifier) error) error {
-	var found []Identifier
-	err := c.session(ctx, func(client hiveClient) error {
+func (c *Catalog) List(ctx context.Context, namespace []string, visit func(catalog.Identifier) error) error {
+	var found []catalog.Identifier
+	err := c.session(ctx, func(client thriftClient) error {
 		databases, err := client.GetAllDatabases(ctx)
 		for _, database := range databases {
 			if err == nil && (len(namespace) == 0 || strings.EqualFold(database, strings.Join(namespace, "."))) {
 				found, err = appendHiveTables(ctx, client, database, found)
 			}
 		}
-		return explainHive(err)
+		return explain(err)
 	})
 	for i := 0; i < len(found) && err == nil; i++ {
 		err = visit(found[i])
@@ -137,17 +142,17 @@ func (c *hiveCatalog) List(ctx context.Context, namespace []string, visit func(I
 }
 
 func appendHiveTables(
-	ctx context.Context, client hiveClient, database string, found []Identifier,
-) ([]Identifier, error) {
+	ctx context.Context, client thriftClient, database string, found []catalog.Identifier,
+) ([]catalog.Identifier, error) {
 	names, err := client.GetAllTables(ctx, database)
-	for batch := range slices.Chunk(names, hiveListBatch) {
+	for batch := range slices.Chunk(names, listBatch) {
 		reply, err := client.GetTableObjectsByNameReq(ctx, &hms.GetTablesRequest{DbName: database, TblNames: batch})
 		if err != nil {
 			return nil, err
 		}
 		for _, table := range reply.Tables {
-			if isIceberg(table.Parameters) {
-				found = append(found, Identifier{[]string{database}, table.TableName})
+			if pointer.IsIceberg(table.Parameters) {
+				found = append(found, catalog.Identifier{Namespace: []string{database}, Name: table.TableName})
 			}
 		}
 	}

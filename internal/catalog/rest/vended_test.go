@@ -1,47 +1,21 @@
-package catalog
+package rest
 
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/desilt/desilt/internal/catalog"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
 )
-
-func TestTheEnvironmentOverridesTheFile(t *testing.T) {
-	home := t.TempDir()
-	text := "catalog:\n  My_Cat:\n    uri: http://a\n    s3.region: x\n    glue.id: 0123\n    auth: {type: basic}\n  other:\n    token: t\n"
-	if err := os.WriteFile(filepath.Join(home, configFile), []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	t.Setenv("PYICEBERG_HOME", home)
-	t.Setenv("PYICEBERG_CATALOG__MY_CAT__URI", "http://b?c=d")
-	t.Setenv("PYICEBERG_CATALOG__MY_CAT__S3__ACCESS_KEY_ID", "k")
-	got, err := FindConfig("my_cat")
-	want := Config{
-		"uri":              "http://b?c=d",
-		"s3.region":        "x",
-		"glue.id":          "0123",
-		"auth.type":        "basic",
-		"s3.access-key-id": "k",
-	}
-	if err != nil || !maps.Equal(got, want) {
-		t.Errorf("got %v, %v", got, err)
-	}
-	if got, err := FindConfig("my"); got != nil || err != nil {
-		t.Errorf("got %v, %v", got, err)
-	}
-}
 
 func TestSignedRequestsGetVendedCredentialsThatAreRenewed(t *testing.T) {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
@@ -66,7 +40,7 @@ func TestSignedRequestsGetVendedCredentialsThatAreRenewed(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	c, err := Open(t.Context(), "c", Config{
+	c, err := Open(t.Context(), catalog.Config{
 		"uri":                      server.URL,
 		"rest.sigv4-enabled":       "true",
 		"rest.signing-name":        "s3tables",
@@ -79,7 +53,7 @@ func TestSignedRequestsGetVendedCredentialsThatAreRenewed(t *testing.T) {
 	}
 	var tokens []string
 	handle := c.Table(
-		Identifier{[]string{"a", "b"}, "t /"},
+		catalog.Identifier{Namespace: []string{"a", "b"}, Name: "t /"},
 		func(_ context.Context, _ string, settings map[string]string) (store.Store, error) {
 			tokens = append(tokens, settings["s3.session-token"])
 			return local.New(), nil

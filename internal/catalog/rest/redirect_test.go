@@ -1,4 +1,4 @@
-package catalog
+package rest
 
 import (
 	"errors"
@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/desilt/desilt/internal/catalog"
+	entry "github.com/desilt/desilt/internal/table/iceberg/catalog"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )
 
@@ -24,19 +26,19 @@ func TestARedirectNeverTurnsACommitIntoARead(t *testing.T) {
 			http.Redirect(w, r, behind.URL+r.URL.Path, status)
 		}))
 		defer front.Close()
-		rest, err := openREST(t.Context(), Config{"uri": front.URL})
+		rest, err := Open(t.Context(), catalog.Config{"uri": front.URL})
 		if err != nil {
 			t.Fatalf("a read did not follow %d: %v", status, err)
 		}
-		base := &State{File: "v1.metadata.json", Metadata: new(metadata.Table)}
-		handle := rest.Table(Identifier{[]string{"db"}, "t"}, nil)
+		base := &entry.State{File: "v1.metadata.json", Metadata: new(metadata.Table)}
+		handle := rest.Table(catalog.Identifier{Namespace: []string{"db"}, Name: "t"}, nil)
 		_, err = handle.Commit(t.Context(), base, &metadata.Change{Properties: map[string]string{"a": "b"}})
 		if committed.Load() != follows || (err == nil) != follows {
 			t.Errorf("%d: committed is %v, with %v", status, committed.Load(), err)
 		}
 		// 303 says that the request was carried out, for all that we can tell.
 		namesTarget := strings.Contains(fmt.Sprint(err), behind.URL)
-		if !follows && (!namesTarget || errors.Is(err, ErrUncertain) != (status == 303)) {
+		if !follows && (!namesTarget || errors.Is(err, entry.ErrUncertain) != (status == 303)) {
 			t.Errorf("%d: got %v", status, err)
 		}
 	}

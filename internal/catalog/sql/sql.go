@@ -1,4 +1,5 @@
-package catalog
+// Package sql is Iceberg's catalog in SQLite, PostgreSQL or MySQL.
+package sql
 
 import (
 	"context"
@@ -15,13 +16,16 @@ import (
 	_ "modernc.org/sqlite"             // The driver "sqlite".
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/catalog"
+	"github.com/desilt/desilt/internal/catalog/pointer"
 	"github.com/desilt/desilt/internal/store"
+	entry "github.com/desilt/desilt/internal/table/iceberg/catalog"
 )
 
 const whereTable = " WHERE catalog_name = $1 AND table_namespace = $2 AND table_name = $3"
 
-// sqlCatalog uses the tables that PyIceberg's SqlCatalog and Java's JdbcCatalog share.
-type sqlCatalog struct {
+// Catalog uses the tables that PyIceberg's SqlCatalog and Java's JdbcCatalog share.
+type Catalog struct {
 	db     *sql.DB
 	driver string
 	name   string
@@ -29,8 +33,9 @@ type sqlCatalog struct {
 	where string
 }
 
-func openSQL(name string, config Config) (*sqlCatalog, error) {
-	c := &sqlCatalog{name: name}
+// Open reads the configuration, and does not connect yet.
+func Open(name string, config catalog.Config) (*Catalog, error) {
+	c := &Catalog{name: name}
 	source, err := c.parseURI(config["uri"])
 	if err != nil {
 		return nil, err
@@ -45,7 +50,7 @@ func openSQL(name string, config Config) (*sqlCatalog, error) {
 }
 
 // parseURI reads a URI as SQLAlchemy spells it.
-func (c *sqlCatalog) parseURI(uri string) (source string, err error) {
+func (c *Catalog) parseURI(uri string) (source string, err error) {
 	scheme, rest, _ := strings.Cut(uri, "://")
 	dialect, _, _ := strings.Cut(scheme, "+")
 	if dialect == "sqlite" {
@@ -64,7 +69,7 @@ func (c *sqlCatalog) parseURI(uri string) (source string, err error) {
 	case "postgresql", "postgres":
 		c.driver = "pgx"
 		if query := parsed.Query(); !query.Has("connect_timeout") {
-			query.Set("connect_timeout", fmt.Sprint(connectTimeout.Seconds()))
+			query.Set("connect_timeout", fmt.Sprint(catalog.ConnectTimeout.Seconds()))
 			parsed.RawQuery = query.Encode()
 		}
 		return parsed.String(), nil
@@ -75,7 +80,7 @@ func (c *sqlCatalog) parseURI(uri string) (source string, err error) {
 		options.Addr = parsed.Host
 		options.Passwd, _ = parsed.User.Password()
 		options.DBName = strings.TrimPrefix(parsed.Path, "/")
-		options.Timeout = connectTimeout
+		options.Timeout = catalog.ConnectTimeout
 		options.TLSConfig = "preferred"
 		c.driver = "mysql"
 		return options.FormatDSN() + "&" + parsed.RawQuery, nil
@@ -84,7 +89,7 @@ func (c *sqlCatalog) parseURI(uri string) (source string, err error) {
 }
 
 // spell adapts a statement whose parameters appear in order.
-func (c *sqlCatalog) spell(statement string) string {
+func (c *Catalog) spell(statement string) string {
 	if c.driver == "pgx" {
 		return statement
 	}
@@ -92,8 +97,8 @@ func (c *sqlCatalog) spell(statement string) string {
 }
 
 // query returns rows by column name, since older catalogs lack iceberg_type. Nulls are empty.
-func (c *sqlCatalog) query(ctx context.Context, statement string, args ...any) (found []map[string]string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+func (c *Catalog) query(ctx context.Context, statement string, args ...any) (found []map[string]string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, catalog.RequestTimeout)
 	defer cancel()
 	rows, err := c.db.QueryContext(ctx, c.spell(statement), args...)
 	if err != nil {
@@ -116,34 +121,34 @@ func (c *sqlCatalog) query(ctx context.Context, statement string, args ...any) (
 	return found, c.explain(errors.Join(err, rows.Err()))
 }
 
-func (c *sqlCatalog) explain(err error) error {
+func (c *Catalog) explain(err error) error {
 	if err == nil {
 		return nil
 	}
 	return fmt.Errorf("the catalog's database %s: %s; check the catalog's uri", c.where, err.Error())
 }
 
-func (c *sqlCatalog) current(ctx context.Context, id Identifier) (string, error) {
-	rows, err := c.query(ctx, "SELECT * FROM iceberg_tables"+whereTable, c.name, id.namespace(), id.Name)
+func (c *Catalog) Current(ctx context.Context, id catalog.Identifier) (string, error) {
+	rows, err := c.query(ctx, "SELECT * FROM iceberg_tables"+whereTable, c.name, id.Database(), id.Name)
 	switch {
 	case err != nil:
 		return "", err
 	case len(rows) == 0:
-		return "", id.missing()
+		return "", id.Missing()
 	case rows[0]["iceberg_type"] == "VIEW" || rows[0]["metadata_location"] == "":
 		return "", failure.Refusef("%s is not an Iceberg table", id)
 	}
 	return rows[0]["metadata_location"], nil
 }
 
-func (c *sqlCatalog) swap(ctx context.Context, id Identifier, m move) error {
+func (c *Catalog) Swap(ctx context.Context, id catalog.Identifier, m pointer.Move) error {
 	statement := "UPDATE iceberg_tables SET metadata_location = $1, previous_metadata_location = $2" +
 		" WHERE catalog_name = $3 AND table_namespace = $4 AND table_name = $5 AND metadata_location = $6"
-	args := []any{m.to, m.from, c.name, id.namespace(), id.Name, m.from}
-	if m.from == "" {
+	args := []any{m.To, m.From, c.name, id.Database(), id.Name, m.From}
+	if m.From == "" {
 		// Both implementations read a null iceberg_type as a table.
 		statement = "INSERT INTO iceberg_tables (metadata_location, catalog_name, table_namespace, table_name) VALUES ($1, $2, $3, $4)"
-		args = []any{m.to, c.name, id.namespace(), id.Name}
+		args = []any{m.To, c.name, id.Database(), id.Name}
 	}
 	result, err := c.db.ExecContext(ctx, c.spell(statement), args...)
 	var changed int64
@@ -151,14 +156,14 @@ func (c *sqlCatalog) swap(ctx context.Context, id Identifier, m move) error {
 		changed, err = result.RowsAffected()
 	}
 	if err == nil && changed == 0 {
-		return ErrStale
+		return entry.ErrStale
 	}
-	return uncertain(c.explain(err))
+	return entry.Uncertain(c.explain(err))
 }
 
-func (c *sqlCatalog) namespaceDir(ctx context.Context, id Identifier) (recorded, name string, err error) {
+func (c *Catalog) NamespaceDir(ctx context.Context, id catalog.Identifier) (recorded, name string, err error) {
 	properties, err := c.query(ctx,
-		"SELECT * FROM iceberg_namespace_properties WHERE catalog_name = $1 AND namespace = $2", c.name, id.namespace())
+		"SELECT * FROM iceberg_namespace_properties WHERE catalog_name = $1 AND namespace = $2", c.name, id.Database())
 	for _, property := range properties {
 		if property["property_key"] == "location" {
 			recorded = property["property_value"]
@@ -168,16 +173,16 @@ func (c *sqlCatalog) namespaceDir(ctx context.Context, id Identifier) (recorded,
 		// A namespace also exists by holding tables.
 		tables, err := c.query(ctx,
 			"SELECT table_name FROM iceberg_tables WHERE catalog_name = $1 AND table_namespace = $2 LIMIT 1", c.name,
-			id.namespace())
+			id.Database())
 		if err == nil && len(tables) == 0 {
-			err = id.noNamespace()
+			err = id.NoNamespace()
 		}
-		return "", id.namespace(), err
+		return "", id.Database(), err
 	}
-	return recorded, id.namespace(), err
+	return recorded, id.Database(), err
 }
 
-func (c *sqlCatalog) List(ctx context.Context, namespace []string, visit func(Identifier) error) error {
+func (c *Catalog) List(ctx context.Context, namespace []string, visit func(catalog.Identifier) error) error {
 	rows, err := c.query(ctx, "SELECT * FROM iceberg_tables WHERE catalog_name = $1 ORDER BY table_namespace, table_name",
 		c.name)
 	if err == nil && len(rows) == 0 {
@@ -187,7 +192,7 @@ func (c *sqlCatalog) List(ctx context.Context, namespace []string, visit func(Id
 	for _, row := range rows {
 		inside := len(namespace) == 0 || strings.HasPrefix(row["table_namespace"]+".", strings.Join(namespace, ".")+".")
 		if inside && row["iceberg_type"] != "VIEW" && err == nil {
-			err = visit(Identifier{strings.Split(row["table_namespace"], "."), row["table_name"]})
+			err = visit(catalog.Identifier{Namespace: strings.Split(row["table_namespace"], "."), Name: row["table_name"]})
 		}
 	}
 	return err

@@ -1,4 +1,4 @@
-package catalog
+package rest
 
 import (
 	"cmp"
@@ -23,13 +23,14 @@ import (
 	"golang.org/x/oauth2/google"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/catalog"
 )
 
 type tokenSource func(context.Context) (*oauth2.Token, error)
 
 // authorizer adds to each request the credentials that the configuration asks for.
 type authorizer struct {
-	config Config
+	config catalog.Config
 	// fetch is nil without renewable tokens, and aws without signing.
 	fetch tokenSource
 	aws   *aws.Config
@@ -38,7 +39,7 @@ type authorizer struct {
 	token *oauth2.Token
 }
 
-func newAuthorizer(ctx context.Context, config Config, client *http.Client) (*authorizer, error) {
+func newAuthorizer(ctx context.Context, config catalog.Config, client *http.Client) (*authorizer, error) {
 	a := &authorizer{config: config}
 	switch kind := config["auth.type"]; {
 	case kind == "" && config["credential"] == "", kind == "noop", kind == "basic":
@@ -54,8 +55,8 @@ func newAuthorizer(ctx context.Context, config Config, client *http.Client) (*au
 	if config["token"] != "" {
 		a.token = &oauth2.Token{AccessToken: config["token"]}
 	}
-	if config.enabled("rest.sigv4-enabled") {
-		settings, err := loadAWS(ctx, config, "rest")
+	if config.Enabled("rest.sigv4-enabled") {
+		settings, err := catalog.LoadAWS(ctx, config, "rest")
 		a.aws = &settings
 		if err != nil {
 			return nil, err
@@ -64,7 +65,7 @@ func newAuthorizer(ctx context.Context, config Config, client *http.Client) (*au
 	return a, nil
 }
 
-func clientCredentials(config Config, client *http.Client) tokenSource {
+func clientCredentials(config catalog.Config, client *http.Client) tokenSource {
 	id, secret, both := strings.Cut(config["credential"], ":")
 	if !both {
 		id, secret = "", id
@@ -79,7 +80,7 @@ func clientCredentials(config Config, client *http.Client) tokenSource {
 	}
 	if config["auth.type"] == "oauth2" {
 		option := func(name string) string {
-			return config.first("auth.oauth2."+name, "auth.oauth2."+strings.ReplaceAll(name, "_", "-"))
+			return config.First("auth.oauth2."+name, "auth.oauth2."+strings.ReplaceAll(name, "_", "-"))
 		}
 		flow.ClientID, flow.ClientSecret, flow.TokenURL = option("client_id"), option("client_secret"), option("token_url")
 		flow.Scopes = strings.Fields(option("scope"))
@@ -100,10 +101,10 @@ func clientCredentials(config Config, client *http.Client) tokenSource {
 	}
 }
 
-func googleToken(config Config) tokenSource {
+func googleToken(config catalog.Config) tokenSource {
 	scopes := strings.Fields(cmp.Or(config["auth.google.scopes"], "https://www.googleapis.com/auth/cloud-platform"))
 	return func(ctx context.Context) (*oauth2.Token, error) {
-		path := config.first("auth.google.credentials_path", "auth.google.credentials-path")
+		path := config.First("auth.google.credentials_path", "auth.google.credentials-path")
 		if path == "" {
 			source, err := google.DefaultTokenSource(ctx, scopes...)
 			if err != nil {
@@ -123,7 +124,7 @@ func googleToken(config Config) tokenSource {
 	}
 }
 
-func entraToken(config Config) tokenSource {
+func entraToken(config catalog.Config) tokenSource {
 	scopes := strings.Fields(cmp.Or(config["auth.entra.scopes"], "https://storage.azure.com/.default"))
 	return func(ctx context.Context) (*oauth2.Token, error) {
 		credential, err := azidentity.NewDefaultAzureCredential(nil)
