@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"sync"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/parallel"
@@ -27,25 +26,23 @@ const (
 // BrokenOutputs returns, by position, the rewrites of which a new file is missing or has another size.
 // A vacuum with a short retention can take a file before its commit, and committing it then would lose rows.
 func BrokenOutputs(ctx context.Context, s store.Store, rewrites []Rewrite) (map[int]error, error) {
-	var mu sync.Mutex
-	broken := map[int]error{}
-	checks, ctx := parallel.WithContext(ctx)
-	checks.SetLimit(s.Concurrency())
+	var files []*NewFile
+	var positions []int
 	for i := range rewrites {
 		for k := range rewrites[i].Added {
-			file := &rewrites[i].Added[k]
-			checks.Go(func() error {
-				damage, err := damageTo(ctx, s, file)
-				if damage != "" {
-					mu.Lock()
-					defer mu.Unlock()
-					broken[i] = fmt.Errorf("the new file %s is not as it was written: %s", file.Path, damage)
-				}
-				return err
-			})
+			files = append(files, &rewrites[i].Added[k])
+			positions = append(positions, i)
 		}
 	}
-	err := checks.Wait()
+	damages, err := parallel.Map(ctx, files, s.Concurrency(), func(ctx context.Context, file *NewFile) (string, error) {
+		return damageTo(ctx, s, file)
+	})
+	broken := map[int]error{}
+	for i, damage := range damages {
+		if damage != "" {
+			broken[positions[i]] = fmt.Errorf("the new file %s is not as it was written: %s", files[i].Path, damage)
+		}
+	}
 	return broken, err
 }
 
@@ -71,7 +68,7 @@ func CheckOutputs(ctx context.Context, s store.Store, files []NewFile) error {
 	return err
 }
 
-// ReadBack reads what tells whether a commit landed. It rides out a passing failure, since a commit that cannot be
+// ReadBack reads what tells whether a commit landed. It retries after a failure, since a commit that cannot be
 // read back is in doubt however it was answered. Something that does not exist is an answer, not a failure.
 func ReadBack[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
 	var found T

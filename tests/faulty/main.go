@@ -1,8 +1,8 @@
 // Faulty runs a compaction, a folder's swap, an undo or a vacuum in which one storage call fails, for the fault tests.
 //
-//	faulty compact|swap|undo|vacuum TABLE NTH before|after|crash [OP]
+//	faulty compact|swap|undo|vacuum TABLE NTH before|after|crash [OP [SUFFIX]]
 //
-// With OP, only calls of that kind count.
+// With OP, only calls of that kind count, and with SUFFIX only those for such paths. An NTH of 0 lists every call.
 // It prints the call that it failed, or nothing if there were fewer calls, and exits 1 if the command failed.
 package main
 
@@ -12,6 +12,7 @@ import (
 	"log"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/desilt/desilt/internal/catalog/lake"
@@ -28,11 +29,19 @@ func main() {
 	nth, _ := strconv.Atoi(os.Args[3])
 	fault := &storetest.Fault{Nth: nth, After: mode != "before", Crash: mode == "crash"}
 	if len(os.Args) > 5 {
-		fault.Match = func(call storetest.Call) bool { return call.Op == os.Args[5] }
+		suffix := strings.Join(os.Args[6:], "")
+		fault.Match = func(call storetest.Call) bool {
+			return call.Op == os.Args[5] && strings.HasSuffix(call.Path, suffix)
+		}
 	}
 	err := run(context.Background(), command, name, fault)
 	if call, fired := fault.Fired(); fired {
 		fmt.Println(call.Op, call.Path)
+	}
+	if nth == 0 {
+		for _, call := range fault.Calls() {
+			fmt.Println(call.Op, call.Path)
+		}
 	}
 	if err != nil {
 		log.Fatal(err)

@@ -118,7 +118,7 @@ def test_runs_at_once_leave_one_copy(desilt, tmp_path):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_c14_each_storage_call_of_a_swap_fails_in_turn(desilt, tmp_path, mode):
+def test_each_storage_call_of_a_swap_fails_in_turn(desilt, tmp_path, mode):
     saved = write_folder(tmp_path / "saved", files=2)
     before, failed = folder_rows(saved), {}
     for nth in itertools.count(1):

@@ -1,5 +1,5 @@
 import pytest
-from support.faults import MODES, fail_each_call
+from support.faults import MODES, expected_ops, fail_each_call
 from support.iceberg import IcebergSubject
 
 CALLS = {
@@ -13,4 +13,4 @@ CALLS = {
 @pytest.mark.parametrize("command", CALLS)
 def test_each_storage_call_fails_in_turn(desilt, tmp_path, command, mode):
     failed = fail_each_call(desilt, IcebergSubject(tmp_path / "t"), command, mode)
-    assert CALLS[command] <= set(failed)
+    assert expected_ops(CALLS[command], mode) <= set(failed)

@@ -1,7 +1,7 @@
 """Fails each storage call of a command in turn, on a subject as in subjects.py."""
 
+import collections
 import functools
-import itertools
 import os
 import re
 import shutil
@@ -12,8 +12,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 # A call fails without effect, fails after its effect, or takes effect as the process dies.
 MODES = ["before", "after", "crash"]
-# Concurrent calls come in any order, so each kind is counted by itself, or some would be missed.
-OPS = ["List", "Stat", "Open", "ReadAt", "Create", "Write", "Close", "CreateIfAbsent", "Delete"]
+# Only these have an effect that others can see, so for the rest the three modes are alike.
+CHANGES = {"Close", "CreateIfAbsent", "Clone", "Move", "Delete"}
 VACUUM_ALL = ["--retain", "0s", "--allow-short-retention"]
 
 
@@ -41,6 +41,26 @@ def original_names(subject):
     return sorted(re.sub("-undo[0-9a-f]{12}", "", name) for name in subject.live_files())
 
 
+def calls_to_fail(calls, mode):
+    """Yields (op, suffix, nth). Concurrent calls come in any order, so each kind is counted by itself.
+
+    Of the calls that repeat for each data file or buffer, the first and last stand for all,
+    unless DESILT_ALL_FAULTS is set.
+    """
+    kinds = collections.Counter((op, Path(path).suffix) for op, path in calls)
+    for (op, suffix), count in kinds.items():
+        if mode != "before" and op not in CHANGES:
+            continue
+        repeats = suffix == ".parquet" or op in ("Create", "Write")
+        for nth in range(1, count + 1):
+            if nth in (1, count) or not repeats or os.environ.get("DESILT_ALL_FAULTS"):
+                yield op, suffix, nth
+
+
+def expected_ops(ops, mode):
+    return ops if mode == "before" else ops & CHANGES
+
+
 def fail_each_call(desilt, subject, command, mode):
     """Returns the calls that were failed."""
     expected = fragment(subject)
@@ -53,29 +73,31 @@ def fail_each_call(desilt, subject, command, mode):
         time.sleep(0.01)
     saved = shutil.copytree(subject.root, subject.root.with_name(subject.root.name + "-saved"))
 
-    def fail(op, nth):
-        """Returns whether the command made that many calls."""
+    def run_afresh(nth, *kind):
         shutil.rmtree(subject.root)
         shutil.copytree(saved, subject.root)
-        done = subprocess.run(
-            [faulty_binary(), command, subject.name, str(nth), mode, op],
+        return subprocess.run(
+            [faulty_binary(), command, subject.name, str(nth), mode, *kind],
             env={**os.environ, **subject.env},
             capture_output=True,
             text=True,
             check=False,
         )
+
+    unharmed = run_afresh(0)
+    assert unharmed.returncode == 0, unharmed.stderr
+    calls = [line.split(" ", 1) for line in unharmed.stdout.splitlines()]
+    failed = []
+    for op, suffix, nth in calls_to_fail(calls, mode):
+        done = run_afresh(nth, op, suffix)
         context = (nth, done.stdout, done.stderr)
         assert done.returncode in ((0, 1) if done.stdout else (0,)), context
         assert subject.rows() == expected, context
         finish(desilt, subject, command, fragments, context)
         assert subject.rows() == expected, context
-        return bool(done.stdout)
-
-    return [
-        op
-        for op in OPS
-        for _ in itertools.takewhile(functools.partial(fail, op), itertools.count(1))
-    ]
+        if done.stdout:
+            failed.append(op)
+    return failed
 
 
 def finish(desilt, subject, command, fragments, context):

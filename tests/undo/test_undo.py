@@ -7,8 +7,10 @@ import subprocess
 
 import desilt as package
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, Field
+from pyiceberg.types import LongType
 from support.faults import VACUUM_ALL, faulty_binary, fragment, original_names
 from support.iceberg import IcebergSubject
 from support.subjects import DeltaSubject
@@ -175,6 +177,30 @@ def test_vacuum_deletes_the_copies_of_a_killed_undo(run, subject):
     assert any("-undo" in name for name in subject.stored_files())
     run("vacuum", *VACUUM_ALL)
     assert subject.stored_files() == subject.live_files()
+
+
+@pytest.mark.parametrize("subject", [IcebergSubject], indirect=True)
+@pytest.mark.parametrize("freed_by", ["drop", "rename"])
+def test_imported_files_do_not_return_once_a_new_column_has_their_name(run, subject, freed_by):
+    rows = pa.table({"id": [1], "secret": [7]})
+    files = [subject.root / f"{n}.parquet" for n in range(2)]
+    for file in files:
+        pq.write_table(rows, file)
+    table = subject.catalog.create_table(subject.identifier, rows.schema)
+    table.add_files([f"file://{file}" for file in files])
+    assert run("compact")["files_removed"] == 2
+    subject.load().update_schema().add_column("other", LongType()).commit()
+    assert run("undo", "--dry-run")["undone"]
+
+    change = subject.load().update_schema()
+    if freed_by == "drop":
+        change.delete_column("secret").commit()
+    else:
+        change.rename_column("secret", "former").commit()
+    subject.load().update_schema().add_column("secret", LongType()).commit()
+
+    assert subject.load().scan().to_arrow()["secret"].to_pylist() == [None, None]
+    assert "column secret has been added" in refusal(run, subject)
 
 
 def test_why_blames_the_same_writers_after_an_undo(run, subject):

@@ -13,15 +13,14 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
+	"github.com/desilt/desilt/internal/base/interrupt"
 	"github.com/desilt/desilt/internal/base/parallel"
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 )
-
-// discardTimeout bounds the removal of unused copies, which goes on after an interrupt.
-const discardTimeout = time.Minute
 
 // CopyTag is the pattern of what sets the name of a copy apart.
 const CopyTag = `-undo[0-9a-f]{12}`
@@ -59,6 +58,8 @@ type Files struct {
 	Store    store.Store
 	Progress func(done, total int64)
 
+	oldCheck, newCheck table.Recheck
+
 	mu sync.Mutex
 	// written gives the size of each new file.
 	written map[string]int64
@@ -72,12 +73,44 @@ func (f *Files) Check(ctx context.Context, files []File) error {
 			return Refusef(f.Table, "the old file %s has %d bytes where the table recorded %d",
 				file.Path, entry.Size, file.Size)
 		}
-		return f.Explain(file.Path, err)
+		return f.explain(file.Path, err)
 	})
 }
 
-// Explain turns the error of reading a file that is gone into a refusal.
-func (f *Files) Explain(file string, err error) error {
+// CheckOld is Check before an attempt to commit. A file that is already copied is no longer needed.
+func (f *Files) CheckOld(ctx context.Context, files []File) error {
+	needed := slices.DeleteFunc(slices.Clone(files), f.copied)
+	return f.oldCheck.Do(len(needed), func() error { return f.Check(ctx, needed) })
+}
+
+func (f *Files) copied(file File) bool {
+	_, made := f.written[file.Copy]
+	return made
+}
+
+// CheckColumns refuses if an old data file has a column that would now be read differently.
+// Changed returns the name of such a column among a file's, or "".
+func (f *Files) CheckColumns(ctx context.Context, files []File, changed func([]schema.Field) string) error {
+	return f.each(ctx, files, func(ctx context.Context, file File) error {
+		footer, err := parquet.OpenFooter(ctx, f.Store, file.Path, file.Size)
+		if err != nil {
+			return f.explain(file.Path, err)
+		}
+		defer footer.Close()
+		fields, err := footer.Schema()
+		if err != nil {
+			return err
+		}
+		if column := changed(fields); column != "" {
+			return Refusef(f.Table, "the column %s has been added since, and the old file %s has values for it",
+				column, file.Path)
+		}
+		return nil
+	})
+}
+
+// explain turns the error of reading a file that is gone into a refusal.
+func (f *Files) explain(file string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return Refusef(f.Table, "the old file %s is gone, as after a vacuum", file)
 	}
@@ -86,15 +119,12 @@ func (f *Files) Explain(file string, err error) error {
 
 // Copy makes the copies that an earlier attempt has not made.
 func (f *Files) Copy(ctx context.Context, files []File) error {
-	files = slices.DeleteFunc(slices.Clone(files), func(file File) bool {
-		_, made := f.written[file.Copy]
-		return made || file.Copy == ""
-	})
+	files = slices.DeleteFunc(slices.Clone(files), func(file File) bool { return file.Copy == "" || f.copied(file) })
 	var done atomic.Int64
 	return f.each(ctx, files, func(ctx context.Context, file File) error {
 		f.Wrote(file.Copy, file.Size)
 		if err := f.copy(ctx, file); err != nil {
-			return f.Explain(file.Path, fmt.Errorf("copying %s: %w", file.Path, err))
+			return f.explain(file.Path, fmt.Errorf("copying %s: %w", file.Path, err))
 		}
 		if f.Progress != nil {
 			f.Progress(done.Add(1), int64(len(files)))
@@ -135,30 +165,21 @@ func (f *Files) CheckNew(ctx context.Context) error {
 	for file, size := range f.written {
 		files = append(files, table.NewFile{Path: file, Size: size})
 	}
-	return table.CheckOutputs(ctx, f.Store, files)
+	return f.newCheck.Do(len(files), func() error { return table.CheckOutputs(ctx, f.Store, files) })
 }
 
-// Finish removes the new files if the commit ended with an error that proves them unused.
-// What it cannot remove is left for vacuum.
-func (f *Files) Finish(ctx context.Context, commitErr error) {
-	if commitErr == nil || errors.Is(commitErr, table.ErrOutcomeUnknown) || len(f.written) == 0 {
+// Finish removes the new files if the undo certainly committed nothing. What it cannot remove is left for vacuum.
+func (f *Files) Finish(ctx context.Context, committed bool, commitErr error) {
+	if committed || errors.Is(commitErr, table.ErrOutcomeUnknown) || len(f.written) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), discardTimeout)
+	ctx, cancel := interrupt.WithGrace(ctx)
 	defer cancel()
 	f.Store.Delete(ctx, slices.Collect(maps.Keys(f.written)))
 }
 
 func (f *Files) each(ctx context.Context, files []File, do func(context.Context, File) error) error {
-	group, ctx := parallel.WithContext(ctx)
-	group.SetLimit(f.Store.Concurrency())
-	for _, file := range files {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return do(ctx, file)
-		})
-	}
-	return group.Wait()
+	return parallel.ForEach(ctx, len(files), f.Store.Concurrency(), func(ctx context.Context, i int) error {
+		return do(ctx, files[i])
+	})
 }

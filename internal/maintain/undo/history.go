@@ -72,7 +72,7 @@ func Refusef(name, format string, args ...any) error {
 func (h History) Find(wanted string) (table.UndoOutcome, error) {
 	next, stop := iter.Pull2(h.Commits)
 	defer stop()
-	r := &reader{History: h, next: next, undoneBy: map[string]string{}, taken: map[string]bool{}}
+	r := &reader{History: h, next: next, undoneBy: map[string]string{}, grouped: map[string]bool{}}
 	for position := 0; ; {
 		last, found, err := r.nextCompaction(position)
 		if err != nil {
@@ -83,7 +83,7 @@ func (h History) Find(wanted string) (table.UndoOutcome, error) {
 		}
 		position = last + 1
 		commit := r.commits[last]
-		if r.taken[commit.Version] {
+		if r.grouped[commit.Version] {
 			continue
 		}
 		versions, whole, err := r.run(last)
@@ -103,8 +103,8 @@ type reader struct {
 	commits []Commit
 	// undoneBy gives the version that took a version back.
 	undoneBy map[string]string
-	// taken holds the versions whose run is known.
-	taken map[string]bool
+	// grouped holds the versions whose run is known.
+	grouped map[string]bool
 }
 
 // reach reads up to a position, and reports whether the history goes that far.
@@ -144,7 +144,7 @@ func (r *reader) run(last int) (versions []string, whole bool, err error) {
 		versions, whole, err = r.markedRun(last)
 	}
 	for _, version := range versions {
-		r.taken[version] = true
+		r.grouped[version] = true
 	}
 	return versions, whole, err
 }
@@ -220,7 +220,8 @@ func (r *reader) choose(versions []string, whole bool, position int) (table.Undo
 		if !found {
 			return table.UndoOutcome{Notes: []string{note}}, err
 		}
-		if version := r.commits[earlier].Version; r.undoneBy[version] == "" {
+		version := r.commits[earlier].Version
+		if r.undoneBy[version] == "" {
 			note += "; to undo the one before it, add --compaction " + version
 			return table.UndoOutcome{Notes: []string{note}}, nil
 		}

@@ -103,6 +103,11 @@ func (p *pendingAppend) Commit(
 	ctx context.Context, files []table.PartitionFiles, marker table.Marker,
 ) (table.Outcome, error) {
 	t := p.base.table
+	var outputs []table.NewFile
+	for _, group := range files {
+		outputs = append(outputs, group.Files...)
+	}
+	var recheck table.Recheck
 	var follows *snapshot
 	version, err := t.commit(ctx, p.latest, func(s *snapshot) (*draft, error) {
 		follows = s
@@ -118,7 +123,10 @@ func (p *pendingAppend) Commit(
 				marker.Writer, t.location)
 		}
 		d.transactions = []transaction{{marker.Writer, marker.Sequence, new(t.options.Now().UnixMilli())}}
-		return d, p.draftFiles(ctx, d, files)
+		if err := p.draftFiles(d, files); err != nil {
+			return nil, err
+		}
+		return d, recheck.Do(len(outputs), func() error { return table.CheckOutputs(ctx, t.store, outputs) })
 	})
 	if err == nil && follows.checkpointDue() {
 		// The rows are in. If this fails, the next append tries again.
@@ -166,10 +174,9 @@ func (d *definition) takesFilesOf(other *definition) bool {
 		reflect.DeepEqual(d.fields, other.fields) && reflect.DeepEqual(d.rules(), other.rules())
 }
 
-func (p *pendingAppend) draftFiles(ctx context.Context, d *draft, files []table.PartitionFiles) error {
+func (p *pendingAppend) draftFiles(d *draft, files []table.PartitionFiles) error {
 	t := p.base.table
 	stats := p.target.newStatsWriter(table.Order{})
-	var all []table.NewFile
 	var rows, bytes int64
 	for _, group := range files {
 		values, known := p.values.Load(group.Partition.Key)
@@ -183,7 +190,6 @@ func (p *pendingAppend) draftFiles(ctx context.Context, d *draft, files []table.
 			bytes += add.size
 			d.adds = append(d.adds, add)
 		}
-		all = append(all, group.Files...)
 	}
 	d.info = commitInfo{
 		Operation: "WRITE",
@@ -193,7 +199,7 @@ func (p *pendingAppend) draftFiles(ctx context.Context, d *draft, files []table.
 		},
 		IsolationLevel: "Serializable",
 		IsBlindAppend:  true,
-		Metrics:        metrics(map[string]int64{"numFiles": int64(len(all)), "numOutputRows": rows, "numOutputBytes": bytes}),
+		Metrics:        metrics(map[string]int64{"numFiles": int64(len(d.adds)), "numOutputRows": rows, "numOutputBytes": bytes}),
 	}
-	return table.CheckOutputs(ctx, t.store, all)
+	return nil
 }

@@ -68,6 +68,17 @@ func (t *Table) newClaims(ctx context.Context, base string, units []table.Rewrit
 	return c, c.explain(err)
 }
 
+// claimFiles starts from the snapshot, with one unit of work that depends on all the files.
+func (s *snapshot) claimFiles(files []fileAction) *claims {
+	c := &claims{
+		table: s.table, base: s, checked: s.version, units: 1, inputs: map[uint64]int32{}, lost: map[int]string{},
+	}
+	for i := range files {
+		c.inputs[s.table.keyOf(&files[i]).path] = 0
+	}
+	return c
+}
+
 // loadBase is for plans from another process, which may be for a table that has since been replaced.
 func (c *claims) loadBase(ctx context.Context, unseen map[fileKey]int) (err error) {
 	c.base, err = c.table.load(ctx, c.checked, nil)

@@ -18,11 +18,13 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 	if err != nil {
 		return table.Outcome{}, err
 	}
+	var recheck table.Recheck
 	version, err := t.commit(ctx, t.refresh, func(s *snapshot) (*draft, error) {
 		if err := claims.advance(ctx, s); err != nil {
 			return nil, err
 		}
-		if err := claims.failBroken(ctx, rewrites); err != nil {
+		err := recheck.Do(table.CountOutputs(rewrites), func() error { return claims.failBroken(ctx, rewrites) })
+		if err != nil {
 			return nil, err
 		}
 		open := replacement

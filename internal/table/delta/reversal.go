@@ -13,7 +13,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/desilt/desilt/internal/maintain/undo"
-	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -224,9 +223,15 @@ func (r *reversal) liveOutputs(ctx context.Context, s *snapshot) ([]fileAction, 
 	err := s.replay(ctx, needs{paths: true, details: true, stats: true}, func(a *fileAction) error {
 		key := r.table.keyOf(a)
 		written, isOutput := missing[key.path]
+		if !isOutput {
+			key = r.originalKey(a, key)
+			written, isOutput = missing[key.path]
+		}
 		switch {
 		case isOutput && key != written:
 			return r.refuse("rows of its output %s have been deleted or updated since", r.pathOf(a))
+		case isOutput && a.size != r.outputs[key].size:
+			return r.refuse("its output %s has been changed since", r.pathOf(a))
 		case isOutput && s.preservesRowIDs() && !sameRowIDs(a, new(r.outputs[key])):
 			return r.refuse("its output %s has been given other row ids since", r.pathOf(a))
 		case isOutput:
@@ -245,6 +250,18 @@ func (r *reversal) liveOutputs(ctx context.Context, s *snapshot) ([]fileAction, 
 		gone = append(gone, r.pathOf(new(r.outputs[key])))
 	}
 	return nil, r.refuse("its output %s has been changed or removed since", slices.Min(gone))
+}
+
+// originalKey returns the key of the file that an undo has made this one from, or else its own.
+func (r *reversal) originalKey(a *fileAction, own fileKey) fileKey {
+	name := r.table.nameOf(a.path)
+	originalName := undo.OriginalName(name)
+	if originalName == path.Base(name) {
+		return own
+	}
+	original := *a
+	original.path = uriOf(path.Join(path.Dir(name), originalName))
+	return r.table.keyOf(&original)
 }
 
 func sameRowIDs(a, b *fileAction) bool {
@@ -300,24 +317,17 @@ func (r *reversal) checkNewColumns(ctx context.Context, s *snapshot, files *undo
 	if len(added) == 0 || r.before.mapping != "" {
 		return nil
 	}
-	return r.table.eachRead(ctx, len(r.inputs), func(ctx context.Context, i int) error {
-		name := r.pathOf(&r.inputs[i])
-		file, err := parquet.OpenFooter(ctx, r.table.store, name, r.inputs[i].size)
-		if err != nil {
-			return files.Explain(name, err)
-		}
-		defer file.Close()
-		fields, err := file.Schema()
-		if err != nil {
-			return err
-		}
+	inputs := make([]undo.File, len(r.inputs))
+	for i := range r.inputs {
+		inputs[i] = undo.File{Path: r.pathOf(&r.inputs[i]), Size: r.inputs[i].size}
+	}
+	return files.CheckColumns(ctx, inputs, func(fields []schema.Field) string {
 		for column := range storedPaths(fields) {
 			if added[column] {
-				return r.refuse("the column %s has been added since, and the old file %s has values for it",
-					column, name)
+				return column
 			}
 		}
-		return nil
+		return ""
 	})
 }
 

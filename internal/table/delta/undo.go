@@ -24,32 +24,13 @@ const (
 
 // Undo implements table.Table. The old add actions return as they were, with dataChange off.
 func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.UndoOutcome, error) {
-	files := &undo.Files{Table: t.location, Store: t.store, Progress: request.Progress}
-	var outcome table.UndoOutcome
-	var r *reversal
-	version, err := t.commit(ctx, t.refresh, func(s *snapshot) (*draft, error) {
-		if err := s.Permit(ctx, table.Undo); err != nil {
-			return nil, err
-		}
-		var err error
-		outcome, err = s.undoHistory(ctx).Find(request.Compaction)
-		if err != nil || len(outcome.Undone) == 0 {
-			return nil, err
-		}
-		// After a lost race it must still be this compaction, even if another has landed.
-		request.Compaction = outcome.Undone[0]
-		if r == nil || !slices.Equal(r.versions, outcome.Undone) {
-			r, err = s.readReversal(ctx, outcome.Undone)
-			if err != nil {
-				return nil, err
-			}
-		}
-		return s.draftUndo(ctx, r, files, request.DryRun, &outcome)
-	})
-	files.Finish(ctx, err)
+	u := &undoer{request: request, files: &undo.Files{Table: t.location, Store: t.store, Progress: request.Progress}}
+	version, err := t.commit(ctx, t.refresh, func(s *snapshot) (*draft, error) { return u.draft(ctx, s) })
+	u.files.Finish(ctx, version >= 0, err)
 	if err != nil {
 		return table.UndoOutcome{}, err
 	}
+	outcome := u.outcome
 	if version < 0 {
 		return outcome, nil
 	}
@@ -57,9 +38,9 @@ func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.Undo
 	// A vacuum with a short retention may have been deleting the old files meanwhile.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoCheckTimeout)
 	defer cancel()
-	err = files.Check(ctx, r.committedFiles())
+	err = u.files.Check(ctx, u.reversal.committedFiles())
 	if errors.Is(err, failure.ErrRefused) {
-		return table.UndoOutcome{}, t.retract(ctx, r, outcome.Version, err)
+		return table.UndoOutcome{}, t.retract(ctx, u.reversal, outcome.Version, err)
 	}
 	if err != nil {
 		outcome.Notes = append(outcome.Notes, "the files could not be checked again after the commit: "+err.Error())
@@ -67,35 +48,72 @@ func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.Undo
 	return outcome, nil
 }
 
-// draftUndo checks the reversal against the snapshot, and counts it in the outcome.
-func (s *snapshot) draftUndo(
-	ctx context.Context, r *reversal, files *undo.Files, dryRun bool, outcome *table.UndoOutcome,
-) (*draft, error) {
-	if err := r.checkDefinition(ctx, s, files); err != nil {
+// undoer is one undo, across its attempts to commit.
+type undoer struct {
+	request  table.UndoRequest
+	files    *undo.Files
+	reversal *reversal
+	outcome  table.UndoOutcome
+	// claims follows the commits since the plan. Planning reads the whole log, so an
+	// undo that planned again after each lost race would never get ahead of a stream.
+	claims *claims
+}
+
+// draft returns nil if there is nothing to commit.
+func (u *undoer) draft(ctx context.Context, s *snapshot) (*draft, error) {
+	if err := s.Permit(ctx, table.Undo); err != nil {
 		return nil, err
 	}
-	outputs, err := r.liveOutputs(ctx, s)
+	if u.claims != nil {
+		if err := u.claims.advance(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	if u.claims == nil || !u.claims.open(0) {
+		if err := u.plan(ctx, s); err != nil || len(u.outcome.Undone) == 0 {
+			return nil, err
+		}
+	}
+	r := u.reversal
+	if err := u.files.CheckOld(ctx, r.files); err != nil || u.request.DryRun {
+		return nil, err
+	}
+	if err := u.files.Copy(ctx, r.files); err != nil {
+		return nil, err
+	}
+	return exchange(r.versions, s.restorable(r.adds), r.removed), u.files.CheckNew(ctx)
+}
+
+// plan finds the compaction, checks it against the snapshot, and counts it in the outcome.
+func (u *undoer) plan(ctx context.Context, s *snapshot) (err error) {
+	u.outcome, err = s.undoHistory(ctx).Find(u.request.Compaction)
+	if err != nil || len(u.outcome.Undone) == 0 {
+		return err
+	}
+	// After a lost race it must still be this compaction, even if another has landed.
+	u.request.Compaction = u.outcome.Undone[0]
+	if u.reversal == nil || !slices.Equal(u.reversal.versions, u.outcome.Undone) {
+		u.reversal, err = s.readReversal(ctx, u.outcome.Undone)
+		if err != nil {
+			return err
+		}
+	}
+	r := u.reversal
+	if err := r.checkDefinition(ctx, s, u.files); err != nil {
+		return err
+	}
+	r.removed, err = r.liveOutputs(ctx, s)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := files.Check(ctx, r.files); err != nil {
-		return nil, err
-	}
-	d := exchange(r.versions, s.restorable(r.adds), outputs)
-	outcome.FilesRestored, outcome.BytesRestored = sumFiles(r.adds)
-	outcome.FilesRemoved, outcome.BytesRemoved = sumFiles(outputs)
+	u.claims = s.claimFiles(slices.Concat(r.inputs, r.removed))
+	u.outcome.FilesRestored, u.outcome.BytesRestored = sumFiles(r.adds)
+	u.outcome.FilesRemoved, u.outcome.BytesRemoved = sumFiles(r.removed)
 	if r.copied {
-		outcome.Notes = append(outcome.Notes,
+		u.outcome.Notes = append(u.outcome.Notes,
 			"the old files are at the end of their retention, where a vacuum may take them, so they return as copies")
 	}
-	if dryRun {
-		return nil, nil
-	}
-	r.removed = outputs
-	if err := files.Copy(ctx, r.files); err != nil {
-		return nil, err
-	}
-	return d, files.CheckNew(ctx)
+	return nil
 }
 
 // restorable returns the add actions without the row ids that the table no longer keeps.

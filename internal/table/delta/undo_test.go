@@ -75,6 +75,24 @@ func TestUndoKeepsToItsCompactionAfterALostRace(t *testing.T) {
 	l.expect("a", "b", "f")
 }
 
+func TestAnOutputThatCameBackAsACopyCanBeUndoneInTurn(t *testing.T) {
+	l := compactedLab(t, oldProtocol, plainMeta(fileRetentionProperty+"=interval 0 hours"))
+	l.commit(addLine("d"))
+	l.write("d", "0123456789")
+	l.merge("e", "c", "d")
+	must(l.undoAgainst(nil))
+
+	must(l.open().Undo(l.Context(), table.UndoRequest{Compaction: "1"}))
+
+	var starts []string
+	for _, file := range filesOf(l, l.open(), table.Scan{}) {
+		starts = append(starts, strings.TrimPrefix(file.Path, l.dir+"/")[:len("a-undo")])
+	}
+	if got := strings.Join(starts, " "); got != "a-undo b-undo d-undo" {
+		t.Errorf("the table holds %s", got)
+	}
+}
+
 func TestRacingUndosCommitOnce(t *testing.T) {
 	l := compactedLab(t, oldProtocol, plainMeta())
 	if outcome := must(l.undoAgainst(func() { must(l.undoAgainst(nil)) })); outcome.Version != "" {

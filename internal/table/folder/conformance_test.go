@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -17,8 +18,12 @@ func TestCommitsConform(t *testing.T) {
 			return root
 		},
 		Open:    func(s store.Store, location string) table.Table { return Open(s, location, inPlace) },
-		Commits: func(path string) bool { return strings.HasSuffix(path, "new.parquet") },
+		Commits: func(path string) bool { return strings.HasSuffix(path, ".parquet") },
+		OldFile: func(path string) string {
+			aside, _ := filepath.Glob(siblingOf(filepath.Dir(path)).aside + "/*.aside")
+			return aside[0]
+		},
 		Suffix:  stagedSuffix,
-		Writers: []string{"compact"},
+		Writers: []string{"compact", "undo"},
 	})
 }

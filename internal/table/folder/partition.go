@@ -1,16 +1,13 @@
 package folder
 
 import (
-	"net/url"
 	"regexp"
 	"slices"
-	"strings"
 
+	"github.com/desilt/desilt/internal/base/hivepath"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
-
-const nullValue = "__HIVE_DEFAULT_PARTITION__"
 
 // typePartitions fills in the columns and values that the partitions' folder names spell.
 func typePartitions(partitions []*table.Partition) []table.PartitionColumn {
@@ -18,17 +15,12 @@ func typePartitions(partitions []*table.Partition) []table.PartitionColumn {
 	texts := make([]map[string]string, len(partitions))
 	for i, partition := range partitions {
 		texts[i] = map[string]string{}
-		for level := range strings.SplitSeq(partition.Key, "/") {
-			name, text, found := strings.Cut(level, "=")
-			if !found || name == "" {
-				continue
+		for _, level := range hivepath.Parse(partition.Key) {
+			if !slices.Contains(names, level.Column) {
+				names = append(names, level.Column)
 			}
-			name = unescape(name)
-			if !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-			if text != nullValue && text != "" {
-				texts[i][name] = unescape(text)
+			if level.Value != "" {
+				texts[i][level.Column] = level.Value
 			}
 		}
 	}
@@ -47,16 +39,6 @@ func typePartitions(partitions []*table.Partition) []table.PartitionColumn {
 		}
 	}
 	return columns
-}
-
-var escaped = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
-
-// unescape keeps a stray percent sign, as Hive does.
-func unescape(text string) string {
-	return escaped.ReplaceAllStringFunc(text, func(code string) string {
-		plain, _ := url.PathUnescape(code)
-		return plain
-	})
 }
 
 // candidates are tried in order. The shapes keep hashes such as 12e45 and long ids from becoming floats.

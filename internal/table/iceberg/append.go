@@ -158,35 +158,34 @@ func (p *pendingAppend) Commit(
 			tally.add(&entries[len(entries)-1])
 		}
 	}
-	return commit(
-		ctx,
-		p.load,
-		table.Append,
-		func(s *snapshot, d *draft) (_ *metadata.Change, none table.Outcome, err error) {
-			if err := p.check(s, marker); err != nil {
-				return nil, none, err
-			}
-			if err := table.CheckOutputs(ctx, s.store, outputs); err != nil {
-				return nil, none, err
-			}
-			kept, err := s.liveManifests(ctx)
-			if err != nil {
-				return nil, none, err
-			}
-			fresh, err := d.addFiles(ctx, p.snapshot, entries)
-			if err != nil {
-				return nil, none, err
-			}
-			change := *p.change
-			change.Properties = map[string]string{markerProperty(marker.Writer): strconv.FormatInt(marker.Sequence, 10)}
-			change.Snapshot, err = d.snapshot(ctx, s, slices.Concat(fresh, kept),
-				tally.summary(s.current(), "append", map[string]string{writerKey: marker.Writer}))
-			if err == nil {
-				change.Snapshot.SchemaID = &p.SchemaID
-			}
-			return &change, table.Outcome{Version: version(d.snapshotID)}, err
-		},
-	)
+	var recheck table.Recheck
+	build := func(s *snapshot, d *draft) (_ *metadata.Change, none table.Outcome, _ error) {
+		if err := p.check(s, marker); err != nil {
+			return nil, none, err
+		}
+		err := recheck.Do(len(outputs), func() error { return table.CheckOutputs(ctx, s.store, outputs) })
+		if err != nil {
+			return nil, none, err
+		}
+		kept, err := s.liveManifests(ctx)
+		if err != nil {
+			return nil, none, err
+		}
+		fresh, err := d.addFiles(ctx, p.snapshot, entries)
+		if err != nil {
+			return nil, none, err
+		}
+		summary := tally.summary(s.current(), "append", map[string]string{writerKey: marker.Writer})
+		change := *p.change
+		change.Properties = map[string]string{markerProperty(marker.Writer): strconv.FormatInt(marker.Sequence, 10)}
+		change.Snapshot, err = d.snapshot(ctx, s, slices.Concat(fresh, kept), summary)
+		if err != nil {
+			return nil, none, err
+		}
+		change.Snapshot.SchemaID = &p.SchemaID
+		return &change, table.Outcome{Version: version(d.snapshotID)}, nil
+	}
+	return commit(ctx, p.load, table.Append, build)
 }
 
 // load returns the staged table for as long as there is no real one.

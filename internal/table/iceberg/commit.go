@@ -69,17 +69,13 @@ func commit[R any](
 		last := c.open[len(c.open)-1]
 		var none R
 		name := fmt.Sprintf("%s, snapshot %d", last.base.owner.name, last.snapshot.ID)
-		return none, table.Unconfirmed(name, errors.Join(last.err, distinct(err, last.err)))
+		if !errors.Is(err, last.err) {
+			err = errors.Join(last.err, err)
+		}
+		return none, table.Unconfirmed(name, err)
 	}
 	c.draft.discard(ctx, nil)
 	return result, err
-}
-
-func distinct(err, known error) error {
-	if errors.Is(err, known) {
-		return nil
-	}
-	return err
 }
 
 func (c *committer[R]) run(ctx context.Context) (none R, err error) {
@@ -97,7 +93,7 @@ func (c *committer[R]) run(ctx context.Context) (none R, err error) {
 		if err := c.settle(s); err != nil || c.landed != nil {
 			return none, err
 		}
-		if err := c.givenUp(s, previous, attempts); err != nil {
+		if err := c.checkRetry(s, previous, attempts); err != nil {
 			return none, err
 		}
 		if err := s.Permit(ctx, c.operation); err != nil {
@@ -123,6 +119,11 @@ func (c *committer[R]) run(ctx context.Context) (none R, err error) {
 }
 
 func (a *attempt[R]) accepted() bool { return a != nil && errors.Is(a.err, errUnseen) }
+
+// refusedCreation reports whether the attempt was to create the table, and certainly did not.
+func (a *attempt[R]) refusedCreation() bool {
+	return a.base.state.File == "" && !errors.Is(a.err, catalog.ErrUncertain)
+}
 
 // checkManifests covers the commit's own metadata files, which a vacuum can take just as it can data files.
 func (c *committer[R]) checkManifests(ctx context.Context, s *snapshot) error {
@@ -183,33 +184,37 @@ func (s *snapshot) shows(change *metadata.Change) bool {
 // settle finds the open attempt that landed, and closes those that never can.
 // Even a reported conflict is checked: it may be with our own resent request.
 func (c *committer[R]) settle(s *snapshot) error {
-	var still []*attempt[R]
+	var undecided []*attempt[R]
 	for _, sent := range c.open {
 		parent := sent.snapshot.ParentID()
 		found := s.Snapshot(sent.snapshot.ID)
+		replaced := s.UUID != sent.base.UUID && sent.base.UUID != ""
 		switch {
 		case found != nil && found.ManifestList == sent.snapshot.ManifestList:
 			c.landed = sent
 			return nil
 		case found != nil:
-			still = append(still, sent)
-		case s.UUID != sent.base.UUID && sent.base.UUID != "":
+			undecided = append(undecided, sent)
+		case replaced && sent.refusedCreation():
+		case replaced:
+			// The table that we wrote to may live on under another name, with this snapshot.
+			return errors.New("the name now belongs to another table")
 		case !s.Follows(parent):
 			return errors.New("the snapshots that would tell have expired")
 		// An accepted attempt is never taken for failed: a writer that expires it may cut the lineage too.
 		case sent.accepted(), s.Head() == parent && errors.Is(sent.err, catalog.ErrUncertain):
-			still = append(still, sent)
+			undecided = append(undecided, sent)
 		}
 	}
-	c.open = still
+	c.open = undecided
 	if s.Snapshot(c.draft.snapshotID) != nil {
 		return errors.New("the catalog changed the snapshot")
 	}
 	return nil
 }
 
-// givenUp returns an error if the previous attempt's failure is not worth another.
-func (c *committer[R]) givenUp(s *snapshot, previous *attempt[R], attempts int) error {
+// checkRetry returns an error unless another attempt could succeed where the previous one failed.
+func (c *committer[R]) checkRetry(s *snapshot, previous *attempt[R], attempts int) error {
 	switch {
 	case previous == nil:
 	case errors.Is(previous.err, catalog.ErrStale) || s.LastSequence != previous.base.LastSequence:

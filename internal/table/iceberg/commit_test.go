@@ -111,7 +111,7 @@ func (s *scripted) Commit(ctx context.Context, base *catalog.State, change *meta
 	return "", step(send)
 }
 
-func TestC13OurOwnCommitIsRecognised(t *testing.T) {
+func TestOurOwnCommitIsRecognised(t *testing.T) {
 	type step = func(send func() error) error
 	var rival *Table
 	var delayed func() error
@@ -204,7 +204,7 @@ func TestRacingWritersAllLandButOneMarkerOnlyOnce(t *testing.T) {
 	}
 }
 
-func TestC17AFileAddedAgainAfterPlanningStopsTheVacuum(t *testing.T) {
+func TestAFileAddedAgainAfterPlanningStopsTheVacuum(t *testing.T) {
 	ours := newFolderTable(t, "a", "b")
 	must(planMerge(ours, "merged")())
 	plan := planVacuum(ours)

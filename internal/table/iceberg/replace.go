@@ -28,11 +28,20 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 			c.wanted[rewrite.Added[i].Path] = true
 		}
 	}
-	return commit(ctx, t.refresh, table.Compact, func(s *snapshot, d *draft) (*metadata.Change, table.Outcome, error) {
+	var recheck table.Recheck
+	var broken map[int]error
+	build := func(s *snapshot, d *draft) (*metadata.Change, table.Outcome, error) {
 		if err := c.take(ctx, s); err != nil {
 			return nil, table.Outcome{}, err
 		}
-		valid, outcome, err := validate(ctx, s, c, baseID, replacement.Rewrites)
+		err := recheck.Do(table.CountOutputs(replacement.Rewrites), func() (err error) {
+			broken, err = table.BrokenOutputs(ctx, s.store, replacement.Rewrites)
+			return err
+		})
+		if err != nil {
+			return nil, table.Outcome{}, err
+		}
+		valid, outcome, err := validate(ctx, s, c, baseID, replacement.Rewrites, broken)
 		if err != nil || len(valid) == 0 {
 			return nil, outcome, err
 		}
@@ -41,7 +50,8 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 		undo.MarkRun(details, replacement.Run)
 		next, err := d.replace(ctx, s, c, valid, s.outputsOf(valid, baseID, replacement.Order), details)
 		return &metadata.Change{Snapshot: next}, outcome, err
-	})
+	}
+	return commit(ctx, t.refresh, table.Compact, build)
 }
 
 func (s *snapshot) outputsOf(valid []validRewrite, baseID int64, order table.Order) (added []manifest.Entry) {

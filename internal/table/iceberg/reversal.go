@@ -33,6 +33,8 @@ type reversal struct {
 	// positions are the new deletes of the inputs' copies, written in the format version positionsVersion.
 	positions        []manifest.Entry
 	positionsVersion int
+	// checkedSchemas is how many schemas the table had when the inputs' columns were last checked.
+	checkedSchemas int
 }
 
 // oldFile is a data file or an equality delete file from before the compaction.

@@ -16,9 +16,10 @@ import (
 // own library expires the compaction's snapshot, it may delete every file that the snapshot
 // removed, without looking whether one is live again. For the same reason no vacuum can race it.
 func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.UndoOutcome, error) {
-	files := &undo.Files{Table: t.name, Store: t.Store(), Progress: request.Progress}
+	files := &undo.Files{Table: t.name, Progress: request.Progress}
 	var r *reversal
 	build := func(s *snapshot, d *draft) (*metadata.Change, table.UndoOutcome, error) {
+		files.Store = s.store
 		outcome, err := s.undoHistory(ctx).Find(request.Compaction)
 		if err != nil || len(outcome.Undone) == 0 {
 			return nil, outcome, err
@@ -39,7 +40,7 @@ func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.Undo
 		return &metadata.Change{Snapshot: next}, outcome, files.CheckNew(ctx)
 	}
 	outcome, err := commit(ctx, t.refresh, table.Undo, build)
-	files.Finish(ctx, err)
+	files.Finish(ctx, outcome.Version != "", err)
 	if err != nil {
 		return table.UndoOutcome{}, err
 	}
@@ -54,6 +55,9 @@ func (d *draft) undo(
 	if err != nil {
 		return nil, err
 	}
+	if err := r.checkMappedColumns(ctx, s); err != nil {
+		return nil, err
+	}
 	equalities, err := r.droppedEqualities(s)
 	if err != nil {
 		return nil, err
@@ -64,7 +68,7 @@ func (d *draft) undo(
 		entries = append(entries, old.asCopy(s))
 		files = append(files, undo.File{Path: store.LocalPath(old.Path), Size: old.Size, Copy: old.copy})
 	}
-	if err := r.files.Check(ctx, files); err != nil {
+	if err := r.files.CheckOld(ctx, files); err != nil {
 		return nil, err
 	}
 	changes := edits{}

@@ -30,14 +30,10 @@ type validator struct {
 
 // validate sorts rewrites into those to commit, those lost, and those that an earlier call committed.
 func validate(
-	ctx context.Context, s *snapshot, c *census, baseID int64, rewrites []table.Rewrite,
+	ctx context.Context, s *snapshot, c *census, baseID int64, rewrites []table.Rewrite, broken map[int]error,
 ) (valid []validRewrite, outcome table.Outcome, err error) {
 	v := &validator{s, c, s.indexDeletes(c.deleteEntries()), baseID, map[string]bool{}}
 	followed := s.Snapshot(baseID) != nil && s.Follows(baseID)
-	broken, err := table.BrokenOutputs(ctx, s.store, rewrites)
-	if err != nil {
-		return nil, outcome, err
-	}
 	outcome.Lost = map[int]string{}
 	for i := range rewrites {
 		if cause := broken[i]; cause != nil {

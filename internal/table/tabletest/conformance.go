@@ -4,12 +4,14 @@ package tabletest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
@@ -26,30 +28,50 @@ type Format struct {
 	Commits func(path string) bool
 	// Suffix ends the name of a new data file until it is committed.
 	Suffix string
+	// OldFile returns where a file lies once a compaction has replaced it. If nil, it stays where it was.
+	OldFile func(path string) string
 	// Writers names the kinds of commit that the format has, from the keys of writers.
 	Writers []string
 }
 
-// Conform checks each of the format's kinds of commit against each rule.
+// rule is something that a commit must get right.
+type rule struct {
+	check func(*trial)
+	// writers names the kinds of commit that it is about, if not all.
+	writers   []string
+	needsLog  bool
+	manyFiles bool
+}
+
+var withDataFiles = []string{"compact", "append", "undo"}
+
+var rules = map[string]rule{
+	"an ordinary commit lands":              {check: ordinary},
+	"a missing output is not committed":     {check: missingOutput, writers: withDataFiles},
+	"a shortened output is not committed":   {check: shortenedOutput, writers: withDataFiles},
+	"a commit that is only said to land":    {check: onlySaidToLand},
+	"a commit that is overwritten at once":  {check: overwritten, needsLog: true},
+	"a commit whose reply is lost":          {check: replyLost},
+	"a commit that cannot be read back yet": {check: unreadable},
+	"a slow check of its files":             {check: slowCheck, writers: withDataFiles, needsLog: true, manyFiles: true},
+}
+
+// Conform checks each of the format's kinds of commit against each rule that is about it.
 func Conform(t *testing.T, format Format) {
-	rules := map[string]func(*trial){
-		"an ordinary commit lands":              ordinary,
-		"a missing output is not committed":     func(r *trial) { brokenOutput(r, os.Remove) },
-		"a shortened output is not committed":   func(r *trial) { brokenOutput(r, shorten) },
-		"a commit that is only said to land":    onlySaidToLand,
-		"a commit that is overwritten at once":  overwritten,
-		"a commit whose reply is lost":          replyLost,
-		"a commit that cannot be read back yet": unreadable,
-	}
+	_, logged := format.Open(local.New(), format.Create(t)).(table.Logged)
 	for _, writer := range format.Writers {
 		for name, rule := range rules {
+			if rule.needsLog && !logged || rule.writers != nil && !slices.Contains(rule.writers, writer) {
+				continue
+			}
 			t.Run(writer+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				r := &trial{T: t, Format: format, location: format.Create(t), fault: new(storetest.Fault)}
+				r := &trial{T: t, Format: format, location: format.Create(t), logged: logged, manyFiles: rule.manyFiles}
+				r.fault = new(storetest.Fault)
 				r.store = &interceptor{Store: local.New(), commits: format.Commits}
 				r.table = format.Open(r.fault.Wrap(r.store), r.location)
 				r.write = writers[writer](r)
-				rule(r)
+				rule.check(r)
 			})
 		}
 	}
@@ -60,10 +82,13 @@ type trial struct {
 	*testing.T
 	Format
 	location string
-	store    *interceptor
-	fault    *storetest.Fault
-	table    table.Table
-	write    write
+	logged   bool
+	// manyFiles gives the write some dozens of data files.
+	manyFiles bool
+	store     *interceptor
+	fault     *storetest.Fault
+	table     table.Table
+	write     write
 }
 
 // interceptor lets a rule decide what becomes of each commit.
@@ -114,11 +139,6 @@ func (r *trial) check(err error) {
 // fresh opens the table as another process would.
 func (r *trial) fresh() table.Table { return r.Open(local.New(), r.location) }
 
-func (r *trial) logged() bool {
-	_, unlogged := r.table.(table.Unlogged)
-	return !unlogged
-}
-
 func (r *trial) expectLanded() {
 	r.Helper()
 	r.check(r.write.commit())
@@ -148,14 +168,16 @@ func ordinary(r *trial) {
 	r.expectLanded()
 }
 
-func shorten(path string) error { return os.Truncate(path, 1) }
+func missingOutput(r *trial) { brokenOutput(r, os.Remove) }
+
+func shortenedOutput(r *trial) {
+	brokenOutput(r, func(path string) error { return os.Truncate(path, 1) })
+}
 
 func brokenOutput(r *trial, damage func(path string) error) {
-	if r.write.output == "" {
-		return // This kind of commit adds no data file.
-	}
 	r.check(damage(r.write.output))
-	if err := r.expectNotLanded(); errors.Is(err, table.ErrOutcomeUnknown) {
+	err := r.expectNotLanded()
+	if errors.Is(err, table.ErrOutcomeUnknown) {
 		r.Errorf("nothing was sent, yet: %v", err)
 	}
 }
@@ -163,7 +185,7 @@ func brokenOutput(r *trial, damage func(path string) error) {
 func onlySaidToLand(r *trial) {
 	r.store.around = func(func() error) error { return nil }
 	err := r.expectNotLanded()
-	if r.logged() && r.write.output != "" && !errors.Is(err, table.ErrOutcomeUnknown) {
+	if r.logged && r.write.output != "" && !errors.Is(err, table.ErrOutcomeUnknown) {
 		r.Errorf("the commit may yet show, so its files must stay; got %v", err)
 	}
 	for _, call := range r.fault.Calls() {
@@ -174,10 +196,7 @@ func onlySaidToLand(r *trial) {
 }
 
 func overwritten(r *trial) {
-	rival, logged := r.fresh().(table.Logged)
-	if !logged {
-		return // Without a log, no two writers want one name.
-	}
+	rival := r.fresh().(table.Logged)
 	const property = "delta.autoOptimize.optimizeWrite"
 	r.store.around = func(func() error) error {
 		r.store.around = nil
@@ -196,12 +215,17 @@ func overwritten(r *trial) {
 
 func replyLost(r *trial) {
 	r.store.around = func(send func() error) error { return errors.Join(send(), storetest.ErrInjected) }
-	if r.logged() {
+	if r.logged {
 		r.expectLanded()
 		return
 	}
-	// A folder may take its swap back instead.
-	if err := r.write.commit(); (err == nil) != r.write.landed() {
+	// A folder may take its swap back instead, or leave it for the next run to finish.
+	err := r.write.commit()
+	if errors.Is(err, table.ErrOutcomeUnknown) {
+		r.store.around = nil
+		err = r.write.commit()
+	}
+	if (err == nil) != r.write.landed() {
 		r.Errorf("the table contradicts the answer, %v", err)
 	}
 }
@@ -212,10 +236,31 @@ func unreadable(r *trial) {
 		return send()
 	}
 	err := r.write.commit()
-	if err == nil || r.logged() && !errors.Is(err, table.ErrOutcomeUnknown) {
+	if err == nil || r.logged && !errors.Is(err, table.ErrOutcomeUnknown) {
 		r.Fatalf("got %v, want an unknown outcome", err)
 	}
-	if r.logged() && !r.write.landed() {
+	if r.logged && !r.write.landed() {
 		r.Error("the commit was harmed while in doubt")
+	}
+}
+
+// slowCheck has a rival append whenever the files are being checked, as a stream does during a check of thousands.
+func slowCheck(r *trial) {
+	var races atomic.Int64
+	r.fault.Before = func(call storetest.Call) {
+		if call.Op != "Stat" || !strings.Contains(call.Path, firstExtra) {
+			return
+		}
+		name := fmt.Sprint("rival-", races.Add(1))
+		pending, files := r.beginAppend(r.fresh(), name)
+		if err := whole(pending.Commit(r.Context(), files, table.Marker{Writer: name, Sequence: 1})); err != nil {
+			r.Error(err)
+		}
+		time.Sleep(300 * time.Millisecond)
+	}
+	r.check(r.write.commit())
+	isOurs := func(path string) bool { return strings.Contains(path, firstExtra) }
+	if races.Load() == 0 || !slices.ContainsFunc(r.paths(), isOurs) {
+		r.Errorf("after %d races the table holds %q", races.Load(), r.paths())
 	}
 }

@@ -32,7 +32,12 @@ var writers = map[string]func(*trial) write{
 	"undo":       undoCompaction,
 }
 
-const outputName = "new.parquet"
+const (
+	outputName = "new.parquet"
+	// A write with many files has extraFiles more, the first of which has firstExtra in its name.
+	extraFiles = 40
+	firstExtra = "extra-000"
+)
 
 var errLost = errors.New("some of the work was lost")
 
@@ -66,12 +71,20 @@ func (r *trial) holdsOutput(total int) bool {
 	return len(paths) == total && slices.ContainsFunc(paths, isOutput)
 }
 
-// newFile needs no real content, since a commit does not look inside its files.
-func (r *trial) newFile(dir string, rows int64) table.NewFile {
+// newFiles needs no real content, since a commit does not look inside its files. The first file has all the rows.
+func (r *trial) newFiles(dir, name string, rows int64) []table.NewFile {
+	names := []string{name}
+	for i := 0; r.manyFiles && name == outputName && i < extraFiles; i++ {
+		names = append(names, fmt.Sprintf("extra-%03d.parquet", i))
+	}
 	content := []byte("PAR1 rows\n")
-	path := store.Join(dir, outputName+r.Suffix)
-	r.check(store.WriteAll(r.Context(), local.New(), path, content))
-	return table.NewFile{Path: path, Size: int64(len(content)), Rows: rows}
+	files := make([]table.NewFile, len(names))
+	for i, name := range names {
+		files[i] = table.NewFile{Path: store.Join(dir, name+r.Suffix), Size: int64(len(content))}
+		r.check(store.WriteAll(r.Context(), local.New(), files[i].Path, content))
+	}
+	files[0].Rows = rows
+	return files
 }
 
 func whole(outcome table.Outcome, err error) error {
@@ -81,7 +94,9 @@ func whole(outcome table.Outcome, err error) error {
 	return err
 }
 
-func compact(r *trial) write {
+func compact(r *trial) write { return compactInto(r, outputName) }
+
+func compactInto(r *trial, name string) write {
 	s := r.snapshot(r.table)
 	r.check(s.Permit(r.Context(), table.Compact))
 	inputs := r.files(s)
@@ -90,37 +105,49 @@ func compact(r *trial) write {
 		rows += max(inputs[i].Rows, 0)
 	}
 	partition := inputs[0].Partition
-	output := r.newFile(partition.Dir, rows)
-	rewrites := []table.Rewrite{{Partition: partition.Key, Removed: inputs, Added: []table.NewFile{output}}}
-	replacement := table.Replacement{Rewrites: rewrites, Run: table.Run{ID: "tabletest", Start: s.Info().Version}}
+	outputs := r.newFiles(partition.Dir, name, rows)
+	rewrites := []table.Rewrite{{Partition: partition.Key, Removed: inputs, Added: outputs}}
+	replacement := table.Replacement{Rewrites: rewrites, Run: table.Run{ID: name, Start: s.Info().Version}}
 	return write{
 		commit: func() error { return whole(r.table.Replace(r.Context(), s.Info().Version, replacement)) },
 		landed: func() bool { return r.holdsOutput(1) },
-		output: output.Path,
+		output: outputs[0].Path,
 	}
 }
 
 func undoCompaction(r *trial) write {
+	name := outputName
+	if r.manyFiles {
+		r.check(compact(r).commit())
+		name = "merged-again.parquet"
+	}
 	before := r.paths()
-	r.check(compact(r).commit())
+	r.check(compactInto(r, name).commit())
+	old := before[0]
+	if r.OldFile != nil {
+		old = r.OldFile(old)
+	}
 	return write{
 		commit: func() error {
 			_, err := r.table.Undo(r.Context(), table.UndoRequest{})
 			return err
 		},
 		landed: func() bool { return len(r.paths()) == len(before) && !r.holdsOutput(len(before)) },
-		output: before[0],
+		output: old,
 	}
+}
+
+func (r *trial) beginAppend(t table.Table, name string) (table.PendingAppend, []table.PartitionFiles) {
+	pending, err := t.(table.Logged).BeginAppend(r.Context(), table.AppendRequest{})
+	r.check(err)
+	partition, err := pending.Partition(nil)
+	r.check(err)
+	return pending, []table.PartitionFiles{{Partition: partition, Files: r.newFiles(partition.Dir, name, 1)}}
 }
 
 func appendRows(r *trial) write {
 	before := len(r.paths())
-	pending, err := r.table.(table.Logged).BeginAppend(r.Context(), table.AppendRequest{})
-	r.check(err)
-	partition, err := pending.Partition(nil)
-	r.check(err)
-	output := r.newFile(partition.Dir, 1)
-	files := []table.PartitionFiles{{Partition: partition, Files: []table.NewFile{output}}}
+	pending, files := r.beginAppend(r.table, outputName)
 	marker := table.Marker{Writer: "tabletest", Sequence: 1}
 	return write{
 		commit: func() error { return whole(pending.Commit(r.Context(), files, marker)) },
@@ -129,7 +156,7 @@ func appendRows(r *trial) write {
 			r.check(err)
 			return progress == marker && r.holdsOutput(before+1)
 		},
-		output: output.Path,
+		output: files[0].Files[0].Path,
 	}
 }
 
