@@ -42,7 +42,7 @@ def original_names(subject):
 
 
 def calls_to_fail(calls, mode):
-    """Yields (op, suffix, nth). Concurrent calls come in any order, so each kind is counted by itself.
+    """Yields (op, suffix, nth). Concurrent calls come in any order, so each kind counts apart.
 
     Of the calls that repeat for each data file or buffer, the first and last stand for all,
     unless DESILT_ALL_FAULTS is set.

@@ -10,32 +10,42 @@ import (
 	"github.com/desilt/desilt/internal/store"
 )
 
-// MakeSibling creates or updates a folder beside original, with the same access. It fails
-// unless files can be renamed between it and reachable, which is a folder below original.
-func MakeSibling(sibling, original, reachable string) error {
+// MakeSibling creates or updates a folder beside original, with the same access. Below it lies inner, which
+// it creates too. It fails unless files can be renamed from inner to target, a folder below original.
+func MakeSibling(sibling, original, inner, target string) error {
 	sibling = store.LocalPath(sibling)
-	allowed, err := accessOf(store.LocalPath(original))
+	info, err := os.Stat(store.LocalPath(original))
 	if err != nil {
 		return err
 	}
+	allowed := accessFrom(store.LocalPath(original), info)
 	err = os.Mkdir(sibling, 0o700)
-	created := err == nil
 	if errors.Is(err, fs.ErrExist) {
 		err = checkTrusted(sibling, allowed.owner)
 	}
-	if err == nil {
-		err = grantByName(sibling, allowed)
-	}
-	if err == nil {
-		err = tryRename(sibling, store.LocalPath(reachable))
-	}
-	if err != nil && created {
-		os.Remove(sibling)
-	}
 	if err != nil {
 		return err
 	}
+	if err := grantByName(sibling, allowed); err != nil {
+		return err
+	}
+	if info.Mode()&fs.ModeSetgid != 0 {
+		passOnGroup(sibling)
+	}
+	if err := makeFolder(store.LocalPath(inner)); err != nil {
+		return err
+	}
+	if err := tryRename(store.LocalPath(inner), store.LocalPath(target)); err != nil {
+		return err
+	}
 	return syncFolder(path.Dir(sibling))
+}
+
+// passOnGroup lets a team share what is made in dir. Only the owner may do so, and has when it made the folder.
+func passOnGroup(dir string) {
+	if info, err := os.Stat(dir); err == nil {
+		_ = os.Chmod(dir, info.Mode()|fs.ModeSetgid)
+	}
 }
 
 // checkTrusted refuses a link, and a folder that a stranger has made in a place like /tmp.

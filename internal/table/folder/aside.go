@@ -24,14 +24,21 @@ const (
 	idTimeLayout  = "20060102T150405Z"
 )
 
-// asideName matches the inputs and the record of one call to Replace, and captures its ID and that ID's time.
+// asideName matches the inputs and the record of one call to Replace, and captures its ID and the rest.
 // It is hidden, and has nothing of an input's own name, so that no glob for data files matches.
-var asideName = regexp.MustCompile(`^\.((\d{8}T\d{6}Z)-[A-Z2-7]+)(-\d+-\d+\.aside|\.record)$`)
+var asideName = regexp.MustCompile(`^\.(\d{8}T\d{6}Z-[A-Z2-7]+)(-\d+-\d+\.aside|\.record)$`)
 
 // newID starts with the time, which dates the files of a run that died.
 func newID() string {
 	const randomLength = 16
 	return time.Now().UTC().Format(idTimeLayout) + "-" + rand.Text()[:randomLength]
+}
+
+// timeOf returns when an ID was made. Those of version 1 do not say.
+func timeOf(id string) (_ time.Time, dated bool) {
+	stamp, _, _ := strings.Cut(id, "-")
+	made, err := time.Parse(idTimeLayout, stamp)
+	return made, err == nil
 }
 
 // record says what one call to Replace set aside. It counts only while the journal lists it as kept.

@@ -107,9 +107,13 @@ type kept struct {
 // next starts the entry that follows e, with what the journal remembers and no work.
 func (e *entry) next(p phase) entry {
 	const abandonedKept = 100
+	abandoned := slices.DeleteFunc(slices.Clone(e.Abandoned), func(id string) bool {
+		begun, dated := timeOf(id)
+		return dated && time.Since(begun) > defaultRetention // No run stalls for so long.
+	})
 	return entry{
 		Phase:     p,
-		Abandoned: e.Abandoned[:min(len(e.Abandoned), abandonedKept)],
+		Abandoned: abandoned[:min(len(abandoned), abandonedKept)],
 		Kept:      slices.Clone(e.Kept),
 		Last:      e.Last,
 	}

@@ -76,7 +76,7 @@ func (j journal) prepareSibling(ctx context.Context) error {
 		return errors.New("it has no parent folder")
 	}
 	if local.OnDisk(j.root) {
-		return local.MakeSibling(j.sibling.dir, j.sibling.top, at(j.root, table.OwnFolder))
+		return local.MakeSibling(j.sibling.dir, j.sibling.top, j.sibling.aside, at(j.root, table.OwnFolder))
 	}
 	consent := store.Join(j.sibling.dir, consentFile)
 	_, err := j.store.Stat(ctx, consent)

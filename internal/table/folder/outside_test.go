@@ -59,6 +59,19 @@ func TestWithoutASiblingFilesAreSetAsideInside(t *testing.T) {
 	wantNames(t, root, "d=1/a.parquet", "d=1/b.parquet")
 }
 
+func TestTheSiblingOfATeamsFolderPassesOnItsGroup(t *testing.T) {
+	root := pair(t)
+	must(t, os.Chmod(root, 0o770|os.ModeSetgid))
+
+	must(t, compact(t.Context(), disk, root, inPlace))
+
+	info, err := os.Stat(siblingOf(root).dir)
+	must(t, err)
+	if want := 0o770 | os.ModeSetgid | os.ModeDir; info.Mode() != want {
+		t.Errorf("the sibling has the mode %v, want %v", info.Mode(), want)
+	}
+}
+
 func TestAMovedFolderIsUndoneOnlyWithItsSibling(t *testing.T) {
 	root := pair(t)
 	must(t, compact(t.Context(), disk, root, inPlace))

@@ -126,12 +126,12 @@ func (s *sweep) addTo(ctx context.Context, plan *table.VacuumPlan) error {
 	var strangers []string
 	for _, file := range files {
 		relative := file.relative
-		name := asideName.FindStringSubmatch(path.Base(relative))
+		id, isRecord := parseAsideName(relative)
 		switch {
-		case name != nil && strings.HasPrefix(relative, "aside/"):
-			if due[name[1]] && name[3] == ".record" {
+		case id != "" && strings.HasPrefix(relative, "aside/"):
+			if due[id] && isRecord {
 				plan.Log = append(plan.Log, file.Entry)
-			} else if due[name[1]] {
+			} else if due[id] {
 				plan.Data = append(plan.Data, file.Entry)
 			}
 		case file.Path == s.locate(parkedPath(head.Author)):
@@ -148,6 +148,15 @@ func (s *sweep) addTo(ctx context.Context, plan *table.VacuumPlan) error {
 			units.Plural(len(strangers), "file"), strangers[0]))
 	}
 	return nil
+}
+
+// parseAsideName returns the ID in the name of an input or a record that is set aside, or "".
+func parseAsideName(file string) (id string, isRecord bool) {
+	match := asideName.FindStringSubmatch(path.Base(file))
+	if match == nil {
+		return "", false
+	}
+	return match[1], match[2] == ".record"
 }
 
 // ownFile is a file in the folder _desilt, or in the sibling's.
@@ -179,16 +188,16 @@ func (s *sweep) dueSwaps(head *entry, files []ownFile) map[string]bool {
 	due := map[string]bool{}
 	oldRecords := map[string]bool{}
 	for _, file := range files {
-		name := asideName.FindStringSubmatch(path.Base(file.Path))
-		if name == nil {
+		id, isRecord := parseAsideName(file.Path)
+		if id == "" {
 			continue
 		}
 		// The store's clock dates the record, and holds if that of the machine that swapped ran ahead.
-		if name[3] == ".record" && file.Modified.Before(s.cutoff) {
-			oldRecords[name[1]] = true
+		if isRecord && file.Modified.Before(s.cutoff) {
+			oldRecords[id] = true
 		}
-		begun, err := time.Parse(idTimeLayout, name[2])
-		due[name[1]] = oldRecords[name[1]] || err == nil && begun.Before(s.cutoff)
+		begun, dated := timeOf(id)
+		due[id] = oldRecords[id] || dated && begun.Before(s.cutoff)
 	}
 	// A compaction is undone whole, so it stays whole until its last swap is due.
 	young := map[string]bool{}
@@ -221,9 +230,6 @@ func (s *sweep) forget(ctx context.Context) error {
 		next.Kept = slices.DeleteFunc(next.Kept, func(k kept) bool { return s.expired[k.ID] })
 		if len(next.Kept) == len(head.Kept) {
 			return nil
-		}
-		if time.Since(head.Time) > defaultRetention {
-			next.Abandoned = nil // No run stalls for so long.
 		}
 		head, err = s.advance(ctx, head, next)
 	}
