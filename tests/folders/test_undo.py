@@ -124,6 +124,13 @@ def test_vacuum_ends_undo_a_week_after_the_swap(desilt, root):
     assert "vacuumed" in desilt.run("undo", root, code=3).stderr
 
 
+def test_a_vacuum_of_the_parent_finds_what_a_deleted_table_left(desilt, root):
+    desilt("compact", root, "--in-place")
+    shutil.rmtree(root)
+    desilt("vacuum", root.parent, *VACUUM_ALL)
+    assert [file for file in root.parent.rglob("*") if file.is_file()] == []
+
+
 def test_a_plan_carries_no_undo_to_its_commit(desilt, root, tmp_path):
     plan, report = tmp_path / "plan", tmp_path / "report.json"
     desilt("plan", root, plan, "--in-place", "--no-undo")

@@ -199,7 +199,9 @@ func (p *pendingAppend) draftFiles(d *draft, files []table.PartitionFiles) error
 		},
 		IsolationLevel: "Serializable",
 		IsBlindAppend:  true,
-		Metrics:        metrics(map[string]int64{"numFiles": int64(len(d.adds)), "numOutputRows": rows, "numOutputBytes": bytes}),
+		Metrics: metrics(map[string]int64{
+			"numFiles": int64(len(d.adds)), "numOutputRows": rows, "numOutputBytes": bytes,
+		}),
 	}
 	return nil
 }

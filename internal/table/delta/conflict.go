@@ -139,12 +139,13 @@ func (c *claims) check(won *commit) {
 	if operation := lookupText(won.commitInfo, "operation"); operation != "" {
 		by += " (" + operation + ")"
 	}
+	reclusters := func(d domain) bool { return d.Domain == clusteringDomain && d != c.base.domains[d.Domain] }
 	switch {
 	case won.protocol != nil && !reflect.DeepEqual(won.protocol, c.base.protocol):
 		c.loseAll(by + " changed the table's protocol")
 	case won.metadata != nil && !c.base.sameMeaning(won.metadata):
 		c.loseAll(by + " changed the table's schema or properties")
-	case slices.ContainsFunc(won.domains, func(d domain) bool { return d.Domain == clusteringDomain && d != c.base.domains[d.Domain] }):
+	case slices.ContainsFunc(won.domains, reclusters):
 		c.loseAll(by + " changed the table's clustering columns")
 	}
 	for _, key := range won.keys {
