@@ -87,7 +87,9 @@ func (b *binder) dropped(parent *schema.Field, stored *node) bool {
 	case stored.ID == 0:
 		return slices.Contains(audit.Dropped[parent.ID], stored.Name)
 	}
-	return audit.LastID == 0 || stored.ID <= audit.LastID || !ordinaryID(stored.ID)
+	// Ids are given out in order, so a column with a higher one proves it too, even where LastID is not known.
+	isNewer := func(f *schema.Field) bool { return ordinaryID(f.ID) && f.ID > stored.ID }
+	return stored.ID <= audit.LastID || !ordinaryID(stored.ID) || schema.Any(b.projection.fields, isNewer)
 }
 
 // auditParts checks the ids of elements, keys and values. Some engines go by these, and others by position.

@@ -58,3 +58,17 @@ func TestAFileThatBindsLosesNoColumn(t *testing.T) {
 		}
 	}
 }
+
+func TestWithoutTheLastIDOnlyAnOlderFieldCountsAsDropped(t *testing.T) {
+	long := schema.Type{Kind: schema.Int, Bits: 64}
+	for id, dropped := range map[int32]bool{2: true, 101: false} {
+		p := NewProjection([]schema.Field{{Name: "c3", ID: 3, Type: long}}, true)
+		p.Audit = &Audit{}
+		stored := &storedSchema{root: &node{}, hasIDs: true, columns: []storedColumn{{logical: long, width: 8}}}
+		stored.root.Kind = schema.Struct
+		stored.root.children = []*node{{Field: schema.Field{Name: "c", ID: id, Type: long}}}
+		if _, err := p.bind(stored); (err == nil) != dropped {
+			t.Errorf("the field with id %d gave %v", id, err)
+		}
+	}
+}
