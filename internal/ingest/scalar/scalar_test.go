@@ -168,13 +168,13 @@ func TestEveryPrintedDoubleAndInstantReadsBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		number := rapid.Float64Range(-math.MaxFloat64, math.MaxFloat64).Draw(t, "number")
 		text := strconv.FormatFloat(number, 'g', rapid.SampledFrom([]int{-1, 17}).Draw(t, "digits"), 64)
-		if got, err := convert(Parser{}, typesByName["double"], text); err != nil ||
+		if got, err := convert(Parser{}, schema.SparkTypes["double"], text); err != nil ||
 			got != strconv.FormatFloat(number, 'g', -1, 64) {
 			t.Fatalf("%s is %s, %v", text, got, err)
 		}
 		instant := time.UnixMicro(rapid.Int64Range(-6e16, 25e16).Draw(t, "instant"))
 		text = instant.In(time.FixedZone("", 900*rapid.IntRange(-48, 56).Draw(t, "zone"))).Format(time.RFC3339Nano)
-		if got, err := convert(Parser{}, typesByName["timestamp"], text); err != nil ||
+		if got, err := convert(Parser{}, schema.SparkTypes["timestamp"], text); err != nil ||
 			got != instant.UTC().Format(time.RFC3339Nano) {
 			t.Fatalf("%s is %s, %v", text, got, err)
 		}
@@ -194,7 +194,7 @@ func FuzzACellFitsItsOwnType(f *testing.F) {
 		}
 		p.Epoch = 1
 		p.Coerce = true
-		for _, kind := range typesByName {
+		for _, kind := range schema.SparkTypes {
 			_, _ = convert(p, kind, cell)
 		}
 	})
