@@ -40,7 +40,7 @@ def test_large_transfers_survive_lost_replies(go_test, server, name):
         DROP,
     )
     reads = in_turn(
-        lambda r: r.method == "GET" and (server.kind != "gcs" or "alt=" in r.path), CUT, CUT
+        lambda r: r.method == "GET" and (server.kind != "gcs" or "alt=media" in r.path), CUT, CUT
     )
     fates = []
 

@@ -10,9 +10,8 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/textproto"
+	"net/url"
 	"slices"
-
-	"github.com/desilt/desilt/internal/store/object"
 )
 
 // DeleteBatch takes a key as gone only if its own part of the reply says so.
@@ -26,25 +25,28 @@ func (b *bucket) DeleteBatch(ctx context.Context, keys []string) ([]string, erro
 		if err != nil {
 			return nil, err
 		}
-		fmt.Fprintf(part, "DELETE /storage/v1%s HTTP/1.1\r\n\r\n", b.object(key))
+		fmt.Fprintf(part, "DELETE /storage/v1/b/%s/o/%s HTTP/1.1\r\n\r\n", url.PathEscape(b.name), url.PathEscape(key))
 		left[fmt.Sprintf("<response-%d>", i)] = key
 	}
 	if err := requests.Close(); err != nil {
 		return nil, err
 	}
 	header := http.Header{"Content-Type": {"multipart/mixed; boundary=" + requests.Boundary()}}
-	reply, err := b.send(ctx, http.MethodPost, b.origin+"/batch/storage/v1", header, object.Section(body.Bytes()))
+	reply, err := b.send(ctx, http.MethodPost, b.origin+"/batch/storage/v1", header, body.Bytes())
 	if err != nil {
 		return nil, err
 	}
 	defer reply.Body.Close()
 	_, parameters, _ := mime.ParseMediaType(reply.Header.Get("Content-Type"))
 	replies := multipart.NewReader(reply.Body, parameters["boundary"])
-	for part, err := replies.NextPart(); err == nil; part, err = replies.NextPart() {
-		if result, err := http.ReadResponse(bufio.NewReader(part), nil); err == nil &&
-			(result.StatusCode/100 == 2 || result.StatusCode == http.StatusNotFound) {
+	for {
+		part, err := replies.NextPart()
+		if err != nil {
+			return slices.Collect(maps.Values(left)), nil
+		}
+		result, err := http.ReadResponse(bufio.NewReader(part), nil)
+		if err == nil && (result.StatusCode/100 == 2 || result.StatusCode == http.StatusNotFound) {
 			delete(left, part.Header.Get("Content-ID"))
 		}
 	}
-	return slices.Collect(maps.Values(left)), nil
 }

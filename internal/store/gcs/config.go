@@ -8,13 +8,16 @@ import (
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
+	"google.golang.org/api/option"
+	"google.golang.org/api/storage/v1"
 
 	"github.com/desilt/desilt/internal/store/object"
 )
 
 const (
 	scope             = "https://www.googleapis.com/auth/devstorage.read_write"
-	credentialSources = "GOOGLE_APPLICATION_CREDENTIALS, gcloud auth application-default login or the machine's service account"
+	credentialSources = "GOOGLE_APPLICATION_CREDENTIALS, gcloud auth application-default login " +
+		"or the machine's service account"
 )
 
 // Open sends no request.
@@ -33,22 +36,28 @@ func Open(ctx context.Context, name string, settings object.Settings) (object.Bu
 	if err != nil {
 		return nil, err
 	}
-	b := &bucket{
-		name:   name,
-		origin: u.Scheme + "://" + u.Host,
-		client: object.NewClient(object.Transport()),
-		traits: object.Traits{Endpoint: u.Host, Credentials: credentialSources, DeleteBatch: 100, PartsInOrder: true},
+	signer := transport{endpoint: u}
+	if !anonymous {
+		// Tokens are renewed long after the call that opened the bucket.
+		lasting := context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, object.NewClient(object.Transport()))
+		signer.tokens, err = tokens(lasting, settings)
+		if err != nil {
+			signer.tokens = noTokens{err}
+		}
 	}
-	if anonymous {
-		return b, nil
-	}
-	// Tokens are renewed long after the call that opened the bucket.
-	ctx = context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, b.client)
-	b.tokens, err = tokens(ctx, settings)
+	client := object.NewClient(signer)
+	origin := u.Scheme + "://" + u.Host
+	service, err := storage.NewService(ctx, option.WithHTTPClient(client), option.WithEndpoint(origin+"/storage/v1/"))
 	if err != nil {
-		b.tokens = noTokens{err}
+		return nil, err
 	}
-	return b, nil
+	return &bucket{
+		name:    name,
+		traits:  object.Traits{Endpoint: u.Host, Credentials: credentialSources, DeleteBatch: 100, PartsInOrder: true},
+		objects: service.Objects,
+		client:  client,
+		origin:  origin,
+	}, nil
 }
 
 func tokens(ctx context.Context, settings object.Settings) (_ oauth2.TokenSource, err error) {
@@ -57,7 +66,8 @@ func tokens(ctx context.Context, settings object.Settings) (_ oauth2.TokenSource
 	}
 	key := []byte(settings.Get("GOOGLE_SERVICE_ACCOUNT_KEY", "gcs.jsonkey"))
 	if file := settings.Get("google_application_credentials", "GOOGLE_SERVICE_ACCOUNT", "gcs.keypath"); file != "" {
-		if key, err = os.ReadFile(file); err != nil {
+		key, err = os.ReadFile(file)
+		if err != nil {
 			return nil, errors.New("the key file cannot be read") // The name may be a pasted key.
 		}
 	}

@@ -13,6 +13,9 @@ import (
 	"net/url"
 	"strconv"
 
+	"google.golang.org/api/googleapi"
+	"google.golang.org/api/storage/v1"
+
 	"github.com/desilt/desilt/internal/store/object"
 )
 
@@ -21,12 +24,8 @@ const statusResume = http.StatusPermanentRedirect
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func spellCRC(sum uint32) string {
+func encodeCRC(sum uint32) string {
 	return base64.StdEncoding.EncodeToString(binary.BigEndian.AppendUint32(nil, sum))
-}
-
-func (b *bucket) uploadURL(kind, key string) string {
-	return b.origin + "/upload/storage/v1" + b.objects() + "?uploadType=" + kind + "&name=" + url.QueryEscape(key)
 }
 
 func (b *bucket) Put(ctx context.Context, key string, data *io.SectionReader, ifAbsent bool) error {
@@ -34,19 +33,15 @@ func (b *bucket) Put(ctx context.Context, key string, data *io.SectionReader, if
 	if _, err := io.Copy(hash, io.NewSectionReader(data.Outer())); err != nil {
 		return err
 	}
-	target := b.uploadURL("media", key)
+	described := &storage.Object{Name: key, Crc32c: encodeCRC(hash.Sum32())}
+	call := b.objects.Insert(b.name, described).Name(key).Context(ctx)
+	// A chunk size of 0 makes it one request, which the client does not repeat.
+	call.Media(data, googleapi.ChunkSize(0), googleapi.ContentType("application/octet-stream"))
 	if ifAbsent {
-		target += "&ifGenerationMatch=0"
+		call.IfGenerationMatch(0)
 	}
-	header := http.Header{
-		"Content-Type": {"application/octet-stream"},
-		"X-Goog-Hash":  {"crc32c=" + spellCRC(hash.Sum32())},
-	}
-	reply, err := b.send(ctx, http.MethodPost, target, header, data)
-	if err != nil {
-		return err
-	}
-	return finish(reply, nil)
+	_, err := call.Do()
+	return translate(err)
 }
 
 // upload is a resumable upload. The service ignores bytes that it already has, so a part may be resent.
@@ -58,7 +53,9 @@ type upload struct {
 }
 
 func (b *bucket) StartUpload(ctx context.Context, key string) (object.Upload, error) {
-	reply, err := b.send(ctx, http.MethodPost, b.uploadURL("resumable", key), nil, nil)
+	query := url.Values{"uploadType": {"resumable"}, "name": {key}}
+	target := b.origin + "/upload/storage/v1/b/" + url.PathEscape(b.name) + "/o?" + query.Encode()
+	reply, err := b.send(ctx, http.MethodPost, target, nil, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -78,19 +75,20 @@ func (u *upload) Part(ctx context.Context, index int, data []byte, last bool) er
 	header := http.Header{}
 	if last {
 		total = strconv.FormatInt(end, 10)
-		header.Set("X-Goog-Hash", "crc32c="+spellCRC(crc))
+		header.Set("X-Goog-Hash", "crc32c="+encodeCRC(crc))
 	}
 	header.Set("Content-Range", fmt.Sprintf("bytes %d-%d/%s", start, end-1, total))
-	reply, err := u.send(ctx, http.MethodPut, u.session, header, object.Section(data))
+	reply, err := u.send(ctx, http.MethodPut, u.session, header, data)
 	switch {
-	case last && errors.Is(err, fs.ErrNotExist): // The session may have ended with a reply that was lost. Complete tells.
+	case last && errors.Is(err, fs.ErrNotExist):
+		// An earlier attempt, whose reply was lost, may have ended the session. Complete checks the object.
 	case err != nil:
 		return err
 	case reply.StatusCode == statusResume && (last || reply.Header.Get("Range") != fmt.Sprintf("bytes=0-%d", end-1)):
 		reply.Body.Close()
 		return errors.New("the service kept only some of a part")
 	default:
-		_ = finish(reply, nil)
+		drain(reply)
 	}
 	u.crc = crc
 	return nil
@@ -98,11 +96,11 @@ func (u *upload) Part(ctx context.Context, index int, data []byte, last bool) er
 
 // Complete checks the object that the last part has made.
 func (u *upload) Complete(ctx context.Context, _ int) error {
-	var made resource
-	if err := u.call(ctx, http.MethodGet, u.api(u.object(u.key)), &made); err != nil {
-		return err
+	made, err := u.objects.Get(u.name, u.key).Context(ctx).Do()
+	if err != nil {
+		return translate(err)
 	}
-	if made.CRC32C != spellCRC(u.crc) {
+	if made.Crc32c != encodeCRC(u.crc) {
 		return &object.Error{
 			Status:  http.StatusBadRequest,
 			Code:    "ChecksumMismatch",
@@ -113,5 +111,9 @@ func (u *upload) Complete(ctx context.Context, _ int) error {
 }
 
 func (u *upload) Abort(ctx context.Context) error {
-	return u.call(ctx, http.MethodDelete, u.session, nil)
+	reply, err := u.send(ctx, http.MethodDelete, u.session, nil, nil)
+	if err == nil {
+		drain(reply)
+	}
+	return err
 }
