@@ -95,7 +95,8 @@ func (f *File) Locate(name string) string {
 	location, found := f.tables[name]
 	for known, other := range f.tables {
 		if !found && strings.EqualFold(known, name) {
-			location, found = other, true
+			location = other
+			found = true
 		}
 	}
 	switch {

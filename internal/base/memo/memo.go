@@ -23,8 +23,8 @@ type item[V any] struct {
 	loaded chan struct{}
 	value  V
 	size   int64
-	// place is nil while the value loads, and if loading failed.
-	place *list.Element
+	// element is its place in recent. It is nil while the value loads, and if loading failed.
+	element *list.Element
 }
 
 // New returns a cache of limit bytes. The newest value stays even if it is larger.
@@ -36,13 +36,13 @@ func New[K comparable, V any](limit int64) *Cache[K, V] {
 // known or being loaded. Errors are not remembered.
 func (c *Cache[K, V]) Get(ctx context.Context, key K, load func() (V, int64, error)) (V, error) {
 	for {
-		it, mine := c.claim(key)
-		if mine {
+		it, claimed := c.claim(key)
+		if claimed {
 			return c.fill(key, it, load)
 		}
 		select {
 		case <-it.loaded:
-			if it.place != nil {
+			if it.element != nil {
 				return it.value, nil
 			}
 		case <-ctx.Done():
@@ -52,15 +52,16 @@ func (c *Cache[K, V]) Get(ctx context.Context, key K, load func() (V, int64, err
 	}
 }
 
-func (c *Cache[K, V]) claim(key K) (it *item[V], mine bool) {
+// claim returns the item of key. If that is new, the caller has claimed it and must fill it.
+func (c *Cache[K, V]) claim(key K) (it *item[V], claimed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	it, known := c.items[key]
 	if !known {
 		it = &item[V]{loaded: make(chan struct{})}
 		c.items[key] = it
-	} else if it.place != nil {
-		c.recent.MoveToFront(it.place)
+	} else if it.element != nil {
+		c.recent.MoveToFront(it.element)
 	}
 	return it, !known
 }
@@ -82,8 +83,9 @@ func (c *Cache[K, V]) fill(key K, it *item[V], load func() (V, int64, error)) (V
 	}
 	it.value = value
 	it.size = size
-	it.place = c.recent.PushFront(key)
-	for c.size += size; c.size > c.limit && c.recent.Len() > 1; {
+	it.element = c.recent.PushFront(key)
+	c.size += size
+	for c.size > c.limit && c.recent.Len() > 1 {
 		oldest := c.recent.Remove(c.recent.Back()).(K)
 		c.size -= c.items[oldest].size
 		delete(c.items, oldest)

@@ -44,5 +44,14 @@ func (g *Group) TryGo(work func() error) bool {
 	return g.group().TryGo(func() error { return failure.Catch(work) })
 }
 
+// GoOrRun starts work if the limit allows it now. Otherwise it runs work itself, and returns its error.
+// Unlike Go, it is safe to call from one of the group's own goroutines.
+func (g *Group) GoOrRun(work func() error) error {
+	if g.TryGo(work) {
+		return nil
+	}
+	return work()
+}
+
 // Wait waits for every goroutine, and returns the first error.
 func (g *Group) Wait() error { return g.group().Wait() }

@@ -14,7 +14,7 @@ const stepsPerDoubling = 8
 
 var classes [64 * stepsPerDoubling]sync.Pool
 
-// class rounds n up by at most an eighth.
+// class returns the pool for buffers of n bytes, and the size of its buffers, which is at most an eighth more.
 func class(n int) (index, size int) {
 	n = max(n, 256) - 1
 	shift := bits.Len(uint(n)) - 4

@@ -55,7 +55,7 @@ func durationUnit(name string) time.Duration {
 	return durationUnits[name]
 }
 
-// FormatDuration spells a duration in its largest unit, as in "7d", "1.5h" or "40ms".
+// FormatDuration writes a duration in its largest unit, as in "7d", "1.5h" or "40ms".
 func FormatDuration(d time.Duration) string {
 	for _, name := range []string{"d", "h", "m", "s"} {
 		if unit := durationUnits[name]; d.Abs() >= unit {

@@ -2,7 +2,7 @@ package units
 
 import "math"
 
-// FormatShare spells a fraction of 1 as in "42%", with a decimal only near the ends.
+// FormatShare writes a fraction of 1 as in "42%". It shows a decimal only under 10% and over 99%.
 func FormatShare(share float64) string {
 	switch percent := 100 * share; {
 	case percent > 0 && percent < 0.1:
@@ -14,7 +14,7 @@ func FormatShare(share float64) string {
 	}
 }
 
-// FormatAmount spells an average or a rate, with a decimal only under 10.
+// FormatAmount writes an average or a rate, with a decimal only under 10.
 func FormatAmount(x float64) string {
 	if math.Abs(x) < 10 {
 		return tenths(x)

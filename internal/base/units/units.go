@@ -1,4 +1,4 @@
-// Package units reads and spells sizes, durations and counts as people do.
+// Package units parses and formats sizes, durations and counts as people write them.
 package units
 
 import (
@@ -35,12 +35,13 @@ func ParseSize(text string) (int64, error) {
 	return int64(size), nil
 }
 
-// FormatSize spells bytes with about three digits, as in "94.3 KB" or "256 MB".
+// FormatSize writes bytes with about three digits, as in "94.3 KB" or "256 MB".
 func FormatSize(bytes int64) string {
 	size := float64(bytes)
 	names := []string{"B", "KB", "MB", "GB", "TB", "PB"}
 	for math.Abs(size) >= 1023.5 && len(names) > 1 {
-		size, names = size/1024, names[1:]
+		size /= 1024
+		names = names[1:]
 	}
 	if math.Abs(size) >= 100 {
 		return fmt.Sprintf("%.0f %s", size, names[0])

@@ -38,6 +38,7 @@ func translate(err error) error {
 	return &object.Error{Status: refusal.StatusCode, Code: refusal.ErrorCode}
 }
 
+// value returns what p points to, or the zero value for nil.
 func value[T any](p *T) (v T) {
 	if p != nil {
 		v = *p
@@ -62,26 +63,27 @@ func (b *bucket) List(ctx context.Context, query object.Query) (object.Page, err
 	}
 	include := container.ListBlobsInclude{Metadata: true}
 	if query.Deep {
-		reply, err := b.client.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: &query.Prefix, Marker: marker, Include: include}).
-			NextPage(ctx)
+		options := &container.ListBlobsFlatOptions{Prefix: &query.Prefix, Marker: marker, Include: include}
+		reply, err := b.client.NewListBlobsFlatPager(options).NextPage(ctx)
 		return pageOf(value(reply.Segment).BlobItems, nil, reply.NextMarker), translate(err)
 	}
-	reply, err := b.client.NewListBlobsHierarchyPager("/", &container.ListBlobsHierarchyOptions{Prefix: &query.Prefix, Marker: marker, Include: include}).
-		NextPage(ctx)
+	options := &container.ListBlobsHierarchyOptions{Prefix: &query.Prefix, Marker: marker, Include: include}
+	reply, err := b.client.NewListBlobsHierarchyPager("/", options).NextPage(ctx)
 	return pageOf(value(reply.Segment).BlobItems, value(reply.Segment).BlobPrefixes, reply.NextMarker), translate(err)
 }
 
 func pageOf(blobs []*container.BlobItem, folders []*container.BlobPrefix, next *string) object.Page {
 	page := object.Page{Next: value(next)}
 	for _, item := range blobs {
-		if properties := value(item.Properties); !isFolder(item.Metadata) {
-			page.Entries = append(page.Entries,
-				store.Entry{
-					Path:     value(item.Name),
-					Size:     value(properties.ContentLength),
-					Modified: value(properties.LastModified),
-				})
+		if isFolder(item.Metadata) {
+			continue
 		}
+		properties := value(item.Properties)
+		page.Entries = append(page.Entries, store.Entry{
+			Path:     value(item.Name),
+			Size:     value(properties.ContentLength),
+			Modified: value(properties.LastModified),
+		})
 	}
 	for _, folder := range folders {
 		page.Entries = append(page.Entries, store.Entry{Path: value(folder.Name), Dir: true})

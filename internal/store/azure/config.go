@@ -18,9 +18,10 @@ import (
 	"github.com/desilt/desilt/internal/store/object"
 )
 
-const credentialSources = "AZURE_STORAGE_CONNECTION_STRING, AZURE_STORAGE_ACCOUNT_KEY, AZURE_STORAGE_SAS_TOKEN, AZURE_CLIENT_ID or az login"
+const credentialSources = "AZURE_STORAGE_CONNECTION_STRING, AZURE_STORAGE_ACCOUNT_KEY, AZURE_STORAGE_SAS_TOKEN, " +
+	"AZURE_CLIENT_ID or az login"
 
-// domains are Microsoft's. A table's metadata can name any host, and no other may receive a token.
+// domains are Microsoft's. Only they may receive a token, since a table's metadata can name any host.
 var domains = []string{
 	".core.windows.net",
 	".core.chinacloudapi.cn",
@@ -38,7 +39,8 @@ func IsHost(host string) bool {
 // address is where a container is.
 type address struct{ container, account, host string }
 
-// Open takes container@account.dfs.core.windows.net, or a bare container of the configured account. It sends no request.
+// Open takes container@account.dfs.core.windows.net, or a bare container of the configured account.
+// It sends no request.
 func Open(_ context.Context, authority string, settings object.Settings) (object.Bucket, error) {
 	var a address
 	a.container, a.host, _ = strings.Cut(authority, "@")
@@ -70,10 +72,10 @@ func (a address) connect(settings object.Settings, ownAccount bool) (*container.
 		Retry:     policy.RetryOptions{MaxRetries: -1},
 	}}
 	sas := settings.Given("adls.sas-token."+a.host, "adls.sas-token."+a.account)
-	text := settings.Get("adls.connection-string."+a.account, "AZURE_STORAGE_CONNECTION_STRING", "adls.connection-string")
-	if sas == "" && text != "" &&
-		(a.account == "" || strings.Contains(text+";", "AccountName="+a.account+";") || strings.Contains(text, "//"+a.account+".")) {
-		client, err := container.NewClientFromConnectionString(text, a.container, options)
+	connection := settings.Get(
+		"adls.connection-string."+a.account, "AZURE_STORAGE_CONNECTION_STRING", "adls.connection-string")
+	if sas == "" && connection != "" && a.matches(connection) {
+		client, err := container.NewClientFromConnectionString(connection, a.container, options)
 		if err != nil {
 			return nil, failure.Usagef("the Azure connection string is malformed; copy it again from the portal")
 		}
@@ -84,10 +86,9 @@ func (a address) connect(settings object.Settings, ownAccount bool) (*container.
 		return nil, err
 	}
 	if sas == "" && ownAccount {
-		if key := settings.Get(
-			"AZURE_STORAGE_ACCOUNT_KEY",
-			"AZURE_STORAGE_KEY", "account_key", "adls.account-key", "adls.auth.shared-key.account.key",
-		); key != "" {
+		key := settings.Get("AZURE_STORAGE_ACCOUNT_KEY", "AZURE_STORAGE_KEY",
+			"account_key", "adls.account-key", "adls.auth.shared-key.account.key")
+		if key != "" {
 			credential, err := container.NewSharedKeyCredential(a.account, key)
 			if err != nil {
 				return nil, failure.Usagef("the Azure account key is not base64; copy it again from the portal")
@@ -103,6 +104,13 @@ func (a address) connect(settings object.Settings, ownAccount bool) (*container.
 		return container.NewClientWithNoCredential(target, options)
 	}
 	return container.NewClient(target, newIdentity(settings), options)
+}
+
+// matches reports whether a connection string is for this account.
+func (a address) matches(connection string) bool {
+	return a.account == "" ||
+		strings.Contains(connection+";", "AccountName="+a.account+";") ||
+		strings.Contains(connection, "//"+a.account+".")
 }
 
 // url names the container at the Blob endpoint, which serves ADLS and OneLake too.
@@ -123,7 +131,7 @@ func (a address) url(settings object.Settings) (string, error) {
 	return u.String() + "/" + url.PathEscape(a.container), nil
 }
 
-// identity tells a failure of the credential chain from one of the network.
+// identity marks its errors as object.ErrCredentials, so that they are not retried as network errors.
 type identity struct {
 	token string
 	chain azcore.TokenCredential

@@ -50,7 +50,7 @@ func Anywhere(main store.Store, options Options) store.Store {
 	return &router{options: options, concurrency: main.Concurrency(), disk: local.New()}
 }
 
-// fromHTTPS respells the URLs that Azure's portal and Fabric show.
+// fromHTTPS turns the https URLs that Azure's portal and Fabric show into abfss ones.
 func fromHTTPS(location string) string {
 	u, err := url.Parse(location)
 	if err != nil || u.Scheme != "https" || !azure.IsHost(u.Host) {
@@ -70,8 +70,8 @@ func Redact(location string) string {
 	if user, _, _ := strings.Cut(host, "@"); strings.Contains(user, ":") && strings.Contains(rest, "@") {
 		rest = "***" + rest[strings.LastIndexByte(rest, '@'):]
 	}
-	if before, query, _ := strings.Cut(rest, "?"); strings.Contains(query, "sig=") ||
-		strings.Contains(query, "Signature=") {
+	before, query, _ := strings.Cut(rest, "?")
+	if strings.Contains(query, "sig=") || strings.Contains(query, "Signature=") {
 		rest = before + "?***"
 	}
 	return scheme + "://" + rest

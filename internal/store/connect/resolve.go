@@ -6,8 +6,8 @@ import (
 	"github.com/desilt/desilt/internal/store"
 )
 
-// Resolve returns the one true name of an absolute location: canonical, and
-// free of symbolic links as far as it exists.
+// Resolve returns the canonical form of an absolute location, with the symbolic links resolved in the part
+// of it that exists.
 func Resolve(location string) string {
 	location = store.Canonical(location)
 	if scheme, _, _ := store.ParseURL(location); scheme != "" {

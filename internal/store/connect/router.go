@@ -46,7 +46,8 @@ func (r *router) route(ctx context.Context, path string) (store.Store, error) {
 	}
 	if vendors[scheme] == nil || host == "" {
 		return nil, failure.Usagef(
-			"%s is in no known object store; use s3://BUCKET/, gs://BUCKET/ or abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/",
+			"%s is in no known object store; use s3://BUCKET/, gs://BUCKET/ or "+
+				"abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/",
 			Redact(path))
 	}
 	_, host, _ = store.ParseURL(path)
@@ -164,7 +165,7 @@ func (r *router) Delete(ctx context.Context, paths []string) map[string]error {
 	return remaining
 }
 
-// ProveConditions fulfils object.Prover.
+// ProveConditions implements object.Prover.
 func (r *router) ProveConditions(ctx context.Context, dir string) error {
 	s, err := r.route(ctx, dir)
 	if prover, ok := s.(object.Prover); ok {

@@ -56,7 +56,8 @@ func TestCancelledUpload(t *testing.T) {
 	if _, err := io.Copy(w, bytes.NewReader(threeParts())); err != nil {
 		t.Fatal(err)
 	}
-	if cancel(); w.Close() == nil {
+	cancel()
+	if w.Close() == nil {
 		t.Fatal("a cancelled upload completed")
 	}
 }

@@ -21,7 +21,8 @@ const (
 // and evicts nobody's cached files.
 type blockWriter struct {
 	file *os.File
-	// pending is less than a block. It lies aligned in buffer once the file is known to be large.
+	// pending holds the bytes not yet written, which are less than a block.
+	// Once the file is known to be large, it is a part of buffer that is aligned for direct I/O.
 	pending, buffer []byte
 	direct          bool
 	blocks          int

@@ -29,19 +29,16 @@ func (d disk) Clone(ctx context.Context, pairs []store.Pair) error {
 			return err
 		}
 	}
-	group, ctx := parallel.WithContext(ctx)
-	group.SetLimit(d.Concurrency())
-	for batch := range slices.Chunk(pairs, cloneBatch) {
-		group.Go(func() error {
-			for _, pair := range batch {
-				if err := d.clone(ctx, store.LocalPath(pair.From), store.LocalPath(pair.To)); err != nil {
-					return err
-				}
+	batches := slices.Collect(slices.Chunk(pairs, cloneBatch))
+	err := parallel.ForEach(ctx, len(batches), d.Concurrency(), func(ctx context.Context, i int) error {
+		for _, pair := range batches[i] {
+			if err := d.clone(ctx, store.LocalPath(pair.From), store.LocalPath(pair.To)); err != nil {
+				return err
 			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+		}
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	for dir := range folders {

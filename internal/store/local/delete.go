@@ -43,8 +43,8 @@ func (d disk) Delete(ctx context.Context, paths []string) map[string]error {
 	return remaining
 }
 
-// checksumFinders covers the folders that lose many files, where reading the
-// names once is cheaper than trying to remove a checksum for each.
+// checksumFinders returns, for each folder that loses many files, a function that lists its checksum files once.
+// That is cheaper than trying to remove a checksum for every file.
 func checksumFinders(paths []string) map[string]func() map[string]bool {
 	counts := map[string]int{}
 	finders := map[string]func() map[string]bool{}

@@ -37,7 +37,7 @@ func (d disk) List(ctx context.Context, dir string, options store.ListOptions, v
 	l.group.SetLimit(d.Concurrency())
 	// A small folder is listed without starting a goroutine.
 	if err := l.folder(l.root); err != nil {
-		l.group.Go(func() error { return err })
+		l.group.Go(func() error { return err }) // This cancels the subfolders that are being listed.
 	}
 	return l.group.Wait()
 }
@@ -63,7 +63,7 @@ func (l *listing) folder(dir string) error {
 			err = l.batch(f, dir, names)
 		} else {
 			batches.Add(1)
-			err = l.share(func() error {
+			err = l.group.GoOrRun(func() error {
 				defer batches.Done()
 				return l.batch(f, dir, names)
 			})
@@ -75,14 +75,6 @@ func (l *listing) folder(dir string) error {
 	return l.ctx.Err()
 }
 
-// share hands work to an idle worker, or does it at once.
-func (l *listing) share(work func() error) error {
-	if l.group.TryGo(work) {
-		return nil
-	}
-	return work()
-}
-
 func (l *listing) batch(f *os.File, dir string, names []fs.DirEntry) error {
 	entries := make([]store.Entry, 0, len(names))
 	for _, name := range names {
@@ -91,7 +83,7 @@ func (l *listing) batch(f *os.File, dir string, names []fs.DirEntry) error {
 			if dir == l.root && name.Name() == l.Unwanted {
 				continue
 			}
-			if err := l.share(func() error { return l.folder(entry.Path + "/") }); err != nil {
+			if err := l.group.GoOrRun(func() error { return l.folder(entry.Path + "/") }); err != nil {
 				return err
 			}
 			continue

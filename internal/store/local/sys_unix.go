@@ -63,7 +63,8 @@ func readAt(file string, p []byte, offset int64) error {
 		case n == 0:
 			return &fs.PathError{Op: "read", Path: file, Err: io.ErrUnexpectedEOF}
 		}
-		p, offset = p[n:], offset+int64(n)
+		p = p[n:]
+		offset += int64(n)
 	}
 	return nil
 }

@@ -61,13 +61,14 @@ func (w *writer) Close() error {
 
 func (w *writer) Abort() { w.draft.discard() }
 
-func (w *writer) publish(name func() error) error {
+// publish makes the content durable, and then calls giveName to make it visible.
+func (w *writer) publish(giveName func() error) error {
 	err := errors.Join(w.ctx.Err(), w.flush())
 	if err == nil {
 		err = w.draft.file.Sync()
 	}
 	if err == nil {
-		err = name()
+		err = giveName()
 	}
 	if err != nil {
 		return fmt.Errorf("write %s: %w", w.path, err)

@@ -36,7 +36,7 @@ type Traits struct {
 	DeleteBatch int
 	// PartsInOrder means that a part must arrive before the next is sent.
 	PartsInOrder bool
-	// MayIgnoreConditions means that the service is an imitation, which must prove that it honours ifAbsent.
+	// MayIgnoreConditions means that the service is not the vendor's own, and so must prove that it honours ifAbsent.
 	MayIgnoreConditions bool
 }
 

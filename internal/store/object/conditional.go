@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/interrupt"
 	"github.com/desilt/desilt/internal/base/scratch"
 	"github.com/desilt/desilt/internal/store"
 )
@@ -50,8 +51,8 @@ func (s *Store) putIfAbsent(ctx context.Context, path string, content io.ReaderA
 
 // ProveConditions refuses a service that lets a hidden object in dir be created twice.
 func (s *Store) ProveConditions(ctx context.Context, dir string) error {
-	s.proof.Lock()
-	defer s.proof.Unlock()
+	s.proofMu.Lock()
+	defer s.proofMu.Unlock()
 	if s.proven || !s.bucket.Traits().MayIgnoreConditions {
 		return nil
 	}
@@ -60,22 +61,21 @@ func (s *Store) ProveConditions(ctx context.Context, dir string) error {
 	err := create()
 	if err == nil || errors.Is(err, fs.ErrExist) {
 		err = create()
-		_ = s.deleteOne(context.WithoutCancel(ctx), probe) // A role that only appends may not delete.
+		graceCtx, release := interrupt.WithGrace(ctx)
+		defer release()
+		_ = s.deleteOne(graceCtx, probe) // A role that only appends may not delete.
 	}
 	switch {
 	case errors.Is(err, fs.ErrExist):
 		s.proven = true
 		return nil
 	case err == nil || errors.Is(err, errors.ErrUnsupported):
-		return store.Mark(
-			failure.Refusef(
-				"%s: the store at %s ignores conditional PUT (If-None-Match), so two writers could overwrite each other's commits; "+
-					"upgrade it or, for a Delta table, have all writers use DynamoDB and give --s3-commits dynamodb:TABLE",
-				dir,
-				s.bucket.Traits().Endpoint,
-			),
-			ErrUnconditional,
-		)
+		refusal := failure.Refusef(
+			"%s: the store at %s ignores conditional PUT (If-None-Match), so two writers could overwrite each other's "+
+				"commits; upgrade it or, for a Delta table, have all writers use DynamoDB and give "+
+				"--s3-commits dynamodb:TABLE",
+			dir, s.bucket.Traits().Endpoint)
+		return store.Mark(refusal, ErrUnconditional)
 	}
 	return err
 }

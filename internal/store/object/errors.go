@@ -22,7 +22,7 @@ type Error struct {
 	// Code is the vendor's name for it, such as NoSuchKey.
 	Code    string
 	Message string
-	// Again is set if the bucket has corrected the cause, such as its region.
+	// Again asks for a retry, because the Bucket has corrected the cause, such as a wrong region.
 	Again bool
 }
 
@@ -37,7 +37,7 @@ func (e *Error) Error() string {
 	return text
 }
 
-// Is tells the outcomes that callers act on.
+// Is matches the standard errors that callers test for.
 func (e *Error) Is(target error) bool {
 	switch target {
 	case fs.ErrNotExist:

@@ -11,8 +11,8 @@ import (
 
 const (
 	parallelLists = 32
-	// keysWorthARequest is how full folders must be before each is listed by itself.
-	keysWorthARequest = 20
+	// minKeysPerFolder is how many keys subfolders must hold, on average, for each to be listed by itself.
+	minKeysPerFolder = 20
 )
 
 type listing struct {
@@ -72,7 +72,7 @@ func worthSplitting(page Page, prefix string) bool {
 			subfolders[name] = true
 		}
 	}
-	return page.Next != "" && len(subfolders) > 0 && len(subfolders)*keysWorthARequest <= len(page.Entries)
+	return page.Next != "" && len(subfolders) > 0 && len(subfolders)*minKeysPerFolder <= len(page.Entries)
 }
 
 func (l *listing) deliver(page Page, prefix string) error {
@@ -81,10 +81,10 @@ func (l *listing) deliver(page Page, prefix string) error {
 			continue
 		}
 		var err error
-		if !entry.Dir || !l.Recursive {
+		if entry.Dir && l.Recursive {
+			err = l.group.GoOrRun(func() error { return l.folder(entry.Path) })
+		} else {
 			err = l.emit(entry)
-		} else if work := func() error { return l.folder(entry.Path) }; !l.group.TryGo(work) {
-			err = work()
 		}
 		if err != nil {
 			return err

@@ -38,8 +38,10 @@ func (s *Store) ReadAt(ctx context.Context, path string, p []byte, offset int64)
 		defer body.Close()
 		// io.ReadFull would not tell a short object from a broken connection.
 		filled := 0
-		for n := 0; filled < len(p) && err == nil; filled += n {
+		for filled < len(p) && err == nil {
+			var n int
 			n, err = body.Read(p[filled:])
+			filled += n
 		}
 		short = filled < len(p)
 		if short && !errors.Is(err, io.EOF) {
@@ -88,7 +90,7 @@ func (r *reader) Read(p []byte) (n int, err error) {
 		switch {
 		case err == nil || errors.Is(err, io.EOF):
 			return n, err
-		case breaks == attempts:
+		case breaks == maxAttempts:
 			r.err = fmt.Errorf("read %s: %w", r.path, withoutURL(err))
 		default:
 			r.err = r.resume()

@@ -28,7 +28,7 @@ func (s Settings) Given(names ...string) string {
 	return ""
 }
 
-// Get is Given, and then the environment for the names in upper case.
+// Get is Given, but falls back on the environment, where it looks up those of the names that are in upper case.
 func (s Settings) Get(names ...string) string {
 	value := s.Given(names...)
 	for _, name := range names {

@@ -19,7 +19,7 @@ import (
 const Concurrency = 128
 
 const (
-	attempts = 12
+	maxAttempts = 12
 	// An endpoint that has never answered is more likely wrong than busy.
 	firstContactAttempts = 3
 	firstContactTime     = 8 * time.Second
@@ -27,13 +27,15 @@ const (
 
 // Store is one bucket. It takes no notice of the scheme and host of a path.
 type Store struct {
-	bucket   Bucket
-	meter    *store.Meter
+	bucket Bucket
+	meter  *store.Meter
+	// answered means that the endpoint has replied to some request.
 	answered atomic.Bool
 	// uploading bounds the parts in flight, and so their memory.
 	uploading chan struct{}
 
-	proof  sync.Mutex
+	proofMu sync.Mutex
+	// proven means that the service was seen to honour create-if-absent.
 	proven bool
 }
 
@@ -59,7 +61,7 @@ var (
 	remove = verb{"delete", func(r *store.Requests) { r.Delete++ }}
 )
 
-// send repeats a request, with growing random pauses, while its failure may pass.
+// send repeats a request, with growing random pauses, while its error is transient.
 func (s *Store) send(ctx context.Context, v verb, path string, request func() error) error {
 	backoff := retry.NewBackoff(40*time.Millisecond, 10*time.Second)
 	start := time.Now()
@@ -79,8 +81,8 @@ func (s *Store) send(ctx context.Context, v verb, path string, request func() er
 		if again {
 			s.meter.Count(func(r *store.Requests) { r.Failed++ })
 		}
-		if !again || attempt == attempts ||
-			!s.answered.Load() && (attempt == firstContactAttempts || time.Since(start) > firstContactTime) {
+		unreachable := !s.answered.Load() && (attempt == firstContactAttempts || time.Since(start) > firstContactTime)
+		if !again || attempt == maxAttempts || unreachable {
 			return &fs.PathError{Op: v.name, Path: path, Err: explain(err, s.bucket.Traits())}
 		}
 		backoff.Pause(ctx)
@@ -93,7 +95,7 @@ func keyOf(path string) string {
 	return key
 }
 
-// Stat knows no folders.
+// Stat finds objects only, since a bucket has no folders.
 func (s *Store) Stat(ctx context.Context, path string) (entry store.Entry, err error) {
 	if keyOf(path) == "" {
 		return entry, &fs.PathError{Op: head.name, Path: path, Err: fs.ErrNotExist}
@@ -116,20 +118,16 @@ func (s *Store) Move(ctx context.Context, from, to string) error {
 
 // Clone copies each object.
 func (s *Store) Clone(ctx context.Context, pairs []store.Pair) error {
-	group, ctx := parallel.WithContext(ctx)
-	group.SetLimit(Concurrency)
-	for _, pair := range pairs {
-		group.Go(func() error {
-			if err := s.copy(ctx, pair.From, pair.To); !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+	return parallel.ForEach(ctx, len(pairs), Concurrency, func(ctx context.Context, i int) error {
+		err := s.copy(ctx, pairs[i].From, pairs[i].To)
+		if errors.Is(err, fs.ErrNotExist) {
 			return nil
-		})
-	}
-	return group.Wait()
+		}
+		return err
+	})
 }
 
-// copy stays within the service where it can.
+// copy has the service copy the object or, if it cannot, reads the object and writes it again.
 func (s *Store) copy(ctx context.Context, from, to string) error {
 	err := s.send(ctx, put, to, func() error { return s.bucket.Copy(ctx, keyOf(from), keyOf(to)) })
 	if errors.Is(err, errors.ErrUnsupported) {

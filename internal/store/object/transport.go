@@ -36,7 +36,7 @@ func Tune(t *http.Transport) {
 		if err != nil {
 			return nil, err
 		}
-		return watchedConn{conn}, nil
+		return deadlineConn{conn}, nil
 	}
 }
 
@@ -47,19 +47,20 @@ var Transport = sync.OnceValue(func() *http.Transport {
 	return t
 })
 
-type watchedConn struct{ net.Conn }
+// deadlineConn fails a read or a write that stalls.
+type deadlineConn struct{ net.Conn }
 
-func (c watchedConn) Read(p []byte) (int, error) {
+func (c deadlineConn) Read(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(stallTimeout))
 	return c.Conn.Read(p)
 }
 
-func (c watchedConn) Write(p []byte) (int, error) {
+func (c deadlineConn) Write(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(stallTimeout))
 	return c.Conn.Write(p)
 }
 
-// Range spells the arguments of Bucket.Get as an HTTP header, which is empty for a whole object.
+// Range formats the arguments of Bucket.Get as an HTTP header, which is empty for a whole object.
 func Range(offset, length int64) string {
 	switch {
 	case length > 0:

@@ -14,7 +14,7 @@ import (
 const (
 	// PartSize is the same for every part but the last, as some services demand.
 	PartSize      = 8 << 20
-	mostParts     = 10_000
+	maxParts      = 10_000
 	partsInFlight = 8
 	abortTimeout  = 15 * time.Second
 )
@@ -69,7 +69,8 @@ func (w *writer) sendPart(last bool) {
 		w.cancel(err)
 		return
 	}
-	data, index := w.buffer, w.parts
+	data := w.buffer
+	index := w.parts
 	w.buffer = nil
 	w.parts++
 	w.store.uploading <- struct{}{}
@@ -91,9 +92,9 @@ func (w *writer) sendPart(last bool) {
 }
 
 func (w *writer) start() error {
-	if w.parts == mostParts {
+	if w.parts == maxParts {
 		return fmt.Errorf("write %s: an object may hold at most %d MB; choose a smaller target size",
-			w.path, mostParts*PartSize>>20)
+			w.path, maxParts*PartSize>>20)
 	}
 	if w.upload != nil {
 		return nil

@@ -55,7 +55,7 @@ func givenCredentials(settings object.Settings) aws.CredentialsProvider {
 	return nil
 }
 
-// markedCredentials tells a failure of the chain from one of the network.
+// markedCredentials marks its errors as object.ErrCredentials, so that they are not retried as network errors.
 type markedCredentials struct{ chain aws.CredentialsProvider }
 
 func (m markedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {

@@ -1,4 +1,4 @@
-// Package s3 speaks to Amazon S3 and the stores that imitate it.
+// Package s3 is the bucket of Amazon S3 and of S3-compatible stores.
 package s3
 
 import (
@@ -41,7 +41,7 @@ func Open(ctx context.Context, name string, settings object.Settings) (object.Bu
 	}
 	b.client.Store(s3.NewFromConfig(cfg, func(o *s3.Options) {
 		o.Retryer = aws.NopRetryer{}
-		// Many imitations reject the SDK's trailing checksums. All of them check Content-MD5.
+		// Many compatible stores reject the SDK's trailing checksums. All of them check Content-MD5.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		o.ContinueHeaderThresholdBytes = -1
@@ -85,8 +85,11 @@ func (b *bucket) translate(err error) error {
 		refusal.Message = api.ErrorMessage()
 	}
 	misdirected := refusal.Status/100 == 3 || refusal.Status == 400
-	if region := reply.Response.Header.Get("X-Amz-Bucket-Region"); misdirected && region != "" &&
-		!strings.Contains(reply.Response.Request.Header.Get("Authorization"), "/"+region+"/") {
+	region := reply.Response.Header.Get("X-Amz-Bucket-Region")
+	signedForRegion := func() bool {
+		return strings.Contains(reply.Response.Request.Header.Get("Authorization"), "/"+region+"/")
+	}
+	if misdirected && region != "" && !signedForRegion() {
 		b.client.Store(s3.New(b.client.Load().Options(), func(o *s3.Options) { o.Region = region }))
 		refusal.Again = true
 	}
@@ -130,8 +133,8 @@ func (b *bucket) Stat(ctx context.Context, key string) (store.Entry, error) {
 }
 
 func (b *bucket) Get(ctx context.Context, key string, offset, length int64) (object.Body, error) {
-	reply, err := b.client.Load().
-		GetObject(ctx, &s3.GetObjectInput{Bucket: b.name, Key: &key, Range: optional(object.Range(offset, length))})
+	request := &s3.GetObjectInput{Bucket: b.name, Key: &key, Range: optional(object.Range(offset, length))}
+	reply, err := b.client.Load().GetObject(ctx, request)
 	if err != nil {
 		return object.Body{}, b.translate(err)
 	}
@@ -145,7 +148,7 @@ func (b *bucket) Copy(ctx context.Context, from, to string) error {
 	})
 	err = b.translate(err)
 	if refusal, ok := errors.AsType[*object.Error](err); ok && refusal.Status == 400 && !refusal.Again {
-		return errors.ErrUnsupported // As for an object over 5 GB.
+		return errors.ErrUnsupported // S3 does not copy an object over 5 GB in one request.
 	}
 	return err
 }

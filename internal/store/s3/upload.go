@@ -54,7 +54,8 @@ type upload struct {
 	*bucket
 	key, id *string
 	mark    string
-	tags    sync.Map
+	// etags holds each part's ETag by its index.
+	etags sync.Map
 }
 
 func (b *bucket) StartUpload(ctx context.Context, key string) (object.Upload, error) {
@@ -86,7 +87,7 @@ func (u *upload) Part(ctx context.Context, index int, data []byte, _ bool) error
 		ContentMD5: digest,
 	}, hashOnce)
 	if err == nil {
-		u.tags.Store(index, reply.ETag)
+		u.etags.Store(index, reply.ETag)
 	}
 	return u.translate(err)
 }
@@ -94,7 +95,7 @@ func (u *upload) Part(ctx context.Context, index int, data []byte, _ bool) error
 func (u *upload) Complete(ctx context.Context, parts int) error {
 	var list types.CompletedMultipartUpload
 	for index := range parts {
-		tag, _ := u.tags.Load(index)
+		tag, _ := u.etags.Load(index)
 		list.Parts = append(list.Parts, types.CompletedPart{PartNumber: new(int32(index + 1)), ETag: tag.(*string)})
 	}
 	_, err := u.client.Load().CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
@@ -115,7 +116,7 @@ func (u *upload) Complete(ctx context.Context, parts int) error {
 }
 
 func (u *upload) Abort(ctx context.Context) error {
-	_, err := u.client.Load().
-		AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: u.name, Key: u.key, UploadId: u.id})
+	request := &s3.AbortMultipartUploadInput{Bucket: u.name, Key: u.key, UploadId: u.id}
+	_, err := u.client.Load().AbortMultipartUpload(ctx, request)
 	return u.translate(err)
 }

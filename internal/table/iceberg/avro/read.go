@@ -66,7 +66,8 @@ func Read(data []byte) (*File, error) {
 			return nil, errors.New("a block is cut short or damaged")
 		}
 		if size >= runBytes {
-			runs, size = append(runs, nil), 0
+			runs = append(runs, nil)
+			size = 0
 		}
 		runs[len(runs)-1] = append(runs[len(runs)-1], next)
 		size += len(next.data)
@@ -112,35 +113,29 @@ type block struct {
 type run []block
 
 func decompressAll(runs []run, codec string) ([]byte, error) {
-	var group parallel.Group
 	var total atomic.Int64
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	parts := make([][]byte, len(runs))
-	for i := range runs {
-		group.Go(func() error {
-			var content bytes.Buffer
-			for j := 0; j < len(runs[i]) && total.Load() <= maxContent; j++ {
-				before := content.Len()
-				next := runs[i][j]
-				if err := decompress(&content, codec, next.data); err != nil {
-					return err
-				}
-				size := int64(content.Len() - before)
-				if next.count < 0 || next.count > size {
-					return fmt.Errorf("a block claims %d records", next.count)
-				}
-				if total.Add(size) > maxContent {
-					return errTooLarge
-				}
+	decompressRun := func(_ context.Context, blocks run) ([]byte, error) {
+		var content bytes.Buffer
+		for _, next := range blocks {
+			if total.Load() > maxContent {
+				return nil, errTooLarge
 			}
-			parts[i] = content.Bytes()
-			return nil
-		})
+			before := content.Len()
+			if err := decompress(&content, codec, next.data); err != nil {
+				return nil, err
+			}
+			size := int64(content.Len() - before)
+			if next.count < 0 || next.count > size {
+				return nil, fmt.Errorf("a block claims %d records", next.count)
+			}
+			if total.Add(size) > maxContent {
+				return nil, errTooLarge
+			}
+		}
+		return content.Bytes(), nil
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return bytes.Join(parts, nil), nil
+	parts, err := parallel.Map(context.Background(), runs, runtime.GOMAXPROCS(0), decompressRun)
+	return bytes.Join(parts, nil), err
 }
 
 func decompress(dst *bytes.Buffer, codec string, block []byte) (err error) {
