@@ -141,7 +141,7 @@ func TestInference(t *testing.T) {
 	}
 }
 
-func TestC29AnInferredTypeKeepsEveryDigit(t *testing.T) {
+func TestAnInferredTypeKeepsEveryDigit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		cells := rapid.SliceOfN(rapid.StringMatching(`-?([0-9]{1,24}|[1-9][0-9]{14,16}0{1,4})(\.[0-9]{1,20})?`), 1, 3).
 			Draw(t, "cells")

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/desilt/desilt/internal/schema"
 )
@@ -15,12 +14,6 @@ import (
 type sparkHint struct {
 	// root is a struct type, as Spark spells it in JSON.
 	root object
-}
-
-// plainSparkTypes are those that Spark infers from Parquet's own schema. So are decimals.
-var plainSparkTypes = []string{
-	"boolean", "byte", "short", "integer", "long", "float", "double",
-	"string", "binary", "date", "timestamp", "timestamp_ntz",
 }
 
 // sparkPart is a member of an array or map type, with the member that says whether it may be null.
@@ -75,9 +68,11 @@ func mergeSpark(a, b *sparkHint) (*sparkHint, error) {
 	return &sparkHint{root}, nil
 }
 
+// isPlainSparkType reports whether Spark infers the type from Parquet's own schema.
 func isPlainSparkType(sparkType any) bool {
 	if name, ok := sparkType.(string); ok {
-		return slices.Contains(plainSparkTypes, name) || strings.HasPrefix(name, "decimal(")
+		t, known := schema.ParseSpark(name)
+		return known && t.Kind != schema.Null && t.Kind != schema.Variant
 	}
 	nested, _ := sparkType.(object)
 	if members, ok := objectsIn(nested["fields"]); ok {

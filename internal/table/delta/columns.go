@@ -33,7 +33,7 @@ var (
 func typed(typ string, names ...string) []schema.Field {
 	fields := make([]schema.Field, len(names))
 	for i, name := range names {
-		fields[i] = schema.Field{Name: name, Type: primitiveTypes[typ]}
+		fields[i] = schema.Field{Name: name, Type: schema.SparkTypes[typ]}
 	}
 	return fields
 }

@@ -58,7 +58,7 @@ func (s *snapshot) parsedPartitionField() []schema.Field {
 func (s *snapshot) parsedStatsField() []schema.Field {
 	var bounds, counts []schema.Field
 	for _, c := range s.statsColumns(table.Order{}) {
-		counts = withColumn(counts, c.stored, primitiveTypes["long"])
+		counts = withColumn(counts, c.stored, schema.SparkTypes["long"])
 		if bounded(&c.field.Type) {
 			bounds = withColumn(bounds, c.stored, c.field.Type)
 		}

@@ -18,10 +18,7 @@ const (
 	maxSchemaDepth  = 60
 )
 
-var (
-	primitiveTypes = schema.SparkTypes
-	charType       = regexp.MustCompile(`^(?:var)?char\((\d+)\)$`)
-)
+var charType = regexp.MustCompile(`^(?:var)?char\((\d+)\)$`)
 
 // jsonObject is a struct type, a field or a field's metadata. Schemas stay in
 // this generic form so that a changed one keeps all that we do not understand.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/desilt/desilt/internal/base/hivepath"
 	"github.com/desilt/desilt/internal/maintain/undo"
 )
 
@@ -47,7 +48,7 @@ func IsPartitionPath(folders, columns []string) bool {
 
 // spells allows for each writer's way of escaping a column's name.
 func spells(name, column string) bool {
-	asPath, _ := url.PathUnescape(name)
+	asPath := hivepath.Unescape(name)
 	asQuery, _ := url.QueryUnescape(name)
 	return strings.EqualFold(name, column) || strings.EqualFold(asPath, column) || strings.EqualFold(asQuery, column)
 }
