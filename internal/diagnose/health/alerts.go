@@ -42,7 +42,8 @@ type Alert struct {
 	Message string `json:"message"`
 }
 
-// alerts judges a report. Of a filtered one it does not judge the table's size too small.
+// alerts lists the thresholds that a report crosses. A filtered report covers only part of
+// the table, so it never says that the table is too small for partitions.
 func (t Thresholds) alerts(r *Report, filtered bool) []Alert {
 	alerts := []Alert{}
 	raise := func(kind, format string, args ...any) {
@@ -52,7 +53,8 @@ func (t Thresholds) alerts(r *Report, filtered bool) []Alert {
 		raise(SmallAverage, "files average %s, under %s, in a table of %s",
 			units.FormatSize(r.AverageSize), t.SmallFile, units.FormatSize(r.Bytes))
 	}
-	switch crowded, worst := t.crowded(r); {
+	crowded, worst := t.crowded(r)
+	switch {
 	case crowded > 0 && len(worst.Values) == 0:
 		raise(CrowdedPartition, "%s in one partition, over %s", units.Plural(worst.Files, "file"),
 			units.FormatCount(t.PartitionFiles))

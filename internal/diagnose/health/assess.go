@@ -77,7 +77,7 @@ func (c *Census) Assess(facts Facts) *Report {
 	}
 	r.Figures = a.figures(a.sizes, total)
 	r.NeedlessFiles = needless + a.needless(thinPartitions, thinBytes)
-	r.Harm = r.NeedlessFiles + opensWorth(total.deadBytes) + r.DeleteFiles
+	r.Harm = r.NeedlessFiles + bytesAsOpens(total.deadBytes) + r.DeleteFiles
 	r.Compaction = Compaction{FilesAfter: int64(len(a.after)), BytesRewritten: rewritten}
 	if growth, ok := netGrowth(facts.History, c.request.Now, a.days); ok && c.request.Keep == nil {
 		r.Growth = growth
@@ -89,7 +89,7 @@ func (c *Census) Assess(facts Facts) *Report {
 		r.DirectLake = c.directLake(r, total, a.after, &facts)
 	}
 	r.Alerts = facts.Thresholds.alerts(r, c.request.Keep != nil)
-	if total.deletedRows > 0 && (total.uncounted > 0 || c.vague) {
+	if total.deletedRows > 0 && (total.uncounted > 0 || c.inexactDeletes) {
 		r.Estimates = append(r.Estimates, "deleted_share")
 	}
 	return r
@@ -125,7 +125,7 @@ func (c *Census) describe(a *assessment) *Report {
 }
 
 func (a *assessment) partition(t *tally) Partition {
-	a.weights = append(a.weights[:0], t.worn...)
+	a.weights = append(a.weights[:0], t.withDeletes...)
 	for _, size := range t.plain {
 		a.weights = append(a.weights, plan.Weight{Size: size, Live: size})
 	}
@@ -158,7 +158,7 @@ func (a *assessment) figures(sizes []int64, t totals) Figures {
 		Histogram: histogram(sizes), Growth: perDay(t.recentFiles, t.recentBytes, a.days),
 		NeedlessFiles: a.needless(int64(small), sum(sizes[:small])),
 	}
-	f.Harm = f.NeedlessFiles + opensWorth(t.deadBytes)
+	f.Harm = f.NeedlessFiles + bytesAsOpens(t.deadBytes)
 	f.AverageSize = f.Bytes / max(1, f.Files)
 	f.DeletedShare = min(1, ratio(t.deletedRows, t.rows))
 	if t.uncounted > 0 {
@@ -167,12 +167,13 @@ func (a *assessment) figures(sizes []int64, t totals) Figures {
 	return f
 }
 
-// needless counts the small things beyond those that their bytes would fill.
+// needless is how many of count small files, or partitions, would go if their bytes were packed to the small size.
 func (a *assessment) needless(count, bytes int64) int64 {
 	return max(0, count-max(1, sparkmodel.CeilDiv(bytes, a.smallSize)))
 }
 
-func opensWorth(bytes int64) int64 { return bytes / sparkmodel.Defaults().OpenCost }
+// bytesAsOpens is how many file opens cost Spark as much as reading these bytes.
+func bytesAsOpens(bytes int64) int64 { return bytes / sparkmodel.Defaults().OpenCost }
 
 // shareVacuum gives each partition the dead files in its folder. A filtered table counts only those.
 func (c *Census) shareVacuum(r *Report, vacuum *table.VacuumPlan) {

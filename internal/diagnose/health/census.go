@@ -43,9 +43,9 @@ type Census struct {
 	// arrivals are in seconds since 1970.
 	arrivals    []uint32
 	deleteFiles map[string]bool
-	// vague is set if some deletes do not say how many rows they take from a file.
-	vague  bool
-	ranges [][]span
+	// inexactDeletes is set if some deletes do not say how many rows they take from a file.
+	inexactDeletes bool
+	ranges         [][]span
 	// hashes are those of the paths in Sample.
 	hashes []uint64
 }
@@ -54,9 +54,9 @@ type Census struct {
 type tally struct {
 	partition *table.Partition
 	// A file is in one of these: without deleted rows, with some, or not to be rewritten.
-	plain  []int64
-	worn   []plan.Weight
-	pinned []int64
+	plain       []int64
+	withDeletes []plan.Weight
+	pinned      []int64
 	totals
 }
 
@@ -68,10 +68,12 @@ type totals struct {
 }
 
 func (t *totals) merge(other totals) {
-	*t = totals{
-		t.rows + other.rows, t.deletedRows + other.deletedRows, t.deadBytes + other.deadBytes,
-		t.uncounted + other.uncounted, t.recentFiles + other.recentFiles, t.recentBytes + other.recentBytes,
-	}
+	t.rows += other.rows
+	t.deletedRows += other.deletedRows
+	t.deadBytes += other.deadBytes
+	t.uncounted += other.uncounted
+	t.recentFiles += other.recentFiles
+	t.recentBytes += other.recentBytes
 }
 
 // Take visits the snapshot's files once.
@@ -121,7 +123,7 @@ func (t *tally) add(file *table.File, recent int64) {
 	case file.Pinned != "":
 		t.pinned = append(t.pinned, file.Size)
 	case weight.Live < weight.Size:
-		t.worn = append(t.worn, weight)
+		t.withDeletes = append(t.withDeletes, weight)
 	default:
 		t.plain = append(t.plain, file.Size)
 	}
@@ -134,7 +136,7 @@ func (c *Census) add(file *table.File) {
 		c.arrivals = append(c.arrivals, uint32(file.Modified/1000))
 	}
 	for i := range file.Deletes {
-		c.vague = c.vague || file.Deletes[i].Kind != table.DeletionVector
+		c.inexactDeletes = c.inexactDeletes || file.Deletes[i].Kind != table.DeletionVector
 		if path := file.Deletes[i].Path; path != "" {
 			c.deleteFiles[path] = true
 		}
@@ -143,16 +145,17 @@ func (c *Census) add(file *table.File) {
 		c.ranges[i] = append(c.ranges[i], column.span(file.Partition, file.Bounds[i], file.Rows, file.Size))
 	}
 	if file.Path != "" && file.Pinned == "" {
-		c.offer(file)
+		c.sample(file)
 	}
 }
 
-// offer keeps the files whose paths hash lowest, which is a random sample whatever order they come in.
-func (c *Census) offer(file *table.File) {
+// sample keeps the files whose paths hash lowest, which is a random sample whatever order they come in.
+func (c *Census) sample(file *table.File) {
+	picked := table.File{Path: file.Path, Size: file.Size, Partition: file.Partition}
 	if c.request.Sample == 0 {
 		if len(c.Sample) == 0 ||
 			cmp.Or(cmp.Compare(file.Size, c.Sample[0].Size), cmp.Compare(file.Path, c.Sample[0].Path)) > 0 {
-			c.Sample = append(c.Sample[:0], table.File{Path: file.Path, Size: file.Size, Partition: file.Partition})
+			c.Sample = append(c.Sample[:0], picked)
 		}
 		return
 	}
@@ -160,7 +163,7 @@ func (c *Census) offer(file *table.File) {
 	if at, _ := slices.BinarySearch(c.hashes, hash); at < c.request.Sample {
 		kept := min(len(c.hashes)+1, c.request.Sample)
 		c.hashes = slices.Insert(c.hashes, at, hash)[:kept]
-		c.Sample = slices.Insert(c.Sample, at, table.File{Path: file.Path, Size: file.Size, Partition: file.Partition})[:kept]
+		c.Sample = slices.Insert(c.Sample, at, picked)[:kept]
 	}
 }
 

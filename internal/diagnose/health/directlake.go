@@ -109,7 +109,8 @@ func (c *Census) directLake(r *Report, total totals, after []int64, facts *Facts
 			Estimated:       total.uncounted > 0 && sampled < r.Files,
 		},
 	}
-	for i, growth := range []float64{r.Growth.Files, r.Growth.Files * groupsPerFile, float64(r.Growth.Bytes) * rowsPerByte} {
+	perDay := []float64{r.Growth.Files, r.Growth.Files * groupsPerFile, float64(r.Growth.Bytes) * rowsPerByte}
+	for i, growth := range perDay {
 		limits[i].project(c.request.Now, growth)
 	}
 	return &DirectLake{Capacity: capacity.Name, Limits: limits}
@@ -122,7 +123,7 @@ func (l *Limit) project(now time.Time, perDay float64) {
 	}
 }
 
-// Outlook spells the limit's state in a few words.
+// Outlook says how much room is left under the limit, and until when.
 func (l *Limit) Outlook() string {
 	switch {
 	case l.Headroom < 0:

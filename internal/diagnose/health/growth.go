@@ -27,8 +27,8 @@ func perDay(files, bytes int64, days float64) Growth {
 	return Growth{Files: math.Round(10*float64(files)/days) / 10, Bytes: int64(float64(bytes) / days)}
 }
 
-// netGrowth adds up the last week's commits, if the history reaches back that far or to
-// the table's birth. Unlike the times of live files, it takes neither a rewrite nor the first load for growth.
+// netGrowth adds up the last week's commits. It reports false unless the history reaches back that far, or to the
+// table's first commit. It is more exact than the times of live files, which count rewrites and the first load too.
 func netGrowth(history []table.Commit, now time.Time, days float64) (Growth, bool) {
 	recent := slices.IndexFunc(history, func(c table.Commit) bool { return now.Sub(c.Time) > growthWindow })
 	if recent < 0 && (len(history) == 0 || len(history) >= plan.HistoryDepth) {

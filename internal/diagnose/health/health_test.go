@@ -103,7 +103,9 @@ func TestAlertsAtTheirThresholds(t *testing.T) {
 func TestDeletedShareIsAnEstimateUntilRowsAreCounted(t *testing.T) {
 	made := healthtest.New("delta")
 	files := made.Tasks(2, 200*units.MB)
-	files[0].Rows, files[0].DeletedRows, files[1].Rows = 100, 50, 300
+	files[0].Rows = 100
+	files[0].DeletedRows = 50
+	files[1].Rows = 300
 	made.Commit(table.Commit{}, 0, files)
 	rough := assess(t, made, Request{}, Facts{})
 	exact := assess(t, made, Request{Rows: true}, Facts{})
@@ -151,15 +153,17 @@ func TestLookupShare(t *testing.T) {
 		}
 		return all
 	}
+	nearLimit := func(i int64) (_, _ schema.Value) { return math.MaxInt64 - i, math.MaxInt64 - i }
+	striped := func(i int64) (_, _ schema.Value) { return string(rune('a' + i%4)), string(rune('a'+i%4)) + "zz" }
 	for name, c := range map[string]struct {
 		spans       []span
 		scale, want float64
 	}{
 		"sorted":          {spans(50, func(i int64) (_, _ schema.Value) { return i * 10, i*10 + 9 }), 1, 0.02},
 		"sample of those": {spans(50, func(i int64) (_, _ schema.Value) { return i * 100, i*100 + 9 }), 10, 0.002},
-		"near the limit":  {spans(50, func(i int64) (_, _ schema.Value) { return math.MaxInt64 - i, math.MaxInt64 - i }), 1, 0.02},
+		"near the limit":  {spans(50, nearLimit), 1, 0.02},
 		"shuffled":        {spans(50, func(i int64) (_, _ schema.Value) { return float64(i), 1e6 - float64(i) }), 1, 1},
-		"four stripes":    {spans(40, func(i int64) (_, _ schema.Value) { return string(rune('a' + i%4)), string(rune('a'+i%4)) + "zz" }), 1, 0.25},
+		"four stripes":    {spans(40, striped), 1, 0.25},
 		"infinite":        {spans(4, func(int64) (_, _ schema.Value) { return math.Inf(-1), math.Inf(1) }), 1, 1},
 		"no statistics":   {make([]span, 5), 1, 1},
 		"only nulls":      {[]span{{allNull: true}, {min: true, max: true}}, 1, 0.5},

@@ -81,7 +81,9 @@ func (c *Census) lookups(footers []Footer) []Lookup {
 	lookups := make([]Lookup, len(c.ranges))
 	for i, column := range c.request.Lookups {
 		lookups[i].Column = strings.Join(column.Path, ".")
-		lookups[i].FileShare, lookups[i].FilesWithoutStats = readShare(c.ranges[i], 1)
+		fileShare, withoutStats := readShare(c.ranges[i], 1)
+		lookups[i].FileShare = fileShare
+		lookups[i].FilesWithoutStats = withoutStats
 		var groups []span
 		for _, footer := range footers {
 			for _, group := range footer.Groups {
@@ -164,7 +166,9 @@ func between(low, high schema.Value, position float64) schema.Value {
 
 func betweenIntegers(low, high *big.Int, position float64) *big.Int {
 	offset := new(big.Int).Sub(high, low)
-	offset.Add(offset, big.NewInt(1)).Mul(offset, big.NewInt(int64(position*(1<<32)))).Rsh(offset, 32)
+	offset.Add(offset, big.NewInt(1))
+	offset.Mul(offset, big.NewInt(int64(position*(1<<32))))
+	offset.Rsh(offset, 32)
 	return offset.Add(offset, low)
 }
 
