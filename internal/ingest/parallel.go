@@ -20,11 +20,15 @@ type visitor func(group int, f *file) error
 
 // inParallel hands the files to workers. start gives each worker its visitor,
 // and optionally what to do at the end. The error is that of the first file that has one.
+// Unlike parallel.ForEach, it keeps state for each worker, and lets earlier files finish after an error.
 func (r *run) inParallel(ctx context.Context, files []*file, start func() (visitor, func() error)) error {
 	workers := r.Source.Store.Concurrency()
 	var groups [][]*file
-	for most := min(groupFiles, len(files)/workers+1); len(files) > 0; files = files[len(groups[len(groups)-1]):] {
-		groups = append(groups, takeBatch(files[:min(most, len(files))], groupBytes))
+	filesPerGroup := min(groupFiles, len(files)/workers+1)
+	for len(files) > 0 {
+		group := takeBatch(files[:min(filesPerGroup, len(files))], groupBytes)
+		groups = append(groups, group)
+		files = files[len(group):]
 	}
 	workers = min(workers, len(groups))
 	errs := make([]error, len(groups)+workers)

@@ -33,8 +33,8 @@ var (
 // public reports whether every user may read.
 func (a access) public() bool { return a.mode&0o044 == 0o044 && aclLetsAllRead(a.acl) }
 
-// and returns an access under which only those may read who may under both. It keeps a's owner.
-func (a access) and(b access) access {
+// intersect returns an access that lets a user read only if both a and b do. It keeps a's owner.
+func (a access) intersect(b access) access {
 	both := a
 	both.mode &= b.mode
 	switch {
@@ -42,7 +42,7 @@ func (a access) and(b access) access {
 	case a.public():
 		both.group = b.group
 		both.acl = b.acl
-	default: // No one group stands for the members of two.
+	default: // The groups differ, and a file has only one, so only the owner keeps access.
 		both.mode &= 0o700
 		both.acl = ""
 	}
@@ -62,8 +62,8 @@ func accessFrom(file string, info fs.FileInfo) access {
 	return access{owner: owner, group: group, mode: info.Mode().Perm(), acl: aclOf(file)}
 }
 
-// passage returns who can reach the files in dir, of those who can reach other.
-func passage(dir, other string) (access, error) {
+// folderAccess returns who can enter dir and its parents. It leaves out the parents that also hold other.
+func folderAccess(dir, other string) (access, error) {
 	allowed := everyone
 	for ; !strings.HasPrefix(other, store.Join(dir)) && dir != path.Dir(dir); dir = path.Dir(dir) {
 		folder, err := accessOf(dir)
@@ -76,7 +76,7 @@ func passage(dir, other string) (access, error) {
 		// The right to enter a folder limits reading as the right to read a file does.
 		folder.mode = 0o622 | folder.mode&0o011<<2
 		if !folder.public() {
-			allowed = allowed.and(folder)
+			allowed = allowed.intersect(folder)
 			allowed.owner = folder.owner
 		}
 	}
@@ -108,7 +108,7 @@ func commonAccess(files []string) (access, error) {
 	for _, file := range files {
 		own, err := accessOf(store.LocalPath(file))
 		if errors.Is(err, fs.ErrNotExist) {
-			continue // What is made of it will never be committed.
+			continue // A file made from a missing source is never committed.
 		}
 		if err != nil {
 			return access{}, err
@@ -117,7 +117,7 @@ func commonAccess(files []string) (access, error) {
 			common = own
 			first = false
 		}
-		common = common.and(own)
+		common = common.intersect(own)
 		if own.owner != common.owner {
 			common.owner = unchanged
 		}
@@ -125,17 +125,17 @@ func commonAccess(files []string) (access, error) {
 	return common, nil
 }
 
-// accessAt returns the access for a new file, which the sources' folders may no longer shelter.
+// accessAt returns the access for a new file. Outside the sources' folders, the file must carry their limits itself.
 func (o *origin) accessAt(file string) (access, error) {
 	common, err := o.common()
 	if err != nil {
 		return access{}, err
 	}
-	folders, err := passage(o.dir, file)
+	folders, err := folderAccess(o.dir, file)
 	if err != nil || folders == everyone {
 		return common, err
 	}
-	return common.and(folders), nil
+	return common.intersect(folders), nil
 }
 
 // OnDisk reports whether a path is a local one.
@@ -172,13 +172,13 @@ func Inherit(files, sources []string) error {
 	return nil
 }
 
-// Shelter returns a folder, parent or one made inside it, that only those can enter who can enter dir.
+// Shelter returns a folder that is as private as dir: parent itself, or else a folder that it makes inside parent.
 // Parent must already be as private as top, a folder at or above dir.
 func Shelter(parent, dir, top string) (string, error) {
 	if !OnDisk(dir) {
 		return parent, nil
 	}
-	allowed, err := passage(store.LocalPath(dir), store.Join(store.LocalPath(top)))
+	allowed, err := folderAccess(store.LocalPath(dir), store.Join(store.LocalPath(top)))
 	if err != nil || allowed == everyone {
 		return parent, err
 	}
@@ -215,13 +215,13 @@ func grant(f *os.File, allowed access) error {
 	}
 	if err := errors.Join(setACL(f, allowed.acl), f.Chmod(allowed.mode)); err != nil {
 		// Some mounts give every file the same mode, and another user's file is not ours to change.
-		if allowed.public() || current.and(allowed).mode&0o044 == current.mode&0o044 && !current.public() {
+		if allowed.public() || current.intersect(allowed).mode&0o044 == current.mode&0o044 && !current.public() {
 			return nil
 		}
 		return fmt.Errorf("%s cannot be made as private as the files that it is made from: %w", f.Name(), err)
 	}
 	if allowed.owner != unchanged && allowed.owner != current.owner {
-		_ = f.Chown(allowed.owner, unchanged) // Only root may, and we have read the sources ourselves.
+		_ = f.Chown(allowed.owner, unchanged) // Only root may. Staying the owner is safe: we can read the sources.
 	}
 	return nil
 }

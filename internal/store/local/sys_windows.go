@@ -18,7 +18,8 @@ func readAt(file string, p []byte, offset int64) error {
 		return err
 	}
 	defer f.Close()
-	if _, err = f.ReadAt(p, offset); errors.Is(err, io.EOF) {
+	_, err = f.ReadAt(p, offset)
+	if errors.Is(err, io.EOF) {
 		return &fs.PathError{Op: "read", Path: file, Err: io.ErrUnexpectedEOF}
 	}
 	return err

@@ -52,7 +52,7 @@ func (s suite) put(name, content string) {
 	s.want(store.WriteAll(s.ctx, s.store, s.path(name), []byte(content)), nil)
 }
 
-func (s suite) claim(name string, content []byte) error {
+func (s suite) createIfAbsent(name string, content []byte) error {
 	return s.store.CreateIfAbsent(s.ctx, s.path(name), func(w io.Writer) error {
 		_, err := w.Write(content)
 		return err
@@ -68,14 +68,18 @@ func (s suite) holds(name, content string) {
 	}
 }
 
-// lists spells folders with a final slash.
+// lists checks a listing. In want, the name of a folder ends with a slash.
 func (s suite) lists(options store.ListOptions, want ...string) {
 	s.Helper()
 	entries, err := store.ListAll(s.ctx, s.store, s.dir, options)
 	s.want(err, nil)
 	var got []string
 	for _, entry := range entries {
-		got = append(got, strings.TrimPrefix(entry.Path, s.dir+"/")+map[bool]string{true: "/"}[entry.Dir])
+		name := strings.TrimPrefix(entry.Path, s.dir+"/")
+		if entry.Dir {
+			name += "/"
+		}
+		got = append(got, name)
 	}
 	slices.Sort(got)
 	slices.Sort(want)
@@ -180,9 +184,9 @@ func (s suite) large() {
 	}
 	s.want(w.Close(), nil)
 	s.holds("a", string(data))
-	s.want(s.claim("a", data[1:]), fs.ErrExist)
+	s.want(s.createIfAbsent("a", data[1:]), fs.ErrExist)
 	s.holds("a", string(data))
-	s.want(s.claim("b", data[2:]), nil)
+	s.want(s.createIfAbsent("b", data[2:]), nil)
 	s.holds("b", string(data[2:]))
 	s.removes("a", "b")
 }
@@ -204,8 +208,8 @@ func (s suite) visibility() {
 }
 
 func (s suite) absent() {
-	s.want(s.claim("log/1", []byte("first")), nil)
-	s.want(s.claim("log/1", []byte("second")), fs.ErrExist)
+	s.want(s.createIfAbsent("log/1", []byte("first")), nil)
+	s.want(s.createIfAbsent("log/1", []byte("second")), fs.ErrExist)
 	s.holds("log/1", "first")
 	s.want(s.store.CreateIfAbsent(s.ctx, s.path("log/2"), func(w io.Writer) error {
 		_, _ = w.Write([]byte("half"))
@@ -221,7 +225,7 @@ func (s suite) race() {
 		errs := make([]error, 4)
 		var racers sync.WaitGroup
 		for i := range errs {
-			racers.Go(func() { errs[i] = s.claim(name, bytes.Repeat([]byte{byte(i)}, 1000)) })
+			racers.Go(func() { errs[i] = s.createIfAbsent(name, bytes.Repeat([]byte{byte(i)}, 1000)) })
 		}
 		racers.Wait()
 		winner := slices.Index(errs, nil)
@@ -245,7 +249,11 @@ func (s suite) listing() {
 	s.lists(deep, "1", "2", "3", "d/1", "d/e/1", "d.x")
 	s.lists(store.ListOptions{Recursive: true, After: "d/1"}, "d/e/1")
 	visits := 0
-	s.want(s.store.List(s.ctx, s.dir, deep, func(store.Entry) error { visits++; return ErrInjected }), ErrInjected)
+	err := s.store.List(s.ctx, s.dir, deep, func(store.Entry) error {
+		visits++
+		return ErrInjected
+	})
+	s.want(err, ErrInjected)
 	if visits != 1 {
 		s.Errorf("%d visits, though the first failed", visits)
 	}
@@ -254,14 +262,13 @@ func (s suite) listing() {
 // many crosses the page size of listings and of bulk deletes.
 func (s suite) many() {
 	var names []string
-	var group parallel.Group
-	group.SetLimit(16)
 	for i := range 1040 {
-		name := fmt.Sprintf("p=%d/%04d", max(0, i-1030), i)
-		names = append(names, name)
-		group.Go(func() error { return store.WriteAll(s.ctx, s.store, s.path(name), []byte("x")) })
+		names = append(names, fmt.Sprintf("p=%d/%04d", max(0, i-1030), i))
 	}
-	s.want(group.Wait(), nil)
+	err := parallel.ForEach(s.ctx, len(names), 16, func(ctx context.Context, i int) error {
+		return store.WriteAll(ctx, s.store, s.path(names[i]), []byte("x"))
+	})
+	s.want(err, nil)
 	s.lists(deep, names...)
 	s.removes(names[1:]...)
 	s.lists(deep, names[0])

@@ -64,7 +64,8 @@ func (f *Fault) Calls() []Call {
 	return f.calls[:len(f.calls):len(f.calls)]
 }
 
-func (f *Fault) judge(call Call) (happens, fails bool) {
+// decide counts the call, and says whether it takes effect and whether it reports an error.
+func (f *Fault) decide(call Call) (happens, fails bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.failed != nil && f.Crash {
@@ -86,7 +87,7 @@ func (f *Fault) do(op, path string, effect func() error) error {
 		f.Before(Call{op, path})
 	}
 	var err error
-	happens, fails := f.judge(Call{op, path})
+	happens, fails := f.decide(Call{op, path})
 	if happens {
 		err = effect()
 	}
@@ -166,9 +167,8 @@ func (s faulty) Clone(ctx context.Context, pairs []store.Pair) error {
 func (s faulty) Delete(ctx context.Context, paths []string) map[string]error {
 	remaining := map[string]error{}
 	for _, path := range paths {
-		if err := s.fault.do(
-			"Delete", path, func() error { return s.Store.Delete(ctx, []string{path})[path] },
-		); err != nil {
+		err := s.fault.do("Delete", path, func() error { return s.Store.Delete(ctx, []string{path})[path] })
+		if err != nil {
 			remaining[path] = err
 		}
 	}
