@@ -27,21 +27,19 @@ func (r *run) commit(ctx context.Context, b *batch) (version string, err error) 
 	backoff := retry.NewBackoff(5*time.Millisecond, 100*time.Millisecond)
 	for range maxCommits {
 		l, openErr := ledger.Open(ctx, r.table, b.write.Store(), b.write.Info())
-		if openErr != nil {
+		switch {
+		case openErr != nil:
 			err = openErr
-		} else if l.Sequence < r.newest {
+		case l.Sequence < r.newest:
 			r.warn("another writer overwrote a commit of ingest's, so its files were loaded again")
 			return "", errOverwritten
-		} else if l.Sequence == tried {
+		case l.Sequence == tried:
 			return "", err // The conflict was not with an ingest.
-		} else {
+		default:
 			tried = l.Sequence
-			err = r.checkUnclaimed(ctx, l, files)
-			if err == nil {
-				version, err = r.commitOn(ctx, l, b, files)
-			}
+			version, err = r.commitOn(ctx, l, b, files)
 		}
-		if !errors.Is(err, failure.ErrConflict) || errors.Is(err, errClaimed) || errors.Is(err, table.ErrOutcomeUnknown) {
+		if !canCommitAgain(err) {
 			break
 		}
 		backoff.Pause(ctx)
@@ -53,6 +51,13 @@ var (
 	errClaimed     = failure.Conflictf("another ingest has loaded some of the same files; run again")
 	errOverwritten = failure.Conflictf("another writer overwrote an earlier commit; run again")
 )
+
+// canCommitAgain reports whether a commit lost a race in a way that leaves its data files usable.
+func canCommitAgain(err error) bool {
+	return errors.Is(err, failure.ErrConflict) &&
+		!errors.Is(err, errClaimed) &&
+		!errors.Is(err, table.ErrOutcomeUnknown)
+}
 
 // checkUnclaimed makes sure that the ledger has the files as it did when the round began.
 func (r *run) checkUnclaimed(ctx context.Context, l *ledger.Ledger, files []*file) error {
@@ -67,6 +72,9 @@ func (r *run) checkUnclaimed(ctx context.Context, l *ledger.Ledger, files []*fil
 }
 
 func (r *run) commitOn(ctx context.Context, l *ledger.Ledger, b *batch, files []*file) (version string, err error) {
+	if err := r.checkUnclaimed(ctx, l, files); err != nil {
+		return "", err
+	}
 	entries := make([]ledger.Entry, len(files))
 	for i, f := range files {
 		entries[i] = f.taken

@@ -35,7 +35,8 @@ type run struct {
 	info *table.Info
 	// sequence is that of the ledger from which the round's files have their prior entries.
 	sequence int64
-	// newest is the last sequence that the round has read or committed. The table goes back on it only if overwritten.
+	// newest is the last sequence that the round has read or committed. If the table later shows a lower one,
+	// another writer has overwritten a commit.
 	newest int64
 }
 
@@ -72,7 +73,7 @@ func (r *run) catchUp(ctx context.Context, least int64) (err error) {
 
 func (r *run) round(ctx context.Context, least int64) error {
 	// The ledger is read before the source is listed, so it never knows a newer state of a file.
-	l, location, err := r.look(ctx)
+	l, location, err := r.readTable(ctx)
 	if err != nil {
 		return err
 	}
@@ -87,10 +88,12 @@ func (r *run) round(ctx context.Context, least int64) error {
 	if err := r.markUnsettled(ctx, files); err != nil {
 		return err
 	}
-	if files, err = r.judgeChanges(ctx, files); err != nil {
+	files, err = r.judgeChanges(ctx, files)
+	if err != nil {
 		return err
 	}
-	for r.result.Waiting = nil; len(files) > 0; {
+	r.result.Waiting = nil
+	for len(files) > 0 {
 		batch := files
 		if !r.DryRun {
 			batch = takeBatch(files, r.BatchSize)
@@ -103,8 +106,8 @@ func (r *run) round(ctx context.Context, least int64) error {
 	return nil
 }
 
-// look reads the table's newest state, and returns its ledger and its location without links.
-func (r *run) look(ctx context.Context) (l *ledger.Ledger, location string, err error) {
+// readTable reads the table's newest state, and returns its ledger and its location without links.
+func (r *run) readTable(ctx context.Context) (l *ledger.Ledger, location string, err error) {
 	r.info = nil
 	l = new(ledger.Ledger)
 	location = r.table.Name()

@@ -70,7 +70,8 @@ func (f *file) standForTarget() {
 
 // betterNameThan orders the names of one file: one that is loaded, then the file's own, then one that the ledger knows.
 func (f *file) betterNameThan(other *file) bool {
-	switch known := (f.prior != ledger.Entry{}); {
+	known := f.prior != ledger.Entry{}
+	switch {
 	case f.loaded() != other.loaded():
 		return f.loaded()
 	case (f.link == nil) != (other.link == nil):
@@ -107,7 +108,7 @@ func (r *run) readLink(f *file) *link {
 	target := connect.Resolve(f.Path)
 	root := strings.TrimSuffix(f.Path, f.name)
 	name := target
-	// What moves with the source is named from the source's name, which a move does not change.
+	// A target that moves together with the source is named relative to the source, so that it keeps its key.
 	if below, inside := strings.CutPrefix(target, root); inside {
 		name = r.keyPrefix(root) + below
 	} else if relative, err := filepath.Rel(root, target); err == nil && !filepath.IsAbs(text) {

@@ -112,7 +112,8 @@ func (o *opener) read(ctx context.Context, f *file, visit func([]record.Token, *
 	for err == nil {
 		var tokens []record.Token
 		var fault *record.Fault
-		if tokens, err = o.reader.Next(); err != nil {
+		tokens, err = o.reader.Next()
+		if err != nil {
 			fault, _ = errors.AsType[*record.Fault](err)
 			if fault == nil || fault.Scope != record.OneRecord {
 				break
@@ -188,10 +189,12 @@ func (o *opener) start(ctx context.Context, f *file) (release func(), err error)
 	if format == Parquet || format == "" && bytes.HasPrefix(content.Head, []byte(parquet.Magic)) {
 		return o.startParquet(ctx, f, content, zipped)
 	}
-	if content, err = o.decode(content); err != nil {
+	content, err = o.decode(content)
+	if err != nil {
 		return nil, err
 	}
-	switch first := bytes.TrimSpace(content.Head); {
+	first := bytes.TrimSpace(content.Head)
+	switch {
 	case format == CSV:
 		o.csv.Reset(content)
 		o.reader = &o.csv

@@ -57,9 +57,11 @@ func (o *opener) startParquet(
 		return nil, err
 	}
 	opened.Window = parquetWindow
-	if ancient, err := rewrite.NeedsLegacyCalendar(ctx, opened); err != nil {
+	ancient, err := rewrite.NeedsLegacyCalendar(ctx, opened)
+	if err != nil {
 		return opened.Close, err
-	} else if ancient {
+	}
+	if ancient {
 		return opened.Close, record.Faultf(
 			record.WholeFile,
 			"it holds dates before 1582 or timestamps before 1900 in Spark's legacy calendar, "+
@@ -70,7 +72,10 @@ func (o *opener) startParquet(
 		return opened.Close, err
 	}
 	o.reader = &o.parquet
-	return func() { o.parquet.Close(); opened.Close() }, nil
+	return func() {
+		o.parquet.Close()
+		opened.Close()
+	}, nil
 }
 
 // watchedStore keeps the error of a read, so that an outage is not taken for damage to the file.

@@ -27,7 +27,8 @@ func (b *rejectBuffer) add(p *problem) {
 		Error  string `json:"error"`
 		Record string `json:"record,omitempty"`
 	}{p.path, p.line, p.Scope == record.WholeFile, p.Cause, string(p.text)})
-	b.lines = append(append(b.lines, line...), '\n')
+	b.lines = append(b.lines, line...)
+	b.lines = append(b.lines, '\n')
 	b.count++
 }
 

@@ -33,12 +33,18 @@ type file struct {
 	key  ledger.Key
 	// link is set if the file is known to be a symbolic link.
 	link *link
-	// prior is what the ledger has, and taken what it is to have.
-	prior, taken ledger.Entry
+	// prior is its entry in the ledger, if it has one.
+	prior ledger.Entry
+	// taken is the entry that the commit will record.
+	taken ledger.Entry
 	// from is how much of the content is in the table already.
 	from int64
-	// touched is set if only its time has changed, waiting if it is still being written, and rewritten if its loaded part changed.
-	touched, waiting, rewritten bool
+	// touched says that only its time has changed.
+	touched bool
+	// waiting says that it is still being written.
+	waiting bool
+	// rewritten says that the part of it that was loaded has changed.
+	rewritten bool
 	// spoiled is why the whole file is set aside.
 	spoiled *problem
 }
@@ -95,7 +101,8 @@ func (p Place) root(ctx context.Context) (dir string, single *store.Entry, err e
 	}
 	entry, err := p.Store.Stat(ctx, p.Location)
 	_, hasFolders := p.Store.(store.InPlace)
-	switch missing := errors.Is(err, fs.ErrNotExist); {
+	missing := errors.Is(err, fs.ErrNotExist)
+	switch {
 	case err == nil && !entry.Dir:
 		return dir, &entry, nil
 	case missing && hasFolders:

@@ -24,7 +24,9 @@ func (r *run) tidy(ctx context.Context, b *batch) {
 			setting = strings.ToLower(value)
 		}
 	}
-	if on, _ := strconv.ParseBool(setting); !on && setting != "auto" && setting != "legacy" || len(b.written) == 0 {
+	on, _ := strconv.ParseBool(setting)
+	wanted := on || setting == "auto" || setting == "legacy"
+	if !wanted || len(b.written) == 0 {
 		return
 	}
 	written := map[string]bool{}

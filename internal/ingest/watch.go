@@ -34,9 +34,8 @@ func Watch(ctx context.Context, t table.Logged, options Options, period time.Dur
 		}
 		if needsPerson(err) {
 			return r.end(err)
-		} else {
-			r.logf("will try again: %v", err)
 		}
+		r.logf("will try again: %v", err)
 	}
 	return r.end(nil)
 }

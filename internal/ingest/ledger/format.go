@@ -96,8 +96,10 @@ type trailer struct {
 
 func (t *trailer) appendTo(dst []byte) ([]byte, error) {
 	text, err := json.Marshal(t)
-	dst = binary.LittleEndian.AppendUint32(append(dst, text...), crc32.ChecksumIEEE(text))
-	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(text))), magic...), err
+	dst = append(dst, text...)
+	dst = binary.LittleEndian.AppendUint32(dst, crc32.ChecksumIEEE(text))
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(text)))
+	return append(dst, magic...), err
 }
 
 func decodeTrailer(tail []byte) (t trailer, err error) {

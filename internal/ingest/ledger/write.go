@@ -26,13 +26,14 @@ type Draft struct {
 func (l *Ledger) Write(ctx context.Context, entries []Entry) (*Draft, error) {
 	entries = slices.SortedFunc(slices.Values(entries), func(a, b Entry) int { return a.Key.compare(b.Key) })
 	m := merge{ledger: l, added: entries, total: int64(len(entries)), kept: l.segments}
-	for ; len(m.kept) > 0 && m.kept[0].Entries <= 2*m.total; m.kept = m.kept[1:] {
+	for len(m.kept) > 0 && m.kept[0].Entries <= 2*m.total {
 		r, err := l.openSegment(ctx, m.kept[0])
 		if err != nil {
 			return nil, err
 		}
 		m.absorbed = append(m.absorbed, r)
 		m.total += r.Entries
+		m.kept = m.kept[1:]
 	}
 	for sequence := slices.Max(append([]int64{l.Sequence}, l.stored...)) + 1; ; sequence++ {
 		err := l.store.CreateIfAbsent(ctx, l.path(sequence), func(w io.Writer) error { return m.write(ctx, w, sequence) })
@@ -77,16 +78,19 @@ func (m *merge) write(ctx context.Context, w io.Writer, sequence int64) error {
 	own := segment{Sequence: sequence, Bits: bitsFor(m.total, bucketEntries)}
 	partBits := bitsFor(m.total, mergeEntries)
 	var index, data []byte
-	for part, bucket := 0, 0; part < 1<<partBits; part++ {
+	bucket := 0
+	for part := range 1 << partBits {
 		entries, err := m.part(ctx, part, partBits)
 		if err != nil {
 			return err
 		}
-		for data = data[:0]; bucket>>(own.Bits-partBits) == part; bucket++ {
+		data = data[:0]
+		for ; bucket>>(own.Bits-partBits) == part; bucket++ {
 			start := len(data)
-			for ; len(entries) > 0 && entries[0].Key.bucket(own.Bits) == bucket; entries = entries[1:] {
+			for len(entries) > 0 && entries[0].Key.bucket(own.Bits) == bucket {
 				data = entries[0].appendTo(data)
 				own.Entries++
+				entries = entries[1:]
 			}
 			index = binary.LittleEndian.AppendUint32(index, uint32(own.Entries))
 			index = binary.LittleEndian.AppendUint32(index, crc32.ChecksumIEEE(data[start:]))

@@ -22,8 +22,8 @@ type sampleRow struct {
 	filled int
 }
 
-// reading is how the top of a file looks under one separator.
-type reading struct {
+// layout is how the top of a file looks under one separator.
+type layout struct {
 	separator byte
 	rows      []sampleRow
 	// header is the position in rows of the first that most later ones agree with.
@@ -45,7 +45,7 @@ func (r *CSV) readHeader() error {
 		return nil
 	}
 	r.plain = false
-	best, err := r.bestReading(r.skipPreamble())
+	best, err := r.bestLayout(r.skipPreamble())
 	if err != nil {
 		return err
 	}
@@ -92,14 +92,14 @@ func (r *CSV) skipPreamble() []byte {
 	return candidates
 }
 
-func (r *CSV) bestReading(candidates []byte) (*reading, error) {
-	var readings []*reading
+func (r *CSV) bestLayout(candidates []byte) (*layout, error) {
+	var layouts []*layout
 	for _, separator := range candidates {
 		if rows := r.sample(separator); len(rows) > 0 {
-			readings = append(readings, r.read(separator, rows))
+			layouts = append(layouts, r.findHeader(separator, rows))
 		}
 	}
-	if len(readings) == 0 {
+	if len(layouts) == 0 {
 		r.splitter = splitter{separator: candidates[0]}
 		r.names = nil
 		if err := r.nextRow(); err != nil {
@@ -107,21 +107,21 @@ func (r *CSV) bestReading(candidates []byte) (*reading, error) {
 		}
 		return nil, Faultf(WholeFile, "the header is too long; at most %d MB are searched for it", windowSize>>20)
 	}
-	slices.SortStableFunc(readings, compareReadings)
-	if best := readings[0]; len(readings) > 1 && best.width() > 1 && compareReadings(best, readings[1]) == 0 {
+	slices.SortStableFunc(layouts, compareLayouts)
+	if best := layouts[0]; len(layouts) > 1 && best.width() > 1 && compareLayouts(best, layouts[1]) == 0 {
 		return nil, Faultf(Undecided, "the cells could be separated by %q or by %q; say which with --delimiter",
-			best.separator, readings[1].separator)
+			best.separator, layouts[1].separator)
 	}
-	return readings[0], nil
+	return layouts[0], nil
 }
 
-func (g *reading) width() int { return len(g.rows[g.header].cells) }
+func (l *layout) width() int { return len(l.rows[l.header].cells) }
 
 // strays counts the rows that are neither the header nor fit it.
-func (g *reading) strays() int { return len(g.rows) - 1 - g.agreeing }
+func (l *layout) strays() int { return len(l.rows) - 1 - l.agreeing }
 
-// compareReadings puts the likelier reading first.
-func compareReadings(a, b *reading) int {
+// compareLayouts puts the likelier layout first.
+func compareLayouts(a, b *layout) int {
 	return cmp.Or(b.known-a.known, min(b.width(), 2)-min(a.width(), 2), a.strays()-b.strays(), a.header-b.header,
 		b.width()-a.width())
 }
@@ -152,19 +152,19 @@ func count[T any](items []T, test func(T) bool) (n int) {
 	return n
 }
 
-// read picks the header: the row that names most of the table's columns, or else
+// findHeader picks the header: the row that names most of the table's columns, or else
 // the first that is wide enough, and named enough, for most of the rows below it.
-func (r *CSV) read(separator byte, rows []sampleRow) *reading {
-	g := &reading{separator: separator, rows: rows}
+func (r *CSV) findHeader(separator byte, rows []sampleRow) *layout {
+	l := &layout{separator: separator, rows: rows}
 	candidates := rows
 	if r.HeaderLine > 0 || len(r.Columns) > 0 {
 		candidates = rows[:1]
 	}
 	for i, row := range candidates {
-		if known := count(row.cells, func(cell []byte) bool { return r.Known(bytes.TrimSpace(cell)) }); known > g.known &&
+		if known := count(row.cells, func(cell []byte) bool { return r.Known(bytes.TrimSpace(cell)) }); known > l.known &&
 			(i == 0 || known > 1) {
-			g.header = i
-			g.known = known
+			l.header = i
+			l.known = known
 		}
 	}
 	agreeing := func(i int) int {
@@ -172,32 +172,32 @@ func (r *CSV) read(separator byte, rows []sampleRow) *reading {
 		return count(rows[i+1:],
 			func(row sampleRow) bool { return len(row.cells) >= reach(header) && reach(row.cells) <= reach(header) })
 	}
-	for i := 0; g.known == 0 && i < len(candidates); i++ {
+	for i := 0; l.known == 0 && i < len(candidates); i++ {
 		below := len(rows) - 1 - i
 		if row := rows[i]; len(row.cells) > 1 && row.filled >= reach(row.cells)-1 && 2*agreeing(i) >= below &&
 			(i == 0 || below > 0) {
-			g.header = i
+			l.header = i
 			break
 		}
 	}
-	g.agreeing = agreeing(g.header)
-	return g
+	l.agreeing = agreeing(l.header)
+	return l
 }
 
 // checkHeader makes sure that no data is taken for a title or for the header.
-func (r *CSV) checkHeader(g *reading) error {
-	header := g.rows[g.header]
+func (r *CSV) checkHeader(l *layout) error {
+	header := l.rows[l.header]
 	if r.HeaderLine > 0 {
 		return nil
 	}
 	hasValues := func(row sampleRow) bool { return slices.ContainsFunc(row.cells, r.IsValue) }
 	fullRow := func(row sampleRow) bool { return row.filled >= header.filled }
 	rival := func(row sampleRow) bool { return row.filled > 1 && len(row.cells) == len(header.cells) }
-	above := g.rows[:g.header]
-	below := g.rows[g.header+1:]
-	if g.known == 0 && hasValues(header) {
-		r.start = g.rows[0].start
-		r.end = g.rows[0].end
+	above := l.rows[:l.header]
+	below := l.rows[l.header+1:]
+	if l.known == 0 && hasValues(header) {
+		r.start = l.rows[0].start
+		r.end = l.rows[0].end
 		return Faultf(
 			Undecided,
 			"no row is clearly the header: %s holds values; give the header's line with --header-line, "+
@@ -210,7 +210,7 @@ func (r *CSV) checkHeader(g *reading) error {
 	}
 	setApart := lineEnds(r.Head[above[len(above)-1].end:header.start]) > 1
 	doubtful := !setApart && slices.ContainsFunc(above, fullRow)
-	if g.known == 0 {
+	if l.known == 0 {
 		doubtful = slices.ContainsFunc(above, fullRow) ||
 			!setApart && (slices.ContainsFunc(above, rival) || !slices.ContainsFunc(below, hasValues))
 	}

@@ -67,12 +67,13 @@ func (s *splitter) quoted(text []byte, i int) ([]byte, int) {
 		if quote+1 < len(text) && text[quote+1] == '"' {
 			s.unescaped = append(s.unescaped, text[i:quote+1]...)
 			i = quote + 2
-		} else if len(s.unescaped) == first {
-			return text[i:quote], quote + 1
-		} else {
-			s.unescaped = append(s.unescaped, text[i:quote]...)
-			return s.unescaped[first:], quote + 1
+			continue
 		}
+		if len(s.unescaped) == first {
+			return text[i:quote], quote + 1
+		}
+		s.unescaped = append(s.unescaped, text[i:quote]...)
+		return s.unescaped[first:], quote + 1
 	}
 }
 

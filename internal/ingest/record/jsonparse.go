@@ -109,7 +109,8 @@ func (p *JSONParser) container(kind Kind, closer byte, start int, key []byte, de
 	if depth == MaxDepth {
 		return p.fail(start, Faultf(OneRecord, "the JSON is nested more than %d deep", MaxDepth))
 	}
-	text, own := p.text, len(p.tokens)
+	text := p.text
+	own := len(p.tokens)
 	p.add(kind, key, nil)
 	i := skipSpace(text, start+1)
 	for more := i >= len(text) || text[i] != closer; more; {
@@ -134,7 +135,8 @@ func (p *JSONParser) container(kind Kind, closer byte, start int, key []byte, de
 			}
 		}
 	}
-	p.tokens[own].Text, p.tokens[own].End = text[start:i+1], int32(len(p.tokens))
+	p.tokens[own].Text = text[start : i+1]
+	p.tokens[own].End = int32(len(p.tokens))
 	return i + 1
 }
 
@@ -160,7 +162,11 @@ func (p *JSONParser) string(start int) ([]byte, int) {
 	text, i := p.text, start+1
 	for ; i+8 <= len(text); i += 8 {
 		word := binary.LittleEndian.Uint64(text[i:])
-		if special := (word | ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word - ' '*ones)) & highs; special != 0 {
+		quotes := (word ^ '"'*ones) - ones
+		backslashes := (word ^ '\\'*ones) - ones
+		controls := word - ' '*ones
+		special := (word | quotes | backslashes | controls) & highs
+		if special != 0 {
 			i += bits.TrailingZeros64(special) / 8
 			if text[i] == '"' {
 				return text[start+1 : i], i + 1

@@ -22,12 +22,15 @@ type Parquet struct {
 	projection *parquet.Projection
 	root       part
 	leaves     []leafReader
-	// group is the next row group, unread the rows left in the one before, and ready those decoded.
-	group         int
-	unread, ready int64
-	row           int64
-	tokens        []Token
-	broken        bool
+	// group is the next row group to open.
+	group int
+	// unread counts the rows of the open row group that are not decoded yet.
+	unread int64
+	// ready counts the rows that are decoded but not yet returned.
+	ready  int64
+	row    int64
+	tokens []Token
+	broken bool
 }
 
 // part is a field, with the levels at which it is present and at which its elements repeat.
@@ -200,7 +203,8 @@ func (r *Parquet) assemble(p *part) {
 		return
 	}
 	if p.children == nil {
-		r.tokens[own].Kind, r.tokens[own].Text = Typed, lead.buffer.Values.At(lead.value)
+		r.tokens[own].Kind = Typed
+		r.tokens[own].Text = lead.buffer.Values.At(lead.value)
 		lead.entry++
 		lead.value++
 		return
@@ -216,7 +220,8 @@ func (r *Parquet) assemble(p *part) {
 		}
 		more = repeats && lead.entry < lead.buffer.Entries && lead.buffer.Rep[lead.entry] == p.rep
 	}
-	r.tokens[own].Kind, r.tokens[own].End = kind, int32(len(r.tokens))
+	r.tokens[own].Kind = kind
+	r.tokens[own].End = int32(len(r.tokens))
 }
 
 // skip passes the one entry that each leaf has for a null or an empty list.

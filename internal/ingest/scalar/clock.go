@@ -8,19 +8,19 @@ import (
 
 // moment is a date with or without a time, as it was written.
 type moment struct {
-	// parts are year, month and day, unless doubt says that their order is unknown.
-	parts [3]int
-	doubt doubt
+	// parts are year, month and day, unless ambiguity says that their order is unknown.
+	parts     [3]int
+	ambiguity ambiguity
 	// timed and zoned say what followed the date.
 	timed, zoned bool
 	// seconds count from midnight, and offset is that of the zone.
 	seconds, nanos, offset int
 }
 
-type doubt uint8
+type ambiguity uint8
 
 const (
-	certain doubt = iota
+	certain ambiguity = iota
 	// dayOrMonth is for 01/02/2024, and anyOrder for 01/02/03.
 	dayOrMonth
 	anyOrder
@@ -50,7 +50,7 @@ func (s *scanner) digits(most int) (value, length int) {
 	return value, length
 }
 
-func (s *scanner) sixtieths() int {
+func (s *scanner) minutesOrSeconds() int {
 	value, length := s.digits(2)
 	s.failed = s.failed || length != 2 || value > 59
 	return value
@@ -106,14 +106,14 @@ func (m *moment) lex(text []byte) bool {
 
 func (m *moment) lexDate(s *scanner) {
 	if countDigits(s.rest) == 0 {
-		m.lexWordyDate(s)
+		m.lexNamedMonthDate(s)
 		return
 	}
 	whole := *s
 	first, firstLength := s.digits(4)
 	if len(s.rest) < 2 || s.rest[1]-'0' > 9 || s.rest[0] != '-' && s.rest[0] != '/' && s.rest[0] != '.' {
 		*s = whole
-		m.lexWordyDate(s)
+		m.lexNamedMonthDate(s)
 		return
 	}
 	separator := s.rest[0]
@@ -125,16 +125,16 @@ func (m *moment) lexDate(s *scanner) {
 	switch {
 	case firstLength == 4 && thirdLength <= 2:
 	case firstLength <= 2 && thirdLength == 4:
-		m.doubt = dayOrMonth
+		m.ambiguity = dayOrMonth
 	case firstLength <= 2 && thirdLength == 2:
-		m.doubt = anyOrder
+		m.ambiguity = anyOrder
 	default:
 		s.failed = true
 	}
 }
 
-// lexWordyDate reads "31 Jan 2024", "31-Jan-2024" or "January 31, 2024", after any day of the week.
-func (m *moment) lexWordyDate(s *scanner) {
+// lexNamedMonthDate reads "31 Jan 2024", "31-Jan-2024" or "January 31, 2024", after any day of the week.
+func (m *moment) lexNamedMonthDate(s *scanner) {
 	for day := time.Sunday; day <= time.Saturday; day++ {
 		if s.takeWord(day.String(), day.String()[:3]) {
 			s.skipPunctuation()
@@ -160,9 +160,9 @@ func (m *moment) lexTime(s *scanner) {
 	hour, _ := s.digits(2)
 	s.failed = s.failed || !s.take(':') || hour > 23
 	m.timed = true
-	m.seconds = 60 * s.sixtieths()
+	m.seconds = 60 * s.minutesOrSeconds()
 	if s.take(':') {
-		m.seconds += s.sixtieths()
+		m.seconds += s.minutesOrSeconds()
 		if s.take('.') || s.take(',') {
 			fraction, length := s.digits(9)
 			m.nanos = fraction * int(powersOfTen[9-length])
@@ -189,7 +189,7 @@ func (m *moment) lexZone(s *scanner) {
 		m.zoned = true
 		m.offset = 3600 * hours
 		if s.take(':') || len(s.rest) > 0 {
-			m.offset += 60 * s.sixtieths()
+			m.offset += 60 * s.minutesOrSeconds()
 		}
 		s.failed = s.failed || hours > 18
 		if behind {

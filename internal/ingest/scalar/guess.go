@@ -9,7 +9,7 @@ import (
 	"github.com/desilt/desilt/internal/schema"
 )
 
-// class is a set of sorts of value.
+// class is a set of kinds of value.
 type class uint16
 
 const (
@@ -108,27 +108,27 @@ func (g *Guess) Declare(from *schema.Type) {
 
 // Observe adds a value from text.
 func (g *Guess) Observe(p *Parser, token *record.Token) {
-	var sort class
+	var found class
 	var n number
 	switch {
 	case token.Kind == record.Bool:
-		sort = boolean
+		found = boolean
 	case token.Kind == record.Number && n.lex(token.Text):
-		sort = g.measure(&n)
+		found = g.measure(&n)
 	case token.Kind == record.String:
 		// JSON has no dates, so those come as strings. Any other string stays one.
-		sort = g.classify(p, token.Text)
-		if sort&(date|wallTime|instant) == 0 {
-			sort = text
+		found = g.classify(p, token.Text)
+		if found&(date|wallTime|instant) == 0 {
+			found = text
 		}
 	default:
-		sort = g.classify(p, token.Text)
+		found = g.classify(p, token.Text)
 	}
-	if sort == text && g.firstText == "" && !n.lex(token.Text) {
+	if found == text && g.firstText == "" && !n.lex(token.Text) {
 		g.firstText = record.Quote(token.Text)
 	}
-	g.seen |= sort
-	g.varied = g.varied || sort != missing
+	g.seen |= found
+	g.varied = g.varied || found != missing
 }
 
 // IsValue reports whether a cell is a number, a date or a truth value.
@@ -139,8 +139,8 @@ func (p *Parser) IsValue(cell []byte) bool {
 
 func (g *Guess) classify(p *Parser, cell []byte) class {
 	cell = bytes.TrimSpace(cell)
-	if sort := g.classifyNumber(p, cell); sort != 0 {
-		return sort
+	if found := g.classifyNumber(p, cell); found != 0 {
+		return found
 	}
 	if _, ok := nonFinite(cell); ok {
 		return notFinite
@@ -166,7 +166,7 @@ func (g *Guess) classifyNumber(p *Parser, cell []byte) class {
 	if n.padded || cell[0] == '+' || !marked && bytes.ContainsAny(cell[1:], " )-") && n.whole || looksLikeCode(cell) {
 		return text
 	}
-	sort := g.measure(&n)
+	found := g.measure(&n)
 	hasComma := bytes.ContainsRune(cell, ',')
 	switch {
 	case point && comma && hasComma:
@@ -182,7 +182,7 @@ func (g *Guess) classifyNumber(p *Parser, cell []byte) class {
 	case marked:
 		g.Evidence |= decimalPoint
 	}
-	return sort
+	return found
 }
 
 // looksLikeCode tells 12e45, which is likelier part of a hash, from 1.2e45 and 1e-05.
@@ -209,11 +209,11 @@ func (g *Guess) measure(n *number) class {
 func (g *Guess) classifyMoment(p *Parser, cell []byte) class {
 	var m moment
 	// With dots, 1.2.24 is likelier a version than a date.
-	if !m.lex(cell) || m.nanos%1000 != 0 || m.doubt == anyOrder && p.DateOrder == "" && !bytes.ContainsRune(cell, '/') {
+	if !m.lex(cell) || m.nanos%1000 != 0 || m.ambiguity == anyOrder && p.DateOrder == "" && !bytes.ContainsRune(cell, '/') {
 		return text
 	}
 	_, real := m.wall("ymd")
-	if m.doubt != certain {
+	if m.ambiguity != certain {
 		_, dmy := m.wall("dmy")
 		_, mdy := m.wall("mdy")
 		real = real || dmy || mdy

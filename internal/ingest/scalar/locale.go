@@ -14,7 +14,7 @@ func (p *Parser) number(n *number, t *schema.Type, token *record.Token) (bool, e
 	if ok && token.Kind == record.Number {
 		return true, nil
 	}
-	if p.bent(token) || p.Guessed && !ok && !meansNull(token.Text) || p.Guessed && ok && token.Text[0] == '+' {
+	if p.contradictsGuess(token) || p.Guessed && !ok && !meansNull(token.Text) || p.Guessed && ok && token.Text[0] == '+' {
 		return false, record.Faultf(record.OneRecord, "%s may not be a number", record.Quote(token.Text))
 	}
 	if !ok || !n.whole && !p.plainPoint(n) {
@@ -90,8 +90,10 @@ func (p *Parser) lexLocal(n *number, text []byte, mark byte) bool {
 	text = text[lead:]
 	if between, size := utf8.DecodeRune(text); grouped && between != rune(mark) &&
 		bytes.ContainsRune([]byte(".,' \u00a0\u202f’"), between) {
-		for separator := text[:size]; bytes.HasPrefix(text, separator) && countDigits(text[size:]) == 3; text = text[size+3:] {
+		separator := text[:size]
+		for bytes.HasPrefix(text, separator) && countDigits(text[size:]) == 3 {
 			plain = append(plain, text[size:size+3]...)
+			text = text[size+3:]
 		}
 	}
 	if len(text) > 0 && text[0] == mark {

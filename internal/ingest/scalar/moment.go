@@ -16,7 +16,7 @@ const secondsPerDay = 86400
 // finding returns what a date shows of the order of day and month.
 func (m *moment) finding() Evidence {
 	switch {
-	case m.doubt != dayOrMonth:
+	case m.ambiguity != dayOrMonth:
 		return 0
 	case m.parts[0] > 12:
 		return dayFirst
@@ -33,11 +33,11 @@ func (p *Parser) order(m *moment, text []byte) (string, error) {
 		evidence = own
 	}
 	switch {
-	case m.doubt == certain:
+	case m.ambiguity == certain:
 		return "ymd", nil
 	case p.DateOrder != "":
 		return p.DateOrder, nil
-	case m.doubt == anyOrder:
+	case m.ambiguity == anyOrder:
 	case m.parts[0] == m.parts[1], evidence.only(dayFirst, monthFirst):
 		return "dmy", nil
 	case evidence.only(monthFirst, dayFirst):
@@ -59,14 +59,12 @@ func (m *moment) wall(order string) (int64, bool) {
 		month = m.parts[strings.IndexByte(order, 'm')]
 		day = m.parts[strings.IndexByte(order, 'd')]
 	}
-	if m.doubt == anyOrder {
+	if m.ambiguity == anyOrder {
 		year = 1969 + (year+31)%100 // POSIX: 69 is 1969, and 68 is 2068.
 	}
 	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	return date.Unix() + int64(
-			m.seconds,
-		), year > 0 && month >= 1 && month <= 12 && day >= 1 &&
-			(day <= 28 || date.Day() == day)
+	exists := year > 0 && month >= 1 && month <= 12 && day >= 1 && (day <= 28 || date.Day() == day)
+	return date.Unix() + int64(m.seconds), exists
 }
 
 func (p *Parser) toMoment(dst []byte, t *schema.Type, token *record.Token) ([]byte, error) {
@@ -101,8 +99,10 @@ func (p *Parser) countToMoment(dst []byte, t *schema.Type, token *record.Token) 
 		if seconds, ok := m.wall("ymd"); ok && t.Kind == schema.Date && countDigits(n.text) == 8 && n.whole {
 			return t.Encode(dst, seconds/secondsPerDay), nil
 		}
-		return nil, record.Faultf(record.Undecided, "%s is a number, not a %s; if it counts from 1970, give its unit with "+
-			"--epoch s, ms, us or ns, and if it is a spreadsheet's day number, export it as a date", record.Quote(token.Text), t.Kind)
+		return nil, record.Faultf(record.Undecided,
+			"%s is a number, not a %s; if it counts from 1970, give its unit with "+
+				"--epoch s, ms, us or ns, and if it is a spreadsheet's day number, export it as a date",
+			record.Quote(token.Text), t.Kind)
 	}
 	ticks, ok := n.scaled(0)
 	unit := int64(p.Epoch)

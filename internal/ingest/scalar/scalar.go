@@ -54,7 +54,7 @@ type Parser struct {
 	Separator byte
 	// Evidence is for the column of the value at hand.
 	Evidence Evidence
-	// Guessed says that the types come from a sample, so a value that would have led to another must not be bent to fit.
+	// Guessed says that the types come from a sample. A value that would have led to another type is then not converted.
 	Guessed bool
 	scratch []byte
 }
@@ -99,14 +99,16 @@ func meansNull(text []byte) bool {
 
 // mismatch is the outcome for a token that is no value of the type.
 func (p *Parser) mismatch(t *schema.Type, token *record.Token) ([]byte, error) {
-	if meansNull(token.Text) && token.Kind < record.Typed && !p.bent(token) {
+	if meansNull(token.Text) && token.Kind < record.Typed && !p.contradictsGuess(token) {
 		return nil, nil
 	}
 	return nil, record.Faultf(record.OneRecord, "%s is not a value of type %s", record.Quote(token.Text), t.Describe())
 }
 
-// bent reports whether a JSON string is about to become something else because of a guess.
-func (p *Parser) bent(token *record.Token) bool { return p.Guessed && token.Kind == record.String }
+// contradictsGuess reports whether a JSON string has turned up in a column that a sample gave another type.
+func (p *Parser) contradictsGuess(token *record.Token) bool {
+	return p.Guessed && token.Kind == record.String
+}
 
 func lossy(t *schema.Type, text []byte, what string) error {
 	return record.Faultf(record.OneRecord, "%s would lose %s as %s; allow that with --coerce", record.Quote(text), what,
@@ -118,7 +120,7 @@ func (p *Parser) toBoolean(dst []byte, t *schema.Type, token *record.Token) ([]b
 	if token.Kind != record.Bool {
 		word = strings.ToLower(strings.TrimSpace(word))
 	}
-	if p.bent(token) || p.Guessed && word != "true" && word != "false" {
+	if p.contradictsGuess(token) || p.Guessed && word != "true" && word != "false" {
 		return p.mismatch(t, token)
 	}
 	switch word {

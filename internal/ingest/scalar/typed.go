@@ -18,8 +18,10 @@ func SameForm(from, to *schema.Type) bool {
 	if isBytes(from) && to.Kind == schema.Binary {
 		return true
 	}
-	return from.Kind == to.Kind && from.Bits == to.Bits && from.Unsigned == to.Unsigned && from.Precision == to.Precision &&
-		from.Scale == to.Scale && from.Length == to.Length && from.Unit == to.Unit &&
+	return from.Kind == to.Kind &&
+		from.Bits == to.Bits && from.Unsigned == to.Unsigned &&
+		from.Precision == to.Precision && from.Scale == to.Scale &&
+		from.Length == to.Length && from.Unit == to.Unit &&
 		(from.UTC == to.UTC || from.Kind == schema.Time) &&
 		from.Annotation != schema.Int96
 }
