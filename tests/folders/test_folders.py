@@ -59,7 +59,7 @@ def test_where_compares_typed_values(desilt, tmp_path):
     assert [len(data_files(folder)) for folder in sorted(root.glob("n=*"))] == [1, 3, 1]
 
 
-def test_c23_values_that_need_escaping_stay_apart(desilt, tmp_path):
+def test_values_that_need_escaping_stay_apart(desilt, tmp_path):
     root = write_folder(tmp_path / "t", ["k=a b", "k=a+b", "k=a%3Ab", "k=a%25b"])
     before = folder_rows(root)
     assert desilt("compact", root, "--in-place", "--where", "k = 'a:b'")["files_removed"] == 3
@@ -77,7 +77,7 @@ def test_a_copy_holds_every_row_and_leaves_the_source(desilt, root, tmp_path):
     assert "already holds" in desilt.run("compact", root, "--out", copy, code=3).stderr
 
 
-def test_c21_schemas_merge_by_name_or_stay_apart(desilt, tmp_path):
+def test_schemas_merge_by_name_or_stay_apart(desilt, tmp_path):
     parts = [{"a": [1], "b": ["x"]}, {"b": ["y"], "a": [2]}, {"a": [3], "c": [1.5]}, {"a": ["007"]}]
     for n, part in enumerate(parts):
         pq.write_table(pa.table(part), tmp_path / f"{n}.parquet")
