@@ -28,24 +28,24 @@ func (t *Table) MissingStats(ctx context.Context) (files []table.File, base stri
 	return files, version(s.Head()), err
 }
 
-// lacksMetrics passes over columns that are newer than any that the entry tells of, since the file probably predates them.
+// lacksMetrics ignores columns that are newer than all those with metrics, since the file probably predates them.
 func lacksMetrics(e *manifest.Entry, columns map[int32]measured) bool {
-	var newestTold, oldestUntold int32
+	var newestPresent, oldestMissing int32
 	for id, column := range columns {
 		nulls := e.Metrics.Count(manifest.NullCounts, id)
 		switch {
 		case column.mode == noMetrics:
 		case nulls == manifest.None:
-			if oldestUntold == 0 || id < oldestUntold {
-				oldestUntold = id
+			if oldestMissing == 0 || id < oldestMissing {
+				oldestMissing = id
 			}
 		case column.mode > countsOnly && nulls < e.Rows && lacksBounds(e, column.Field, nulls):
 			return true
 		default:
-			newestTold = max(newestTold, id)
+			newestPresent = max(newestPresent, id)
 		}
 	}
-	return oldestUntold != 0 && (newestTold == 0 || oldestUntold < newestTold)
+	return oldestMissing != 0 && (newestPresent == 0 || oldestMissing < newestPresent)
 }
 
 // lacksBounds passes over the bounds that metricsOf may leave out: of UUIDs, and of floats that may all be NaN.
@@ -79,12 +79,13 @@ func (t *Table) SetStats(
 			entries := c.found[files[i].Path]
 			if files[i].Handle != s.handle() || len(entries) != 1 || !unchanged(&files[i], &entries[0].Entry) {
 				outcome.Lost[i] = "another writer changed the file or the schema"
-			} else if stats[i].Rows != files[i].Rows {
+				continue
+			}
+			if stats[i].Rows != files[i].Rows {
 				return nil, outcome, fmt.Errorf("%s: %s holds %d rows where its manifest lists %d; restore the file",
 					t.name, files[i].Path, stats[i].Rows, files[i].Rows)
-			} else {
-				changes.set(entries[0], edit{new(metricsOf(&stats[i], columns))})
 			}
+			changes.set(entries[0], edit{new(metricsOf(&stats[i], columns))})
 		}
 		if len(changes) == 0 {
 			return nil, outcome, nil

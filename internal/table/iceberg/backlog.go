@@ -7,7 +7,7 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// manyManifests is what writers that merge manifests allow by default.
+// manyManifests is the default of commit.manifest.min-count-to-merge.
 const manyManifests = 100
 
 // CheckpointDue implements table.Logged.
@@ -16,16 +16,16 @@ func (t *Table) CheckpointDue(ctx context.Context) (string, error) {
 	if err != nil || s.Permit(ctx, table.Configure) != nil {
 		return "", err
 	}
-	most, err := s.Number("commit.manifest.min-count-to-merge", manyManifests)
+	limit, err := s.Number("commit.manifest.min-count-to-merge", manyManifests)
 	if err != nil {
-		most = manyManifests
+		limit = manyManifests
 	}
 	files, err := s.liveManifests(ctx)
 	if err != nil {
 		return "", err
 	}
 	small := int64(len(s.smallManifests(files, nil)))
-	if small <= max(most, manifestsWorthMerging) {
+	if small <= max(limit, manifestsWorthMerging) {
 		return "", nil
 	}
 	return "readers open " + units.Plural(small, "small manifest"), nil

@@ -18,7 +18,7 @@ import (
 type census struct {
 	// wanted holds the paths of the data files that are needed in full.
 	wanted map[string]bool
-	known  map[manifestKey]*counted
+	known  map[manifestKey]*manifestDigest
 	// named holds the hashes of the paths in each position delete file that was read.
 	named map[string][]uint64
 
@@ -27,8 +27,8 @@ type census struct {
 	deletes   []*located
 }
 
-// counted is one manifest. Its files match Manifest.Live, position by position.
-type counted struct {
+// manifestDigest is what the census keeps of one manifest. Its files match Manifest.Live, position by position.
+type manifestDigest struct {
 	files   []dataFile
 	entries []*located
 }
@@ -40,7 +40,7 @@ type dataFile struct {
 	partition *metadata.Partition
 }
 
-// located is an entry, without its metrics, and where it stands.
+// located is an entry, without its metrics, and its place in its manifest.
 type located struct {
 	manifest.Entry
 	manifest string
@@ -48,7 +48,7 @@ type located struct {
 }
 
 func newCensus() *census {
-	return &census{wanted: map[string]bool{}, known: map[manifestKey]*counted{}, named: map[string][]uint64{}}
+	return &census{wanted: map[string]bool{}, known: map[manifestKey]*manifestDigest{}, named: map[string][]uint64{}}
 }
 
 func (c *census) take(ctx context.Context, s *snapshot) (err error) {
@@ -58,7 +58,7 @@ func (c *census) take(ctx context.Context, s *snapshot) (err error) {
 	}
 	unknown := selectManifests(c.manifests, func(file *manifest.File) bool { return c.known[keyOf(file)] == nil })
 	err = s.each(ctx, unknown, s.readCached, func(file *manifest.File, m *manifest.Manifest) error {
-		c.known[keyOf(file)] = c.count(file, m)
+		c.known[keyOf(file)] = c.digest(file, m)
 		return nil
 	})
 	if err != nil {
@@ -68,7 +68,8 @@ func (c *census) take(ctx context.Context, s *snapshot) (err error) {
 	c.deletes = nil
 	for i := range c.manifests {
 		for _, entry := range c.known[keyOf(&c.manifests[i])].entries {
-			if path := store.LocalPath(entry.Path); entry.Content == manifest.Data {
+			if entry.Content == manifest.Data {
+				path := store.LocalPath(entry.Path)
 				c.found[path] = append(c.found[path], entry)
 			} else {
 				c.deletes = append(c.deletes, entry)
@@ -78,20 +79,20 @@ func (c *census) take(ctx context.Context, s *snapshot) (err error) {
 	return nil
 }
 
-func (c *census) count(file *manifest.File, m *manifest.Manifest) *counted {
-	tally := &counted{}
+func (c *census) digest(file *manifest.File, m *manifest.Manifest) *manifestDigest {
+	digest := &manifestDigest{}
 	for position := range m.Live {
 		e := &m.Live[position]
 		if e.Content == manifest.Data {
-			tally.files = append(tally.files, dataFile{xxh3.HashString(e.Path), e.Sequence, e.Partition})
+			digest.files = append(digest.files, dataFile{xxh3.HashString(e.Path), e.Sequence, e.Partition})
 		}
 		if e.Content != manifest.Data || c.wanted[store.LocalPath(e.Path)] {
 			entry := &located{*e, file.Path, position}
 			entry.Metrics = manifest.Metrics{}
-			tally.entries = append(tally.entries, entry)
+			digest.entries = append(digest.entries, entry)
 		}
 	}
-	return tally
+	return digest
 }
 
 func (c *census) deleteEntries() []*manifest.Entry {
@@ -139,18 +140,19 @@ func (c *census) survivors(changes edits, visit func(*dataFile)) {
 	}
 }
 
-// oldestIn holds the lowest data sequence number in each scope.
-type oldestIn map[string]int64
+// oldestSequences holds the lowest data sequence number in each scope.
+type oldestSequences map[string]int64
 
-func (o oldestIn) of(scope string) int64 {
+func (o oldestSequences) of(scope string) int64 {
 	if sequence, found := o[scope]; found {
 		return sequence
 	}
 	return math.MaxInt64
 }
 
-func (o oldestIn) add(partition *metadata.Partition, sequence int64) {
-	o[partition.Key], o[everywhere] = min(o.of(partition.Key), sequence), min(o.of(everywhere), sequence)
+func (o oldestSequences) add(partition *metadata.Partition, sequence int64) {
+	o[partition.Key] = min(o.of(partition.Key), sequence)
+	o[everywhere] = min(o.of(everywhere), sequence)
 }
 
 // deadDeletes returns the deletes that apply to no data file once the edits
@@ -162,16 +164,17 @@ func (c *census) deadDeletes(
 	if len(c.deletes) == 0 {
 		return nil, nil
 	}
-	oldest := oldestIn{}
-	oldestAdded := oldestIn{}
+	oldest := oldestSequences{}
+	oldestAdded := oldestSequences{}
 	c.survivors(changes, func(file *dataFile) { oldest.add(file.partition, file.sequence) })
 	for i := range added {
 		oldestAdded.add(added[i].Partition, added[i].Sequence)
 	}
 	var byName []*located
-	var opaque []*manifest.Entry
+	var targetsUnknown []*manifest.Entry
 	for _, e := range c.deletes {
-		switch scope := s.scopeOf(&e.Entry); {
+		scope := s.scopeOf(&e.Entry)
+		switch {
 		case e.Content == manifest.EqualityDeletes:
 			if min(oldest.of(scope), oldestAdded.of(scope)) >= e.Sequence {
 				dead = append(dead, e)
@@ -182,15 +185,16 @@ func (c *census) deadDeletes(
 			dead = append(dead, e)
 		case inspect(scope) && unreadableDelete(&e.Entry) == "":
 			byName = append(byName, e)
-			opaque = append(opaque, &e.Entry)
+			targetsUnknown = append(targetsUnknown, &e.Entry)
 		}
 	}
-	if err := c.readTargets(ctx, s, opaque); err != nil {
+	if err := c.readTargets(ctx, s, targetsUnknown); err != nil {
 		return nil, err
 	}
 	return append(dead, c.namingNoSurvivor(byName, changes)...), nil
 }
 
+// namingNoSurvivor returns the position deletes whose data files are all gone after the edits.
 func (c *census) namingNoSurvivor(positional []*located, changes edits) (dead []*located) {
 	survives := map[uint64]bool{}
 	for _, e := range positional {

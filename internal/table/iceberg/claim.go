@@ -58,7 +58,7 @@ func (s *snapshot) outdated(ctx context.Context) (bool, error) {
 	return newest.state.File != s.state.File, nil
 }
 
-// leftByCreation knows the metadata of a first commit that has not reached the
+// leftByCreation recognises the metadata of a first commit that has not reached the
 // catalog. Manifests may be anyone's, but another table would have versions too.
 func (s *snapshot) leftByCreation(path string) bool {
 	dir, name := store.Split(path)

@@ -30,17 +30,22 @@ type deleteIndex struct {
 type equalityRun struct {
 	entries []*manifest.Entry
 	deletes []table.Delete
-	// rowsFrom and obstacleFrom sum up each suffix.
+	// rowsFrom[i] counts the rows of entries[i:], and obstacleFrom[i] says why one of those cannot be applied.
 	rowsFrom     []int64
 	obstacleFrom []string
 }
 
 func (s *snapshot) indexDeletes(entries []*manifest.Entry) *deleteIndex {
-	x := &deleteIndex{map[string][]*manifest.Entry{}, map[string][]*manifest.Entry{}, map[string]*equalityRun{}}
+	x := &deleteIndex{
+		targeted:   map[string][]*manifest.Entry{},
+		positions:  map[string][]*manifest.Entry{},
+		equalities: map[string]*equalityRun{},
+	}
 	entries = slices.Clone(entries)
 	slices.SortStableFunc(entries, func(a, b *manifest.Entry) int { return cmp.Compare(a.Sequence, b.Sequence) })
 	for _, e := range entries {
-		switch scope := s.scopeOf(e); {
+		scope := s.scopeOf(e)
+		switch {
 		case e.Content == manifest.EqualityDeletes:
 			if x.equalities[scope] == nil {
 				x.equalities[scope] = &equalityRun{}
@@ -123,8 +128,8 @@ func isVector(e *manifest.Entry) bool {
 	return e.Content == manifest.PositionDeletes && e.Format == manifest.Puffin && e.Target != ""
 }
 
-// from returns where the deletes with at least this sequence number start.
-func from(entries []*manifest.Entry, sequence int64) int {
+// firstAtOrAfter returns where the deletes with at least this sequence number start.
+func firstAtOrAfter(entries []*manifest.Entry, sequence int64) int {
 	return sort.Search(len(entries), func(i int) bool { return entries[i].Sequence >= sequence })
 }
 
@@ -132,11 +137,11 @@ func from(entries []*manifest.Entry, sequence int64) int {
 func (x *deleteIndex) positional(data *manifest.Entry) []*manifest.Entry {
 	targeted := x.targeted[data.Path]
 	shared := x.positions[data.Partition.Key]
-	targeted = targeted[from(targeted, data.Sequence):]
+	targeted = targeted[firstAtOrAfter(targeted, data.Sequence):]
 	if slices.ContainsFunc(targeted, isVector) {
 		return slices.DeleteFunc(slices.Clone(targeted), func(e *manifest.Entry) bool { return !isVector(e) })
 	}
-	return slices.Concat(targeted, shared[from(shared, data.Sequence):])
+	return slices.Concat(targeted, shared[firstAtOrAfter(shared, data.Sequence):])
 }
 
 // equalitiesAfter visits, for each scope that covers a partition, its deletes from the first one newer than sequence.
@@ -145,7 +150,7 @@ func (x *deleteIndex) equalitiesAfter(
 ) {
 	for _, scope := range [...]string{partitionKey, everywhere} {
 		if run := x.equalities[scope]; run != nil {
-			visit(scope, run, from(run.entries, sequence+1))
+			visit(scope, run, firstAtOrAfter(run.entries, sequence+1))
 		}
 	}
 }
@@ -163,8 +168,8 @@ func positionalDelete(e *manifest.Entry, target string) table.Delete {
 	return table.Delete{Kind: table.PositionDeletes, Path: store.LocalPath(e.Path), Size: e.Size, Target: target}
 }
 
-// attach gives a file its deletes. Those that name no single file are taken
-// to fall evenly on the rows in their scope, of which rowsIn has the count.
+// attach gives a file its deletes, and estimates its deleted rows. Deletes that name no single
+// file are assumed to be spread evenly over the rows of their scope, which rowsIn counts.
 func (x *deleteIndex) attach(file *table.File, data *manifest.Entry, rowsIn map[string]int64) {
 	share := func(rows int64, scope string) float64 {
 		return float64(rows) * float64(data.Rows) / float64(max(1, rowsIn[scope]))
@@ -180,7 +185,8 @@ func (x *deleteIndex) attach(file *table.File, data *manifest.Entry, rowsIn map[
 		}
 	}
 	x.equalitiesAfter(data.Partition.Key, data.Sequence, func(scope string, run *equalityRun, first int) {
-		if suffix := slices.Clip(run.deletes[first:]); len(file.Deletes) == 0 {
+		suffix := slices.Clip(run.deletes[first:])
+		if len(file.Deletes) == 0 {
 			file.Deletes = suffix
 		} else {
 			file.Deletes = append(file.Deletes, suffix...)

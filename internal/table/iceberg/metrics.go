@@ -17,11 +17,11 @@ import (
 type metricsMode int
 
 const (
-	noMetrics     metricsMode = -1
-	countsOnly    metricsMode = 0
-	usualMetrics  metricsMode = 16
-	wholeMetrics  metricsMode = math.MaxInt32
-	metricsPrefix             = "write.metadata.metrics."
+	noMetrics      metricsMode = -1
+	countsOnly     metricsMode = 0
+	defaultMetrics metricsMode = 16
+	fullMetrics    metricsMode = math.MaxInt32
+	metricsPrefix              = "write.metadata.metrics."
 )
 
 func parseMetricsMode(text string, fallback metricsMode) metricsMode {
@@ -30,8 +30,13 @@ func parseMetricsMode(text string, fallback metricsMode) metricsMode {
 	if _, err := fmt.Sscanf(text, "truncate(%d)", &length); err == nil && length > 0 {
 		return length
 	}
-	if mode, known := map[string]metricsMode{"none": noMetrics, "counts": countsOnly, "full": wholeMetrics}[text]; known {
-		return mode
+	switch text {
+	case "none":
+		return noMetrics
+	case "counts":
+		return countsOnly
+	case "full":
+		return fullMetrics
 	}
 	return fallback
 }
@@ -52,19 +57,17 @@ func (s *snapshot) measuredColumns() map[int32]measured {
 			if fields[i].Nested() || fields[i].Kind == schema.Null {
 				continue
 			}
-			mode := usualMetrics
+			mode := defaultMetrics
 			if int64(len(columns)) >= inferred {
 				mode = noMetrics
 			}
 			mode = parseMetricsMode(s.Properties[metricsPrefix+"default"], mode)
-			if mode <= countsOnly &&
-				slices.ContainsFunc(s.SortFields(), func(key metadata.SortField) bool { return key.SourceID == fields[i].ID }) {
-				mode = usualMetrics
+			sortsBy := func(key metadata.SortField) bool { return key.SourceID == fields[i].ID }
+			if mode <= countsOnly && slices.ContainsFunc(s.SortFields(), sortsBy) {
+				mode = defaultMetrics
 			}
-			columns[fields[i].ID] = measured{
-				&fields[i],
-				parseMetricsMode(s.Properties[metricsPrefix+"column."+prefix+fields[i].Name], mode),
-			}
+			mode = parseMetricsMode(s.Properties[metricsPrefix+"column."+prefix+fields[i].Name], mode)
+			columns[fields[i].ID] = measured{Field: &fields[i], mode: mode}
 		}
 		for i := range fields {
 			if fields[i].Kind == schema.Struct {

@@ -15,13 +15,16 @@ const (
 	whereKey   = "desilt.where"
 )
 
+// totals are the figures that a summary also gives for the whole table.
+var totals = []string{"data-files", "records", "files-size", "delete-files", "position-deletes", "equality-deletes"}
+
 // tally counts what a snapshot adds and removes.
 type tally struct {
 	counts     map[string]int64
 	partitions map[string]bool
 }
 
-func newTally() *tally { return &tally{map[string]int64{}, map[string]bool{}} }
+func newTally() *tally { return &tally{counts: map[string]int64{}, partitions: map[string]bool{}} }
 
 func (t *tally) add(e *manifest.Entry) { t.count(e, "added", "added") }
 
@@ -65,7 +68,7 @@ func (t *tally) summary(parent *metadata.Snapshot, operation string, details map
 	for key, number := range t.counts {
 		summary[key] = strconv.FormatInt(number, 10)
 	}
-	for _, figure := range []string{"data-files", "records", "files-size", "delete-files", "position-deletes", "equality-deletes"} {
+	for _, figure := range totals {
 		total := t.counts["added-"+figure] - t.counts["deleted-"+figure] - t.counts["removed-"+figure]
 		if parent != nil {
 			total += count(parent, "total-"+figure)

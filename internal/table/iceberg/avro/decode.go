@@ -11,7 +11,7 @@ var (
 	errType      = errors.New("a field has an unexpected type")
 )
 
-// Decoder reads values. After an error it returns zeros, and Err tells.
+// Decoder reads values. After an error it returns zeros, and Err returns that error.
 // The slices that it returns point into its data.
 type Decoder struct {
 	data []byte
@@ -61,7 +61,8 @@ func (d *Decoder) Branch(t *Type) *Type {
 	if t.Kind != Union {
 		return t
 	}
-	if i := d.Long(); i >= 0 && i < int64(len(t.Fields)) {
+	i := d.Long()
+	if i >= 0 && i < int64(len(t.Fields)) {
 		return t.Fields[i].Type
 	}
 	d.Fail(errType)
@@ -99,15 +100,18 @@ func (d *Decoder) Value(t *Type) any {
 	case Bytes:
 		return string(d.Sized())
 	}
-	switch raw := d.Skip(t); {
-	case d.err != nil:
-	case t.Kind == Boolean:
+	raw := d.Skip(t)
+	if d.err != nil {
+		return nil
+	}
+	switch t.Kind {
+	case Boolean:
 		return raw[0] != 0
-	case t.Kind == Float:
+	case Float:
 		return float64(math.Float32frombits(binary.LittleEndian.Uint32(raw)))
-	case t.Kind == Double:
+	case Double:
 		return math.Float64frombits(binary.LittleEndian.Uint64(raw))
-	case t.Kind == Fixed:
+	case Fixed:
 		return string(raw)
 	}
 	d.Fail(errType)
@@ -118,6 +122,7 @@ func (d *Decoder) Value(t *Type) any {
 func (d *Decoder) Block() int {
 	count := d.Long()
 	if count < 0 {
+		// A negative count is followed by the block's size in bytes.
 		count = -count
 		d.Long()
 	}
@@ -147,7 +152,11 @@ func (d *Decoder) Items(read func()) {
 func (d *Decoder) Fields(record *Type, read func(id int, t *Type) bool) {
 	d.Expect(record, Record)
 	for _, field := range record.Fields {
-		if t := d.Branch(field.Type); d.err == nil && t.Kind != Null && !read(field.ID, t) {
+		t := d.Branch(field.Type)
+		if d.err != nil || t.Kind == Null {
+			continue
+		}
+		if !read(field.ID, t) {
 			d.Skip(t)
 		}
 	}
@@ -178,7 +187,10 @@ func (d *Decoder) Skip(t *Type) []byte {
 	case Array:
 		d.skipArray(t)
 	case Map:
-		d.Items(func() { d.Sized(); d.Skip(t.Fields[0].Type) })
+		d.Items(func() {
+			d.Sized()
+			d.Skip(t.Fields[0].Type)
+		})
 	}
 	return d.data[start:d.at:d.at]
 }
@@ -202,6 +214,7 @@ func (d *Decoder) skipArray(t *Type) {
 	}
 }
 
+// skipLongs counts the bytes whose top bit is clear, since each ends a number.
 func (d *Decoder) skipLongs(count int) {
 	at := d.at
 	for ; count > 0 && at < len(d.data); at++ {

@@ -30,9 +30,9 @@ const (
 
 var (
 	// Thousands of small manifests share a few schemas.
-	schemas   = memo.New[string, *Type](1 << 20)
-	inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}
-	unzstd    = sync.OnceValues(func() (*zstd.Decoder, error) {
+	schemas     = memo.New[string, *Type](1 << 20)
+	inflaters   = sync.Pool{New: func() any { return flate.NewReader(nil) }}
+	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 		return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxContent))
 	})
 	errTooLarge = errors.New("it holds over 1 GB")
@@ -61,7 +61,9 @@ func Read(data []byte) (*File, error) {
 	marker := d.take(syncSize)
 	var runs []run
 	for size := runBytes; d.at < len(data); {
-		next := block{d.Long(), d.Sized()}
+		var next block
+		next.count = d.Long()
+		next.data = d.Sized()
 		if !bytes.Equal(d.take(syncSize), marker) {
 			return nil, errors.New("a block is cut short or damaged")
 		}
@@ -109,7 +111,7 @@ type block struct {
 	data  []byte
 }
 
-// run is as many consecutive blocks as one core decompresses at a time.
+// run is consecutive blocks of about runBytes, which one goroutine decompresses.
 type run []block
 
 func decompressAll(runs []run, codec string) ([]byte, error) {
@@ -150,10 +152,10 @@ func decompress(dst *bytes.Buffer, codec string, block []byte) (err error) {
 		}
 		return err
 	case "snappy":
-		block, err = unsnappy(block)
+		block, err = decodeSnappy(block)
 	case "zstandard":
 		var decoder *zstd.Decoder
-		decoder, err = unzstd()
+		decoder, err = zstdDecoder()
 		if err == nil {
 			block, err = decoder.DecodeAll(block, nil)
 		}
@@ -164,7 +166,7 @@ func decompress(dst *bytes.Buffer, codec string, block []byte) (err error) {
 	return err
 }
 
-func unsnappy(block []byte) ([]byte, error) {
+func decodeSnappy(block []byte) ([]byte, error) {
 	end := max(0, len(block)-crc32.Size)
 	if size, err := snappy.DecodedLen(block[:end]); err == nil && size > maxContent {
 		return nil, errTooLarge

@@ -29,27 +29,30 @@ func (e *Encoder) String(value string) {
 
 // Bool appends a boolean.
 func (e *Encoder) Bool(value bool) {
-	*e = append(*e, 0)
 	if value {
-		(*e)[len(*e)-1] = 1
+		*e = append(*e, 1)
+	} else {
+		*e = append(*e, 0)
 	}
 }
 
 // Present starts a union of null and another type, and returns present.
 func (e *Encoder) Present(present bool) bool {
-	e.Bool(false)
 	if present {
-		(*e)[len(*e)-1] = 2
+		e.Long(1)
+	} else {
+		e.Long(0)
 	}
 	return present
 }
 
 // Writer builds a deflated container file in memory.
 type Writer struct {
-	file, block Encoder
-	count       int64
-	marker      [syncSize]byte
-	deflater    *flate.Writer
+	file     Encoder
+	block    Encoder
+	count    int64
+	marker   [syncSize]byte
+	deflater *flate.Writer
 }
 
 // NewWriter starts a file with the given schema and further header entries.

@@ -47,7 +47,6 @@ func OpenFile(ctx context.Context, s store.Store, path string) (io.ReadCloser, e
 
 // ReadFile parses a metadata file.
 func ReadFile(ctx context.Context, s store.Store, path string) (*metadata.Table, error) {
-	var table *metadata.Table
 	var text []byte
 	file, err := OpenFile(ctx, s, path)
 	if err == nil {
@@ -61,7 +60,8 @@ func ReadFile(ctx context.Context, s store.Store, path string) (*metadata.Table,
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the metadata file %s: %w", path, err)
 	}
-	if table, err = metadata.Parse(text); err != nil {
+	table, err := metadata.Parse(text)
+	if err != nil {
 		return nil, fmt.Errorf("cannot use the metadata file %s: %w", path, err)
 	}
 	return table, nil

@@ -78,7 +78,8 @@ func (f *Folder) newest(ctx context.Context) (file, readOnly string, err error) 
 				readOnly = "it belongs to a catalog; " + useCatalog
 			}
 			if version > newest || version == newest && entry.Path > file {
-				newest, file = version, entry.Path
+				newest = version
+				file = entry.Path
 			}
 			return nil
 		},
@@ -104,9 +105,11 @@ func (f *Folder) Commit(ctx context.Context, base *State, change *metadata.Chang
 		return "", err
 	}
 	// A rival's next version may be compressed differently, or already cleaned up.
-	if file, _, err := f.newest(ctx); err != nil {
+	file, _, err := f.newest(ctx)
+	if err != nil {
 		return "", err
-	} else if file != base.File {
+	}
+	if file != base.File {
 		return "", ErrStale
 	}
 	version := strconv.Itoa(next.Version)

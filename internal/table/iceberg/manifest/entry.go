@@ -87,6 +87,7 @@ const (
 	SplitOffsets
 )
 
+// metricIDs holds the field id of each Metric in a manifest.
 var metricIDs = [...]int{108, 109, 110, 137, 125, 128, 132}
 
 // Metrics holds each Metric as Avro encodes it, or nil.
@@ -96,7 +97,9 @@ type Metrics [SplitOffsets + 1][]byte
 func (m *Metrics) Bound(metric Metric, id int32) (bound []byte) {
 	d := avro.NewDecoder(m[metric])
 	d.Items(func() {
-		if key, value := d.Long(), d.Sized(); key == int64(id) {
+		key := d.Long()
+		value := d.Sized()
+		if key == int64(id) {
 			bound = value
 		}
 	})
@@ -108,7 +111,9 @@ func (m *Metrics) Count(metric Metric, id int32) int64 {
 	count := int64(None)
 	d := avro.NewDecoder(m[metric])
 	d.Items(func() {
-		if key, value := d.Long(), d.Long(); key == int64(id) {
+		key := d.Long()
+		value := d.Long()
+		if key == int64(id) {
 			count = value
 		}
 	})

@@ -25,7 +25,7 @@ type File struct {
 	FirstRowID  int64
 }
 
-// Summary encloses the values of one partition field.
+// Summary is the range of one partition field's values in a manifest.
 type Summary struct {
 	Null, NaN    bool
 	Lower, Upper []byte
@@ -63,6 +63,7 @@ func ReadList(data []byte, snapshotID int64) ([]File, error) {
 	return files, err
 }
 
+// readField goes by the field ids of the specification, which listSchema lists with their names.
 func (f *File) readField(d *avro.Decoder, id int, t *avro.Type) bool {
 	switch id {
 	case 500:
@@ -98,6 +99,7 @@ func (f *File) readField(d *avro.Decoder, id int, t *avro.Type) bool {
 	return true
 }
 
+// listedStatuses is the order in which a manifest list gives its counts.
 var listedStatuses = [...]Status{Added, Existing, Deleted}
 
 func readSummary(d *avro.Decoder, record *avro.Type) Summary {

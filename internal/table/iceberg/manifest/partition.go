@@ -20,8 +20,11 @@ type partitionReader struct {
 
 func (r *partitionReader) read(d *avro.Decoder, record *avro.Type) *metadata.Partition {
 	raw := d.Skip(record)
-	if partition := r.known[string(raw)]; partition != nil || !d.Expect(record, avro.Record) {
+	if partition := r.known[string(raw)]; partition != nil {
 		return partition
+	}
+	if !d.Expect(record, avro.Record) {
+		return nil
 	}
 	values, err := r.decode(avro.NewDecoder(raw), record)
 	if err != nil {
@@ -49,7 +52,7 @@ func (r *partitionReader) decode(d *avro.Decoder, record *avro.Type) ([]schema.V
 		column := &r.spec.Columns[i]
 		value, present := stored[int(column.ID)]
 		var fits bool
-		values[i], fits = typed(column, value)
+		values[i], fits = partitionValue(column, value)
 		if !fits || !present && column.Transform != "void" {
 			return nil, fmt.Errorf("its partition field %s is missing or not of type %s", column.Name, column.Describe())
 		}
@@ -57,7 +60,8 @@ func (r *partitionReader) decode(d *avro.Decoder, record *avro.Type) ([]schema.V
 	return values, d.Err()
 }
 
-func typed(column *table.PartitionColumn, value any) (schema.Value, bool) {
+// partitionValue converts what Avro stored. It returns false if that does not fit the column.
+func partitionValue(column *table.PartitionColumn, value any) (schema.Value, bool) {
 	if value == nil || column.Transform == "void" {
 		return nil, true
 	}
@@ -134,8 +138,10 @@ func avroType(field *schema.Field) any {
 		unit := map[schema.Unit]string{schema.Micros: "timestamp-micros", schema.Nanos: "timestamp-nanos"}[field.Unit]
 		return object{"type": "long", "logicalType": unit, "adjust-to-utc": field.UTC}
 	case schema.Decimal:
-		fixed["size"], fixed["logicalType"] = decimalSize(&field.Type), "decimal"
-		fixed["precision"], fixed["scale"] = field.Precision, field.Scale
+		fixed["size"] = decimalSize(&field.Type)
+		fixed["logicalType"] = "decimal"
+		fixed["precision"] = field.Precision
+		fixed["scale"] = field.Scale
 		return fixed
 	case schema.Fixed:
 		if field.Annotation == schema.UUID {
@@ -149,10 +155,12 @@ func avroType(field *schema.Field) any {
 // avroName escapes what Avro does not allow in a name. Readers go by field id.
 func avroName(name string) (escaped string) {
 	for i, c := range name {
-		switch digit := c >= '0' && c <= '9'; {
+		digit := c >= '0' && c <= '9'
+		letter := c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
+		switch {
 		case digit && i == 0:
 			escaped += "_" + string(c)
-		case digit || c == '_' || c|0x20 >= 'a' && c|0x20 <= 'z':
+		case digit || letter || c == '_':
 			escaped += string(c)
 		default:
 			escaped += fmt.Sprintf("_x%X", c)

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,21 +34,24 @@ func Read(data []byte, file *File, table *metadata.Table) (*Manifest, error) {
 	}
 	m := &Manifest{SpecID: file.SpecID, Length: int64(len(data))}
 	if m.SpecID == None {
-		m.SpecID, _ = strconv.Atoi(string(container.Header["partition-spec-id"])) // The oldest writers had only spec 0.
+		// The oldest writers leave this out, and had only spec 0.
+		m.SpecID, _ = strconv.Atoi(string(container.Header["partition-spec-id"]))
 	}
-	r := entryReader{file: file, nextRowID: file.FirstRowID, partitions: partitionReader{spec: table.SpecByID(m.SpecID)}}
-	if r.partitions.spec == nil {
+	spec := table.SpecByID(m.SpecID)
+	if spec == nil {
 		return nil, fmt.Errorf("its partition spec, %d, is not in the table's metadata", m.SpecID)
 	}
+	r := entryReader{file: file, nextRowID: file.FirstRowID, partitions: partitionReader{spec: spec}}
 	m.Live = make([]Entry, 0, min(container.Count, len(container.Records)/64+1))
 	err = container.Each(func(d *avro.Decoder) {
-		if entry := r.read(d, container.Schema); entry.Status != Deleted {
+		entry := r.read(d, container.Schema)
+		if entry.Status != Deleted {
 			m.Live = append(m.Live, entry)
 		}
 	})
 	// Avro cannot tell that a file was cut between two blocks.
-	if expected := file.Files[Added] + file.Files[Existing]; err == nil && file.Counted() &&
-		int64(len(m.Live)) < expected {
+	expected := file.Files[Added] + file.Files[Existing]
+	if err == nil && file.Counted() && int64(len(m.Live)) < expected {
 		err = fmt.Errorf("it lists %d files where the manifest list says %d", len(m.Live), expected)
 	}
 	m.Memory = int64(cap(container.Records) + len(m.Live)*(int(unsafe.Sizeof(Entry{}))+len(file.Path)))
@@ -89,6 +93,7 @@ func (r *entryReader) read(d *avro.Decoder, record *avro.Type) Entry {
 	return e
 }
 
+// readField goes by the field ids of the specification, which entrySchema lists with their names.
 func (r *entryReader) readField(d *avro.Decoder, e *Entry, id int, t *avro.Type) bool {
 	switch id {
 	case 134:
@@ -97,7 +102,8 @@ func (r *entryReader) readField(d *avro.Decoder, e *Entry, id int, t *avro.Type)
 		e.Path = string(d.Bytes(t))
 	case 101:
 		e.Format = Parquet
-		if format := d.Bytes(t); string(format) != Parquet {
+		format := d.Bytes(t)
+		if string(format) != Parquet {
 			e.Format = strings.ToUpper(string(format))
 		}
 	case 102:
@@ -170,11 +176,9 @@ func (r *entryReader) complete(e *Entry) error {
 		r.nextRowID += e.Rows
 	}
 	if e.Content == PositionDeletes && e.Target == "" {
-		if lower := e.Metrics.Bound(LowerBounds, filePathColumn); string(
-			lower,
-		) == string(
-			e.Metrics.Bound(UpperBounds, filePathColumn),
-		) {
+		lower := e.Metrics.Bound(LowerBounds, filePathColumn)
+		upper := e.Metrics.Bound(UpperBounds, filePathColumn)
+		if bytes.Equal(lower, upper) {
 			e.Target = string(lower)
 		}
 	}

@@ -21,10 +21,14 @@ func entrySchema(version int, spec *metadata.Spec) string {
 		file = append(file, required(105, "block_size_in_bytes", "long"))
 	}
 	file = append(file,
-		optional(108, "column_sizes", byColumn(117, "long")), optional(109, "value_counts", byColumn(119, "long")),
-		optional(110, "null_value_counts", byColumn(121, "long")), optional(137, "nan_value_counts", byColumn(138, "long")),
-		optional(125, "lower_bounds", byColumn(126, "bytes")), optional(128, "upper_bounds", byColumn(129, "bytes")),
-		optional(131, "key_metadata", "bytes"), optional(132, "split_offsets", array(133, "long")))
+		optional(108, "column_sizes", byColumn(117, "long")),
+		optional(109, "value_counts", byColumn(119, "long")),
+		optional(110, "null_value_counts", byColumn(121, "long")),
+		optional(137, "nan_value_counts", byColumn(138, "long")),
+		optional(125, "lower_bounds", byColumn(126, "bytes")),
+		optional(128, "upper_bounds", byColumn(129, "bytes")),
+		optional(131, "key_metadata", "bytes"),
+		optional(132, "split_offsets", array(133, "long")))
 	if version >= 2 {
 		file = append(file, optional(135, "equality_ids", array(136, "int")))
 	}
@@ -36,13 +40,15 @@ func entrySchema(version int, spec *metadata.Spec) string {
 		file = append(file, optional(142, "first_row_id", "long"), optional(144, "content_offset", "long"),
 			optional(145, "content_size_in_bytes", "long"))
 	}
-	entry := []object{required(0, "status", "int"), required(1, "snapshot_id", "long")}
-	if version >= 2 {
-		entry = append(entry[:1], optional(1, "snapshot_id", "long"), optional(3, "sequence_number", "long"),
+	entry := []object{required(0, "status", "int")}
+	if version == 1 {
+		entry = append(entry, required(1, "snapshot_id", "long"))
+	} else {
+		entry = append(entry, optional(1, "snapshot_id", "long"), optional(3, "sequence_number", "long"),
 			optional(4, "file_sequence_number", "long"))
 	}
-	return string(
-		metadata.JSON(record("manifest_entry", append(entry, required(2, "data_file", record("r2", file...)))...)))
+	entry = append(entry, required(2, "data_file", record("r2", file...)))
+	return string(metadata.JSON(record("manifest_entry", entry...)))
 }
 
 func listSchema(version int) string {

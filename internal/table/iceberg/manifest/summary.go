@@ -19,7 +19,8 @@ func SummaryClass(spec *metadata.Spec, partition *metadata.Partition) string {
 		}
 		var high, low byte
 		if id, present := value.(string); present {
-			high, low = id[0]>>7, id[8]>>7
+			high = id[0] >> 7
+			low = id[8] >> 7
 		}
 		signs = append(signs, high, low)
 	}

@@ -14,7 +14,7 @@ import (
 // NameMapping is the property that identifies the columns of files without field ids.
 const NameMapping = "schema.name-mapping.default"
 
-// Schema is one version of the table's columns, as the metadata spells it.
+// Schema is one version of the table's columns, as the metadata file has it.
 type Schema struct {
 	Type        string  `json:"type"`
 	ID          int     `json:"schema-id"`
@@ -57,7 +57,7 @@ type nestedType struct {
 	ValueRequired   *bool   `json:"value-required,omitempty"`
 }
 
-// UnmarshalJSON reads either spelling of a type.
+// UnmarshalJSON reads a primitive's name or a nested type's object.
 func (t *Type) UnmarshalJSON(text []byte) error {
 	if bytes.HasPrefix(text, []byte(`"`)) {
 		return json.Unmarshal(text, &t.Name)
@@ -135,7 +135,8 @@ func (s *Schema) convert(fields []Field, aliases map[int32][]string) []schema.Fi
 			s.Unsupported = append(s.Unsupported, fmt.Sprintf("the column %s has type %s", field.Name, field.Type.Name))
 		}
 		column.Fields = s.convert(field.Type.Fields, aliases)
-		if value, err := ParseDefault(&column.Type, field.InitialDefault); err != nil {
+		value, err := ParseDefault(&column.Type, field.InitialDefault)
+		if err != nil {
 			column.UnknownDefault = string(field.InitialDefault)
 		} else if value != nil {
 			column.Default = column.Encode([]byte{}, value)
@@ -172,7 +173,7 @@ func parseNameMapping(text string) (map[int32][]string, error) {
 	return aliases, err
 }
 
-// Chain returns the column with this id after the structs that hold it, or nil.
+// Chain returns the structs that lead to the column with this id, and then the column. It is nil if there is none.
 func (s *Schema) Chain(id int32) []*schema.Field { return chain(s.Columns, id) }
 
 func chain(fields []schema.Field, id int32) []*schema.Field {

@@ -28,6 +28,7 @@ func parseTransform(text string, source *schema.Type) (transform, bool) {
 	t.argument, _ = strconv.Atoi(argument)
 	switch {
 	case source.Nested():
+		return t, false
 	case name == "identity":
 		t.result = *source
 		return t, true
@@ -54,7 +55,8 @@ func period(source *schema.Type, name string) func(schema.Value) schema.Value {
 	}
 	return func(value schema.Value) schema.Value {
 		moment := source.Instant(value.(int64))
-		switch years := int64(moment.Year() - 1970); name {
+		years := int64(moment.Year() - 1970)
+		switch name {
 		case "year":
 			return years
 		case "month":

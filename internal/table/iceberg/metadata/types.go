@@ -45,14 +45,15 @@ func parseType(t Type) (parsed schema.Type, known bool) {
 		return spatial, true
 	}
 	name := strings.ReplaceAll(t.Name, " ", "")
-	var first, second int
-	if _, err := fmt.Sscanf(name, "decimal(%d,%d)", &first,
-		&second); err == nil && first > 0 && first <= 38 && second >= 0 &&
-		second <= first {
-		return schema.Type{Kind: schema.Decimal, Precision: first, Scale: second}, true
+	var precision, scale int
+	_, err := fmt.Sscanf(name, "decimal(%d,%d)", &precision, &scale)
+	if err == nil && precision > 0 && precision <= 38 && scale >= 0 && scale <= precision {
+		return schema.Type{Kind: schema.Decimal, Precision: precision, Scale: scale}, true
 	}
-	if _, err := fmt.Sscanf(name, "fixed[%d]", &first); err == nil && first > 0 {
-		return schema.Type{Kind: schema.Fixed, Length: first}, true
+	var length int
+	_, err = fmt.Sscanf(name, "fixed[%d]", &length)
+	if err == nil && length > 0 {
+		return schema.Type{Kind: schema.Fixed, Length: length}, true
 	}
 	return schema.Type{Kind: schema.Binary}, false
 }
@@ -103,7 +104,7 @@ func ParseDefault(t *schema.Type, raw json.RawMessage) (schema.Value, error) {
 	return string(value), err
 }
 
-// EncodeBound spells a non-null value as bounds in manifests are spelled.
+// EncodeBound encodes a non-null value as a bound in a manifest.
 func EncodeBound(t *schema.Type, value schema.Value) []byte {
 	unscaled, decimal := value.(*big.Int)
 	if !decimal {
@@ -116,7 +117,7 @@ func EncodeBound(t *schema.Type, value schema.Value) []byte {
 	return TwosComplement(unscaled, magnitude.BitLen()/8+1)
 }
 
-// TwosComplement spells n big-endian in size bytes.
+// TwosComplement encodes n in size bytes, big-endian.
 func TwosComplement(n *big.Int, size int) []byte {
 	modulus := new(big.Int).Lsh(big.NewInt(1), uint(8*size))
 	return new(big.Int).Mod(n, modulus).FillBytes(make([]byte, size))
@@ -124,7 +125,8 @@ func TwosComplement(n *big.Int, size int) []byte {
 
 // DecodeBound reads a bound, which may date from before the column's type was promoted. Nil is unknown.
 func DecodeBound(t *schema.Type, bound []byte) schema.Value {
-	switch narrow := len(bound) == 4; {
+	narrow := len(bound) == 4
+	switch {
 	case bound == nil || t.Nested() || t.Kind == schema.Null:
 		return nil
 	case t.Kind == schema.Decimal:
