@@ -203,6 +203,7 @@ def test_a_missing_column_gets_the_default_that_spark_reads(desilt, spark, tmp_p
     [
         ("timestamp", pa.timestamp("us", "UTC"), "TIMESTAMP '2024-01-01 00:00:00'"),
         ("string", pa.string(), "concat('a', 'b')"),
+        ("date", pa.date32(), "DATE '1500-01-01'"),
     ],
 )
 def test_only_files_that_need_an_unknown_default_stay(desilt, tmp_path, kind, stored, default):
