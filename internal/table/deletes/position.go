@@ -42,9 +42,9 @@ func PositionFields() []schema.Field {
 func NewPositionFiles(s store.Store) *PositionFiles {
 	fields := PositionFields()
 	return &PositionFiles{
-		s,
-		parquet.NewProjection(fields, true),
-		memo.New[string, map[string]*roaring64.Bitmap](positionCacheBytes),
+		store:      s,
+		projection: parquet.NewProjection(fields, true),
+		cache:      memo.New[string, map[string]*roaring64.Bitmap](positionCacheBytes),
 	}
 }
 

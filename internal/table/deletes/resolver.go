@@ -54,7 +54,8 @@ func (r *Resolver) ByPosition(ctx context.Context, input *table.File, rows int64
 		var err error
 		switch d := &input.Deletes[i]; d.Kind {
 		case table.DeletionVector:
-			if positions, err = r.vectors.positions(ctx, d, rows); err != nil {
+			positions, err = r.vectors.positions(ctx, d, rows)
+			if err != nil {
 				err = fmt.Errorf("cannot read the deletion vector %s: %w", describeVector(d), err)
 			}
 		case table.PositionDeletes:

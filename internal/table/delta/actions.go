@@ -166,12 +166,21 @@ func marshal(v any) []byte {
 // actions yields the table's state that the header holds, by the names of the actions.
 func (h *header) actions() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
-		more := (h.protocol == nil || yield("protocol", h.protocol)) && (h.metadata == nil || yield("metaData", h.metadata))
+		if h.protocol != nil && !yield("protocol", h.protocol) {
+			return
+		}
+		if h.metadata != nil && !yield("metaData", h.metadata) {
+			return
+		}
 		for _, txn := range h.transactions {
-			more = more && yield("txn", txn)
+			if !yield("txn", txn) {
+				return
+			}
 		}
 		for _, d := range h.domains {
-			more = more && yield("domainMetadata", d)
+			if !yield("domainMetadata", d) {
+				return
+			}
 		}
 	}
 }

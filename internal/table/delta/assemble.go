@@ -50,7 +50,8 @@ func readRows(
 	return ctx.Err()
 }
 
-// occurs reports whether the first column of a field has a value in a row group. It is far cheaper than reading them all.
+// occurs reports whether the first column of a field has a value in a row group.
+// That is far cheaper than reading all its columns.
 func occurs(ctx context.Context, file *parquet.File, group int, field schema.Field) (bool, error) {
 	cursor, err := parquet.NewProjection([]schema.Field{field}, false).Cursor(file, group, 0)
 	if err != nil {
@@ -99,7 +100,8 @@ func (n *node) skip() {
 		return
 	}
 	for _, l := range n.leaves {
-		for l.next(); l.repeats(1); {
+		l.next()
+		for l.repeats(1) {
 			l.next()
 		}
 	}

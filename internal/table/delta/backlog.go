@@ -16,12 +16,12 @@ func (t *Table) CheckpointDue(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// The commit that completes an interval is its writer's to checkpoint.
-	most := longTail
+	limit := longTail
 	if interval, err := strconv.Atoi(s.property("delta.checkpointInterval")); err == nil && interval > 0 {
-		most = interval
+		limit = interval
 	}
-	if len(s.tail)-1 <= most || s.Permit(ctx, checkpointing) != nil {
+	// One more commit is allowed, since its writer may be about to write the checkpoint.
+	if len(s.tail)-1 <= limit || s.Permit(ctx, checkpointing) != nil {
 		return "", nil
 	}
 	return "readers replay " + units.Plural(len(s.tail), "commit"), nil

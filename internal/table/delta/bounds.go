@@ -13,7 +13,8 @@ import (
 const (
 	microsPerMilli = 1000
 	// Earlier values mean other days in files with Spark's legacy calendar, and later ones have no agreed spelling.
-	firstBoundYear, lastBoundYear = 1900, 9999
+	firstBoundYear = 1900
+	lastBoundYear  = 9999
 )
 
 // safeBounds returns bounds that enclose the column for every reader, or nil for a doubtful one.
@@ -116,7 +117,8 @@ func parseBound(typ *schema.Type, written []byte) schema.Value {
 	if len(written) == 0 || typ.Kind == schema.Binary {
 		return nil
 	}
-	if s := (scanner{data: written}); written[0] == '"' {
+	if written[0] == '"' {
+		s := scanner{data: written}
 		written = s.text()
 		if s.err != nil {
 			return nil

@@ -78,16 +78,20 @@ func (t *Table) readCheckpoint(ctx context.Context, files checkpointFiles) (*che
 
 func (g rowGroup) readHeader(ctx context.Context) (h header, err error) {
 	for _, field := range within(slices.Concat(stateFields, sidecarField), g.fields) {
-		if found, err := occurs(ctx, g.file, g.index, field); err != nil {
+		found, err := occurs(ctx, g.file, g.index, field)
+		if err != nil {
 			return h, err
-		} else if !found {
+		}
+		if !found {
 			continue
 		}
-		err := readRows(ctx, g.file, g.index, field, func(n *node, rows int) error {
+		err = readRows(ctx, g.file, g.index, field, func(n *node, rows int) error {
 			for range rows {
 				if !n.present() {
 					n.skipEntry()
-				} else if err := h.decode(field.Name, n.appendJSON(nil)); err != nil {
+					continue
+				}
+				if err := h.decode(field.Name, n.appendJSON(nil)); err != nil {
 					return corrupt(g.file.Path, err)
 				}
 			}
@@ -109,7 +113,7 @@ func (t *Table) sidecarFiles(c *checkpoint) (files []logFile) {
 	return files
 }
 
-// scanCheckpoint visits, one at a time, the file actions for which current, which runs concurrently, is true.
+// scanCheckpoint visits the file actions that current accepts. Calls of current may overlap, and those of visit do not.
 func (t *Table) scanCheckpoint(
 	ctx context.Context, c *checkpoint, need needs, current func(*fileAction) bool, visit func(*fileAction) error,
 ) error {
@@ -145,17 +149,14 @@ func (t *Table) scanCheckpoint(
 		}
 		return failed
 	}
-	return t.eachRowGroup(
-		ctx,
-		slices.Concat(c.parts, t.sidecarFiles(c)),
-		func(ctx context.Context, group rowGroup) error {
-			err := group.readFiles(ctx, addField, need, deliver)
-			if err == nil && need.tombstones {
-				err = group.readFiles(ctx, removeField, need, deliver)
-			}
-			return err
-		},
-	)
+	files := slices.Concat(c.parts, t.sidecarFiles(c))
+	return t.eachRowGroup(ctx, files, func(ctx context.Context, group rowGroup) error {
+		err := group.readFiles(ctx, addField, need, deliver)
+		if err == nil && need.tombstones {
+			err = group.readFiles(ctx, removeField, need, deliver)
+		}
+		return err
+	})
 }
 
 func (g rowGroup) readFiles(
@@ -184,11 +185,12 @@ func (g rowGroup) readFiles(
 		for range rows {
 			if !n.present() {
 				n.skipEntry()
-			} else if err := decoder.decode(&batch[count]); err != nil {
-				return corrupt(g.file.Path, err)
-			} else {
-				count++
+				continue
 			}
+			if err := decoder.decode(&batch[count]); err != nil {
+				return corrupt(g.file.Path, err)
+			}
+			count++
 		}
 		return deliver(batch[:count])
 	})

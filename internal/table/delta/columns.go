@@ -16,7 +16,8 @@ var (
 		typed("boolean", "dataChange"), vectorField, typed("long", "baseRowId", "defaultRowCommitVersion"))
 	addField = structOf("add", sharedFileFields, typed("long", "modificationTime"),
 		textMapOf("tags"), typed("string", "clusteringProvider", "stats"))[0]
-	removeField = structOf("remove", sharedFileFields, typed("long", "deletionTimestamp"), typed("boolean", "extendedFileMetadata"))[0]
+	removeField = structOf("remove", sharedFileFields, typed("long", "deletionTimestamp"),
+		typed("boolean", "extendedFileMetadata"))[0]
 
 	stateFields = slices.Concat(
 		structOf("protocol", typed("integer", "minReaderVersion", "minWriterVersion"),

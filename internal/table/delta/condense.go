@@ -39,7 +39,8 @@ func (t *Table) Checkpoint(ctx context.Context) (bool, error) {
 	var hint checkpointHintFile
 	path := t.logPath(versionPrefix(s.version) + ".checkpoint.parquet")
 	err = t.store.CreateIfAbsent(ctx, path, func(w io.Writer) (err error) {
-		if hint, err = s.writeCheckpoint(ctx, w); err != nil {
+		hint, err = s.writeCheckpoint(ctx, w)
+		if err != nil {
 			return err
 		}
 		return s.checkUnchanged(ctx)
@@ -56,8 +57,8 @@ func (t *Table) Checkpoint(ctx context.Context) (bool, error) {
 	return true, store.WriteAll(ctx, t.store, t.logPath(hintName), append(marshal(hint), '\n'))
 }
 
-// checkUnchanged is for writers that check and then rename, which can overwrite
-// the commit that beat them. A checkpoint of the overwritten one would hide their rows.
+// checkUnchanged fails if the snapshot's last commit has been overwritten, as writers that check and then rename
+// can do. A checkpoint of the overwritten commit would hide that writer's rows.
 func (s *snapshot) checkUnchanged(ctx context.Context) error {
 	entry, err := s.table.store.Stat(ctx, s.last.path)
 	if err == nil && entry.Size != s.last.size {

@@ -14,29 +14,30 @@ const parsedStatsName = "stats_parsed"
 func (g rowGroup) neededColumns(ctx context.Context, action schema.Field, need needs) (schema.Field, error) {
 	var hasVectors bool
 	for _, probe := range within(structOf(action.Name, vectorField), g.fields) {
-		var err error
-		if hasVectors, err = occurs(ctx, g.file, g.index, probe); err != nil {
+		found, err := occurs(ctx, g.file, g.index, probe)
+		if err != nil {
 			return action, err
 		}
+		hasVectors = found
 	}
-	sized := schema.Index(action.Fields, "size") >= 0
-	counts := need.details || need.stats || hasVectors && !need.tombstones
+	hasSizes := schema.Index(action.Fields, "size") >= 0
+	needsCounts := need.details || need.stats || hasVectors && !need.tombstones
 	action.Fields = slices.DeleteFunc(slices.Clone(action.Fields), func(f schema.Field) bool {
 		switch f.Name {
 		case "dataChange", "extendedFileMetadata":
 			return true
 		case "path":
-			return !need.paths && sized
+			return !need.paths && hasSizes
 		case "deletionVector":
 			return !hasVectors
 		case "stats":
-			return !counts
+			return !needsCounts
 		case "tags", "clusteringProvider", "baseRowId", "defaultRowCommitVersion":
 			return !need.details
 		}
 		return false
 	})
-	if parsed := schema.Find(g.fields, []string{action.Name, parsedStatsName}); parsed != nil && counts {
+	if parsed := schema.Find(g.fields, []string{action.Name, parsedStatsName}); parsed != nil && needsCounts {
 		action.Fields = append(action.Fields, readableStats(*parsed, need.stats)...)
 	}
 	return within([]schema.Field{action}, g.fields)[0], nil

@@ -13,7 +13,8 @@ func (s *snapshot) Files(ctx context.Context, scan table.Scan, visit func(*table
 	need := needs{paths: !scan.Summary, details: !scan.Summary, stats: len(scan.Bounds) > 0}
 	var file table.File
 	return s.replay(ctx, need, func(a *fileAction) error {
-		if kept, err := builder.build(a, &file); !kept || err != nil {
+		kept, err := builder.build(a, &file)
+		if !kept || err != nil {
 			return err
 		}
 		return visit(&file)

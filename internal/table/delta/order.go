@@ -50,7 +50,10 @@ func (s *snapshot) clustering() (table.Order, error) {
 // storedParts reads a column as Spark writes it, a list of names, or as the protocol shows it, one string.
 func storedParts(column json.RawMessage) (parts []string) {
 	var dotted string
-	if json.Unmarshal(column, &parts) != nil && json.Unmarshal(column, &dotted) == nil {
+	if json.Unmarshal(column, &parts) == nil {
+		return parts
+	}
+	if json.Unmarshal(column, &dotted) == nil {
 		return splitColumnList(dotted)[0]
 	}
 	return parts
@@ -93,7 +96,11 @@ func markedOrder(marks rareFields) string {
 	}
 	var tags map[string]string
 	var columns []string
-	if json.Unmarshal([]byte(marks.tags), &tags) != nil || json.Unmarshal([]byte(tags[cubeColumnsTag]), &columns) != nil {
+	err := json.Unmarshal([]byte(marks.tags), &tags)
+	if err == nil {
+		err = json.Unmarshal([]byte(tags[cubeColumnsTag]), &columns)
+	}
+	if err != nil {
 		return tags[orderTag]
 	}
 	order := table.Order{Curve: table.ZOrder}

@@ -64,7 +64,8 @@ func (p *parser) action(b *block) {
 			}
 			b.files = append(b.files, a)
 		default:
-			if value := p.value(); p.err == nil {
+			value := p.value()
+			if p.err == nil {
 				p.err = b.decode(string(name), value)
 			}
 		}
@@ -121,11 +122,13 @@ func (p *parser) file(remove bool) fileAction {
 		case "dataChange":
 			a.dataChange = p.boolean()
 		case "stats":
-			if quoted := p.quoted(); !remove {
+			quoted := p.quoted()
+			if !remove {
 				p.stats(&a, quoted)
 			}
 		case "tags":
-			if tags := p.object(); len(tags) > len("{}") && !remove {
+			tags := p.object()
+			if len(tags) > len("{}") && !remove {
 				rare.tags = string(tags)
 			}
 		case "deletionVector":

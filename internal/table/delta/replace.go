@@ -61,12 +61,14 @@ func (c *claims) failBroken(ctx context.Context, rewrites []table.Rewrite) error
 	return err
 }
 
-func (t *Table) eachInput(rewrites []table.Rewrite, visit func(unit int, a *fileAction) error) (err error) {
+func (t *Table) eachInput(rewrites []table.Rewrite, visit func(unit int, a *fileAction) error) error {
 	handles := handleParser{table: t}
-	var a fileAction
+	var a fileAction // One for all files, since it escapes to the heap.
+	var err error
 	for unit, rewrite := range rewrites {
 		for i := range rewrite.Removed {
-			if a, err = handles.action(&rewrite.Removed[i]); err != nil {
+			a, err = handles.action(&rewrite.Removed[i])
+			if err != nil {
 				return err
 			}
 			if err := visit(unit, &a); err != nil {

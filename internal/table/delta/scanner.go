@@ -127,7 +127,8 @@ func closingQuote(data []byte, i int) int {
 			i++
 		}
 		// A byte at a time, until the byte before cannot be mistaken for an escape.
-		for ; i < len(data) && data[i] == '\\'; i += 2 {
+		for i < len(data) && data[i] == '\\' {
+			i += 2
 		}
 		if i < len(data) && data[i] == '"' {
 			return i
@@ -241,10 +242,11 @@ next:
 		}
 		return nil
 	}
-	if value := s.value(); s.err == nil {
-		return value
+	value := s.value()
+	if s.err != nil {
+		return nil
 	}
-	return nil
+	return value
 }
 
 // lookupCount returns the count at a path of keys, or -1.

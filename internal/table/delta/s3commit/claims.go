@@ -87,11 +87,9 @@ func (cs *claims) make(ctx context.Context, c claim) error {
 		}})
 	}
 	_, err := cs.client.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: puts})
-	if cancelled, ok := errors.AsType[*types.TransactionCanceledException](err); ok &&
-		slices.ContainsFunc(
-			cancelled.CancellationReasons,
-			func(r types.CancellationReason) bool { return aws.ToString(r.Code) == "ConditionalCheckFailed" },
-		) {
+	taken := func(r types.CancellationReason) bool { return aws.ToString(r.Code) == "ConditionalCheckFailed" }
+	cancelled, ok := errors.AsType[*types.TransactionCanceledException](err)
+	if ok && slices.ContainsFunc(cancelled.CancellationReasons, taken) {
 		return fs.ErrExist
 	}
 	return cs.explain(err)
@@ -99,9 +97,8 @@ func (cs *claims) make(ctx context.Context, c claim) error {
 
 func (cs *claims) complete(ctx context.Context, c claim, tablePaths ...string) error {
 	for _, tablePath := range tablePaths {
-		if _, err := cs.client.PutItem(
-			ctx, &dynamodb.PutItemInput{TableName: &cs.table, Item: c.item(tablePath, true)},
-		); err != nil {
+		_, err := cs.client.PutItem(ctx, &dynamodb.PutItemInput{TableName: &cs.table, Item: c.item(tablePath, true)})
+		if err != nil {
 			return cs.explain(err)
 		}
 	}
@@ -130,7 +127,8 @@ func (cs *claims) open(ctx context.Context) (open []claim, _ error) {
 func (cs *claims) explain(err error) error {
 	if _, missing := errors.AsType[*types.ResourceNotFoundException](err); missing {
 		return fmt.Errorf(
-			"DynamoDB table %s does not exist in %s; give the table that the other writers use, and its region in AWS_REGION_DYNAMODB",
+			"DynamoDB table %s does not exist in %s; "+
+				"give the table that the other writers use, and its region in AWS_REGION_DYNAMODB",
 			cs.table, cs.client.Options().Region)
 	}
 	if err != nil {

@@ -104,7 +104,8 @@ func (s dynamoStore) yield(ctx context.Context, file string) error {
 		return err
 	}
 	return failure.Refusef(
-		"DynamoDB table %s has an entry for %s, which is not in the log; if an earlier table was dropped from this path, delete its entries",
+		"DynamoDB table %s has an entry for %s, which is not in the log; "+
+			"if an earlier table was dropped from this path, delete its entries",
 		s.claims.table, file)
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -36,8 +37,9 @@ func Protect(
 	coordination = cmp.Or(coordination, os.Getenv("DESILT_S3_COMMITS"), fromDeltaRS(settings))
 	dynamoTable, usesDynamo := strings.CutPrefix(coordination, "dynamodb:")
 	scheme, _, _ := store.ParseURL(store.Canonical(location))
+	valid := usesDynamo && dynamoTable != "" || slices.Contains([]string{"", "conditional", "exclusive"}, coordination)
 	switch {
-	case usesDynamo && dynamoTable == "" || !usesDynamo && coordination != "" && coordination != "conditional" && coordination != "exclusive":
+	case !valid:
 		return nil, nil, failure.Usagef("%q does not say how the table's writers take turns; give %s",
 			coordination, choices)
 	case scheme != "s3":
@@ -75,6 +77,16 @@ func (s provenStore) Create(ctx context.Context, path string) (store.Writer, err
 // conditionalWriters matches the engines that commit with conditional PUT unless told otherwise.
 var conditionalWriters = regexp.MustCompile(`^Desilt|^delta-rs[:.](py-)?[1-9]`)
 
+// refuseDynamoHistory refuses a table in whose log S3DynamoDBLogStore has left temporary files.
+func refuseDynamoHistory(ctx context.Context, s store.Store, location string) error {
+	staged, err := store.Find(ctx, s, store.Join(location, logFolder, tempFolder), store.ListOptions{}, nil)
+	if err != nil || staged == "" {
+		return err
+	}
+	return failure.Refusef("%s has been written through S3DynamoDBLogStore; say how its writers take turns now: %s",
+		location, choices)
+}
+
 func historyGuard(s store.Store, location string) Guard {
 	var passed atomic.Bool
 	return func(ctx context.Context, snapshot table.Snapshot) error {
@@ -82,11 +94,8 @@ func historyGuard(s store.Store, location string) Guard {
 		depth := historyDepth
 		if passed.Load() {
 			depth /= 10
-		} else if staged, err := store.Find(ctx, s, store.Join(location, logFolder, tempFolder), store.ListOptions{}, nil); err != nil {
+		} else if err := refuseDynamoHistory(ctx, s, location); err != nil {
 			return err
-		} else if staged != "" {
-			return failure.Refusef("%s has been written through S3DynamoDBLogStore; say how its writers take turns now: %s",
-				location, choices)
 		}
 		history, err := snapshot.History(ctx, depth)
 		if err != nil {
@@ -95,7 +104,8 @@ func historyGuard(s store.Store, location string) Guard {
 		for _, commit := range history {
 			if !conditionalWriters.MatchString(commit.Engine) {
 				return failure.Refusef(
-					"version %s of %s was written by %s, which is not known to use conditional PUT and could overwrite our commit; "+
+					"version %s of %s was written by %s, which is not known to use conditional PUT "+
+						"and could overwrite our commit; "+
 						"say how the table's writers take turns: %s",
 					commit.Version,
 					location,
