@@ -189,6 +189,9 @@ func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) 
 	if v.Def != nil {
 		present = column.Count(v.Def, d.source.stored.maxDef)
 	}
+	if present > 0 {
+		v.Encoding = int32(h.encoding)
+	}
 	usesDictionary := h.encoding == format.RLEDictionary || h.encoding == plainDictionary
 	if present == 0 || !usesDictionary {
 		v.Block = parts.block

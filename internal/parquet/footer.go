@@ -34,6 +34,7 @@ const (
 	chunkMetadata   = 3
 	chunkEncryption = 8
 
+	columnEncodings        = 2
 	columnCodec            = 4
 	columnEntries          = 5
 	columnRawSize          = 6
@@ -67,6 +68,7 @@ type chunk struct {
 	codec                codec.Codec
 	entries              int64
 	start, size, rawSize int64
+	encodings            Encodings
 	bloom                bool
 }
 
@@ -187,6 +189,11 @@ func parseColumnMetadata(r *thriftReader) chunk {
 				c.start = dictionary
 			}
 			return c
+		case id == columnEncodings && wire == wireList:
+			n, element := r.list()
+			for ; n > 0 && !r.bad; n-- {
+				c.encodings = c.encodings.With(format.Encoding(r.int(element)))
+			}
 		case id == columnCodec:
 			c.codec = codec.Codec(r.int(wire))
 		case id == columnEntries:

@@ -32,11 +32,29 @@ type Layout struct {
 	RowVersion string `json:"row_version,omitempty"`
 	// Codec is the compression that the table asks for. Empty keeps the inputs'.
 	Codec string `json:"codec,omitempty"`
+	// Parquet has what else the table asks of new files.
+	Parquet ParquetSettings `json:"parquet,omitzero"`
 	// NamePrefix and NameSuffix surround the name of each new file.
 	NamePrefix string `json:"name_prefix,omitempty"`
 	NameSuffix string `json:"name_suffix,omitempty"`
 	// InheritAccess means that only those may read a new file who may read all its inputs.
 	InheritAccess bool `json:"inherit_access,omitempty"`
+}
+
+// ParquetSettings are a table's own settings for its Parquet files. Zero values leave the choice to Desilt.
+type ParquetSettings struct {
+	// CompressionLevels are by the name of the codec that they apply to.
+	CompressionLevels map[string]int `json:"compression_levels,omitempty"`
+	RowGroupBytes     int64          `json:"row_group_bytes,omitempty"`
+	// BloomFilters are by field id. Other columns get a filter if their inputs have one.
+	BloomFilters map[int32]BloomFilter `json:"bloom_filters,omitempty"`
+}
+
+// BloomFilter says whether a column has bloom filters, and how large they are.
+type BloomFilter struct {
+	Enabled           bool    `json:"enabled"`
+	FalsePositiveRate float64 `json:"false_positive_rate,omitempty"`
+	MaxBytes          int64   `json:"max_bytes,omitempty"`
 }
 
 // Curve is a way of ordering rows by several columns.

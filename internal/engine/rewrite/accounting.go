@@ -15,11 +15,6 @@ type inputCount struct {
 }
 
 func (c *inputCount) begin(in *input) {
-	for leaf := range c.writer.encoder.Leaves() {
-		if in.binding.HasBloomFilter(in.data, leaf) {
-			c.writer.encoder.AddBloomFilter(leaf)
-		}
-	}
 	c.inputs++
 	c.rows += in.data.Rows
 	if in.deleted != nil {

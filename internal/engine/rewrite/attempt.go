@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/writer"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -18,6 +19,8 @@ type attempt struct {
 	guessed bool
 	// int96 stores instants as INT96.
 	int96 bool
+	// measureRows sizes batches by reading each row's size first, and not by the footers.
+	measureRows bool
 }
 
 // try adds the group's outputs to the result. On error it leaves none behind.
@@ -30,6 +33,12 @@ func (a *attempt) try(ctx context.Context) error {
 	}
 	g.configure(&spec)
 	spec.flushed = a.started
+	if !a.measureRows && a.job.Order.Curve == "" {
+		spec.MaxBatchBytes = max(a.batchBytes()*2, spec.RowGroupBytes/2)
+		if a.job.TargetSize > 0 {
+			spec.MaxBatchBytes = min(spec.MaxBatchBytes, a.job.TargetSize/2)
+		}
+	}
 	readInRanges := func(f table.File) bool { return f.Size > parquet.WholeFileLimit }
 	if a.remote() && slices.ContainsFunc(g.inputs, readInRanges) {
 		spec.Workers = 4 * a.cores // They mostly wait for the store.
@@ -40,6 +49,9 @@ func (a *attempt) try(ctx context.Context) error {
 	g.opened = nil
 	src := newInputSource(l, projection, a.job.Layout, g.inputs)
 	defer src.close()
+	if a.measureRows {
+		src.rowSizes = new(rowSizes)
+	}
 	w, err := newWriter(ctx, spec)
 	if err != nil {
 		return err
@@ -87,7 +99,11 @@ func (a *attempt) prepare(ctx context.Context, n *inspector, in *input) (err err
 func (a *attempt) write(ctx context.Context, w *Writer, src *inputSource) error {
 	inputs := a.group.inputs
 	count := &inputCount{run: a.run, writer: w}
-	src.onBegin = count.begin
+	src.onBegin = func(in *input) {
+		count.begin(in)
+		w.inheritBloomFilters(in)
+	}
+	src.onSpan = func(leaf int, sp *span) { a.describeSpan(w.encoder, leaf, sp) }
 	src.onEnd = count.end
 	var err error
 	if a.job.Order.Curve == "" {
@@ -117,4 +133,21 @@ func (a *attempt) write(ctx context.Context, w *Writer, src *inputSource) error 
 	a.result.Rows += count.rows
 	a.result.LostVOrder += count.lostVOrder
 	return nil
+}
+
+// describeSpan tells the encoder how a leaf's next values were stored. Deleted rows count too, since
+// the outputs are to be no larger than the inputs as they are.
+func (a *attempt) describeSpan(encoder *writer.Encoder, leaf int, sp *span) {
+	chunk, stored := sp.binding.Chunk(sp.data, sp.group, leaf)
+	if stored {
+		encoder.NoteInput(leaf, chunk, float64(sp.rows)/float64(sp.data.RowGroups[sp.group].Rows))
+	}
+	if !stored || isLineage(a.job.Layout, &encoder.Leaves()[leaf]) {
+		encoder.NoteNewValues(leaf)
+	}
+}
+
+// isLineage reports whether a leaf is one of the hidden columns of row lineage.
+func isLineage(layout *table.Layout, leaf *parquet.Leaf) bool {
+	return len(leaf.Path) == 1 && (leaf.Path[0] == layout.RowID || leaf.Path[0] == layout.RowVersion)
 }

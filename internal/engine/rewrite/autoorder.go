@@ -75,8 +75,7 @@ func (s *sortJob) keyCandidates() []keyCandidate {
 	for i, leaf := range s.src.projection.Leaves {
 		kind := &leaf.Field.Type
 		distinct := s.sorter.Held().MaxDistinct(i)
-		hidden := leaf.Path[0] == s.job.Layout.RowID || leaf.Path[0] == s.job.Layout.RowVersion
-		if leaf.Flat() && writer.Ordered(kind) && distinct > 1 && !hidden {
+		if leaf.Flat() && writer.Ordered(kind) && distinct > 1 && !isLineage(s.job.Layout, &leaf) {
 			candidates = append(candidates, keyCandidate{key: sorting.Key{Leaf: i, Type: kind}, cost: int64(distinct)})
 		}
 	}

@@ -14,8 +14,6 @@ const (
 	// A file holds at limit this share of the target, and at least half of that.
 	// Each larger cell is two smaller ones, so some cell ends between the two sizes.
 	largestShare = 1 + tailShare
-	// At this share of the target a file ends even within a cell, since its rows were larger than estimated.
-	overflowShare = 1.5
 )
 
 // curveCutter ends row groups and files where the cells of a curve end.
@@ -37,7 +35,7 @@ func (c *curveCutter) beginGroup(w *Writer) (rows int64, err error) {
 	}
 	// Cells of one level differ a little in size, so the limit lies half way between two levels.
 	wanted := max(minCellRows, c.rows>>(slicesPerKeyBits*c.curve.Keys())) * 3 / 2
-	limit := min(wanted, rowGroupRows, c.rowsIn(w, fullEnough*float64(w.spec.RowGroupBytes)))
+	limit := min(wanted, w.spec.groupRows, c.rowsIn(w, fullEnough*float64(w.spec.RowGroupBytes)))
 	if left <= limit {
 		return max(1, left), nil
 	}
@@ -73,8 +71,8 @@ func (c *curveCutter) rowsIn(w *Writer, bytes float64) int64 {
 
 func (c *curveCutter) cutIfFull(w *Writer, groupLimit int64, _ float64) error {
 	size := w.encoder.Size()
-	overflows := w.fileRows() >= w.spec.maxRows || float64(w.fileSize()+size) >= overflowShare*float64(w.spec.targetSize)
-	if !overflows && w.encoder.Rows() < groupLimit && size < w.spec.RowGroupBytes {
+	overflows := w.overflows(size)
+	if !overflows && w.encoder.Rows() < groupLimit && size < w.spec.RowGroupBytes && !w.encoder.MustFinish() {
 		return nil
 	}
 	if err := w.flushRowGroup(w.encoder.Rows() >= minCellRows/2); err != nil || !overflows {

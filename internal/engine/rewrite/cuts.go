@@ -9,12 +9,17 @@ import (
 const (
 	rowGroupRows  = writer.DefaultRowGroupRows
 	rowGroupBytes = writer.DefaultRowGroupBytes
+	// These bound the row groups of a table that sets their size.
+	maxRowGroupRows  = 1 << 24
+	minRowGroupBytes = 64 << 10
 	// A file is full at this share of the target, since the last row group's size is only an estimate.
 	fullEnough = 0.9
 	// The last rows join the file before them if they are below this share of the target.
 	tailShare = 0.25
 	// The last rows join the row group before them if they are below this share of it.
 	groupTailShare = 0.125
+	// At this share of the target a file ends in any case, since its rows were larger than estimated.
+	overflowShare = 1.5
 )
 
 func (w *Writer) fileRows() int64 {
@@ -31,6 +36,12 @@ func (w *Writer) fileSize() int64 {
 	return w.file.size
 }
 
+// overflows reports whether the file must end with the current row group, which has the given size.
+func (w *Writer) overflows(groupSize int64) bool {
+	size := float64(w.fileSize() + groupSize)
+	return w.fileRows() >= w.spec.maxRows || size >= overflowShare*float64(w.spec.targetSize)
+}
+
 // cutter decides where a writer's row groups and files end.
 type cutter interface {
 	// beginGroup returns the most rows for the next row group. It may end the file first.
@@ -42,7 +53,7 @@ type cutter interface {
 // sizeCutter goes by size alone.
 type sizeCutter struct{}
 
-func (sizeCutter) beginGroup(*Writer) (int64, error) { return rowGroupRows, nil }
+func (sizeCutter) beginGroup(w *Writer) (int64, error) { return w.spec.groupRows, nil }
 
 func (sizeCutter) cutIfFull(w *Writer, groupLimit int64, remaining float64) error {
 	rows := w.encoder.Rows()
@@ -52,11 +63,11 @@ func (sizeCutter) cutIfFull(w *Writer, groupLimit int64, remaining float64) erro
 	rowsToCome := remaining * float64(w.rows+rows)
 
 	groupFull := rows >= groupLimit || size >= w.evenGroupSize(float64(size)+bytesToCome)
-	hasRoomForTail := rows < 2*rowGroupRows && size < w.spec.RowGroupBytes*9/8
+	hasRoomForTail := rows < 2*w.spec.groupRows && size < w.spec.RowGroupBytes*9/8
 	takesTail := hasRoomForTail && rowsToCome < groupTailShare*float64(rows)
 	fileFull := w.fileSize()+size >= w.spec.targetSize && bytesToCome >= tailShare*target
-	atMaxRows := w.fileRows() >= w.spec.maxRows
-	if endsGroup := groupFull && !takesTail || fileFull || atMaxRows; !endsGroup {
+	overflows := w.overflows(size)
+	if endsGroup := groupFull && !takesTail || fileFull || overflows || w.encoder.MustFinish(); !endsGroup {
 		return nil
 	}
 	if err := w.flushRowGroup(groupFull); err != nil {
@@ -64,7 +75,7 @@ func (sizeCutter) cutIfFull(w *Writer, groupLimit int64, remaining float64) erro
 	}
 	// The row group's size is now exact.
 	bytesToCome = remaining * float64(w.bytes)
-	if atMaxRows || float64(w.fileSize()) >= fullEnough*target && bytesToCome >= tailShare*target {
+	if overflows || float64(w.fileSize()) >= fullEnough*target && bytesToCome >= tailShare*target {
 		return w.finishFile()
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/codec"
 	"github.com/desilt/desilt/internal/parquet/writer"
@@ -28,7 +29,7 @@ const (
 	// ProgramSize is the part of any budget that the binary itself takes.
 	ProgramSize = 36 << 20
 	// LeastMemory is what jobs may use however small the budget is.
-	LeastMemory = 16 << 20
+	LeastMemory = units.LeastMemory
 )
 
 // Options configure an Engine.
@@ -119,7 +120,13 @@ func (e *Engine) batchBytes() int64 { return min(8<<20, e.memory/64) }
 // inputBytes is how much of one input may be in memory at a time.
 func (e *Engine) inputBytes() int64 { return e.memory / 32 }
 
-func (e *Engine) groupBytes() int64 { return min(rowGroupBytes, e.memory/8) }
+// groupBytes is the size of a full row group. One that the table asks for may take more of the memory.
+func (e *Engine) groupBytes(layout *table.Layout) int64 {
+	if wanted := layout.Parquet.RowGroupBytes; wanted > 0 {
+		return min(max(wanted, minRowGroupBytes), e.memory/4)
+	}
+	return min(rowGroupBytes, e.memory/8)
+}
 
 // readAhead is how many bytes of input a job opens before it needs them.
 func (e *Engine) readAhead() int64 {
@@ -144,7 +151,7 @@ func (e *Engine) writerSpec(job *Job, fields []schema.Field, inputCodec codec.Co
 	options := writer.Options{
 		Fields:        fields,
 		Codec:         inputCodec,
-		RowGroupBytes: e.groupBytes(),
+		RowGroupBytes: e.groupBytes(job.Layout),
 		Workers:       e.cores,
 		Shared:        e.encoders,
 	}
@@ -155,15 +162,23 @@ func (e *Engine) writerSpec(job *Job, fields []schema.Field, inputCodec codec.Co
 			return writerSpec{}, err
 		}
 	}
+	settings := &job.Layout.Parquet
+	options.Level = settings.CompressionLevels[codec.Name(options.Codec)]
+	groupRows := int64(rowGroupRows)
+	if settings.RowGroupBytes > 0 {
+		groupRows = maxRowGroupRows
+	}
 	return writerSpec{
-		Options:    options,
-		store:      e.store,
-		dir:        job.Dir,
-		prefix:     job.Layout.NamePrefix,
-		suffix:     job.Layout.NameSuffix,
-		targetSize: job.TargetSize,
-		maxRows:    job.MaxRows,
-		batchBytes: e.batchBytes(),
+		Options:      options,
+		groupRows:    groupRows,
+		bloomFilters: settings.BloomFilters,
+		store:        e.store,
+		dir:          job.Dir,
+		prefix:       job.Layout.NamePrefix,
+		suffix:       job.Layout.NameSuffix,
+		targetSize:   job.TargetSize,
+		maxRows:      job.MaxRows,
+		batchBytes:   e.batchBytes(),
 	}, nil
 }
 

@@ -26,6 +26,14 @@ type span struct {
 	keep []uint8
 }
 
+// openColumn points a cursor at the start of one leaf of the span's row group.
+func (sp *span) openColumn(cursor *parquet.Cursor, p *parquet.Projection, leaf int) {
+	cursor.Reset(p, sp.binding, sp.data, sp.group, leaf)
+	if value, ok := sp.Constants[p.Leaves[leaf].Field.ID]; ok {
+		cursor.SetDefault(value)
+	}
+}
+
 // inputSource yields the live rows of input files in order.
 type inputSource struct {
 	loader     *loader
@@ -33,6 +41,10 @@ type inputSource struct {
 	readers    []columnReader
 	// onBegin and onEnd are told of each input before its first row and after its last.
 	onBegin, onEnd func(*input)
+	// onSpan is told of each span before a leaf's values in it are emitted.
+	onSpan func(leaf int, sp *span)
+	// rowSizes, if set, measures the rows of each row group before they are put into batches.
+	rowSizes *rowSizes
 
 	// next is where the next span starts; its rows are those left in its row group.
 	next     span
@@ -58,8 +70,6 @@ func newInputSource(l *loader, p *parquet.Projection, layout *table.Layout, file
 		loader:     l,
 		projection: p,
 		readers:    make([]columnReader, len(p.Leaves)),
-		onBegin:    func(*input) {},
-		onEnd:      func(*input) {},
 	}
 	for i, leaf := range p.Leaves {
 		if len(leaf.Path) == 1 && leaf.Path[0] == layout.RowID {
@@ -84,6 +94,9 @@ func liveBytes(f *table.File) float64 {
 
 func (s *inputSource) close() {
 	s.loader.stop()
+	if s.rowSizes != nil {
+		s.rowSizes.cursor.Close()
+	}
 	for i := range s.readers {
 		s.readers[i].cursor.Close()
 	}
@@ -135,6 +148,11 @@ func (s *inputSource) plan(ctx context.Context, limit batchLimit) (live int64, e
 			}
 			return live, err
 		}
+		if s.rowSizes != nil && s.next.startsGroup {
+			if err := s.rowSizes.measure(ctx, s.projection, &s.next); err != nil {
+				return 0, err
+			}
+		}
 		next, bytes := s.takeSpan(room, limit.bytes)
 		kept := s.markDeleted(&next)
 		s.spans = append(s.spans, next)
@@ -146,19 +164,30 @@ func (s *inputSource) plan(ctx context.Context, limit batchLimit) (live int64, e
 	return live, nil
 }
 
-// takeSpan returns the next rows of the current row group and their raw size.
-// It takes what fits in room, or all of a small row group that is no larger than a whole batch.
+// takeSpan returns the next rows of the current row group, as many as fit in room, and their raw size.
 func (s *inputSource) takeSpan(room batchLimit, batchBytes int64) (taken span, bytes int64) {
 	taken = s.next
-	group := &taken.data.RowGroups[taken.group]
-	if taken.rows > min(smallRowGroup, room.maxRows) || group.RawBytes > batchBytes {
-		taken.rows = max(1, min(taken.rows, room.rowsOf(group.Rows, group.RawBytes)))
+	if s.rowSizes != nil {
+		taken.rows, bytes = s.rowSizes.take(taken.rows, room)
+	} else {
+		taken.rows, bytes = takeByFooter(&taken, room, batchBytes)
 	}
 	s.next.first += taken.rows
 	s.next.rows -= taken.rows
 	s.next.startsGroup = false
 	s.bytesDone += liveBytes(taken.File) * float64(taken.rows) / float64(taken.data.Rows)
-	return taken, int64(float64(group.RawBytes)*float64(taken.rows)/float64(group.Rows)) + 1
+	return taken, bytes
+}
+
+// takeByFooter assumes that a row group's rows are of one size.
+// It takes all of a small row group that is no larger than a whole batch.
+func takeByFooter(rest *span, room batchLimit, batchBytes int64) (rows, bytes int64) {
+	group := &rest.data.RowGroups[rest.group]
+	rows = rest.rows
+	if rows > min(smallRowGroup, room.maxRows) || group.RawBytes > batchBytes {
+		rows = max(1, min(rows, room.rowsOf(group.Rows, group.RawBytes)))
+	}
+	return rows, int64(float64(group.RawBytes)*float64(rows)/float64(group.Rows)) + 1
 }
 
 // findRows moves next on to a row group that has rows left.
@@ -212,11 +241,9 @@ func (s *inputSource) emit(ctx context.Context, leaf int, sink func(*column.Vect
 	for i := range s.spans {
 		sp := &s.spans[i]
 		if sp.startsGroup {
-			reader.cursor.Reset(s.projection, sp.binding, sp.data, sp.group, leaf)
-			if value, ok := sp.Constants[l.Field.ID]; ok {
-				reader.cursor.SetDefault(value)
-			}
+			sp.openColumn(&reader.cursor, s.projection, leaf)
 		}
+		s.onSpan(leaf, sp)
 		if err := reader.emit(ctx, sp, l.MaxDef, sink); err != nil {
 			return err
 		}

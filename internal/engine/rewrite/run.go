@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"github.com/desilt/desilt/internal/engine/sorting"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/writer"
 )
 
 // Run does a job once there is room for it. It checks that the outputs hold as
@@ -102,11 +104,16 @@ func (r *run) rewrite(ctx context.Context, a *attempt) error {
 			return nil
 		}
 		r.done = before
-		// INT96 keeps the nanoseconds that the table's own type would drop.
-		if !errors.Is(err, parquet.ErrTooPrecise) || a.int96 || g.dating.split() {
+		tooLarge := errors.Is(err, writer.ErrTooLarge) || errors.Is(err, sorting.ErrTooLarge)
+		switch {
+		case errors.Is(err, parquet.ErrTooPrecise) && !a.int96 && !g.dating.split():
+			// INT96 keeps the nanoseconds that the table's own type would drop.
+			a.int96 = true
+		case tooLarge && !a.measureRows:
+			a.measureRows = true
+		default:
 			return err
 		}
-		a.int96 = true
 	}
 }
 

@@ -15,7 +15,7 @@ func totalSize(files []table.File) (size int64) {
 // memoryFor returns how much of the budget a job reserves.
 func (e *Engine) memoryFor(job *Job) int64 {
 	size := totalSize(job.Inputs)
-	memory := min(4*size+e.batchBytes(), 3*e.groupBytes()/2+2*e.readAhead())
+	memory := min(4*size+e.batchBytes(), 3*e.groupBytes(job.Layout)/2+2*e.readAhead())
 	if job.Order.Curve != "" {
 		memory = max(sortExpansion*size+memory/2, e.memory/int64(e.cores))
 	}

@@ -41,8 +41,12 @@ func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inpu
 	if s.curved() && len(s.keys) > sorting.MaxCurveKeys {
 		return failure.Usagef("cannot cluster by %d columns: the limit is %d", len(s.keys), sorting.MaxCurveKeys)
 	}
-	memory := max(r.memory/2, r.memory-min(r.memory/4, 2*r.groupBytes())-writerOverhead)
-	s.sorter = sorting.New(leaves, sorting.Options{Memory: int(memory), Workers: r.cores, TempDir: r.tempDir})
+	memory := max(r.memory/2, r.memory-min(r.memory/4, 2*w.spec.RowGroupBytes)-writerOverhead)
+	options := sorting.Options{Memory: int(memory), Workers: r.cores, TempDir: r.tempDir}
+	if src.rowSizes == nil {
+		options.MaxAddedBytes = max(memory/4, 4*r.batchBytes())
+	}
+	s.sorter = sorting.New(leaves, options)
 	defer s.sorter.Close()
 	if err := s.makeRuns(ctx, inputs); err != nil {
 		return err
@@ -56,6 +60,7 @@ func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inpu
 	if curve, ok := s.sorter.Order.(*sorting.Curve); ok {
 		w.cutter = &curveCutter{curve: curve, rows: sorted.rows, inputBytes: src.totalBytes}
 	}
+	w.encoder.NoteReordered(sorted.rows)
 	return w.drain(sorted)
 }
 
@@ -132,7 +137,10 @@ func (s *sortJob) fillRun(ctx context.Context) (full bool, err error) {
 			return false, err
 		}
 		err = s.workers.Each(func(leaf int) error {
-			return s.src.emit(ctx, leaf, func(v *column.Vector) error { return s.sorter.Add(leaf, v) })
+			return s.src.emit(ctx, leaf, func(v *column.Vector) error {
+				s.writer.encoder.NoteEncoding(leaf, v)
+				return s.sorter.Add(leaf, v)
+			})
 		})
 		if err != nil {
 			return false, err

@@ -37,6 +37,9 @@ type writerSpec struct {
 	dir, prefix, suffix string
 	targetSize, maxRows int64
 	batchBytes          int64
+	// groupRows is the most rows of a row group.
+	groupRows    int64
+	bloomFilters map[int32]table.BloomFilter
 	// keyValues, if set, is asked for the footer's keys when a file ends.
 	keyValues func(firstRow, rows int64) map[string]string
 	// flushed, if set, is told of each row group.
@@ -59,9 +62,26 @@ func newWriter(ctx context.Context, spec writerSpec) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i, leaf := range encoder.Leaves() {
+		if filter := spec.bloomFilters[leaf.Field.ID]; filter.Enabled {
+			encoder.AddBloomFilter(i, writer.BloomFilter{FalsePositiveRate: filter.FalsePositiveRate, MaxBytes: filter.MaxBytes})
+		}
+	}
 	spec.targetSize = cmp.Or(spec.targetSize, math.MaxInt64/2)
 	spec.maxRows = cmp.Or(spec.maxRows, math.MaxInt64)
 	return &Writer{ctx: ctx, spec: spec, encoder: encoder, cutter: sizeCutter{}}, nil
+}
+
+// inheritBloomFilters gives the outputs the filters that an input has, except where the table decides.
+func (w *Writer) inheritBloomFilters(in *input) {
+	for i, leaf := range w.encoder.Leaves() {
+		if !in.binding.HasBloomFilter(in.data, i) {
+			continue
+		}
+		if _, decided := w.spec.bloomFilters[leaf.Field.ID]; !decided {
+			w.encoder.AddBloomFilter(i, writer.BloomFilter{})
+		}
+	}
 }
 
 // Write adds rows, as one vector for each of parquet.Leaves. It copies what it keeps.
@@ -71,7 +91,7 @@ func (w *Writer) Write(columns []*column.Vector, rows int) error {
 
 // drain writes all that src has.
 func (w *Writer) drain(src source) error {
-	groupLimit := int64(rowGroupRows)
+	groupLimit := w.spec.groupRows
 	for {
 		err := w.ctx.Err()
 		if err == nil && w.encoder.Rows() == 0 {
@@ -98,7 +118,7 @@ func (w *Writer) drain(src source) error {
 func (w *Writer) nextBatch(groupLimit int64) batchLimit {
 	room := max(w.spec.RowGroupBytes-w.encoder.Size(), w.spec.RowGroupBytes/16)
 	limit := batchLimit{
-		rows:    groupLimit - w.encoder.Rows(),
+		rows:    min(groupLimit-w.encoder.Rows(), rowGroupRows),
 		bytes:   min(w.spec.batchBytes, w.spec.targetSize/8, room),
 		maxRows: w.spec.maxRows - w.fileRows(),
 	}

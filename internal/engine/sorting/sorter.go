@@ -9,6 +9,7 @@ package sorting
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,9 +19,14 @@ import (
 	"github.com/desilt/desilt/internal/parquet/column"
 )
 
+// ErrTooLarge means that rows were added beyond MaxAddedBytes.
+var ErrTooLarge = errors.New("the rows are far larger than those before")
+
 // Options configure a Sorter.
 type Options struct {
 	Memory, Workers int
+	// MaxAddedBytes, if set, is the most that the rows may take that are added between two calls of Full.
+	MaxAddedBytes int64
 	// TempDir is where the sort spills. Empty means the system's temporary folder.
 	TempDir string
 }
@@ -35,6 +41,8 @@ type Sorter struct {
 	coders  []dictionaryCoder
 
 	filling *Batch
+	// addedBytes counts since the last call of Full.
+	addedBytes atomic.Int64
 	// idle yields the batches whose rows have been packed into a run, and batches counts all that exist.
 	idle    chan *Batch
 	batches int
@@ -90,10 +98,15 @@ func (s *Sorter) RowsWanted() int {
 // Add copies rows of one leaf. All leaves must be given the same rows, and may be given them concurrently.
 func (s *Sorter) Add(leaf int, v *column.Vector) error {
 	h := &s.filling.columns[leaf]
-	h.plainSize += v.PlainSize()
+	size := v.PlainSize()
+	added := s.addedBytes.Add(int64(size))
+	if s.options.MaxAddedBytes > 0 && added > s.options.MaxAddedBytes {
+		return ErrTooLarge
+	}
+	h.plainSize += size
 	if h.plainSize > maxColumnBytes {
 		return failure.Refusef(
-			"cannot sort column %s: a few thousand of its rows take over 1.5 GB, and far more than those before",
+			"cannot sort column %s: a few of its rows take over 1.5 GB",
 			strings.Join(s.leaves[leaf].Path, "."))
 	}
 	s.coders[leaf].add(h, v)
@@ -104,7 +117,8 @@ func (s *Sorter) Add(leaf int, v *column.Vector) error {
 // remaining is the rows to come as a multiple of those added.
 func (s *Sorter) Full(remaining float64) bool {
 	b := s.filling
-	before := s.filling.bytes
+	before := b.bytes
+	s.addedBytes.Store(0)
 	b.bytes = b.Rows()*rowOverhead + 2*s.Order.keyBytes(b) // Keys are made from a copy of their columns.
 	for i := range b.leaves() {
 		b.bytes += b.columns[i].weight()

@@ -12,11 +12,16 @@ func TestEveryCodecGivesBackItsInput(t *testing.T) {
 		kind, _ := Parse(name)
 		for _, symbols := range []int{1, 16, 256} {
 			for _, size := range []int{1, 100, 2 * hadoopBlock, hadoopBlock + 1, 2 << 20} {
+				// Large inputs take only the quick levels.
+				level := random.IntN(2)
+				if size <= 2*hadoopBlock {
+					level = random.IntN(12) - 1
+				}
 				raw := make([]byte, size)
 				for i := range raw {
 					raw[i] = byte(random.IntN(symbols))
 				}
-				packed, err := Compress(kind, nil, raw)
+				packed, err := Compressor{Codec: kind, Level: level}.Compress(nil, raw)
 				if err != nil {
 					t.Fatal(err)
 				}

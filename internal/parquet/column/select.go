@@ -16,7 +16,7 @@ func (s *Selector) Select(v *Vector, keep []uint8, maxDef uint8) *Vector {
 		return v
 	}
 	out := &s.out
-	*out = Vector{Values: v.Values}
+	*out = Vector{Values: v.Values, Encoding: v.Encoding}
 	if v.Rep != nil {
 		s.entries = Resize(s.entries, v.Entries)
 		row := -1

@@ -15,6 +15,8 @@ type Vector struct {
 	Whole bool
 	// Sole means that all vectors of the column share this dictionary, and that it has no repeats.
 	Sole bool
+	// Encoding is Parquet's number for the encoding of the page that the values were read from, or 0.
+	Encoding int32
 	// Block, if set, is Values.Plain() as its file compressed it. It has been decompressed once, so it is sound.
 	Block Block
 

@@ -1,6 +1,9 @@
 package writer
 
 import (
+	"cmp"
+	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/bloom"
@@ -10,13 +13,32 @@ import (
 	"github.com/desilt/desilt/internal/parquet/column"
 )
 
-// bloomBitsPerValue gives about one false positive in a hundred.
-const bloomBitsPerValue = 11
+// BloomFilter says how large a column's filters are. The zero value gives about one false positive in a hundred.
+type BloomFilter struct {
+	FalsePositiveRate float64
+	// MaxBytes bounds the filter of one row group. 0 means no bound.
+	MaxBytes int64
+}
 
-// bloomHashes collects the values of a chunk whose inputs had bloom filters, so that lookups stay quick.
+// blocks returns the size of a filter for so many values. Some readers take only powers of two.
+func (f BloomFilter) blocks(values int) int {
+	// The formula is Parquet's. A tenth more makes up for blocks that fill unevenly.
+	bitsPerValue := 1.1 * -8 / math.Log(1-math.Pow(cmp.Or(f.FalsePositiveRate, 0.01), 1.0/8))
+	wanted := bitsPerValue * float64(values) / 8
+	// Readers refuse a larger filter than this.
+	limit := min(cmp.Or(f.MaxBytes, math.MaxInt64), 128<<20)
+	size := int64(bloom.BlockSize)
+	for float64(size) < wanted && 2*size <= limit {
+		size *= 2
+	}
+	return int(size / bloom.BlockSize)
+}
+
+// bloomHashes collects the values of a chunk that gets a bloom filter.
 type bloomHashes struct {
 	// wanted takes effect with the next chunk, since a filter must cover all of one.
 	wanted, collecting bool
+	options            BloomFilter
 	hashes             []uint64
 	decimal            byteDecimal
 }
@@ -27,17 +49,37 @@ func (b *bloomHashes) add(values *column.Values) {
 	}
 }
 
+// size estimates the filter so far.
+func (b *bloomHashes) size() int {
+	if len(b.hashes) == 0 {
+		return 0
+	}
+	return b.options.blocks(len(b.hashes)) * bloom.BlockSize * 3 / 4
+}
+
+// distinct estimates the number of distinct hashes, by counting those in a 64th of their range.
+func (b *bloomHashes) distinct() int {
+	shift := 0
+	if len(b.hashes) > 1<<15 {
+		shift = 6
+	}
+	var sample []uint64
+	for _, hash := range b.hashes {
+		if bits.LeadingZeros64(hash) >= shift {
+			sample = append(sample, hash)
+		}
+	}
+	slices.Sort(sample)
+	// Adding to the count keeps the filter large enough where the sample is too small to tell.
+	return min(len(b.hashes), (len(slices.Compact(sample))+4*shift)<<shift)
+}
+
 // finish returns the filter with its header, or nil.
 func (b *bloomHashes) finish() ([]byte, error) {
 	if len(b.hashes) == 0 {
 		return nil, nil
 	}
-	// Some readers take only sizes that are powers of two.
-	blocks := 1
-	for blocks < bloom.NumSplitBlocksOf(int64(len(b.hashes)), bloomBitsPerValue) {
-		blocks *= 2
-	}
-	filter := make(bloom.SplitBlockFilter, blocks)
+	filter := make(bloom.SplitBlockFilter, b.options.blocks(b.distinct()))
 	filter.InsertBulk(b.hashes)
 	b.hashes = b.hashes[:0]
 	header, err := marshal(&format.BloomFilterHeader{

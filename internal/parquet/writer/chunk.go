@@ -1,20 +1,29 @@
 package writer
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/codec"
 	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
 )
 
 // chunkWriter encodes one column of one row group after another.
 type chunkWriter struct {
-	leaf  *parquet.Leaf
-	style *pageStyle
+	leaf     *parquet.Leaf
+	physical format.Type
+	style    *pageStyle
+	found    *findings
+	inputs   inputHistory
+	// strategy is that of the current chunk.
+	strategy strategy
+	// chunksToLeave is how many more chunks are not encoded again, even if they grew.
+	chunksToLeave int
 
 	pages []*page
 	// bounds are exact, where those of the pages are shortened.
@@ -33,16 +42,32 @@ type chunkWriter struct {
 	rest, head column.Vector
 }
 
-func newChunkWriter(leaf *parquet.Leaf, style *pageStyle, found *findings) *chunkWriter {
+func newChunkWriter(leaf *parquet.Leaf, physical format.Type, style *pageStyle, found *findings) *chunkWriter {
 	kind := &leaf.Field.Type
 	return &chunkWriter{
-		leaf:   leaf,
-		style:  style,
-		ratio:  1,
-		levels: levels{maxDef: leaf.MaxDef, maxRep: leaf.MaxRep},
-		coded:  codedValues{kind: kind, skips: &found.plainChunks},
-		plain:  plainValues{kind: kind, codec: style.codec, pending: column.Values{Width: kind.Width()}},
+		leaf:     leaf,
+		physical: physical,
+		style:    style,
+		found:    found,
+		ratio:    1,
+		levels:   levels{maxDef: leaf.MaxDef, maxRep: leaf.MaxRep},
+		coded:    codedValues{kind: kind, skips: &found.plainChunks},
+		plain:    plainValues{kind: kind, physical: physical, pending: column.Values{Width: kind.Width()}},
 	}
+}
+
+// begin starts a chunk.
+func (c *chunkWriter) begin() {
+	if learned := c.found.strategy.Load(); learned != nil {
+		c.strategy = *learned
+	}
+	c.coding = c.coded.begin(c.strategy.dictionary, c.style.dictionaryTrialBytes)
+	c.plain.compressor = c.compressor()
+	c.plain.bloom.collecting = c.plain.bloom.wanted && c.leaf.Field.Kind != schema.Boolean
+}
+
+func (c *chunkWriter) compressor() codec.Compressor {
+	return codec.Compressor{Codec: c.style.codec, Level: cmp.Or(c.style.level, c.strategy.level)}
 }
 
 // add copies what it keeps of v.
@@ -51,9 +76,9 @@ func (c *chunkWriter) add(v *column.Vector) error {
 		return fmt.Errorf("column %v would get levels that do not match its values", c.leaf.Path)
 	}
 	if len(c.pages) == 0 && c.levels.entries == 0 {
-		c.coding = c.coded.begin()
-		c.plain.bloom.collecting = c.plain.bloom.wanted && c.leaf.Field.Kind != schema.Boolean
+		c.begin()
 	}
+	c.inputs.noteEncoding(v)
 	c.rest.Set(v)
 	if c.coded.fixed() {
 		c.rest.Sole = false // The dictionary already holds the values.
@@ -75,14 +100,28 @@ func (c *chunkWriter) entriesThatFit(v *column.Vector) int {
 	all := v.Rows()
 	rows := min(all, c.style.pageRows)
 	if v.Index == nil || !c.coding {
-		if size := v.PlainSize(); size > 2*c.style.pageBytes {
-			rows = max(1, min(rows, all*c.style.pageBytes/size))
+		// Values may differ widely in size, so the guess from their mean is checked.
+		size := c.sizeOfFirst(v, rows)
+		for size > 2*c.style.pageBytes && rows > 1 {
+			rows = max(1, rows*c.style.pageBytes/size)
+			size = c.sizeOfFirst(v, rows)
 		}
 	}
 	if rows == all {
 		return v.Entries
 	}
 	return v.EntriesOf(rows)
+}
+
+// sizeOfFirst returns what the first rows of v take in PLAIN.
+func (c *chunkWriter) sizeOfFirst(v *column.Vector, rows int) int {
+	if rows == v.Entries {
+		return v.PlainSize()
+	}
+	var rest, head column.Vector
+	rest.Set(v)
+	rest.Take(&head, v.EntriesOf(rows), c.leaf.MaxDef)
+	return head.PlainSize()
 }
 
 func (c *chunkWriter) addToPage(v *column.Vector) error {
@@ -106,8 +145,14 @@ func (c *chunkWriter) pageFull() bool {
 }
 
 func (c *chunkWriter) addCoded(v *column.Vector, present int) error {
+	before := len(c.coded.dictionary.Values.Data)
 	c.coded.add(v, present)
-	if !c.coded.outgrown(c.style.dictionaryTrialBytes) {
+	if grown := len(c.coded.dictionary.Values.Data) - before; grown > 0 && c.style.countsDictionaries {
+		if err := c.style.spend(grown); err != nil {
+			return err
+		}
+	}
+	if !c.coded.outgrown(&c.inputs) {
 		return nil
 	}
 	c.dropUselessDictionary(true)
@@ -141,25 +186,30 @@ func (c *chunkWriter) flushPage() error {
 	}
 	p := &page{rows: c.levels.rows, entries: c.levels.entries, nulls: c.levels.entries - c.present}
 	c.present = 0
-	raw, err := c.levels.flush()
-	if err != nil {
-		return err
-	}
+	raw := c.levels.flush()
 	var blocks blockRun
 	if c.coding {
 		c.codedPages++
 		p.encoding = format.RLEDictionary
-		raw, err = c.coded.flush(raw, p)
+		raw = c.coded.flush(raw, p)
 	} else {
 		valuesAt := len(raw)
-		raw, blocks, err = c.plain.flush(raw, p)
+		var err error
+		raw, blocks, err = c.plain.flush(raw, p, c.allowedEncodings())
+		if err != nil {
+			return err
+		}
 		raw = raw[:valuesAt+len(c.decimal.convert(raw[valuesAt:]))]
 	}
-	if err != nil {
-		return err
-	}
 	c.addPage(p)
-	return c.style.run(len(raw), func() error { return p.seal(c.style.codec, raw, blocks) })
+	return c.style.seal(p, c.compressor(), raw, blocks)
+}
+
+func (c *chunkWriter) allowedEncodings() parquet.Encodings {
+	if c.decimal.applies() {
+		return 0 // Only PLAIN values can be converted.
+	}
+	return c.inputs.encodings
 }
 
 func (c *chunkWriter) addPage(p *page) {
@@ -170,7 +220,7 @@ func (c *chunkWriter) addPage(p *page) {
 
 // size estimates the chunk's bytes in the file. No page may be being sealed.
 func (c *chunkWriter) size() int64 {
-	sealed := len(c.plain.blocks.bodies) + len(c.plain.bloom.hashes)*bloomBitsPerValue/8
+	sealed := len(c.plain.blocks.bodies) + c.plain.bloom.size()
 	for _, p := range c.pages {
 		sealed += p.size()
 	}
@@ -209,5 +259,5 @@ func (c *chunkWriter) addDictionaryPage() error {
 	p := &page{dictionary: true, entries: values.Len(), width: values.Width}
 	c.pages = slices.Insert(c.pages, 0, p)
 	raw := c.decimal.convert(pooledCopy(values.Data))
-	return c.style.run(len(raw), func() error { return p.seal(c.style.codec, raw, blockRun{}) })
+	return c.style.seal(p, c.compressor(), raw, blockRun{})
 }

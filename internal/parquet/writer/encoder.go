@@ -6,7 +6,9 @@ package writer
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"strings"
 	"sync"
@@ -28,10 +30,15 @@ const (
 	DefaultRowGroupBytes = 112 << 20
 )
 
+// ErrTooLarge means that the rows of one Append take more than MaxBatchBytes. The Encoder is then useless.
+var ErrTooLarge = errors.New("the rows are far larger than expected")
+
 // Options say what a file holds, and how it is encoded. Only Fields is required.
 type Options struct {
 	Fields []schema.Field
 	Codec  codec.Codec
+	// Level is the compression level. With 0 it is a quick one, which is raised only to keep a column from growing.
+	Level int
 	// AnnotateVariants marks variants with their logical type, which older readers reject.
 	AnnotateVariants bool
 	// Form, if set, says how each leaf must be stored.
@@ -40,6 +47,8 @@ type Options struct {
 	CreatedBy string
 	// RowGroupBytes is the size of a full row group. Pages and buffers are sized in proportion.
 	RowGroupBytes int64
+	// MaxBatchBytes, if set, is about the most that one Append may add to the row group. Beyond it, Append fails.
+	MaxBatchBytes int64
 	// Workers is how many columns are encoded at once.
 	Workers int
 	// Shared, if set, is what this encoder has in common with those that run beside it.
@@ -65,6 +74,8 @@ func NewShared(cores int) *Shared { return &Shared{compressors: make(chan struct
 type findings struct {
 	// plainChunks is how many more chunks are written without trying a dictionary.
 	plainChunks atomic.Int32
+	// strategy is set once the usual one has made a chunk larger than its inputs.
+	strategy atomic.Pointer[strategy]
 }
 
 func (s *Shared) findingsOf(leaf *parquet.Leaf) *findings {
@@ -100,10 +111,11 @@ func NewEncoder(options Options) (*Encoder, error) {
 	}
 	e := &Encoder{options: options, schema: fileSchema, leaves: parquet.Leaves(options.Fields)}
 	e.style = newPageStyle(&options, len(e.leaves))
+	e.style.countsDictionaries = true
 	e.workers = NewColumnWorkers(len(e.leaves), options.Workers)
 	for i := range e.leaves {
 		leaf := &e.leaves[i]
-		chunk := newChunkWriter(leaf, e.style, options.Shared.findingsOf(leaf))
+		chunk := newChunkWriter(leaf, fileSchema.leaf(i).Type.V, e.style, options.Shared.findingsOf(leaf))
 		if options.Form != nil {
 			chunk.setForm(options.Form(leaf), fileSchema.leaf(i))
 		}
@@ -116,11 +128,20 @@ func NewEncoder(options Options) (*Encoder, error) {
 func (e *Encoder) Leaves() []parquet.Leaf { return e.leaves }
 
 // AddBloomFilter gives a leaf a bloom filter in each row group that has not yet begun.
-func (e *Encoder) AddBloomFilter(leaf int) { e.columns[leaf].plain.bloom.wanted = true }
+func (e *Encoder) AddBloomFilter(leaf int, filter BloomFilter) {
+	hashes := &e.columns[leaf].plain.bloom
+	hashes.wanted = true
+	hashes.options = filter
+}
 
 // Append adds rows to the row group. It calls emit concurrently, once for each leaf, to get that leaf's part of them.
 func (e *Encoder) Append(rows int64, emit func(leaf int, sink Sink) error) error {
 	e.rows += rows
+	if e.options.MaxBatchBytes > 0 {
+		// The pages that are completed may hold rows of earlier batches.
+		e.style.room.Store(e.options.MaxBatchBytes + int64(3*e.style.pageBytes*len(e.leaves)))
+		defer e.style.room.Store(math.MaxInt64)
+	}
 	return e.eachColumn(func(leaf int) error { return emit(leaf, e.columns[leaf].add) })
 }
 
@@ -142,6 +163,17 @@ func (e *Encoder) Size() int64 {
 	return size
 }
 
+// MustFinish reports whether the row group must end, whatever its size, because its dictionaries fill the memory.
+func (e *Encoder) MustFinish() bool {
+	var memory int64
+	for _, c := range e.columns {
+		if c.coding {
+			memory += c.coded.memory()
+		}
+	}
+	return memory > max(e.options.RowGroupBytes, 4*maxSmallDictionaryBytes)
+}
+
 // Finish ends the row group, which must have rows. If it is full, what suited it is taken to suit later ones.
 func (e *Encoder) Finish(full bool) (*RowGroup, error) {
 	group := &RowGroup{Rows: e.rows, chunks: make([]*encodedChunk, len(e.columns))}
@@ -155,6 +187,15 @@ func (e *Encoder) Finish(full bool) (*RowGroup, error) {
 		return nil, err
 	}
 	for leaf, chunk := range group.chunks {
+		chunk.inputBytes = e.columns[leaf].inputs.takeBytes(group.Rows)
+	}
+	if group.grew() {
+		err := e.workers.Each(func(leaf int) error { return e.columns[leaf].shrink(group.chunks[leaf], &e.options) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	for leaf, chunk := range group.chunks {
 		e.columns[leaf].ratio = float64(chunk.size()) / float64(chunk.rawSize())
 	}
 	return group, nil
@@ -164,6 +205,7 @@ func (e *Encoder) Finish(full bool) (*RowGroup, error) {
 func (e *Encoder) Measure(emit func(leaf int, sink Sink) error) (int64, error) {
 	options := e.options
 	options.Form = nil
+	options.MaxBatchBytes = 0
 	options.Shared = NewShared(0)
 	trial, err := NewEncoder(options)
 	if err != nil {
@@ -210,6 +252,8 @@ type encodedChunk struct {
 	bloom  []byte
 	// decimal is still to be applied to the bounds.
 	decimal byteDecimal
+	// inputBytes is what the values took in the files that they come from, or 0 if that is unknown.
+	inputBytes int64
 }
 
 func (c *encodedChunk) size() int64 {

@@ -2,6 +2,8 @@ package writer
 
 import (
 	"hash/crc32"
+	"math"
+	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -17,30 +19,46 @@ const minBackgroundBytes = 128 << 10
 // pageStyle is what the columns of one encoder have in common.
 type pageStyle struct {
 	codec               codec.Codec
+	level               int
+	leaves              int
 	pageRows, pageBytes int
 	// dictionaryTrialBytes is the size from which a dictionary must show repeats.
 	dictionaryTrialBytes int
 	// Pages are compressed in the background while compressors has room, so one heavy column uses every core.
 	compressors chan struct{}
 	background  parallel.Group
+	// room is how many more bytes of pages may be made.
+	room atomic.Int64
+	// countsDictionaries means that raw dictionary entries use up room too.
+	countsDictionaries bool
 }
 
 func newPageStyle(options *Options, leaves int) *pageStyle {
 	// Buffers are per column, so a wide table gets smaller ones.
 	share := int(options.RowGroupBytes) / leaves
 	pageBytes := min(1<<20, max(32<<10, share/8))
-	return &pageStyle{
+	style := &pageStyle{
+		level:                options.Level,
+		leaves:               leaves,
 		codec:                options.Codec,
 		pageBytes:            pageBytes,
 		pageRows:             min(pageBytes/4, 1<<16),
 		dictionaryTrialBytes: max(32<<10, share/4),
 		compressors:          options.Shared.compressors,
 	}
+	style.room.Store(math.MaxInt64)
+	return style
 }
 
-// run does the work on a page of rawSize bytes, now or in the background.
-func (s *pageStyle) run(rawSize int, work func() error) error {
-	if rawSize < minBackgroundBytes {
+// seal seals a page, now or in the background. It fails once the pages have used up their room.
+func (s *pageStyle) seal(p *page, c codec.Compressor, raw []byte, blocks blockRun) error {
+	work := func() error {
+		if err := p.seal(c, raw, blocks); err != nil {
+			return err
+		}
+		return s.spend(p.size())
+	}
+	if len(raw) < minBackgroundBytes {
 		return work()
 	}
 	select {
@@ -49,10 +67,17 @@ func (s *pageStyle) run(rawSize int, work func() error) error {
 			defer func() { <-s.compressors }()
 			return work()
 		})
-		return nil
+		return s.spend(0)
 	default:
 		return work()
 	}
+}
+
+func (s *pageStyle) spend(bytes int) error {
+	if s.room.Add(-int64(bytes)) < 0 {
+		return ErrTooLarge
+	}
+	return nil
 }
 
 // page is a page of the output. Once sealed, it is data followed by blocks.
@@ -70,15 +95,15 @@ type page struct {
 }
 
 // compress takes bytes that are mostly PLAIN values of the given width, or 0 for any others.
-func compress(c codec.Codec, raw []byte, width int) ([]byte, error) {
+func compress(c codec.Compressor, raw []byte, width int) ([]byte, error) {
 	if width > 1 {
-		return codec.CompressNumbers(c, nil, raw)
+		return c.CompressNumbers(nil, raw)
 	}
-	return codec.Compress(c, nil, raw)
+	return c.Compress(nil, raw)
 }
 
 // seal compresses raw, and puts a header before it and blocks behind it. It takes over both buffers.
-func (p *page) seal(c codec.Codec, raw []byte, blocks blockRun) error {
+func (p *page) seal(c codec.Compressor, raw []byte, blocks blockRun) error {
 	defer pool.Put(raw)
 	rawSize := len(raw) + blocks.rawSize
 	body, err := compress(c, raw, p.width)

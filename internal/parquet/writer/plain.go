@@ -1,7 +1,10 @@
 package writer
 
 import (
+	"github.com/parquet-go/parquet-go/format"
+
 	"github.com/desilt/desilt/internal/base/pool"
+	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/codec"
 	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
@@ -22,15 +25,16 @@ type blockRun struct {
 	rawSize int
 }
 
-// plainValues collects the values of a PLAIN page: blocks, then pending.
+// plainValues collects the values of a page without a dictionary: blocks, then pending.
 // Where it can, it copies the inputs' compressed blocks instead of compressing again.
 type plainValues struct {
-	kind    *schema.Type
-	codec   codec.Codec
-	blocks  blockRun
-	pending column.Values
-	bounds  bounds
-	bloom   bloomHashes
+	kind       *schema.Type
+	physical   format.Type
+	compressor codec.Compressor
+	blocks     blockRun
+	pending    column.Values
+	bounds     bounds
+	bloom      bloomHashes
 
 	// lastSize is that of the last page's blocks, which the next one's will be near.
 	lastSize int
@@ -50,7 +54,7 @@ func (p *plainValues) add(v *column.Vector) error {
 		p.pending.Gather(v.Values, v.Index)
 		return nil
 	}
-	if v.Block.Data != nil && v.Block.Codec == int32(p.codec) && codec.Joinable(p.codec) {
+	if v.Block.Data != nil && v.Block.Codec == int32(p.compressor.Codec) && codec.Joinable(p.compressor.Codec) {
 		if err := p.judge(v); err != nil {
 			return err
 		}
@@ -76,7 +80,7 @@ func (p *plainValues) judge(v *column.Vector) error {
 	if len(p.trial.raw) < trialBytes {
 		return nil
 	}
-	fresh, err := compress(p.codec, p.trial.raw, p.pending.Width)
+	fresh, err := compress(p.compressor, p.trial.raw, p.pending.Width)
 	p.copying = float64(p.trial.offered) <= copyTolerance*float64(len(fresh))
 	pool.Put(fresh)
 	pool.Put(p.trial.raw)
@@ -91,7 +95,7 @@ func (p *plainValues) compressPending() error {
 	if p.pending.Len() == 0 {
 		return nil
 	}
-	block, err := compress(p.codec, p.pending.Data, p.pending.Width)
+	block, err := compress(p.compressor, p.pending.Data, p.pending.Width)
 	if err == nil {
 		p.appendBlock(block, &p.pending)
 	}
@@ -111,18 +115,21 @@ func (p *plainValues) appendBlock(block []byte, values *column.Values) {
 }
 
 // flush hands over the page's values, either behind levels in raw or as blocks.
-func (p *plainValues) flush(levels []byte, into *page) (raw []byte, blocks blockRun, err error) {
+// Without blocks, they take the best of PLAIN and the allowed encodings.
+func (p *plainValues) flush(
+	levels []byte, into *page, allowed parquet.Encodings,
+) (raw []byte, blocks blockRun, err error) {
 	if p.blocks.rawSize > 0 {
 		err = p.compressPending()
+	} else {
+		into.encoding, err = chooseEncoding(p.compressor, &p.pending, p.physical, allowed)
+	}
+	if err != nil {
+		return nil, blocks, err
 	}
 	p.bounds.include(p.kind, &p.pending, nil)
 	p.bloom.add(&p.pending)
-	raw = pool.Grow(levels, len(p.pending.Data))
-	if p.kind.Kind == schema.Boolean {
-		raw = appendBits(raw, p.pending.Data)
-	} else {
-		raw = append(raw, p.pending.Data...)
-	}
+	raw = appendValues(levels, &p.pending, p.physical, into.encoding)
 	blocks = p.blocks
 	into.bounds = p.bounds
 	into.width = p.pending.Width
@@ -130,5 +137,5 @@ func (p *plainValues) flush(levels []byte, into *page) (raw []byte, blocks block
 	p.blocks = blockRun{}
 	p.bounds = bounds{}
 	p.pending.Reset(p.pending.Width)
-	return raw, blocks, err
+	return raw, blocks, nil
 }

@@ -99,6 +99,9 @@ func (s *snapshot) obstacle(operation table.Operation) string {
 		if _, err := s.Number(targetProperty, 0); err != nil {
 			return err.Error()
 		}
+		if _, err := s.parquetSettings(); err != nil {
+			return err.Error()
+		}
 		if name := s.Properties[codecProperty]; name != "" {
 			if _, err := codec.Parse(name); err != nil {
 				return codecProperty + ": " + err.Error()
@@ -124,11 +127,13 @@ func (s *snapshot) Layout(context.Context) (*table.Layout, error) {
 
 // newRowsLayout has no lineage columns, since new rows inherit their lineage.
 func (s *snapshot) newRowsLayout() *table.Layout {
+	settings, _ := s.parquetSettings() // Permit reports a bad value.
 	return &table.Layout{
-		Fields: stored(s.Schema.Columns),
-		ByID:   true,
-		Mapped: true,
-		Codec:  strings.ToLower(s.Properties[codecProperty]),
+		Fields:  stored(s.Schema.Columns),
+		ByID:    true,
+		Mapped:  true,
+		Codec:   strings.ToLower(s.Properties[codecProperty]),
+		Parquet: settings,
 	}
 }
 

@@ -1,0 +1,102 @@
+package writer
+
+import (
+	"encoding/binary"
+
+	"github.com/parquet-go/bitpack"
+
+	"github.com/desilt/desilt/internal/base/pool"
+)
+
+// This file writes Parquet's hybrid of run-length encoding and bit-packing. The library's encoder finds only runs
+// that start at a multiple of eight, which makes a column of short runs several times larger than other writers do.
+
+const (
+	// groupSize is how many values are bit-packed together, and the shortest run that is worth its header.
+	groupSize = 8
+	// maxPackedValues takes a one-byte header, and is a multiple of 32. DuckDB unpacks longer runs at half the speed.
+	maxPackedValues = 60 * groupSize
+)
+
+// appendIDRuns appends dictionary ids of the given bit width. dst may move within the pool.
+func appendIDRuns(dst []byte, ids []int32, width int) []byte {
+	return appendRuns(dst, ids, width, func(dst []byte, ids []int32) { bitpack.Pack(dst, ids, uint(width)) })
+}
+
+// appendLevelRuns appends levels or booleans of the given bit width, behind their length in bytes.
+func appendLevelRuns(dst []byte, levels []uint8, width int) []byte {
+	start := len(dst) + 4
+	dst = pool.Grow(dst, 4)[:start]
+	dst = appendRuns(dst, levels, width, func(dst []byte, levels []uint8) { packBytes(dst, levels, uint(width)) })
+	binary.LittleEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+	return dst
+}
+
+// appendRuns calls pack only for whole groups, and leaves it padding to write into.
+func appendRuns[T uint8 | int32](dst []byte, values []T, width int, pack func(dst []byte, values []T)) []byte {
+	// At worst, each group is a run with its own header.
+	dst = pool.Grow(dst, (len(values)/groupSize+2)*(width+2))
+	for len(values) > 0 {
+		packed := 0
+		for packed < min(len(values), maxPackedValues) && !startsRun(values[packed:]) {
+			packed += groupSize
+		}
+		if packed == 0 {
+			n := runLength(values)
+			dst = appendRepeat(dst, uint32(values[0]), n, width)
+			values = values[n:]
+			continue
+		}
+		dst = append(dst, byte(packed/groupSize<<1|1))
+		start := len(dst)
+		dst = dst[:start+packed/groupSize*width]
+		if packed <= len(values) {
+			pack(dst[start:], values[:packed])
+			values = values[packed:]
+			continue
+		}
+		padded := make([]T, packed)
+		copy(padded, values)
+		pack(dst[start:], padded)
+		break
+	}
+	return dst
+}
+
+func startsRun[T uint8 | int32](v []T) bool {
+	if len(v) < groupSize {
+		return false
+	}
+	// One branch for all eight, since branches on random values are mispredicted.
+	return (v[7]^v[0])|(v[6]^v[0])|(v[5]^v[0])|(v[4]^v[0])|(v[3]^v[0])|(v[2]^v[0])|(v[1]^v[0]) == 0
+}
+
+func runLength[T uint8 | int32](values []T) int {
+	n := groupSize
+	for n < len(values) && values[n] == values[0] {
+		n++
+	}
+	return n
+}
+
+// appendRepeat appends a run of one value.
+func appendRepeat(dst []byte, value uint32, count, width int) []byte {
+	dst = binary.AppendUvarint(dst, uint64(count)<<1)
+	for shift := 0; shift < width; shift += 8 {
+		dst = append(dst, byte(value>>shift))
+	}
+	return dst
+}
+
+// packBytes joins neighbouring values three times, so that eight become one number. It writes up to 7 bytes past dst.
+func packBytes(dst []byte, values []uint8, width uint) {
+	dst = dst[:cap(dst)]
+	for ; len(values) >= groupSize; values = values[groupSize:] {
+		group := binary.LittleEndian.Uint64(values)
+		group = group&0x00ff00ff00ff00ff | group>>8&0x00ff00ff00ff00ff<<(width&63)
+		group = group&0x0000ffff0000ffff | group>>16&0x0000ffff0000ffff<<(2*width&63)
+		group = group&0x00000000ffffffff | group>>32<<(4*width&63)
+		binary.LittleEndian.PutUint64(dst, group)
+		dst = dst[width:]
+	}
+}

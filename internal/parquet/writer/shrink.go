@@ -1,0 +1,161 @@
+package writer
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/desilt/desilt/internal/base/pool"
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
+)
+
+// The first encoding of a row group goes by quick estimates. If the result is larger than the same rows were in
+// the input files, the chunks that grew are encoded again in other ways, and the smallest is kept.
+const (
+	// allowedGrowth and allowedExtraBytes are how much larger than its inputs a row group may be.
+	allowedGrowth     = 1.03
+	allowedExtraBytes = 1 << 10
+	// minSaving is the share of a chunk that another way must save to be adopted.
+	minSaving = 0.005
+	// chunksAfterFailure is how many chunks of a column are left as they are once nothing helped.
+	chunksAfterFailure = 7
+)
+
+// strategy is what can be varied in encoding a column.
+type strategy struct {
+	dictionary dictionaryUse
+	// level is the compression level, if it is above the encoder's.
+	level int
+}
+
+// grew reports whether the row group is larger than its inputs, counting the columns for which that is known.
+func (g *RowGroup) grew() bool {
+	var size, before int64
+	for _, chunk := range g.chunks {
+		if chunk.inputBytes > 0 {
+			size += chunk.size()
+			before += chunk.inputBytes
+		}
+	}
+	return float64(size) > allowedGrowth*float64(before)+allowedExtraBytes
+}
+
+func (c *encodedChunk) grew() bool {
+	return c.inputBytes > 0 && float64(c.size()) > (1+2*minSaving)*float64(c.inputBytes)
+}
+
+// shrink replaces the pages of a chunk that grew with the smallest that it can find.
+// The strategy that gave them is then used for the column by all encoders.
+func (c *chunkWriter) shrink(chunk *encodedChunk, options *Options) error {
+	if !chunk.grew() || c.coded.fixed() || c.decimal.applies() {
+		return nil
+	}
+	if c.chunksToLeave > 0 {
+		c.chunksToLeave--
+		return nil
+	}
+	best := c.strategy
+	attempt := func(s strategy) error {
+		smaller, err := c.encodeAgain(chunk, s, options)
+		if errors.Is(err, ErrTooLarge) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		chunk.release()
+		chunk.pages = smaller.pages
+		best = s
+		return nil
+	}
+	sizeBefore := chunk.size()
+	for _, use := range c.otherDictionaryUses(chunk) {
+		if err := attempt(strategy{dictionary: use, level: best.level}); err != nil {
+			return err
+		}
+	}
+	// A level that the caller chose is not ours to change, and no level makes up for another order.
+	mayRaiseLevel := options.Level == 0 && c.inputs.bytesPerRow == 0
+	compressor, stronger := c.compressor().Stronger()
+	for mayRaiseLevel && stronger && chunk.grew() {
+		if err := attempt(strategy{dictionary: best.dictionary, level: compressor.Level}); err != nil {
+			return err
+		}
+		compressor, stronger = compressor.Stronger()
+	}
+	if chunk.size() == sizeBefore {
+		c.chunksToLeave = chunksAfterFailure
+		return nil
+	}
+	c.found.strategy.Store(&best)
+	return nil
+}
+
+// otherDictionaryUses returns the uses of a dictionary that would give other pages than the chunk has.
+func (c *chunkWriter) otherDictionaryUses(chunk *encodedChunk) []dictionaryUse {
+	if !c.coded.allowed() {
+		return nil
+	}
+	var uses []dictionaryUse
+	if chunk.pages[0].dictionary {
+		uses = append(uses, neverDictionary)
+	}
+	if chunk.pages[len(chunk.pages)-1].encoding != format.RLEDictionary {
+		uses = append(uses, alwaysDictionary)
+	}
+	return uses
+}
+
+// encodeAgain reads a chunk back, and encodes its values by another strategy.
+// It gives up with ErrTooLarge as soon as that takes too many bytes or too much memory.
+func (c *chunkWriter) encodeAgain(chunk *encodedChunk, s strategy, options *Options) (*encodedChunk, error) {
+	serial := *options
+	serial.Shared = NewShared(0)
+	found := new(findings)
+	found.strategy.Store(&s)
+	again := newChunkWriter(c.leaf, c.physical, newPageStyle(&serial, c.style.leaves), found)
+	again.coded.forbidden = c.coded.forbidden
+	again.inputs = c.inputs
+	limit := int64((1 - minSaving) * float64(chunk.size()))
+	again.style.room.Store(limit)
+
+	pages := c.readablePages(chunk)
+	defer pool.Put(pages.Data)
+	cursor := pages.Cursor()
+	defer cursor.Close()
+	for {
+		v, rows, err := cursor.Next(context.Background(), math.MaxInt32)
+		if err != nil {
+			return nil, err
+		}
+		if rows == 0 {
+			break
+		}
+		v.Block = column.Block{}
+		if err := again.add(v); err != nil {
+			return nil, err
+		}
+		if again.coded.memory() > 2*options.RowGroupBytes+maxSmallDictionaryBytes {
+			return nil, ErrTooLarge
+		}
+	}
+	return again.finish(false)
+}
+
+// readablePages returns a copy of the chunk, in a buffer from the pool.
+func (c *chunkWriter) readablePages(chunk *encodedChunk) parquet.Pages {
+	pages := parquet.Pages{Leaf: c.leaf, Physical: c.physical, Codec: c.style.codec}
+	pages.Data = pool.Get(int(chunk.size()))[:0]
+	for _, p := range chunk.pages {
+		pages.Data = append(pages.Data, p.data...)
+		pages.Data = append(pages.Data, p.blocks...)
+		if !p.dictionary {
+			pages.Rows += int64(p.rows)
+			pages.Entries += int64(p.entries)
+		}
+	}
+	return pages
+}

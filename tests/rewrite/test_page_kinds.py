@@ -1,0 +1,135 @@
+"""Five other engines read the same rows from every kind of page that compaction writes."""
+
+from decimal import Decimal
+
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from deltalake import DeltaTable, QueryBuilder, convert_to_deltalake
+from support.encoded import distinct_values, write_with_pyarrow
+from support.tables import live_files
+
+ROWS = 72_000
+FILES = 12
+
+
+def with_nulls(r, values):
+    return values.take(pa.array(np.arange(len(values)), mask=r.random(len(values)) < 0.2))
+
+
+def as_lists(r, values):
+    ends = np.sort(r.integers(len(values), size=len(values)))
+    return pa.ListArray.from_arrays(np.concatenate([[0], ends]).astype("int32"), values)
+
+
+def encoded_columns():
+    """Returns columns by name, each with the encoding that its inputs and its output have."""
+    r = np.random.default_rng(1)
+    rising = np.cumsum(r.integers(1, 1000, ROWS))
+    keys = distinct_values(r, "key", ROWS, 0)
+    extremes = rising.copy()
+    extremes[::5000], extremes[1::5000] = -(2**63), 2**63 - 1
+    narrow = rising.astype("int32")
+    narrow[::5000], narrow[1::5000] = -(2**31), 2**31 - 1
+    waves = np.sin(np.arange(ROWS) / 900) + 2
+    decimals = pa.array([Decimal(n) for n in rising.tolist()], pa.decimal128(30, 0))
+    texts = distinct_values(r, "noise", 900, 1500)
+    return {
+        "sequence": (pa.array(np.arange(ROWS)), "DELTA_BINARY_PACKED"),
+        "extremes": (with_nulls(r, pa.array(extremes)), "DELTA_BINARY_PACKED"),
+        "narrow": (pa.array(narrow), "DELTA_BINARY_PACKED"),
+        "numbers": (as_lists(r, pa.array(rising)), "DELTA_BINARY_PACKED"),
+        "prefixed": (with_nulls(r, keys), "DELTA_BYTE_ARRAY"),
+        "names": (as_lists(r, keys), "DELTA_BYTE_ARRAY"),
+        "amount": (decimals, "DELTA_BYTE_ARRAY"),
+        "tokens": (distinct_values(r, "noise", ROWS, 10), "DELTA_LENGTH_BYTE_ARRAY"),
+        "flags": (with_nulls(r, pa.array(rising // 300_000 % 2 == 0)), "PLAIN"),
+        "runs": (pa.array(rising // 300_000 % 2 == 0), "RLE"),
+        "split_double": (with_nulls(r, pa.array(waves)), "BYTE_STREAM_SPLIT"),
+        "split_float": (pa.array(waves.astype("float32")), "BYTE_STREAM_SPLIT"),
+        "split_long": (pa.array(rising), "BYTE_STREAM_SPLIT"),
+        "split_decimal": (decimals, "BYTE_STREAM_SPLIT"),
+        "short_runs": (pa.array(rising // 7000 % 300), "DICTIONARY"),
+        "large_dictionary": (texts.take(np.arange(ROWS) // 80), "DICTIONARY"),
+    }
+
+
+@pytest.fixture(scope="module", params=["snappy", "zstd", "gzip"])
+def compacted(request, desilt, tmp_path_factory):
+    """Returns a compacted Delta table, its first inputs, and its rows."""
+    columns = encoded_columns()
+    table = pa.table({name: values for name, (values, _) in columns.items()})
+    encodings = {
+        f"{name}.list.element" if pa.types.is_list(values.type) else name: encoding
+        for name, (values, encoding) in columns.items()
+    }
+    root = tmp_path_factory.mktemp("pages")
+    for n in range(FILES):
+        part = table.slice(n * ROWS // FILES, ROWS // FILES)
+        write_with_pyarrow(part, root / f"{n:02}.parquet", encodings, compression=request.param)
+    convert_to_deltalake(root)
+    inputs = live_files(root)
+
+    desilt("compact", root)
+
+    [output] = live_files(root)
+    chunks = pq.read_metadata(output).row_group(0).to_dict()["columns"]
+    written = {chunk["path_in_schema"]: chunk["encodings"] for chunk in chunks}
+    for path, encoding in encodings.items():
+        # Zstandard compresses this column as well in PLAIN.
+        if (request.param, path) != ("zstd", "split_long"):
+            assert encoding.replace("DICT", "RLE_DICT") in written[path], path
+    return root, inputs, table
+
+
+def read_with_delta_rs(root, names):
+    query = QueryBuilder().register("t", DeltaTable(root))
+    return pa.table(query.execute(f"select {', '.join(names)} from t").read_all())
+
+
+def read_with_pyarrow(root, names):
+    return pq.read_table(live_files(root)[0], columns=names, page_checksum_verification=True)
+
+
+def read_with_duckdb(root, names):
+    return duckdb.read_parquet(str(live_files(root)[0])).select(*names).to_arrow_table()
+
+
+def read_with_polars(root, names):
+    return pl.read_parquet(live_files(root)[0], columns=names).to_arrow()
+
+
+# Each reader has the columns whose encoding it takes from no writer.
+READERS = {
+    "pyarrow": (read_with_pyarrow, []),
+    "duckdb": (read_with_duckdb, ["split_decimal"]),
+    "polars": (read_with_polars, ["amount", "split_decimal"]),
+    "delta-rs": (read_with_delta_rs, []),
+}
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_other_readers_see_the_same_rows(compacted, reader):
+    root, _, rows = compacted
+    read, unreadable = READERS[reader]
+    rows = rows.drop_columns(unreadable)
+
+    assert read(root, rows.column_names).cast(rows.schema).sort_by("sequence").equals(rows)
+
+
+@pytest.mark.parametrize("vectorized", [True, False])
+def test_spark_sees_the_same_rows(compacted, spark, vectorized):
+    root, inputs, rows = compacted
+    session = spark.newSession()
+    session.conf.set("spark.sql.parquet.enableVectorizedReader", vectorized)
+    # The vectorized reader takes BYTE_STREAM_SPLIT from no writer.
+    names = [name for name in rows.column_names if not (vectorized and name.startswith("split"))]
+
+    def checksum(paths):
+        frame = session.read.parquet(*map(str, paths))
+        return frame.selectExpr("count(*)", f"bit_xor(xxhash64({', '.join(names)}))").first()
+
+    assert checksum(live_files(root)) == checksum(inputs)

@@ -1,0 +1,124 @@
+"""Compaction does not make data larger, and keeps to its memory and target for any cell size."""
+
+import os
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support.encoded import distinct_values, write_random_folder, write_with_pyarrow
+
+SEEDS = range(int(os.environ.get("DESILT_SEEDS", 40)))
+MB = 1 << 20
+FOOTER_BYTES = 4 << 10
+
+
+def files(folder):
+    return sorted(folder.glob("*.parquet"))
+
+
+def size(folder):
+    return sum(path.stat().st_size for path in files(folder))
+
+
+def encodings(folder):
+    """Returns those of the first column."""
+    found = set()
+    for metadata in map(pq.read_metadata, files(folder)):
+        for group in range(metadata.num_row_groups):
+            found |= set(metadata.row_group(group).column(0).encodings)
+    return found
+
+
+def checksum(folder):
+    return duckdb.sql(f"select count(*), sum(hash(t)) from '{folder}/*.parquet' t").fetchall()
+
+
+def write_parts(folder, columns, **options):
+    folder.mkdir()
+    for n, column in enumerate(columns):
+        path = folder / f"{n}.parquet"
+        pq.write_table(pa.table({"x": column}), path, store_schema=False, **options)
+        os.utime(path, (n + 1, n + 1))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_output_is_no_larger_than_the_inputs(desilt, tmp_path, seed):
+    source, out = tmp_path / "in", tmp_path / "out"
+    rows, written_as = write_random_folder(np.random.default_rng(seed), source)
+
+    desilt("compact", source, "--out", out)
+
+    [merged] = files(out)
+    assert pq.read_table(merged, page_checksum_verification=True).equals(rows)
+    assert size(out) <= 1.05 * size(source) + FOOTER_BYTES, written_as
+
+
+def test_only_encodings_that_the_inputs_use_are_written(desilt, tmp_path):
+    table = pa.table({"x": range(50_000)})
+    for encoding in ["PLAIN", "DELTA_BINARY_PACKED"]:
+        source, out = tmp_path / encoding, tmp_path / f"{encoding}-out"
+        source.mkdir()
+        for n in range(2):
+            part = table.slice(n * 25_000, 25_000)
+            write_with_pyarrow(part, source / f"{n}.parquet", {"x": encoding})
+
+        desilt("compact", source, "--out", out)
+
+        assert encodings(out) == {"RLE", encoding}
+
+
+@pytest.mark.parametrize("order", [[], ["--sort", "id"]])
+def test_repeated_text_keeps_a_dictionary_of_several_megabytes(desilt, tmp_path, order):
+    source, out = tmp_path / "in", tmp_path / "out"
+    r = np.random.default_rng(1)
+    texts = distinct_values(r, "prose", 1500, 2000)
+    source.mkdir()
+    for n in range(2):
+        column = pa.DictionaryArray.from_arrays(r.integers(len(texts), size=20_000), texts)
+        table = pa.table({"x": column, "id": r.permutation(20_000)})
+        options = {"dictionary_pagesize_limit": 8 * MB, "store_schema": False}
+        pq.write_table(table, source / f"{n}.parquet", **options)
+
+    desilt("compact", source, "--out", out, *order)
+
+    assert size(out) < 0.6 * size(source)
+    assert checksum(out) == checksum(source)
+
+
+def repeated_cell(r, cell_bytes, rows):
+    return pa.DictionaryArray.from_arrays([0] * rows, [r.bytes(cell_bytes // 2).hex()])
+
+
+@pytest.mark.parametrize("order", [[], ["--sort", "x"]])
+@pytest.mark.parametrize("unique_rows", [0, 100_000])
+def test_a_large_cell_that_many_rows_share_is_never_expanded_at_once(
+    desilt, tmp_path, unique_rows, order
+):
+    """After unique values, the column has no dictionary when the large cells arrive."""
+    source, out = tmp_path / "in", tmp_path / "out"
+    r = np.random.default_rng(1)
+    unique = distinct_values(r, "noise", unique_rows, 32).cast(pa.string())
+    cells = [repeated_cell(r, 600_000, 250) for _ in range(2)]
+    write_parts(source, [unique, *cells], dictionary_pagesize_limit=MB)
+
+    peak = desilt.peak_memory("compact", source, "--out", out, "--memory", "128MB", *order)
+
+    assert peak < 140 * MB
+    assert size(out) < 2 * size(source)
+    assert checksum(out) == checksum(source)
+
+
+def test_large_cells_among_small_ones_keep_to_the_target_size(desilt, tmp_path):
+    source, out = tmp_path / "in", tmp_path / "out"
+    r = np.random.default_rng(1)
+    small = pa.array([b"x"] * 200_000)
+    large = pa.array([r.bytes(200_000) for _ in range(100)])
+    column = pa.concat_arrays([small, large])
+    write_parts(source, [column, small], use_dictionary=False, write_batch_size=4)
+
+    desilt("compact", source, "--out", out, "--target-size", "4MB", "--full")
+
+    assert max(path.stat().st_size for path in files(out)) < 7 * MB
+    assert checksum(out) == checksum(source)
