@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
-"""Times the compaction of a table with deletion vectors beside delta-rs and a warm Spark."""
+"""Times the compaction of a table with deletion vectors beside its peers."""
 
 import argparse
+import shutil
 import time
 
+from make import DAYS
 from measure import (
     BINARY,
     DATA,
@@ -14,12 +16,19 @@ from measure import (
     print_row,
     run,
     run_python,
+    warm,
 )
 from shapes import spark_session, table
 
 # delta-rs 1.8 hangs on a table with thousands of vectors.
 MAX_DELTA_RS_SCALE = 0.1
 DELTA_RS = "DeltaTable(sys.argv[1]).optimize.compact(target_size=256 << 20)"
+# Polars writes one file for each partition, and commits nothing.
+POLARS = """
+for day in sys.argv[3:]:
+    rows = pl.scan_delta(sys.argv[1]).filter(pl.col("sale_date") == date.fromisoformat(day))
+    rows.drop("sale_date").sink_parquet(f"{sys.argv[2]}/{day}.parquet", compression="snappy")
+"""
 CHECKSUM = "select count(*), sum(hash(*)) from delta.`{}`"
 
 
@@ -43,8 +52,16 @@ def main(scale: float, runs: int) -> None:
         setup = "import signal; signal.alarm(60); from deltalake import DeltaTable"
         return run_python(DELTA_RS, fresh_copy(source, DATA / "delta-rs"), setup=setup)
 
+    def polars() -> Run:
+        out = DATA / "polars"
+        shutil.rmtree(out, ignore_errors=True)
+        out.mkdir()
+        warm(source)
+        setup = "import deltalake, polars as pl; from datetime import date"
+        return run_python(POLARS, source, out, *DAYS, setup=setup)
+
     optimize()  # Warms the JVM.
-    peers = {"Spark": optimize}
+    peers = {"Spark": optimize, "Polars": polars}
     if scale <= MAX_DELTA_RS_SCALE:
         peers["delta-rs"] = delta_rs
     results = alternate({"Desilt": desilt} | peers, runs)
@@ -52,6 +69,8 @@ def main(scale: float, runs: int) -> None:
     theirs = spark.sql(CHECKSUM.format(copies[0])).collect()
     if ours != theirs:
         raise SystemExit("the rows differ from Spark's")
+    if spark.read.parquet(str(DATA / "polars")).count() != ours[0][0]:
+        raise SystemExit("Polars did not apply the deletes")
     print_header(*results, "Speed-up")
     speed_up = min(results[peer].seconds for peer in peers) / results["Desilt"].seconds
     print_row(*(f"{result.seconds:.2f} s" for result in results.values()), f"{speed_up:.1f}x")

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Time `desilt ingest` into a new Delta table beside DuckDB's readers into one Parquet file.
+"""Time `desilt ingest` into a new Delta table beside DuckDB and Polars into one Parquet file.
 
 DuckDB is timed inferring the schema, as Desilt does, and with its columns given. The ratio is
-to the faster. Desilt's time includes its start, its commit and fsync; DuckDB's does not.
+to the fastest peer. Desilt's time includes its start, its commit and fsync; theirs do not.
 """
 
 import argparse
@@ -41,6 +41,11 @@ PEER = """
 db = duckdb.connect(config={"memory_limit": "12GB", "temp_directory": sys.argv[2] + ".tmp"})
 db.execute("set enable_progress_bar = false")
 db.execute(f"copy (from {sys.argv[1]}) to '{sys.argv[2]}'")
+"""
+
+POLARS = """
+scan = pl.scan_csv if sys.argv[1] == "csv" else pl.scan_ndjson
+scan(sys.argv[2] + "/*").sink_parquet(sys.argv[3], compression="snappy")
 """
 
 
@@ -98,20 +103,21 @@ def compare(name: str, runs: int) -> None:
             f", columns = {dict(row[:2] for row in described)}, auto_detect = false, {layout}"
         )
 
-    times = alternate(
-        {"desilt": first_ingest, "rerun": ingest, "inferring": peer, "with_columns": with_columns},
-        runs,
-    )
+    def polars() -> Run:
+        return run_python(POLARS, kind, source, copy, setup="import polars as pl")
+
+    # The last peer's output is the one that is compared.
+    peers = {"polars": polars, "inferring": peer, "with_columns": with_columns}
+    times = alternate({"desilt": first_ingest, "rerun": ingest} | peers, runs)
     if fingerprint(table / "*.parquet") != fingerprint(copy):
         raise RuntimeError(f"{name}: the rows differ")
     ours = times["desilt"]
-    theirs = min(times["inferring"].seconds, times["with_columns"].seconds)
+    theirs = min(times[name].seconds for name in peers)
     size = sum(path.stat().st_size for path in table.glob("*.parquet"))
     print_row(
         f"{name}: {files:,} x {records:,}",
         ours.time_and_memory(),
-        times["inferring"].time_and_memory(),
-        times["with_columns"].time_and_memory(),
+        *(times[name].time_and_memory() for name in peers),
         f"{theirs / ours.seconds:.1f}x",
         f"{size / MB:.1f} / {copy.stat().st_size / MB:.1f} MB",
         f"{times['rerun'].seconds:.2f} s",
@@ -125,6 +131,8 @@ if __name__ == "__main__":
     cli.add_argument("workloads", nargs="*", help=", ".join(WORKLOADS))
     cli.add_argument("--runs", type=int, default=3)
     args = cli.parse_args()
-    print_header("Files x records", "Desilt", "DuckDB", "Columns given", "Ratio", "Output", "Rerun")
+    print_header(
+        "Files x records", "Desilt", "Polars", "DuckDB", "Columns given", "Ratio", "Output", "Rerun"
+    )
     for workload in args.workloads or WORKLOADS:
         compare(workload, args.runs)

@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
-"""Times sorting and Z-order beside delta-rs and DuckDB."""
+"""Times sorting and Z-order beside Polars, DuckDB and delta-rs."""
 
 import argparse
 import json
 
 from measure import BINARY, DATA, MB, fresh_copy, print_header, print_row, run
-from run import print_columns, race, report, scan
+from run import add_peers_option, print_columns, race, report, scan
 from shapes import table
 
 KEYS = "store_id,customer_id"
@@ -20,10 +20,10 @@ OTHER_SHAPES = [
 ]
 
 
-def speed(jobs: list[tuple[str, str, str]], scale: float, runs: int) -> None:
-    print_columns()
+def speed(jobs: list[tuple[str, str, str]], scale: float, runs: int, peers: list[str]) -> None:
+    print_columns(peers)
     for shape, flag, keys in jobs:
-        report(f"{shape} {flag} {keys}", race(shape, scale, runs, [flag, keys]))
+        report(f"{shape} {flag} {keys}", race(shape, scale, runs, [flag, keys], peers))
 
 
 def spilling(scale: float) -> None:
@@ -61,11 +61,12 @@ if __name__ == "__main__":
     cli.add_argument("parts", nargs="*", default=["speed", "shapes", "spill", "auto"])
     cli.add_argument("--scale", type=float, default=1.0)
     cli.add_argument("--runs", type=int, default=3)
+    add_peers_option(cli)
     args = cli.parse_args()
     if "speed" in args.parts:
-        speed(STREAM, args.scale, args.runs)
+        speed(STREAM, args.scale, args.runs, args.peers)
     if "shapes" in args.parts:
-        speed(OTHER_SHAPES, args.scale, args.runs)
+        speed(OTHER_SHAPES, args.scale, args.runs, args.peers)
     if "spill" in args.parts:
         spilling(args.scale)
     if "auto" in args.parts:

@@ -1,12 +1,16 @@
 #!/usr/bin/env python3
-"""Times compaction beside delta-rs and DuckDB, and checks that all give the same rows."""
+"""Times compaction beside Polars, DuckDB and delta-rs, and checks that all give the same rows.
+
+A shape's name may end in a codec, as in stream-zstd. For a quick look, add --peers polars.
+"""
 
 import argparse
+import functools
 import json
 import os
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +29,28 @@ from measure import (
     run_python,
     warm,
 )
-from shapes import SHAPES, table
+from shapes import SHAPES, codec_of, spark_session, table
+
+PEERS = ["polars", "duckdb", "delta-rs"]
+PLAIN_SHAPES = [name for name in SHAPES if name not in ("deletes", "batches")]
+ALL_SHAPES = [*PLAIN_SHAPES, *(f"{name}-zstd" for name in PLAIN_SHAPES), "shuffle-gzip"]
+
+POLARS = """
+source, out, codec, keys = sys.argv[1:]
+for n, folder in enumerate(glob.glob(source + "/*=*") or [source]):
+    rows = pl.scan_parquet(f"{folder}/*.parquet", hive_partitioning=False)
+    if keys:
+        paths = [key.split(".") for key in keys.split(",")]
+        field = lambda column, name: column.struct.field(name)
+        rows = rows.sort([functools.reduce(field, path[1:], pl.col(path[0])) for path in paths])
+    rows.sink_parquet(f"{out}/{n}.parquet", compression=codec)
+"""
 
 DELTA_RS = """
 codec, keys, target = sys.argv[2].upper(), sys.argv[3], int(sys.argv[4])
 storage, tasks = json.loads(sys.argv[5])
 options = dict(target_size=target, max_concurrent_tasks=tasks, writer_properties=WriterProperties(
-    compression=codec, compression_level=3 if codec == "ZSTD" else None))
+    compression=codec, compression_level={"ZSTD": 3, "GZIP": 6}.get(codec)))
 optimize = DeltaTable(sys.argv[1], storage_options=storage).optimize
 if keys:
     optimize.z_order(keys.split(","), max_spill_size=16 << 30, **options)
@@ -52,7 +71,9 @@ for n, folder in enumerate(glob.glob(source + "/*=*") or [source]):
 
 
 def live_files(root: Path) -> list[str]:
-    return DeltaTable(root).file_uris()
+    if (root / "_delta_log").exists():
+        return DeltaTable(root).file_uris()
+    return [str(path) for path in sorted(root.glob("*.parquet"))]
 
 
 def scan(root: Path) -> tuple[object, float]:
@@ -70,6 +91,22 @@ def scan(root: Path) -> tuple[object, float]:
         checksum = rows.aggregate(f"count(*), sum(hash({', '.join(columns)}))").fetchall()
         times.append(time.perf_counter() - start)
     return checksum, min(times)
+
+
+@functools.cache
+def spark() -> Any:
+    return spark_session(DATA / "scratch")
+
+
+def scan_in_spark(root: Path) -> float:
+    """Returns Spark's best time to read every column."""
+    rows = spark().read.option("recursiveFileLookup", True).parquet(*live_files(root))
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        rows.write.format("noop").mode("overwrite").save()
+        times.append(time.perf_counter() - start)
+    return min(times)
 
 
 def size(root: Path) -> int:
@@ -93,9 +130,9 @@ def optimize_with_delta_rs(
 def contenders(
     shape: str, scale: float, order: list[str], target: int = 256 * MB
 ) -> dict[str, Callable[[], Run]]:
-    """Returns a job for each tool. The compacted tables stay in DATA/desilt and DATA/delta-rs."""
+    """Returns a job for each tool, which leaves its output in DATA under the tool's name."""
     source = table(shape, scale)
-    codec = "zstd" if shape == "zstd" else "snappy"
+    codec = codec_of(shape)
     keys = order[1] if order else ""
 
     def desilt() -> Run:
@@ -105,51 +142,72 @@ def contenders(
     def delta_rs() -> Run:
         return optimize_with_delta_rs(fresh_copy(source, DATA / "delta-rs"), keys, codec, target)
 
-    def duck() -> Run:
-        shutil.rmtree(DATA / "duckdb", ignore_errors=True)
-        (DATA / "duckdb").mkdir()
+    def merge_files(name: str, code: str, imports: str) -> Run:
+        """These tools commit nothing, and have no Z-order, so they sort instead."""
+        out = DATA / name
+        shutil.rmtree(out, ignore_errors=True)
+        out.mkdir()
         warm(source)
-        return run_python(DUCKDB, source, DATA / "duckdb", codec, keys, setup="import duckdb, glob")
+        return run_python(code, source, out, codec, keys, setup=f"import glob, {imports}")
 
-    return {"desilt": desilt, "delta-rs": delta_rs, "duckdb": duck}
+    return {
+        "desilt": desilt,
+        "polars": lambda: merge_files("polars", POLARS, "functools, polars as pl"),
+        "duckdb": lambda: merge_files("duckdb", DUCKDB, "duckdb"),
+        "delta-rs": delta_rs,
+    }
 
 
-def race(shape: str, scale: float, runs: int, order: list[str]) -> dict[str, Run]:
-    return alternate(contenders(shape, scale, order), runs)
+def race(
+    shape: str, scale: float, runs: int, order: list[str], peers: Sequence[str] = PEERS
+) -> dict[str, Run]:
+    jobs = contenders(shape, scale, order)
+    return alternate({name: jobs[name] for name in ["desilt", *peers]}, runs)
 
 
-def report(label: str, results: dict[str, Run]) -> None:
+def report(label: str, results: dict[str, Run], with_spark: bool = False) -> None:
+    """Compares time and scan time with the fastest peer's, and size with the smallest peer's."""
+    peers = [name for name in results if name != "desilt"]
+    fastest = min(peers, key=lambda name: results[name].seconds)
     ours = DATA / "desilt"
-    theirs = DATA / "delta-rs"
     our_rows, our_scan = scan(ours)
-    their_rows, their_scan = scan(theirs)
+    their_rows, their_scan = scan(DATA / fastest)
     if our_rows != their_rows:
-        raise SystemExit(f"{label}: the rows differ from delta-rs's")
-    fastest_peer = min(r.seconds for name, r in results.items() if name != "desilt")
-    print_row(
-        label,
-        *(r.time_and_memory() for r in results.values()),
-        f"{fastest_peer / results['desilt'].seconds:.1f}x",
-        f"{size(ours) / MB:.0f} MB, {size(ours) / size(theirs):.2f}x",
+        raise SystemExit(f"{label}: the rows differ from those of {fastest}")
+    smallest = min(size(DATA / name) for name in peers)
+    cells = [
+        *(result.time_and_memory() for result in results.values()),
+        f"{results[fastest].seconds / results['desilt'].seconds:.1f}x {fastest}",
+        f"{size(ours) / MB:.0f} MB, {size(ours) / smallest:.2f}x",
         f"{our_scan:.2f} s, {our_scan / their_scan:.2f}x",
-    )
+    ]
+    if with_spark:
+        our_scan = scan_in_spark(ours)
+        cells.append(f"{our_scan:.2f} s, {our_scan / scan_in_spark(DATA / fastest):.2f}x")
+    print_row(label, *cells)
 
 
-def print_columns() -> None:
-    versus = "and ratio to delta-rs"
-    print_header(
-        "Table", "Desilt", "delta-rs", "DuckDB", "Speed-up", f"Output {versus}", f"Scan {versus}"
-    )
+def print_columns(peers: Sequence[str] = PEERS, with_spark: bool = False) -> None:
+    scans = ["DuckDB's scan", "Spark's scan"] if with_spark else ["DuckDB's scan"]
+    print_header("Table", "desilt", *peers, "Speed-up", "Output", *scans)
+
+
+def add_peers_option(cli: argparse.ArgumentParser) -> None:
+    names = ",".join(PEERS)
+    cli.add_argument("--peers", type=lambda text: text.split(","), default=PEERS, metavar=names)
 
 
 if __name__ == "__main__":
     cli = argparse.ArgumentParser(description=__doc__)
-    cli.add_argument(
-        "shapes", nargs="*", default=[s for s in SHAPES if s not in ("deletes", "batches")]
-    )
+    cli.add_argument("shapes", nargs="*", default=ALL_SHAPES, help=", ".join(ALL_SHAPES))
     cli.add_argument("--scale", type=float, default=1.0)
     cli.add_argument("--runs", type=int, default=3)
+    cli.add_argument("--spark-scans", action="store_true", help="time scans in Spark too")
+    add_peers_option(cli)
     args = cli.parse_args()
-    print_columns()
+    # Some builders start and stop Spark, so all tables are built before it is needed for scans.
     for name in args.shapes:
-        report(name, race(name, args.scale, args.runs, []))
+        table(name, args.scale)
+    print_columns(args.peers, args.spark_scans)
+    for name in args.shapes:
+        report(name, race(name, args.scale, args.runs, [], args.peers), args.spark_scans)

@@ -1,10 +1,12 @@
 """Builds the benchmark tables: those of make.py, and shapes that stress other paths."""
 
+import functools
 import importlib
+import itertools
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,16 +44,35 @@ array_to_string(['word' || hash(range, i) % 3000
 """
 
 
-def split(root: Path, query: str, rows_per_file: int, codec: str = "snappy") -> None:
-    """Writes a query's rows as an unpartitioned table of small files."""
+# Like Java's second writer version: dictionaries where they pay, and deltas elsewhere.
+DELTA_ENCODED = {
+    "data_page_version": "2.0",
+    "use_dictionary": ["store_id", "quantity", "discount", "channel", "country"],
+    "store_decimal_as_integer": True,
+    "column_encoding": {
+        **dict.fromkeys(["sale_id", "sold_at", "customer_id", "unit_price"], "DELTA_BINARY_PACKED"),
+        **dict.fromkeys(["sku", "order_ref", "note"], "DELTA_BYTE_ARRAY"),
+    },
+}
+
+# A builder takes the table's folder, a scale and a codec.
+Builder = Callable[[Path, float, str], None]
+
+
+def split(root: Path, query: str, file_rows: Sequence[int], codec: str, **options: Any) -> None:
+    """Writes a query's rows as an unpartitioned table, in files that take each size in turn."""
     root.mkdir(parents=True)
     with duckdb.connect() as db:
         db.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
         rows = db.sql(query).to_arrow_table()
-    for n, first in enumerate(range(0, len(rows), rows_per_file)):
+    first = 0
+    for n, count in enumerate(itertools.cycle(file_rows)):
+        if first >= len(rows):
+            break
         path = root / f"part-{n:06d}.parquet"
-        part = rows.slice(first, rows_per_file)
-        pq.write_table(part, path, store_schema=False, compression=codec)
+        part = rows.slice(first, count)
+        pq.write_table(part, path, store_schema=False, compression=codec, **options)
+        first += count
     convert_to_deltalake(root)
 
 
@@ -60,12 +81,12 @@ def stream_rows(scale: float) -> str:
     return f"from read_parquet('{files}', hive_partitioning = false)"
 
 
-def lineitem(root: Path, scale: float) -> None:
+def lineitem(root: Path, scale: float, codec: str) -> None:
     raw = root.with_suffix(".raw")
     generator = Path(sys.executable).with_name("tpchgen-cli")
     options = [f"--scale-factor={2 * scale}", "--tables=lineitem", f"--output-dir={raw}"]
     subprocess.run([generator, "parquet", *options], check=True, capture_output=True)
-    split(root, f"from '{raw}/lineitem.parquet'", 3000)
+    split(root, f"from '{raw}/lineitem.parquet'", [3000], codec)
     shutil.rmtree(raw)
 
 
@@ -81,39 +102,53 @@ def spark_session(scratch: Path) -> Any:
     return start_spark(scratch, settings)
 
 
-def spark_written(root: Path, scale: float, delete: str = "") -> None:
+def spark_written(root: Path, scale: float, codec: str, delete: str = "") -> None:
     spark = spark_session(DATA / "scratch")
     writer = spark.read.parquet(str(table("stream", scale))).write.format("delta")
-    writer = writer.option("maxRecordsPerFile", 2560).partitionBy("sale_date")
-    writer.option("delta.enableDeletionVectors", bool(delete)).save(str(root))
+    writer = writer.option("maxRecordsPerFile", 2560).option("compression", codec)
+    writer = writer.option("delta.enableDeletionVectors", bool(delete))
+    writer.partitionBy("sale_date").save(str(root))
     if delete:
         spark.sql(f"delete from delta.`{root}` where {delete}")
     spark.stop()
 
 
-def workload(name: str) -> Callable[[Path, float], None]:
+def workload(name: str) -> Builder:
     files, rows = make.WORKLOADS[name]
-    return lambda root, scale: make.build(root, int(files * scale), rows, seed=1)
+    return lambda root, scale, codec: make.build(root, int(files * scale), rows, 1, codec)
 
 
-def generated(columns: str, rows: int, rows_per_file: int) -> Callable[[Path, float], None]:
-    return lambda root, scale: split(
-        root, f"select {columns} from range({int(rows * scale)})", rows_per_file
+def resplit(*file_rows: int, **options: Any) -> Builder:
+    """The rows of `stream`, in one partition."""
+    return lambda root, scale, codec: split(root, stream_rows(scale), file_rows, codec, **options)
+
+
+def generated(columns: str, rows: int, rows_per_file: int) -> Builder:
+    return lambda root, scale, codec: split(
+        root, f"select {columns} from range({int(rows * scale)})", [rows_per_file], codec
     )
 
 
-SHAPES: dict[str, Callable[[Path, float], None]] = {
+SHAPES: dict[str, Builder] = {
     **{name: workload(name) for name in make.WORKLOADS},
-    "single": lambda root, scale: split(root, stream_rows(scale), 1280),
-    "batches": lambda root, scale: split(root, stream_rows(scale), 64_000),
+    "single": resplit(1280),
+    "batches": resplit(64_000),
+    "large": resplit(256_000),
+    # Files of 2 to 30 MB in Snappy, as a second round of compaction finds them.
+    "mixed": resplit(30_000, 480_000, 60_000, 120_000, 240_000),
+    "deltas": resplit(6500, **DELTA_ENCODED),
     "spark": spark_written,
     "wide": generated(WIDE, 1_000_000, 1000),
     "nested": generated(NESTED, 5_000_000, 1500),
     "strings": generated(STRINGS, 800_000, 200),
-    "zstd": lambda root, scale: split(root, stream_rows(scale), 1280, "zstd"),
     "tpch": lineitem,
-    "deletes": lambda root, scale: spark_written(root, scale, "customer_id % 20 = 0"),
+    "deletes": functools.partial(spark_written, delete="customer_id % 20 = 0"),
 }
+
+
+def codec_of(name: str) -> str:
+    """A shape is in Snappy unless its name ends in another codec, as `stream-zstd` does."""
+    return name.partition("-")[2] or "snappy"
 
 
 def table(name: str, scale: float = 1.0) -> Path:
@@ -122,6 +157,6 @@ def table(name: str, scale: float = 1.0) -> Path:
     if not root.exists():
         unfinished = root.with_name(root.name + "-unfinished")
         shutil.rmtree(unfinished, ignore_errors=True)
-        SHAPES[name](unfinished, scale)
+        SHAPES[name.partition("-")[0]](unfinished, scale, codec_of(name))
         unfinished.rename(root)
     return root

@@ -12,7 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder
-from measure import BINARY, ROOT, Run, alternate, print_header, print_row, run
+from measure import BINARY, ROOT, Run, alternate, print_header, print_row, run, run_python
 from run import optimize_with_delta_rs
 from shapes import table
 
@@ -24,6 +24,16 @@ TABLE = f"s3://{servers.BUCKET}/sales"
 
 # By default delta-rs works on as many partitions as there are cores, which is slower here.
 DELTA_RS_TASKS = 128
+
+# Polars merges each partition's files into one, commits nothing, and sorts in place of a Z-order.
+POLARS = """
+table, keys, storage, partitions = sys.argv[1], sys.argv[2], *map(json.loads, sys.argv[3:])
+for n, folder in enumerate(partitions):
+    files = f"{table}/{folder}*.parquet"
+    rows = pl.scan_parquet(files, hive_partitioning=False, storage_options=storage)
+    rows = rows.sort(keys.split(",")) if keys else rows
+    rows.sink_parquet(f"{table}-merged/{n}.parquet", compression="snappy", storage_options=storage)
+"""
 
 
 def upload(client: Any, source: Path) -> int:
@@ -71,7 +81,13 @@ def race(server: Any, endpoint: str, source: Path, args: argparse.Namespace) -> 
         done = optimize_with_delta_rs(TABLE, args.zorder, storage=storage, tasks=DELTA_RS_TASKS)
         return checked(done)
 
-    contenders = {"desilt": desilt, "delta-rs": delta_rs}
+    def polars() -> Run:
+        storage = server.storage_options | {"AWS_ENDPOINT_URL": endpoint}
+        partitions = [f"{folder.name}/" for folder in source.glob("*=*")] or [""]
+        settings = map(json.dumps, [storage, partitions])
+        return run_python(POLARS, TABLE, args.zorder, *settings, setup="import json, polars as pl")
+
+    contenders = {"desilt": desilt, "delta-rs": delta_rs, "polars": polars}
     return alternate({name: contenders[name] for name in args.contenders}, args.runs)
 
 
@@ -99,7 +115,7 @@ def main(args: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     cli = argparse.ArgumentParser(description=__doc__)
-    cli.add_argument("contenders", nargs="*", default=["desilt", "delta-rs"])
+    cli.add_argument("contenders", nargs="*", default=["desilt", "delta-rs", "polars"])
     cli.add_argument("--shape", default="tiny", choices=["tiny", "stream", "shuffle", "batches"])
     cli.add_argument("--scale", type=float, default=0.04, help="the share of the shape's files")
     cli.add_argument("--zorder", default="", metavar="COLS")
