@@ -55,6 +55,9 @@ type Options struct {
 	Shared *Shared
 }
 
+// maxDictionaryMemory is what the large dictionaries of a row group may take.
+func (o *Options) maxDictionaryMemory() int64 { return max(o.RowGroupBytes, 4*maxSmallDictionaryBytes) }
+
 // FileName returns a name that no other file has.
 func FileName(c codec.Codec) string {
 	return fmt.Sprintf("part-%s.%s.parquet", uuid.Must(uuid.NewV7()), codec.Name(c))
@@ -171,7 +174,7 @@ func (e *Encoder) MustFinish() bool {
 			memory += c.coded.memory()
 		}
 	}
-	return memory > max(e.options.RowGroupBytes, 4*maxSmallDictionaryBytes)
+	return memory > e.options.maxDictionaryMemory()
 }
 
 // Finish ends the row group, which must have rows. If it is full, what suited it is taken to suit later ones.

@@ -138,7 +138,7 @@ func (c *chunkWriter) encodeAgain(chunk *encodedChunk, s strategy, options *Opti
 		if err := again.add(v); err != nil {
 			return nil, err
 		}
-		if again.coded.memory() > 2*options.RowGroupBytes+maxSmallDictionaryBytes {
+		if again.coded.memory() > options.maxDictionaryMemory() {
 			return nil, ErrTooLarge
 		}
 	}
