@@ -74,6 +74,7 @@ func Health(ctx context.Context, roots []string, options HealthOptions) (*Health
 	survey.Rank(check.tables)
 	check.explainWorst(ctx)
 	slices.SortFunc(check.failures, func(a, b survey.Failure) int { return strings.Compare(a.Table, b.Table) })
+	slices.SortFunc(check.skipped, func(a, b SkippedTable) int { return strings.Compare(a.Table, b.Table) })
 	return check.result(roots), cmp.Or(ctx.Err(), check.failuresError())
 }
 
@@ -87,6 +88,7 @@ type healthCheck struct {
 	tables     []survey.Findings
 	files      int64
 	failures   []survey.Failure
+	skipped    []SkippedTable
 	firstError error
 }
 
@@ -100,6 +102,10 @@ func (c *healthCheck) measure(ctx context.Context, roots []string) error {
 	}
 	located := locateAll(file, nil, roots)
 	return lake.Discover(ctx, located, c.options.lakeOptions(), func(name string, t table.Table, err error) error {
+		if skipped, ok := errors.AsType[*lake.Skipped](err); ok {
+			c.addSkipped(skipped)
+			return nil
+		}
 		var found survey.Findings
 		if err == nil {
 			found, err = survey.Table(ctx, t, c.request)
@@ -126,6 +132,12 @@ func (c *healthCheck) addTable(found survey.Findings) {
 	}
 }
 
+func (c *healthCheck) addSkipped(skipped *lake.Skipped) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.skipped = append(c.skipped, SkippedTable{Table: skipped.Name, Reason: skipped.Reason})
+}
+
 func (c *healthCheck) addFailure(name string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -135,7 +147,7 @@ func (c *healthCheck) addFailure(name string, err error) {
 
 // singleTableError fails a call about just one table for what, among many, would be a failure or a note in the result.
 func (c *healthCheck) singleTableError() error {
-	if len(c.tables) == 0 && len(c.failures) == 1 {
+	if len(c.tables)+len(c.skipped) == 0 && len(c.failures) == 1 {
 		return c.firstError
 	}
 	if len(c.tables) == 1 && len(c.tables[0].Lookups) < len(c.options.Lookups) {
@@ -175,6 +187,7 @@ func (c *healthCheck) result(roots []string) *HealthResult {
 	result := &HealthResult{
 		Tables:   make([]TableHealth, len(c.tables)),
 		Failures: make([]TableFailure, len(c.failures)),
+		Skipped:  append([]SkippedTable{}, c.skipped...),
 		page:     report.Page{Where: c.options.Where, Time: c.request.Now, Tables: c.tables, Failures: c.failures},
 	}
 	for _, root := range roots {

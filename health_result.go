@@ -18,6 +18,8 @@ type HealthResult struct {
 	Tables []TableHealth `json:"tables"`
 	// Failures are in order of name.
 	Failures []TableFailure `json:"failures"`
+	// Skipped is what a catalog holds that has nothing to measure, in order of name.
+	Skipped []SkippedTable `json:"skipped"`
 
 	page report.Page
 }
@@ -29,6 +31,12 @@ func (r *HealthResult) WriteHTML(w io.Writer) error { return report.Write(w, r.p
 type TableFailure struct {
 	Table string `json:"table"`
 	Error string `json:"error"`
+}
+
+// SkippedTable is a view, an empty table or a table of another format.
+type SkippedTable struct {
+	Table  string `json:"table"`
+	Reason string `json:"reason"`
 }
 
 // TableHealth is what is known of one table.

@@ -45,6 +45,12 @@ func printHealth(p *page, result *desilt.HealthResult) {
 			printDiagnosis(p, t.Diagnosis, false)
 		}
 	}
+	if len(result.Skipped) > 0 && len(result.Tables) > 0 {
+		p.line("")
+	}
+	for _, skipped := range result.Skipped {
+		p.styled(p.faint, "Skipped %s: %s.", skipped.Table, skipped.Reason)
+	}
 	for _, failed := range result.Failures {
 		p.styled(p.warn, "\nCould not read %s: %s", failed.Table, failed.Error)
 	}

@@ -20,9 +20,42 @@ const (
 
 // Catalog holds tables in namespaces.
 type Catalog interface {
+	// Describe says what a name stands for, or returns fs.ErrNotExist. A catalog that holds
+	// only Iceberg tables need not look, since loading the table shows whether it exists.
+	Describe(ctx context.Context, id Identifier) (*Record, error)
+	// List visits what is in a namespace and below it, or in all if it is empty. It goes on past a
+	// namespace that it cannot list, and fails only with visit's error or if it cannot start.
+	List(ctx context.Context, namespace []string, visit func(Listed) error) error
+}
+
+// IcebergCatalog is a catalog through which Iceberg tables are created, loaded and committed.
+type IcebergCatalog interface {
+	Catalog
+	// Table returns the entry of a table, which need not exist yet.
 	Table(id Identifier, connect entry.Connect) entry.Handle
-	// List visits the Iceberg tables in a namespace and below it, or in all if it is empty.
-	List(ctx context.Context, namespace []string, visit func(Identifier) error) error
+}
+
+// Listed is one finding of a listing: a table, or a namespace that could not be listed.
+type Listed struct {
+	// Identifier has no Name if it stands for a namespace.
+	Identifier
+	// Unsupported is as in Record. A listing that cannot tell leaves it empty.
+	Unsupported string
+	// Err is why the namespace could not be listed.
+	Err error
+}
+
+// VisitNamespace passes on the tables that were read from a namespace, and then the error that ended the reading.
+func VisitNamespace(namespace []string, tables []Listed, err error, visit func(Listed) error) error {
+	for _, listed := range tables {
+		if err := visit(listed); err != nil {
+			return err
+		}
+	}
+	if err == nil {
+		return nil
+	}
+	return visit(Listed{Identifier: Identifier{Namespace: namespace}, Err: err})
 }
 
 // Identifier names a table within a catalog.

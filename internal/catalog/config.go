@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -14,65 +15,111 @@ import (
 )
 
 const (
-	configFile = ".pyiceberg.yaml"
-	envPrefix  = "pyiceberg_catalog__"
+	configFile      = ".pyiceberg.yaml"
+	defaultVariable = "pyiceberg_default_catalog"
+	envPrefix       = "pyiceberg_catalog__"
 )
 
 // Config holds a catalog's properties. Nested keys are joined with dots.
 type Config map[string]string
 
-// FindConfig returns a catalog's configuration as PyIceberg finds it, or nil.
-func FindConfig(name string) (Config, error) {
-	config, err := configFromFile(name)
+// Configured is the user's catalogs.
+type Configured struct {
+	// configs are by the normal spelling of a name, and names has each as it was first written.
+	configs map[string]Config
+	names   map[string]string
+	chosen  string
+}
+
+// LoadConfigured reads the catalogs where PyIceberg does: from its file, and then from the environment.
+func LoadConfigured() (*Configured, error) {
+	file, err := readConfigFile()
 	if err != nil {
 		return nil, err
 	}
+	c := &Configured{configs: map[string]Config{}, names: map[string]string{}, chosen: file["default-catalog"]}
+	for key, value := range file {
+		inside, isCatalog := strings.CutPrefix(key, "catalog.")
+		name, property, found := strings.Cut(inside, ".")
+		if isCatalog && found {
+			c.set(name, property, value)
+		}
+	}
 	for _, variable := range os.Environ() {
 		key, value, _ := strings.Cut(variable, "=")
-		key, ours := strings.CutPrefix(strings.ToLower(key), envPrefix)
-		if catalog, property, found := strings.Cut(key, "__"); ours && found && sameName(catalog, name) {
-			config[strings.NewReplacer("__", ".", "_", "-").Replace(property)] = value
+		key = strings.ToLower(key)
+		if key == defaultVariable {
+			c.chosen = value
+		}
+		inside, isCatalog := strings.CutPrefix(key, envPrefix)
+		name, property, found := strings.Cut(inside, "__")
+		if isCatalog && found {
+			c.set(name, strings.NewReplacer("__", ".", "_", "-").Replace(property), value)
 		}
 	}
-	if len(config) == 0 {
-		return nil, nil
+	return c, nil
+}
+
+func (c *Configured) set(name, property, value string) {
+	key := normalName(name)
+	if c.configs[key] == nil {
+		c.configs[key] = Config{}
+		c.names[key] = name
 	}
-	return config, nil
+	c.configs[key][property] = value
 }
 
-// sameName allows for environment variables, which spell a dash as an underscore.
-func sameName(a, b string) bool {
-	return strings.EqualFold(strings.ReplaceAll(a, "_", "-"), strings.ReplaceAll(b, "_", "-"))
+// normalName allows for environment variables, which spell a dash as an underscore.
+func normalName(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "-")) }
+
+// Find returns a catalog's configuration, or nil.
+func (c *Configured) Find(name string) Config { return c.configs[normalName(name)] }
+
+// Default returns the name of the catalog that schema.table is in, or "" if no catalog is configured.
+func (c *Configured) Default() (string, error) {
+	names := slices.Sorted(maps.Values(c.names))
+	switch {
+	case c.chosen != "" && c.Find(c.chosen) == nil:
+		return "", failure.Usagef("the default-catalog, %s, is not configured", c.chosen)
+	case c.chosen != "":
+		return c.chosen, nil
+	case c.Find("default") != nil:
+		return "default", nil
+	case len(names) == 0:
+		return "", nil
+	case len(names) == 1:
+		return names[0], nil
+	}
+	return "", failure.Usagef("none of the catalogs %s is the default; start the name with one, or set default-catalog",
+		strings.Join(names, ", "))
 }
 
-func configFromFile(name string) (Config, error) {
-	config := Config{}
+// readConfigFile returns every key of the first file that is found.
+func readConfigFile() (Config, error) {
+	all := Config{}
 	home, _ := os.UserHomeDir() // Without a home there is one place less to look.
 	for _, dir := range []string{os.Getenv("PYICEBERG_HOME"), home, "."} {
-		path := filepath.Join(dir, configFile)
-		text, err := os.ReadFile(path)
-		if dir == "" || errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
+		if dir == "" {
 			continue
 		}
-		if err != nil {
+		path := filepath.Join(dir, configFile)
+		text, err := os.ReadFile(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
+		}
+		if len(text) == 0 {
+			continue
 		}
 		var root yaml.Node
 		if err := yaml.Unmarshal(text, &root); err != nil {
 			return nil, failure.Usagef("%s: %v; correct the file", path, err)
 		}
-		all := Config{}
 		for _, document := range root.Content {
 			all.flatten("", document)
 		}
-		for key, value := range all {
-			if property, ours := strings.CutPrefix(key, "catalog."+strings.ToLower(name)+"."); ours {
-				config[property] = value
-			}
-		}
 		break
 	}
-	return config, nil
+	return all, nil
 }
 
 func (c Config) flatten(prefix string, node *yaml.Node) {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/apache/thrift/lib/go/thrift"
@@ -19,7 +18,8 @@ import (
 	"github.com/desilt/desilt/internal/catalog/pointer"
 )
 
-const listBatch = 100
+// capabilities lets Hive 3 show its insert-only tables, which Desilt measures and never changes.
+var capabilities = &hms.ClientCapabilities{Values: []hms.ClientCapability{hms.ClientCapability_INSERT_ONLY_TABLES}}
 
 type thriftClient = *hms.ThriftHiveMetastoreClient
 
@@ -89,6 +89,7 @@ func getTable(ctx context.Context, client thriftClient, id catalog.Identifier) (
 	request := hms.NewGetTableRequest()
 	request.DbName = id.Database()
 	request.TblName = id.Name
+	request.Capabilities = capabilities
 	reply, err := client.GetTableReq(ctx, request)
 	if isMissing(err) {
 		return nil, id.Missing()
@@ -122,39 +123,4 @@ func (c *Catalog) NamespaceDir(ctx context.Context, id catalog.Identifier) (reco
 		return explain(err)
 	})
 	return recorded, id.Database() + ".db", err
-}
-
-func (c *Catalog) List(ctx context.Context, namespace []string, visit func(catalog.Identifier) error) error {
-	var found []catalog.Identifier
-	err := c.session(ctx, func(client thriftClient) error {
-		databases, err := client.GetAllDatabases(ctx)
-		for _, database := range databases {
-			if err == nil && (len(namespace) == 0 || strings.EqualFold(database, strings.Join(namespace, "."))) {
-				found, err = appendHiveTables(ctx, client, database, found)
-			}
-		}
-		return explain(err)
-	})
-	for i := 0; i < len(found) && err == nil; i++ {
-		err = visit(found[i])
-	}
-	return err
-}
-
-func appendHiveTables(
-	ctx context.Context, client thriftClient, database string, found []catalog.Identifier,
-) ([]catalog.Identifier, error) {
-	names, err := client.GetAllTables(ctx, database)
-	for batch := range slices.Chunk(names, listBatch) {
-		reply, err := client.GetTableObjectsByNameReq(ctx, &hms.GetTablesRequest{DbName: database, TblNames: batch})
-		if err != nil {
-			return nil, err
-		}
-		for _, table := range reply.Tables {
-			if pointer.IsIceberg(table.Parameters) {
-				found = append(found, catalog.Identifier{Namespace: []string{database}, Name: table.TableName})
-			}
-		}
-	}
-	return found, err
 }

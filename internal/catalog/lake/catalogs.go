@@ -14,6 +14,7 @@ import (
 	"github.com/desilt/desilt/internal/catalog/pointer"
 	"github.com/desilt/desilt/internal/catalog/rest"
 	"github.com/desilt/desilt/internal/catalog/sql"
+	"github.com/desilt/desilt/internal/catalog/unity"
 )
 
 // Connections and tokens are shared by all the tables of a catalog.
@@ -44,6 +45,8 @@ func newCatalog(ctx context.Context, name string, config catalog.Config) (catalo
 	switch kind := cmp.Or(strings.ToLower(config["type"]), kindOfScheme[scheme]); kind {
 	case "rest":
 		return rest.Open(ctx, config)
+	case "unity":
+		return unity.Open(ctx, name, config)
 	case "glue":
 		pointers, err = glue.Open(ctx, config)
 	case "hive":
@@ -51,9 +54,9 @@ func newCatalog(ctx context.Context, name string, config catalog.Config) (catalo
 	case "sql":
 		pointers, err = sql.Open(name, config)
 	case "":
-		err = failure.Usagef("its kind is unknown; set its type to rest, glue, sql or hive, and its uri")
+		err = failure.Usagef("its kind is unknown; set its type to rest, glue, sql, hive or unity, and its uri")
 	default:
-		err = failure.Refusef("catalogs of type %q are not supported, only rest, glue, sql and hive", kind)
+		err = failure.Refusef("catalogs of type %q are not supported, only rest, glue, sql, hive and unity", kind)
 	}
 	return pointer.New(pointers, name, config), err
 }

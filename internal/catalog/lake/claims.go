@@ -2,18 +2,13 @@ package lake
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"runtime"
 	"slices"
 	"sync"
-	"time"
 
-	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/parallel"
-	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/sweep"
@@ -66,66 +61,18 @@ type claimsReader struct {
 func tablesAtOnce() int { return max(8, runtime.GOMAXPROCS(0)) }
 
 func (c *claimsReader) root(ctx context.Context, root string) error {
-	catalogued, err := inCatalog(root)
+	ref, err := parseName(root)
 	if err != nil {
 		return err
 	}
-	if catalogued {
-		return c.catalog(ctx, root)
+	if ref != nil {
+		return c.catalog(ctx, ref)
 	}
 	p, err := c.locate(ctx, root)
 	if err != nil {
 		return err
 	}
 	return c.walk(ctx, p, p.location)
-}
-
-func (c *claimsReader) catalog(ctx context.Context, root string) error {
-	var names []string
-	err := c.listCatalog(ctx, root, func(name string) error {
-		c.progress()
-		names = append(names, name)
-		return nil
-	})
-	// A namespace that is not there holds no table.
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return unreadable(root, err)
-	}
-	return parallel.ForEach(ctx, len(names), tablesAtOnce(), func(ctx context.Context, i int) error {
-		return unreadable(names[i], failure.Catch(func() error { return c.readEntry(ctx, names[i]) }))
-	})
-}
-
-// readEntry reads a table in a catalog, and searches its folder for others.
-func (c *claimsReader) readEntry(ctx context.Context, name string) error {
-	t, err := c.openIceberg(ctx, name)
-	if errors.Is(err, fs.ErrNotExist) { // It was dropped a moment ago.
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	footprint, err := t.Footprint(ctx, time.Now())
-	if err != nil {
-		return err
-	}
-	if err := c.add(ctx, "iceberg", t.Name(), footprint); err != nil {
-		return err
-	}
-	uuid, location, metadataFile := t.Whereabouts()
-	metadataDir, _ := store.Split(metadataFile)
-	c.mu.Lock()
-	c.catalogued[connect.Resolve(metadataDir)] = true
-	if len(footprint.Places) > 0 {
-		c.homes[uuid] = connect.Resolve(location)
-	}
-	c.mu.Unlock()
-	err = c.walk(ctx, place{t.Store(), location}, location)
-	// Some catalogs lend credentials that cannot list. The root is the catalog, and its table has been read.
-	if errors.Is(err, fs.ErrPermission) {
-		return nil
-	}
-	return err
 }
 
 func (c *claimsReader) add(ctx context.Context, format, name string, footprint *table.Footprint) error {

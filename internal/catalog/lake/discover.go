@@ -2,6 +2,7 @@ package lake
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"runtime"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/parallel"
+	"github.com/desilt/desilt/internal/catalog"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
@@ -20,6 +22,7 @@ import (
 const parallelSearches = 32
 
 // Visit receives a table, or else the error that kept it or a folder from being read.
+// The error is a *Skipped for a view, and for whatever else in a catalog has nothing to measure.
 type Visit func(name string, t table.Table, err error) error
 
 // Discover visits each table under the roots once. A root is a table, a folder,
@@ -27,7 +30,7 @@ type Visit func(name string, t table.Table, err error) error
 // Visits run concurrently, and only an error from one of them ends the search.
 func Discover(ctx context.Context, roots []string, options Options, visit Visit) error {
 	s := &search{Options: options, visit: visit, visiting: make(chan struct{}, max(4, runtime.GOMAXPROCS(0)))}
-	for _, root := range roots {
+	for _, root := range catalogsFirst(roots) {
 		s.group, s.ctx = parallel.WithContext(ctx)
 		s.group.SetLimit(parallelSearches)
 		s.found.Store(false)
@@ -41,6 +44,20 @@ func Discover(ctx context.Context, roots []string, options Options, visit Visit)
 		}
 	}
 	return nil
+}
+
+// catalogsFirst lets a table that lies under a folder too be found by its name, with all that its catalog knows.
+func catalogsFirst(roots []string) []string {
+	var names, others []string
+	for _, root := range roots {
+		// An error is reported when the root is searched.
+		if ref, _ := parseName(root); ref != nil {
+			names = append(names, root)
+		} else {
+			others = append(others, root)
+		}
+	}
+	return append(names, others...)
 }
 
 type search struct {
@@ -61,7 +78,8 @@ func (s *search) report(name, trueName string, t table.Table, err error) error {
 		return context.Cause(s.ctx)
 	}
 	s.found.Store(true)
-	if _, again := s.reported.LoadOrStore(trueName, true); again {
+	_, again := s.reported.LoadOrStore(trueName, true)
+	if again {
 		return nil
 	}
 	s.visiting <- struct{}{}
@@ -81,18 +99,19 @@ func (s *search) share(work func() error) error {
 }
 
 func (s *search) root(root string) error {
-	catalogued, err := inCatalog(root)
+	ref, err := parseName(root)
 	if err != nil {
 		return s.report(root, root, nil, err)
 	}
-	if catalogued {
-		return s.catalog(root)
+	if ref != nil {
+		return s.catalog(ref)
 	}
 	p, err := s.locate(s.ctx, root)
 	if err != nil {
 		return s.report(root, root, nil, err)
 	}
-	if t, err := s.open(p); t != nil || err != nil {
+	t, err := s.open(p)
+	if t != nil || err != nil {
 		return s.reportAt(p, t, err)
 	}
 	if err := p.mustExist(s.ctx); err != nil {
@@ -101,23 +120,53 @@ func (s *search) root(root string) error {
 	return s.folder(p, nil)
 }
 
-func (s *search) catalog(root string) error {
+func (s *search) catalog(root *reference) error {
 	var stop error
-	err := s.listCatalog(s.ctx, root, func(name string) error {
-		stop = s.share(func() error {
-			var t table.Table
-			err := failure.Catch(func() (err error) {
-				t, err = s.openInCatalog(s.ctx, name)
-				return err
-			})
-			return s.report(name, name, t, err)
-		})
+	err := s.listCatalog(s.ctx, root, func(ref *reference, listed catalog.Listed) error {
+		name := ref.String()
+		switch {
+		case listed.Err != nil:
+			stop = s.report(name, name, nil, fmt.Errorf("cannot list its tables: %w", listed.Err))
+		case listed.Unsupported != "":
+			stop = s.report(name, name, nil, &Skipped{name, listed.Unsupported})
+		default:
+			stop = s.share(func() error { return s.named(ref) })
+		}
 		return stop
 	})
 	if stop != nil || err == nil {
 		return stop
 	}
-	return s.report(root, root, nil, err)
+	return s.report(root.String(), root.String(), nil, err)
+}
+
+// named reports a table in a catalog, and keeps a search of its folder from reporting it again.
+func (s *search) named(ref *reference) error {
+	name := ref.String()
+	var t table.Table
+	err := failure.Catch(func() (err error) {
+		t, err = s.openInCatalog(s.ctx, ref)
+		if err != nil {
+			return err
+		}
+		return skipIfEmpty(s.ctx, t)
+	})
+	if location := table.LocationOf(t); location != "" && err == nil {
+		s.reported.Store(connect.Resolve(location), true)
+	}
+	return s.report(name, name, t, err)
+}
+
+func skipIfEmpty(ctx context.Context, t table.Table) error {
+	plain, isPlain := t.(*folder.Table)
+	if !isPlain {
+		return nil
+	}
+	hasData, _, err := plain.Survey(ctx)
+	if err == nil && !hasData {
+		return &Skipped{t.Name(), "it has no files"}
+	}
+	return err
 }
 
 // open returns the table at p if it has a log. A panic fails that table, and not the search.
@@ -135,7 +184,8 @@ func (s *search) reportAt(p place, t table.Table, err error) error {
 
 // child searches a subfolder. Above holds the true names of the folders that led here.
 func (s *search) child(p place, above []string) error {
-	if t, err := s.open(p); t != nil || err != nil {
+	t, err := s.open(p)
+	if t != nil || err != nil {
 		return s.reportAt(p, t, err)
 	}
 	return s.folder(p, above)

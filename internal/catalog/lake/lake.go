@@ -11,6 +11,7 @@ import (
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/delta"
 	"github.com/desilt/desilt/internal/table/folder"
 )
 
@@ -33,7 +34,7 @@ type Options struct {
 
 const swapPatience = 2 * time.Second
 
-// Open opens a path, a URL or an Iceberg catalog.namespace.table. If there is
+// Open opens a path, a URL, catalog.schema.table or schema.table. If there is
 // no such table, it or the first Snapshot returns fs.ErrNotExist.
 func Open(ctx context.Context, name string, options Options) (table.Table, error) {
 	if options.Out != "" && options.InPlace {
@@ -43,13 +44,12 @@ func Open(ctx context.Context, name string, options Options) (table.Table, error
 		return nil, failure.Usagef(
 			"--no-undo needs --in-place, since no other compaction removes the files that it replaces")
 	}
-	t, place, err := options.find(ctx, name)
-	switch {
-	case err != nil:
+	t, err := options.find(ctx, name)
+	if err != nil {
 		return nil, err
-	case t == nil:
-		return options.openFolder(ctx, place)
-	case options.Out != "" || options.InPlace:
+	}
+	_, logged := t.(table.Logged)
+	if logged && (options.Out != "" || options.InPlace) {
 		return nil, failure.Usagef(
 			"%s has a log, so it is compacted in one atomic commit; --out and --in-place are for plain folders", name)
 	}
@@ -59,21 +59,22 @@ func Open(ctx context.Context, name string, options Options) (table.Table, error
 // OpenOrCreate is Open for appending. A missing table is created by its first
 // append: an Iceberg table in a catalog, and a Delta table anywhere else.
 func OpenOrCreate(ctx context.Context, name string, options Options) (table.Logged, error) {
-	catalogued, err := inCatalog(name)
+	ref, err := parseName(name)
 	if err != nil {
 		return nil, err
 	}
-	if catalogued {
-		return options.createInCatalog(ctx, name)
+	if ref != nil {
+		return options.createInCatalog(ctx, ref)
 	}
 	place, err := options.locate(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	if t, err := options.detect(ctx, place); t != nil || err != nil {
+	t, err := options.detect(ctx, place)
+	if t != nil || err != nil {
 		return t, err
 	}
-	return options.openDelta(ctx, place)
+	return options.openDelta(ctx, place, delta.Options{})
 }
 
 // place is an absolute location in its store.
@@ -97,30 +98,31 @@ func (o Options) wrap(s store.Store) store.Store {
 	return o.Wrap(s)
 }
 
-// find returns the table if it has a log, and otherwise its place.
-func (o Options) find(ctx context.Context, name string) (table.Table, place, error) {
-	catalogued, err := inCatalog(name)
+func (o Options) find(ctx context.Context, name string) (table.Table, error) {
+	ref, err := parseName(name)
 	if err != nil {
-		return nil, place{}, err
+		return nil, err
 	}
-	if catalogued {
-		t, err := o.openInCatalog(ctx, name)
-		return t, place{}, err
+	if ref != nil {
+		return o.openInCatalog(ctx, ref)
 	}
 	p, err := o.locate(ctx, name)
 	if err != nil {
-		return nil, p, err
+		return nil, err
 	}
 	t, err := o.detect(ctx, p)
-	return t, p, err
-}
-
-// openFolder resolves links, because what lies above the real folder decides whether it is safe.
-func (o Options) openFolder(ctx context.Context, p place) (table.Table, error) {
+	if t != nil || err != nil {
+		return t, err
+	}
 	if err := p.mustExist(ctx); err != nil {
 		return nil, err
 	}
-	options := folder.Options{InPlace: o.InPlace, NoUndo: o.NoUndo, Patience: swapPatience}
+	return o.openFolder(ctx, p, nil)
+}
+
+// openFolder resolves links, because what lies above the real folder decides whether it is safe.
+func (o Options) openFolder(ctx context.Context, p place, registered *folder.Registered) (table.Table, error) {
+	options := folder.Options{InPlace: o.InPlace, NoUndo: o.NoUndo, Patience: swapPatience, Registered: registered}
 	if o.Out != "" {
 		_, out, err := connect.Open(ctx, o.Out, o.Store)
 		if err != nil {
@@ -133,15 +135,15 @@ func (o Options) openFolder(ctx context.Context, p place) (table.Table, error) {
 }
 
 func (p place) mustExist(ctx context.Context) error {
-	if inside, err := store.Find(ctx, p.store, p.location, store.ListOptions{NamesOnly: true}, nil); inside != "" ||
-		err != nil {
+	inside, err := store.Find(ctx, p.store, p.location, store.ListOptions{NamesOnly: true}, nil)
+	if inside != "" || err != nil {
 		return err
 	}
 	entry, err := p.store.Stat(ctx, p.location)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return store.Missingf(
-			"there is nothing at %s; check the path or, for an Iceberg name, that its catalog is configured", p.location)
+			"there is nothing at %s; check the path or, for a name, that its catalog is configured", p.location)
 	case err != nil:
 		return err
 	case !entry.Dir:

@@ -5,94 +5,117 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/catalog"
-	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/table/iceberg"
-	entry "github.com/desilt/desilt/internal/table/iceberg/catalog"
 )
 
-// inCatalog reports whether a name starts with a configured catalog. A final dot says that it must.
-func inCatalog(name string) (bool, error) {
-	parts := catalog.SplitName(strings.TrimSuffix(name, "."))
+// defaultName is both Hive's first schema and the name that PyIceberg gives a catalog.
+const defaultName = "default"
+
+// reference is a name in a configured catalog: that of a table, a namespace or the whole catalog.
+type reference struct {
+	catalogName string
+	config      catalog.Config
+	// path is the rest of the name.
+	path []string
+}
+
+// parseName returns nil for a location. A final dot says that the name is in a catalog.
+func parseName(name string) (*reference, error) {
+	bare, mustBeName := strings.CutSuffix(name, ".")
+	parts := catalog.SplitName(bare)
 	if parts == nil || strings.ContainsAny(name, `/\`) {
-		return false, nil
+		return nil, nil
 	}
-	config, err := catalog.FindConfig(parts[0])
-	if config == nil {
-		return false, err
+	configured, err := catalog.LoadConfigured()
+	if err != nil {
+		return nil, err
 	}
-	if _, err := os.Stat(name); err == nil && !strings.HasSuffix(name, ".") {
-		return false, failure.Usagef(
+	_, statErr := os.Stat(name)
+	onDisk := statErr == nil && !mustBeName
+	config := configured.Find(parts[0])
+	switch {
+	case config != nil && onDisk:
+		return nil, failure.Usagef(
 			"%s is both a folder and a name in a catalog; write ./%[1]s for the folder, or %[1]s. for the catalog", name)
+	case config != nil:
+		return &reference{parts[0], config, parts[1:]}, nil
+	case len(parts) != 2 || onDisk:
+		return nil, nil
 	}
-	return true, nil
-}
-
-func (o Options) openInCatalog(ctx context.Context, name string) (table.Table, error) {
-	return opened(o.openIceberg(ctx, name))
-}
-
-func (o Options) openIceberg(ctx context.Context, name string) (*iceberg.Table, error) {
-	handle, err := o.handle(ctx, name)
+	chosen, err := configured.Default()
 	if err != nil {
-		return nil, err
+		return nil, failure.Usagef("%s: %w; for a folder, write ./%[1]s", name, err)
 	}
-	return iceberg.Open(ctx, strings.TrimSuffix(name, "."), handle)
+	if chosen == "" {
+		return nil, nil
+	}
+	return &reference{chosen, configured.Find(chosen), parts}, nil
 }
 
-func (o Options) createInCatalog(ctx context.Context, name string) (table.Logged, error) {
-	handle, err := o.handle(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return opened(iceberg.OpenOrCreate(ctx, strings.TrimSuffix(name, "."), handle))
+// String returns the full name, which starts with the catalog.
+func (r *reference) String() string {
+	return catalog.JoinName(append([]string{r.catalogName}, r.path...))
 }
 
-// listCatalog visits the names of the tables in a catalog or a namespace, or the name of one table.
-func (o Options) listCatalog(ctx context.Context, root string, visit func(name string) error) error {
-	c, parts, err := catalogOf(ctx, root)
+func (r *reference) at(path ...string) *reference { return &reference{r.catalogName, r.config, path} }
+
+func (r *reference) identifier() catalog.Identifier {
+	last := len(r.path) - 1
+	return catalog.Identifier{Namespace: r.path[:last], Name: r.path[last]}
+}
+
+func (r *reference) catalog(ctx context.Context) (catalog.Catalog, error) {
+	return openCatalog(ctx, r.catalogName, r.config)
+}
+
+// asTable returns the table that the name could stand for, or nil.
+func (r *reference) asTable() *reference {
+	switch {
+	case len(r.path) >= 2:
+		return r
+	case len(r.path) == 1 && strings.EqualFold(r.catalogName, defaultName):
+		return r.at(defaultName, r.path[0])
+	}
+	return nil
+}
+
+// listCatalog visits the one table that root names, or else all that is in that namespace or catalog.
+func (o Options) listCatalog(ctx context.Context, root *reference, visit func(*reference, catalog.Listed) error) error {
+	c, err := root.catalog(ctx)
 	if err != nil {
 		return err
 	}
 	// A table is tried first, because its owner may not be allowed to list.
-	if len(parts) >= 3 {
-		_, err := c.Table(identifier(parts), o.iceberg().Connect).Load(ctx, nil)
-		if !errors.Is(err, fs.ErrNotExist) {
-			return visit(strings.TrimSuffix(root, "."))
+	if one := root.asTable(); one != nil {
+		err := o.lookFor(ctx, c, one)
+		// Being forbidden to see default.default.x says nothing about the namespace default.x.
+		if err == nil || one == root && !errors.Is(err, fs.ErrNotExist) {
+			return visit(one, catalog.Listed{})
 		}
 	}
-	return c.List(ctx, parts[1:], func(id catalog.Identifier) error {
-		return visit(catalog.JoinName(append(append(parts[:1:1], id.Namespace...), id.Name)))
+	return c.List(ctx, root.path, func(listed catalog.Listed) error {
+		path := slices.Clone(listed.Namespace)
+		if listed.Name != "" {
+			path = append(path, listed.Name)
+		}
+		return visit(root.at(path...), listed)
 	})
 }
 
-func (o Options) handle(ctx context.Context, name string) (entry.Handle, error) {
-	c, parts, err := catalogOf(ctx, name)
+// lookFor returns fs.ErrNotExist if the catalog has no such table.
+func (o Options) lookFor(ctx context.Context, c catalog.Catalog, ref *reference) error {
+	record, err := c.Describe(ctx, ref.identifier())
+	if err != nil || record.Format != catalog.Iceberg {
+		return err
+	}
+	handle, err := o.handle(c, ref)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if len(parts) < 3 {
-		return nil, failure.Usagef("%s is not a table; name one as catalog.namespace.table", name)
-	}
-	return c.Table(identifier(parts), o.iceberg().Connect), nil
-}
-
-func catalogOf(ctx context.Context, name string) (catalog.Catalog, []string, error) {
-	parts := catalog.SplitName(strings.TrimSuffix(name, "."))
-	if parts == nil {
-		return nil, nil, failure.Usagef("%s is not a name of the form catalog.namespace.table", name)
-	}
-	config, err := catalog.FindConfig(parts[0])
-	if err != nil {
-		return nil, nil, err
-	}
-	c, err := openCatalog(ctx, parts[0], config)
-	return c, parts, err
-}
-
-func identifier(parts []string) catalog.Identifier {
-	return catalog.Identifier{Namespace: parts[1 : len(parts)-1], Name: parts[len(parts)-1]}
+	_, err = handle.Load(ctx, nil)
+	return err
 }

@@ -137,7 +137,8 @@ func (c *claimsReader) readVersion(ctx context.Context, log *foundLog, file stri
 		return err
 	}
 	// A table that was given another folder for its metadata has left its old versions here.
-	if uuid, _, _ := t.Whereabouts(); uuid != "" && c.homes[uuid] == connect.Resolve(log.location) {
+	uuid, _, _ := t.Whereabouts()
+	if uuid != "" && c.homes[uuid] == connect.Resolve(log.location) {
 		return nil
 	}
 	footprint, err := t.Footprint(ctx, time.Now())

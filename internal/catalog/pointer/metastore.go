@@ -12,17 +12,21 @@ import (
 // What Glue and the Hive metastore have in common.
 
 const (
+	// ExternalTable is the type under which Iceberg tables are registered.
 	ExternalTable = "EXTERNAL_TABLE"
-	Parameter     = "metadata_location"
+	// Parameter is the key of the pointer among a table's parameters.
+	Parameter = "metadata_location"
 )
 
+// IsIceberg reports whether a table with these parameters is an Iceberg table.
 func IsIceberg(parameters map[string]string) bool {
 	return strings.EqualFold(parameters["table_type"], "iceberg") && parameters[Parameter] != ""
 }
 
+// FileIn returns the metadata file that a table's parameters point to.
 func FileIn(id catalog.Identifier, parameters map[string]string) (string, error) {
 	if !IsIceberg(parameters) {
-		return "", failure.Refusef("%s is not an Iceberg table; give the path of its folder instead", id)
+		return "", failure.Refusef("%s is not an Iceberg table", id)
 	}
 	return parameters[Parameter], nil
 }
@@ -39,6 +43,7 @@ func (m Move) Parameters(before map[string]string) map[string]string {
 // ChangesColumns reports whether the metastore's own copy of the columns needs writing.
 func (m Move) ChangesColumns() bool { return m.From == "" || m.Change.Schema != nil }
 
+// HiveType spells a type for the metastore's own copy of the columns.
 func HiveType(t *schema.Type) string {
 	var parts []string
 	for _, field := range t.Fields {

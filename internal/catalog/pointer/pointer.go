@@ -16,9 +16,11 @@ import (
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )
 
-// Registry is a catalog that only records which metadata file is each table's current one.
+// Registry is a catalog that records of an Iceberg table only which metadata file is the current one.
 type Registry interface {
-	List(ctx context.Context, namespace []string, visit func(catalog.Identifier) error) error
+	// Describe and List are those of catalog.Catalog.
+	Describe(ctx context.Context, id catalog.Identifier) (*catalog.Record, error)
+	List(ctx context.Context, namespace []string, visit func(catalog.Listed) error) error
 	// Current returns a table's metadata file, or fs.ErrNotExist.
 	Current(ctx context.Context, id catalog.Identifier) (string, error)
 	// Swap moves the pointer, or returns entry.ErrStale if it is not at move.From.
@@ -36,7 +38,7 @@ type Move struct {
 }
 
 // New returns the catalog whose pointers a registry keeps.
-func New(registry Registry, name string, config catalog.Config) catalog.Catalog {
+func New(registry Registry, name string, config catalog.Config) catalog.IcebergCatalog {
 	return &pointerCatalog{registry, name, config}
 }
 

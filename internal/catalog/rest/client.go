@@ -2,6 +2,7 @@ package rest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -29,8 +30,10 @@ const readTries = 4
 type restClient struct {
 	config catalog.Config
 	base   *url.URL
-	http   *http.Client
-	auth   *authorizer
+	// root is the path between the uri and those of requests, and service names what should answer there.
+	root, service string
+	http          *http.Client
+	auth          *authorizer
 }
 
 func newRESTClient(ctx context.Context, config catalog.Config) (*restClient, error) {
@@ -45,6 +48,8 @@ func newRESTClient(ctx context.Context, config catalog.Config) (*restClient, err
 		return nil, err
 	}
 	c := &restClient{config: config, base: base, http: objectstore.NewClient(transport)}
+	c.root = "/v1/"
+	c.service = "an Iceberg REST catalog"
 	c.http.Timeout = catalog.RequestTimeout
 	c.auth, err = newAuthorizer(ctx, config, c.http)
 	return c, err
@@ -93,7 +98,7 @@ func statusOf(err error) int {
 	return 0
 }
 
-// get repeats a request that meets a passing fault. The path is below /v1/, and escaped.
+// get repeats a request that meets a passing fault. The path is below the root, and escaped.
 func (c *restClient) get(ctx context.Context, path string, query url.Values, reply any) error {
 	target := strings.TrimSuffix(path+"?"+query.Encode(), "?")
 	return retry.NewBackoff(200*time.Millisecond, time.Second).Do(ctx, readTries, isTransient, func() error {
@@ -125,7 +130,7 @@ func (c *restClient) send(ctx context.Context, method, path string, body, reply 
 }
 
 func (c *restClient) exchange(ctx context.Context, method, path string, content []byte, reply any) error {
-	request, err := http.NewRequestWithContext(ctx, method, c.base.String()+"/v1/"+path, bytes.NewReader(content))
+	request, err := http.NewRequestWithContext(ctx, method, c.base.String()+c.root+path, bytes.NewReader(content))
 	if err != nil {
 		return failure.Usagef("the catalog's uri and prefix do not make a valid URL")
 	}
@@ -152,11 +157,15 @@ func (c *restClient) exchange(ctx context.Context, method, path string, content 
 	case response.StatusCode >= 300 && response.StatusCode < 400:
 		return &replyError{response.StatusCode, c.base.Host, redirectAdvice(response)}
 	case response.StatusCode >= 400:
-		var problem struct{ Error struct{ Message string } }
+		var problem struct {
+			Error struct{ Message string }
+			// Message is where Unity Catalog puts it.
+			Message string
+		}
 		_ = json.Unmarshal(text, &problem) // A proxy's page has no message worth showing.
-		return &replyError{response.StatusCode, c.base.Host, problem.Error.Message}
+		return &replyError{response.StatusCode, c.base.Host, cmp.Or(problem.Error.Message, problem.Message)}
 	case reply != nil && json.Unmarshal(text, reply) != nil:
-		return fmt.Errorf("%s did not answer as an Iceberg REST catalog; check the catalog's uri", c.base.Host)
+		return fmt.Errorf("%s did not answer as %s; check the catalog's uri", c.base.Host, c.service)
 	}
 	return nil
 }
@@ -174,7 +183,7 @@ func redirectAdvice(response *http.Response) string {
 // withoutURL drops the URL, which may hold a token, and keeps the error a net.Error.
 func withoutURL(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return &url.Error{Op: failed.Op, URL: "/v1", Err: failed.Err}
+		return &url.Error{Op: failed.Op, URL: "/", Err: failed.Err}
 	}
 	return err
 }

@@ -59,56 +59,6 @@ func (c *Catalog) tablesPath(namespace []string) string {
 // escape suits servers that decode a plus sign as a space, and those that do not.
 func escape(name string) string { return strings.ReplaceAll(url.QueryEscape(name), "+", "%20") }
 
-type listing struct {
-	Next        string `json:"next-page-token"`
-	Namespaces  [][]string
-	Identifiers []catalog.Identifier
-}
-
-// list gathers all pages. What does not exist is empty.
-func (c *Catalog) list(ctx context.Context, path string, query url.Values) (all listing, err error) {
-	for {
-		var page listing
-		err := c.get(ctx, path, query, &page)
-		if statusOf(err) == http.StatusNotFound {
-			return all, nil
-		}
-		if err != nil {
-			return all, err
-		}
-		all.Namespaces = append(all.Namespaces, page.Namespaces...)
-		all.Identifiers = append(all.Identifiers, page.Identifiers...)
-		if page.Next == "" || page.Next == query.Get("pageToken") {
-			return all, nil
-		}
-		query.Set("pageToken", page.Next)
-	}
-}
-
-func (c *Catalog) List(ctx context.Context, namespace []string, visit func(catalog.Identifier) error) error {
-	query := url.Values{}
-	if len(namespace) > 0 {
-		tables, err := c.list(ctx, c.tablesPath(namespace), url.Values{})
-		for i := 0; i < len(tables.Identifiers) && err == nil; i++ {
-			err = visit(tables.Identifiers[i])
-		}
-		if err != nil {
-			return err
-		}
-		query.Set("parent", strings.Join(namespace, c.separator()))
-	}
-	children, err := c.list(ctx, c.namespacesPath(), query)
-	if len(namespace) > 0 && statusOf(err) == http.StatusBadRequest {
-		return nil // The catalog has only one level.
-	}
-	for _, child := range children.Namespaces {
-		if err == nil && len(child) > len(namespace) {
-			err = c.List(ctx, child, visit)
-		}
-	}
-	return err
-}
-
 func (c *Catalog) Table(id catalog.Identifier, connect entry.Connect) entry.Handle {
 	return &restHandle{Catalog: c, id: id, connect: connect}
 }

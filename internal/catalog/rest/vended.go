@@ -2,7 +2,6 @@ package rest
 
 import (
 	"context"
-	"io"
 	"maps"
 	"strconv"
 	"strings"
@@ -28,7 +27,7 @@ func (h *restHandle) storeFor(ctx context.Context, location string, reply *loadR
 	if err := h.accept(ctx, location, reply); err != nil || h.current.renewAt.IsZero() {
 		return h.current.store, err
 	}
-	return renewingStore{h}, nil
+	return catalog.RenewingStore{Fresh: h.fresh, Parallel: h.current.store.Concurrency()}, nil
 }
 
 func (h *restHandle) accept(ctx context.Context, location string, reply *loadReply) error {
@@ -43,7 +42,7 @@ func (h *restHandle) accept(ctx context.Context, location string, reply *loadRep
 	next := lease{store: h.current.store, location: location, settings: catalog.Merged(h.config, reply.Config, credentials)}
 	for key, value := range next.settings {
 		if expiry, err := strconv.ParseInt(value, 10, 64); err == nil && strings.Contains(key, "token-expires-at") {
-			next.renewAt = time.Now().Add(max(time.Second, time.Until(time.UnixMilli(expiry))/2))
+			next.renewAt = catalog.RenewalTime(time.UnixMilli(expiry))
 		}
 	}
 	if next.store == nil || !maps.Equal(next.settings, h.current.settings) {
@@ -57,12 +56,8 @@ func (h *restHandle) accept(ctx context.Context, location string, reply *loadRep
 	return nil
 }
 
-// renewingStore outlives the credentials that it started with.
-type renewingStore struct{ handle *restHandle }
-
 // fresh falls back on the old credentials, which still have half their life, if new ones cannot be had.
-func (s renewingStore) fresh(ctx context.Context) store.Store {
-	h := s.handle
+func (h *restHandle) fresh(ctx context.Context) store.Store {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if renewAt := h.current.renewAt; !renewAt.IsZero() && time.Now().After(renewAt) {
@@ -72,48 +67,4 @@ func (s renewingStore) fresh(ctx context.Context) store.Store {
 		}
 	}
 	return h.current.store
-}
-
-func (s renewingStore) List(
-	ctx context.Context, dir string, options store.ListOptions, visit func(store.Entry) error,
-) error {
-	return s.fresh(ctx).List(ctx, dir, options, visit)
-}
-
-func (s renewingStore) Stat(ctx context.Context, path string) (store.Entry, error) {
-	return s.fresh(ctx).Stat(ctx, path)
-}
-
-func (s renewingStore) ReadAt(ctx context.Context, path string, p []byte, offset int64) error {
-	return s.fresh(ctx).ReadAt(ctx, path, p, offset)
-}
-
-func (s renewingStore) Open(ctx context.Context, path string) (io.ReadCloser, error) {
-	return s.fresh(ctx).Open(ctx, path)
-}
-
-func (s renewingStore) Create(ctx context.Context, path string) (store.Writer, error) {
-	return s.fresh(ctx).Create(ctx, path)
-}
-
-func (s renewingStore) CreateIfAbsent(ctx context.Context, path string, write func(io.Writer) error) error {
-	return s.fresh(ctx).CreateIfAbsent(ctx, path, write)
-}
-
-func (s renewingStore) Move(ctx context.Context, from, to string) error {
-	return s.fresh(ctx).Move(ctx, from, to)
-}
-
-func (s renewingStore) Clone(ctx context.Context, pairs []store.Pair) error {
-	return s.fresh(ctx).Clone(ctx, pairs)
-}
-
-func (s renewingStore) Delete(ctx context.Context, paths []string) map[string]error {
-	return s.fresh(ctx).Delete(ctx, paths)
-}
-
-func (s renewingStore) Concurrency() int {
-	s.handle.mu.Lock()
-	defer s.handle.mu.Unlock()
-	return s.handle.current.store.Concurrency()
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/catalog"
 	"github.com/desilt/desilt/internal/catalog/pointer"
-	"github.com/desilt/desilt/internal/store"
 	entry "github.com/desilt/desilt/internal/table/iceberg/catalog"
 )
 
@@ -180,20 +179,4 @@ func (c *Catalog) NamespaceDir(ctx context.Context, id catalog.Identifier) (reco
 		return "", id.Database(), err
 	}
 	return recorded, id.Database(), err
-}
-
-func (c *Catalog) List(ctx context.Context, namespace []string, visit func(catalog.Identifier) error) error {
-	rows, err := c.query(ctx, "SELECT * FROM iceberg_tables WHERE catalog_name = $1 ORDER BY table_namespace, table_name",
-		c.name)
-	if err == nil && len(rows) == 0 {
-		return store.Missingf("%s holds no tables of a catalog called %s; use the name that its writers use",
-			c.where, c.name)
-	}
-	for _, row := range rows {
-		inside := len(namespace) == 0 || strings.HasPrefix(row["table_namespace"]+".", strings.Join(namespace, ".")+".")
-		if inside && row["iceberg_type"] != "VIEW" && err == nil {
-			err = visit(catalog.Identifier{Namespace: strings.Split(row["table_namespace"], "."), Name: row["table_name"]})
-		}
-	}
-	return err
 }

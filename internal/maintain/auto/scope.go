@@ -61,8 +61,11 @@ func newScope(s *Settings) (*scope, error) {
 func (s *scope) patterns() []*pattern { return slices.Concat(s.include, s.exclude, s.matches) }
 
 // admit returns a table's configuration, and why it is left alone if it is.
-func (s *scope) admit(name string) (t tableConfig, skipReason string) {
-	names := []string{store.Canonical(name), connect.Resolve(name)}
+func (s *scope) admit(name string, aliases ...string) (t tableConfig, skipReason string) {
+	var names []string
+	for _, spelling := range append([]string{name}, aliases...) {
+		names = append(names, store.Canonical(spelling), connect.Resolve(spelling))
+	}
 	included := len(s.include) == 0
 	for _, p := range s.include {
 		if p.match(names) {

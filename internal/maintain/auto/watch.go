@@ -1,13 +1,16 @@
 package auto
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -65,6 +68,15 @@ type foundTable struct {
 	err   error
 }
 
+// aliases has the folder of a table that was found by its name, since settings may speak of either.
+func (f foundTable) aliases() []string {
+	location := table.LocationOf(f.table)
+	if location == "" || location == f.table.Name() {
+		return nil
+	}
+	return []string{location}
+}
+
 // search replaces the list of watched tables with those now under the roots.
 func (c *cycle) search(ctx context.Context) {
 	found, err := c.findAll(ctx)
@@ -82,8 +94,15 @@ func (c *cycle) search(ctx context.Context) {
 	}
 	c.watched = nil
 	names := slices.Sorted(maps.Keys(found))
+	spellings := slices.Clone(names)
 	for _, name := range names {
-		config, skipReason := c.scope.admit(name)
+		spellings = append(spellings, found[name].aliases()...)
+	}
+	for _, name := range names {
+		config, skipReason := c.scope.admit(name, found[name].aliases()...)
+		if skipped, ok := errors.AsType[*lake.Skipped](found[name].err); ok {
+			skipReason = skipped.Reason
+		}
 		w := known[name]
 		if w == nil {
 			w = newWatchedTable(name, config)
@@ -91,11 +110,11 @@ func (c *cycle) search(ctx context.Context) {
 		w.skipReason = skipReason
 		c.watched = append(c.watched, w)
 		if skipReason == "" {
-			c.catchPanic(ctx, w, Watch, func() { c.takeHandle(ctx, w, found[name], names) })
+			c.catchPanic(ctx, w, Watch, func() { c.takeHandle(ctx, w, found[name], spellings) })
 		}
 	}
 	if c.cycles == 0 {
-		c.reportUnmatched(names)
+		c.reportUnmatched(spellings)
 	}
 }
 
@@ -118,7 +137,7 @@ func (c *cycle) takeHandle(ctx context.Context, w *watchedTable, found foundTabl
 	t := found.table
 	err := found.err
 	if _, folder := t.(table.Unlogged); folder {
-		if !c.scope.isInPlace(w.name) {
+		if !c.scope.isInPlace(w.name) && !slices.ContainsFunc(found.aliases(), c.scope.isInPlace) {
 			w.skipReason = folderReason
 			w.table = nil
 			if c.Survey != nil { // Its health is measured all the same.
@@ -126,7 +145,7 @@ func (c *cycle) takeHandle(ctx context.Context, w *watchedTable, found foundTabl
 			}
 			return
 		}
-		t, err = c.openInPlace(ctx, w.name, names)
+		t, err = c.openInPlace(ctx, w.name, cmp.Or(table.LocationOf(t), w.name), names)
 	}
 	if err != nil {
 		w.table = nil
@@ -141,14 +160,14 @@ func (c *cycle) takeHandle(ctx context.Context, w *watchedTable, found foundTabl
 	}
 }
 
-func (c *cycle) openInPlace(ctx context.Context, folder string, names []string) (table.Table, error) {
-	for _, name := range names {
-		if strings.HasPrefix(name, folder+"/") {
+func (c *cycle) openInPlace(ctx context.Context, name, folder string, others []string) (table.Table, error) {
+	for _, other := range others {
+		if strings.HasPrefix(other, folder+"/") {
 			return nil, failure.Refusef(
-				"%s holds another table, %s, whose files would be swapped too; move one of them", folder, name)
+				"%s holds another table, %s, whose files would be swapped too; move one of them", name, other)
 		}
 	}
-	return c.OpenInPlace(ctx, folder)
+	return c.OpenInPlace(ctx, name)
 }
 
 // reportUnmatched shows a misspelt pattern, which leaves a table unprotected.

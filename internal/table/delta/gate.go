@@ -42,10 +42,10 @@ var refusedFeatures = map[string]string{
 func (s *snapshot) Permit(ctx context.Context, operation table.Operation) error {
 	if err := s.gate(operation); err != nil {
 		return failure.Refusef("cannot %s %s: %w; use the engine that writes the table",
-			spellOperation(operation), s.table.location, err)
+			spellOperation(operation), s.table.Name(), err)
 	}
 	if err := s.table.judge.Permit(ctx, s.claim(), operation); err != nil {
-		return fmt.Errorf("cannot %s %s: %w", spellOperation(operation), s.table.location, err)
+		return fmt.Errorf("cannot %s %s: %w", spellOperation(operation), s.table.Name(), err)
 	}
 	commits := operation != table.Vacuum && operation != checkpointing
 	if guard := s.table.options.Guard; guard != nil && commits && s.version >= 0 {
@@ -58,6 +58,7 @@ func (s *snapshot) claim() ownership.Claim {
 	t := s.table
 	claim := ownership.Claim{
 		Layout: ownership.Delta, Store: t.store, Location: t.location, Properties: s.metadata.Configuration,
+		Registration: t.options.Registration,
 	}
 	if s.version >= 0 {
 		return claim

@@ -2,6 +2,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -23,6 +24,9 @@ const fewReads = 16
 
 // Options adjust a Table. The zero value is ready for use.
 type Options struct {
+	// Name and Registration are set for a table that was found in a catalog.
+	Name         string
+	Registration ownership.Registration
 	// Now is the clock. Nil means the system's.
 	Now func() time.Time
 	// Guard, if set, may refuse any operation that commits to an existing table.
@@ -61,7 +65,10 @@ func Open(s store.Store, location string, options Options) *Table {
 }
 
 // Name implements table.Table.
-func (t *Table) Name() string { return t.location }
+func (t *Table) Name() string { return cmp.Or(t.options.Name, t.location) }
+
+// Location implements table.Located.
+func (t *Table) Location() string { return t.location }
 
 // Store implements table.Table.
 func (t *Table) Store() store.Store { return t.store }

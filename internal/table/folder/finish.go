@@ -61,6 +61,9 @@ func (t *Table) permitCopy(ctx context.Context) error {
 		return failure.Usagef("--out %s overlaps %s, where readers would see rows twice; choose a folder outside it",
 			t.options.Out, t.root)
 	}
+	if err := t.permitRegisteredCopy(); err != nil {
+		return err
+	}
 	destination := ownership.Folder{Store: t.store, Location: t.options.Out}
 	if err := destination.Permit(ctx, false); err != nil {
 		return fmt.Errorf("--out %s cannot take the copy: %w", t.options.Out, err)

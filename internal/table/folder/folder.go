@@ -30,6 +30,8 @@ type Options struct {
 	InPlace bool
 	// NoUndo deletes the inputs of a swap in place at once.
 	NoUndo bool
+	// Registered is set for a table that was found in a catalog.
+	Registered *Registered
 	// Skip names subfolders that are not part of the table.
 	Skip []string
 	// Patience is how long another run may take to publish a small swap before we cancel it.
@@ -63,8 +65,16 @@ func Open(s store.Store, location string, options Options) *Table {
 	return &Table{store: s, root: location, options: options, opened: time.Now()}
 }
 
-// Name returns the folder's location.
-func (t *Table) Name() string { return t.root }
+// Name returns the table's name in its catalog, or else the folder's location.
+func (t *Table) Name() string {
+	if t.options.Registered != nil {
+		return t.options.Registered.Name
+	}
+	return t.root
+}
+
+// Location implements table.Located.
+func (t *Table) Location() string { return t.root }
 
 // Store returns the store that holds the folder.
 func (t *Table) Store() store.Store { return t.store }

@@ -20,7 +20,7 @@ func (s *snapshot) Permit(ctx context.Context, operation table.Operation) error 
 			t.root, operation)
 	}
 	if err := s.listed().Permit(ctx, t.options.InPlace); err != nil {
-		return fmt.Errorf("%s cannot be compacted: %w", t.root, err)
+		return fmt.Errorf("%s cannot be compacted: %w", t.Name(), err)
 	}
 	if err := s.checkHazards(ctx); err != nil {
 		return err
@@ -47,6 +47,9 @@ func (s *snapshot) listed() *ownership.Folder {
 		Store: s.table.store, Location: s.table.root, Signs: s.signs, Others: s.others,
 		Compacted: s.version > 0 || len(s.journals) > 0,
 	}
+	if registered := s.table.options.Registered; registered != nil {
+		listed.Registration = registered.Registration
+	}
 	for _, file := range s.files {
 		if file.format == parquetFormat {
 			listed.Parquet = append(listed.Parquet, file.Entry)
@@ -59,6 +62,10 @@ func (s *snapshot) checkHazards(ctx context.Context) error {
 	t := s.table
 	for _, h := range hazards {
 		if h.copyIsSafe && !t.options.InPlace {
+			continue
+		}
+		// Had the catalog said that the table is bucketed, it would have been refused by now.
+		if h == hiveNames && t.options.Registered != nil {
 			continue
 		}
 		where := s.hazards[h]

@@ -91,7 +91,7 @@ func TestPartitionValuesAreTypedAndUnescaped(t *testing.T) {
 		for dir := range strings.FieldsSeq(dirs) {
 			partitions = append(partitions, &table.Partition{Key: dir})
 		}
-		columns := typePartitions(partitions)
+		columns := typePartitions(partitions, strings.Fields(dirs))
 		var values []any
 		for _, partition := range partitions {
 			values = append(values, partition.Values...)

@@ -31,6 +31,10 @@ const (
 
 var jobFolder = &hazard{name: "_temporary", reason: writing, copyIsSafe: true}
 
+var hiveNames = &hazard{hint: "_", pattern: regexp.MustCompile(`^0\d{5}_\d{1,4}([._][^=]*)?$`), copyIsSafe: true,
+	reason: "Hive names bucket files so, and only the metastore knows whether this table is bucketed; " +
+		"name it by its catalog"}
+
 var hazards = []*hazard{
 	{hint: "ted_", pattern: regexp.MustCompile(`^_(started|committed)_\d+$`),
 		reason: "Databricks uses these markers to hide files that are in the folder; convert it to Delta"},
@@ -40,8 +44,7 @@ var hazards = []*hazard{
 	{hint: "-staging", pattern: regexp.MustCompile(`^\.(spark|hive)-staging`), reason: writing, copyIsSafe: true},
 	{name: "_metadata", copyIsSafe: true,
 		reason: "this summary lists the files and would go stale; delete it if no reader needs it"},
-	{hint: "_", pattern: regexp.MustCompile(`^0\d{5}_\d{1,4}([._][^=]*)?$`), copyIsSafe: true,
-		reason: "Hive names bucket files so, and only the metastore knows whether this table is bucketed"},
+	hiveNames,
 }
 
 func hazardOf(name string) *hazard {

@@ -35,7 +35,10 @@ func (t *Table) list(ctx context.Context) (*snapshot, error) {
 		}
 		if before.number == after.number {
 			s := &snapshot{table: t, version: after.number}
-			return s, s.classify(ctx, entries, after.doomed())
+			if err := s.classify(ctx, entries, after.doomed()); err != nil {
+				return nil, err
+			}
+			return s, s.keepRegistered(ctx)
 		}
 	}
 	return nil, failure.Conflictf("%s: another run keeps swapping its files; run again when that is done", t.root)
@@ -71,7 +74,6 @@ func (s *snapshot) classify(ctx context.Context, entries []store.Entry, doomed m
 	s.readLayouts(entries)
 	visible := s.readSigns(entries)
 	sniff := sniffer{s.table.store, map[nameKind]string{}}
-	counts := map[string]int{}
 	for _, entry := range visible {
 		relative, _ := below(root, entry.Path)
 		if doomed[relative] || s.inNested(entry.Path) {
@@ -86,14 +88,21 @@ func (s *snapshot) classify(ctx context.Context, entries []store.Entry, doomed m
 			continue
 		}
 		s.files = append(s.files, dataFile{Entry: entry, format: format})
-		counts[format]++
+	}
+	return nil
+}
+
+// chooseFormat takes the format of most files.
+func (s *snapshot) chooseFormat() {
+	counts := map[string]int{}
+	for _, file := range s.files {
+		counts[file.format]++
 	}
 	s.info.Format = parquetFormat
 	if counts[orcFormat] > counts[parquetFormat] {
 		s.info.Format = orcFormat
 		s.info.NonParquet = "ORC"
 	}
-	return nil
 }
 
 // readSigns notes the hazards and the journals, and returns the entries that are not hidden.

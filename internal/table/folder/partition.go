@@ -9,13 +9,13 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// typePartitions fills in the columns and values that the partitions' folder names spell.
-func typePartitions(partitions []*table.Partition) []table.PartitionColumn {
+// typePartitions fills in the columns and values that the paths spell, one path for each partition.
+func typePartitions(partitions []*table.Partition, paths []string) []table.PartitionColumn {
 	var names []string
 	texts := make([]map[string]string, len(partitions))
-	for i, partition := range partitions {
+	for i, path := range paths {
 		texts[i] = map[string]string{}
-		for _, level := range hivepath.Parse(partition.Key) {
+		for _, level := range hivepath.Parse(path) {
 			if !slices.Contains(names, level.Column) {
 				names = append(names, level.Column)
 			}

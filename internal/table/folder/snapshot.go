@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
@@ -46,6 +47,7 @@ func (s *snapshot) describe(ctx context.Context) error {
 		}
 		return store.Missingf("%s holds no Delta log, Iceberg metadata, Parquet or ORC files; check the path", root)
 	}
+	s.chooseFormat()
 	info := &s.info
 	info.Location = root
 	info.ID = root
@@ -54,6 +56,7 @@ func (s *snapshot) describe(ctx context.Context) error {
 	// Files merge only within their own folder, even if another spells the same values: a metastore may point to each.
 	byDir := map[string]*table.Partition{}
 	var partitions []*table.Partition
+	var names []string
 	for i := range s.files {
 		file := &s.files[i]
 		relative, _ := below(root, file.Path)
@@ -61,6 +64,7 @@ func (s *snapshot) describe(ctx context.Context) error {
 		if byDir[dir] == nil {
 			byDir[dir] = &table.Partition{Key: dir, Dir: store.Join(s.table.target().root, stageDir)}
 			partitions = append(partitions, byDir[dir])
+			names = append(names, s.partitionName(dir, file.Path))
 		}
 		file.partition = byDir[dir]
 		if file.Modified.Before(info.Created) {
@@ -73,7 +77,7 @@ func (s *snapshot) describe(ctx context.Context) error {
 	if s.holds(ownership.StreamingSink) {
 		info.Features = []string{"streaming-sink"}
 	}
-	info.PartitionColumns = typePartitions(partitions)
+	info.PartitionColumns = typePartitions(partitions, names)
 	if err := s.readSchema(ctx); err != nil {
 		return err
 	}
@@ -85,6 +89,16 @@ func (s *snapshot) describe(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// partitionName spells the partition values of a file. Its folder does so, unless a catalog knows better.
+func (s *snapshot) partitionName(dir, file string) string {
+	registered := s.table.options.Registered
+	if !registered.listsPartitions() {
+		return dir
+	}
+	name, _ := registered.partitionOf(file)
+	return name
 }
 
 // readSchema takes the columns of the newest Parquet file that can be read. One
@@ -123,6 +137,7 @@ func (s *snapshot) Files(ctx context.Context, scan table.Scan, visit func(*table
 		unknown[i].Nulls = -1
 	}
 	kept := map[*table.Partition]bool{}
+	inRoot := store.Join(s.table.root)
 	var file table.File
 	for _, f := range s.files {
 		keep, asked := kept[f.partition]
@@ -141,7 +156,9 @@ func (s *snapshot) Files(ctx context.Context, scan table.Scan, visit func(*table
 			Partition: f.partition,
 			Bounds:    unknown,
 		}
-		if f.format != s.info.Format {
+		if !strings.HasPrefix(f.Path, inRoot) {
+			file.Pinned = "its partition lies outside the table's folder; compact that partition by its own path"
+		} else if f.format != s.info.Format {
 			file.Pinned = fmt.Sprintf("it is %s in a folder of %s files", f.format, s.info.Format)
 		} else if f.Size < smallestFile {
 			file.Pinned = "it is empty, or still being written"

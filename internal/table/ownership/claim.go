@@ -22,6 +22,7 @@ type Claim struct {
 	Location string
 	// Properties are the table's, and Summary is what its newest commit says of itself.
 	Properties, Summary map[string]string
+	Registration        Registration
 	// Pointer is nil for a table that is found by listing its folder.
 	Pointer *Pointer
 	// Leftover is set for a table that does not exist yet. It reports whether a
@@ -51,6 +52,9 @@ type subject struct {
 // Permit refuses unless the table's own metadata is the authority on its files.
 // The caller adds the table's name to the error.
 func (j *Judge) Permit(ctx context.Context, claim Claim, operation table.Operation) error {
+	if err := claim.Registration.permit(true); err != nil {
+		return err
+	}
 	if err := claim.checkOrigin(ctx); err != nil {
 		return err
 	}

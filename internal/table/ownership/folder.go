@@ -26,13 +26,17 @@ type Folder struct {
 	// Parquet and Others are the visible files, with those of one folder in order.
 	Parquet, Others []store.Entry
 	// Compacted means that Desilt has written here as to a plain folder.
-	Compacted bool
+	Compacted    bool
+	Registration Registration
 }
 
 // Permit refuses unless the folder's listing is the authority on its files. For
 // a swap in place, nothing else may name the files, and they must be one table.
 // The caller adds the folder's name to the error.
 func (f *Folder) Permit(ctx context.Context, inPlace bool) error {
+	if err := f.Registration.permit(inPlace); err != nil {
+		return err
+	}
 	around, err := Around(ctx, f.Store, f.Location)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -18,6 +19,8 @@ type Claims struct {
 	// places are by the true name of their folder.
 	places map[string][]claimedPlace
 	files  *references
+	// aliases leads from a table's name in a catalog to the holder of its folder.
+	aliases map[string]string
 }
 
 type claimedPlace struct {
@@ -27,7 +30,7 @@ type claimedPlace struct {
 
 // NewClaims returns the claims of an empty lake.
 func NewClaims() *Claims {
-	return &Claims{places: map[string][]claimedPlace{}, files: newReferences()}
+	return &Claims{places: map[string][]claimedPlace{}, files: newReferences(), aliases: map[string]string{}}
 }
 
 // Holder is how Claims know a table. Two entries in a catalog are two holders, even if they share all their files.
@@ -63,6 +66,13 @@ func (c *Claims) AddTable(ctx context.Context, holder string, footprint *table.F
 	return err
 }
 
+// AddAlias records that two holders are one table, whose needs are added under the second.
+func (c *Claims) AddAlias(alias, holder string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.aliases[alias] = holder
+}
+
 // AddLink records that a link needs what it leads to.
 func (c *Claims) AddLink(path string) {
 	c.mu.Lock()
@@ -72,6 +82,9 @@ func (c *Claims) AddLink(path string) {
 
 // Objections returns a function that says why a table must leave a file where it is, or "" if it need not.
 func (c *Claims) Objections(holder string) func(path string) string {
+	c.mu.Lock()
+	holder = cmp.Or(c.aliases[holder], holder)
+	c.mu.Unlock()
 	writers := map[string]string{}
 	return func(path string) string {
 		c.mu.Lock()

@@ -127,11 +127,20 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Skipped:
+    """A view, an empty table or a table of another format, in a catalog."""
+
+    table: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Health:
     """Tables, worst first. A notebook shows this as the report."""
 
     tables: list[TableHealth]
     failures: list[Failure]
+    skipped: list[Skipped]
     page: str | None = field(repr=False, compare=False)
 
     def to_pandas(self, partitions: bool = False) -> "pandas.DataFrame":
