@@ -1,0 +1,1 @@
+from support.servers import aws  # noqa: F401

@@ -1,0 +1,223 @@
+"""Tables of every format by their names in Glue, registered as each engine does it."""
+
+import shutil
+import uuid
+
+import pyarrow as pa
+import pytest
+from deltalake import DeltaTable, write_deltalake
+from support.faults import VACUUM_ALL
+from support.folders import data_files, folder_rows, write_folder
+from support.iceberg import catalog_env
+from support.lakes import files_in, pass_time, shallow_clone
+from support.proxy import proxy
+from support.servers import ISOLATED
+
+PARQUET = "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat"
+IDS = list(range(4))
+
+
+class Database:
+    """A database in Glue whose tables lie below root."""
+
+    def __init__(self, aws, root):
+        self.root = root
+        self.aws = aws
+        self.glue = aws.client("glue")
+        self.name = f"db{uuid.uuid4().hex[:8]}"
+        self.glue.create_database(DatabaseInput={"Name": self.name})
+        self.env = self.env_through(aws.endpoint)
+        self.endpoint = aws.endpoint
+
+    def env_through(self, endpoint):
+        properties = {"type": "glue", "glue.endpoint": endpoint}
+        return ISOLATED | self.aws.credentials | catalog_env(properties)
+
+    def register(self, name, storage, **fields):
+        table = {"Name": name, "TableType": "EXTERNAL_TABLE", "StorageDescriptor": storage}
+        self.glue.create_table(DatabaseName=self.name, TableInput=table | fields)
+        return f"{self.name}.{name}"
+
+    def delta(self, name):
+        for n in IDS:
+            write_deltalake(self.root / name, pa.table({"id": [n]}), mode="append")
+        storage = {"Location": str(self.root / name)}
+        return self.register(name, storage, Parameters={"table_type": "DELTA"})
+
+    def parquet(self, name, partitions=None, storage=None, **fields):
+        """`partitions` gives each day's folder."""
+        storage = {"Location": f"file:{self.root / name}", "InputFormat": PARQUET} | (storage or {})
+        if partitions:
+            fields["PartitionKeys"] = [{"Name": "day", "Type": "date"}]
+        table = self.register(name, storage, **fields)
+        for day, folder in (partitions or {}).items():
+            own = storage | {"Location": f"file:{folder}"}
+            partition = {"Values": [day], "StorageDescriptor": own}
+            self.glue.create_partition(
+                DatabaseName=self.name, TableName=name, PartitionInput=partition
+            )
+        return table
+
+
+@pytest.fixture
+def db(aws, tmp_path):
+    database = Database(aws, tmp_path)
+    yield database
+    database.glue.delete_database(Name=database.name)
+
+
+def ids(root):
+    return sorted(DeltaTable(root).to_pyarrow_table()["id"].to_pylist())
+
+
+def test_every_command_takes_a_delta_tables_name(desilt, db, tmp_path):
+    name = db.delta("sales")
+    (tmp_path / "landing").mkdir()
+    (tmp_path / "landing/1.json").write_text('{"id": 9}')
+
+    assert "causes" in desilt("why", name, env=db.env)
+    assert desilt("analyze", name, env=db.env)["table"] == f"lake.{name}"
+    assert desilt("compact", name, env=db.env)["files_removed"] == len(IDS)
+    desilt("undo", f"lake.{name}", env=db.env)
+    assert desilt("ingest", tmp_path / "landing", name, env=db.env)["rows"] == 1
+    desilt("plan", name, tmp_path / "plan", env=db.env)
+    desilt("task", tmp_path / "plan", "--results", tmp_path / "results", env=db.env)
+    desilt("commit", tmp_path / "plan", tmp_path / "results", env=db.env)
+    assert desilt("vacuum", name, *VACUUM_ALL, env=db.env)["files_deleted"] > len(IDS)
+
+    assert ids(tmp_path / "sales") == [*IDS, 9]
+    assert len(DeltaTable(tmp_path / "sales").file_uris()) == 1
+
+
+def test_a_scan_finds_each_engines_tables_and_says_what_it_skipped(desilt, db, tmp_path):
+    db.delta("athena")
+    location = str(tmp_path / "athena")
+    by_path = {"SerdeInfo": {"Parameters": {"path": location}}}
+    provider = "spark.sql.sources.provider"
+    placeholder = {"Location": f"{tmp_path}/spark-__PLACEHOLDER__"}
+    db.register("spark", by_path | placeholder, Parameters={provider: "delta"})
+    db.register("trino", by_path, Parameters={provider: "DELTA", "location": location})
+    write_folder(tmp_path / "plain")
+    db.parquet("plain")
+    db.parquet("empty")
+    db.register("view", {}, TableType="VIRTUAL_VIEW")
+    hoodie = "org.apache.hudi.hadoop.HoodieParquetInputFormat"
+    db.register("hudi", {"Location": location, "InputFormat": hoodie})
+    symlinks = "org.apache.hadoop.hive.ql.io.SymlinkTextInputFormat"
+    db.register("manifest", {"Location": location, "InputFormat": symlinks})
+
+    result = desilt("health", tmp_path, "lake", env=db.env)
+
+    found = {t["table"].removeprefix(f"lake.{db.name}."): t["format"] for t in result["tables"]}
+    assert found == {"athena": "delta", "spark": "delta", "trino": "delta", "plain": "parquet"}
+    reasons = {s["table"].rpartition(".")[2]: s["reason"] for s in result["skipped"]}
+    words = {"empty": "no files", "hudi": hoodie, "manifest": "manifest", "view": "view"}
+    assert reasons.keys() == words.keys()
+    assert all(word in reasons[name] for name, word in words.items())
+    assert f"Skipped lake.{db.name}.view" in desilt.run("health", "lake", env=db.env).stdout
+    assert "it is a view" in desilt.run("compact", f"{db.name}.view", code=3, env=db.env).stderr
+
+
+def test_a_plain_table_is_its_registered_partitions(desilt, db, tmp_path):
+    root = write_folder(tmp_path / "events", ["day=2026-01-01", "moved/second", "day=dropped"])
+    far = write_folder(tmp_path / "far", ["third"]) / "third"
+    days = {"2026-01-01": root / "day=2026-01-01", "2026-01-02": root / "moved/second"}
+    name = db.parquet("events", days | {"2026-01-03": far})
+    untouched = data_files(far) + data_files(root / "day=dropped")
+    rows = folder_rows(root / "moved")
+
+    (health,) = desilt("health", name, "--partitions", env=db.env)["tables"]
+    assert (health["files"], health["partition_count"]) == (9, 3)
+    refusal = desilt.run("compact", name, "--out", tmp_path / "copy", code=3, env=db.env)
+    assert "only its catalog knows" in refusal.stderr
+    result = desilt("compact", name, "--in-place", "--where", "day >= '2026-01-02'", env=db.env)
+
+    assert (result["files_removed"], result["files_added"]) == (3, 1)
+    assert "outside the table's folder" in str(result["notes"])
+    assert len(data_files(root / "moved")) == 1 and folder_rows(root / "moved") == rows
+    assert data_files(far) + data_files(root / "day=dropped") == untouched
+    desilt("undo", name, env=db.env)
+    assert len(data_files(root / "moved")) == 3 and folder_rows(root / "moved") == rows
+
+
+def test_a_copy_holds_only_registered_partitions(desilt, db, tmp_path):
+    root = write_folder(tmp_path / "events")
+    name = db.parquet("events", {"2026-01-01": root / "day=2026-01-01"})
+
+    desilt("compact", name, "--out", tmp_path / "copy", env=db.env)
+
+    shutil.rmtree(root / "day=2026-01-02")
+    assert folder_rows(tmp_path / "copy") == folder_rows(root)
+
+
+@pytest.mark.parametrize(
+    ("facts", "refusal"),
+    [
+        ({}, None),
+        ({"storage": {"NumberOfBuckets": 3, "BucketColumns": ["id"]}}, "it is bucketed"),
+        ({"Parameters": {"transactional": "TRUE"}}, "it is transactional"),
+    ],
+)
+def test_the_catalog_decides_whether_hives_files_may_merge(desilt, db, tmp_path, facts, refusal):
+    root = write_folder(tmp_path / "events", ["."])
+    for n, file in enumerate(data_files(root)):
+        file.rename(root / f"00000{n}_0")
+    name = db.parquet("events", **facts)
+    before = files_in(root)
+
+    assert desilt("health", name, env=db.env)["tables"][0]["files"] == 3
+    if refusal is None:
+        assert desilt("compact", name, "--in-place", env=db.env)["files_removed"] == 3
+    else:
+        assert refusal in desilt.run("compact", name, "--in-place", code=3, env=db.env).stderr
+        assert files_in(root) == before
+
+
+def test_two_part_names_need_one_default_catalog(desilt, db):
+    name = db.delta("sales")
+    two = db.env | {"PYICEBERG_CATALOG__OTHER__URI": "sqlite:///absent.db"}
+
+    assert "lake, other" in desilt.run("health", name, code=2, env=two).stderr
+    chosen = two | {"PYICEBERG_DEFAULT_CATALOG": "lake"}
+    assert desilt("health", name, env=chosen)["tables"][0]["table"] == f"lake.{name}"
+
+
+def test_auto_obeys_patterns_by_name_and_by_folder(desilt, db, tmp_path):
+    for name in ("kept", "by_name", "by_folder"):
+        db.delta(name)
+    db.register("view", {}, TableType="VIRTUAL_VIEW")
+    excluded = ["--exclude", f"{db.name}.by_name", "--exclude", tmp_path / "by_folder"]
+
+    result = desilt("auto", tmp_path, "lake", "--once", *excluded, env=db.env)
+
+    watched = [
+        d for d in result["decisions"] if (d["action"], d["outcome"]) == ("watch", "skipped")
+    ]
+    assert [d["table"].rpartition(".")[2] for d in watched] == ["by_folder", "by_name", "view"]
+    assert result["tables"] == 4
+
+
+def test_auto_deletes_nothing_that_an_unseen_table_may_need(desilt, db, aws, tmp_path):
+    name = db.delta("source")
+    shallow_clone(tmp_path / "source", tmp_path / "clone")
+    hidden = Database(aws, tmp_path)
+    hidden.register("clone", {"Location": f"{tmp_path}/clone"}, Parameters={"table_type": "delta"})
+    desilt("compact", name, env=db.env)
+    pass_time(tmp_path)
+    before = files_in(tmp_path)
+    auto = ["auto", "lake", "--once", "--skip", "compact"]
+
+    with proxy(db, lambda request: 403 if hidden.name.encode() in request.body else None) as denied:
+        health = desilt("health", "lake", code=5, env=denied.env)
+        blind = desilt(*auto, code=None, env=denied.env)
+    assert files_in(tmp_path) >= before
+    seeing = desilt(*auto, env=db.env)
+    hidden.glue.delete_database(Name=hidden.name)
+
+    assert [t["table"] for t in health["tables"]] == [f"lake.{name}"]
+    assert [f["table"] for f in health["failures"]] == [f"lake.{hidden.name}"]
+    (vacuum,) = [d for d in blind["decisions"] if d["action"] == "vacuum"]
+    assert f"lake.{hidden.name} cannot be read" in vacuum["reason"]
+    assert seeing["files_deleted"] == len(IDS) - 1  # The clone has the first file.
+    assert ids(tmp_path / "source") == IDS
+    assert desilt(*auto, env=db.env)["files_deleted"] == 1
