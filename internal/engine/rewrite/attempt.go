@@ -99,7 +99,9 @@ func (a *attempt) prepare(ctx context.Context, n *inspector, in *input) (err err
 func (a *attempt) write(ctx context.Context, w *Writer, src *inputSource) error {
 	inputs := a.group.inputs
 	count := &inputCount{run: a.run, writer: w}
+	var passed sourceLog
 	src.onBegin = func(in *input) {
+		passed.add(in)
 		count.begin(in)
 		w.inheritBloomFilters(in)
 	}
@@ -129,6 +131,7 @@ func (a *attempt) write(ctx context.Context, w *Writer, src *inputSource) error 
 		return err
 	}
 	a.result.Removed = append(a.result.Removed, inputs...)
+	a.result.Sources = append(a.result.Sources, passed.proven(inputs, a.job.Order)...)
 	a.result.Added = append(a.result.Added, added...)
 	a.result.Rows += count.rows
 	a.result.LostVOrder += count.lostVOrder

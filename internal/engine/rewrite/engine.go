@@ -83,6 +83,9 @@ type Result struct {
 	Removed []table.File
 	Added   []table.NewFile
 	Rows    int64
+	// Sources has an entry for each of Removed only if Added, end to end, hold their live rows in that order.
+	// Deletes are carried forward on the strength of that.
+	Sources []table.Source
 	// Notes say which inputs were left alone or kept apart, and why.
 	Notes []string
 	// LostVOrder counts the removed inputs that were V-Ordered.
