@@ -49,8 +49,8 @@ type worker struct {
 	// flushed says that part of the file was handed on, and checked is where in it the size was last looked at.
 	flushed bool
 	checked int64
-	// second reads the file again, to settle what a value means.
-	second *opener
+	// rereader reads the file again, to settle what a value means.
+	rereader *opener
 }
 
 func (l *load) all(ctx context.Context, files []*file) error {
@@ -58,7 +58,8 @@ func (l *load) all(ctx context.Context, files []*file) error {
 		w := l.newWorker(ctx)
 		return func(_ int, f *file) error {
 			err := w.loadFile(f)
-			if done := l.done.Add(1); l.Progress != nil && done%64 == 1 {
+			done := l.done.Add(1)
+			if l.Progress != nil && done%64 == 1 {
 				l.Progress(done, int64(len(files)))
 			}
 			return err
@@ -74,13 +75,19 @@ func (l *load) newWorker(ctx context.Context) *worker {
 	values := l.Values
 	// Rounding would hide that a guessed type is too narrow.
 	values.Coerce = values.Coerce && !l.provisional
-	w := &worker{load: l, ctx: ctx, opener: l.newOpener(), shredder: shred.New(l.target, values), second: l.newOpener()}
+	w := &worker{
+		load:     l,
+		ctx:      ctx,
+		opener:   l.newOpener(),
+		rereader: l.newOpener(),
+		shredder: shred.New(l.target, values),
+	}
 	w.shredder.Parser.Guessed = l.provisional && l.info == nil
 	w.shredder.Survey = func() (*shred.Survey, error) {
 		survey := l.newSurvey()
 		whole := *w.file
 		whole.from = 0
-		return survey, w.second.survey(ctx, whole, survey, 0)
+		return survey, w.rereader.survey(ctx, whole, survey, 0)
 	}
 	return w
 }

@@ -51,11 +51,15 @@ func (f *Inference) extend(t schema.Type, o *outline, path []string, announce bo
 		for _, member := range o.members {
 			if i := Match(t.Fields[:own], member.name, member.loose); i >= 0 {
 				t.Fields[i].Type = f.extend(t.Fields[i].Type, member, below(path, t.Fields[i].Name), announce)
-			} else if path := below(path, member.name); !names(f.Drop, path) {
-				t.Fields = append(t.Fields, f.field(member, path))
-				if announce {
-					f.Added = append(f.Added, path)
-				}
+				continue
+			}
+			memberPath := below(path, member.name)
+			if isListed(f.Drop, memberPath) {
+				continue
+			}
+			t.Fields = append(t.Fields, f.field(member, memberPath))
+			if announce {
+				f.Added = append(f.Added, memberPath)
 			}
 		}
 	}
@@ -68,7 +72,7 @@ func (f *Inference) field(o *outline, path []string) schema.Field {
 	return schema.Field{Name: path[len(path)-1], Type: f.infer(ensure(&o), path)}
 }
 
-// infer gives a string, which holds any JSON, where values differ in shape.
+// infer returns a field's type. If its values differ in shape, that is a string, which can hold any JSON.
 func (f *Inference) infer(o *outline, path []string) schema.Type {
 	for name, t := range f.Types {
 		if strings.EqualFold(name, strings.Join(path, ".")) {
@@ -77,13 +81,15 @@ func (f *Inference) infer(o *outline, path []string) schema.Type {
 	}
 	switch {
 	case o.shapes == 0 && !o.guess.Blank():
-		if intruder, name := o.guess.Intruder(), strings.Join(path, "."); intruder != "" {
+		if intruder := o.guess.Intruder(); intruder != "" {
+			name := strings.Join(path, ".")
 			f.Warnings = append(f.Warnings,
 				fmt.Sprintf("column %s is text because of values like %s, though others are numbers, "+
 					"dates or truth values; --type sets the type of a new column", name, intruder))
 		}
 		return o.guess.Type(&f.survey.Parser.Options)
 	case !o.guess.Blank() || o.crowded:
+		// Scalars are mixed with nested values, or the keys are data.
 	case o.shapes == 0 || o.shapes == 1<<structure && len(o.members) == 0:
 		f.Untyped = append(f.Untyped, path)
 	case o.shapes == 1<<structure:

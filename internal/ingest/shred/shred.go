@@ -40,8 +40,8 @@ func New(target *Target, options scalar.Options) *Shredder {
 		value:  make([]byte, 0, 64),
 	}
 	leaves := s.leaves
-	s.root = newTree(target, &schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: target.Fields}},
-		nil, parquet.Levels{}, &leaves)
+	root := &schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: target.Fields}}
+	s.root = newTree(target, root, nil, parquet.Levels{}, &leaves)
 	return s
 }
 
@@ -55,7 +55,7 @@ func (s *Shredder) StartFile(labels []record.Token) {
 	s.advised = s.advised[:0]
 }
 
-// Add appends a record, or nothing of it and says why in a *record.Fault.
+// Add appends a record. If that fails, nothing of the record stays, and a *record.Fault says why.
 func (s *Shredder) Add(tokens []record.Token) error {
 	if err := s.putStruct(s.root, tokens, 0, 0); err != nil {
 		s.Truncate(s.Count)
@@ -133,18 +133,20 @@ func (n *node) putOmitted(rep uint8) error {
 
 func (s *Shredder) putStruct(n *node, tokens []record.Token, i int, rep uint8) (err error) {
 	s.visits++
-	visit, filled := s.visits, 0
+	visit := s.visits
+	filled := 0
 	// Records mostly list their fields in one order, so the next is known before its name is read.
-	expected := &n.opening
+	expected := &n.firstChild
 	for member := i + 1; member < int(tokens[i].End); member = int(tokens[member].End) {
 		child := *expected
 		if child == nil || child.name != string(tokens[member].Key) {
-			if child, err = s.member(n, &tokens[member]); err != nil {
+			child, err = s.member(n, &tokens[member])
+			if err != nil {
 				return err
 			}
 			*expected = child
 		}
-		expected = &child.following
+		expected = &child.nextSibling
 		if child.dropped {
 			continue
 		}
@@ -192,10 +194,10 @@ func (s *Shredder) member(n *node, token *record.Token) (*node, error) {
 		return child, nil
 	}
 	name := string(token.Key)
-	child := &node{name: name, path: append(n.path[:len(n.path):len(n.path)], name), dropped: true}
+	child := &node{name: name, path: below(n.path, name), dropped: true}
 	if i := Match(n.typ.Fields, name, token.Loose); i >= 0 {
 		child = n.children[i]
-	} else if !names(s.target.Drop, child.path) {
+	} else if !isListed(s.target.Drop, child.path) {
 		return nil, record.Faultf(record.Undecided,
 			"the table has no column %s; add it with --merge-schema, or leave it out with --drop",
 			record.Quote([]byte(strings.Join(child.path, "."))))
@@ -211,10 +213,11 @@ func (s *Shredder) putList(n *node, tokens []record.Token, i int, rep uint8) err
 	if i+1 == end {
 		n.putLevels(rep, n.def)
 	}
-	for member := i + 1; member < end; member, rep = int(tokens[member].End), n.rep {
+	for member := i + 1; member < end; member = int(tokens[member].End) {
 		if err := s.put(n.children[0], tokens, member, rep); err != nil {
 			return err
 		}
+		rep = n.rep
 	}
 	return nil
 }
@@ -229,7 +232,7 @@ func (s *Shredder) putMap(n *node, tokens []record.Token, i int, rep uint8) erro
 	if n.keys == nil {
 		n.keys = map[string]bool{}
 	}
-	for member := i + 1; member < end; member, rep = int(tokens[member].End), n.rep {
+	for member := i + 1; member < end; member = int(tokens[member].End) {
 		var err error
 		if tokens[i].Kind == record.Map {
 			err = s.put(key, tokens, member, rep)
@@ -250,6 +253,7 @@ func (s *Shredder) putMap(n *node, tokens []record.Token, i int, rep uint8) erro
 		if err := s.put(n.children[1], tokens, member, rep); err != nil {
 			return err
 		}
+		rep = n.rep
 	}
 	return nil
 }

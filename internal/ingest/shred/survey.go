@@ -118,7 +118,9 @@ func (s *Survey) member(o *outline, key []byte, loose bool) *outline {
 	if o.byName == nil {
 		o.byName = map[string]*outline{}
 	}
-	o.byName[name], o.byName[foldedKey(name, false)], o.byName[foldedKey(name, true)] = found, found, found
+	o.byName[name] = found
+	o.byName[foldedKey(name, false)] = found
+	o.byName[foldedKey(name, true)] = found
 	return found
 }
 

@@ -50,13 +50,13 @@ type node struct {
 	dropped, untyped          bool
 	// visit tells which object last gave the field a value.
 	visit uint64
-	// following is the member that came next last time, or that came first, in a struct's own node.
-	following, opening *node
-	children           []*node
-	leaves             []leaf
-	typ                *schema.Type
-	convert            scalar.Converter
-	evidence           scalar.Evidence
+	// nextSibling is the field that followed this one in the last record, and firstChild the member that came first.
+	nextSibling, firstChild *node
+	children                []*node
+	leaves                  []leaf
+	typ                     *schema.Type
+	convert                 scalar.Converter
+	evidence                scalar.Evidence
 	// sameAs is a Parquet type whose values are known to need no conversion.
 	sameAs *schema.Type
 	path   []string
@@ -77,8 +77,15 @@ type leaf struct {
 func newTree(target *Target, field *schema.Field, path []string, parent parquet.Levels, leaves *[]leaf) *node {
 	def, inner := parent.Enter(field)
 	n := &node{
-		name: field.Name, shape: shapes[field.Kind], def: def, rep: inner.Rep, required: field.Required,
-		typ: &field.Type, isText: field.Kind == schema.String, path: path, byName: map[string]*node{},
+		name:     field.Name,
+		shape:    shapes[field.Kind],
+		def:      def,
+		rep:      inner.Rep,
+		required: field.Required,
+		typ:      &field.Type,
+		isText:   field.Kind == schema.String,
+		path:     path,
+		byName:   map[string]*node{},
 	}
 	n.applyRules(target)
 	all := *leaves
@@ -92,7 +99,7 @@ func newTree(target *Target, field *schema.Field, path []string, parent parquet.
 		if n.shape != structure {
 			name = children[i].StoredName()
 		}
-		child := newTree(target, &children[i], append(path[:len(path):len(path)], name), inner, leaves)
+		child := newTree(target, &children[i], below(path, name), inner, leaves)
 		n.children = append(n.children, child)
 		n.byName[name] = child
 	}
@@ -109,14 +116,14 @@ func (n *node) applyRules(target *Target) {
 	for _, path := range target.Untyped {
 		n.untyped = n.untyped || samePath(path, n.path)
 	}
-	n.dropped = names(target.Drop, n.path)
+	n.dropped = isListed(target.Drop, n.path)
 	n.guarded = n.untyped || n.rule.MaxLength > 0 || n.rule.NotEmpty
 }
 
 func samePath(a, b []string) bool { return strings.Join(a, "\x00") == strings.Join(b, "\x00") }
 
-// names reports whether one of the dotted names is that of the path.
-func names(dotted []string, path []string) bool {
+// isListed reports whether one of the dotted names is that of the path.
+func isListed(dotted []string, path []string) bool {
 	for _, name := range dotted {
 		if strings.EqualFold(name, strings.Join(path, ".")) {
 			return true

@@ -12,7 +12,8 @@ func (s *Shredder) putPrimitive(n *node, token *record.Token, rep uint8) error {
 	value := token.Text
 	if token.Type == nil && !n.isText || token.Type != nil && token.Type != n.sameAs {
 		var err error
-		if value, err = s.convert(n, token); err != nil {
+		value, err = s.convert(n, token)
+		if err != nil {
 			return err
 		}
 		if value == nil {
@@ -26,7 +27,8 @@ func (s *Shredder) putPrimitive(n *node, token *record.Token, rep uint8) error {
 		case empty && s.Parser.Coerce:
 			return n.putNull(rep)
 		case empty:
-			return n.faultf(record.OneRecord, "an empty partition value would read back as null; allow that with --coerce")
+			return n.faultf(record.OneRecord,
+				"an empty partition value would read back as null; allow that with --coerce")
 		case n.rule.MaxLength > 0 && utf8.RuneCount(value) > n.rule.MaxLength:
 			return n.faultf(record.OneRecord, "%s is longer than %d characters", record.Quote(value), n.rule.MaxLength)
 		}
@@ -79,7 +81,10 @@ func (s *Shredder) putVariant(n *node, tokens []record.Token, i int, rep uint8) 
 	if tokens[i].Kind == record.Variant {
 		metadata = tokens[i+1].Text
 		value = tokens[i+2].Text
-	} else if metadata, value, err = s.Parser.Variant(tokens, i); err != nil {
+	} else {
+		metadata, value, err = s.Parser.Variant(tokens, i)
+	}
+	if err != nil {
 		return n.faultf(record.OneRecord, "%v", err)
 	}
 	n.leaves[0].addValue(rep, metadata)
