@@ -3,6 +3,7 @@ package desilt
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,6 +65,15 @@ type CompactOptions struct {
 	Access
 	Selection
 	Resources
+	// PartitionBy gives the table other partitions: columns, or transforms such as "month(sale_date)".
+	// The one entry "none" gives it no partitions.
+	PartitionBy []string
+	// ClusterBy lists columns as in "a, b", to record as the table's clustering or sort order and to apply.
+	// "none" removes them. A clustered Delta table has no partitions.
+	ClusterBy string
+	// Warn, if set, is told before anything changes what PartitionBy or ClusterBy means for the table's other
+	// users, such as an upgrade of its protocol. The result's Warnings have the same.
+	Warn     func(warnings []string)
 	DryRun   bool
 	Progress func(Progress)
 }
@@ -75,7 +85,38 @@ func Compact(ctx context.Context, name string, options CompactOptions) (*Compact
 	if err != nil {
 		return nil, err
 	}
+	request.Arrangement, err = options.arrangement()
+	if err != nil {
+		return nil, err
+	}
 	return options.run(ctx, name, request)
+}
+
+// none, in place of a list of columns, stands for the empty list.
+const none = "none"
+
+func (o CompactOptions) arrangement() (table.Arrangement, error) {
+	wanted := table.Arrangement{PartitionBy: o.PartitionBy}
+	blank := func(term string) bool { return strings.TrimSpace(term) == "" }
+	if o.PartitionBy != nil && (len(o.PartitionBy) == 0 || slices.ContainsFunc(o.PartitionBy, blank)) {
+		return wanted, failure.Usagef("--partition-by names no column; give columns, or none for no partitions")
+	}
+	if len(o.PartitionBy) == 1 && strings.EqualFold(o.PartitionBy[0], none) {
+		wanted.PartitionBy = []string{}
+	}
+	if o.ClusterBy == "" {
+		return wanted, nil
+	}
+	if o.Sort != "" || o.ZOrder != "" {
+		return wanted, failure.Usagef("--cluster-by sets the order, so leave out --sort and --zorder")
+	}
+	if strings.EqualFold(o.ClusterBy, none) {
+		wanted.ClusterBy = &table.Order{}
+		return wanted, nil
+	}
+	order, err := statement.ParseOrder(o.ClusterBy)
+	wanted.ClusterBy = &order
+	return wanted, err
 }
 
 func (o CompactOptions) run(ctx context.Context, name string, request compact.Request) (*CompactResult, error) {
@@ -84,6 +125,7 @@ func (o CompactOptions) run(ctx context.Context, name string, request compact.Re
 		return nil, err
 	}
 	options.Copy = o.Out != ""
+	options.Warn = o.Warn
 	started := time.Now()
 	access := o.folderOptions(o.Out, o.InPlace, o.NoUndo)
 	t, err := o.openWith(ctx, name, access)
@@ -92,11 +134,15 @@ func (o CompactOptions) run(ctx context.Context, name string, request compact.Re
 	}
 	var result *CompactResult
 	if o.DryRun {
-		p, err := compact.Prepare(ctx, t, request)
+		p, effects, err := compact.PrepareMoves(ctx, t, request, options)
+		if p == nil && err == nil {
+			p, err = compact.Prepare(ctx, t, request)
+		}
 		if err != nil {
 			return nil, err
 		}
 		result = preview(ctx, t, p)
+		result.Warnings = append(effects, result.Warnings...)
 	} else {
 		var done *compact.Result
 		done, err = compact.Run(ctx, t, request, options)

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,18 +24,21 @@ changes, other writers may go on, and a second run has nothing to do.`,
 		Example: `  desilt compact s3://lake/sales --dry-run
   desilt compact s3://lake/sales --where "sale_date >= date_sub(current_date(), 7)"
   desilt compact prod.shop.sales --zorder customer_id,sku
+  desilt compact s3://lake/sales --partition-by "month(sale_date)" --dry-run
   desilt compact /data/plain_parquet --out /data/compacted`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			meter := a.newProgressMeter()
 			options.Access = a.access
 			options.Progress = limitMemory(options.Resources, meter.report)
+			options.Warn = a.warn
 			result, err := desilt.Compact(cmd.Context(), args[0], options)
 			meter.stop()
 			return a.showCompaction(result, err)
 		},
 	}
 	selectionFlags(cmd, &options.Selection)
+	arrangementFlags(cmd, &options)
 	resourceFlags(cmd, &options.Resources)
 	dryRunFlag(cmd, &options.DryRun)
 	return cmd
@@ -55,6 +60,23 @@ func selectionFlags(cmd *cobra.Command, s *desilt.Selection) {
 	flags.BoolVar(&s.NoUndo, "no-undo", false, "with --in-place: delete the old files at once, and not after 7 days")
 }
 
+func arrangementFlags(cmd *cobra.Command, o *desilt.CompactOptions) {
+	flags := cmd.Flags()
+	flags.Func("partition-by", "move the rows into partitions by these `columns`, such as month(sale_date), or none",
+		func(text string) error {
+			o.PartitionBy = append(o.PartitionBy, splitOutsideBrackets(text)...)
+			return nil
+		})
+	flags.Func("cluster-by", "record these `columns` as the clustering or sort order, and apply it; or none",
+		func(text string) error {
+			o.ClusterBy = text
+			if text == "" {
+				return errors.New("it names no column")
+			}
+			return nil
+		})
+}
+
 func resourceFlags(cmd *cobra.Command, r *desilt.Resources) {
 	sizeFlag(cmd, &r.Memory, "memory", "memory for rewriting; sorts spill beyond it (default 1GB)")
 	cmd.Flags().StringVar(&r.TempDir, "temp-dir", "", "`folder` that sorts spill to (default: the system's)")
@@ -72,8 +94,13 @@ func (a *app) showCompaction(result *desilt.CompactResult, err error) error {
 	})
 }
 
+// warn prints each warning once, though it may come both before the work and in the result.
 func (a *app) warn(warnings []string) {
 	for _, warning := range warnings {
+		if slices.Contains(a.warned, warning) {
+			continue
+		}
+		a.warned = append(a.warned, warning)
 		fmt.Fprintln(a.stderr, "desilt: warning:", printable(warning))
 	}
 }
@@ -82,6 +109,8 @@ func printCompaction(p *page, r *desilt.CompactResult) {
 	printTasks(p, r.Tasks)
 	removed := formatFiles(r.FilesRemoved, r.BytesRemoved)
 	switch {
+	case r.FilesRemoved == 0 && r.Commits > 0:
+		p.line("Recorded the new layout of %s, and no file needed a rewrite.", r.Table)
 	case r.FilesRemoved == 0:
 		p.line("Nothing to compact in %s.", r.Table)
 	case r.DryRun:

@@ -21,6 +21,8 @@ var version string
 
 // app is what all commands share.
 type app struct {
+	// warned holds the warnings that were printed.
+	warned         []string
 	stdout, stderr io.Writer
 	json, quiet    bool
 	access         desilt.Access

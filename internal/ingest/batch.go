@@ -120,7 +120,7 @@ func (r *run) writeBatch(ctx context.Context, b *batch) (err error) {
 }
 
 func (r *run) begin(ctx context.Context, s shape) (table.PendingAppend, error) {
-	var request table.AppendRequest
+	request := table.AppendRequest{Zone: r.Values.Zone}
 	if len(s.added) > 0 {
 		request.Schema = s.fields
 	}

@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
@@ -33,21 +34,17 @@ type AppendRequest struct {
 	// PartitionBy applies to a new table. Each is a column, or a transform such
 	// as day(ts) or bucket(16, id) where the format has them.
 	PartitionBy []string
+	// Zone, if set, is the time zone of the sessions that evaluate the table's generated columns.
+	Zone *time.Location
 }
 
 // PendingAppend is one write. Nothing changes until Commit, and it may be dropped without a call.
 type PendingAppend interface {
-	// Info has the location, schema and partitioning that the commit will leave.
-	Info() *Info
+	Destination
 	// Store reaches Info().Location.
 	Store() store.Store
-	// Layout says what the new files hold. Its Fields have the same Names as Info().Schema.
-	Layout() *Layout
 	// Rules returns what the table asks of its columns beyond their types.
 	Rules() []ColumnRule
-	// Partition returns the partition with these values of Info().PartitionColumns.
-	// The values are partition values: the caller has already run each column's Apply.
-	Partition(values []schema.Value) (*Partition, error)
 	// Commit adds the files, of which there may be none, and the marker. It is a
 	// conflict if the writer's last sequence is not marker.Previous, or if the
 	// schema changed or the table was created meanwhile. After a conflict it may

@@ -31,6 +31,10 @@ type Rewrite struct {
 	Partition string    `json:"partition"`
 	Removed   []File    `json:"removed"`
 	Added     []NewFile `json:"added"`
+	// Into is set if the rows move to other partitions. It gives the partition of each of Added.
+	Into []*Partition `json:"-"`
+	// Unordered says that Added are not in the Replacement's order.
+	Unordered bool `json:"-"`
 }
 
 // Outcome is how a Replacement ended.

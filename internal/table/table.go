@@ -131,8 +131,11 @@ type Info struct {
 	// Schema has every column as users see it, partition columns included.
 	Schema           []schema.Field
 	PartitionColumns []PartitionColumn
-	Properties       map[string]string
-	Features         []string
+	// Generated are the columns of Schema that writers compute from a date or timestamp. Transform is empty unless
+	// the column stands for one, and Apply is nil if it needs a time zone that was not given.
+	Generated  []PartitionColumn
+	Properties map[string]string
+	Features   []string
 	// TargetSize is the file size that the table asks for, or 0.
 	TargetSize int64
 	// Order is the clustering or sort order that the table declares.

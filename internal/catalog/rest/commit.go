@@ -50,6 +50,10 @@ func unchangedSince(base *metadata.Table, change *metadata.Change) []object {
 		requirements = append(requirements,
 			object{"type": "assert-last-assigned-field-id", "last-assigned-field-id": base.LastColumnID})
 	}
+	if change.SortOrder != nil {
+		requirements = append(requirements,
+			object{"type": "assert-default-sort-order-id", "default-sort-order-id": base.SortOrderID})
+	}
 	if base.Head() == metadata.NoSnapshot {
 		requirements = append(requirements,
 			object{"type": "assert-ref-snapshot-id", "ref": metadata.Main, "snapshot-id": nil})
@@ -67,6 +71,16 @@ func updatesFor(base *metadata.Table, change *metadata.Change) []any {
 	var updates []any
 	if change.Schema != nil {
 		updates = append(updates, addSchema(change.Schema, change.LastColumnID)...)
+	}
+	if spec := change.Spec; spec != nil && base.SpecByID(spec.ID) != nil {
+		updates = append(updates, object{"action": "set-default-spec", "spec-id": spec.ID})
+	} else if spec != nil {
+		updates = append(updates, addSpec(spec)...)
+	}
+	if order := change.SortOrder; order != nil && base.SortOrderByID(order.ID) != nil {
+		updates = append(updates, object{"action": "set-default-sort-order", "sort-order-id": order.ID})
+	} else if order != nil {
+		updates = append(updates, addSortOrder(order)...)
 	}
 	if change.Snapshot != nil {
 		updates = append(updates, object{"action": "add-snapshot", "snapshot": change.Snapshot}, struct {
@@ -98,6 +112,20 @@ func addSchema(schema *metadata.Schema, lastColumnID int32) []any {
 	}
 }
 
+func addSpec(spec *metadata.Spec) []any {
+	return []any{
+		object{"action": "add-spec", "spec": spec},
+		object{"action": "set-default-spec", "spec-id": lastAdded},
+	}
+}
+
+func addSortOrder(order *metadata.SortOrder) []any {
+	return []any{
+		object{"action": "add-sort-order", "sort-order": order},
+		object{"action": "set-default-sort-order", "sort-order-id": lastAdded},
+	}
+}
+
 func creationOf(staged *metadata.Table) []any {
 	order := metadata.SortOrder{ID: staged.SortOrderID, Fields: append([]metadata.SortField{}, staged.SortFields()...)}
 	return slices.Concat(
@@ -106,18 +134,10 @@ func creationOf(staged *metadata.Table) []any {
 			object{"action": "upgrade-format-version", "format-version": staged.Version},
 		},
 		addSchema(staged.Schema, staged.LastColumnID),
+		addSpec(staged.Spec),
+		addSortOrder(&order),
 		[]any{
-			object{"action": "add-spec", "spec": staged.Spec},
-			object{"action": "set-default-spec", "spec-id": lastAdded},
-			object{
-				"action":     "add-sort-order",
-				"sort-order": order,
-			},
-			object{"action": "set-default-sort-order", "sort-order-id": lastAdded},
-			object{
-				"action":   "set-location",
-				"location": staged.Location,
-			},
+			object{"action": "set-location", "location": staged.Location},
 			object{"action": "set-properties", "updates": catalog.Merged(staged.Properties)},
 		},
 	)

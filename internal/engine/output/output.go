@@ -34,24 +34,43 @@ type Sink interface {
 }
 
 // New returns the sink for a write.
-func New(ctx context.Context, write table.PendingAppend, options Options) Sink {
-	t := &target{ctx: ctx, write: write, Options: options, leaves: parquet.Leaves(write.Info().Schema)}
-	for _, stored := range parquet.Leaves(write.Layout().Fields) {
-		t.stored = append(t.stored, t.find(userPath(&stored)))
+func New(ctx context.Context, write table.Destination, options Options) Sink {
+	t := newTarget(ctx, write, write.Info().Schema, write.Layout().Fields)
+	t.Options = options
+	t.writers = options.Engine.Parallelism()
+	t.newWriter = func(ctx context.Context, dir string) (*rewrite.Writer, error) {
+		job := rewrite.Job{Layout: write.Layout(), Dir: dir, TargetSize: options.TargetSize, MaxRows: options.MaxRows}
+		return options.Engine.NewWriter(ctx, job)
 	}
-	if len(write.Info().PartitionColumns) == 0 {
-		return &single{target: t}
+	var sink Sink = &single{target: t}
+	if len(write.Info().PartitionColumns) > 0 {
+		sink = newPartitioned(t)
 	}
-	return newPartitioned(t)
+	if len(write.Info().Generated) > 0 {
+		return generating{Sink: sink, target: t}
+	}
+	return sink
 }
 
 type target struct {
 	Options
 	ctx    context.Context
-	write  table.PendingAppend
+	write  table.Destination
 	leaves []parquet.Leaf
 	// stored gives for each leaf of the data files its position in leaves, or -1 for one that readers do not see.
 	stored []int
+	// writers is how many partitions are written at once.
+	writers   int
+	newWriter func(ctx context.Context, dir string) (*rewrite.Writer, error)
+}
+
+// newTarget is for rows with the given fields, of which files hold the stored ones.
+func newTarget(ctx context.Context, write table.Destination, given, stored []schema.Field) *target {
+	t := &target{ctx: ctx, write: write, leaves: parquet.Leaves(given)}
+	for _, leaf := range parquet.Leaves(stored) {
+		t.stored = append(t.stored, t.find(userPath(&leaf)))
+	}
+	return t
 }
 
 func userPath(leaf *parquet.Leaf) (path []string) {
@@ -77,8 +96,7 @@ type fileWriter struct {
 }
 
 func (t *target) open(ctx context.Context, partition *table.Partition) (*fileWriter, error) {
-	job := rewrite.Job{Layout: t.write.Layout(), Dir: partition.Dir, TargetSize: t.TargetSize, MaxRows: t.MaxRows}
-	w, err := t.Engine.NewWriter(ctx, job)
+	w, err := t.newWriter(ctx, partition.Dir)
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,18 @@ type packer struct {
 	entry, value []int
 }
 
+func newPacker(leaves []parquet.Leaf, columns []*column.Vector) packer {
+	return packer{leaves, columns, make([]int, len(columns)), make([]int, len(columns))}
+}
+
+// take is peek, and moves that leaf alone on to the next row.
+func (p *packer) take(leaf int) (value []byte, present bool) {
+	value, present = p.peek(leaf)
+	p.entry[leaf]++
+	p.value[leaf] += column.Is(present)
+	return value, present
+}
+
 // peek returns the next row's value in a leaf that does not repeat.
 func (p *packer) peek(leaf int) (value []byte, present bool) {
 	if v := p.columns[leaf]; v.Def[p.entry[leaf]] == p.leaves[leaf].MaxDef {

@@ -55,7 +55,7 @@ func (p *partitioned) Write(columns []*column.Vector, rows int) error {
 	r.rows = r.rows[:0]
 	r.keys = r.keys[:0]
 	r.ends = r.ends[:0]
-	source := packer{p.leaves, columns, make([]int, len(columns)), make([]int, len(columns))}
+	source := newPacker(p.leaves, columns)
 	var key, last []byte
 	for row := range rows {
 		key = p.appendKey(key[:0], &source)
@@ -149,7 +149,7 @@ func (p *partitioned) Close() ([]table.PartitionFiles, error) {
 	queues := p.spool.queues
 	slices.SortFunc(queues, func(a, b *queue) int { return strings.Compare(a.partition.Key, b.partition.Key) })
 	written := make([]table.PartitionFiles, len(queues))
-	err := parallel.ForEach(p.ctx, len(queues), p.Engine.Parallelism(), func(ctx context.Context, i int) (err error) {
+	err := parallel.ForEach(p.ctx, len(queues), p.writers, func(ctx context.Context, i int) (err error) {
 		written[i].Partition = queues[i].partition
 		written[i].Files, err = p.writeQueue(ctx, queues[i])
 		return err

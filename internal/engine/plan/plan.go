@@ -66,6 +66,10 @@ type Task struct {
 	Force bool `json:"force,omitempty"`
 	// Inputs are in order of arrival.
 	Inputs []table.File `json:"inputs"`
+	// Into is set if the inputs come from other partitions than the task's.
+	Into *table.Partition `json:"-"`
+	// Routed means that the task has no partition, since each row goes to its own.
+	Routed bool `json:"-"`
 }
 
 // Partition plans the files of one partition. It reorders them: the tasks'

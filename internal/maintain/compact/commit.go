@@ -11,6 +11,9 @@ import (
 // commit sends the batch to the table, and removes the output of the attempts that certainly did not land.
 // Every compaction commits here, whoever ran its tasks.
 func (s *session) commit(ctx context.Context, p *Plan) {
+	if s.holding {
+		return
+	}
 	if s.run.Start == "" {
 		s.run.Start = p.Base
 	}
@@ -26,12 +29,16 @@ func (s *session) commit(ctx context.Context, p *Plan) {
 	replacement := table.Replacement{Order: p.Order, Where: p.Where, Run: s.run}
 	for _, a := range batch {
 		rewrite := table.Rewrite{Partition: a.task.Partition, Removed: a.Removed, Added: a.Added}
+		rewrite.Into = a.into
+		rewrite.Unordered = a.task.Routed
 		replacement.Rewrites = append(replacement.Rewrites, rewrite)
 	}
 	outcome, err := s.table.Replace(ctx, p.Base, replacement)
 	if err != nil {
 		s.stopped = err
-		if !errors.Is(err, table.ErrOutcomeUnknown) {
+		if errors.Is(err, table.ErrBehind) {
+			s.batch = batch
+		} else if !errors.Is(err, table.ErrOutcomeUnknown) {
 			s.discard(ctx, batch...)
 		}
 		return

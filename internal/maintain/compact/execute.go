@@ -2,8 +2,10 @@ package compact
 
 import (
 	"context"
+	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -62,6 +64,11 @@ func (s *session) execute(ctx context.Context, p *Plan, options Options) {
 func (s *session) accept(ctx context.Context, p *Plan, a attempt) {
 	if a.err != nil {
 		s.failed = append(s.failed, a)
+		return
+	}
+	if s.holding && len(a.Removed) < len(a.task.Inputs) {
+		s.discard(ctx, a)
+		s.stopped = failure.Refusef("cannot repartition %s without all its files: %s", p.Table, strings.Join(a.Notes, "; "))
 		return
 	}
 	if len(a.Notes) > 0 {

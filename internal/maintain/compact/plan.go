@@ -32,6 +32,8 @@ type Plan struct {
 	// untouched holds the other files of each partition that has tasks.
 	untouched map[string][]table.File
 	size      tableSize
+	// to is set if tasks take rows to other partitions.
+	to table.Repartition
 }
 
 // Prepare scans the newest snapshot and plans it. It changes nothing.

@@ -20,11 +20,22 @@ func Run(ctx context.Context, t table.Table, request Request, options Options) (
 	if err := s.recover(ctx); err != nil {
 		return nil, err
 	}
+	request, err := s.repartition(ctx, request, options)
+	if err != nil {
+		return nil, err
+	}
+	moved := s.result.Table != ""
+	if err := s.problem(); err != nil && !moved {
+		return nil, err
+	}
+	if moved && (s.problem() != nil || s.toCopy) {
+		return s.finish(ctx)
+	}
 	strategy := &untilDone{request: request, options: options}
 	if err := Drive(ctx, strategy, []*session{s}, maxPasses); err != nil {
 		s.stopped = err
 	}
-	if strategy.last == nil {
+	if strategy.last == nil && !moved {
 		return nil, s.stopped
 	}
 	return s.finish(ctx)
@@ -51,7 +62,7 @@ func (u *untilDone) Plan(ctx context.Context, s *session, pass int) *Plan {
 		s.stopped = err
 		return nil
 	}
-	if pass == 0 {
+	if s.result.Table == "" {
 		s.describe(p)
 	}
 	// The new plan takes the place of the tasks that were lost.

@@ -26,6 +26,8 @@ type Request struct {
 	Unordered bool
 	// Codec is a canonical name that overrides the table's.
 	Codec string
+	// Arrangement changes the table's partitions or clustering first. Only Run and PrepareMoves look at it.
+	Arrangement table.Arrangement
 }
 
 // Inventory is all that a planner needs to know of a snapshot.

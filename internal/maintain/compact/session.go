@@ -36,6 +36,8 @@ type session struct {
 	// batch waits for the next commit, and removes batchFiles files.
 	batch      []attempt
 	batchFiles int
+	// holding keeps the batch back, for a commit that must take all the table's files.
+	holding bool
 	// onCommit is told of each attempt that landed.
 	onCommit func(attempt)
 	// lost attempts were made stale by other writers, and failed ones went wrong by themselves.

@@ -7,10 +7,12 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/parallel"
+	"github.com/desilt/desilt/internal/engine/output"
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
+	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/deletes"
 )
 
@@ -23,13 +25,17 @@ type Options struct {
 	Progress func(done, total int64)
 	// Copy says that the output goes to a copy, so the table never shows the run's own commits.
 	Copy bool
+	// Warn, if set, is told the effects of a new arrangement before anything changes.
+	Warn func(effects []string)
 }
 
 // attempt is one run of a task.
 type attempt struct {
 	task *plan.Task
 	rewrite.Result
-	err error
+	// into has the partition of each new file, if the rows moved.
+	into []*table.Partition
+	err  error
 }
 
 // runTasks runs tasks side by side. The caller must drain the channel, which
@@ -51,6 +57,10 @@ func runTasks(ctx context.Context, s store.Store, p *Plan, options Options) <-ch
 			a := attempt{task: &p.Tasks[i]}
 			a.err = failure.Catch(func() (err error) {
 				job := p.jobFor(a.task, shared)
+				if p.to != nil {
+					router := output.Router{Engine: engine, To: p.to, TempDir: options.TempDir}
+					return p.runMove(withAccess(ctx, &job), router, job, &a)
+				}
 				a.Result, err = engine.Run(withAccess(ctx, &job), job)
 				return err
 			})

@@ -32,6 +32,9 @@ func MarkRun(details map[string]string, run table.Run) map[string]string {
 	return details
 }
 
+// InRun reports whether a commit's details are those that MarkRun gives.
+func InRun(details map[string]string) bool { return details[runKey] != "" }
+
 // Mark returns the details of a commit that takes back these versions.
 func Mark(versions []string) map[string]string {
 	return map[string]string{undoneKey: strings.Join(versions, ",")}

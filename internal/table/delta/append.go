@@ -34,6 +34,7 @@ func (t *Table) Progress(ctx context.Context, writer string) (table.Marker, erro
 // pendingAppend is a write that was planned on base, and leaves the table as target defines it.
 type pendingAppend struct {
 	base, target *snapshot
+	info         table.Info
 	// values gives the partitionValues by the partition's Key.
 	values sync.Map
 }
@@ -57,36 +58,52 @@ func (t *Table) BeginAppend(ctx context.Context, request table.AppendRequest) (t
 	if err != nil {
 		return nil, err
 	}
+	p.info = p.target.info
+	p.info.Generated = p.target.generatedColumns(request.Zone)
+	for _, column := range p.info.Generated {
+		if column.Apply == nil {
+			return nil, failure.Usagef("the generated column %s of %s depends on the time zone of Spark's session; "+
+				"give the zone that its writers and readers use with --timezone", column.Name, t.location)
+		}
+	}
 	return p, nil
 }
 
-func (p *pendingAppend) Info() *table.Info         { return p.target.Info() }
+func (p *pendingAppend) Info() *table.Info         { return &p.info }
 func (p *pendingAppend) Store() store.Store        { return p.target.table.store }
 func (p *pendingAppend) Layout() *table.Layout     { return p.target.appendLayout() }
 func (p *pendingAppend) Rules() []table.ColumnRule { return p.target.rules() }
 
 func (p *pendingAppend) Partition(values []schema.Value) (*table.Partition, error) {
+	logged, err := p.target.spellPartition(values)
+	if err != nil {
+		return nil, err
+	}
+	found := p.target.partitions.find(spellingKey{values: logged})
+	if found.problem != "" {
+		return nil, fmt.Errorf("a row cannot be stored, because %s", found.problem)
+	}
+	p.values.Store(found.Key, logged)
+	return found.Partition, nil
+}
+
+// spellPartition returns the partitionValues of an add action.
+func (d *definition) spellPartition(values []schema.Value) (string, error) {
 	logged := map[string]*string{}
-	for i, column := range p.target.partitionColumns {
+	for i, column := range d.partitionColumns {
 		logged[column.StoredName()] = nil
 		if values[i] == nil {
 			continue
 		}
 		text := spellPartitionValue(&column.Type, values[i])
 		if text == "" || !utf8.ValidString(text) {
-			return nil, fmt.Errorf(
+			return "", fmt.Errorf(
 				"the partition column %s cannot hold %q, because Delta reads an empty value as null and logs only text",
 				column.Name, text)
 		}
 		logged[column.StoredName()] = &text
 	}
-	key := spellingKey{values: string(marshal(logged))}
-	found := p.target.partitions.find(key)
-	if found.problem != "" {
-		return nil, fmt.Errorf("a row cannot be stored, because %s", found.problem)
-	}
-	p.values.Store(found.Key, key.values)
-	return found.Partition, nil
+	return string(marshal(logged)), nil
 }
 
 func spellPartitionValue(typ *schema.Type, value schema.Value) string {

@@ -33,21 +33,16 @@ func (t *Table) newTable(request table.AppendRequest) (*snapshot, error) {
 		CreatedTime:  new(t.options.Now().UnixMilli()),
 	}
 	m.Format.Provider = "parquet"
-	for _, name := range request.PartitionBy {
-		i := schema.Index(request.Schema, name)
-		if i < 0 || request.Schema[i].Nested() || slices.Contains(m.PartitionColumns, request.Schema[i].Name) {
-			return nil, failure.Usagef(
-				"cannot partition %s by %s: a Delta table is partitioned by top-level columns of simple types, each named once",
-				t.location, name)
-		}
-		m.PartitionColumns = append(m.PartitionColumns, request.Schema[i].Name)
-	}
 	p := &protocol{MinReaderVersion: 1, MinWriterVersion: 2}
 	if w.features != nil {
 		p = &protocol{3, 7, w.features, slices.Concat(impliedFeatures[2], w.features)}
 	}
 	s := &snapshot{table: t, version: -1, checkpoint: &checkpoint{checkpointFiles: checkpointFiles{version: -1}}}
-	return s.redefined(p, m.with(nil))
+	s, err := s.redefined(p, m.with(nil))
+	if err != nil {
+		return nil, err
+	}
+	return s.partitionedBy(request.PartitionBy)
 }
 
 // redefined returns a snapshot that describes a write, and has no files of its own.
@@ -70,12 +65,7 @@ func (s *snapshot) withSchema(wanted []schema.Field) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := schemaWriter{mapped: s.mapping != ""}
-	w.lastID, _ = strconv.ParseInt(s.property(maxColumnIDProperty), 10, 32)
-	anyField(s.fields, func(f *schema.Field) bool {
-		w.lastID = max(w.lastID, int64(f.ID))
-		return false
-	})
+	w := s.newSchemaWriter()
 	if !w.extend(
 		root, &schema.Type{Kind: schema.Struct, Fields: s.fields}, &schema.Type{Kind: schema.Struct, Fields: wanted},
 	) {
@@ -118,6 +108,17 @@ type schemaWriter struct {
 	added    int
 	features []string
 	err      error
+}
+
+// newSchemaWriter returns a writer of columns that are added to the table.
+func (d *definition) newSchemaWriter() *schemaWriter {
+	w := &schemaWriter{mapped: d.mapping != ""}
+	w.lastID, _ = strconv.ParseInt(d.property(maxColumnIDProperty), 10, 32)
+	anyField(d.fields, func(f *schema.Field) bool {
+		w.lastID = max(w.lastID, int64(f.ID))
+		return false
+	})
+	return w
 }
 
 // extend adds new fields to the JSON of an old type, and reports whether wanted otherwise equals it.

@@ -33,6 +33,12 @@ type reversal struct {
 	inputs  []fileAction
 	outputs map[fileKey]fileAction
 
+	// partitioned and clustered are the actions by which the first commit gave the table another arrangement.
+	partitioned *metadata
+	clustered   *domain
+	// replaced are the table's actions that the undo overrides.
+	replaced header
+
 	// adds are the inputs as they return: themselves or, if copied is set, their copies.
 	adds   []fileAction
 	files  []undo.File
@@ -61,6 +67,9 @@ func (s *snapshot) readReversal(ctx context.Context, versions []string) (*revers
 	commits, err := s.table.commitsBetween(ctx, first, last)
 	if err == nil {
 		r.before, err = s.table.load(ctx, first-1, nil)
+	}
+	if err == nil {
+		err = r.noteArrangement(commits)
 	}
 	if err == nil {
 		err = r.follow(ctx, commits)
@@ -239,6 +248,8 @@ func (r *reversal) liveOutputs(ctx context.Context, s *snapshot) ([]fileAction, 
 			live = append(live, *a)
 		case replaced[key.path]:
 			return r.refuse("the old file %s is back in the table, as after a RESTORE", r.pathOf(a))
+		case r.partitioned != nil:
+			return r.refuseNewerFiles()
 		}
 		return nil
 	})

@@ -98,6 +98,7 @@ func (d *definition) describe(location string) table.Info {
 		ID:               d.metadata.ID,
 		Schema:           d.fields,
 		PartitionColumns: d.partitionColumns,
+		Generated:        d.generatedColumns(nil),
 		Properties:       d.metadata.Configuration,
 		Features:         d.features,
 	}

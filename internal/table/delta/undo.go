@@ -54,6 +54,8 @@ type undoer struct {
 	files    *undo.Files
 	reversal *reversal
 	outcome  table.UndoOutcome
+	// actions restore the partition and clustering columns.
+	actions header
 	// claims follows the commits since the plan. Planning reads the whole log, so an
 	// undo that planned again after each lost race would never get ahead of a stream.
 	claims *claims
@@ -69,7 +71,8 @@ func (u *undoer) draft(ctx context.Context, s *snapshot) (*draft, error) {
 			return nil, err
 		}
 	}
-	if u.claims == nil || !u.claims.open(0) {
+	// Any file that arrives in the new partitions stops the undo of a repartitioning, and claims do not see those.
+	if u.claims == nil || !u.claims.open(0) || u.reversal.partitioned != nil {
 		if err := u.plan(ctx, s); err != nil || len(u.outcome.Undone) == 0 {
 			return nil, err
 		}
@@ -81,7 +84,9 @@ func (u *undoer) draft(ctx context.Context, s *snapshot) (*draft, error) {
 	if err := u.files.Copy(ctx, r.files); err != nil {
 		return nil, err
 	}
-	return exchange(r.versions, s.restorable(r.adds), r.removed), u.files.CheckNew(ctx)
+	d := exchange(r.versions, s.restorable(r.adds), r.removed)
+	d.header = u.actions
+	return d, u.files.CheckNew(ctx)
 }
 
 // plan finds the compaction, checks it against the snapshot, and counts it in the outcome.
@@ -99,7 +104,13 @@ func (u *undoer) plan(ctx context.Context, s *snapshot) (err error) {
 		}
 	}
 	r := u.reversal
-	if err := r.checkDefinition(ctx, s, u.files); err != nil {
+	restored, actions, err := r.restoredArrangement(s)
+	if err != nil {
+		return err
+	}
+	u.actions = actions
+	r.replaced = s.replacedActions(actions)
+	if err := r.checkDefinition(ctx, restored, u.files); err != nil {
 		return err
 	}
 	r.removed, err = r.liveOutputs(ctx, s)
@@ -172,6 +183,7 @@ func sumFiles(actions []fileAction) (count, bytes int64) {
 // retract takes back an undo whose files were deleted as it committed, so that the table reads again.
 func (t *Table) retract(ctx context.Context, r *reversal, version string, cause error) error {
 	back := &reversal{table: t, outputs: map[fileKey]fileAction{}, inputs: r.removed}
+	back.partitioned = r.partitioned
 	for _, a := range r.adds {
 		back.outputs[t.keyOf(&a)] = a
 	}
@@ -180,7 +192,9 @@ func (t *Table) retract(ctx context.Context, r *reversal, version string, cause 
 		if err != nil {
 			return nil, err
 		}
-		return exchange([]string{version}, slices.Clone(r.removed), restored), nil
+		d := exchange([]string{version}, slices.Clone(r.removed), restored)
+		d.header = r.replaced
+		return d, nil
 	})
 	if err != nil {
 		return fmt.Errorf("a vacuum deleted files of %s as version %s put them back, and that version could not be "+
@@ -234,9 +248,10 @@ func (s *snapshot) readUndoCommit(ctx context.Context, version int64, c *undo.Co
 	}
 	c.Time = commitTime(info, logFile{})
 	if lookupText(info, "engineInfo") == engineName {
-		c.Compaction = lookupText(info, "operation") == "OPTIMIZE"
+		operation := lookupText(info, "operation")
 		c.Settings = string(lookup(info, "operationParameters"))
 		c.Details = textMap([]byte(c.Settings))
+		c.Compaction = operation == "OPTIMIZE" || operation == clusterOperation && undo.InRun(c.Details)
 	}
 	return nil
 }

@@ -48,6 +48,9 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 		outcome.Version = version(d.snapshotID)
 		details := map[string]string{orderKey: replacement.Order.String(), whereKey: replacement.Where}
 		undo.MarkRun(details, replacement.Run)
+		if arranged, found := t.arranged.Load(replacement.Run.ID); found {
+			details[arrangedKey] = arranged.(string)
+		}
 		next, err := d.replace(ctx, s, c, valid, s.outputsOf(valid, baseID, replacement.Order), details)
 		return &metadata.Change{Snapshot: next}, outcome, err
 	}
@@ -58,10 +61,14 @@ func (s *snapshot) outputsOf(valid []validRewrite, baseID int64, order table.Ord
 	columns := s.measuredColumns()
 	declared, exact := s.Order()
 	for _, rewrite := range valid {
-		for i := range rewrite.added {
-			e := s.newEntry(&rewrite.added[i], rewrite.inputs[0].Partition, columns)
+		for i := range rewrite.Added {
+			partition := rewrite.inputs[0].Partition
+			if rewrite.Into != nil {
+				partition = s.partitionOf(rewrite.Into[i])
+			}
+			e := s.newEntry(&rewrite.Added[i], partition, columns)
 			e.Sequence = s.Snapshot(baseID).Sequence
-			if exact && e.Partition.SpecID == s.SpecID && order.String() == declared.String() {
+			if exact && !rewrite.Unordered && e.Partition.SpecID == s.SpecID && order.String() == declared.String() {
 				e.SortOrderID = int64(s.SortOrderID)
 			}
 			added = append(added, e)

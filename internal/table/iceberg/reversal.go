@@ -30,6 +30,9 @@ type reversal struct {
 	// outputs are by name, which is unique. A later undo may have brought one back as a copy.
 	outputs map[string]manifest.Entry
 
+	// moved gives, for each partition that rows left or entered, the sequence number of the files that took them.
+	moved map[string]int64
+
 	// positions are the new deletes of the inputs' copies, written in the format version positionsVersion.
 	positions        []manifest.Entry
 	positionsVersion int
@@ -126,7 +129,7 @@ func (s *snapshot) eachEntry(ctx context.Context, files []manifest.File, visit f
 func (s *snapshot) readReversal(ctx context.Context, versions []string, files *undo.Files) (*reversal, error) {
 	r := &reversal{
 		versions: versions, files: files, resolver: deletes.NewResolver(s.store, s.newRowsLayout()),
-		equalities: map[string]*oldFile{}, outputs: map[string]manifest.Entry{},
+		equalities: map[string]*oldFile{}, outputs: map[string]manifest.Entry{}, moved: map[string]int64{},
 	}
 	for _, compaction := range s.snapshotsOf(versions) {
 		err := r.follow(ctx, s, compaction)
@@ -184,14 +187,31 @@ func (r *reversal) follow(ctx context.Context, s *snapshot, compaction *metadata
 			}
 		})
 	}
+	r.noteMoves(step)
 	for _, e := range step.added {
-		// Equality deletes in another partition would reach the output, but not the inputs.
-		if _, same := oldest[e.Partition.Key]; !same {
-			return r.refuse("it moved rows to another partition, in %s", e.Path)
-		}
 		r.outputs[undo.OriginalName(e.Path)] = e
 	}
 	return nil
+}
+
+// noteMoves records the partitions of a step that took rows from one spec to another.
+// Later equality deletes in them would reach the outputs but not the inputs, or the reverse.
+func (r *reversal) noteMoves(step *step) {
+	if len(step.added) == 0 {
+		return
+	}
+	removed := map[string]bool{}
+	for i := range step.removed {
+		removed[step.removed[i].Partition.Key] = true
+	}
+	if !slices.ContainsFunc(step.added, func(e manifest.Entry) bool { return !removed[e.Partition.Key] }) {
+		return
+	}
+	for _, e := range slices.Concat(step.removed, step.added) {
+		if _, known := r.moved[e.Partition.Key]; !known {
+			r.moved[e.Partition.Key] = step.added[0].Sequence
+		}
+	}
 }
 
 const rowsChanged = "rows of its output %s have been deleted or updated since"
@@ -226,6 +246,11 @@ func (r *reversal) liveOutputs(ctx context.Context, s *snapshot) ([]*located, er
 		}
 	}
 	index := s.indexDeletes(r.census.deleteEntries())
+	for partition, sequence := range r.moved {
+		if index.scopedAfter(partition, sequence) {
+			return nil, r.refuse("it moved rows between partitions, and rows of %s have been deleted by key since", partition)
+		}
+	}
 	var live []*located
 	for _, name := range slices.Sorted(maps.Keys(r.outputs)) {
 		written := r.outputs[name]
@@ -282,7 +307,8 @@ func sameFile(a, b *manifest.Entry) bool {
 }
 
 // droppedEqualities returns the equality deletes that the inputs need and the table no longer has.
-// Those committed since need nothing: the inputs are no newer than the outputs, and in the same partitions.
+// Those committed since need nothing: the inputs are no newer than the outputs, and in the same partitions
+// unless liveOutputs has found no such deletes.
 func (r *reversal) droppedEqualities(s *snapshot) ([]*oldFile, error) {
 	live := map[string]int64{}
 	for _, e := range r.census.deletes {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/desilt/desilt/internal/base/failure"
@@ -29,6 +30,8 @@ type Table struct {
 	newest    atomic.Pointer[catalog.State]
 	manifests *memo.Cache[manifestKey, *manifest.Manifest]
 	judge     ownership.Judge
+	// arranged gives, by the id of a run that changed the spec or sort order, the value of its arrangedKey.
+	arranged sync.Map
 }
 
 var _ table.Procedures = (*Table)(nil)

@@ -37,7 +37,7 @@ func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.Undo
 			return nil, outcome, err
 		}
 		outcome.Version = version(d.snapshotID)
-		return &metadata.Change{Snapshot: next}, outcome, files.CheckNew(ctx)
+		return s.restoreDefaults(&metadata.Change{Snapshot: next}, r.versions), outcome, files.CheckNew(ctx)
 	}
 	outcome, err := commit(ctx, t.refresh, table.Undo, build)
 	files.Finish(ctx, outcome.Version != "", err)

@@ -16,7 +16,7 @@ import (
 
 type validRewrite struct {
 	inputs []*located
-	added  []table.NewFile
+	*table.Rewrite
 }
 
 // validator compares rewrites with the table as it is now, which holds however many commits came between.
@@ -51,7 +51,7 @@ func validate(
 		if reason != "" {
 			outcome.Lost[i] = reason
 		} else if len(inputs) > 0 {
-			valid = append(valid, validRewrite{inputs, rewrites[i].Added})
+			valid = append(valid, validRewrite{inputs, &rewrites[i]})
 		}
 	}
 	err = v.forgiveCommitted(ctx, rewrites, outcome.Lost)
@@ -78,7 +78,7 @@ func (v *validator) check(ctx context.Context, rewrite *table.Rewrite) (inputs [
 			return nil, file.Path + " is listed more than once", nil
 		}
 		at := slices.IndexFunc(entries, func(e *located) bool {
-			return unchanged(file, &e.Entry) && e.Partition.Key == rewrite.Partition &&
+			return unchanged(file, &e.Entry) && (rewrite.Into != nil || e.Partition.Key == rewrite.Partition) &&
 				(len(entries) == 1 || !slices.Contains(inputs, e))
 		})
 		if at < 0 {
@@ -91,6 +91,12 @@ func (v *validator) check(ctx context.Context, rewrite *table.Rewrite) (inputs [
 	}
 	if v.deletesByDroppedColumn(rewrite.Partition) {
 		return nil, "another writer deleted rows by a column that the schema has dropped", nil
+	}
+	if rewrite.Into != nil && v.movedPastDeletes(inputs, rewrite.Into) {
+		return nil, "another writer deleted rows by key in a partition that rows were to leave or enter", nil
+	}
+	if slices.ContainsFunc(rewrite.Into, func(p *table.Partition) bool { return v.partitionOf(p) == nil }) {
+		return nil, "its partition spec was removed", nil
 	}
 	for path := range copies {
 		v.claimed[path] = true

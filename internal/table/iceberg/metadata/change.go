@@ -17,6 +17,9 @@ type Change struct {
 	// Schema becomes the current one. LastColumnID is then the highest id in use.
 	Schema       *Schema
 	LastColumnID int32
+	// Spec and SortOrder become the defaults. They are added if the table has none with their ids.
+	Spec      *Spec
+	SortOrder *SortOrder
 	// Snapshot becomes the head of the main branch.
 	Snapshot        *Snapshot
 	Properties      map[string]string
@@ -41,6 +44,12 @@ func (t *Table) Apply(change *Change, previous string, now time.Time) ([]byte, e
 	d.get("refs", &refs)
 	if change.Schema != nil {
 		t.addSchema(d, change)
+	}
+	if change.Spec != nil {
+		t.setSpec(d, change.Spec)
+	}
+	if change.SortOrder != nil {
+		t.setSortOrder(d, change.SortOrder)
 	}
 	if change.Snapshot != nil {
 		updated = max(updated, change.Snapshot.Time)

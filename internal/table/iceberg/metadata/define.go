@@ -2,8 +2,8 @@ package metadata
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -11,6 +11,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/table"
 )
 
 // Definition describes a table that is to be created.
@@ -35,33 +36,23 @@ func Define(columns []schema.Field, partitionBy []string) (*Definition, error) {
 		&Spec{Fields: []PartitionField{}},
 	}
 	d.Schema.Columns = d.Schema.convert(fields, nil)
-	for i, text := range partitionBy {
-		field, err := parsePartitionField(d.Schema.Columns, text)
-		if err != nil {
-			return nil, err
-		}
-		taken := slices.ContainsFunc(d.Spec.Fields, func(other PartitionField) bool { return other.Name == field.Name })
-		if taken || field.Transform != "identity" && schema.Index(columns, field.Name) >= 0 {
-			return nil, failure.Usagef("cannot partition by %s: the name %s is taken", text, field.Name)
-		}
-		field.ID = firstPartitionID + int32(i)
-		d.Spec.Fields = append(d.Spec.Fields, field)
+	d.Spec.Fields, err = parsePartitionFields(d.Schema.Columns, partitionBy)
+	for i := range d.Spec.Fields {
+		d.Spec.Fields[i].ID = firstPartitionID + int32(i)
 	}
-	return d, nil
+	return d, err
 }
 
 func parsePartitionField(columns []schema.Field, text string) (PartitionField, error) {
-	name := strings.TrimSpace(text)
-	transform := "identity"
+	term := table.ParsePartitionTerm(text, columns)
+	name := term.Column
+	transform := term.Transform
 	suffix := ""
-	call := regexp.MustCompile(`^(\w+?)[sS]?\s*\(\s*(?:(\d+)\s*,)?\s*(.*?)\s*\)$`).FindStringSubmatch(name)
-	if call != nil && schema.Index(columns, name) < 0 {
-		name = call[3]
-		transform = strings.ToLower(call[1])
+	if transform != "identity" {
 		suffix = "_" + strings.Replace(transform, "truncate", "trunc", 1)
-		if call[2] != "" {
-			transform += "[" + call[2] + "]"
-		}
+	}
+	if term.Argument > 0 {
+		transform += "[" + strconv.Itoa(term.Argument) + "]"
 	}
 	source := cmp.Or(schema.Find(columns, []string{name}), schema.Find(columns, strings.Split(name, ".")))
 	if source == nil {

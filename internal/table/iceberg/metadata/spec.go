@@ -123,6 +123,12 @@ func (s *Spec) Partition(values []schema.Value) *Partition {
 	return &Partition{s.ID, values, key}
 }
 
+// Owns reports whether a partition's Key is of this spec.
+func (s *Spec) Owns(key string) bool {
+	name, _, _ := strings.Cut(key, "/")
+	return name == s.Partition(nil).Key
+}
+
 // Dir returns the folder of a partition below dir, spelled as other engines spell it.
 func (s *Spec) Dir(dir string, values []schema.Value) string {
 	for i, value := range values {

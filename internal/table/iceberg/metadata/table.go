@@ -37,6 +37,7 @@ type Table struct {
 	SchemaID            int               `json:"current-schema-id"`
 	Specs               []*Spec           `json:"partition-specs"`
 	SpecID              int               `json:"default-spec-id"`
+	LastPartitionID     int32             `json:"last-partition-id"`
 	SortOrders          []SortOrder       `json:"sort-orders"`
 	SortOrderID         int               `json:"default-sort-order-id"`
 	Properties          map[string]string `json:"properties"`

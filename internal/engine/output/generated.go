@@ -1,0 +1,62 @@
+package output
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/desilt/desilt/internal/parquet/column"
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/table"
+)
+
+// generating computes a table's generated columns before it passes rows on.
+type generating struct {
+	Sink
+	*target
+}
+
+func (g generating) Write(columns []*column.Vector, rows int) error {
+	columns = slices.Clone(columns)
+	for _, generated := range g.write.Info().Generated {
+		leaf := g.find([]string{generated.Name})
+		filled, err := g.generate(&generated, leaf, columns, rows)
+		if err != nil {
+			return err
+		}
+		columns[leaf] = filled
+	}
+	return g.Sink.Write(columns, rows)
+}
+
+// generate returns the values of one generated column. A value that a row brought along must be the same.
+func (g generating) generate(
+	generated *table.PartitionColumn, leaf int, columns []*column.Vector, rows int,
+) (*column.Vector, error) {
+	sourceLeaf := g.find(generated.Source)
+	source := g.leaves[sourceLeaf].Field
+	reader := newPacker(g.leaves, columns)
+	var filled column.Buffer
+	filled.Reset(generated.Width(), g.leaves[leaf].MaxDef, 0)
+	var encoded []byte
+	for range rows {
+		var value schema.Value
+		encoded = encoded[:0]
+		if raw, present := reader.take(sourceLeaf); present {
+			decoded, _ := source.Decode(raw) // It fails only on a wrong width, which a column cannot hold.
+			value = generated.Apply(decoded)
+			encoded = generated.Encode(encoded, value)
+		}
+		if given, present := reader.take(leaf); present && (value == nil || !bytes.Equal(given, encoded)) {
+			wrong, _ := generated.Decode(given)
+			return nil, fmt.Errorf("a row has %s in the generated column %s, which does not follow from its %s; "+
+				"leave the column out with --drop", generated.Format(wrong), generated.Name, source.Name)
+		}
+		if value == nil {
+			filled.AppendNull(0, 0)
+		} else {
+			filled.AppendValue(0, encoded)
+		}
+	}
+	return &filled.Vector, nil
+}

@@ -1,0 +1,131 @@
+package output
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/desilt/desilt/internal/base/interrupt"
+	"github.com/desilt/desilt/internal/engine/rewrite"
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table"
+)
+
+// Waiting rows get a quarter of the memory, and each of routingWriters holds a row group of up to an eighth.
+const routingWriters = 3
+
+// Router sends the rows of existing files to the partitions of a Repartition.
+type Router struct {
+	Engine  *rewrite.Engine
+	To      table.Repartition
+	TempDir string
+}
+
+// Route rewrites a job's inputs, whose Layout is the RowLayout. It returns the partition of each new file
+// too, and leaves none behind on error.
+func (r Router) Route(ctx context.Context, job rewrite.Job) (rewrite.Result, []*table.Partition, error) {
+	var written []table.PartitionFiles
+	result, err := r.Engine.ReadGroups(ctx, job, func(rows *rewrite.Rows) error {
+		sink := newPartitioned(r.targetFor(ctx, rows))
+		if err := rows.Each(ctx, sink.Write); err != nil {
+			sink.Abort()
+			return err
+		}
+		files, err := sink.Close()
+		written = append(written, files...)
+		return err
+	})
+	var into []*table.Partition
+	var count int64
+	for _, group := range written {
+		for _, file := range group.Files {
+			result.Added = append(result.Added, file)
+			into = append(into, group.Partition)
+			count += file.Rows
+		}
+	}
+	if err == nil && count != result.Rows {
+		err = fmt.Errorf("the new files of %s would hold %d rows instead of %d", r.To.Name(), count, result.Rows)
+	}
+	if err != nil {
+		discard(ctx, r.To.Store(), result.Added)
+		return rewrite.Result{}, nil, err
+	}
+	return result, into, nil
+}
+
+func (r Router) targetFor(ctx context.Context, rows *rewrite.Rows) *target {
+	wanted := r.To.Layout().Fields
+	stored := slices.DeleteFunc(slices.Clone(rows.Fields), func(f schema.Field) bool {
+		return !slices.ContainsFunc(wanted, func(w schema.Field) bool { return w.Name == f.Name })
+	})
+	t := newTarget(ctx, r.To, rows.Fields, stored)
+	t.Memory = r.Engine.Memory() / 4
+	t.TempDir = r.TempDir
+	t.writers = routingWriters
+	t.newWriter = func(ctx context.Context, dir string) (*rewrite.Writer, error) {
+		return rows.NewWriter(ctx, stored, dir)
+	}
+	return t
+}
+
+func discard(ctx context.Context, s store.Store, files []table.NewFile) {
+	var paths []string
+	for _, file := range files {
+		paths = append(paths, file.Path)
+	}
+	ctx, release := interrupt.WithGrace(ctx)
+	defer release()
+	s.Delete(ctx, paths)
+}
+
+// SourceLayout reads just the columns that the new partitions come from.
+func (r Router) SourceLayout() *table.Layout {
+	layout := *r.To.RowLayout()
+	layout.Fields = slices.DeleteFunc(slices.Clone(layout.Fields), func(f schema.Field) bool {
+		return !slices.ContainsFunc(r.To.Info().PartitionColumns, func(c table.PartitionColumn) bool {
+			return len(c.Source) > 0 && c.Source[0] == f.Name
+		})
+	})
+	return &layout
+}
+
+// Reach returns the partitions that the rows of a job's inputs belong in, or limit+1 of them if there are more.
+// The job's Layout is the SourceLayout.
+func (r Router) Reach(ctx context.Context, job rewrite.Job, limit int) ([]*table.Partition, error) {
+	p := newPartitioned(&target{write: r.To, leaves: parquet.Leaves(job.Layout.Fields)})
+	reading, stop := context.WithCancel(ctx)
+	defer stop()
+	var key, last, skipped []byte
+	err := r.Engine.ReadColumns(reading, job, func(columns []*column.Vector, rows int) error {
+		source := newPacker(p.leaves, columns)
+		for range rows {
+			key = p.appendKey(key[:0], &source)
+			skipped = source.appendRow(skipped[:0])
+			if bytes.Equal(key, last) {
+				continue
+			}
+			last = append(last[:0], key...)
+			if _, err := p.queueOf(key); err != nil {
+				return err
+			}
+			if len(p.byKey) > limit {
+				stop()
+				break
+			}
+		}
+		return nil
+	})
+	if err != nil && len(p.byKey) <= limit {
+		return nil, err
+	}
+	var partitions []*table.Partition
+	for _, q := range p.spool.queues {
+		partitions = append(partitions, q.partition)
+	}
+	return partitions, nil
+}

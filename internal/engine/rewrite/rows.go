@@ -1,0 +1,179 @@
+package rewrite
+
+import (
+	"context"
+	"slices"
+
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/column"
+	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/table"
+)
+
+// batchRows is how many rows a VisitRows gets at most.
+const batchRows = 1 << 13
+
+// VisitRows takes rows as one vector for each leaf, with levels and without a dictionary. It must not keep them.
+type VisitRows func(columns []*column.Vector, rows int) error
+
+// Rows are the live rows of inputs that can share an output, for a caller that decides where each row goes.
+type Rows struct {
+	// Fields are the columns of the job's layout, as these inputs store them.
+	Fields     []schema.Field
+	attempt    *attempt
+	projection *parquet.Projection
+}
+
+// ReadGroups calls visit for each group of a job's inputs that can share an output. It takes all the engine's memory,
+// of which reading needs little. The result has what Run's has, except the new files.
+func (e *Engine) ReadGroups(ctx context.Context, job Job, visit func(*Rows) error) (Result, error) {
+	var result Result
+	if err := e.budget.Acquire(ctx, e.memory); err != nil {
+		return result, err
+	}
+	defer e.budget.Release(e.memory)
+	groups, notes, err := e.survey(ctx, &job)
+	if err != nil {
+		return result, err
+	}
+	result.Notes = notes
+	r := &run{Engine: e, job: &job, memory: e.memory, result: &result}
+	for _, g := range groups {
+		if g.ancient && g.dating.legacy() {
+			return result, legacyRefusal(g.inputs[0].Path)
+		}
+		// Without ancient values of their own, the outputs need no calendar but the modern one.
+		if g.dating.legacy() {
+			g.datedBy = nil
+		}
+		rows := &Rows{attempt: &attempt{run: r, group: g}}
+		rows.Fields, rows.projection = rows.attempt.schema()
+		if err := visit(rows); err != nil {
+			return result, err
+		}
+		result.Removed = append(result.Removed, g.inputs...)
+	}
+	return result, nil
+}
+
+// Memory is what the engine's jobs may use together.
+func (e *Engine) Memory() int64 { return e.memory }
+
+// Each visits all the rows.
+func (r *Rows) Each(ctx context.Context, visit VisitRows) error {
+	a := r.attempt
+	n := &inspector{job: a.job, projection: r.projection}
+	prepare := func(ctx context.Context, in *input) error { return a.prepare(ctx, n, in) }
+	inputs := a.group.inputs
+	src := newInputSource(a.startLoader(ctx, inputs, opening{prepare: prepare}), r.projection, a.job.Layout, inputs)
+	defer src.close()
+	src.onBegin = func(in *input) {
+		a.result.Rows += in.data.Rows
+		if in.deleted != nil {
+			a.result.Rows -= int64(in.deleted.GetCardinality())
+		}
+		a.result.LostVOrder += column.Is(in.data.VOrder())
+	}
+	src.onEnd = (&inputCount{run: a.run}).end
+	return a.eachBatch(ctx, src, visit)
+}
+
+// NewWriter returns a writer of some of the Fields, whose files take the form that these rows need.
+func (r *Rows) NewWriter(ctx context.Context, fields []schema.Field, dir string) (*Writer, error) {
+	a := r.attempt
+	spec, err := a.writerSpec(a.job, fields, a.group.codec)
+	if err != nil {
+		return nil, err
+	}
+	a.group.configure(&spec)
+	spec.dir = dir
+	return newWriter(ctx, spec)
+}
+
+// ReadColumns visits the live rows of a job's inputs. Its layout has just the columns that are wanted.
+func (e *Engine) ReadColumns(ctx context.Context, job Job, visit VisitRows) error {
+	projection := shared(&e.projections, &job.Layout.Fields[0], func() *parquet.Projection {
+		p := newProjection(job.Layout, job.Layout.Fields)
+		p.Audit = nil
+		return p
+	})
+	a := &attempt{run: &run{Engine: e, job: &job}}
+	n := &inspector{job: &job, projection: projection}
+	prepare := func(ctx context.Context, in *input) error {
+		if calendarOf(in.data.KeyValues).legacy() {
+			found, err := holdsAncientValues(ctx, in.data, projection)
+			if err != nil {
+				return err
+			}
+			if found {
+				return legacyRefusal(in.Path)
+			}
+		}
+		return a.prepare(ctx, n, in)
+	}
+	l := e.startLoader(ctx, job.Inputs, opening{fewColumns: true, prepare: prepare})
+	src := newInputSource(l, projection, job.Layout, job.Inputs)
+	defer src.close()
+	return e.eachBatch(ctx, src, visit)
+}
+
+func (e *Engine) eachBatch(ctx context.Context, src *inputSource, visit VisitRows) error {
+	leaves := src.projection.Leaves
+	buffers := make([]column.Buffer, len(leaves))
+	columns := make([]*column.Vector, len(leaves))
+	for ctx.Err() == nil {
+		rows, err := src.advance(ctx, batchLimit{rows: batchRows, bytes: e.batchBytes(), maxRows: batchRows})
+		if rows == 0 || err != nil {
+			return err
+		}
+		for i, leaf := range leaves {
+			buffers[i].Reset(leaf.Field.Width(), leaf.MaxDef, leaf.MaxRep)
+			err := src.emit(ctx, i, func(v *column.Vector) error {
+				buffers[i].Append(v)
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+			columns[i] = &buffers[i].Vector
+		}
+		if err := visit(columns, int(rows)); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// CheckConstants refuses the result of a job that wrote an ancient partition value into a file of Spark's
+// legacy calendar, where it would read as another day. It deletes the new files then.
+func (e *Engine) CheckConstants(ctx context.Context, job Job, result Result) error {
+	hasAncient := func(input table.File) bool {
+		return slices.ContainsFunc(job.Layout.Fields, func(f schema.Field) bool {
+			return input.Constants[f.ID] != nil && ancient(&f.Type, input.Constants[f.ID])
+		})
+	}
+	at := slices.IndexFunc(result.Removed, hasAncient)
+	if at < 0 {
+		return nil
+	}
+	for _, added := range result.Added {
+		file, err := parquet.OpenFooter(ctx, e.store, added.Path, added.Size)
+		if err == nil {
+			if calendarOf(file.KeyValues).legacy() {
+				err = legacyRefusal(result.Removed[at].Path)
+			}
+			file.Close()
+		}
+		if err != nil {
+			discard(ctx, e.store, result.Added)
+			return err
+		}
+	}
+	return nil
+}
+
+func legacyRefusal(path string) error {
+	return failure.Refusef("the rows of %s cannot move to other partitions, because they have dates before 1900 "+
+		"and Spark's legacy calendar; rewrite the table with Spark's rebase modes set to CORRECTED first", path)
+}

@@ -1,0 +1,272 @@
+package compact
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/table"
+)
+
+const (
+	// maxCatchUps is how often an atomic repartition takes in what others wrote before it gives up.
+	maxCatchUps = 100
+	// writersHistory is how many commits are searched for the writers that a new arrangement affects.
+	writersHistory = 200
+)
+
+// moving is the Strategy that takes a table's files to other partitions. It comes before the usual compaction.
+type moving struct {
+	to      table.Repartition
+	request Request
+	options Options
+	// staying holds the paths of the files that the first pass left where they are.
+	staying map[string]bool
+	// last is the plan that was last made.
+	last *Plan
+}
+
+// beginMoving returns nil if the table is arranged as the request wants it.
+func beginMoving(ctx context.Context, t table.Table, request Request, options Options) (*moving, error) {
+	repartitioner, ok := t.(table.Repartitioner)
+	if !ok && request.Arrangement.Stated() {
+		return nil, failure.Refusef("%s cannot be given other partitions or clustering columns", t.Name())
+	}
+	if !ok {
+		return nil, nil
+	}
+	wanted, err := resolveClustering(ctx, t, request.Arrangement)
+	if err != nil {
+		return nil, err
+	}
+	to, err := repartitioner.BeginRepartition(ctx, wanted)
+	if to == nil || err != nil {
+		return nil, err
+	}
+	if to.Atomic() && request.Where != "" {
+		return nil, failure.Usagef("all files of %s share one partitioning, so it cannot change with --where", t.Name())
+	}
+	return &moving{to: to, request: request, options: options}, nil
+}
+
+// resolveClustering checks the clustering columns, and spells them as the schema does.
+func resolveClustering(ctx context.Context, t table.Table, wanted table.Arrangement) (table.Arrangement, error) {
+	if wanted.ClusterBy == nil || len(wanted.ClusterBy.Keys) == 0 {
+		return wanted, nil
+	}
+	snapshot, err := t.Snapshot(ctx)
+	if err != nil {
+		return wanted, err
+	}
+	unpartitioned := *snapshot.Info()
+	unpartitioned.PartitionColumns = nil
+	order, err := resolveOrder(Request{Policy: plan.Policy{Order: *wanted.ClusterBy}}, &unpartitioned)
+	wanted.ClusterBy = &order
+	return wanted, err
+}
+
+// effects tells what the new arrangement means for the table's users.
+func (m *moving) effects(ctx context.Context) ([]string, error) {
+	if !m.request.Arrangement.Stated() {
+		return nil, nil
+	}
+	snapshot, err := m.to.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	history, err := snapshot.History(ctx, writersHistory)
+	return m.to.Effects(history), err
+}
+
+// repartition moves the files that have to move, and returns the request for the compaction that follows.
+func (s *session) repartition(ctx context.Context, request Request, options Options) (Request, error) {
+	m, err := beginMoving(ctx, s.table, request, options)
+	if m == nil || err != nil {
+		return request, err
+	}
+	own := s.table
+	s.table = m.to
+	s.holding = m.to.Atomic()
+	passes := maxPasses
+	if s.holding {
+		passes = maxCatchUps
+	}
+	err = Drive(ctx, m, []*session{s}, passes)
+	if s.holding && s.problem() == nil {
+		s.stopped = failure.Conflictf("%s was not repartitioned, because other writers changed it %d times in a row; "+
+			"pause them, and run again", own.Name(), passes)
+	}
+	if s.holding {
+		s.abandon(ctx)
+	}
+	s.table = own
+	s.holding = false
+	if m.last != nil {
+		request.Policy.TargetSize = m.last.Target.Size
+	}
+	if request.Policy.Full {
+		request.Policy.Full = false
+		request.Policy.Redo = m.staying
+	}
+	clear(s.written)
+	return request, err
+}
+
+func (m *moving) Plan(ctx context.Context, s *session, pass int) *Plan {
+	p, err := m.prepare(ctx, s, pass)
+	if err != nil {
+		s.stopped = err
+		return nil
+	}
+	m.last = p
+	// The new plan takes the place of the tasks that were lost.
+	s.lost = nil
+	return p
+}
+
+func (m *moving) prepare(ctx context.Context, s *session, pass int) (*Plan, error) {
+	inventory, err := Scan(ctx, m.to, m.request)
+	if err != nil {
+		return nil, err
+	}
+	p, err := m.planMoves(ctx, inventory, s.keepCurrent(ctx, inventory), pass == 0)
+	if err != nil || pass > 0 {
+		return p, err
+	}
+	effects, err := m.effects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.describe(p)
+	s.run.Start = p.Base
+	s.result.Warnings = append(s.result.Warnings, effects...)
+	if m.options.Warn != nil {
+		m.options.Warn(effects)
+	}
+	if m.to.Atomic() {
+		return p, nil
+	}
+	return p, s.recordArrangement(ctx, m.to)
+}
+
+func (m *moving) Execute(ctx context.Context, plans []Planned[*session]) []*session {
+	s := plans[0].Table
+	p := plans[0].Plan
+	s.execute(ctx, p, m.options)
+	if s.stopped != nil || len(s.failed) > 0 {
+		return nil
+	}
+	if s.holding {
+		s.commitHeld(ctx, m.to, p)
+	}
+	if s.stopped == nil && (s.holding || len(s.lost) > 0 && !s.toCopy) {
+		return []*session{s}
+	}
+	return nil
+}
+
+func (s *session) recordArrangement(ctx context.Context, to table.Repartition) error {
+	outcome, err := to.Record(ctx, s.run)
+	if outcome.Version != "" {
+		s.result.Version = outcome.Version
+		s.result.Commits++
+	}
+	return err
+}
+
+// commitHeld tries the one commit of an atomic repartition. The session goes on holding if the table has moved on.
+func (s *session) commitHeld(ctx context.Context, to table.Repartition, p *Plan) {
+	s.holding = false
+	if len(s.batch) > 0 {
+		s.commit(ctx, p)
+	} else {
+		s.stopped = s.recordArrangement(ctx, to)
+	}
+	if errors.Is(s.stopped, table.ErrBehind) {
+		s.stopped = nil
+		s.holding = true
+	}
+}
+
+// keepCurrent drops the held attempts of which another writer has changed an input.
+// It returns the paths of the files that the others replace.
+func (s *session) keepCurrent(ctx context.Context, inventory *Inventory) map[string]bool {
+	if len(s.batch) == 0 {
+		return nil
+	}
+	live := map[string]*table.File{}
+	for _, files := range inventory.Partitions {
+		for i := range files {
+			live[files[i].Path] = &files[i]
+		}
+	}
+	changed := func(f table.File) bool { return live[f.Path] == nil || live[f.Path].Handle != f.Handle }
+	done := map[string]bool{}
+	var current []attempt
+	for _, a := range s.batch {
+		if slices.ContainsFunc(a.Removed, changed) {
+			s.discard(ctx, a)
+			continue
+		}
+		current = append(current, a)
+		for i := range a.Removed {
+			done[a.Removed[i].Path] = true
+		}
+	}
+	s.batch = current
+	return done
+}
+
+// abandon deletes the output of the held attempts.
+func (s *session) abandon(ctx context.Context) {
+	s.discard(context.WithoutCancel(ctx), s.batch...)
+	s.batch = nil
+}
+
+// PrepareMoves plans the part of a request that takes files to other partitions, and changes nothing.
+// The plan has the usual tasks for the files that stay. It is nil if the table is arranged as asked.
+func PrepareMoves(ctx context.Context, t table.Table, request Request, options Options) (*Plan, []string, error) {
+	m, err := beginMoving(ctx, t, request, options)
+	if m == nil || err != nil {
+		return nil, nil, err
+	}
+	inventory, err := Scan(ctx, m.to, request)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := m.planMoves(ctx, inventory, nil, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, files := range inventory.Partitions {
+		files = slices.DeleteFunc(files, func(f table.File) bool { return !m.staying[f.Path] })
+		p.Tasks = append(p.Tasks, plan.Partition(files, inventory.Policy)...)
+	}
+	effects, err := m.effects(ctx)
+	return p, effects, err
+}
+
+// Declare records an arrangement and rewrites no file, as ALTER TABLE does. It returns the effects too.
+func Declare(
+	ctx context.Context, t table.Table, wanted table.Arrangement, dryRun bool, warn func([]string),
+) (table.Outcome, []string, error) {
+	m, err := beginMoving(ctx, t, Request{Arrangement: wanted}, Options{})
+	if m == nil || err != nil {
+		return table.Outcome{}, nil, err
+	}
+	if m.to.Atomic() {
+		return table.Outcome{}, nil, failure.Refusef("%s can only change its partitions together with all its files; "+
+			"use desilt compact with --partition-by or --cluster-by", t.Name())
+	}
+	effects, err := m.effects(ctx)
+	if err != nil || dryRun {
+		return table.Outcome{}, effects, err
+	}
+	if warn != nil {
+		warn(effects)
+	}
+	outcome, err := m.to.Record(ctx, table.Run{})
+	return outcome, effects, err
+}

@@ -1,0 +1,80 @@
+package delta
+
+import (
+	"reflect"
+	"slices"
+	"strconv"
+)
+
+// noteArrangement finds out whether the compaction's first commit changed the partition or clustering columns.
+func (r *reversal) noteArrangement(commits []*commit) error {
+	first := commits[0]
+	r.partitioned = first.metadata
+	if at := slices.IndexFunc(first.domains, func(d domain) bool { return d.Domain == clusteringDomain }); at >= 0 {
+		r.clustered = &first.domains[at]
+	}
+	wroteBetween := slices.ContainsFunc(commits, func(c *commit) bool {
+		return len(c.keys) > 0 && !slices.Contains(r.versions, strconv.FormatInt(c.version, 10))
+	})
+	if r.partitioned != nil && wroteBetween {
+		return r.refuseNewerFiles()
+	}
+	return nil
+}
+
+func (r *reversal) refuseNewerFiles() error {
+	return r.refuse("files have been written in the new partitions since; " +
+		"go back with desilt compact --partition-by and the old columns")
+}
+
+// restoredArrangement returns the table with the partition and clustering columns from before the compaction,
+// and the actions that make it so.
+func (r *reversal) restoredArrangement(s *snapshot) (*snapshot, header, error) {
+	var actions header
+	p := s.protocol
+	m := s.metadata
+	if r.clustered != nil {
+		if s.domains[clusteringDomain] != *r.clustered {
+			return nil, actions, r.refuse("the table's clustering columns have changed since")
+		}
+		old, found := r.before.domains[clusteringDomain]
+		if !found {
+			old = *r.clustered
+			old.Removed = true
+		}
+		actions.domains = []domain{old}
+	}
+	// A table with this feature may have no partitions. Only writers need it, so it can go at any time.
+	if r.clustered != nil && !r.before.supports(clusteringFeature) {
+		p = new(*p)
+		isClustering := func(feature string) bool { return feature == clusteringFeature }
+		p.WriterFeatures = slices.DeleteFunc(slices.Clone(p.WriterFeatures), isClustering)
+		actions.protocol = p
+	}
+	if r.partitioned != nil {
+		if !reflect.DeepEqual(m.with(nil), r.partitioned.with(nil)) {
+			return nil, actions, r.refuse("the table's schema or properties have changed since it was repartitioned")
+		}
+		m = m.with(nil)
+		m.SchemaString = r.before.metadata.SchemaString
+		m.PartitionColumns = r.before.metadata.with(nil).PartitionColumns
+		actions.metadata = m
+	}
+	restored, err := s.redefined(p, m)
+	return restored, actions, err
+}
+
+// replacedActions returns the actions that would put back what these actions change in the snapshot.
+func (s *snapshot) replacedActions(actions header) header {
+	var replaced header
+	if actions.protocol != nil {
+		replaced.protocol = s.protocol
+	}
+	if actions.metadata != nil {
+		replaced.metadata = s.metadata
+	}
+	for _, d := range actions.domains {
+		replaced.domains = append(replaced.domains, s.domains[d.Domain])
+	}
+	return replaced
+}

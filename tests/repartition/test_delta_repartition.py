@@ -1,0 +1,184 @@
+"""delta-rs writes and judges."""
+
+import datetime
+import json
+import random
+import threading
+
+import pyarrow as pa
+import pytest
+from deltalake import DeltaTable, write_deltalake
+from deltalake.exceptions import DeltaError
+from support.delta_log import contents
+from support.rows import bag, delta_rs_rows
+
+DAY = datetime.date(2026, 1, 30)
+NOON = datetime.datetime(2026, 1, 30, 12, tzinfo=datetime.UTC)
+
+
+def sales(first=0, count=120, seed=0):
+    pick = random.Random(seed + first)
+    ids = range(first, first + count)
+    return pa.table(
+        {
+            "id": pa.array(ids, pa.int64()),
+            "sale_date": [DAY + datetime.timedelta(pick.randrange(4)) for _ in ids],
+            "store": [pick.choice(["a b", "c/d=é", "007", None]) for _ in ids],
+            "kind": pa.array([pick.choice([1, 2, None]) for _ in ids], pa.int32()),
+            "ts": [NOON + datetime.timedelta(hours=pick.randrange(60)) for _ in ids],
+            "tags": [pick.choice([None, [], ["x", None, str(n)]]) for n in ids],
+        }
+    )
+
+
+@pytest.fixture
+def table(tmp_path):
+    write_deltalake(tmp_path / "t", sales(), partition_by=["sale_date", "store"])
+    return tmp_path / "t"
+
+
+def partition_columns(table):
+    return DeltaTable(table).metadata().partition_columns
+
+
+def rows_without(table, column):
+    return bag(
+        DeltaTable(table).to_pyarrow_table(engine="datafusion").drop_columns(column).to_pylist()
+    )
+
+
+@pytest.mark.parametrize(
+    ("flag", "columns", "files"),
+    [
+        ("sale_date", ["sale_date"], 4),
+        ("STORE", ["store"], 4),
+        ("none", [], 1),
+        ("kind", ["kind"], 3),
+        ("store, kind", ["store", "kind"], 12),
+    ],
+)
+def test_one_commit_changes_the_partitions_and_no_row(desilt, table, flag, columns, files):
+    before, stored = delta_rs_rows(table), contents(table)
+    preview = desilt("compact", table, "--partition-by", flag, "--dry-run")
+    assert (preview["files_removed"], preview["files_added"]) == (16, files)
+    assert "partitionBy" in " ".join(preview["warnings"])
+    assert contents(table) == stored
+
+    result = desilt("compact", table, "--partition-by", flag)
+    assert (result["commits"], result["files_removed"], result["files_added"]) == (1, 16, files)
+    assert partition_columns(table) == columns
+    assert delta_rs_rows(table) == delta_rs_rows(table, version=0) == before
+    assert desilt("compact", table, "--partition-by", flag)["commits"] == 0
+
+    desilt("undo", table)
+    assert partition_columns(table) == ["sale_date", "store"]
+    assert delta_rs_rows(table) == before
+
+
+@pytest.mark.parametrize(
+    ("flag", "column", "value"),
+    [
+        ("month(sale_date)", "sale_date_month", lambda row: row["sale_date"].replace(day=1)),
+        ("year(sale_date)", "sale_date_year", lambda row: row["sale_date"].year),
+        ("days(ts)", "ts_day", lambda row: row["ts"].date()),
+        ("month(ts)", "ts_month", lambda row: row["ts"].date().replace(day=1)),
+    ],
+)
+def test_a_period_becomes_a_generated_column(desilt, table, flag, column, value):
+    before = delta_rs_rows(table)
+    done = desilt.run("compact", table, "--partition-by", flag)
+    assert done.stderr.count("upgrades the table's protocol") == 1
+    assert partition_columns(table) == [column]
+    assert rows_without(table, column) == before
+    assert all(
+        row[column] == value(row)
+        for row in DeltaTable(table).to_pyarrow_table(engine="datafusion").to_pylist()
+    )
+    assert desilt("compact", table, "--partition-by", flag)["commits"] == 0
+    desilt("undo", table)
+    assert delta_rs_rows(table) == before
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--partition-by", ""], "names no column"),
+        (["--partition-by", "shop"], "no top-level column shop"),
+        (["--partition-by", "id"], "more files than it removes"),
+        (["--partition-by", "hour(ts)"], "more files than it removes"),
+        (["--partition-by", "tags"], "simple types"),
+        (["--partition-by", "month(store)"], "store is a string"),
+        (["--partition-by", "store,store"], "twice"),
+        (["--partition-by", "store", "--where", "store = 'a'"], "--where"),
+        (["--partition-by", "store", "--cluster-by", "id"], "either clustered or partitioned"),
+        (["--cluster-by", "shop"], "no column shop"),
+    ],
+)
+def test_a_bad_layout_leaves_the_table_untouched(desilt, table, flags, message):
+    stored = contents(table)
+    assert message in desilt.run("compact", table, *flags, code=2).stderr
+    assert contents(table) == stored
+
+
+def test_an_empty_string_cannot_become_a_partition(desilt, tmp_path):
+    for name in ("x", ""):
+        write_deltalake(tmp_path, pa.table({"id": [1], "name": [name]}), mode="append")
+    stored = contents(tmp_path)
+    assert "null" in desilt.run("compact", tmp_path, "--partition-by", "name", code=1).stderr
+    assert contents(tmp_path) == stored
+
+
+@pytest.mark.parametrize("flag", ["sale_date", "kind"])
+def test_what_others_write_meanwhile_is_carried_over(desilt, table, flag):
+    expected = sales().to_pylist()
+    writing, stop = threading.Event(), threading.Event()
+
+    def write():
+        for first in range(1000, 1400, 10):
+            rows = sales(first, 3)
+            try:
+                write_deltalake(table, rows, mode="append")
+                expected.extend(rows.to_pylist())
+                DeltaTable(table).delete(f"id = {first}")
+                expected.remove(rows.to_pylist()[0])
+            except DeltaError:
+                pass
+            writing.set()
+            if stop.is_set():
+                return
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    writing.wait()
+    try:
+        desilt("compact", table, "--partition-by", flag)
+    finally:
+        stop.set()
+        writer.join()
+    assert partition_columns(table) == [flag]
+    assert delta_rs_rows(table) == bag(expected)
+
+
+def test_undo_refuses_once_the_new_partitions_have_other_files(desilt, table):
+    desilt("compact", table, "--partition-by", "sale_date")
+    write_deltalake(table, sales(500, 2), mode="append")
+    assert "--partition-by" in desilt.run("undo", table, code=3).stderr
+
+
+def test_rows_that_are_split_keep_the_requested_order(desilt, table):
+    desilt("compact", table, "--partition-by", "kind", "--sort", "id desc")
+    for fragment in DeltaTable(table).to_pyarrow_dataset().get_fragments():
+        ids = fragment.to_table(columns=["id"])["id"].to_pylist()
+        assert ids == sorted(ids, reverse=True)
+
+
+def test_clustering_takes_the_place_of_partitions(desilt, table):
+    before = delta_rs_rows(table)
+    done = desilt.run("compact", table, "--cluster-by", "sale_date,store", "--json")
+    assert "feature clustering" in done.stderr
+    assert json.loads(done.stdout)["order"] == "hilbert(sale_date, store)"
+    assert partition_columns(table) == [] and delta_rs_rows(table) == before
+    assert desilt("compact", table)["commits"] == 0
+    desilt("undo", table)
+    assert "clustering" not in DeltaTable(table).protocol().writer_features
+    assert partition_columns(table) == ["sale_date", "store"] and delta_rs_rows(table) == before
