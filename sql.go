@@ -19,6 +19,8 @@ type SQLOptions struct {
 	UnknownFiles        bool
 	DryRun              bool
 	Progress            func(Progress)
+	// Warn is as in CompactOptions.
+	Warn func(warnings []string)
 }
 
 // PropertiesResult is what ALTER TABLE set or, in a dry run, would set.
@@ -56,6 +58,7 @@ type ManifestOutcome struct {
 //	*DetailResult      DESCRIBE DETAIL
 //	*HistoryResult     DESCRIBE HISTORY
 //	*PropertiesResult  ALTER TABLE SET TBLPROPERTIES
+//	*LayoutResult      any other ALTER TABLE
 //	*ManifestsResult   rewrite_manifests
 type SQLResult interface{ sqlResult() }
 
@@ -65,6 +68,7 @@ func (*AnalyzeResult) sqlResult()    {}
 func (*DetailResult) sqlResult()     {}
 func (*HistoryResult) sqlResult()    {}
 func (*PropertiesResult) sqlResult() {}
+func (*LayoutResult) sqlResult()     {}
 func (*ManifestsResult) sqlResult()  {}
 
 // SQL runs one maintenance statement, as Spark spells it. With an error, the result is nil or says what was done.
@@ -97,6 +101,8 @@ func SQL(ctx context.Context, text string, options SQLOptions) (SQLResult, error
 		return asSQLResult(describeHistory(ctx, t, action.Limit))
 	case statement.SetProperties:
 		return asSQLResult(options.setProperties(ctx, t, action))
+	case statement.Arrange:
+		return asSQLResult(options.arrange(ctx, t, action))
 	case table.ManifestRequest:
 		return asSQLResult(options.rewriteManifests(ctx, t, action))
 	}

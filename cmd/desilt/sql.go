@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"maps"
 	"slices"
@@ -29,6 +30,8 @@ func newSQLCommand(a *app) *cobra.Command {
   DESCRIBE DETAIL t
   DESCRIBE HISTORY t [LIMIT n]
   ALTER TABLE t SET TBLPROPERTIES (key = value, ...)
+  ALTER TABLE t CLUSTER BY (columns) | CLUSTER BY NONE | WRITE ORDERED BY columns | WRITE UNORDERED
+  ALTER TABLE t ADD | DROP PARTITION FIELD field | REPLACE PARTITION FIELD field WITH field
   CALL catalog.system.rewrite_data_files | rewrite_manifests | expire_snapshots | remove_orphan_files (...)
 
 A table is delta.` + "`path`" + `, 'path', catalog.namespace.table, or a name from the configuration file.`,
@@ -47,6 +50,7 @@ A table is delta.` + "`path`" + `, 'path', catalog.namespace.table, or a name fr
 			meter := a.newProgressMeter()
 			options.Access = a.access
 			options.Progress = limitMemory(options.Resources, meter.report)
+			options.Warn = a.warn
 			result, err := desilt.SQL(cmd.Context(), text, options)
 			meter.stop()
 			return a.showStatement(result, err)
@@ -73,6 +77,9 @@ func (a *app) showStatement(result desilt.SQLResult, err error) error {
 		return show(a, r, err, printHistory)
 	case *desilt.PropertiesResult:
 		return show(a, r, err, printProperties)
+	case *desilt.LayoutResult:
+		a.warn(r.Warnings)
+		return show(a, r, err, printLayout)
 	case *desilt.ManifestsResult:
 		return show(a, r, err, printManifests)
 	}
@@ -133,6 +140,16 @@ func printProperties(p *page, r *desilt.PropertiesResult) {
 	for _, key := range slices.Sorted(maps.Keys(r.Properties)) {
 		p.line("%s %s = %s on %s.", verb, key, r.Properties[key], r.Table)
 	}
+}
+
+func printLayout(p *page, r *desilt.LayoutResult) {
+	verb := "has"
+	if r.DryRun {
+		verb = "would have"
+	}
+	partitions := cmp.Or(strings.Join(r.PartitionBy, ", "), "none")
+	p.line("%s %s the partitions %s and the order %s.", r.Table, verb, partitions, cmp.Or(r.Order, "none"))
+	p.styled(p.faint, "Existing files stay as they are until desilt compact rewrites them.")
 }
 
 func printManifests(p *page, r *desilt.ManifestsResult) {

@@ -101,6 +101,11 @@ func (t PartitionTerm) String() string {
 	return fmt.Sprintf("%s(%s)", t.Transform, t.Column)
 }
 
+// Term returns the column as users write it.
+func (c *PartitionColumn) Term() PartitionTerm {
+	return PartitionTerm{Column: strings.Join(c.Source, "."), Transform: c.Transform, Argument: c.Argument}
+}
+
 // Partitioning spells the table's partitioning as Arrangement.PartitionBy takes it. It is never nil.
 // A generated column that stands for a transform is spelled as that transform.
 func (i *Info) Partitioning() []string {
@@ -111,8 +116,7 @@ func (i *Info) Partitioning() []string {
 			column = i.Generated[at]
 		}
 		if column.Transform != "void" {
-			term := PartitionTerm{strings.Join(column.Source, "."), column.Transform, column.Argument}
-			terms = append(terms, term.String())
+			terms = append(terms, column.Term().String())
 		}
 	}
 	return terms

@@ -248,25 +248,35 @@ func PrepareMoves(ctx context.Context, t table.Table, request Request, options O
 	return p, effects, err
 }
 
-// Declare records an arrangement and rewrites no file, as ALTER TABLE does. It returns the effects too.
+// Declared is the result of Declare. It is zero if the table was arranged as asked.
+type Declared struct {
+	// Info describes the table after the change.
+	Info    *table.Info
+	Version string
+	Effects []string
+}
+
+// Declare records an arrangement and rewrites no file, as ALTER TABLE does. Warn is as in Options.
 func Declare(
 	ctx context.Context, t table.Table, wanted table.Arrangement, dryRun bool, warn func([]string),
-) (table.Outcome, []string, error) {
+) (Declared, error) {
 	m, err := beginMoving(ctx, t, Request{Arrangement: wanted}, Options{})
 	if m == nil || err != nil {
-		return table.Outcome{}, nil, err
+		return Declared{}, err
 	}
 	if m.to.Atomic() {
-		return table.Outcome{}, nil, failure.Refusef("%s can only change its partitions together with all its files; "+
+		return Declared{}, failure.Refusef("%s can only change its partitions together with all its files; "+
 			"use desilt compact with --partition-by or --cluster-by", t.Name())
 	}
-	effects, err := m.effects(ctx)
+	declared := Declared{Info: m.to.Info()}
+	declared.Effects, err = m.effects(ctx)
 	if err != nil || dryRun {
-		return table.Outcome{}, effects, err
+		return declared, err
 	}
 	if warn != nil {
-		warn(effects)
+		warn(declared.Effects)
 	}
 	outcome, err := m.to.Record(ctx, table.Run{})
-	return outcome, effects, err
+	declared.Version = outcome.Version
+	return declared, err
 }

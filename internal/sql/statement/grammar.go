@@ -49,8 +49,9 @@ type describe struct {
 }
 
 type alter struct {
-	Table      tableName   `parser:"@@ 'SET' 'TBLPROPERTIES'"`
-	Properties []*property `parser:"'(' @@ (',' @@)* ')'"`
+	Table      tableName   `parser:"@@"`
+	Properties []*property `parser:"( 'SET' 'TBLPROPERTIES' '(' @@ (',' @@)* ')'"`
+	Arrange    *arrange    `parser:"| @@ )"`
 }
 
 type property struct {

@@ -47,7 +47,8 @@ type Analyze struct{}
 type SetProperties map[string]string
 
 const supported = "the statements are OPTIMIZE, VACUUM, DESCRIBE DETAIL, DESCRIBE HISTORY, ANALYZE TABLE, " +
-	"ALTER TABLE SET TBLPROPERTIES and CALL, one at a time, on delta.`path`, 'path' or a name"
+	"ALTER TABLE (SET TBLPROPERTIES, CLUSTER BY, WRITE ORDERED BY, or ADD, DROP or REPLACE PARTITION FIELD) " +
+	"and CALL, one at a time, on delta.`path`, 'path' or a name"
 
 // Parse reads one statement.
 func Parse(text string, now time.Time) (Statement, error) {
@@ -69,6 +70,8 @@ func Parse(text string, now time.Time) (Statement, error) {
 		return Statement{Table: s.Describe.History.String(), Action: history}, nil
 	case s.Analyze != nil:
 		return Statement{Table: s.Analyze.String(), Action: Analyze{}}, nil
+	case s.Alter != nil && s.Alter.Arrange != nil:
+		return Statement{Table: s.Alter.Table.String(), Action: s.Alter.Arrange.action(text)}, nil
 	case s.Alter != nil:
 		properties := SetProperties{}
 		for _, p := range s.Alter.Properties {
@@ -148,8 +151,12 @@ func ParseOrder(text string) (table.Order, error) {
 	if o.ZOrder != nil {
 		return zOrder(o.ZOrder), nil
 	}
+	return linearOrder(o.Keys), nil
+}
+
+func linearOrder(keys []*sortKey) table.Order {
 	order := table.Order{Curve: table.Linear}
-	for _, key := range o.Keys {
+	for _, key := range keys {
 		descending := strings.EqualFold(key.Direction, "DESC")
 		nullsLast := descending
 		if key.Nulls != "" {
@@ -158,7 +165,7 @@ func ParseOrder(text string) (table.Order, error) {
 		sortKey := table.SortKey{Path: key.Name.Path(), Descending: descending, NullsLast: nullsLast}
 		order.Keys = append(order.Keys, sortKey)
 	}
-	return order, nil
+	return order
 }
 
 func zOrder(names []*syntax.Name) table.Order {

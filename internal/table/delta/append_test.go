@@ -85,7 +85,7 @@ func TestAppendsThatDeltaCannotHold(t *testing.T) {
 	wantClass(t, err, failure.ErrRefused)
 	_, err = newLab(t).begin(typed("long", "a", "A"))
 	wantClass(t, err, failure.ErrRefused)
-	_, err = newLab(t).begin(typed("date", "a", "b"), "day(a)")
+	_, err = newLab(t).begin(typed("date", "a", "b"), "hour(a)")
 	wantClass(t, err, failure.ErrUsage)
 	_, err = must(newLab(t).begin(typed("string", "a", "p"), "p")).Partition([]schema.Value{""})
 	wantError(t, err, "empty value")

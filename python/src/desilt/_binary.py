@@ -19,7 +19,7 @@ R = TypeVar("R")
 log = logging.getLogger("desilt")
 
 # These flags take one list, where the others may be repeated.
-COMMA_SEPARATED = {"sort", "zorder"}
+COMMA_SEPARATED = {"sort", "zorder", "cluster_by"}
 WARNING_PREFIX = "desilt: warning: "
 
 

@@ -86,7 +86,8 @@ class Predict(Cluster, Remedies, total=False):
 
 
 class Compact(Change, Selection, Resources, total=False):
-    pass
+    partition_by: Names | None
+    cluster_by: Names | None
 
 
 class Plan(Change, Selection, total=False):

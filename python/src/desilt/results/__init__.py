@@ -13,7 +13,7 @@ from desilt.results.maintenance import (
     Undo,
     Vacuum,
 )
-from desilt.results.statements import Detail, History, Manifests, Properties, Statement
+from desilt.results.statements import Detail, History, Layout, Manifests, Properties, Statement
 
 __all__ = [
     "Analysis",
@@ -26,6 +26,7 @@ __all__ = [
     "Health",
     "History",
     "Ingestion",
+    "Layout",
     "Manifests",
     "PartitionHealth",
     "Plan",

@@ -54,6 +54,16 @@ class Properties:
 
 
 @dataclass(frozen=True)
+class Layout:
+    table: str
+    partition_by: list[str]
+    order: str | None
+    version: str | None
+    warnings: list[str]
+    dry_run: bool
+
+
+@dataclass(frozen=True)
 class Manifests:
     table: str
     version: str | None
@@ -63,7 +73,7 @@ class Manifests:
     dry_run: bool
 
 
-Statement = Compaction | Vacuum | Analysis | Detail | History | Manifests | Properties
+Statement = Compaction | Vacuum | Analysis | Detail | History | Layout | Manifests | Properties
 
 # A result's kind is that of the first of these keys that it has.
 _BY_KEY: dict[str, type[Statement]] = {
@@ -74,6 +84,7 @@ _BY_KEY: dict[str, type[Statement]] = {
     "history": History,
     "manifests_rewritten": Manifests,
     "properties": Properties,
+    "partition_by": Layout,
 }
 
 
