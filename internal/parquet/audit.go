@@ -28,7 +28,7 @@ func Obstacle(err error) error {
 // Audit makes a projection account for every stored field: each is read as a wanted field,
 // by every engine alike, or is provably no column of the table. It holds what the table knows.
 type Audit struct {
-	// Complete means that no stored field may go unread.
+	// Complete means that no stored field may go unread, except those of the row that Dropped names.
 	Complete bool
 	// LastID is the highest field id that the table has given out, or 0 if that is not known.
 	LastID int32
@@ -64,6 +64,7 @@ func (b *binder) audit(field *schema.Field, wanted []schema.Field, parent *node,
 		sameID := lacking[child.ID]
 		switch {
 		case read[child]:
+		case b.projection.Audit.Complete && field.Name == "" && slices.Contains(b.projection.Audit.Dropped[0], child.Name):
 		case b.projection.Audit.Complete || field.Kind == schema.Variant:
 			return obstaclef("its field %s would have no place in the new file", child.Name)
 		case sameID != nil && sameID.Physical != "":

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import os
 import random
 import threading
 
@@ -182,3 +183,36 @@ def test_clustering_takes_the_place_of_partitions(desilt, table):
     desilt("undo", table)
     assert "clustering" not in DeltaTable(table).protocol().writer_features
     assert partition_columns(table) == ["sale_date", "store"] and delta_rs_rows(table) == before
+
+
+def test_alter_table_records_clustering_only_without_partitions(desilt, table):
+    statement = f"alter table '{table}' cluster by (store, id)"
+    assert "--cluster-by" in desilt.run("sql", statement, code=3).stderr
+    desilt("compact", table, "--partition-by", "none")
+    assert "protocol" in desilt("sql", statement)["warnings"][0]
+    assert desilt("compact", table)["order"] == "hilbert(store, id)"
+    assert "order" not in desilt("sql", f"alter table '{table}' cluster by none")
+
+
+@pytest.mark.parametrize("flag", ["month(sale_date)", "year(sale_date)", "day(ts)", "hour(ts)"])
+def test_delta_rs_cannot_write_a_wrong_generated_value(desilt, tmp_path, flag):
+    write_deltalake(tmp_path, sales(0, 1))
+    desilt("compact", tmp_path, "--partition-by", flag)
+    with pytest.raises(Exception, match="(?i)function|cast|coerce"):
+        write_deltalake(tmp_path, sales(1, 1), mode="append")
+
+
+def test_ingest_partitions_by_a_period(desilt, tmp_path):
+    landing, table = tmp_path / "landing", tmp_path / "t"
+    landing.mkdir()
+    for n, ts in enumerate(["2026-01-01T23:30:00-02:00", "1969-12-31T23:59:59.5Z"]):
+        (landing / f"{n}.json").write_text(json.dumps({"id": n, "ts": ts}))
+        os.utime(landing / f"{n}.json", (1, 1))
+        desilt("ingest", landing, table, "--partition-by", "day(ts)")
+    days = DeltaTable(table).to_pyarrow_table(engine="datafusion")["ts_day"].to_pylist()
+    assert partition_columns(table) == ["ts_day"]
+    assert sorted(map(str, days)) == ["1969-12-31", "2026-01-02"]
+
+    (landing / "2.json").write_text(json.dumps({"id": 2, "ts": ts, "ts_day": "2000-01-01"}))
+    os.utime(landing / "2.json", (1, 1))
+    assert "does not follow" in desilt.run("ingest", landing, table, code=1).stderr

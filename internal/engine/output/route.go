@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/interrupt"
 	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/parquet"
@@ -30,6 +31,9 @@ type Router struct {
 func (r Router) Route(ctx context.Context, job rewrite.Job) (rewrite.Result, []*table.Partition, error) {
 	var written []table.PartitionFiles
 	result, err := r.Engine.ReadGroups(ctx, job, func(rows *rewrite.Rows) error {
+		if err := r.checkSources(rows); err != nil {
+			return err
+		}
 		sink := newPartitioned(r.targetFor(ctx, rows))
 		if err := rows.Each(ctx, sink.Write); err != nil {
 			sink.Abort()
@@ -58,10 +62,27 @@ func (r Router) Route(ctx context.Context, job rewrite.Job) (rewrite.Result, []*
 	return result, into, nil
 }
 
+// checkSources is for folders, whose files need not agree on a column's type or on the case of its name.
+func (r Router) checkSources(rows *rewrite.Rows) error {
+	info := r.To.Info()
+	for _, c := range info.PartitionColumns {
+		wanted := schema.Find(info.Schema, c.Source)
+		stored := schema.Find(rows.Fields, c.Source)
+		if wanted != nil && stored != nil && (stored.Name != wanted.Name || stored.Describe() != wanted.Describe()) {
+			return failure.Refusef("cannot partition %s by %s %s, which some files have as %s %s",
+				info.Location, wanted.Name, wanted.Describe(), stored.Name, stored.Describe())
+		}
+	}
+	return nil
+}
+
 func (r Router) targetFor(ctx context.Context, rows *rewrite.Rows) *target {
-	wanted := r.To.Layout().Fields
+	layout := r.To.Layout()
 	stored := slices.DeleteFunc(slices.Clone(rows.Fields), func(f schema.Field) bool {
-		return !slices.ContainsFunc(wanted, func(w schema.Field) bool { return w.Name == f.Name })
+		if len(layout.Fields) == 0 {
+			return slices.Contains(layout.Dropped[0], f.Name)
+		}
+		return !slices.ContainsFunc(layout.Fields, func(kept schema.Field) bool { return kept.Name == f.Name })
 	})
 	t := newTarget(ctx, r.To, rows.Fields, stored)
 	t.Memory = r.Engine.Memory() / 4
@@ -83,10 +104,18 @@ func discard(ctx context.Context, s store.Store, files []table.NewFile) {
 	s.Delete(ctx, paths)
 }
 
+// Columns returns the columns of the rows, with the ids by which files have Constants.
+func (r Router) Columns() []schema.Field {
+	if fields := r.To.RowLayout().Fields; len(fields) > 0 {
+		return fields
+	}
+	return r.To.Info().Schema
+}
+
 // SourceLayout reads just the columns that the new partitions come from.
 func (r Router) SourceLayout() *table.Layout {
 	layout := *r.To.RowLayout()
-	layout.Fields = slices.DeleteFunc(slices.Clone(layout.Fields), func(f schema.Field) bool {
+	layout.Fields = slices.DeleteFunc(slices.Clone(r.Columns()), func(f schema.Field) bool {
 		return !slices.ContainsFunc(r.To.Info().PartitionColumns, func(c table.PartitionColumn) bool {
 			return len(c.Source) > 0 && c.Source[0] == f.Name
 		})

@@ -157,6 +157,7 @@ func mergeSchemas(a, b []schema.Field) ([]schema.Field, error) {
 func (g *mergeGroup) configure(spec *writerSpec) {
 	spec.AnnotateVariants = g.annotateVariants
 	if g.footer != nil {
+		spec.Fields = withoutConstantIDs(spec.Fields)
 		spec.CreatedBy = g.footer.CreatedBy()
 		spec.Form = g.formOf
 	}

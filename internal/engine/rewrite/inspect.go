@@ -198,7 +198,7 @@ func (n *inspector) describeFooter(ctx context.Context, g *mergeGroup, in *input
 	if reason := g.categories.Obstacle(); reason != nil {
 		return leftAlone{reason}
 	}
-	return nil
+	return g.reshape(n.job.Layout, in.File)
 }
 
 // mixedIfUnfit turns an error that only a survey can deal with into errMixed.

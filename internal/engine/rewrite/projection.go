@@ -23,10 +23,10 @@ func newProjection(layout *table.Layout, fields []schema.Field) *parquet.Project
 }
 
 // auditOf makes a projection prove that no column of an input is lost. Where no
-// table gives the schema, nothing can have been dropped from it.
+// table gives the schema, only columns that move into the names of folders are dropped.
 func auditOf(layout *table.Layout) *parquet.Audit {
 	if len(layout.Fields) == 0 {
-		return &parquet.Audit{Complete: true, Shredded: true}
+		return &parquet.Audit{Complete: true, Dropped: layout.Dropped, Shredded: true}
 	}
 	return &parquet.Audit{LastID: layout.LastID, Dropped: layout.Dropped, Shredded: layout.Shredded}
 }

@@ -86,7 +86,18 @@ func (r *Rows) NewWriter(ctx context.Context, fields []schema.Field, dir string)
 	if err != nil {
 		return nil, err
 	}
-	a.group.configure(&spec)
+	g := *a.group
+	if g.footer != nil && g.footer.NumbersRows() {
+		return nil, failure.Refusef("the rows of %s cannot be split, since its pandas index is stored only as a range",
+			g.inputs[0].Path)
+	}
+	if g.footer != nil {
+		g.footer, err = g.footer.WithColumns(fields)
+	}
+	if err != nil {
+		return nil, failure.Refusef("the rows of %s cannot be split: %w", g.inputs[0].Path, err)
+	}
+	g.configure(&spec)
 	spec.dir = dir
 	return newWriter(ctx, spec)
 }
@@ -147,9 +158,10 @@ func (e *Engine) eachBatch(ctx context.Context, src *inputSource, visit VisitRow
 
 // CheckConstants refuses the result of a job that wrote an ancient partition value into a file of Spark's
 // legacy calendar, where it would read as another day. It deletes the new files then.
-func (e *Engine) CheckConstants(ctx context.Context, job Job, result Result) error {
+// The fields have the ids of the inputs' Constants.
+func (e *Engine) CheckConstants(ctx context.Context, fields []schema.Field, result Result) error {
 	hasAncient := func(input table.File) bool {
-		return slices.ContainsFunc(job.Layout.Fields, func(f schema.Field) bool {
+		return slices.ContainsFunc(fields, func(f schema.Field) bool {
 			return input.Constants[f.ID] != nil && ancient(&f.Type, input.Constants[f.ID])
 		})
 	}

@@ -92,6 +92,10 @@ func (m *moving) planMoves(ctx context.Context, v *Inventory, done map[string]bo
 	for _, key := range slices.Sorted(maps.Keys(d.whole)) {
 		p.Tasks = append(p.Tasks, plan.Move(d.whole[key], d.partitions[key], v.Policy)...)
 	}
+	if len(d.split) > 0 && m.options.Copy && v.Policy.Order.Curve != "" {
+		return nil, failure.Usagef("cannot both order rows and split them among the partitions of a copy; " +
+			"write the copy first, and then order it with --in-place")
+	}
 	if len(d.split) > 0 {
 		p.Tasks = append(p.Tasks, plan.Route(d.split, len(d.reached), v.Policy))
 	}
@@ -194,5 +198,5 @@ func (p *Plan) runMove(ctx context.Context, router output.Router, job rewrite.Jo
 	if err != nil {
 		return err
 	}
-	return router.Engine.CheckConstants(ctx, job, a.Result)
+	return router.Engine.CheckConstants(ctx, router.Columns(), a.Result)
 }

@@ -101,7 +101,10 @@ func (s *session) repartition(ctx context.Context, request Request, options Opti
 	if s.holding {
 		s.abandon(ctx)
 	}
-	s.table = own
+	// A copy is finished by the repartition that wrote it.
+	if !s.toCopy {
+		s.table = own
+	}
 	s.holding = false
 	if m.last != nil {
 		request.Policy.TargetSize = m.last.Target.Size

@@ -26,7 +26,8 @@ const (
 	// generatedWriterVersion is the first writer version that has generated columns.
 	generatedWriterVersion = 4
 
-	utcDate = "DATE_FROM_UNIX_DATE(CAST(FLOOR(UNIX_SECONDS(%s) / 86400) AS INT))"
+	// Delta allows only some functions in a generated column, and UNIX_SECONDS is not among them.
+	utcDate = "DATE_ADD(DATE '1970-01-01', CAST(FLOOR(CAST(%s AS BIGINT) / 86400) AS INT))"
 )
 
 // dateFunction is an expression of one date or timestamp column.
@@ -51,12 +52,12 @@ var dateFunctions = []dateFunction{
 	{"YEAR(" + utcDate + ")", "integer", yearOf, "year", instants},
 	{"TRUNC(" + utcDate + ", 'MM')", "date", monthStart, "month", instants},
 	{utcDate, "date", dayOf, "day", instants},
-	{"CAST(FLOOR(UNIX_SECONDS(%s) / 3600) AS INT)", "integer", hoursOf, "hour", instants},
+	{"CAST(FLOOR(CAST(%s AS BIGINT) / 3600) AS INT)", "integer", hoursOf, "hour", instants},
 
 	{"YEAR(%s)", "integer", yearOf, "year", zoneless},
 	{"TRUNC(%s, 'MM')", "date", monthStart, "month", zoneless},
 	{"CAST(%s AS DATE)", "date", dayOf, "day", wallTimes},
-	{"UNIX_DATE(CAST(%s AS DATE)) * 24 + HOUR(%s)", "integer", hoursOf, "hour", wallTimes},
+	{"DATEDIFF(CAST(%s AS DATE), DATE '1970-01-01') * 24 + HOUR(%s)", "integer", hoursOf, "hour", wallTimes},
 
 	{pattern: "DATE(%s)", result: "date", value: dayOf},
 	{pattern: "TO_DATE(%s)", result: "date", value: dayOf},

@@ -1,0 +1,67 @@
+"""PyArrow writes, and it and DuckDB judge."""
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support.delta_log import contents
+from support.rows import bag
+
+ROWS = pa.table(
+    {
+        "id": range(48),
+        "day": [f"2026-01-0{1 + n % 2}" for n in range(48)],
+        "store": [["007", "a/b", None][n % 3] for n in range(48)],
+        "till": pa.array([n // 24 for n in range(48)], pa.int32()),
+        "kind": ["xy"[n // 6 % 2] for n in range(48)],
+        "wait": pa.array(range(48), pa.duration("s")),
+    }
+)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    pq.write_to_dataset(ROWS, tmp_path / "t", partition_cols=["day", "store", "till"])
+    return tmp_path / "t"
+
+
+def duckdb_rows(folder):
+    columns = ", ".join(f"{name}::varchar" for name in ROWS.column_names)
+    query = f"select {columns} from read_parquet('{folder}/**/*.parquet')"
+    return bag(duckdb.sql(query).fetchall())
+
+
+@pytest.mark.parametrize(
+    ("flag", "folders"),
+    [
+        ("day", {"day=2026-01-01", "day=2026-01-02"}),
+        ("kind", {"kind=x", "kind=y"}),
+        ("none", {"."}),
+    ],
+)
+def test_the_copy_has_other_folders_and_the_same_rows(desilt, folder, tmp_path, flag, folders):
+    out, stored = tmp_path / "out", contents(folder)
+    result = desilt("compact", folder, "--partition-by", flag, "--out", out)
+    assert (result["files_removed"], result["files_added"]) == (12, len(folders))
+    files = list(out.rglob("*.parquet"))
+    assert {str(file.parent.relative_to(out)) for file in files} == folders
+    assert duckdb_rows(out) == duckdb_rows(folder)
+    schema = pq.read_schema(files[0])
+    assert flag not in schema.names
+    assert schema.field("wait").type == pa.duration("s")
+    assert schema.field("till").type == pa.int32() and not schema.field("till").metadata
+    assert contents(folder) == stored
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [("id", "more files"), ("month(day)", "transform"), ("shop", "no top-level column")],
+)
+def test_a_bad_partitioning_writes_no_copy(desilt, folder, tmp_path, flag, message):
+    done = desilt.run("compact", folder, "--partition-by", flag, "--out", tmp_path / "out", code=2)
+    assert message in done.stderr and not list((tmp_path / "out").rglob("*.parquet*"))
+
+
+def test_partitions_do_not_change_in_place(desilt, folder):
+    done = desilt.run("compact", folder, "--partition-by", "day", "--in-place", code=3)
+    assert "--out" in done.stderr
