@@ -173,22 +173,10 @@ func describe(t *schema.Type) string {
 
 // checkPartitioning makes sure that --partition-by, if given, says what the table does.
 func checkPartitioning(info *table.Info, wanted []string) error {
-	var actual []string
-	for _, c := range info.PartitionColumns {
-		switch source := strings.Join(c.Source, "."); {
-		case c.Transform == "identity":
-			actual = append(actual, source)
-		case c.Argument > 0:
-			actual = append(actual, fmt.Sprintf("%s(%d, %s)", c.Transform, c.Argument, source))
-		case c.Transform != "void":
-			actual = append(actual, fmt.Sprintf("%s(%s)", c.Transform, source))
-		}
-	}
-	plain := strings.NewReplacer(" ", "", "s(", "(")
-	if len(wanted) == 0 ||
-		strings.EqualFold(plain.Replace(strings.Join(wanted, ",")), plain.Replace(strings.Join(actual, ","))) {
+	if len(wanted) == 0 || info.PartitionedBy(wanted) {
 		return nil
 	}
+	actual := info.Partitioning()
 	return failure.Usagef("%s is partitioned by [%s], not by [%s]; --partition-by is for a new table, so leave it out",
 		info.Location, strings.Join(actual, ", "), strings.Join(wanted, ", "))
 }

@@ -69,9 +69,7 @@ type Commit struct {
 	Kind      CommitKind
 	Engine    string
 	// Writer is the streaming query, job or application id, if recorded.
-	Writer string
-	// Job is the name that its users gave the job or notebook, if recorded.
-	Job        string
+	Writer     string
 	Parameters map[string]string
 	Metrics    map[string]string
 	// Added holds the new data files, with Path, Size, Rows and Partition.

@@ -121,3 +121,25 @@ func (i *Info) Partitioning() []string {
 	}
 	return terms
 }
+
+// PartitionedBy reports whether the terms spell the table's partitioning, in any of the ways that users may.
+func (i *Info) PartitionedBy(terms []string) bool {
+	columns := slices.DeleteFunc(slices.Clone(i.PartitionColumns), func(c PartitionColumn) bool {
+		return c.Transform == "void"
+	})
+	if len(columns) != len(terms) {
+		return false
+	}
+	for at, actual := range i.Partitioning() {
+		column := &columns[at]
+		spellings := []string{actual, column.Term().String()}
+		if column.Kind == schema.Date && column.Transform == "identity" {
+			spellings = append(spellings, "day("+column.Name+")")
+		}
+		wanted := ParsePartitionTerm(terms[at], i.Schema).String()
+		if !slices.ContainsFunc(spellings, func(spelling string) bool { return strings.EqualFold(spelling, wanted) }) {
+			return false
+		}
+	}
+	return true
+}
