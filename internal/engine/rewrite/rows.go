@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/desilt/desilt/internal/base/failure"
@@ -68,15 +69,14 @@ func (r *Rows) Each(ctx context.Context, visit VisitRows) error {
 	inputs := a.group.inputs
 	src := newInputSource(a.startLoader(ctx, inputs, opening{prepare: prepare}), r.projection, a.job.Layout, inputs)
 	defer src.close()
-	src.onBegin = func(in *input) {
-		a.result.Rows += in.data.Rows
-		if in.deleted != nil {
-			a.result.Rows -= int64(in.deleted.GetCardinality())
-		}
-		a.result.LostVOrder += column.Is(in.data.VOrder())
+	count := &inputCount{run: a.run}
+	err := count.eachBatch(ctx, src, visit)
+	a.result.Rows += count.rows
+	a.result.LostVOrder += count.lostVOrder
+	if err == nil && count.inputs != len(inputs) {
+		return fmt.Errorf("%d of %d files were read, from %s on", count.inputs, len(inputs), inputs[0].Path)
 	}
-	src.onEnd = (&inputCount{run: a.run}).end
-	return a.eachBatch(ctx, src, visit)
+	return err
 }
 
 // NewWriter returns a writer of some of the Fields, whose files take the form that these rows need.
@@ -126,15 +126,19 @@ func (e *Engine) ReadColumns(ctx context.Context, job Job, visit VisitRows) erro
 	l := e.startLoader(ctx, job.Inputs, opening{fewColumns: true, prepare: prepare})
 	src := newInputSource(l, projection, job.Layout, job.Inputs)
 	defer src.close()
-	return e.eachBatch(ctx, src, visit)
+	count := &inputCount{run: a.run}
+	return count.eachBatch(ctx, src, visit)
 }
 
-func (e *Engine) eachBatch(ctx context.Context, src *inputSource, visit VisitRows) error {
+// eachBatch visits the rows of a source, and counts its inputs.
+func (c *inputCount) eachBatch(ctx context.Context, src *inputSource, visit VisitRows) error {
+	src.onBegin = c.begin
+	src.onEnd = c.end
 	leaves := src.projection.Leaves
 	buffers := make([]column.Buffer, len(leaves))
 	columns := make([]*column.Vector, len(leaves))
 	for ctx.Err() == nil {
-		rows, err := src.advance(ctx, batchLimit{rows: batchRows, bytes: e.batchBytes(), maxRows: batchRows})
+		rows, err := src.advance(ctx, batchLimit{rows: batchRows, bytes: c.run.batchBytes(), maxRows: batchRows})
 		if rows == 0 || err != nil {
 			return err
 		}
