@@ -216,3 +216,10 @@ def test_ingest_partitions_by_a_period(desilt, tmp_path):
     (landing / "2.json").write_text(json.dumps({"id": 2, "ts": ts, "ts_day": "2000-01-01"}))
     os.utime(landing / "2.json", (1, 1))
     assert "does not follow" in desilt.run("ingest", landing, table, code=1).stderr
+
+
+def test_a_change_data_feed_is_not_left_unreadable(desilt, table):
+    DeltaTable(table).alter.set_table_properties({"delta.enableChangeDataFeed": "true"})
+    assert (
+        "change data feed" in desilt.run("compact", table, "--partition-by", "none", code=3).stderr
+    )

@@ -36,7 +36,8 @@ def delta_table(spark, path, properties="'a' = 'b'"):
     name = f"delta.`{path}`"
     spark.sql(
         f"create table {name} using delta partitioned by (sale_date, store)"
-        f" tblproperties ({properties}) as {ALL_SALES}"
+        f" tblproperties ({properties}, 'delta.writePartitionColumnsToParquet' = 'false')"
+        f" as {ALL_SALES}"
     )
     return name
 
@@ -114,33 +115,6 @@ def test_a_stream_stops_and_then_continues_with_each_row_once(desilt, spark, tmp
     restarted.processAllAvailable()
     restarted.stop()
     assert sorted(seen) == sorted(spark_rows(spark.read.format("delta").load(str(path))).elements())
-
-
-def test_probe_cdf(desilt, spark, tmp_path):
-    name = delta_table(spark, tmp_path, "'delta.enableChangeDataFeed' = 'true'")
-    spark.sql(f"update {name} set ts = null where id = 7")
-    desilt("compact", tmp_path, "--partition-by", "sale_date")
-    append(spark, tmp_path, 10**6)
-    for o in (
-        {"startingVersion": 0},
-        {"startingVersion": 1},
-        {"startingVersion": 0, "endingVersion": 1},
-        {"startingVersion": 2},
-        {"startingVersion": 3},
-    ):
-        try:
-            print(
-                "CDF",
-                o,
-                spark.read.format("delta")
-                .options(readChangeFeed="true", **o)
-                .load(str(tmp_path))
-                .groupBy("_commit_version", "store")
-                .count()
-                .collect(),
-            )
-        except Exception as error:
-            print("CDF", o, str(error)[:300])
 
 
 def test_spark_reads_a_folders_copy_with_the_dropped_column(desilt, spark, tmp_path):

@@ -133,6 +133,7 @@ func (e *Engine) ReadColumns(ctx context.Context, job Job, visit VisitRows) erro
 // eachBatch visits the rows of a source, and counts its inputs.
 func (c *inputCount) eachBatch(ctx context.Context, src *inputSource, visit VisitRows) error {
 	src.onBegin = c.begin
+	src.onSpan = func(int, *span) {}
 	src.onEnd = c.end
 	leaves := src.projection.Leaves
 	buffers := make([]column.Buffer, len(leaves))

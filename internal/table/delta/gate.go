@@ -245,8 +245,9 @@ func (d *definition) checkRowRules() error {
 			return fmt.Errorf("the column %s limits the length of nested strings (%s), which Desilt cannot check",
 				column.name(), limited)
 		}
+		_, computable := d.generatedColumn(&column, nil)
 		for _, rule := range rules {
-			if _, found := column.metadata[rule[0]]; found {
+			if _, found := column.metadata[rule[0]]; found && !(computable && rule[0] == generationKey) {
 				return fmt.Errorf("the column %s %s, which Desilt cannot evaluate", column.name(), rule[1])
 			}
 		}

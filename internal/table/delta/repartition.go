@@ -108,7 +108,7 @@ func (r *repartition) addedColumns() []table.PartitionColumn {
 
 func (r *repartition) check() error {
 	base := r.write.base
-	if false && base.enabled("delta.enableChangeDataFeed") {
+	if r.Atomic() && base.enabled("delta.enableChangeDataFeed") {
 		return fmt.Errorf("it has a change data feed, whose earlier versions Spark would read by the new " +
 			"partition columns; once all its readers have caught up, unset delta.enableChangeDataFeed, " +
 			"repartition, set it again and have them start from there")
