@@ -2,6 +2,8 @@ package desilt
 
 import (
 	"context"
+	"log/slog"
+	"sync"
 
 	"github.com/desilt/desilt/internal/base/config"
 	"github.com/desilt/desilt/internal/catalog/lake"
@@ -21,6 +23,8 @@ type Access struct {
 	S3Commits S3Commits
 	// FolderCommits permits commits to an Iceberg table that has no catalog.
 	FolderCommits bool
+	// Warn is told once of each store setting that has no effect. If it is nil, the default slog logger is.
+	Warn func(warning string)
 }
 
 // S3Commits is a way for the writers of a Delta table on S3 to take turns. They must all use the same one.
@@ -54,9 +58,27 @@ func (a Access) config() (*config.File, error) { return config.Load(a.ConfigFile
 // lakeOptions returns options with a new meter in Store.Meter.
 func (a Access) lakeOptions() lake.Options {
 	return lake.Options{
-		Store:         connect.Options{Settings: a.StorageOptions, Meter: new(store.Meter)},
+		Store:         connect.Options{Settings: a.StorageOptions, Meter: new(store.Meter), Warn: a.warnOnce()},
 		Coordination:  string(a.S3Commits),
 		FolderCommits: a.FolderCommits,
+	}
+}
+
+// warnOnce passes on each distinct warning, one at a time.
+func (a Access) warnOnce() func(string) {
+	var mu sync.Mutex
+	seen := map[string]bool{}
+	return func(warning string) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch {
+		case seen[warning]:
+		case a.Warn != nil:
+			a.Warn(warning)
+		default:
+			slog.Warn(warning)
+		}
+		seen[warning] = true
 	}
 }
 

@@ -6,9 +6,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+
+	"github.com/desilt/desilt/internal/store/object"
+	"github.com/desilt/desilt/internal/store/s3"
 )
 
-// LoadAWS applies a service's properties, then the client.* ones, over the standard chain.
+// LoadAWS applies a service's properties, then the client.* ones, over the standard chain, and assumes
+// the role that they name.
 func LoadAWS(ctx context.Context, config Config, service string) (aws.Config, error) {
 	property := func(name string) string { return config.First(service+"."+name, "client."+name) }
 	options := []func(*awsconfig.LoadOptions) error{
@@ -18,5 +22,9 @@ func LoadAWS(ctx context.Context, config Config, service string) (aws.Config, er
 		static := credentials.NewStaticCredentialsProvider(key, property("secret-access-key"), property("session-token"))
 		options = append(options, awsconfig.WithCredentialsProvider(static))
 	}
-	return awsconfig.LoadDefaultConfig(ctx, options...)
+	settings, err := awsconfig.LoadDefaultConfig(ctx, options...)
+	if err != nil {
+		return settings, err
+	}
+	return s3.AssumeRole(settings, object.NewSettings(config), service), nil
 }

@@ -36,6 +36,36 @@ func IsHost(host string) bool {
 		slices.ContainsFunc(domains, func(domain string) bool { return strings.HasSuffix(host, domain) })
 }
 
+// Vocabulary sorts the settings that are meant for Azure.
+var Vocabulary = object.Vocabulary{
+	Own: []string{"adls.*", "azure_*"},
+	Known: []string{
+		"azure_storage_account", "azure_storage_account_name", "azure_storage_account_key", "azure_storage_key",
+		"azure_storage_connection_string", "azure_storage_sas_token", "azure_storage_sas_key", "azure_storage_token",
+		"azure_storage_endpoint", "azure_skip_signature", "azure_allow_http",
+		"azure_client_id", "azure_client_secret", "azure_tenant_id",
+		"adls.account-name", "adls.account-key", "adls.auth.shared-key.*", "adls.connection-string*", "adls.sas-token*",
+		"adls.token", "adls.client-id", "adls.client-secret", "adls.tenant-id", "adls.endpoint", "adls.anon",
+		"adls.refresh-credentials-*",
+	},
+	Refused: []string{"adls.credential", "adls.token-credential-provider"},
+}
+
+var destination = object.Destination{
+	Names: []string{"AZURE_STORAGE_ENDPOINT", "adls.endpoint"}, Property: "adls.endpoint", IsVendors: IsHost,
+}
+
+// The settings that give each kind of credential.
+var (
+	keyNames = []string{
+		"AZURE_STORAGE_ACCOUNT_KEY", "AZURE_STORAGE_KEY", "account_key", "adls.account-key",
+		"adls.auth.shared-key.account.key",
+	}
+	sasNames    = []string{"AZURE_STORAGE_SAS_TOKEN", "AZURE_STORAGE_SAS_KEY", "sas_token", "adls.sas-token"}
+	tokenNames  = []string{"AZURE_STORAGE_TOKEN", "bearer_token", "adls.token"}
+	secretNames = []string{"azure_client_secret", "adls.client-secret"}
+)
+
 // address is where a container is.
 type address struct{ container, account, host string }
 
@@ -71,7 +101,8 @@ func (a address) connect(settings object.Settings, ownAccount bool) (*container.
 		Transport: object.NewClient(object.Transport()),
 		Retry:     policy.RetryOptions{MaxRetries: -1},
 	}}
-	sas := settings.Given("adls.sas-token."+a.host, "adls.sas-token."+a.account)
+	sasSources := []string{"adls.sas-token." + a.host, "adls.sas-token." + a.account}
+	sas := settings.Given(sasSources...)
 	connection := settings.Get(
 		"adls.connection-string."+a.account, "AZURE_STORAGE_CONNECTION_STRING", "adls.connection-string")
 	if sas == "" && connection != "" && a.matches(connection) {
@@ -81,27 +112,48 @@ func (a address) connect(settings object.Settings, ownAccount bool) (*container.
 		}
 		return client, nil
 	}
-	target, err := a.url(settings)
+	endpoint, err := a.endpoint(settings)
 	if err != nil {
 		return nil, err
 	}
+	target := endpoint.String() + "/" + url.PathEscape(a.container)
+	// permit takes the settings that give the credential which is about to be used.
+	permit := func(sources []string) error {
+		if settings.Offered(sources...) {
+			return nil
+		}
+		return settings.PermitOwnToken(endpoint, destination)
+	}
 	if sas == "" && ownAccount {
-		key := settings.Get("AZURE_STORAGE_ACCOUNT_KEY", "AZURE_STORAGE_KEY",
-			"account_key", "adls.account-key", "adls.auth.shared-key.account.key")
-		if key != "" {
+		if key := settings.Get(keyNames...); key != "" {
+			// A signature does not cover the host, so its receiver could use it at the real account.
+			if err := permit(keyNames); err != nil {
+				return nil, err
+			}
 			credential, err := container.NewSharedKeyCredential(a.account, key)
 			if err != nil {
 				return nil, failure.Usagef("the Azure account key is not base64; copy it again from the portal")
 			}
 			return container.NewClientWithSharedKeyCredential(target, credential, options)
 		}
-		sas = settings.Get("AZURE_STORAGE_SAS_TOKEN", "AZURE_STORAGE_SAS_KEY", "sas_token", "adls.sas-token")
+		sasSources = sasNames
+		sas = settings.Get(sasSources...)
 	}
 	if sas != "" {
+		if err := permit(sasSources); err != nil {
+			return nil, err
+		}
 		return container.NewClientWithNoCredential(target+"?"+strings.TrimPrefix(sas, "?"), options)
 	}
-	if settings.On("AZURE_SKIP_SIGNATURE") {
+	if settings.On("AZURE_SKIP_SIGNATURE", "adls.anon") {
 		return container.NewClientWithNoCredential(target, options)
+	}
+	identitySources := secretNames
+	if settings.Get(tokenNames...) != "" {
+		identitySources = tokenNames
+	}
+	if err := permit(identitySources); err != nil {
+		return nil, err
 	}
 	return container.NewClient(target, newIdentity(settings), options)
 }
@@ -113,22 +165,17 @@ func (a address) matches(connection string) bool {
 		strings.Contains(connection, "//"+a.account+".")
 }
 
-// url names the container at the Blob endpoint, which serves ADLS and OneLake too.
-func (a address) url(settings object.Settings) (string, error) {
-	endpoint := settings.Get("AZURE_STORAGE_ENDPOINT", "adls.endpoint")
+// endpoint returns the account's Blob endpoint, which serves ADLS and OneLake too.
+func (a address) endpoint(settings object.Settings) (*url.URL, error) {
+	endpoint := settings.Get(destination.Names...)
 	switch {
 	case a.account == "":
-		return "", failure.Usagef(
-			"container %s has no account; use abfss://%[1]s@ACCOUNT.dfs.core.windows.net/, or set AZURE_STORAGE_ACCOUNT_NAME",
-			a.container)
+		return nil, failure.Usagef("container %s has no account; use abfss://%[1]s@ACCOUNT.dfs.core.windows.net/, "+
+			"or set AZURE_STORAGE_ACCOUNT_NAME", a.container)
 	case endpoint == "" && !IsHost(a.host):
-		return "", failure.Usagef("%s is no host of Azure Storage; set AZURE_STORAGE_ENDPOINT to use it", a.host)
+		return nil, failure.Usagef("%s is no host of Azure Storage; set AZURE_STORAGE_ENDPOINT to use it", a.host)
 	}
-	u, err := object.ParseEndpoint(cmp.Or(endpoint, strings.Replace(a.host, ".dfs.", ".blob.", 1)), "https")
-	if err != nil {
-		return "", err
-	}
-	return u.String() + "/" + url.PathEscape(a.container), nil
+	return object.ParseEndpoint(cmp.Or(endpoint, strings.Replace(a.host, ".dfs.", ".blob.", 1)), "https")
 }
 
 // identity marks its errors as object.ErrCredentials, so that they are not retried as network errors.
@@ -139,11 +186,11 @@ type identity struct {
 }
 
 func newIdentity(settings object.Settings) (id identity) {
-	id.token = settings.Get("AZURE_STORAGE_TOKEN", "bearer_token", "adls.token")
+	id.token = settings.Get(tokenNames...)
 	if id.token != "" {
 		return id
 	}
-	if secret := settings.Given("azure_client_secret", "adls.client-secret"); secret != "" {
+	if secret := settings.Given(secretNames...); secret != "" {
 		tenant := settings.Get("AZURE_TENANT_ID", "adls.tenant-id")
 		client := settings.Get("AZURE_CLIENT_ID", "adls.client-id")
 		id.chain, id.err = azidentity.NewClientSecretCredential(tenant, client, secret, nil)

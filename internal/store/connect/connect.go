@@ -21,6 +21,8 @@ type Options struct {
 	Settings map[string]string
 	// Meter, if set, counts requests.
 	Meter *store.Meter
+	// Warn, if set, is told of each setting that has no effect. It may be told more than once, and concurrently.
+	Warn func(warning string)
 }
 
 // Open returns the store of a path or URL, and the location in absolute form.
@@ -38,16 +40,17 @@ func Open(ctx context.Context, location string, options Options) (store.Store, s
 		return nil, "", failure.Usagef("%s: credentials do not belong in a URL; put them in the environment", redacted)
 	}
 	location = strings.TrimRight(fromHTTPS(location), "/")
-	r := &router{options: options, concurrency: object.Concurrency}
-	if _, err := r.route(ctx, location); err != nil {
+	remote := &remotes{options: options}
+	if _, err := remote.route(ctx, location); err != nil {
 		return nil, "", err
 	}
-	return r, location, nil
+	return Routed(remote.route, object.Concurrency), location, nil
 }
 
 // Anywhere returns a store that reaches disks and buckets alike, and is read as concurrently as main.
 func Anywhere(main store.Store, options Options) store.Store {
-	return &router{options: options, concurrency: main.Concurrency(), disk: local.New()}
+	remote := &remotes{options: options, disk: local.New()}
+	return Routed(remote.route, main.Concurrency())
 }
 
 // fromHTTPS turns the https URLs that Azure's portal and Fabric show into abfss ones.

@@ -2,65 +2,25 @@ package connect
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"maps"
-	"os"
-	"sync"
 
-	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/base/memo"
 	"github.com/desilt/desilt/internal/store"
-	"github.com/desilt/desilt/internal/store/azure"
-	"github.com/desilt/desilt/internal/store/gcs"
 	"github.com/desilt/desilt/internal/store/object"
-	"github.com/desilt/desilt/internal/store/s3"
 )
 
-// vendors is keyed by canonical scheme.
-var vendors = map[string]func(context.Context, string, object.Settings) (object.Bucket, error){
-	"s3": s3.Open, "gs": gcs.Open, "abfss": azure.Open,
+// Route returns the store that serves a path. The stores that it returns must be comparable.
+type Route func(ctx context.Context, path string) (store.Store, error)
+
+// Routed returns a store that passes each call on to the store of its path.
+func Routed(route Route, concurrency int) store.Store {
+	return &router{route: route, concurrency: concurrency}
 }
 
-// buckets lets the tables of a catalog, and the rounds of a daemon, share connections and tokens.
-var buckets = memo.New[[sha256.Size]byte, object.Bucket](64)
-
-// router sends each path to its bucket, since a table may refer to files in several.
 type router struct {
-	options     Options
+	route       Route
 	concurrency int
-	// disk is nil unless local paths are allowed.
-	disk   store.Store
-	stores sync.Map
-}
-
-func (r *router) route(ctx context.Context, path string) (store.Store, error) {
-	scheme, host, _ := store.ParseURL(store.Canonical(path))
-	if scheme == "" && r.disk != nil {
-		return r.disk, nil
-	}
-	name := [2]string{scheme, host}
-	if s, found := r.stores.Load(name); found {
-		return s.(store.Store), nil
-	}
-	if vendors[scheme] == nil || host == "" {
-		return nil, failure.Usagef(
-			"%s is in no known object store; use s3://BUCKET/, gs://BUCKET/ or "+
-				"abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/",
-			Redact(path))
-	}
-	_, host, _ = store.ParseURL(path)
-	identity := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", name, r.options.Settings, os.Environ()))
-	bucket, err := buckets.Get(ctx, identity, func() (object.Bucket, int64, error) {
-		bucket, err := vendors[scheme](ctx, host, object.NewSettings(r.options.Settings))
-		return bucket, 1, err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", Redact(path), err)
-	}
-	s, _ := r.stores.LoadOrStore(name, object.New(bucket, r.options.Meter))
-	return s.(store.Store), nil
 }
 
 func (r *router) Concurrency() int { return r.concurrency }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"strings"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
@@ -20,12 +21,47 @@ const (
 		"or the machine's service account"
 )
 
+// Vocabulary sorts the settings that are meant for GCS.
+var Vocabulary = object.Vocabulary{
+	Own: []string{"gcs.*", "google_*"},
+	Known: []string{
+		"google_application_credentials", "google_service_account", "google_service_account_key",
+		"google_oauth_access_token", "google_skip_signature", "gcs.endpoint", "gcs.service.host", "gcs.no-auth",
+		"gcs.jsonkey", "gcs.keypath", "gcs.oauth2.*", "gcs.project-id",
+	},
+	Refused: []string{
+		"gcs.encryption-key", "gcs.decryption-key", "gcs.kms-*", "gcs.impersonate.*", "gcs.requester-pays",
+		"gcs.user-project",
+	},
+}
+
+var destination = object.Destination{
+	Names:     []string{"gcs.endpoint", "gcs.service.host"},
+	Property:  "gcs.service.host",
+	IsVendors: func(host string) bool { return strings.HasSuffix(host, ".googleapis.com") },
+}
+
+// The settings that give a token, a key and a key's file.
+var (
+	tokenNames   = []string{"google_oauth_access_token", "gcs.oauth2.token"}
+	keyNames     = []string{"GOOGLE_SERVICE_ACCOUNT_KEY", "gcs.jsonkey"}
+	keyFileNames = []string{"google_application_credentials", "GOOGLE_SERVICE_ACCOUNT", "gcs.keypath"}
+)
+
+// hasVendedCredentials follows the precedence of tokens. A key file is the machine's, whoever names it.
+func hasVendedCredentials(settings object.Settings) bool {
+	if settings.Given(tokenNames...) != "" {
+		return settings.Offered(tokenNames...)
+	}
+	return settings.Get(keyFileNames...) == "" && settings.Offered(keyNames...)
+}
+
 // Open sends no request.
 func Open(ctx context.Context, name string, settings object.Settings) (object.Bucket, error) {
 	endpoint := "storage.googleapis.com"
 	scheme := "https"
 	anonymous := settings.On("GOOGLE_SKIP_SIGNATURE", "gcs.no-auth")
-	if given := settings.Given("gcs.endpoint", "gcs.service.host"); given != "" {
+	if given := settings.Given(destination.Names...); given != "" {
 		endpoint = given
 	} else if emulator := settings.Get("STORAGE_EMULATOR_HOST"); emulator != "" {
 		endpoint = emulator
@@ -35,6 +71,11 @@ func Open(ctx context.Context, name string, settings object.Settings) (object.Bu
 	u, err := object.ParseEndpoint(endpoint, scheme)
 	if err != nil {
 		return nil, err
+	}
+	if !anonymous && !hasVendedCredentials(settings) {
+		if err := settings.PermitOwnToken(u, destination); err != nil {
+			return nil, err
+		}
 	}
 	signer := transport{endpoint: u}
 	if !anonymous {
@@ -61,11 +102,11 @@ func Open(ctx context.Context, name string, settings object.Settings) (object.Bu
 }
 
 func tokens(ctx context.Context, settings object.Settings) (_ oauth2.TokenSource, err error) {
-	if token := settings.Given("google_oauth_access_token", "gcs.oauth2.token"); token != "" {
+	if token := settings.Given(tokenNames...); token != "" {
 		return oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token}), nil
 	}
-	key := []byte(settings.Get("GOOGLE_SERVICE_ACCOUNT_KEY", "gcs.jsonkey"))
-	if file := settings.Get("google_application_credentials", "GOOGLE_SERVICE_ACCOUNT", "gcs.keypath"); file != "" {
+	key := []byte(settings.Get(keyNames...))
+	if file := settings.Get(keyFileNames...); file != "" {
 		key, err = os.ReadFile(file)
 		if err != nil {
 			return nil, errors.New("the key file cannot be read") // The name may be a pasted key.

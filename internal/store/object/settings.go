@@ -9,11 +9,23 @@ import (
 // Settings override the environment. Their keys are in lower case.
 type Settings map[string]string
 
-// NewSettings takes keys in any case.
+// NewSettings takes keys in any case, and those that Offer has marked.
 func NewSettings(given map[string]string) Settings {
 	s := Settings{}
+	offered := Settings{}
 	for key, value := range given {
-		s[strings.ToLower(key)] = value
+		key = strings.ToLower(key)
+		if plain, isOffered := strings.CutPrefix(key, offeredPrefix); isOffered {
+			offered[plain] = value
+		} else {
+			s[key] = value
+		}
+	}
+	for key, value := range offered {
+		if _, overridden := s[key]; !overridden && !strings.HasPrefix(key, offeredPrefix) {
+			s[key] = value
+			s[offeredPrefix+key] = value
+		}
 	}
 	return s
 }

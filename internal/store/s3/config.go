@@ -15,7 +15,10 @@ import (
 	"github.com/desilt/desilt/internal/store/object"
 )
 
-const credentialSources = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_PROFILE or the machine's role"
+const (
+	credentialSources = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_PROFILE or the machine's role"
+	defaultRegion     = "us-east-1"
+)
 
 // keyNames are the spellings of a key, its secret and its token, which must come from one source.
 var keyNames = [][3]string{
@@ -37,7 +40,15 @@ func Config(ctx context.Context, settings object.Settings) (aws.Config, error) {
 	if err != nil {
 		return cfg, failure.Usagef("the AWS configuration cannot be read; check AWS_PROFILE and ~/.aws/config (%w)", err)
 	}
-	cfg.Region = cmp.Or(cfg.Region, "us-east-1")
+	cfg.Region = cmp.Or(cfg.Region, defaultRegion)
+	if !isBuiltInFactory(settings.Given("client.factory")) {
+		return cfg, failure.Refusef("client.factory names Java code that Desilt cannot run; " +
+			"if Desilt may work without it, pass --storage-option client.factory=false")
+	}
+	// A vended key is meant to be used as it is. The user's role is then only for reaching the catalog.
+	if !hasVendedKey(settings) || settings.Offered(roleNames("s3")...) {
+		cfg = AssumeRole(cfg, settings, "s3")
+	}
 	if settings.On("AWS_SKIP_SIGNATURE", "s3.anonymous") {
 		cfg.Credentials = aws.AnonymousCredentials{}
 	} else {
@@ -55,6 +66,41 @@ func givenCredentials(settings object.Settings) aws.CredentialsProvider {
 	return nil
 }
 
+func hasVendedKey(settings object.Settings) bool {
+	for _, names := range keyNames {
+		if settings[names[0]] != "" {
+			return settings.Offered(names[0]) && (settings[names[2]] == "" || settings.Offered(names[2]))
+		}
+	}
+	return false
+}
+
+// tokenWithheld passes on only credentials that have no session token. A key alone signs requests, and is not sent.
+type tokenWithheld struct {
+	chain  aws.CredentialsProvider
+	reason error
+}
+
+func (w tokenWithheld) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	found, err := w.chain.Retrieve(ctx)
+	if err == nil && found.SessionToken != "" {
+		return aws.Credentials{}, object.NoCredentials(w.reason)
+	}
+	return found, err
+}
+
+// credentialsFor returns the credentials that may be used at a custom endpoint.
+func credentialsFor(endpoint *url.URL, settings object.Settings, chain aws.CredentialsProvider) aws.CredentialsProvider {
+	_, signs := chain.(markedCredentials)
+	if !signs || hasVendedKey(settings) {
+		return chain
+	}
+	if err := settings.PermitOwnToken(endpoint, destination); err != nil {
+		return tokenWithheld{chain: chain, reason: err}
+	}
+	return chain
+}
+
 // markedCredentials marks its errors as object.ErrCredentials, so that they are not retried as network errors.
 type markedCredentials struct{ chain aws.CredentialsProvider }
 
@@ -68,12 +114,7 @@ func (m markedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error
 
 // customEndpoint returns nil for AWS's own. Standard is what the SDK found in the environment and the profile.
 func customEndpoint(settings object.Settings, standard *string) (*url.URL, error) {
-	endpoint := cmp.Or(
-		settings.Given("aws_endpoint_url_s3",
-			"aws_endpoint_url", "aws_endpoint", "endpoint_url", "endpoint", "s3.endpoint"),
-		aws.ToString(standard),
-		settings.Get("AWS_ENDPOINT"),
-	)
+	endpoint := cmp.Or(settings.Given(destination.Names...), aws.ToString(standard), settings.Get("AWS_ENDPOINT"))
 	if endpoint == "" {
 		return nil, nil
 	}

@@ -19,28 +19,37 @@ import (
 )
 
 type bucket struct {
-	name       *string
-	traits     object.Traits
-	encryption types.ServerSideEncryption
-	kmsKey     *string
+	name   *string
+	traits object.Traits
+	// directory is set for a directory bucket, as S3 Express One Zone has.
+	directory bool
+	mayDelete bool
 	// client is replaced when the service names the bucket's true region.
 	client atomic.Pointer[s3.Client]
 }
 
 // Open sends no request.
 func Open(ctx context.Context, name string, settings object.Settings) (object.Bucket, error) {
+	if err := checkSigning(settings); err != nil {
+		return nil, err
+	}
+	headers, err := newProtection(settings)
+	if err != nil {
+		return nil, err
+	}
 	cfg, err := Config(ctx, settings)
 	if err != nil {
 		return nil, err
 	}
 	b := &bucket{
-		name:       &name,
-		traits:     object.Traits{Endpoint: "s3.amazonaws.com", Credentials: credentialSources, DeleteBatch: 1000},
-		encryption: types.ServerSideEncryption(settings.Get("AWS_SERVER_SIDE_ENCRYPTION")),
-		kmsKey:     optional(settings.Get("AWS_SSE_KMS_KEY_ID")),
+		name:      &name,
+		traits:    object.Traits{Endpoint: "s3.amazonaws.com", Credentials: credentialSources, DeleteBatch: 1000},
+		directory: strings.HasSuffix(name, "--x-s3"),
+		mayDelete: deletesEnabled(settings),
 	}
 	b.client.Store(s3.NewFromConfig(cfg, func(o *s3.Options) {
 		o.Retryer = aws.NopRetryer{}
+		o.APIOptions = append(o.APIOptions, headers.apply)
 		// Many compatible stores reject the SDK's trailing checksums. All of them check Content-MD5.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
@@ -49,12 +58,19 @@ func Open(ctx context.Context, name string, settings object.Settings) (object.Bu
 		endpoint, err = customEndpoint(settings, o.BaseEndpoint)
 		if endpoint != nil {
 			o.BaseEndpoint = new(endpoint.String())
-			o.UsePathStyle = !settings.On("AWS_VIRTUAL_HOSTED_STYLE_REQUEST", "s3.force-virtual-addressing")
+			o.UsePathStyle = usesPathStyle(settings)
+			o.Credentials = credentialsFor(endpoint, settings, o.Credentials)
 			b.traits.Endpoint = endpoint.Host
 			b.traits.MayIgnoreConditions = true
 		}
 	}))
 	return b, err
+}
+
+func usesPathStyle(settings object.Settings) bool {
+	byHostName := settings.On("AWS_VIRTUAL_HOSTED_STYLE_REQUEST", "s3.force-virtual-addressing") ||
+		strings.EqualFold(settings.Given("s3.path-style-access"), "false")
+	return !byHostName
 }
 
 func optional(text string) *string {
@@ -102,7 +118,7 @@ func (b *bucket) List(ctx context.Context, query object.Query) (page object.Page
 		request.Delimiter = new("/")
 	}
 	// Directory buckets list in no order, and reject a starting point.
-	if query.Token == "" && !strings.HasSuffix(*b.name, "--x-s3") {
+	if query.Token == "" && !b.directory {
 		request.StartAfter = optional(query.After)
 	}
 	reply, err := b.client.Load().ListObjectsV2(ctx, request)
@@ -143,9 +159,7 @@ func (b *bucket) Get(ctx context.Context, key string, offset, length int64) (obj
 
 func (b *bucket) Copy(ctx context.Context, from, to string) error {
 	source := strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(*b.name + "/" + from))
-	_, err := b.client.Load().CopyObject(ctx, &s3.CopyObjectInput{
-		Bucket: b.name, Key: &to, CopySource: &source, ServerSideEncryption: b.encryption, SSEKMSKeyId: b.kmsKey,
-	})
+	_, err := b.client.Load().CopyObject(ctx, &s3.CopyObjectInput{Bucket: b.name, Key: &to, CopySource: &source})
 	err = b.translate(err)
 	if refusal, ok := errors.AsType[*object.Error](err); ok && refusal.Status == 400 && !refusal.Again {
 		return errors.ErrUnsupported // S3 does not copy an object over 5 GB in one request.
@@ -154,11 +168,17 @@ func (b *bucket) Copy(ctx context.Context, from, to string) error {
 }
 
 func (b *bucket) Delete(ctx context.Context, key string) error {
+	if !b.mayDelete {
+		return errDeletesDisabled
+	}
 	_, err := b.client.Load().DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: b.name, Key: &key})
 	return b.translate(err)
 }
 
 func (b *bucket) DeleteBatch(ctx context.Context, keys []string) (left []string, _ error) {
+	if !b.mayDelete {
+		return nil, errDeletesDisabled
+	}
 	batch := &types.Delete{Quiet: new(true)}
 	for _, key := range keys {
 		batch.Objects = append(batch.Objects, types.ObjectIdentifier{Key: &key})

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"sync"
@@ -21,28 +22,31 @@ import (
 // uploadMark is metadata by which an upload recognises its object after a lost reply.
 const uploadMark = "desilt-upload"
 
-// hashOnce drops the payload's SHA-256, since the signature covers its Content-MD5.
+// hashOnce drops the payload's SHA-256, since the signature covers its checksum.
 var hashOnce = s3.WithAPIOptions(signer.SwapComputePayloadSHA256ForUnsignedPayloadMiddleware)
 
-func contentMD5(data io.Reader) (*string, error) {
-	hash := md5.New()
-	_, err := io.Copy(hash, data)
-	return new(base64.StdEncoding.EncodeToString(hash.Sum(nil))), err
+// checksum has one field set. Directory buckets reject Content-MD5, and many compatible stores know nothing else.
+type checksum struct{ md5, crc32 *string }
+
+func (b *bucket) checksumOf(data io.Reader) (checksum, error) {
+	digest := md5.New()
+	if b.directory {
+		digest = crc32.NewIEEE()
+	}
+	_, err := io.Copy(digest, data)
+	encoded := base64.StdEncoding.EncodeToString(digest.Sum(nil))
+	if b.directory {
+		return checksum{crc32: &encoded}, err
+	}
+	return checksum{md5: &encoded}, err
 }
 
 func (b *bucket) Put(ctx context.Context, key string, data *io.SectionReader, ifAbsent bool) error {
-	digest, err := contentMD5(io.NewSectionReader(data.Outer()))
+	sum, err := b.checksumOf(io.NewSectionReader(data.Outer()))
 	if err != nil {
 		return err
 	}
-	request := &s3.PutObjectInput{
-		Bucket:               b.name,
-		Key:                  &key,
-		Body:                 data,
-		ContentMD5:           digest,
-		ServerSideEncryption: b.encryption,
-		SSEKMSKeyId:          b.kmsKey,
-	}
+	request := &s3.PutObjectInput{Bucket: b.name, Key: &key, Body: data, ContentMD5: sum.md5, ChecksumCRC32: sum.crc32}
 	if ifAbsent {
 		request.IfNoneMatch = new("*")
 	}
@@ -54,19 +58,17 @@ type upload struct {
 	*bucket
 	key, id *string
 	mark    string
-	// etags holds each part's ETag by its index.
-	etags sync.Map
+	// sent holds each types.CompletedPart by its index.
+	sent sync.Map
 }
 
 func (b *bucket) StartUpload(ctx context.Context, key string) (object.Upload, error) {
 	mark := rand.Text()
-	reply, err := b.client.Load().CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
-		Bucket:               b.name,
-		Key:                  &key,
-		Metadata:             map[string]string{uploadMark: mark},
-		ServerSideEncryption: b.encryption,
-		SSEKMSKeyId:          b.kmsKey,
-	})
+	request := &s3.CreateMultipartUploadInput{Bucket: b.name, Key: &key, Metadata: map[string]string{uploadMark: mark}}
+	if b.directory {
+		request.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32
+	}
+	reply, err := b.client.Load().CreateMultipartUpload(ctx, request)
 	if err != nil {
 		return nil, b.translate(err)
 	}
@@ -74,20 +76,22 @@ func (b *bucket) StartUpload(ctx context.Context, key string) (object.Upload, er
 }
 
 func (u *upload) Part(ctx context.Context, index int, data []byte, _ bool) error {
-	digest, err := contentMD5(bytes.NewReader(data))
+	sum, err := u.checksumOf(bytes.NewReader(data))
 	if err != nil {
 		return err
 	}
+	number := new(int32(index + 1))
 	reply, err := u.client.Load().UploadPart(ctx, &s3.UploadPartInput{
-		Bucket:     u.name,
-		Key:        u.key,
-		UploadId:   u.id,
-		PartNumber: new(int32(index + 1)),
-		Body:       bytes.NewReader(data),
-		ContentMD5: digest,
+		Bucket:        u.name,
+		Key:           u.key,
+		UploadId:      u.id,
+		PartNumber:    number,
+		Body:          bytes.NewReader(data),
+		ContentMD5:    sum.md5,
+		ChecksumCRC32: sum.crc32,
 	}, hashOnce)
 	if err == nil {
-		u.etags.Store(index, reply.ETag)
+		u.sent.Store(index, types.CompletedPart{PartNumber: number, ETag: reply.ETag, ChecksumCRC32: sum.crc32})
 	}
 	return u.translate(err)
 }
@@ -95,8 +99,8 @@ func (u *upload) Part(ctx context.Context, index int, data []byte, _ bool) error
 func (u *upload) Complete(ctx context.Context, parts int) error {
 	var list types.CompletedMultipartUpload
 	for index := range parts {
-		tag, _ := u.etags.Load(index)
-		list.Parts = append(list.Parts, types.CompletedPart{PartNumber: new(int32(index + 1)), ETag: tag.(*string)})
+		part, _ := u.sent.Load(index)
+		list.Parts = append(list.Parts, part.(types.CompletedPart))
 	}
 	_, err := u.client.Load().CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
 		Bucket: u.name, Key: u.key, UploadId: u.id, MultipartUpload: &list,

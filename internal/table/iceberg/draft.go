@@ -27,7 +27,8 @@ type draft struct {
 	store      store.Store
 	// written is every file that may exist, and needed those of the newest attempt.
 	written, needed []string
-	// manifests are kept by what they were made from, so that a retry is quick enough to get between a busy writer's commits.
+	// manifests are kept by what they were made from, so that a retry is quick enough
+	// to get between a busy writer's commits.
 	manifests map[string][]manifest.File
 }
 
@@ -163,8 +164,9 @@ func (d *draft) snapshot(
 	ctx context.Context, s *snapshot, files []manifest.File, summary map[string]string,
 ) (*metadata.Snapshot, error) {
 	next := &metadata.Snapshot{
-		ID:       d.snapshotID,
-		Time:     time.Now().UnixMilli(),
+		ID: d.snapshotID,
+		// Java rejects a snapshot log that runs backwards, and after a rollback its last entry is newer than the parent.
+		Time:     max(time.Now().UnixMilli(), s.Updated),
 		Summary:  summary,
 		SchemaID: &s.SchemaID,
 		ManifestList: store.Join(s.Dir("metadata"),

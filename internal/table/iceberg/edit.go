@@ -40,7 +40,8 @@ func (e edits) set(entry *located, change edit) {
 	e[entry.manifest][entry.position] = change
 }
 
-// apply returns the manifests after the edits. Those that it rewrites are merged, which matters after a stream of small commits.
+// apply returns the manifests after the edits. Those that it rewrites
+// are merged, which matters after a stream of small commits.
 func (d *draft) apply(
 	ctx context.Context, s *snapshot, files []manifest.File, changes edits,
 ) (written, kept []manifest.File, err error) {

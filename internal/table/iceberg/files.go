@@ -180,7 +180,7 @@ func (s *snapshot) partition(source *metadata.Partition) *table.Partition {
 		Key:     source.Key,
 		Columns: spec.Columns,
 		Values:  source.Values,
-		Dir:     spec.Dir(store.LocalPath(s.Dir("data")), source.Values),
+		Dir:     s.partitionDir(source),
 	}
 }
 

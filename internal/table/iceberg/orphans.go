@@ -67,7 +67,11 @@ func (v *vacuum) checkVersions(ctx context.Context, untracked []string) error {
 	if err != nil {
 		return err
 	}
-	versions, err := newest.describeVersions(ctx, newest.suspectVersions(untracked))
+	paths, err := newest.sinceRegistration(ctx, newest.allVersions(untracked))
+	if err != nil {
+		return fmt.Errorf("nothing was deleted from %s: %w", v.owner.name, err)
+	}
+	versions, err := newest.describeVersions(ctx, newest.suspectVersions(paths))
 	if err != nil {
 		return err
 	}
@@ -78,13 +82,18 @@ func (v *vacuum) checkVersions(ctx context.Context, untracked []string) error {
 	return nil
 }
 
-// suspectVersions picks the few files that are worth reading whole: those that are newer than
-// the current one, and those whose number is taken twice, as is the number before it.
-func (s *snapshot) suspectVersions(untracked []string) []string {
+// allVersions returns the untracked metadata files, the current one and those in its log.
+func (s *snapshot) allVersions(untracked []string) []string {
 	paths := append(slices.Clone(untracked), s.state.File)
 	for _, entry := range s.MetadataLog {
 		paths = append(paths, entry.File)
 	}
+	return paths
+}
+
+// suspectVersions picks the few files that are worth reading whole: those that are newer than
+// the current one, and those whose number is taken twice, as is the number before it.
+func (s *snapshot) suspectVersions(paths []string) []string {
 	byNumber := map[int][]string{}
 	seen := map[string]bool{}
 	for _, path := range paths {

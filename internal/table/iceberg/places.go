@@ -55,7 +55,7 @@ func (s *snapshot) places() []table.Place {
 		{Dir: dataDir, Below: isPartition, Names: dataNames},
 		{Dir: store.Canonical(s.Dir("metadata")), Names: metadataNames, Metadata: true},
 	}
-	if strings.EqualFold(s.Properties["write.object-storage.enabled"], "true") {
+	if s.hashesPaths() {
 		places = append(places, table.Place{Dir: dataDir, Below: s.hashed(isPartition), Names: dataNames})
 	}
 	// What was written before the table was given other folders is still here.
@@ -68,12 +68,7 @@ func (s *snapshot) places() []table.Place {
 // hashed recognises the folders of the object storage layout: a hash, the last two names
 // of the table's location if the data lies outside it, and perhaps the partition.
 func (s *snapshot) hashed(isPartition func([]string) bool) func([]string) bool {
-	var tableNames []string
-	if !within(s.Dir("data"), s.Location) {
-		_, _, key := store.ParseURL(store.Canonical(s.Location))
-		names := strings.Split(strings.Trim(key, "/"), "/")
-		tableNames = names[max(0, len(names)-2):]
-	}
+	tableNames := s.namesBelowHash()
 	return func(folders []string) bool {
 		// Thousands of tables may share a data folder, so the cheap test comes first.
 		for _, hashLength := range []int{1, 3, 4} {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table/iceberg/catalog"
+	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 	"github.com/desilt/desilt/internal/table/ownership"
 )
 
@@ -107,9 +108,7 @@ type outline struct {
 		ID           int64  `json:"snapshot-id"`
 		ManifestList string `json:"manifest-list"`
 	} `json:"snapshots"`
-	Log []struct {
-		File string `json:"metadata-file"`
-	} `json:"metadata-log"`
+	Log []metadata.LogEntry `json:"metadata-log"`
 }
 
 // readOutline returns nil for a file that a failed write cut short.
@@ -214,7 +213,7 @@ func (s *snapshot) lacksNewSnapshot(ctx context.Context, next *outline) (bool, e
 // versionsNumbered implements ownership.Pointer's Versions, with one short listing however long the history is.
 func (s *snapshot) versionsNumbered(ctx context.Context, number int) ([]ownership.Version, error) {
 	prefix := fmt.Sprintf("%05d-", number)
-	if _, name := store.Split(s.state.File); strings.HasPrefix(name, "v") {
+	if isHadoopVersion(s.state.File) {
 		prefix = fmt.Sprintf("v%d.", number)
 	}
 	options := store.ListOptions{NamesOnly: true, Prefix: prefix}

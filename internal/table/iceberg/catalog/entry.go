@@ -54,6 +54,13 @@ func WrittenFor(handle Handle, path string) bool {
 	return signs && signer.Signed(path)
 }
 
+// WritesMetadata reports whether Desilt writes the entry's metadata files. If not, the catalog's server owns them.
+func WritesMetadata(handle Handle) bool {
+	_, signs := handle.(Signer)
+	_, isFolder := handle.(*Folder)
+	return signs || isFolder
+}
+
 // Uncertain marks an error, if there is one, as ErrUncertain.
 func Uncertain(err error) error {
 	if err == nil {
