@@ -26,10 +26,16 @@ type Catalog struct {
 	client      *glue.Client
 	id          *string
 	skipArchive bool
+	// locks is nil unless the writers use a lock table.
+	locks *lockTable
 }
 
 // Open reads the configuration, and does not connect yet.
 func Open(ctx context.Context, config catalog.Config) (*Catalog, error) {
+	if config.Enabled("glue.lakeformation-enabled") {
+		return nil, failure.Refusef("Lake Formation's credentials are not supported; " +
+			"if your own may be used, set glue.lakeformation-enabled to false")
+	}
 	settings, err := catalog.LoadAWS(ctx, config, "glue")
 	if err != nil {
 		return nil, err
@@ -38,6 +44,10 @@ func Open(ctx context.Context, config catalog.Config) (*Catalog, error) {
 		return nil, failure.Usagef("it has no AWS region; set glue.region or AWS_REGION")
 	}
 	c := &Catalog{skipArchive: !strings.EqualFold(config["glue.skip-archive"], "false")}
+	c.locks, err = openLockTable(config, settings)
+	if err != nil {
+		return nil, err
+	}
 	if id := config["glue.id"]; id != "" {
 		c.id = &id
 	}
@@ -90,6 +100,10 @@ func (c *Catalog) Current(ctx context.Context, id catalog.Identifier) (string, e
 }
 
 func (c *Catalog) Swap(ctx context.Context, id catalog.Identifier, m pointer.Move) error {
+	return c.locks.hold(ctx, id, func(ctx context.Context) error { return c.swap(ctx, id, m) })
+}
+
+func (c *Catalog) swap(ctx context.Context, id catalog.Identifier, m pointer.Move) error {
 	table, err := c.get(ctx, id)
 	switch {
 	case m.From == "" && errors.Is(err, fs.ErrNotExist):

@@ -7,6 +7,8 @@ import (
 
 	"github.com/desilt/desilt/internal/catalog"
 	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/store/connect"
+	"github.com/desilt/desilt/internal/store/object"
 )
 
 // lease keeps a store supplied with the credentials that a catalog lends for one table.
@@ -25,7 +27,7 @@ func (l *lease) start(ctx context.Context) (p place, readOnly bool, err error) {
 	if err != nil {
 		return place{}, false, err
 	}
-	renewing := catalog.RenewingStore{Fresh: l.fresh, Parallel: l.current.store.Concurrency()}
+	renewing := connect.Routed(l.fresh, l.current.store.Concurrency())
 	return place{renewing, l.current.location}, lent.ReadOnly, nil
 }
 
@@ -34,7 +36,7 @@ func (l *lease) renew(ctx context.Context) (catalog.Credentials, error) {
 	if err != nil {
 		return lent, err
 	}
-	p, err := l.options.withSettings(catalog.Merged(l.table.config, lent.Settings)).locate(ctx, l.table.Location)
+	p, err := l.options.withSettings(object.Offer(l.table.config, lent.Settings)).locate(ctx, l.table.Location)
 	if err != nil {
 		return lent, err
 	}
@@ -44,7 +46,7 @@ func (l *lease) renew(ctx context.Context) (catalog.Credentials, error) {
 }
 
 // fresh falls back on the old credentials, which still have half their life, if new ones cannot be had.
-func (l *lease) fresh(ctx context.Context) store.Store {
+func (l *lease) fresh(ctx context.Context, _ string) (store.Store, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.renewAt.IsZero() && time.Now().After(l.renewAt) {
@@ -52,5 +54,5 @@ func (l *lease) fresh(ctx context.Context) store.Store {
 			l.renewAt = time.Now().Add(time.Minute)
 		}
 	}
-	return l.current.store
+	return l.current.store, nil
 }

@@ -40,6 +40,10 @@ type authorizer struct {
 }
 
 func newAuthorizer(ctx context.Context, config catalog.Config, client *http.Client) (*authorizer, error) {
+	config, err := fromJava(config)
+	if err != nil {
+		return nil, err
+	}
 	a := &authorizer{config: config}
 	switch kind := config["auth.type"]; {
 	case kind == "" && config["credential"] == "", kind == "noop", kind == "basic":
@@ -65,10 +69,17 @@ func newAuthorizer(ctx context.Context, config catalog.Config, client *http.Clie
 	return a, nil
 }
 
+// withToken returns an authorizer that signs as this one does, but sends a fixed token.
+func (a *authorizer) withToken(token string) *authorizer {
+	config := catalog.Merged(a.config, catalog.Config{"auth.type": ""})
+	return &authorizer{config: config, aws: a.aws, token: &oauth2.Token{AccessToken: token}}
+}
+
 func clientCredentials(config catalog.Config, client *http.Client) tokenSource {
 	id, secret, both := strings.Cut(config["credential"], ":")
 	if !both {
-		id, secret = "", id
+		secret = id
+		id = ""
 	}
 	flow := clientcredentials.Config{
 		ClientID:       id,
@@ -82,7 +93,9 @@ func clientCredentials(config catalog.Config, client *http.Client) tokenSource {
 		option := func(name string) string {
 			return config.First("auth.oauth2."+name, "auth.oauth2."+strings.ReplaceAll(name, "_", "-"))
 		}
-		flow.ClientID, flow.ClientSecret, flow.TokenURL = option("client_id"), option("client_secret"), option("token_url")
+		flow.ClientID = option("client_id")
+		flow.ClientSecret = option("client_secret")
+		flow.TokenURL = option("token_url")
 		flow.Scopes = strings.Fields(option("scope"))
 		flow.AuthStyle = oauth2.AuthStyleInHeader
 	}

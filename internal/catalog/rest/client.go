@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -41,18 +42,30 @@ func newRESTClient(ctx context.Context, config catalog.Config) (*restClient, err
 	if err != nil || base.Host == "" {
 		return nil, failure.Usagef("its uri must look like https://host/path")
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.DialContext = (&net.Dialer{Timeout: catalog.ConnectTimeout}).DialContext
-	transport.TLSClientConfig, err = tlsSettings(config)
+	network := http.DefaultTransport.(*http.Transport).Clone()
+	network.DialContext = (&net.Dialer{Timeout: catalog.ConnectTimeout}).DialContext
+	network.TLSClientConfig, err = tlsSettings(config)
 	if err != nil {
 		return nil, err
 	}
-	c := &restClient{config: config, base: base, http: objectstore.NewClient(transport)}
+	c := &restClient{config: config, base: base, http: objectstore.NewClient(transport{network})}
 	c.root = "/v1/"
 	c.service = "an Iceberg REST catalog"
 	c.http.Timeout = catalog.RequestTimeout
-	c.auth, err = newAuthorizer(ctx, config, c.http)
+	tokenClient := *c.http
+	tokenClient.Transport = withHeaders{next: c.http.Transport, headers: configuredHeaders(config)}
+	c.auth, err = newAuthorizer(ctx, config, &tokenClient)
 	return c, err
+}
+
+// withToken returns a client that sends a table's own token, if there is one, in place of the catalog's.
+func (c *restClient) withToken(token string) *restClient {
+	if token == "" {
+		return c
+	}
+	scoped := *c
+	scoped.auth = c.auth.withToken(token)
+	return &scoped
 }
 
 func tlsSettings(config catalog.Config) (*tls.Config, error) {
@@ -106,9 +119,9 @@ func (c *restClient) get(ctx context.Context, path string, query url.Values, rep
 	})
 }
 
-// isTransient leaves out timeouts, which have used up the user's patience already.
+// isTransient leaves out timeouts and throttling, which have used up the user's patience already.
 func isTransient(err error) bool {
-	if status := statusOf(err); status >= 500 || status == http.StatusTooManyRequests {
+	if statusOf(err) >= 500 {
 		return true
 	}
 	network, unanswered := errors.AsType[net.Error](err)
@@ -137,11 +150,7 @@ func (c *restClient) exchange(ctx context.Context, method, path string, content 
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "desilt")
 	request.Header.Set("X-Iceberg-Access-Delegation", "vended-credentials")
-	for key, value := range c.config {
-		if name, isHeader := strings.CutPrefix(key, "header."); isHeader {
-			request.Header.Set(name, value)
-		}
-	}
+	maps.Copy(request.Header, configuredHeaders(c.config))
 	if err := c.auth.authorize(request, content); err != nil {
 		return err
 	}

@@ -17,7 +17,11 @@ import (
 )
 
 // Catalog is one warehouse of a server.
-type Catalog struct{ *restClient }
+type Catalog struct {
+	*restClient
+	// own is the configuration without the server's part.
+	own catalog.Config
+}
 
 // Open asks the server for its part of the configuration.
 func Open(ctx context.Context, config catalog.Config) (*Catalog, error) {
@@ -30,17 +34,24 @@ func Open(ctx context.Context, config catalog.Config) (*Catalog, error) {
 		query.Set("warehouse", warehouse)
 	}
 	var reply struct{ Defaults, Overrides map[string]string }
-	if err := client.get(ctx, "config", query, &reply); statusOf(err) == http.StatusNotFound {
+	err = client.get(ctx, "config", query, &reply)
+	if statusOf(err) == http.StatusNotFound {
 		return nil, fmt.Errorf("%w; check the catalog's uri and warehouse", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	auth := client.auth
-	client, err = newRESTClient(ctx, catalog.Merged(reply.Defaults, config, reply.Overrides))
-	if err == nil && auth.fetch != nil {
-		client.auth = auth // It holds a fresh token.
+	merged, err := newRESTClient(ctx, catalog.Merged(reply.Defaults, config, reply.Overrides))
+	if err != nil {
+		return nil, err
 	}
-	return &Catalog{client}, err
+	if err := checkOwnToken(client, merged); err != nil {
+		return nil, err
+	}
+	if client.auth.fetch != nil {
+		merged.auth = client.auth // It holds a fresh token.
+	}
+	return &Catalog{restClient: merged, own: config}, nil
 }
 
 func (c *Catalog) separator() string {
@@ -94,23 +105,6 @@ func (h *restHandle) Load(ctx context.Context, _ *entry.State) (*entry.State, er
 		return nil, err
 	}
 	return h.state(ctx, &reply, cmp.Or(reply.File, h.id.String()))
-}
-
-func (h *restHandle) Stage(ctx context.Context, definition *metadata.Definition) (*entry.State, error) {
-	request := map[string]any{
-		"name": h.id.Name, "schema": definition.Schema, "partition-spec": definition.Spec, "stage-create": true,
-		"properties": map[string]string{"format-version": fmt.Sprint(definition.Version)},
-	}
-	var reply loadReply
-	switch err := h.send(ctx, http.MethodPost, h.tablesPath(h.id.Namespace), request, &reply); {
-	case statusOf(err) == http.StatusNotFound:
-		return nil, h.id.NoNamespace()
-	case statusOf(err) == http.StatusConflict:
-		return nil, entry.ErrStale
-	case err != nil:
-		return nil, err
-	}
-	return h.state(ctx, &reply, "")
 }
 
 func (h *restHandle) state(ctx context.Context, reply *loadReply, file string) (*entry.State, error) {

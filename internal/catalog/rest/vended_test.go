@@ -15,6 +15,7 @@ import (
 	"github.com/desilt/desilt/internal/catalog"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
+	objectstore "github.com/desilt/desilt/internal/store/object"
 )
 
 func TestSignedRequestsGetVendedCredentialsThatAreRenewed(t *testing.T) {
@@ -55,7 +56,7 @@ func TestSignedRequestsGetVendedCredentialsThatAreRenewed(t *testing.T) {
 	handle := c.Table(
 		catalog.Identifier{Namespace: []string{"a", "b"}, Name: "t /"},
 		func(_ context.Context, _ string, settings map[string]string) (store.Store, error) {
-			tokens = append(tokens, settings["s3.session-token"])
+			tokens = append(tokens, objectstore.NewSettings(settings)["s3.session-token"])
 			return local.New(), nil
 		},
 	)
@@ -67,7 +68,7 @@ func TestSignedRequestsGetVendedCredentialsThatAreRenewed(t *testing.T) {
 		if use == 1 {
 			handle.(*restHandle).current.renewAt = time.Now().Add(-time.Second)
 		}
-		state.Store.Delete(t.Context(), nil)
+		_, _ = state.Store.Stat(t.Context(), "s3a://b/t/a")
 	}
 	if !slices.Equal(tokens, []string{"token 1", "token 2"}) {
 		t.Errorf("connected with %q", tokens)

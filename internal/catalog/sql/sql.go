@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-sql-driver/mysql"
 	_ "github.com/jackc/pgx/v5/stdlib" // The driver "pgx".
 	_ "modernc.org/sqlite"             // The driver "sqlite".
 
@@ -73,16 +72,8 @@ func (c *Catalog) parseURI(uri string) (source string, err error) {
 		}
 		return parsed.String(), nil
 	case "mysql", "mariadb":
-		options := mysql.NewConfig()
-		options.User = parsed.User.Username()
-		options.Net = "tcp"
-		options.Addr = parsed.Host
-		options.Passwd, _ = parsed.User.Password()
-		options.DBName = strings.TrimPrefix(parsed.Path, "/")
-		options.Timeout = catalog.ConnectTimeout
-		options.TLSConfig = "preferred"
 		c.driver = "mysql"
-		return options.FormatDSN() + "&" + parsed.RawQuery, nil
+		return mysqlSource(parsed)
 	}
 	return "", failure.Usagef("its uri must start with sqlite://, postgresql:// or mysql://")
 }

@@ -43,6 +43,14 @@ type Handle interface {
 	Commit(ctx context.Context, base *State, change *metadata.Change) (written string, err error)
 }
 
+// ErrNoStaging is Stage's error where the catalog can only create a table at once. Its Handle is then a Creator.
+var ErrNoStaging = errors.New("the catalog cannot stage a new table")
+
+// Creator is a Handle that can create an empty table.
+type Creator interface {
+	Create(ctx context.Context, definition *metadata.Definition) (*State, error)
+}
+
 // Signer is a Handle whose commits put a signature in the names of their metadata files.
 type Signer interface {
 	Signed(path string) bool
