@@ -45,6 +45,7 @@ func main() {
 }
 
 func (a *app) execute(ctx context.Context, args []string) error {
+	a.access.Warn = func(warning string) { a.warn([]string{warning}) }
 	root := a.rootCommand()
 	// Any error before the command starts is one of usage.
 	started := false

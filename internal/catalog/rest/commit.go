@@ -20,7 +20,7 @@ func (h *restHandle) Commit(ctx context.Context, base *entry.State, change *meta
 		updates = append(creationOf(base.Metadata), updates...)
 	}
 	identifier := object{"namespace": h.id.Namespace, "name": h.id.Name}
-	err := h.send(ctx, http.MethodPost, h.path(),
+	err := h.committer().send(ctx, http.MethodPost, h.path(),
 		object{"identifier": identifier, "requirements": requirements, "updates": updates}, nil)
 	switch status := statusOf(err); {
 	case status == http.StatusConflict:

@@ -64,6 +64,7 @@ func commit[R any](
 	switch {
 	case c.landed != nil:
 		c.draft.discard(ctx, c.landed.files)
+		c.landed.base.deleteOldVersions(ctx)
 		return c.landed.result, nil
 	case len(c.open) > 0:
 		last := c.open[len(c.open)-1]
