@@ -1,6 +1,6 @@
 // Faulty runs a compaction, a folder's swap, an undo or a vacuum in which one storage call fails, for the fault tests.
 //
-//	faulty compact|swap|undo|vacuum TABLE NTH before|after|crash [OP [SUFFIX]]
+//	faulty compact|repartition|swap|undo|vacuum TABLE NTH before|after|crash [OP [SUFFIX]]
 //
 // With OP, only calls of that kind count, and with SUFFIX only those for such paths. An NTH of 0 lists every call.
 // It prints the call that it failed, or nothing if there were fewer calls, and exits 1 if the command failed.
@@ -57,8 +57,12 @@ func run(ctx context.Context, command, name string, fault *storetest.Fault) erro
 		_, err = t.Undo(ctx, table.UndoRequest{})
 		return err
 	}
+	var request compact.Request
+	if command == "repartition" {
+		request.Arrangement.PartitionBy = []string{}
+	}
 	if command != "vacuum" {
-		_, err = compact.Run(ctx, t, compact.Request{}, compact.Options{})
+		_, err = compact.Run(ctx, t, request, compact.Options{})
 		return err
 	}
 	plan, err := t.PlanVacuum(ctx, table.VacuumRequest{Now: time.Now(), Retain: new(time.Duration), AllowShort: true})

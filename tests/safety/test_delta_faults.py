@@ -4,6 +4,7 @@ from support.subjects import DeltaSubject
 
 CALLS = {
     "compact": {"List", "ReadAt", "Create", "Write", "Close", "CreateIfAbsent"},
+    "repartition": {"List", "ReadAt", "Create", "Write", "Close", "Stat", "CreateIfAbsent"},
     "undo": {"List", "Open", "Stat", "CreateIfAbsent"},
     "vacuum": {"List", "Delete"},
 }

@@ -4,6 +4,7 @@ from support.iceberg import IcebergSubject
 
 CALLS = {
     "compact": {"Open", "ReadAt", "Create", "Write", "Close"},
+    "repartition": {"Open", "ReadAt", "Create", "Write", "Close"},
     "undo": {"Open", "Stat", "Create", "Write", "Close"},
     "vacuum": {"List", "Delete"},
 }

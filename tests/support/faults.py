@@ -104,6 +104,9 @@ def finish(desilt, subject, command, fragments, context):
     if command == "compact":
         desilt("compact", subject.name, env=subject.env)
         assert len(subject.live_files()) == 2, context
+    elif command == "repartition":
+        desilt("compact", subject.name, "--partition-by", "none", env=subject.env)
+        assert len(subject.live_files()) == 1, context
     elif command == "undo":
         desilt("undo", subject.name, env=subject.env)
         assert original_names(subject) == fragments, context

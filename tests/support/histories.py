@@ -16,10 +16,12 @@ from support.faults import VACUUM_ALL
 
 ROUNDS = 2
 COMPACTIONS = [[], [], ["--full"], ["--where", "part = 'a'"], ["--sort", "value desc"]]
+REPARTITIONS = [["--partition-by", "none"], ["--partition-by", "part"]]
 
 
 class History:
-    def __init__(self, desilt, subject, seed):
+    def __init__(self, desilt, subject, seed, compactions):
+        self.compactions = compactions
         self.desilt, self.subject, self.random = desilt, subject, random.Random(seed)
         self.expected, self.next_id, self.tally = {}, 0, Counter()
 
@@ -47,7 +49,7 @@ class History:
         time.sleep(0.02)
         self.append()
         accident = self.random.choice(["race", "stall", "stall", "kill", "full disk"])
-        compaction = ["compact", *self.random.choice(COMPACTIONS)]
+        compaction = ["compact", *self.random.choice(self.compactions)]
         vacuum = ["vacuum", "--before", before, "--allow-short-retention"]
         commands = self.random.choice(
             [(compaction, vacuum)] * 2 + [(compaction, ["compact"]), (vacuum, compaction)]
@@ -67,6 +69,8 @@ class History:
         for process, command, error in zip(processes, commands, errors, strict=True):
             hit = accident if process is processes[0] else "race"
             allowed = {"kill": (0, -signal.SIGKILL), "full disk": (0, 1, 5)}.get(hit, (0,))
+            if "more files than it removes" in error:
+                allowed = (2,)
             assert process.returncode in allowed, (command, hit, error)
             self.tally[f"{command[0]}, {hit}, exit {process.returncode}"] += 1
 
@@ -121,12 +125,12 @@ class History:
         self.expected = {key: row for key, row in self.expected.items() if not low <= key < high}
 
 
-def play_histories(desilt, make_subject, tmp_path, default_count):
+def play_histories(desilt, make_subject, tmp_path, default_count, compactions=COMPACTIONS):
     """DESILT_HISTORIES sets how many run, and DESILT_SEED the first seed."""
     first, tally = int(os.environ.get("DESILT_SEED", 0)), Counter()
     for seed in range(first, first + int(os.environ.get("DESILT_HISTORIES", default_count))):
         try:
-            tally += History(desilt, make_subject(tmp_path / str(seed)), seed).play()
+            tally += History(desilt, make_subject(tmp_path / str(seed)), seed, compactions).play()
         except Exception as error:
             error.add_note(f"DESILT_SEED={seed}")
             raise

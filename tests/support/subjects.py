@@ -53,4 +53,6 @@ class DeltaSubject:
 
     def stored_files(self):
         """The names of all data files on disk."""
-        return sorted(path.name for path in self.root.glob("part=*/*.parquet"))
+        return sorted(
+            path.name for path in self.root.rglob("*.parquet") if "_delta_log" not in path.parts
+        )
