@@ -223,3 +223,9 @@ def test_a_change_data_feed_is_not_left_unreadable(desilt, table):
     assert (
         "change data feed" in desilt.run("compact", table, "--partition-by", "none", code=3).stderr
     )
+
+
+@pytest.mark.parametrize("flag", ["--partition-by=kind", "--cluster-by=id"])
+def test_a_layout_must_suit_the_columns_with_statistics(desilt, table, flag):
+    DeltaTable(table).alter.set_table_properties({"delta.dataSkippingStatsColumns": "kind"})
+    assert "dataSkippingStatsColumns" in desilt.run("compact", table, flag, code=3).stderr

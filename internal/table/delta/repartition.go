@@ -106,20 +106,6 @@ func (r *repartition) addedColumns() []table.PartitionColumn {
 	})
 }
 
-func (r *repartition) check() error {
-	base := r.write.base
-	if r.Atomic() && base.enabled("delta.enableChangeDataFeed") {
-		return fmt.Errorf("it has a change data feed, whose earlier versions Spark would read by the new " +
-			"partition columns; once all its readers have caught up, unset delta.enableChangeDataFeed, " +
-			"repartition, set it again and have them start from there")
-	}
-	if len(r.addedColumns()) > 0 && base.storesPartitionColumns() {
-		return fmt.Errorf("its files must hold their partition values, which Desilt cannot add for a new " +
-			"generated column; partition by existing columns")
-	}
-	return nil
-}
-
 // describeFiles gives each old partition column an id, by which File.Constants fills it in.
 func (r *repartition) describeFiles(ctx context.Context) {
 	base := r.write.base

@@ -1,0 +1,62 @@
+package delta
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/desilt/desilt/internal/table"
+)
+
+const statsColumnsProperty = "delta.dataSkippingStatsColumns"
+
+// check refuses a change after which Spark would misread the table, or reject its definition.
+func (r *repartition) check() error {
+	base := r.write.base
+	if r.Atomic() && base.enabled("delta.enableChangeDataFeed") {
+		return errors.New("it has a change data feed, whose earlier versions Spark would read by the new " +
+			"partition columns; once all its readers have caught up, unset delta.enableChangeDataFeed, " +
+			"repartition, set it again and have them start from there")
+	}
+	if len(r.addedColumns()) > 0 && base.storesPartitionColumns() {
+		return errors.New("its files must hold their partition values, which Desilt cannot add for a new " +
+			"generated column; partition by existing columns")
+	}
+	if err := r.write.target.checkPartitionColumns(); err != nil {
+		return err
+	}
+	return r.write.target.checkClusteringColumns()
+}
+
+func (d *definition) checkPartitionColumns() error {
+	for _, column := range d.partitionColumns {
+		isColumn := func(path []string) bool { return strings.EqualFold(strings.Join(path, "."), column.Name) }
+		if slices.ContainsFunc(splitColumnList(d.property(statsColumnsProperty)), isColumn) {
+			return fmt.Errorf("%s may not name a partition column; remove %s from it", statsColumnsProperty, column.Name)
+		}
+		isIdentity := func(c columnNotes) bool { return isColumn(c.path) && c.metadata["delta.identity.start"] != nil }
+		if slices.ContainsFunc(d.columns, isIdentity) {
+			return fmt.Errorf("the identity column %s cannot be a partition column", column.Name)
+		}
+	}
+	return nil
+}
+
+// checkClusteringColumns demands bounds in the statistics of every writer, without which clustering skips no file.
+func (s *snapshot) checkClusteringColumns() error {
+	unordered := *s
+	unordered.info.Order = table.Order{}
+	measured := unordered.statsColumns(table.Order{})
+	for _, key := range s.info.Order.Keys {
+		name := strings.Join(key.Path, ".")
+		stored, field := storedPath(s.fields, key.Path)
+		if !bounded(&field.Type) {
+			return fmt.Errorf("Delta keeps no bounds for a %s, so %s cannot be a clustering column", field.Describe(), name)
+		}
+		if !slices.ContainsFunc(measured, func(c statsColumn) bool { return slices.Equal(c.stored, stored) }) {
+			return fmt.Errorf("the table keeps no statistics for %s; add it to %s first", name, statsColumnsProperty)
+		}
+	}
+	return nil
+}
