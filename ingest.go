@@ -37,7 +37,7 @@ type IngestOptions struct {
 	// Rejects is a folder for bad records, which otherwise are errors.
 	Rejects string
 
-	// PartitionBy lists the partition columns of a new table, or in Iceberg transforms such as day(ts).
+	// PartitionBy lists the partition columns of a new table, or transforms such as day(ts).
 	PartitionBy []string
 	// MergeSchema adds new fields to the table, and Drop names fields to leave out.
 	MergeSchema bool
