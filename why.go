@@ -8,7 +8,9 @@ import (
 	"github.com/desilt/desilt/internal/diagnose/causes"
 	"github.com/desilt/desilt/internal/diagnose/eventlog"
 	"github.com/desilt/desilt/internal/diagnose/survey"
+	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/store/connect"
+	"github.com/desilt/desilt/internal/table"
 )
 
 // WhyOptions say what Why looks at.
@@ -44,15 +46,16 @@ func Why(ctx context.Context, table string, options WhyOptions) (*WhyResult, err
 	request.History = options.History
 	request.MaxDelay = options.MaxDelay
 	result := &WhyResult{}
+	var diagnosis *causes.Diagnosis
 	if table != "" {
-		diagnosis, err := options.diagnose(ctx, table, request)
+		diagnosis, err = options.diagnose(ctx, table, request)
 		if err != nil {
 			return nil, err
 		}
 		result.Diagnosis = diagnoses.Public(diagnosis)
 	}
 	if options.EventLog != "" {
-		result.SparkWrites, err = options.readEventLog(ctx)
+		result.SparkWrites, err = options.readEventLog(ctx, diagnosis, request)
 		if err != nil {
 			return nil, err
 		}
@@ -60,7 +63,9 @@ func Why(ctx context.Context, table string, options WhyOptions) (*WhyResult, err
 	return result, nil
 }
 
-func (o WhyOptions) readEventLog(ctx context.Context) ([]SparkWrite, error) {
+func (o WhyOptions) readEventLog(
+	ctx context.Context, diagnosis *causes.Diagnosis, request survey.Options,
+) ([]SparkWrite, error) {
 	s, location, err := connect.Open(ctx, o.EventLog, o.lakeOptions().Store)
 	if err != nil {
 		return nil, err
@@ -69,9 +74,19 @@ func (o WhyOptions) readEventLog(ctx context.Context) ([]SparkWrite, error) {
 	if err != nil {
 		return nil, err
 	}
+	smallSize := int64(request.Thresholds.SmallFile)
+	if request.TargetSize > 0 {
+		smallSize = min(smallSize, plan.SmallLimit(request.TargetSize))
+	}
+	tableIsFine := false
+	if diagnosis != nil {
+		writes = eventlog.Into(diagnosis, writes)
+		tableIsFine = diagnosis.Verdict == causes.Healthy && len(diagnosis.Causes) == 0
+	}
+	eventlog.Judge(writes, smallSize, tableIsFine)
 	public := make([]SparkWrite, len(writes))
 	for i, write := range writes {
-		public[i] = SparkWrite(write)
+		public[i] = *sparkWrites.Public(&write)
 	}
 	return public, nil
 }
@@ -82,9 +97,31 @@ func (a Access) diagnose(ctx context.Context, table string, request survey.Optio
 		return nil, err
 	}
 	request.Explain = survey.Always
+	request.Commands = a.commands()
 	request.Brief = true
 	request.Capacity = nil
 	request.Lookups = nil
 	found, err := survey.Table(ctx, t, request)
 	return found.Diagnosis, err
+}
+
+// commands passes on how this call reaches tables, except for the storage options, which may hold secrets.
+func (a Access) commands() survey.Commands {
+	var flags []string
+	if a.ConfigFile != "" {
+		flags = append(flags, "--config", a.ConfigFile)
+	}
+	if a.S3Commits != "" {
+		flags = append(flags, "--s3-commits", string(a.S3Commits))
+	}
+	if a.FolderCommits {
+		flags = append(flags, "--folder-commits")
+	}
+	open := func(ctx context.Context, name, out string, folderCommits bool) (table.Table, error) {
+		options := a.lakeOptions()
+		options.Out = out
+		options.FolderCommits = folderCommits
+		return a.openWith(ctx, name, options)
+	}
+	return survey.Commands{Access: flags, Open: open}
 }

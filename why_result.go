@@ -5,15 +5,19 @@ import (
 
 	"github.com/desilt/desilt/internal/base/mirror"
 	"github.com/desilt/desilt/internal/diagnose/causes"
+	"github.com/desilt/desilt/internal/diagnose/eventlog"
 )
 
-var diagnoses = mirror.New[causes.Diagnosis, Diagnosis]()
+var (
+	diagnoses   = mirror.New[causes.Diagnosis, Diagnosis]()
+	sparkWrites = mirror.New[eventlog.Write, SparkWrite]()
+)
 
 // WhyResult explains a table's small files.
 type WhyResult struct {
 	// Diagnosis is nil if only an event log was given.
 	*Diagnosis
-	// SparkWrites is nil if no event log was given.
+	// SparkWrites is nil if no event log was given. With a table, it has only the writes to that.
 	SparkWrites []SparkWrite `json:"spark_writes,omitzero"`
 }
 
@@ -38,7 +42,7 @@ type Verdict string
 
 // The verdicts.
 const (
-	VerdictHealthy   Verdict = "healthy"   // The table has too few needless files to have a cause.
+	VerdictHealthy   Verdict = "healthy"   // The table has few needless files. Its causes, if any, will add more.
 	VerdictExplained Verdict = "explained" // The diagnosis has causes.
 	VerdictUnclear   Verdict = "unclear"   // The table has small files, but its history does not tell why.
 )
@@ -80,7 +84,7 @@ type Remedy struct {
 	Language string `json:"language"`
 	// Code makes the change. In Python, the job's DataFrame is df.
 	Code string `json:"code"`
-	// SQL is the same change for a job that is written in SQL.
+	// SQL is the same change for a job that is written in SQL, and has its rows in the view new_rows.
 	SQL string `json:"sql,omitempty"`
 	// FilesPerWrite and FilesPerDay predict the writer's files after the change.
 	// FilesPerDay is 0 if the writer's pace is unknown.
@@ -100,10 +104,16 @@ type Writer struct {
 	Engine    string `json:"engine,omitempty"`
 	// ID is that of the streaming query, job or application.
 	ID string `json:"id,omitempty"`
+	// Job is the name that its users gave it. A * stands for what changes from run to run.
+	Job string `json:"job,omitempty"`
 	// Inferred says that the writes were worked out from the files, because there is no history.
 	Inferred  bool      `json:"inferred,omitempty"`
 	Writes    int       `json:"writes"`
 	LastWrite time.Time `json:"last_write"`
+	// Stopped says that it has been silent for far longer than it ever paused.
+	Stopped bool `json:"stopped,omitempty"`
+	// Improvement says how it has changed for the better. Pace then describes the writes since.
+	Improvement string `json:"improvement,omitempty"`
 	// SmallFiles counts those still in the table, and Share is their part of all that were traced.
 	SmallFiles int64   `json:"small_files"`
 	Share      float64 `json:"share"`
@@ -119,7 +129,7 @@ type Pace struct {
 	// Partitions is how many one write reaches.
 	Partitions    float64 `json:"partitions"`
 	FilesPerWrite float64 `json:"files_per_write"`
-	// WritesPerDay and FilesPerDay are 0 if there are too few writes to tell.
+	// WritesPerDay and FilesPerDay are 0 unless the pace has lasted, and still does.
 	WritesPerDay float64 `json:"writes_per_day,omitempty"`
 	FilesPerDay  float64 `json:"files_per_day,omitempty"`
 }
@@ -150,4 +160,6 @@ type SparkWrite struct {
 	// Setting is the setting or call that stopped coalescing, or kept it from going further. Reason says how.
 	Setting string `json:"setting"`
 	Reason  string `json:"reason"`
+	// Fine says that fewer tasks would not improve the write.
+	Fine bool `json:"fine"`
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/desilt/desilt"
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/diagnose/causes"
 )
 
 const (
@@ -56,15 +57,18 @@ func printWhy(p *page, result *desilt.WhyResult, all bool) {
 		printDiagnosis(p, result.Diagnosis, all)
 	}
 	if result.SparkWrites != nil {
-		printSparkWrites(p, result.SparkWrites)
+		printSparkWrites(p, result.SparkWrites, result.Diagnosis != nil)
 	}
 }
 
 func printDiagnosis(p *page, d *desilt.Diagnosis, all bool) {
 	counts := fmt.Sprintf("%s of %s", units.FormatCount(d.SmallFiles), units.Plural(d.Files, "file"))
-	if d.Verdict == desilt.VerdictHealthy {
+	switch {
+	case d.Verdict == desilt.VerdictHealthy && len(d.Causes) > 0:
+		p.styled(p.good, "Healthy since its compaction (small: %s), but small files will come back.", counts)
+	case d.Verdict == desilt.VerdictHealthy:
 		p.styled(p.good, "Healthy: too few needless files to have a cause (small: %s).", counts)
-	} else {
+	default:
 		p.line("%s are small.", counts)
 	}
 	for i, cause := range d.Causes {
@@ -78,8 +82,12 @@ func printDiagnosis(p *page, d *desilt.Diagnosis, all bool) {
 			p.styled(p.bold, "\nWriters")
 		}
 		p.line("  %s", w.Name)
-		p.line("    %s left %s", units.Plural(w.Writes, "write"), units.Plural(w.SmallFiles, "small file"))
+		p.line("    %s left %s; %s", units.Plural(w.Writes, "write"), units.Plural(w.SmallFiles, "small file"),
+			causes.LastSeen(w.LastWrite, w.Stopped))
 		p.line("    %s", w.Arithmetic())
+		if w.Improvement != "" {
+			p.styled(p.good, "    Improved: %s", w.Improvement)
+		}
 	}
 	for _, note := range d.Notes {
 		p.line("")
@@ -95,7 +103,7 @@ func printRemedies(p *page, indent string, remedies []desilt.Remedy, all bool) {
 			p.prose(p.good, indent, fmt.Sprintf("%s: about %s.", remedy.Title, remedy.Outcome()))
 			p.styled(p.bold, "\n%s\n", remedy.Code)
 			if remedy.SQL != "" {
-				p.line("%sIn SQL: %s", indent, remedy.SQL)
+				p.line("%sIn SQL: %s", indent, strings.ReplaceAll(remedy.SQL, "\n", "\n"+indent+"        "))
 			}
 			p.prose(p.faint, indent, remedy.TradeOff)
 			continue
@@ -121,11 +129,15 @@ func (p *page) prose(style lipgloss.Style, indent, text string) {
 }
 
 // printSparkWrites prints only the first of a run of similar writes, such as a stream's.
-func printSparkWrites(p *page, writes []desilt.SparkWrite) {
+func printSparkWrites(p *page, writes []desilt.SparkWrite, ofTable bool) {
 	if p.Len() > 0 {
 		p.line("")
 	}
-	p.styled(p.bold, "The event log has %s.", units.Plural(len(writes), "write"))
+	count := units.Plural(len(writes), "write")
+	if ofTable {
+		count += " to this table"
+	}
+	p.styled(p.bold, "The event log has %s.", count)
 	for len(writes) > 0 {
 		run := 1
 		for run < len(writes) && similarWrites(writes[0], writes[run]) {
@@ -140,7 +152,7 @@ func printSparkWrites(p *page, writes []desilt.SparkWrite) {
 }
 
 func similarWrites(a, b desilt.SparkWrite) bool {
-	return writeName(a) == writeName(b) && a.Tasks == b.Tasks && a.Setting == b.Setting
+	return writeName(a) == writeName(b) && a.Tasks == b.Tasks && a.Setting == b.Setting && a.Fine == b.Fine
 }
 
 func writeName(w desilt.SparkWrite) string {
@@ -156,8 +168,12 @@ func printSparkWrite(p *page, w desilt.SparkWrite) {
 	if w.Coalesced {
 		p.styled(p.good, "  AQE coalesced %s to %s.",
 			units.Plural(w.Partitions, "partition"), units.FormatCount(w.Tasks))
-	} else {
+	} else if !w.Fine {
 		p.styled(p.warn, "  AQE did not coalesce; %s wrote.", units.Plural(w.Tasks, "task"))
+	}
+	if w.Fine {
+		p.styled(p.good, "  Fine: %s wrote, and nothing needs to change.", units.Plural(w.Tasks, "task"))
+		return
 	}
 	p.prose(p.plain, "  ", explainSetting(w.Reason, w.Setting))
 }

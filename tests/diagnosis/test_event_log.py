@@ -81,4 +81,18 @@ def test_a_table_and_its_log_are_told_together(desilt, run):
     text = desilt.run("why", run / "aqe-off", "--event-log", run / "plain").stdout
     assert "shuffle-fanout" in text
     assert f"Decided by {ADAPTIVE}" in text
+    assert "has 1 write to this table" in text
+
+
+@pytest.mark.parametrize(("name", "position"), [("aqe-off", 1), ("delta", -2), ("stream", -1)])
+def test_a_table_is_shown_only_its_own_writes(desilt, run, writes, name, position):
+    own = desilt("why", run / name, "--event-log", run / "plain")["spark_writes"]
+    assert [write["execution"] for write in own] == [writes[position]["execution"]]
+
+
+def test_a_write_that_is_fine_gets_no_advice(desilt, run):
+    text = desilt.run("why", run / "size-first", "--event-log", run / "plain").stdout
     assert f"AQE coalesced {PARTITIONS} partitions to 1" in text
+    assert "Decided by" not in text
+    text = desilt.run("why", run / "no-shuffle", "--event-log", run / "plain", "--json").stdout
+    assert "REBALANCE" not in text

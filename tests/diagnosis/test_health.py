@@ -66,7 +66,9 @@ def test_compaction_achieves_what_health_said(desilt, tmp_path):
     assert desilt("compact", tmp_path)["bytes_removed"] == promised["bytes_rewritten"]
     assert len(DeltaTable(tmp_path).file_uris()) == promised["files_after"] == 3
     after = desilt("why", tmp_path)
-    assert (after["verdict"], after["causes"]) == ("healthy", [])
+    assert (after["verdict"], after["causes"][0]["kind"]) == ("healthy", "trickle-inserts")
+    assert [writer["operation"] for writer in after["writers"]] == ["WRITE"]
+    assert only(desilt("health", tmp_path))["growth_per_day"]["files"] == 19
 
 
 def test_a_lake_is_ranked_past_a_broken_table(desilt, tmp_path):
@@ -234,7 +236,7 @@ def test_an_iceberg_catalog_with_hidden_partitions(desilt, tmp_path):
     assert {"at_hour": "2026-01-02-23"} in [p["values"] for p in found["partitions"]]
     assert found["lookups"][0]["file_share"] == pytest.approx(1 / 48)
     (cause,) = found["diagnosis"]["causes"]
-    assert "lake.db.events REPLACE PARTITION FIELD at_hour WITH day(at)" in cause["remedy"]
+    assert 'spec.add_field("at", "day")' in cause["remedy"]
 
 
 def test_deleted_share_equals_what_a_reader_misses(desilt, fixtures):

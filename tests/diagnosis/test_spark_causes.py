@@ -3,10 +3,10 @@
 import contextlib
 import os
 import random
-import shlex
 
 import pytest
 from deltalake import DeltaTable
+from support.remedies import assert_predicted, files, paste, remedies, run_until
 from support.sized import KB, MB, sparse_parquet
 
 # Tiny shuffles stand in for large ones only if AQE leaves them apart.
@@ -37,23 +37,11 @@ def data_files(path):
     return [file for file in path.rglob("*.parquet") if "_delta_log" not in file.parts]
 
 
-def remedies(desilt, table, kind, *flags):
-    """Checks that why names the kind first, and returns its remedies by name, best first."""
-    cause = desilt("why", table, *flags)["causes"][0]
-    assert cause["kind"] == kind, cause["evidence"]
-    assert cause["remedy"].endswith(cause["remedies"][0]["code"])
-    return {remedy["name"]: remedy for remedy in cause["remedies"]}
-
-
-def paste(remedy, **names):
-    exec(remedy["code"], names)
-    return names
-
-
-def assert_predicted(files, remedy, writes_a_day=None):
-    assert files == pytest.approx(remedy["files_per_write"], rel=0.2), remedy
-    if writes_a_day:
-        assert files * writes_a_day == pytest.approx(remedy["files_per_day"], rel=0.2), remedy
+def in_sql(spark, remedy, df):
+    """Runs a remedy's SQL, and returns the rows that the job would then write."""
+    df.createOrReplaceTempView("new_rows")
+    *_, last = (spark.sql(statement) for statement in remedy["sql"].split(";\n"))
+    return last if "SELECT" in remedy["sql"] else df
 
 
 def finish(writer, tmp_path, name, target=None):
@@ -72,11 +60,12 @@ def sales(spark, days):
 
 
 def test_shuffle_fanout(desilt, spark, tmp_path):
-    def job(name, remedy=None):
+    def job(name, remedy=None, sql=False):
         with settings(spark, WIDE_SHUFFLE):
             df = sales(spark, 4).dropDuplicates(["ref"])
-            df = paste(remedy, df=df, spark=spark)["df"] if remedy else df
-            needs_delta = name in ("before", "optimized-write")
+            if remedy:
+                df = in_sql(spark, remedy, df) if sql else paste(remedy, df=df, spark=spark)["df"]
+            needs_delta = name.startswith(("before", "optimized-write"))
             writer = df.write.format("delta" if needs_delta else "parquet")
             writer.partitionBy("day").save(str(tmp_path / name))
         return len(data_files(tmp_path / name))
@@ -92,6 +81,7 @@ def test_shuffle_fanout(desilt, spark, tmp_path):
     ]
     for name, remedy in found.items():
         assert_predicted(job(name, remedy), remedy)
+        assert_predicted(job(f"{name}-sql", remedy, sql=True), remedy)
 
     day_size = sum(file.stat().st_size for file in data_files(tmp_path / "before")) // 4
     target = ["--target-size", int(day_size / 2.5)]
@@ -119,20 +109,29 @@ def test_shuffle_fanout_in_iceberg(desilt, spark, tmp_path):
         assert_predicted(len(data_files(table)) - 24, remedy)
 
         sales(spark, 70).writeTo("why.db.t").overwritePartitions()
-        (remedy,) = remedies(desilt, table, "over-partitioning").values()
-        exec(remedy["code"].replace("catalog.namespace.name", "why.db.t"), {"spark": spark})
+        remedy = remedies(desilt, table, "over-partitioning")["coarser-partitions"]
+        spark.catalog.setCurrentCatalog("why")
+        try:
+            paste(remedy, spark=spark)
+        finally:
+            spark.catalog.setCurrentCatalog("spark_catalog")
         before = len(data_files(table))
         sales(spark, 70).writeTo("why.db.t").append()
         assert_predicted(len(data_files(table)) - before, remedy)
 
 
-def test_over_partitioning(desilt, spark, tmp_path):
-    df = sales(spark, 70).coalesce(1)
-    df.write.format("delta").partitionBy("day").save(str(tmp_path / "before"))
-    (remedy,) = remedies(desilt, tmp_path / "before", "over-partitioning").values()
-    assert "month of day" in remedy["title"]
-    paste(remedy, df=df)["writer"].parquet(str(tmp_path / "after"))
-    assert_predicted(len(data_files(tmp_path / "after")), remedy)
+@pytest.mark.parametrize("column", ["day", "ref"])
+def test_over_partitioning(desilt, spark, tmp_path, column):
+    df = sales(spark, 40).limit(40).coalesce(1)
+    df.write.format("delta").partitionBy(column).save(str(tmp_path))
+    remedy = remedies(desilt, tmp_path, "over-partitioning")["coarser-partitions"]
+    assert ("month of day" if column == "day" else "no partitioning") in remedy["title"]
+    writer = paste(remedy, df=df, spark=spark)["writer"]
+    rewritten = files(tmp_path)
+    assert_predicted(rewritten, remedy)
+    writer.save(str(tmp_path), mode="append")
+    assert_predicted(files(tmp_path) - rewritten, remedy)
+    assert DeltaTable(tmp_path).to_pyarrow_table().num_rows == 80
 
 
 def test_skew(desilt, spark, tmp_path):
@@ -160,7 +159,7 @@ def test_frequent_commits(desilt, spark, tmp_path):
     # All of the source arrived within one interval, so it is that interval's data.
     for name in ("trigger", "available-now"):
         finish(paste(found[name], df=backlog)["writer"], tmp_path, name, tmp_path / name)
-        assert_predicted(len(data_files(tmp_path / name)), found[name], 24)
+        assert_predicted(len(data_files(tmp_path / name)), found[name])
 
 
 def test_a_streams_plain_folder_is_no_landing_zone(desilt, spark, tmp_path):
@@ -173,44 +172,43 @@ def test_a_streams_plain_folder_is_no_landing_zone(desilt, spark, tmp_path):
 
 
 def test_small_merges(desilt, spark, tmp_path):
-    table = tmp_path / "table"
-
-    def merge_batch(changes, _=None):
-        changes.createOrReplaceTempView("changes")
-        changes.sparkSession.sql(
-            f"merge into delta.`{table}` t using changes c on t.id = c.id"
-            " when matched then update set * when not matched then insert *"
-        )
+    table = tmp_path / "it's `a` table"
 
     def changes(batch):
         return spark.range(batch * 200, batch * 200 + 200, 1, 1).union(spark.range(1))
 
-    spark.range(0, 200, 1, 1).write.format("delta").save(str(table))
+    writer = spark.range(0, 200, 1, 1).write.format("delta")
+    writer.option("delta.enableDeletionVectors", "true").save(str(table))
     with settings(spark, WIDE_SHUFFLE | {"spark.sql.shuffle.partitions": "4"}):
         for batch in (1, 2, 3):
-            merge_batch(changes(batch))
+            changes(batch).createOrReplaceTempView("changes")
+            spark.sql(
+                f"merge into delta.`{str(table).replace('`', '``')}` t using changes c"
+                " on t.id = c.id when matched then update set * when not matched then insert *"
+            )
         remedy, *_ = remedies(desilt, table, "small-merges").values()
-        changes(4).union(changes(5)).union(changes(6)).distinct().write.parquet(str(tmp_path / "c"))
-        df = spark.readStream.schema("id long").parquet(str(tmp_path / "c"))
+        assert "DeletionVectors" not in remedy["trade_off"]
         before = len(data_files(table))
-        finish(paste(remedy, spark=spark, df=df, merge_batch=merge_batch)["writer"], tmp_path, "m")
-    assert_predicted(len(data_files(table)) - before, remedy, 96)
+        paste(remedy, spark=spark, df=changes(4).union(changes(5)).distinct())
+    assert_predicted(len(data_files(table)) - before, remedy)
+    assert spark.read.format("delta").load(str(table)).count() == 1200
 
 
 def test_trickle_inserts(desilt, spark, tmp_path):
     spark.sql(f"create table delta.`{tmp_path}` (id long) using delta")
-    for n in range(4):
-        spark.sql(f"insert into delta.`{tmp_path}` values ({n}), ({-n})")
+    with settings(spark, {"spark.databricks.delta.commitInfo.userMetadata": "ticker"}):
+        for n in range(4):
+            spark.sql(f"insert into delta.`{tmp_path}` values ({n}), ({-n})")
+    assert desilt("why", tmp_path)["writers"][0]["job"] == "ticker"
     found = remedies(desilt, tmp_path, "trickle-inserts")
-    rows = [(n,) for n in range(8)]
-    df = paste(found["batch-inserts"], spark=spark, pending_rows=rows, schema="id long")["df"]
+    df = paste(found["batch-inserts"], spark=spark, df=spark.range(8))["df"]
     df.write.format("delta").mode("append").save(str(tmp_path))
-    assert_predicted(len(data_files(tmp_path)) - 8, found["batch-inserts"], 96)
+    assert_predicted(len(data_files(tmp_path)) - 8, found["batch-inserts"])
 
     with settings(spark):
         paste(found["auto-compaction"], spark=spark)
         spark.range(0, 45, 1, 45).write.format("delta").mode("append").save(str(tmp_path))
-    assert len(DeltaTable(tmp_path).file_uris()) == 1
+    assert files(tmp_path) == 1
 
 
 def test_landing_zone(desilt, spark, tmp_path):
@@ -218,14 +216,17 @@ def test_landing_zone(desilt, spark, tmp_path):
     for n in range(9):
         spark.range(n, n + 1, 1, 1).write.mode("append").parquet(str(landing))
     found = remedies(desilt, landing, "landing-zone")
-    writer = paste(found["available-now"], spark=spark, schema="id long")["writer"]
+    writer = paste(found["available-now"], spark=spark)["writer"]
     finish(writer, tmp_path, "stream", tmp_path / "streamed")
-    assert_predicted(len(data_files(tmp_path / "streamed")), found["available-now"], 96)
+    assert_predicted(len(data_files(tmp_path / "streamed")), found["available-now"])
 
-    _, command, source, _, *_ = shlex.split(found["ingest"]["code"])
     for file in data_files(landing):
         os.utime(file, (1e9, 1e9))
-    assert_predicted(desilt(command, source, tmp_path / "t")["files_added"], found["ingest"], 96)
+    table = tmp_path / "landing zone_table"
+    run_until(
+        desilt, found["ingest"], lambda: any(table.glob("_delta_log/*.json")) and files(table)
+    )
+    assert_predicted(files(table), found["ingest"])
 
 
 def spark_tasks(spark, folder, conf):

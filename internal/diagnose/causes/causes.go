@@ -28,13 +28,47 @@ type subject struct {
 	in *Input
 	// typical is its middle write by files and then bytes, of those that left small ones.
 	typical *write
+	// smallFiles is how many files it is blamed for.
+	smallFiles int64
 }
 
+// newSubject returns nil for a writer that left no small files.
 func newSubject(in *Input, w *Writer) *subject {
-	writes := slices.DeleteFunc(slices.Clone(w.writes), func(one *write) bool { return one.live == 0 })
+	s := &subject{Writer: w, in: in, typical: typicalWrite(w.writes)}
+	if s.typical == nil {
+		return nil
+	}
+	for _, one := range w.writes {
+		s.smallFiles += one.live
+	}
+	return s
+}
+
+func typicalWrite(writes []*write) *write {
+	writes = slices.DeleteFunc(slices.Clone(writes), func(one *write) bool { return one.live == 0 })
+	if len(writes) == 0 {
+		return nil
+	}
 	slices.SortStableFunc(writes,
 		func(a, b *write) int { return cmp.Or(cmp.Compare(a.files, b.files), cmp.Compare(a.bytes, b.bytes)) })
-	return &subject{Writer: w, in: in, typical: writes[len(writes)/2]}
+	return writes[len(writes)/2]
+}
+
+// cause describes the writer as it is now, though its older writes may have left most of the files.
+func (s subject) cause(kind Kind, share float64) Cause {
+	s.typical = cmp.Or(typicalWrite(s.current()), s.writes[len(s.writes)-1])
+	if s.hasFixed(kind) {
+		evidence := fmt.Sprintf("It has improved: %s. These files are from before.", s.Improvement)
+		return newCause(kind, share, s.Writer, evidence, []Remedy{s.job().compaction()})
+	}
+	evidence := s.evidence(kind)
+	if s.Improvement != "" {
+		evidence += fmt.Sprintf(" It has improved: %s.", s.Improvement)
+	}
+	if s.Stopped {
+		evidence += fmt.Sprintf(" It was %s.", LastSeen(s.LastWrite, true))
+	}
+	return newCause(kind, share, s.Writer, evidence, s.remedies(kind))
 }
 
 type part struct {
@@ -42,9 +76,8 @@ type part struct {
 	share float64
 }
 
-// split shares a writer's small files among causes. The files are the product of
-// partitions, writes to each, and files in each of those, so each cause gets a
-// share by the logarithm of the factor that mending it would save.
+// split shares a writer's small files among causes. Files = partitions x writes to a partition x files in
+// such a write. Fixing a cause divides one of those by some factor, and its share follows that factor's logarithm.
 func (s *subject) split(layout *layout) []part {
 	var cells, thin int64
 	partitions := map[string]bool{}
@@ -60,14 +93,14 @@ func (s *subject) split(layout *layout) []part {
 			partitions[c.partition.Key] = true
 		}
 	}
-	fanout := ratio(s.SmallFiles, cells)
+	fanout := ratio(s.smallFiles, cells)
 	repeats := ratio(cells, int64(len(partitions)))
 	byFanout, byRepeats := s.weigh(fanout, repeats)
 	byLayout := math.Log(layout.factor) * ratio(thin, int64(len(partitions)))
 	// One file in each thin partition would outlive any compaction.
-	ofLayout := max(ratio(thin, s.SmallFiles), byLayout/max(1e-9, byLayout+byFanout+byRepeats))
+	ofLayout := max(ratio(thin, s.smallFiles), byLayout/max(1e-9, byLayout+byFanout+byRepeats))
 	parts := []part{{OverPartitioning, ofLayout}}
-	if byFanout+byRepeats == 0 || s.identity.kind == table.Compacted {
+	if byFanout+byRepeats == 0 {
 		return parts
 	}
 	ofFanout := byFanout / (byFanout + byRepeats)
@@ -81,7 +114,7 @@ func (s *subject) split(layout *layout) []part {
 // weigh gives the logarithms of what fewer tasks, and fewer writes, could save.
 func (s *subject) weigh(fanout, repeats float64) (byFanout, byRepeats float64) {
 	const slowestSaving, triggerSaving = 4, 30
-	perHour := s.WritesPerDay / 24
+	perHour := s.peakPerDay / 24
 	switch {
 	case s.identity.kind == table.Merged || s.fewRows() && repeats >= leastWrites:
 		return 0, math.Log(fanout * repeats)
@@ -150,8 +183,11 @@ func (w *write) largestCell() *cell {
 func (s *subject) evidence(kind Kind) string {
 	w := s.typical
 	pace := "in " + units.Plural(s.Writes, "write")
-	if s.every > 0 {
+	switch {
+	case s.WritesPerDay > 0:
 		pace = "every " + units.FormatDuration(s.every)
+	case s.every > 0:
+		pace = fmt.Sprintf("%s, about %s apart", pace, units.FormatDuration(s.every))
 	}
 	size := units.FormatSize(w.bytes)
 	if w.rows >= 0 {
@@ -191,11 +227,15 @@ func (s *subject) job() *job {
 	info := s.in.Snapshot.Info()
 	w := s.typical
 	j := &job{
-		dialect: dialects[info.Format], table: s.in.Health.Table, format: info.Format, engine: s.Engine,
+		dialect: dialects[info.Format], table: s.in.Health.Table, location: info.Location, format: info.Format,
+		properties: info.Properties, offer: s.in.Offer, writes: s.Writes,
+		keys:        upsertKeys(w.parameters, info.Schema),
 		partitioned: len(info.PartitionColumns) > 0, streaming: s.identity.kind == table.Streamed,
 		files: w.files, rows: w.rows, target: s.in.Health.TargetSize, shuffleRatio: usualShuffleRatio,
 		perDay: s.WritesPerDay, every: s.every, maxDelay: s.in.MaxDelay, touched: s.touched,
 	}
+	j.engine = engineOf(s.Writer, j.dialect)
+	j.appends = s.onlyAppends(j.engine)
 	for _, column := range info.PartitionColumns {
 		j.columns = append(j.columns, sparkName(column.Source...))
 		j.hidden = j.hidden || column.Apply != nil
@@ -204,6 +244,19 @@ func (s *subject) job() *job {
 		j.loads = append(j.loads, load{1, c.bytes})
 	}
 	return j
+}
+
+// onlyAppends reports whether code that appends would do what the writer does now.
+func (s *subject) onlyAppends(e engine) bool {
+	if e == pyIceberg { // It records an upsert or an overwrite as a delete, and then an append.
+		deletes := func(c table.Commit) bool {
+			return c.Engine == s.Engine && c.Kind != table.Compacted && c.FilesRemoved > 0
+		}
+		if slices.ContainsFunc(s.in.History, deletes) {
+			return false
+		}
+	}
+	return s.identity.kind == table.Appended || s.identity.kind == table.Streamed
 }
 
 // touched replays the writes in batches of an interval, and returns the partitions in an average batch.

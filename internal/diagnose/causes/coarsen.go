@@ -19,7 +19,8 @@ func (l *layout) cause(share float64, s *subject) Cause {
 	}
 	slices.Sort(sizes)
 	evidence := fmt.Sprintf(
-		"%s has %s, so the median of %s holds %s, which no compaction can make a good file. With %s there would be %s of about %s.",
+		"%s has %s, so the median of %s holds %s, which no compaction can make a good file. "+
+			"With %s there would be %s of about %s.",
 		l.columns[c.column].Name, units.Plural(l.distinct(c.column), "value"), units.Plural(r.PartitionCount, "partition"),
 		units.FormatSize(sizes[len(sizes)/2]), change, units.Plural(count, "partition"), units.FormatSize(r.Bytes/count))
 	return newCause(OverPartitioning, share, s.Writer, evidence, []Remedy{l.remedy(c, names, change, s)})
@@ -61,53 +62,102 @@ func (l *layout) remedy(c choice, names []string, change string, s *subject) Rem
 	gather, files := j.gather(j.bytes(), int64(len(touched)))
 	tradeOff := fmt.Sprintf("Sort or cluster by %s, so that filters on it still skip files.",
 		strings.Join(blamed.Source, "."))
-	r := j.python("coarser-partitions",
-		"Rewrite the table with "+change, files, "The table must be rewritten once. "+tradeOff)
-	if j.dialect.distributes {
+	r := j.remedy("coarser-partitions", "Rewrite the table with "+change, files,
+		"Stop the table's writers for the rewrite, and start its streaming readers afresh. "+tradeOff)
+	switch {
+	case j.dialect.distributes:
 		r.Title = "Go on with " + change
-		r.Code = l.alterations(c)
 		r.TradeOff = "Old files keep their partitions until they are written again. " + tradeOff
-		return r
+		l.alter(&r, c, j)
+	case j.engine == deltaRS:
+		r.Code = l.deltaRSRewrite(c, names, j)
+	default:
+		r.Code = l.sparkRewrite(c, names, gather, j)
 	}
-	var lines []string
-	if c.keeps(c.column) {
-		lines = append(lines, fmt.Sprintf("df = df.withColumn(%s, df[%s].cast(\"string\").substr(1, %d))",
-			pythonList(names[c.column]), pythonList(sparkName(blamed.Source...)), c.grain.prefix))
-	}
-	writer := "writer = df.write"
-	if j.streaming {
-		writer += "Stream"
-	}
-	if len(names) > 0 {
-		writer += fmt.Sprintf(".partitionBy(%s)", pythonList(names...))
-	}
-	r.Code = strings.Join(append(lines, gather, writer), "\n")
 	return r
 }
 
-// alterations changes partitioning in place, where the format can.
-func (l *layout) alterations(c choice) string {
-	var statements []string
-	alter := "ALTER TABLE " + sparkName(strings.Split(l.in.Health.Table, ".")...)
-	if strings.Contains(l.in.Health.Table, "/") { // Spark alters a table only by its name in a catalog.
-		alter = "ALTER TABLE catalog.namespace.name"
+// sparkRewrite returns code that rewrites the table, and leaves the job's writer.
+func (l *layout) sparkRewrite(c choice, names []string, gather string, j *job) string {
+	lines := []string{"def arrange(df):"}
+	if c.keeps(c.column) {
+		lines = append(lines, fmt.Sprintf(`    df = df.withColumn(%s, df[%s].cast("string").substr(1, %d))`,
+			pythonList(names[c.column]), pythonList(sparkName(l.columns[c.column].Source...)), c.grain.prefix))
 	}
+	layout := fmt.Sprintf(".format(%q)", j.format)
+	if len(names) > 0 {
+		layout += fmt.Sprintf(".partitionBy(%s)", pythonList(names...))
+	}
+	path := pythonList(j.location)
+	lines = append(lines, "    "+gather, "    return df", "", "# Run this once.",
+		fmt.Sprintf("rewrite = arrange(spark.read.format(%q).load(%s)).write%s", j.format, path, layout))
+	if j.isFolder() { // A folder cannot be overwritten while it is read.
+		lines = append(lines, fmt.Sprintf("rewrite.save(%s)", pythonList(j.location+"_repartitioned")),
+			"", "# From then on, the job writes to that folder with this.")
+	} else {
+		lines = append(lines,
+			fmt.Sprintf(`rewrite.options(overwriteSchema=True, partitionOverwriteMode="static").save(%s, mode="overwrite")`,
+				path),
+			"", "# From then on, the job writes with this.")
+	}
+	writer := "writer = arrange(df).write"
+	if j.streaming {
+		writer += "Stream"
+	}
+	return strings.Join(append(lines, writer+layout), "\n")
+}
+
+func (l *layout) deltaRSRewrite(c choice, names []string, j *job) string {
+	lines := []string{j.arrowImports(), "def arrange(rows):"}
+	if c.keeps(c.column) {
+		lines = append(lines, "    import pyarrow.compute as pc", fmt.Sprintf(
+			"    rows = rows.append_column(%s, pc.utf8_slice_codeunits(rows[%s].cast(pa.string()), 0, %d))",
+			pythonList(names[c.column]), pythonList(l.columns[c.column].Name), c.grain.prefix))
+	}
+	return strings.Join(append(lines, "    return rows", "", "# Run this once. It holds the table in memory.",
+		"table = "+j.deltaTable(),
+		"rows = arrange(table.to_pyarrow_table())",
+		fmt.Sprintf(`write_deltalake(table, rows, mode="overwrite", schema_mode="overwrite", partition_by=[%s])`,
+			pythonList(names...)),
+		"", "def prepare(df):  # From then on, the job writes prepare(df) in place of df.",
+		"    return arrange(to_arrow(df))"), "\n")
+}
+
+// alter changes the partitioning in place, which Iceberg can.
+func (l *layout) alter(r *Remedy, c choice, j *job) {
+	var statements, calls []string
+	alter := "ALTER TABLE " + j.sparkTable()
 	for i, column := range l.columns {
-		dated := column.Apply != nil || column.Kind == schema.Date || column.Kind == schema.Timestamp
-		switch source := sparkName(column.Source...); {
-		case !c.keeps(i):
-			statements = append(statements, fmt.Sprintf("%s DROP PARTITION FIELD %s", alter, sparkName(column.Name)))
-		case i == c.column && dated:
-			statements = append(statements,
-				fmt.Sprintf("%s REPLACE PARTITION FIELD %s WITH %s(%s)", alter, sparkName(column.Name), c.grain.name, source))
-		case i == c.column:
-			statements = append(statements,
-				fmt.Sprintf("%s REPLACE PARTITION FIELD %s WITH truncate(%d, %s)",
-					alter, sparkName(column.Name), c.grain.prefix, source))
+		if c.keeps(i) && i != c.column {
+			continue
 		}
+		calls = append(calls, fmt.Sprintf("    spec.remove_field(%s)", pythonList(column.Name)))
+		if !c.keeps(i) {
+			statements = append(statements, fmt.Sprintf("%s DROP PARTITION FIELD %s", alter, sparkName(column.Name)))
+			continue
+		}
+		source := sparkName(column.Source...)
+		inSQL := fmt.Sprintf("%s(%s)", c.grain.name, source)
+		inPython := c.grain.name
+		if column.Apply == nil && column.Kind != schema.Date && column.Kind != schema.Timestamp {
+			inSQL = fmt.Sprintf("truncate(%d, %s)", c.grain.prefix, source)
+			inPython = fmt.Sprintf("truncate[%d]", c.grain.prefix)
+		}
+		statements = append(statements,
+			fmt.Sprintf("%s REPLACE PARTITION FIELD %s WITH %s", alter, sparkName(column.Name), inSQL))
+		calls = append(calls, fmt.Sprintf("    spec.add_field(%s)", pythonList(strings.Join(column.Source, "."), inPython)))
 	}
+	if j.engine == pyIceberg {
+		r.Code = "with table.update_spec() as spec:\n" + strings.Join(calls, "\n")
+		r.TradeOff += " table is the job's PyIceberg table."
+		return
+	}
+	r.SQL = strings.Join(statements, ";\n")
 	for i, statement := range statements {
-		statements[i] = fmt.Sprintf("spark.sql(%q)", statement)
+		statements[i] = fmt.Sprintf("spark.sql(%s)", pythonList(statement))
 	}
-	return strings.Join(statements, "\n")
+	r.Code = strings.Join(statements, "\n")
+	if strings.Contains(j.table, "/") {
+		r.TradeOff += " Run it in Spark, with the table's catalog as the current one."
+	}
 }

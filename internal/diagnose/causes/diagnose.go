@@ -58,6 +58,8 @@ type Diagnosis struct {
 	Causes  []Cause   `json:"causes"`
 	Writers []*Writer `json:"writers"`
 	Notes   []string  `json:"notes,omitempty"`
+
+	location string
 }
 
 // Cause is one reason for small files.
@@ -84,17 +86,21 @@ type Input struct {
 	Keep func(*table.Partition) bool
 	// MaxDelay is how long rows may wait to be written. With 0 it is chosen.
 	MaxDelay time.Duration
+	Now      time.Time
+	Offer    Offer
 }
 
 // Explain traces the table's live small files to their writers.
 func Explain(ctx context.Context, in Input) (*Diagnosis, error) {
-	writes, err := gatherWrites(ctx, &in)
+	all, err := gatherWrites(ctx, &in)
 	if err != nil {
 		return nil, err
 	}
+	writes, compactions := setAsideCompactions(all)
 	d := &Diagnosis{
 		Table: in.Health.Table, Verdict: Healthy, Files: in.Health.Files, SmallFiles: in.Health.SmallFiles,
-		Commits: len(in.History), Causes: []Cause{}, Writers: groupWriters(writes),
+		Commits: len(in.History), Causes: []Cause{}, Writers: groupWriters(writes, in.Now),
+		location: in.Snapshot.Info().Location,
 	}
 	var traced int64
 	for _, w := range d.Writers {
@@ -103,13 +109,27 @@ func Explain(ctx context.Context, in Input) (*Diagnosis, error) {
 	for _, w := range d.Writers {
 		w.Share = ratio(w.SmallFiles, traced)
 	}
-	d.Coverage = min(1, ratio(traced, d.SmallFiles))
-	if Unhealthy(in.Health) {
-		d.Causes = findCauses(&in, d.Writers)
+	var merged int64
+	for _, w := range compactions {
+		merged += w.live
+	}
+	d.Coverage = min(1, ratio(traced+merged, d.SmallFiles))
+	// Where a compaction has taken the evidence away, writers are judged by the files that they wrote.
+	compacted := len(compactions) > 0 && (traced < fewFiles || traced < merged)
+	if compacted {
+		for _, w := range writes {
+			w.countCompactedFiles()
+		}
+	}
+	switch {
+	case Unhealthy(in.Health):
+		d.Causes = findCauses(&in, d.Writers, compactions)
 		d.Verdict = Explained
 		if len(d.Causes) == 0 {
 			d.Verdict = Unclear
 		}
+	case compacted:
+		d.Causes = lastingCauses(&in, d.Writers)
 	}
 	d.Notes = d.notes(&in)
 	return d, nil
@@ -120,33 +140,69 @@ func Unhealthy(r *health.Report) bool {
 	return r.NeedlessFiles >= fewFiles && ratio(r.NeedlessFiles, r.Files) >= 2*leastShare
 }
 
-func findCauses(in *Input, writers []*Writer) []Cause {
+func findCauses(in *Input, writers []*Writer, compactions []*write) []Cause {
+	var subjects []*subject
+	var total int64
+	for _, w := range writers {
+		if s := newSubject(in, w); s != nil {
+			subjects = append(subjects, s)
+			total += s.smallFiles
+		}
+	}
+	slices.SortStableFunc(subjects, func(a, b *subject) int { return cmp.Compare(b.smallFiles, a.smallFiles) })
 	causes := []Cause{}
 	layout := studyLayout(in)
-	var thin float64
-	var culprit *Writer
-	for _, w := range writers {
-		if w.SmallFiles == 0 {
-			continue
-		}
-		s := newSubject(in, w)
+	var thinShare float64
+	for _, s := range subjects {
 		for _, part := range s.split(layout) {
+			share := part.share * ratio(s.smallFiles, total)
 			if part.kind == OverPartitioning {
-				thin += part.share * w.Share
-				culprit = cmp.Or(culprit, w)
-			} else if share := part.share * w.Share; share >= leastShare {
-				causes = append(causes, newCause(part.kind, share, w, s.evidence(part.kind), s.remedies(part.kind)))
+				thinShare += share
+			} else if share >= leastShare {
+				causes = append(causes, s.cause(part.kind, share))
 			}
 		}
 	}
-	if thin >= leastShare {
-		causes = append(causes, layout.cause(thin, newSubject(in, culprit)))
+	if len(subjects) == 0 && len(layout.thin) > 0 && len(compactions) > 0 {
+		// Only compactions are left in the history. They show the partitions, but are not to blame for them.
+		unknown := newWriter(identity{operation: "a writer older than the history", inferred: true}, compactions, in.Now)
+		if s := newSubject(in, unknown); s != nil {
+			return []Cause{layout.cause(1, s)}
+		}
+	}
+	if thinShare >= leastShare {
+		causes = append(causes, layout.cause(thinShare, subjects[0]))
 	}
 	slices.SortStableFunc(causes, func(a, b Cause) int { return cmp.Compare(b.Share, a.Share) })
 	return causes
 }
 
+// lastingCauses returns what will bring a compacted table's small files back.
+func lastingCauses(in *Input, writers []*Writer) []Cause {
+	active := slices.DeleteFunc(slices.Clone(writers), func(w *Writer) bool {
+		return w.Stopped || w.needlessFiles() < fewFiles
+	})
+	isFixed := func(c Cause) bool { return c.Remedies[0].Name == compactRemedy }
+	return slices.DeleteFunc(findCauses(in, active, nil), isFixed)
+}
+
+// needlessFiles counts the small files that the writer is blamed for, beyond one in each partition.
+func (w *Writer) needlessFiles() int64 {
+	var files int64
+	partitions := map[string]bool{}
+	for _, one := range w.writes {
+		files += one.live
+		for _, c := range one.cells {
+			if c.live > 0 {
+				partitions[c.partition.Key] = true
+			}
+		}
+	}
+	return files - int64(len(partitions))
+}
+
 func newCause(kind Kind, share float64, w *Writer, evidence string, remedies []Remedy) Cause {
+	remedies = withoutRefused(remedies)
 	return Cause{
 		Kind:     kind,
 		Share:    share,
@@ -159,19 +215,28 @@ func newCause(kind Kind, share float64, w *Writer, evidence string, remedies []R
 
 func (d *Diagnosis) notes(in *Input) (notes []string) {
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
-	if len(d.Writers) == 0 {
-		return nil
+	if d.Verdict == Healthy {
+		for _, alert := range in.Health.Alerts {
+			note("health has an alert all the same: %s.", alert.Message)
+		}
+		if in.Health.ManyDeletes() {
+			note("Deleted rows slow its readers all the same. To clear them, run %s", in.Offer.Command("compact"))
+		}
+	}
+	if d.Verdict == Unclear {
+		note("The history is too short to tell why: no writer in it accounts for the small files.")
+	}
+	if len(d.Writers) == 0 || d.Verdict == Healthy && len(d.Causes) == 0 {
+		return notes
 	}
 	first := d.Writers[0]
 	switch {
-	case d.Verdict == Healthy && slices.ContainsFunc(d.Writers, func(w *Writer) bool { return w.smallWritten >= w.SmallFiles+fewFiles }):
-		note(
-			"The history has small files that have since been compacted or replaced. More will come unless their writer has changed.")
 	case d.Verdict == Unclear:
-		note("The history is too short to tell why: no writer in it accounts for the small files.")
-	case first.Writes < leastWrites && d.SmallFiles > 0:
+	case first.Writes < leastWrites:
 		note("The history is too short to tell how often this table is written: its main writer has %s.",
 			units.Plural(first.Writes, "write"))
+	case first.WritesPerDay == 0 && !first.Stopped:
+		note("Its main writer has not kept its pace for long enough to give a daily rate.")
 	}
 	if d.Verdict == Healthy {
 		return notes
@@ -192,3 +257,15 @@ func (d *Diagnosis) notes(in *Input) (notes []string) {
 
 // ratio is 0 where there is nothing to divide by.
 func ratio(part, whole int64) float64 { return float64(part) / float64(max(1, whole)) }
+
+// Location is where the table is.
+func (d *Diagnosis) Location() string { return d.location }
+
+// EachWrite visits the time and the rows of every write that was traced. rows is negative if unknown.
+func (d *Diagnosis) EachWrite(visit func(at time.Time, rows int64)) {
+	for _, w := range d.Writers {
+		for _, one := range w.writes {
+			visit(one.time, one.rows)
+		}
+	}
+}

@@ -21,7 +21,7 @@ import (
 var (
 	batchJob = table.Commit{Operation: "WRITE", Kind: table.Appended, Engine: "Apache-Spark/4.1.2"}
 	stream   = table.Commit{Operation: "STREAMING UPDATE", Kind: table.Streamed, Writer: "query-1"}
-	merge    = table.Commit{Operation: "MERGE", Kind: table.Merged}
+	merge    = table.Commit{Operation: "MERGE", Kind: table.Merged, Engine: "Apache-Spark/4.1.2"}
 )
 
 func explain(t *testing.T, made *healthtest.Table) *Diagnosis {
@@ -34,9 +34,13 @@ func explain(t *testing.T, made *healthtest.Table) *Diagnosis {
 			Target:     plan.Target{Size: 256 * units.MB},
 		},
 	)
+	made.Meta.Location = "/t"
 	history, _ := made.History(t.Context(), 1000)
 	d, err := Explain(t.Context(),
-		Input{Snapshot: made, Health: report, History: history, Truncated: len(history) == 1000})
+		Input{
+			Snapshot: made, Health: report, History: history, Truncated: len(history) == 1000,
+			Now: made.Now, Offer: Offer{Table: "lake.db.t"},
+		})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -103,9 +107,9 @@ func TestFirstCauseAndItsRemedy(t *testing.T) {
 		perWrite, perDay float64
 	}{
 		"short trigger":        {repeat("delta", stream, 900, 10*time.Second, 2, 95*units.KB), FrequentCommits, `processingTime="5 minutes"`, 1, 288},
-		"young stream":         {repeat("delta", stream, 5, time.Second, 8, 95*units.KB), FrequentCommits, "trigger", 1, 288},
+		"young stream":         {repeat("delta", stream, 5, time.Second, 8, 95*units.KB), FrequentCommits, "trigger", 1, 0},
 		"batch job in a loop":  {repeat("delta", batchJob, 50, 5*time.Minute, 1, units.MB), FrequentCommits, "15 minutes", 1, 96},
-		"flink":                {repeat("iceberg", flink, 50, time.Minute, 2, units.MB), FrequentCommits, "checkpointing.interval' = '300s'", 2, 576},
+		"flink":                {repeat("iceberg", flink, 90, time.Minute, 2, units.MB), FrequentCommits, "checkpointing.interval' = '300s'", 2, 576},
 		"wide stream":          {repeat("delta", stream, 20, 10*time.Minute, 200, 10*units.KB), ShuffleFanout, "repartition(1)", 1, 144},
 		"backfill":             {backfill("delta", 200, 30, 434*units.KB), ShuffleFanout, `repartition("day")`, 30, 0},
 		"tiny backfill":        {backfill("delta", 4, 30, 20*units.KB), ShuffleFanout, `repartition("day")`, 30, 0},
@@ -113,13 +117,13 @@ func TestFirstCauseAndItsRemedy(t *testing.T) {
 		"iceberg backfill":     {backfill("iceberg", 200, 30, 434*units.KB), ShuffleFanout, "distribution-mode", 30, 0},
 		"backfill to a folder": {withoutHistory(backfill("parquet", 20, 30, 434*units.KB)), ShuffleFanout, `repartition("day")`, 30, 0},
 		"a year of daily jobs": {repeat("delta", batchJob, 365, day, 200, 4*units.MB), ShuffleFanout, "repartition(3)", 3, 3},
-		"thin days":            {backfill("delta", 2, 700, units.MB), OverPartitioning, `partitionBy("day_month")`, 24, 0},
+		"thin days":            {backfill("delta", 2, 700, units.MB), OverPartitioning, `overwriteSchema=True`, 24, 0},
 		"thin iceberg days":    {backfill("iceberg", 1, 700, 2*units.MB), OverPartitioning, "ALTER TABLE lake.db.t REPLACE PARTITION FIELD day WITH", 24, 0},
 		"by customer":          {byCustomer(), OverPartitioning, `partitionBy("day")`, 1, 1},
-		"merges":               {repeat("delta", merge, 100, time.Minute, 4, 50*units.KB), SmallMerges, "foreachBatch", 1, 96},
-		"single rows":          {repeat("delta", batchJob, 100, 3*time.Second, 2, 900), TrickleInserts, "pending_rows", 1, 96},
+		"merges":               {repeat("delta", merge, 100, time.Minute, 4, 50*units.KB), SmallMerges, "own statement", 1, 96},
+		"single rows":          {repeat("delta", batchJob, 100, time.Minute, 2, 900), TrickleInserts, "repartition(1)", 1, 96},
 		"a crumb a day":        {repeat("delta", batchJob, 100, day, 1, units.MB), TrickleInserts, "168 hours", 1, 1.0 / 7},
-		"landing zone":         {withoutHistory(repeat("parquet", batchJob, 100, time.Second, 1, 900)), LandingZone, "desilt ingest lake.db.t", 1, 96},
+		"landing zone":         {withoutHistory(repeat("parquet", batchJob, 100, time.Minute, 1, 900)), LandingZone, "desilt ingest /t /t_table", 1, 96},
 		"one hot country":      {skewed(), Skew, `F.col("country") == "US"`, 30, 30},
 	} {
 		d := explain(t, c.made)
@@ -141,12 +145,12 @@ func TestHealthyTablesHaveNoCause(t *testing.T) {
 	for n := range 100 {
 		tails.Commit(batchJob, day, tails.Tasks(1, units.MB, date(n)))
 	}
-	compacted := repeat("delta", stream, 100, time.Second, 1, units.MB)
-	compacted.Live = nil
-	compacted.Commit(table.Commit{Operation: "OPTIMIZE", Kind: table.Compacted}, 0, compacted.Tasks(1, 100*units.MB))
+	abandoned := compact(repeat("delta", stream, 100, time.Second, 1, units.MB), 100*units.MB)
+	abandoned.Now = abandoned.Now.Add(30 * day)
 	for name, made := range map[string]*healthtest.Table{
 		"empty": healthtest.New("delta"), "one small file": repeat("delta", batchJob, 1, day, 1, units.KB),
-		"large files": repeat("delta", stream, 500, time.Minute, 2, 100*units.MB), "one tail a partition": tails, "compacted": compacted,
+		"large files": repeat("delta", stream, 500, time.Minute, 2, 100*units.MB), "one tail a partition": tails,
+		"compacted, and its writer gone": abandoned,
 	} {
 		if d := explain(t, made); d.Verdict != Healthy || len(d.Causes) > 0 {
 			t.Errorf("%s: %s, %+v", name, d.Verdict, d.Causes)

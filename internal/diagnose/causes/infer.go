@@ -27,14 +27,20 @@ type stray struct {
 	// task is -1 if the name has no task number, and job is 0 if it has no job id.
 	task int32
 	job  uint64
+	// merged says that the name is one that Desilt gives its outputs.
+	merged bool
 }
 
 // taskName matches Spark's part-00007-JOB and Hive's 000007_0.
 var taskName = regexp.MustCompile(`^(?:part-(?:[mr]-)?(\d{5,6})(?:-([0-9a-f]{8})-([0-9a-f]{4})-|\D|$)|(\d{6})_\d)`)
 
+// mergedName matches Desilt's part-UUID, whose UUID is of version 7.
+var mergedName = regexp.MustCompile(`^part-[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}\.`)
+
 func newStray(file *table.File) stray {
 	s := stray{partition: file.Partition, modified: file.Modified, size: file.Size, rows: file.Rows, task: -1}
 	_, name := store.Split(file.Path)
+	s.merged = mergedName.MatchString(name)
 	if match := taskName.FindStringSubmatch(name); match != nil {
 		task, _ := strconv.Atoi(match[1] + match[4])
 		s.task = int32(task)
@@ -85,7 +91,11 @@ func inferWrites(files []stray, smallSize int64) (writes []*write) {
 	var open *write
 	for _, file := range files {
 		var w *write
-		switch at := (slot{file.partition, file.task}); {
+		at := slot{file.partition, file.task}
+		switch {
+		case file.merged:
+			w = begin(file)
+			w.kind = table.Compacted
 		case file.task < 0:
 			w = begin(file)
 		case file.job != 0 && filesOfJob[file.job] > 1:
@@ -102,7 +112,8 @@ func inferWrites(files []stray, smallSize int64) (writes []*write) {
 			taken[at] = open
 		}
 		w.time = time.UnixMilli(file.modified).UTC()
-		if c := w.add(file.partition, file.size, file.rows, smallSize); file.size < smallSize {
+		c := w.add(file.partition, file.size, file.rows, smallSize)
+		if file.size < smallSize {
 			w.live++
 			c.live++
 		}

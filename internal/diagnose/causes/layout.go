@@ -138,7 +138,8 @@ func (l *layout) choose() (best choice, count int64) {
 	now := l.count(func(p *table.Partition) string { return p.Key })
 	for _, c := range choices {
 		if n := l.count(c.key); n <= l.needed && n > count && n < now && (n > 1 || c.grain != grain{}) {
-			best, count = c, n
+			best = c
+			count = n
 		}
 	}
 	return best, max(1, count)

@@ -15,7 +15,8 @@ const day = 24 * time.Hour
 
 var intervals = []time.Duration{5 * time.Minute, 15 * time.Minute, time.Hour, 6 * time.Hour, day, 7 * day}
 
-// slower returns the user's limit, or else the first usual interval that is at least least and saves two writes in three.
+// slower chooses the time between writes: the user's limit, or else the first usual interval
+// that is no shorter than least, and at least three times the present one.
 func (j *job) slower(least time.Duration) time.Duration {
 	at := slices.IndexFunc(intervals, func(d time.Duration) bool { return d >= max(least, 3*j.every) })
 	if at < 0 {
@@ -39,7 +40,12 @@ func (j *job) batch(interval time.Duration) batch {
 	b := batch{interval: sparkInterval(interval), perDay: min(j.perDay, sparkmodel.WritesPerDay(interval))}
 	b.every = "every " + strings.TrimPrefix(b.interval, "1 ")
 	merged := max(1, j.perDay/sparkmodel.WritesPerDay(interval))
-	b.gather, b.files = j.gather(int64(min(1<<60, float64(j.bytes())*merged)), j.touched(interval))
+	if j.perDay == 0 && j.every > 0 { // A burst has no more to give than the writes that were seen.
+		merged = max(1, min(float64(j.writes), float64(interval)/float64(j.every)))
+	}
+	gather, files := j.gather(int64(min(1<<60, float64(j.bytes())*merged)), j.touched(interval))
+	b.gather = gather
+	b.files = files
 	return b
 }
 
@@ -52,20 +58,13 @@ func (b batch) remedy(name, title, tradeOff string, lines ...string) Remedy {
 }
 
 func (j *job) forFrequentCommits() []Remedy {
-	b := j.batch(j.slower(0))
-	engine := strings.ToLower(j.engine)
 	switch {
-	case strings.Contains(engine, "flink"):
-		r := b.remedy("checkpoint-interval", "Checkpoint, and so commit, "+b.every, "A restart replays as much.",
-			fmt.Sprintf("SET 'execution.checkpointing.interval' = '%ds';", j.slower(0)/time.Second))
-		r.Language = "sql"
-		r.FilesPerWrite = j.files
-		r.FilesPerDay = float64(j.files) * b.perDay
-		return []Remedy{r}
-	case !j.inSpark():
-		return j.forTrickle()
+	case j.engine == flink:
+		return []Remedy{j.flinkCheckpoints()}
+	case j.engine == spark && j.streaming:
+		return append(j.slowerTriggers(), j.autoCompaction()...)
 	}
-	return append(j.slowerTriggers(), j.autoCompaction()...)
+	return j.forTrickle()
 }
 
 func (j *job) slowerTriggers() []Remedy {
@@ -76,66 +75,68 @@ func (j *job) slowerTriggers() []Remedy {
 	return []Remedy{trigger, j.availableNow(j.batch(j.slower(time.Hour)))}
 }
 
-// inSpark is true of a writer that names no engine too.
-func (j *job) inSpark() bool {
-	engine := strings.ToLower(j.engine)
-	return engine == "" || strings.Contains(engine, "spark") || strings.Contains(engine, "databricks")
-}
-
 func (j *job) availableNow(b batch) Remedy {
 	return b.remedy("available-now", "Run the stream from a scheduler "+b.every,
 		"The cluster can stop between runs. A limit on the size of a batch cuts each run into several writes.",
 		b.gather, "writer = df.writeStream.trigger(availableNow=True)")
 }
 
-func (j *job) forSmallMerges() []Remedy {
-	b := j.batch(j.slower(15 * time.Minute))
-	lines := []string{
-		fmt.Sprintf("writer = df.writeStream.foreachBatch(merge_batch).trigger(processingTime=%q)", b.interval),
-	}
-	tradeOff := "merge_batch must keep only the newest change for each key."
-	if j.dialect.optimize != "" {
-		lines = slices.Insert(lines, 0, j.dialect.optimize)
-		tradeOff += fmt.Sprintf(" With %s, a merge also leaves unchanged rows where they are.", j.dialect.mergeOnRead)
-	}
-	batched := b.remedy("batch-merges", "Collect changes and merge them "+b.every, tradeOff, lines...)
-	return slices.Concat([]Remedy{batched}, j.optimizedWrite(), j.autoCompaction())
-}
-
+// forTrickle has a batch job write less often.
 func (j *job) forTrickle() []Remedy {
 	interval := j.slower(15 * time.Minute)
-	ingest := j.ingest(interval, "Drop the rows as files in a folder, and load that", "LANDING_FOLDER",
-		ShellWord(j.table))
-	if !j.inSpark() {
-		return []Remedy{ingest}
-	}
 	b := j.batch(interval)
-	buffer := b.remedy("batch-inserts", "Collect the rows and insert them "+b.every,
-		"Keep them somewhere durable until then.", "df = spark.createDataFrame(pending_rows, schema)", b.gather)
-	return append([]Remedy{buffer, ingest}, j.autoCompaction()...)
+	var remedies []Remedy
+	switch {
+	case j.engine == spark:
+		remedies = append(remedies, j.sparkBatches(b))
+	case j.appends && (j.engine == deltaRS || j.engine == pyIceberg):
+		remedies = append(remedies, j.arrowBatches(b, "batch-inserts", "Collect the rows and write them", j.arrowAppend()))
+	}
+	if j.appends && !j.isFolder() && j.offer.Refusal == "" {
+		landing := strings.TrimSuffix(j.location, "/") + "_landing"
+		offer := j.offer
+		offer.Table = landing
+		ingest := j.ingest(interval, "Drop the rows as files in a folder, and load that", offer, j.table)
+		remedies = append(remedies, ingest)
+	}
+	if j.engine == spark {
+		return append(remedies, j.autoCompaction()...)
+	}
+	return append(remedies, j.upkeep())
+}
+
+func (j *job) sparkBatches(b batch) Remedy {
+	r := b.remedy("batch-inserts", "Collect the rows and write them "+b.every,
+		"df holds all rows since the last write, so keep them somewhere durable until then.", b.gather)
+	r.SQL = hint("REPARTITION", fmt.Sprint(max(1, b.files/j.partitions())))
+	if j.partitioned && !j.hidden {
+		r.SQL = hint("REPARTITION", j.columns...)
+	}
+	return r
 }
 
 func (j *job) forLandingZone() []Remedy {
-	if j.dialect != (dialect{}) { // A table that adopted the files has no folder to load from.
+	if !j.isFolder() { // A table that adopted the files has no folder to load from.
 		return j.forTrickle()
 	}
 	interval := j.slower(15 * time.Minute)
 	stream := j.availableNow(j.batch(interval))
-	stream.Code = fmt.Sprintf("df = spark.readStream.schema(schema).format(%q).load(%s)\n%s",
-		j.format, pythonList(j.table), stream.Code)
+	load := fmt.Sprintf("format(%q).load(%s)", j.format, pythonList(j.location))
+	stream.Title = "Copy this folder with a Spark stream " + j.batch(interval).every
+	stream.Code = fmt.Sprintf("schema = spark.read.%s.schema\ndf = spark.readStream.schema(schema).%[1]s\n%s",
+		load, stream.Code)
 	// The new table has no partitions unless the user asks for them.
 	j.partitioned = false
 	j.touched = func(time.Duration) int64 { return 1 }
-	return []Remedy{
-		j.ingest(interval, "Load this folder into a table for readers", ShellWord(j.table), "NEW_TABLE"),
-		stream,
-	}
+	target := strings.TrimSuffix(j.location, "/") + "_table"
+	source := Offer{Table: j.location, Access: j.offer.Access}
+	return []Remedy{j.ingest(interval, "Load this folder into a table for readers", source, target), stream}
 }
 
-func (j *job) ingest(interval time.Duration, title, source, target string) Remedy {
+func (j *job) ingest(interval time.Duration, title string, source Offer, target string) Remedy {
 	b := j.batch(interval)
-	r := b.remedy("ingest", title+" "+b.every, "The landed files stay until you expire them.",
-		fmt.Sprintf("desilt ingest %s %s --watch --every %s", source, target, units.FormatDuration(interval)))
+	r := b.remedy("ingest", title+" "+b.every, "The landed files stay until you expire them. "+source.Caution,
+		source.Command("ingest", target, "--watch", "--every", units.FormatDuration(interval)))
 	r.Language = "shell"
 	return r
 }

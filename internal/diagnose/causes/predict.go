@@ -86,6 +86,7 @@ func (plan Plan) job() *job {
 			{partitions, plan.Bytes / partitions},
 		},
 		rows:         plan.Rows,
+		writes:       1,
 		target:       plan.TargetSize,
 		shuffleRatio: usualShuffleRatio,
 		every:        plan.Every,

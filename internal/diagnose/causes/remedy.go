@@ -2,8 +2,6 @@ package causes
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -22,7 +20,7 @@ type Remedy struct {
 	// Language is "python", "sql" or "shell".
 	Language string `json:"language"`
 	Code     string `json:"code"`
-	// SQL is the same change for a job that is written in SQL.
+	// SQL is the same change for a job that is written in SQL, and has its rows in the view new_rows.
 	SQL           string `json:"sql,omitempty"`
 	FilesPerWrite int64  `json:"files_per_write"`
 	// FilesPerDay is left out if the writer's pace is unknown.
@@ -46,8 +44,14 @@ func (r *Remedy) text() string {
 
 // job is a typical write, and all else that remedies are worked out from.
 type job struct {
-	dialect               dialect
-	table, format, engine string
+	dialect                 dialect
+	engine                  engine
+	table, location, format string
+	properties              map[string]string
+	offer                   Offer
+	// appends says that the job only adds rows. keys are those of its merges, if they are plain upserts.
+	appends bool
+	keys    []string
 	// columns are the partition columns as Spark names them. With hidden, some go through a transform.
 	columns                        []string
 	partitioned, hidden, streaming bool
@@ -55,8 +59,10 @@ type job struct {
 	// rows is not positive if unknown.
 	files, rows, target int64
 	shuffleRatio        float64
-	perDay              float64
-	every, maxDelay     time.Duration
+	// perDay is 0 unless the job's pace has lasted.
+	perDay          float64
+	writes          int
+	every, maxDelay time.Duration
 	// touched gives the partitions that one write would reach if writes were an interval apart.
 	touched func(time.Duration) int64
 }
@@ -88,89 +94,29 @@ func (j *job) cutAt(size int64) (n int64) {
 
 func (j *job) tasksFor(bytes int64) int64 { return max(1, (bytes+j.target/2)/j.target) }
 
-// python makes a remedy that leaves the job's pace as it is.
-func (j *job) python(name, title string, files int64, tradeOff string, lines ...string) Remedy {
+// remedy makes a remedy in Python that leaves the job's pace as it is.
+func (j *job) remedy(name, title string, files int64, tradeOff string, lines ...string) Remedy {
 	return Remedy{
 		Name: name, Title: title, Language: "python", Code: strings.Join(lines, "\n"),
 		FilesPerWrite: files, FilesPerDay: float64(files) * j.perDay, TradeOff: tradeOff,
 	}
 }
 
-// dialect is what Spark's connector for a format offers.
-type dialect struct {
-	// optimize turns on a shuffle before each write, which aims at files of optimizedSize.
-	optimize, autoCompact string
-	optimizedSize         int64
-	// distributes says that the connector shuffles by partition unless told not to, and only then.
-	distributes bool
-	// mergeOnRead is the table property that stops merges from rewriting whole files.
-	mergeOnRead string
-}
-
-var dialects = map[string]dialect{
-	"delta": {
-		optimize: setting(sparkmodel.OptimizeWrite, "true"), optimizedSize: 256 * units.MB,
-		autoCompact: setting("spark.databricks.delta.autoCompact.enabled", "true"),
-		mergeOnRead: "delta.enableDeletionVectors=true",
-	},
-	"iceberg": {
-		optimize: setting("spark.sql.iceberg.distribution-mode", "hash"), optimizedSize: 128 * units.MB,
-		distributes: true, mergeOnRead: "write.merge.mode=merge-on-read",
-	},
-}
-
-func setting(key string, value any) string {
-	return fmt.Sprintf("spark.conf.set(%q, %q)", key, fmt.Sprint(value))
-}
-
-var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-
-// sparkName spells a column so that Spark reads it as one name, whatever it holds.
-func sparkName(path ...string) string {
-	parts := make([]string, len(path))
-	for i, name := range path {
-		parts[i] = name
-		if !plainName.MatchString(name) {
-			parts[i] = "`" + strings.ReplaceAll(name, "`", "``") + "`"
-		}
+// configure makes a remedy of Spark settings alone, which SQL can make too.
+func (j *job) configure(name, title string, files int64, tradeOff string, settings ...option) Remedy {
+	lines := make([]string, len(settings))
+	statements := make([]string, len(settings))
+	for i, s := range settings {
+		lines[i] = s.python()
+		statements[i] = s.sql()
 	}
-	return strings.Join(parts, ".")
+	r := j.remedy(name, title, files, tradeOff, lines...)
+	r.SQL = strings.Join(statements, ";\n")
+	return r
 }
 
-// pythonList spells strings as arguments. Python reads Go's escapes alike.
-func pythonList(texts ...string) string {
-	quoted := make([]string, len(texts))
-	for i, text := range texts {
-		quoted[i] = strconv.Quote(text)
-	}
-	return strings.Join(quoted, ", ")
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// ShellWord spells text as one argument of a shell command.
-func ShellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-// sparkSize spells bytes in a unit that Spark reads.
-func sparkSize(bytes int64) string {
-	if bytes >= units.MB {
-		return fmt.Sprintf("%dm", bytes/units.MB)
-	}
-	return fmt.Sprintf("%db", bytes)
-}
-
-// sparkInterval spells a duration as in "5 minutes".
-func sparkInterval(d time.Duration) string {
-	unit, name := time.Second, "second"
-	if d%time.Hour == 0 {
-		unit, name = time.Hour, "hour"
-	} else if d%time.Minute == 0 {
-		unit, name = time.Minute, "minute"
-	}
-	return strings.ReplaceAll(units.Plural(max(1, int64(d/unit)), name), ",", "")
+// leftAfterMerging is how many of a day's files remain once they are merged to a size.
+func (j *job) leftAfterMerging(size int64) float64 {
+	merged := max(float64(j.touched(day)), float64(j.bytes())*j.perDay/float64(size))
+	return min(float64(j.files)*j.perDay, merged)
 }

@@ -14,6 +14,18 @@ const shuffleCost = "It adds a shuffle, which costs time"
 
 // forFanout lists ways to write with fewer tasks for each partition, best first.
 func (j *job) forFanout() []Remedy {
+	switch {
+	case j.engine == spark:
+		return j.forSparkFanout()
+	case j.engine == flink:
+		return []Remedy{j.flinkParallelism(), j.upkeep()}
+	case j.engine == pyIceberg, j.engine == deltaRS && j.appends:
+		return []Remedy{j.arrowFileSize(), j.upkeep()}
+	}
+	return []Remedy{j.upkeep()}
+}
+
+func (j *job) forSparkFanout() []Remedy {
 	remedies := []Remedy{j.repartition()}
 	if j.partitioned && !j.hidden && j.rows > 0 {
 		remedies = append(remedies, j.maxRecords())
@@ -49,13 +61,13 @@ func (j *job) gather(bytes, partitions int64) (line string, files int64) {
 func (j *job) repartition() Remedy {
 	line, files := j.gather(j.bytes(), j.partitions())
 	if j.partitioned && !j.hidden {
-		r := j.python("repartition",
+		r := j.remedy("repartition",
 			"Send each partition to one task", files, shuffleCost+", and one task writes all of a large partition.", line)
 		r.SQL = hint("REPARTITION", j.columns...)
 		return r
 	}
 	tasks := files / j.partitions()
-	r := j.python("repartition",
+	r := j.remedy("repartition",
 		"Write with "+units.Plural(tasks, "task"), files, shuffleCost+", and the number must grow with the data.", line)
 	r.SQL = hint("REPARTITION", fmt.Sprint(tasks))
 	return r
@@ -65,37 +77,40 @@ func hint(name string, arguments ...string) string {
 	if len(arguments) > 0 {
 		name += "(" + strings.Join(arguments, ", ") + ")"
 	}
-	return "SELECT /*+ " + name + " */ ..."
+	return "SELECT /*+ " + name + " */ * FROM " + newRows
 }
 
 func (j *job) maxRecords() Remedy {
 	rows := max(1, int64(float64(j.rows)*float64(j.target)/float64(max(1, j.bytes()))))
 	line, _ := j.gather(j.bytes(), j.partitions())
-	return j.python("max-records", "Repartition, and cut files at about "+units.FormatSize(j.target), j.cutAt(j.target),
+	limit := setting(sparkmodel.MaxRecordsPerFile, rows)
+	r := j.remedy("max-records", "Repartition, and cut files at about "+units.FormatSize(j.target), j.cutAt(j.target),
 		shuffleCost+". The limit only cuts large files; alone it merges nothing.",
-		setting(sparkmodel.MaxRecordsPerFile, rows), line)
+		limit.python(), line)
+	r.SQL = limit.sql() + ";\n" + hint("REPARTITION", j.columns...)
+	return r
 }
 
 func (j *job) advisoryBytes() int64 {
 	return int64(max(1, min(units.TB, float64(j.target)*j.shuffleRatio)))
 }
 
-func (j *job) advisorySize() string {
+func (j *job) advisorySize() option {
 	return setting(sparkmodel.AdvisorySize, sparkSize(j.advisoryBytes()))
 }
 
 func (j *job) rebalance() Remedy {
-	r := j.python("rebalance", "Let AQE merge small partitions and split large ones", j.cutAt(j.target),
+	r := j.configure("rebalance", "Let AQE merge small partitions and split large ones", j.cutAt(j.target),
 		shuffleCost+". AQE must be on, and it goes by shuffled bytes, so file sizes are rough.",
-		setting(sparkmodel.ParallelismFirst, "false"), j.advisorySize(),
-		fmt.Sprintf("df = df.hint(%s)", pythonList(append([]string{"rebalance"}, j.columns...)...)))
-	r.SQL = hint("REBALANCE", j.columns...)
+		setting(sparkmodel.ParallelismFirst, "false"), j.advisorySize())
+	r.Code += fmt.Sprintf("\ndf = df.hint(%s)", pythonList(append([]string{"rebalance"}, j.columns...)...))
+	r.SQL += ";\n" + hint("REBALANCE", j.columns...)
 	return r
 }
 
 func (j *job) coalesce() Remedy {
 	tasks := j.tasksFor(j.bytes() / j.partitions())
-	r := j.python(
+	r := j.remedy(
 		"coalesce",
 		"Narrow the last stage to "+units.Plural(tasks, "task"),
 		tasks*j.partitions(),
@@ -108,40 +123,43 @@ func (j *job) coalesce() Remedy {
 }
 
 func (j *job) adaptive() Remedy {
-	return j.python("adaptive", "Let AQE coalesce the job's last shuffle by size",
+	r := j.configure("adaptive", "Let AQE coalesce the job's last shuffle by size",
 		max(1, sparkmodel.CeilDiv(j.bytes(), j.target))*j.partitions(),
-		"It needs a shuffle before the write that has no stated count. Every other shuffle of the job gets fewer tasks too.",
+		"It needs a shuffle before the write that has no stated count. "+
+			"Every other shuffle of the job gets fewer tasks too.",
 		setting(sparkmodel.Adaptive, "true"), setting(sparkmodel.Coalescing, "true"),
-		setting(sparkmodel.ParallelismFirst, "false"), j.advisorySize(),
-		fmt.Sprintf("spark.conf.unset(%q)", sparkmodel.MinPartitions))
+		setting(sparkmodel.ParallelismFirst, "false"), j.advisorySize())
+	r.Code += fmt.Sprintf("\nspark.conf.unset(%q)", sparkmodel.MinPartitions)
+	r.SQL += ";\nRESET " + sparkmodel.MinPartitions
+	return r
 }
 
 func (j *job) shufflePartitions() Remedy {
 	tasks := j.tasksFor(j.bytes())
-	return j.python("shuffle-partitions", "Shuffle into "+units.Plural(tasks, "partition"), tasks*j.partitions(),
+	return j.configure("shuffle-partitions", "Shuffle into "+units.Plural(tasks, "partition"), tasks*j.partitions(),
 		"It needs a shuffle before the write. It holds for every join and aggregate of the job, which may then spill.",
 		setting(sparkmodel.ShufflePartitions, tasks))
 }
 
 func (j *job) optimizedWrite() []Remedy {
-	if j.dialect.optimize == "" || j.dialect.distributes && !j.partitioned {
+	if !j.mayOptimize() || j.dialect.distributes && !j.partitioned {
 		return nil
 	}
 	return []Remedy{
-		j.python("optimized-write",
+		j.configure("optimized-write",
 			"Turn on optimized writes", j.cutAt(j.dialect.optimizedSize), shuffleCost+".", j.dialect.optimize),
 	}
 }
 
 func (j *job) autoCompaction() []Remedy {
 	const outputSize, threshold = 128 * units.MB, 50
-	if j.dialect.autoCompact == "" {
+	if j.dialect.autoCompact.name == "" || j.has(j.dialect.autoCompactProperty) {
 		return nil
 	}
-	r := j.python("auto-compaction", "Turn on auto compaction", j.files,
+	r := j.configure("auto-compaction", "Turn on auto compaction", j.files,
 		fmt.Sprintf("Each write makes as many files as now; the count for a day is what is left of them. "+
 			"The writer stalls to merge a partition whenever it has %d small files.", threshold), j.dialect.autoCompact)
-	r.FilesPerDay = min(r.FilesPerDay, max(float64(j.touched(day)), float64(j.bytes())*j.perDay/outputSize))
+	r.FilesPerDay = j.leftAfterMerging(outputSize)
 	return []Remedy{r}
 }
 
@@ -149,7 +167,7 @@ func (j *job) autoCompaction() []Remedy {
 func (s *subject) forSkew(j *job) []Remedy {
 	remedies := j.forFanout()
 	hot := s.typical.largestCell()
-	if !j.partitioned || j.hidden || !lopsided(s.typical.cellSizes()) {
+	if j.engine != spark || !j.partitioned || j.hidden || !lopsided(s.typical.cellSizes()) {
 		return remedies
 	}
 	moves := slices.ContainsFunc(s.writes,
@@ -184,7 +202,7 @@ func (s *subject) salt(j *job, hot *cell) Remedy {
 			hashed = append(hashed, sparkName(field.Name))
 		}
 	}
-	return j.python("salt",
+	return j.remedy("salt",
 		fmt.Sprintf("Split %s over %d tasks, and send each other partition to one", hot.partition.Label(), salts),
 		j.partitions()-1+sparkmodel.Occupied(buckets, salts),
 		shuffleCost+". The code names the large partition, so it must follow if that changes.",

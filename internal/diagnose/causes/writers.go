@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/diagnose/health"
 	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 )
 
@@ -20,19 +22,28 @@ type Writer struct {
 	Engine    string `json:"engine,omitempty"`
 	// ID is that of the streaming query, job or application.
 	ID string `json:"id,omitempty"`
+	// Job is the name that its users gave it. A * stands for what changes from run to run.
+	Job string `json:"job,omitempty"`
 	// Inferred says that the writes were worked out from the files, for want of a history.
 	Inferred  bool      `json:"inferred,omitempty"`
 	Writes    int       `json:"writes"`
 	LastWrite time.Time `json:"last_write"`
+	// Stopped says that it has been silent for far longer than it ever paused.
+	Stopped bool `json:"stopped,omitempty"`
+	// Improvement says how it has changed for the better. Pace then describes the writes since.
+	Improvement string `json:"improvement,omitempty"`
 	// SmallFiles counts those still in the table, and Share is their part of all that were traced.
 	SmallFiles int64   `json:"small_files"`
 	Share      float64 `json:"share"`
 	Pace
 	AverageSize int64 `json:"average_bytes"`
 
-	identity     identity
-	writes       []*write
-	smallWritten int64
+	identity identity
+	// writes are oldest first.
+	writes []*write
+	change improvement
+	// peakPerDay is the pace between its first and last write, however short that time was.
+	peakPerDay float64
 	// every is the usual time between writes, or 0 if unknown.
 	every time.Duration
 }
@@ -43,7 +54,7 @@ type Pace struct {
 	Tasks         float64 `json:"tasks"`
 	Partitions    float64 `json:"partitions"`
 	FilesPerWrite float64 `json:"files_per_write"`
-	// WritesPerDay and FilesPerDay are left out if there are too few writes to tell.
+	// WritesPerDay and FilesPerDay are left out unless the pace has lasted, and still does.
 	WritesPerDay float64 `json:"writes_per_day,omitempty"`
 	FilesPerDay  float64 `json:"files_per_day,omitempty"`
 }
@@ -66,30 +77,22 @@ func amount(x float64, noun string) string {
 	return text + " " + noun
 }
 
-// groupWriters returns the writers, those with most small files first. An id
-// that is seen only once or twice names a run of a job, and not the job.
-func groupWriters(writes []*write) []*Writer {
-	counts := map[identity]int{}
+// groupWriters returns the writers, those with most small files first.
+func groupWriters(writes []*write, now time.Time) []*Writer {
 	groups := map[identity][]*write{}
-	for _, w := range writes {
-		counts[w.identity]++
-	}
-	for _, w := range writes {
-		who := w.identity
-		if counts[who] < leastWrites {
-			who.id = ""
-		}
-		groups[who] = append(groups[who], w)
+	for i, who := range identify(writes) {
+		groups[who] = append(groups[who], writes[i])
 	}
 	writers := []*Writer{}
 	for who, group := range groups {
-		if who.id != "" {
-			writers = append(writers, newWriter(group))
+		whole := newWriter(who, group, now)
+		if who.id != "" || who.job != "" || whole.Improvement != "" {
+			writers = append(writers, whole)
 			continue
 		}
 		shapes := splitByShape(group)
 		for _, alike := range shapes {
-			w := newWriter(alike)
+			w := newWriter(who, alike, now)
 			writers = append(writers, w)
 			if len(shapes) > 1 {
 				w.Name += ", in writes of about " + amount(w.FilesPerWrite, "file")
@@ -119,47 +122,71 @@ func splitByShape(writes []*write) (groups [][]*write) {
 	return groups
 }
 
-func newWriter(writes []*write) *Writer {
+func newWriter(who identity, writes []*write, now time.Time) *Writer {
 	slices.SortStableFunc(writes, func(a, b *write) int { return a.time.Compare(b.time) })
-	first := writes[0]
 	last := writes[len(writes)-1]
-	w := &Writer{identity: last.identity, writes: writes, Writes: len(writes), LastWrite: last.time}
+	w := &Writer{
+		Operation: who.operation, Engine: who.engine, Job: who.job, ID: last.id, Inferred: who.inferred,
+		Writes: len(writes), LastWrite: last.time, Stopped: hasStopped(writes, now),
+		identity: who, writes: writes, change: findImprovement(writes),
+	}
+	for _, one := range writes {
+		w.SmallFiles += one.live
+		if one.id != last.id {
+			w.ID = who.id
+		}
+	}
+	w.Improvement = w.change.text
+	w.Name = w.name()
+	w.measurePace()
+	return w
+}
+
+// current returns the writes that show what the writer does now.
+func (w *Writer) current() []*write { return w.writes[w.change.since:] }
+
+func (w *Writer) measurePace() {
+	writes := w.current()
 	var files, cells, bytes int64
-	w.ID = last.id
 	for _, one := range writes {
 		files += one.files
 		cells += int64(len(one.cells))
 		bytes += one.bytes
-		w.SmallFiles += one.live
-		w.smallWritten += one.small
-		if one.id != w.ID {
-			w.ID = ""
-		}
 	}
-	w.Operation = last.operation
-	w.Engine = last.engine
-	w.Inferred = last.inferred
 	w.AverageSize = bytes / files
-	w.Name = w.name()
 	w.Tasks = ratio(files, cells)
-	w.Partitions = ratio(cells, int64(w.Writes))
-	w.FilesPerWrite = ratio(files, int64(w.Writes))
-	if span := last.time.Sub(first.time); w.Writes >= leastWrites && span > 0 {
-		mean := max(1, span/time.Duration(w.Writes-1))
-		w.every = cmp.Or(medianGap(writes), mean)
-		w.WritesPerDay = sparkmodel.WritesPerDay(mean)
+	w.Partitions = ratio(cells, int64(len(writes)))
+	w.FilesPerWrite = ratio(files, int64(len(writes)))
+
+	timed := w.writes
+	if w.change.slower {
+		timed = w.writes[w.change.since-1:]
+	}
+	span := w.LastWrite.Sub(timed[0].time)
+	if len(timed) < leastWrites || span <= 0 {
+		return
+	}
+	meanGap := max(1, span/time.Duration(len(timed)-1))
+	w.every = cmp.Or(medianGap(timed), meanGap)
+	w.peakPerDay = sparkmodel.WritesPerDay(meanGap)
+	if !w.Stopped && health.Lasted(len(timed), func(i int) time.Time { return timed[i].time }) {
+		w.WritesPerDay = w.peakPerDay
 		w.FilesPerDay = w.FilesPerWrite * w.WritesPerDay
 	}
-	return w
+}
+
+func gaps(writes []*write) []time.Duration {
+	between := make([]time.Duration, len(writes)-1)
+	for i := range between {
+		between[i] = writes[i+1].time.Sub(writes[i].time)
+	}
+	return between
 }
 
 func medianGap(writes []*write) time.Duration {
-	gaps := make([]time.Duration, len(writes)-1)
-	for i := range gaps {
-		gaps[i] = writes[i+1].time.Sub(writes[i].time)
-	}
-	slices.Sort(gaps)
-	return gaps[len(gaps)/2]
+	between := gaps(writes)
+	slices.Sort(between)
+	return between[len(between)/2]
 }
 
 func (w *Writer) name() string {
@@ -167,8 +194,20 @@ func (w *Writer) name() string {
 	if w.ID != "" {
 		name += " " + w.ID
 	}
+	if w.Job != "" {
+		name = fmt.Sprintf("%.120s: %s", strings.Join(strings.Fields(w.Job), " "), name)
+	}
 	if w.Engine != "" {
 		name += " (" + w.Engine + ")"
 	}
 	return name
+}
+
+// LastSeen says when a writer last wrote.
+func LastSeen(lastWrite time.Time, stopped bool) string {
+	text := "last seen " + lastWrite.UTC().Format("2006-01-02 15:04") + " UTC"
+	if stopped {
+		text += ", so it seems to have stopped"
+	}
+	return text
 }

@@ -13,27 +13,33 @@ import (
 // write is one commit, or one run of a job in a folder without a history.
 type write struct {
 	identity
-	time  time.Time
-	cells []*cell
-	byKey map[string]*cell
+	time time.Time
+	// version is empty for an inferred write.
+	version    string
+	parameters map[string]string
+	cells      []*cell
+	byKey      map[string]*cell
 	// rows is negative if unknown.
 	files, bytes, rows int64
 	// small counts the small files written, and live those still in the table.
 	small, live int64
+	// replaced counts the files that the write removed. compacted says that a compaction came after it.
+	replaced  int64
+	compacted bool
 }
 
 // identity tells one writer from another.
 type identity struct {
-	operation, engine, id string
-	kind                  table.CommitKind
-	inferred              bool
+	operation, engine, job, id string
+	kind                       table.CommitKind
+	inferred                   bool
 }
 
 // cell is what one write put in one partition.
 type cell struct {
-	partition   *table.Partition
-	sizes       []int64
-	bytes, live int64
+	partition          *table.Partition
+	sizes              []int64
+	bytes, small, live int64
 }
 
 func (w *write) add(partition *table.Partition, size, rows, smallSize int64) *cell {
@@ -56,6 +62,7 @@ func (w *write) add(partition *table.Partition, size, rows, smallSize int64) *ce
 	}
 	if size < smallSize {
 		w.small++
+		c.small++
 	}
 	return c
 }
@@ -92,8 +99,10 @@ func gatherWrites(ctx context.Context, in *Input) ([]*write, error) {
 	inferred := inferWrites(newest(append(adopted, unknown...)), in.Health.SmallSize)
 	if slices.Contains(in.Snapshot.Info().Features, "streaming-sink") {
 		for _, w := range inferred {
-			w.operation = "a Spark stream"
-			w.kind = table.Streamed
+			if w.kind != table.Compacted {
+				w.operation = "a Spark stream"
+				w.kind = table.Streamed
+			}
 		}
 	}
 	return append(writes, inferred...), err
@@ -111,8 +120,10 @@ func recordedWrites(in *Input) (writes []*write, origins map[string]origin) {
 			continue
 		}
 		w := &write{
-			identity: identity{commit.Operation, commit.Engine, commit.Writer, commit.Kind, false},
-			time:     commit.Time,
+			identity: identity{
+				operation: commit.Operation, engine: commit.Engine, job: commit.Job(), id: commit.Writer, kind: commit.Kind,
+			},
+			time: commit.Time, version: commit.Version, parameters: commit.Parameters, replaced: commit.FilesRemoved,
 		}
 		for _, file := range commit.Added {
 			_, seen := origins[file.Path]
@@ -143,5 +154,36 @@ func traceCopies(restored []table.File, origins map[string]origin) {
 		if from, found := originals[key(file.Path)]; found {
 			origins[file.Path] = from
 		}
+	}
+}
+
+// setAsideCompactions parts the compactions from the other writes, and marks the writes that came before one.
+func setAsideCompactions(all []*write) (writes, compactions []*write) {
+	var newest time.Time
+	for _, w := range all {
+		if w.kind != table.Compacted {
+			writes = append(writes, w)
+			continue
+		}
+		compactions = append(compactions, w)
+		if w.time.After(newest) {
+			newest = w.time
+		}
+	}
+	for _, w := range writes {
+		w.compacted = !w.time.After(newest)
+	}
+	return writes, compactions
+}
+
+// countCompactedFiles counts a write's small files as live if only a compaction has taken them away.
+// A write that replaces as many files as it adds leaves nothing to pile up.
+func (w *write) countCompactedFiles() {
+	if !w.compacted || w.small-w.replaced <= w.live {
+		return
+	}
+	w.live = w.small
+	for _, c := range w.cells {
+		c.live = c.small
 	}
 }

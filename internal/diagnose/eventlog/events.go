@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -30,6 +31,7 @@ type event struct {
 	Stage    stage   `json:"Stage Info"`
 
 	Execution       int64             `json:"executionId"`
+	Time            int64             `json:"time"`
 	Description     string            `json:"description"`
 	Plan            *node             `json:"sparkPlanInfo"`
 	ModifiedConfigs map[string]string `json:"modifiedConfigs"`
@@ -91,7 +93,7 @@ var handlers = map[string]func(*application, *event){
 	"DriverAccumUpdates":         (*application).updateExecution,
 	"JobStart":                   (*application).startJob,
 	"StageCompleted":             (*application).completeStage,
-	"SQLExecutionEnd":            func(a *application, e *event) { a.finish(e.Execution) },
+	"SQLExecutionEnd":            (*application).endExecution,
 }
 
 // observe decodes only the events that matter. Most of a log is about single tasks.
@@ -152,6 +154,14 @@ func (a *application) startExecution(e *event) {
 		Write: Write{Execution: e.Execution, Description: strings.Join(strings.Fields(e.Description), " ")},
 		plan:  e.Plan, settings: settings, metrics: map[int64]int64{},
 	}
+	a.running[e.Execution].started = time.UnixMilli(e.Time)
+}
+
+func (a *application) endExecution(e *event) {
+	if x := a.running[e.Execution]; x != nil {
+		x.ended = time.UnixMilli(e.Time)
+	}
+	a.finish(e.Execution)
 }
 
 func (a *application) updateExecution(e *event) {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
@@ -32,6 +33,10 @@ type Write struct {
 	// Setting is the setting or call that stopped coalescing, or kept it from going further.
 	Setting string `json:"setting"`
 	Reason  string `json:"reason"`
+	// Fine says that fewer tasks would not improve the write.
+	Fine bool `json:"fine"`
+
+	started, ended time.Time
 }
 
 // node is one operator of a physical plan.

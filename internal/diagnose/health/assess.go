@@ -21,6 +21,8 @@ type Facts struct {
 	Capacity *Capacity
 	// History holds the newest commits.
 	History []table.Commit
+	// Truncated says that there are older commits than those in History.
+	Truncated bool
 	// Listed says that readers find the files by listing folders.
 	Listed bool
 	// Vacuum is nil if it was not planned.
@@ -59,7 +61,7 @@ type assessment struct {
 func (c *Census) Assess(facts Facts) *Report {
 	a := &assessment{
 		Facts: &facts, smallSize: max(1, min(int64(facts.Thresholds.SmallFile), plan.SmallLimit(facts.Target.Size))),
-		days: c.growthDays(), sizes: make([]int64, 0, c.Files),
+		days: c.growthDays(facts.History), sizes: make([]int64, 0, c.Files),
 	}
 	r := c.describe(a)
 	var total totals
@@ -79,7 +81,7 @@ func (c *Census) Assess(facts Facts) *Report {
 	r.NeedlessFiles = needless + a.needless(thinPartitions, thinBytes)
 	r.Harm = r.NeedlessFiles + bytesAsOpens(total.deadBytes) + r.DeleteFiles
 	r.Compaction = Compaction{FilesAfter: int64(len(a.after)), BytesRewritten: rewritten}
-	if growth, ok := netGrowth(facts.History, c.request.Now, a.days); ok && c.request.Keep == nil {
+	if growth, ok := netGrowth(&facts, c.request.Now, a.days); ok && c.request.Keep == nil {
 		r.Growth = growth
 	}
 	a.sorter.sort(a.after)

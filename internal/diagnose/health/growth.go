@@ -5,14 +5,36 @@ import (
 	"slices"
 	"time"
 
-	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/table"
 )
 
 const timelinePoints = 60
 
-// growthDays is the length of the last week that the table has lived through, and at least one day.
-func (c *Census) growthDays() float64 {
+// lastingPace is how long the middle half of some writes must span for their pace to be stretched to a day.
+const lastingPace = 30 * time.Minute
+
+// Lasted reports whether events, in order of time, came at a pace that has lasted. A burst has not.
+func Lasted(count int, at func(i int) time.Time) bool {
+	const least = 3
+	return count >= least && at(count-1-count/4).Sub(at(count/4)).Abs() >= lastingPace
+}
+
+// ShowsPace reports whether the writes in a history have lasted.
+func ShowsPace(history []table.Commit) bool {
+	var times []time.Time
+	for i := range history {
+		if len(history[i].Added) > 0 && !isUpkeep(history[i]) {
+			times = append(times, history[i].Time)
+		}
+	}
+	return Lasted(len(times), func(i int) time.Time { return times[i] })
+}
+
+func isUpkeep(c table.Commit) bool { return c.Kind == table.Compacted || c.Kind == table.Undone }
+
+// growthDays is how much of the last week the table has lived through. Unless its
+// writes have lasted, that counts as at least a day, so that a burst is not stretched.
+func (c *Census) growthDays(history []table.Commit) float64 {
 	born := c.request.Now
 	if len(c.arrivals) > 0 {
 		born = time.Unix(int64(slices.Min(c.arrivals)), 0)
@@ -20,19 +42,44 @@ func (c *Census) growthDays() float64 {
 	if created := c.Info.Created; !created.IsZero() && created.Before(born) {
 		born = created
 	}
-	return float64(min(growthWindow, max(day, c.request.Now.Sub(born)))) / float64(day)
+	age := min(growthWindow, c.request.Now.Sub(born))
+	if age < day && (age < lastingPace || !ShowsPace(history) && !c.arrivalsLasted()) {
+		age = day
+	}
+	return float64(age) / float64(day)
+}
+
+// arrivalsLasted applies Lasted to a sample of the times of the live files.
+func (c *Census) arrivalsLasted() bool {
+	const sampleSize = 1000
+	var sample []uint32
+	for i := 0; i < len(c.arrivals); i += 1 + len(c.arrivals)/sampleSize {
+		sample = append(sample, c.arrivals[i])
+	}
+	slices.Sort(sample)
+	return Lasted(len(sample), func(i int) time.Time { return time.Unix(int64(sample[i]), 0) })
 }
 
 func perDay(files, bytes int64, days float64) Growth {
 	return Growth{Files: math.Round(10*float64(files)/days) / 10, Bytes: int64(float64(bytes) / days)}
 }
 
-// netGrowth adds up the last week's commits. It reports false unless the history reaches back that far, or to the
-// table's first commit. It is more exact than the times of live files, which count rewrites and the first load too.
-func netGrowth(history []table.Commit, now time.Time, days float64) (Growth, bool) {
+// netGrowth adds up what writers did in the last week, without compactions and the first load. That is more exact
+// than the times of live files. It reports false if the history is too short to stand for the week.
+func netGrowth(facts *Facts, now time.Time, days float64) (Growth, bool) {
+	history := facts.History
 	recent := slices.IndexFunc(history, func(c table.Commit) bool { return now.Sub(c.Time) > growthWindow })
-	if recent < 0 && (len(history) == 0 || len(history) >= plan.HistoryDepth) {
+	if len(history) == 0 {
 		return Growth{}, false
+	}
+	if recent < 0 && facts.Truncated {
+		// The times of live files reach further back, unless a compaction has replaced them.
+		if !slices.ContainsFunc(history, isUpkeep) {
+			return Growth{}, false
+		}
+		if ShowsPace(history) {
+			days = float64(max(lastingPace, now.Sub(history[len(history)-1].Time))) / float64(day)
+		}
 	}
 	if recent < 0 {
 		recent = len(history) - 1
@@ -42,13 +89,16 @@ func netGrowth(history []table.Commit, now time.Time, days float64) (Growth, boo
 	}
 	var files, bytes int64
 	for _, commit := range history[:recent] {
+		if isUpkeep(commit) {
+			continue
+		}
 		files += int64(len(commit.Added)) - commit.FilesRemoved
 		bytes -= commit.BytesRemoved
 		for i := range commit.Added {
 			bytes += commit.Added[i].Size
 		}
 	}
-	return perDay(files, bytes, days), true
+	return perDay(max(0, files), max(0, bytes), days), true
 }
 
 // timeline counts the live files that had arrived by each of some evenly spaced moments.

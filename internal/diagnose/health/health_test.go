@@ -28,6 +28,7 @@ func assess(t *testing.T, made *healthtest.Table, request Request, facts Facts) 
 	facts.Spark = sparkmodel.Defaults()
 	facts.Target.Size = 256 * units.MB
 	facts.History, _ = made.History(t.Context(), plan.HistoryDepth)
+	facts.Truncated = len(facts.History) == plan.HistoryDepth
 	return census.Assess(facts)
 }
 
@@ -142,6 +143,28 @@ func TestNeitherTheFirstLoadNorARewriteIsGrowth(t *testing.T) {
 	made.Commit(table.Commit{FilesRemoved: 70, BytesRemoved: 70 * units.GB}, day, made.Tasks(70, units.GB))
 	if r := assess(t, made, Request{}, Facts{}); r.Growth != (Growth{}) {
 		t.Errorf("got %+v", r.Growth)
+	}
+}
+
+func TestACompactionDoesNotChangeGrowth(t *testing.T) {
+	for name, c := range map[string]struct {
+		writes int
+		pause  time.Duration
+		want   float64
+	}{
+		"a burst counts once":    {3, time.Second, 200},
+		"a pace that has lasted": {30, time.Hour, 2320},
+		"more commits than read": {100, time.Hour, 2340},
+	} {
+		made := healthtest.New("delta")
+		for range c.writes {
+			made.Commit(table.Commit{}, c.pause, made.Tasks(100, units.KB))
+		}
+		made.Live = nil
+		made.Commit(table.Commit{Kind: table.Compacted, FilesRemoved: int64(100 * c.writes)}, 0, made.Tasks(1, units.MB))
+		if got := assess(t, made, Request{}, Facts{}).Growth.Files; math.Abs(got-c.want) > c.want/20 {
+			t.Errorf("%s: got %v", name, got)
+		}
 	}
 }
 

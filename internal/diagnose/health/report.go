@@ -101,3 +101,9 @@ func (r *Report) Worst() []Partition {
 
 // Estimated reports whether the figure with this JSON key is not exact.
 func (r *Report) Estimated(key string) bool { return slices.Contains(r.Estimates, key) }
+
+// ManyDeletes reports whether deleted rows make much of a table's harm.
+func (r *Report) ManyDeletes() bool {
+	const share, files = 0.2, 100
+	return r.DeletedShare >= share || r.DeleteFiles >= files
+}

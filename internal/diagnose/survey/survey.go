@@ -52,12 +52,15 @@ type Options struct {
 	// History and MaxDelay are for the diagnosis.
 	History  int
 	MaxDelay time.Duration
+	Commands Commands
 }
 
 // Findings are a table's health and, if asked for, its diagnosis.
 type Findings struct {
 	*health.Report
 	Diagnosis *causes.Diagnosis `json:"diagnosis,omitempty"`
+	// Offer is set if a diagnosis may be asked for, and there is one or something to compact.
+	Offer causes.Offer `json:"-"`
 }
 
 // Failure is a table, or a place to search, that could not be read.
@@ -80,6 +83,8 @@ type surveyor struct {
 	snapshot table.Snapshot
 	request  health.Request
 	notes    []string
+	// latelyCompacted says that one of the newest commits is a compaction.
+	latelyCompacted bool
 }
 
 // Table measures the newest snapshot. It changes nothing.
@@ -100,8 +105,12 @@ func Table(ctx context.Context, t table.Table, options Options) (Findings, error
 		return Findings{}, err
 	}
 	findings := Findings{Report: report}
-	if s.Explain == Always || s.Explain == IfUnhealthy && causes.Unhealthy(report) {
-		findings.Diagnosis, err = s.explain(ctx, report)
+	diagnose := s.Explain == Always || s.Explain == IfUnhealthy && (causes.Unhealthy(report) || s.latelyCompacted)
+	if diagnose || s.Explain != Never && report.Compaction.BytesRewritten > 0 {
+		findings.Offer = s.offer(ctx)
+	}
+	if diagnose {
+		findings.Diagnosis, err = s.explain(ctx, findings)
 	}
 	return findings, err
 }
@@ -147,6 +156,7 @@ func (s *surveyor) measure(ctx context.Context) (*health.Report, error) {
 		return nil, err
 	}
 	facts.Target = plan.ChooseTarget(s.TargetSize, census.Info, bytes, facts.History)
+	s.deepenHistory(ctx, &facts)
 	if !s.Brief {
 		facts.Vacuum = s.planVacuum(ctx, files)
 		facts.Footers = s.readFooters(ctx, census)
@@ -154,6 +164,19 @@ func (s *surveyor) measure(ctx context.Context) (*health.Report, error) {
 	report := census.Assess(facts)
 	report.Notes = s.notes
 	return report, ctx.Err()
+}
+
+// deepenHistory reads further back if a compaction has replaced the files whose times would show growth.
+func (s *surveyor) deepenHistory(ctx context.Context, facts *health.Facts) {
+	s.latelyCompacted = slices.ContainsFunc(facts.History, func(c table.Commit) bool { return c.Kind == table.Compacted })
+	facts.Truncated = len(facts.History) == plan.HistoryDepth
+	if !s.latelyCompacted || !facts.Truncated || health.ShowsPace(facts.History) {
+		return
+	}
+	if deeper, err := s.snapshot.History(ctx, DefaultHistory); err == nil {
+		facts.History = deeper
+		facts.Truncated = len(deeper) == DefaultHistory
+	}
 }
 
 // wholeTable counts the files that a filter leaves out too, since vacuum and the target size go by all of them.
@@ -183,14 +206,14 @@ func (s *surveyor) planVacuum(ctx context.Context, files int64) *table.VacuumPla
 	return vacuum
 }
 
-func (s *surveyor) explain(ctx context.Context, report *health.Report) (*causes.Diagnosis, error) {
+func (s *surveyor) explain(ctx context.Context, found Findings) (*causes.Diagnosis, error) {
 	limit := cmp.Or(s.History, DefaultHistory)
 	history, err := s.snapshot.History(ctx, limit)
 	if err != nil {
 		return nil, err
 	}
 	return causes.Explain(ctx, causes.Input{
-		Snapshot: s.snapshot, Health: report, History: history, Truncated: len(history) == limit,
-		Keep: s.request.Keep, MaxDelay: s.MaxDelay,
+		Snapshot: s.snapshot, Health: found.Report, History: history, Truncated: len(history) == limit,
+		Keep: s.request.Keep, MaxDelay: s.MaxDelay, Now: s.Now, Offer: found.Offer,
 	})
 }

@@ -119,8 +119,21 @@ func describeWriter(c *table.Commit, h *header) {
 	if len(h.transactions) > 0 {
 		application = h.transactions[0].AppID
 	}
-	c.Writer = cmp.Or(c.Parameters["queryId"], application, lookupText(info, "job", "jobName"),
-		lookupText(info, "job", "jobId"), lookupText(info, "notebook", "notebookId"))
+	c.Writer = cmp.Or(c.Parameters["queryId"], application, lookupName(info, "job", "jobName"),
+		lookupName(info, "job", "jobId"), lookupName(info, "notebook", "notebookId"))
+	for _, path := range [][]string{{"userMetadata"}, {"job", "jobName"}, {"notebook", "notebookPath"}} {
+		if name := lookupName(info, path...); name != "" {
+			c.Parameters[path[len(path)-1]] = name
+		}
+	}
+}
+
+// lookupName is lookupText, but takes null for no name.
+func lookupName(data []byte, path ...string) string {
+	if string(lookup(data, path...)) == "null" {
+		return ""
+	}
+	return lookupText(data, path...)
 }
 
 func kindOf(c *table.Commit, dataChange bool) table.CommitKind {

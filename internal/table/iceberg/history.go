@@ -121,6 +121,8 @@ func describeCommit(snapshot *metadata.Snapshot) table.Commit {
 		commit.Engine = cmp.Or(commit.Engine, "flink")
 	} else if summary[streamKeys[2]] != "" {
 		commit.Engine = cmp.Or(commit.Engine, "kafka-connect")
+	} else if summary["trino_query_id"] != "" {
+		commit.Engine = cmp.Or(commit.Engine, "trino")
 	}
 	return commit
 }

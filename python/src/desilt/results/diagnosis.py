@@ -45,9 +45,12 @@ class Writer(Pace):
     operation: str
     engine: str | None
     id: str | None
+    job: str | None
     inferred: bool
     writes: int
     last_write: datetime
+    stopped: bool
+    improvement: str | None
     small_files: int
     share: float
     average_bytes: int
@@ -66,6 +69,7 @@ class SparkWrite:
     bytes: int
     shuffle_bytes: int
     coalesced: bool
+    fine: bool
     setting: str
     reason: str
     partitions: int = key("from")

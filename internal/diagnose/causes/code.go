@@ -1,0 +1,69 @@
+package causes
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/desilt/desilt/internal/base/units"
+)
+
+// newRows is the view that holds a SQL job's rows, as df does in Python.
+const newRows = "new_rows"
+
+var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// sparkName spells a column so that Spark reads it as one name, whatever it holds.
+func sparkName(path ...string) string {
+	parts := make([]string, len(path))
+	for i, name := range path {
+		parts[i] = name
+		if !plainName.MatchString(name) {
+			parts[i] = "`" + strings.ReplaceAll(name, "`", "``") + "`"
+		}
+	}
+	return strings.Join(parts, ".")
+}
+
+// pythonList spells strings as arguments. Python reads Go's escapes alike.
+func pythonList(texts ...string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = strconv.Quote(text)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// ShellWord spells text as one argument of a shell command.
+func ShellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// sparkSize spells bytes in a unit that Spark reads.
+func sparkSize(bytes int64) string {
+	if bytes >= units.MB {
+		return fmt.Sprintf("%dm", bytes/units.MB)
+	}
+	return fmt.Sprintf("%db", bytes)
+}
+
+// sparkInterval spells a duration as in "5 minutes".
+func sparkInterval(d time.Duration) string {
+	count := func(unit time.Duration, name string) string {
+		return strings.ReplaceAll(units.Plural(max(1, int64(d/unit)), name), ",", "")
+	}
+	switch {
+	case d%time.Hour == 0:
+		return count(time.Hour, "hour")
+	case d%time.Minute == 0:
+		return count(time.Minute, "minute")
+	}
+	return count(time.Second, "second")
+}
