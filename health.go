@@ -16,6 +16,7 @@ import (
 	"github.com/desilt/desilt/internal/diagnose/health"
 	"github.com/desilt/desilt/internal/diagnose/report"
 	"github.com/desilt/desilt/internal/diagnose/survey"
+	"github.com/desilt/desilt/internal/maintain/auto"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -24,6 +25,8 @@ import (
 // configuration file's health section, or else has a default.
 type HealthOptions struct {
 	Access
+	// Exclude leaves out the tables that match these patterns, which are written as for Auto.
+	Exclude []string
 	// Partitions lists every partition, worst first.
 	Partitions bool
 	// Where is a SQL condition on partition columns.
@@ -64,7 +67,11 @@ func Health(ctx context.Context, roots []string, options HealthOptions) (*Health
 	if err != nil {
 		return nil, err
 	}
-	check := &healthCheck{options: options, request: request}
+	excluder, err := auto.Excluder(options.Exclude)
+	if err != nil {
+		return nil, err
+	}
+	check := &healthCheck{options: options, request: request, excluder: excluder}
 	if err := check.measure(ctx, roots); err != nil {
 		return nil, err
 	}
@@ -90,6 +97,8 @@ type healthCheck struct {
 	failures   []survey.Failure
 	skipped    []SkippedTable
 	firstError error
+	excluder   func(name string) string
+	excluded   []report.Omission
 }
 
 func (c *healthCheck) measure(ctx context.Context, roots []string) error {
@@ -106,6 +115,9 @@ func (c *healthCheck) measure(ctx context.Context, roots []string) error {
 			c.addSkipped(skipped)
 			return nil
 		}
+		if c.exclude(name) {
+			return nil
+		}
 		var found survey.Findings
 		if err == nil {
 			found, err = survey.Table(ctx, t, c.request)
@@ -117,6 +129,20 @@ func (c *healthCheck) measure(ctx context.Context, roots []string) error {
 		c.addTable(found)
 		return nil
 	})
+}
+
+// exclude reports whether a table is left out, and records it if so.
+func (c *healthCheck) exclude(name string) bool {
+	if len(c.options.Exclude) == 0 {
+		return false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	reason := c.excluder(name)
+	if reason != "" {
+		c.excluded = append(c.excluded, report.Omission{Table: name, Reason: reason})
+	}
+	return reason != ""
 }
 
 func (c *healthCheck) addTable(found survey.Findings) {
@@ -190,6 +216,11 @@ func (c *healthCheck) result(roots []string) *HealthResult {
 		Skipped:  append([]SkippedTable{}, c.skipped...),
 		page:     report.Page{Where: c.options.Where, Time: c.request.Now, Tables: c.tables, Failures: c.failures},
 	}
+	slices.SortFunc(c.excluded, func(a, b report.Omission) int { return strings.Compare(a.Table, b.Table) })
+	result.page.Excluded = c.excluded
+	for _, omitted := range c.excluded {
+		result.Excluded = append(result.Excluded, omitted.Table)
+	}
 	for _, root := range roots {
 		result.page.Roots = append(result.page.Roots, connect.Redact(root))
 	}
@@ -226,6 +257,7 @@ func (o HealthOptions) survey() (survey.Options, error) {
 		TargetSize: o.TargetSize,
 		Lookups:    o.Lookups,
 		Deep:       o.Deep,
+		Commands:   o.commands(),
 	}
 	if o.Page {
 		request.Explain = survey.IfUnhealthy

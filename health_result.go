@@ -18,6 +18,8 @@ type HealthResult struct {
 	Tables []TableHealth `json:"tables"`
 	// Failures are in order of name.
 	Failures []TableFailure `json:"failures"`
+	// Excluded names the tables that HealthOptions.Exclude left out.
+	Excluded []string `json:"excluded,omitempty"`
 	// Skipped is what a catalog holds that has nothing to measure, in order of name.
 	Skipped []SkippedTable `json:"skipped"`
 
@@ -152,6 +154,7 @@ const (
 	AlertCrowdedPartition      AlertKind = "crowded-partition"
 	AlertSmallPartitionedTable AlertKind = "small-partitioned-table"
 	AlertDirectLakeLimit       AlertKind = "direct-lake-limit"
+	AlertMissingFile           AlertKind = "missing-file"
 )
 
 // Reads is what a full scan in Spark costs, now and after compaction.

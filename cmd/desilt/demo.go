@@ -32,13 +32,13 @@ why, compact and health on it. The table stays in DIR, if one is given.`,
 func printDemo(p *page, r *desilt.DemoResult) {
 	step := func(command string) { p.styled(p.bold, "\n$ desilt %s %s", command, r.Table) }
 	step("health")
-	printHealth(p, r.Before)
+	printHealth(p, r.Before, false)
 	step("why")
 	printWhy(p, r.Why, false)
 	step("compact")
 	printCompaction(p, r.Compaction)
 	if r.After != nil {
 		step("health")
-		printHealth(p, r.After)
+		printHealth(p, r.After, false)
 	}
 }

@@ -19,7 +19,7 @@ func init() { register(newHealthCommand) }
 func newHealthCommand(a *app) *cobra.Command {
 	var options desilt.HealthOptions
 	var html string
-	var check bool
+	var check, all bool
 	cmd := &cobra.Command{
 		Use:   "health ROOT...",
 		Short: "Rank tables by what their small files cost readers",
@@ -33,6 +33,8 @@ func newHealthCommand(a *app) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&options.Partitions, "partitions", false, "list every partition, worst first")
 	flags.StringVar(&options.Where, "where", "", "measure only the partitions that meet this SQL `condition`")
+	flags.StringArrayVar(&options.Exclude, "exclude", nil, "leave out tables that match this `pattern`; may be repeated")
+	flags.BoolVar(&all, "all", false, "give each healthy table a line of its own")
 	flags.IntVar(&options.Why, "why", 0, "explain the worst `N` tables")
 	flags.StringVar(&html, "html", "", "write a self-contained page to this `file`")
 	flags.BoolVar(&check, "check", false, "exit with 6 if there is any alert")
@@ -63,7 +65,7 @@ func newHealthCommand(a *app) *cobra.Command {
 		if result != nil && html != "" {
 			err = cmp.Or(a.writePage(html, result), err)
 		}
-		return show(a, result, err, printHealth)
+		return show(a, result, err, func(p *page, r *desilt.HealthResult) { printHealth(p, r, all) })
 	}
 	return cmd
 }

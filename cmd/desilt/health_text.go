@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/desilt/desilt"
@@ -21,10 +22,10 @@ func asReport(t desilt.TableHealth) *health.Report {
 	return healthReports.Internal(&t)
 }
 
-func printHealth(p *page, result *desilt.HealthResult) {
+func printHealth(p *page, result *desilt.HealthResult, all bool) {
 	single := len(result.Tables) == 1
 	if len(result.Tables) > 1 {
-		printRanking(p, result.Tables)
+		printRanking(p, result.Tables, all)
 	}
 	for _, t := range result.Tables {
 		detailed := single || t.Partitions != nil || t.Diagnosis != nil
@@ -54,6 +55,9 @@ func printHealth(p *page, result *desilt.HealthResult) {
 	for _, failed := range result.Failures {
 		p.styled(p.warn, "\nCould not read %s: %s", failed.Table, failed.Error)
 	}
+	if !single || len(result.Failures)+len(result.Excluded) > 0 {
+		printSummary(p, result)
+	}
 	if len(result.Tables) == 0 {
 		return
 	}
@@ -63,14 +67,52 @@ func printHealth(p *page, result *desilt.HealthResult) {
 	}
 }
 
-func printRanking(p *page, tables []desilt.TableHealth) {
-	rows := make([][]string, len(tables))
-	for i, t := range tables {
+// printSummary ends a listing, whose top has scrolled away.
+func printSummary(p *page, result *desilt.HealthResult) {
+	hurting := len(result.Failures)
+	var files, after, bytes int64
+	for _, t := range result.Tables {
+		if report.NeedsAttention(asReport(t)) {
+			hurting++
+		}
+		files += t.Files
+		after += t.Compaction.FilesAfter
+		bytes += t.Bytes
+	}
+	tables := units.Plural(len(result.Tables)+len(result.Failures), "table")
+	text := fmt.Sprintf("Needing attention: %s of %s", units.FormatCount(hurting), tables)
+	if len(result.Failures) > 0 {
+		text += fmt.Sprintf(" (%s unreadable)", units.FormatCount(len(result.Failures)))
+	}
+	text += fmt.Sprintf(". In all %s, about %s once compacted.", formatFiles(files, bytes), units.FormatCount(after))
+	if len(result.Excluded) > 0 {
+		text += fmt.Sprintf(" %s excluded.", units.Plural(len(result.Excluded), "table"))
+	}
+	p.styled(p.bold, "\n%s", text)
+}
+
+func printHealthy(p *page, names []string) {
+	const named = 3
+	text := strings.Join(names[:min(named, len(names))], ", ")
+	if len(names) > named {
+		text += fmt.Sprintf(" and %s more (--all lists them)", units.FormatCount(len(names)-named))
+	}
+	p.styled(p.good, "%s: %s", units.Plural(len(names), "healthy table"), text)
+}
+
+func printRanking(p *page, tables []desilt.TableHealth, all bool) {
+	var rows [][]string
+	var healthy []string
+	for _, t := range tables {
+		if !all && !report.NeedsAttention(asReport(t)) {
+			healthy = append(healthy, t.Table)
+			continue
+		}
 		kinds := make([]string, len(t.Alerts))
 		for k, alert := range t.Alerts {
 			kinds[k] = string(alert.Kind)
 		}
-		rows[i] = []string{
+		rows = append(rows, []string{
 			t.Table,
 			t.Format,
 			units.FormatCount(t.Harm),
@@ -80,8 +122,17 @@ func printRanking(p *page, tables []desilt.TableHealth) {
 			units.FormatAmount(t.Growth.Files),
 			beforeAndAfter(t.Reads.Now.Tasks, t.Reads.After.Tasks),
 			strings.Join(kinds, " "),
-		}
+		})
 	}
+	if len(rows) > 0 {
+		printRankedRows(p, rows)
+	}
+	if len(healthy) > 0 {
+		printHealthy(p, healthy)
+	}
+}
+
+func printRankedRows(p *page, rows [][]string) {
 	p.table([]string{"TABLE", "FORMAT", ">HARM", ">FILES", ">SIZE", ">AVERAGE", ">FILES/DAY", ">READ TASKS", "ALERTS"},
 		rows)
 	p.styled(p.faint,

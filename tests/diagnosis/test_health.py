@@ -253,3 +253,17 @@ def test_a_folder_has_only_row_groups_to_skip(desilt, tmp_path):
     pq.write_table(pa.table({"price": prices}), tmp_path / "a.parquet", row_group_size=100)
     (lookup,) = only(desilt("health", tmp_path, "--lookup", "price"))["lookups"]
     assert (lookup["file_share"], lookup["row_group_share"]) == (1, pytest.approx(0.1))
+
+
+def test_a_listing_folds_healthy_tables_and_ends_with_its_summary(desilt, tmp_path):
+    SizedTable(tmp_path / "bad").add(30, KB).commit()
+    SizedTable(tmp_path / "tmp_worse").add(90, KB).commit()
+    for n in range(6):
+        SizedTable(tmp_path / f"fine{n}").add(1, 256 * MB).commit()
+    flags = ("health", tmp_path, "--exclude", "tmp_*")
+    lines = desilt.run(*flags).stdout.splitlines()
+    assert [line[:16] for line in lines if "fine" in line] == ["6 healthy tables"]
+    assert lines[-3].startswith("Needing attention: 1 of 7 tables. In all 36 files")
+    assert sum("fine" in line for line in desilt.run(*flags, "--all").stdout.splitlines()) == 6
+    result = desilt(*flags)
+    assert (len(result["tables"]), result["excluded"]) == (7, [str(tmp_path / "tmp_worse")])

@@ -180,7 +180,7 @@ def test_small_merges(desilt, spark, tmp_path):
     writer = spark.range(0, 200, 1, 1).write.format("delta")
     writer.option("delta.enableDeletionVectors", "true").save(str(table))
     with settings(spark, WIDE_SHUFFLE | {"spark.sql.shuffle.partitions": "4"}):
-        for batch in (1, 2, 3):
+        for batch in range(1, 6):
             changes(batch).createOrReplaceTempView("changes")
             spark.sql(
                 f"merge into delta.`{str(table).replace('`', '``')}` t using changes c"
@@ -189,9 +189,9 @@ def test_small_merges(desilt, spark, tmp_path):
         remedy, *_ = remedies(desilt, table, "small-merges").values()
         assert "DeletionVectors" not in remedy["trade_off"]
         before = len(data_files(table))
-        paste(remedy, spark=spark, df=changes(4).union(changes(5)).distinct())
+        paste(remedy, spark=spark, df=changes(6).union(changes(7)).distinct())
     assert_predicted(len(data_files(table)) - before, remedy)
-    assert spark.read.format("delta").load(str(table)).count() == 1200
+    assert spark.read.format("delta").load(str(table)).count() == 1600
 
 
 def test_trickle_inserts(desilt, spark, tmp_path):

@@ -34,6 +34,7 @@ const (
 	CrowdedPartition = "crowded-partition"
 	SmallPartitioned = "small-partitioned-table"
 	OverDirectLake   = "direct-lake-limit"
+	MissingFile      = "missing-file"
 )
 
 // Alert is a threshold that a table has crossed.

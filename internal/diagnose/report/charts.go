@@ -40,7 +40,8 @@ func (r row) Bars() []bar {
 		if bin.Files > 0 {
 			bars[i].Title = fmt.Sprintf("%s: %s, %s",
 				BinName(r.Histogram, i), units.Plural(bin.Files, "file"), units.FormatSize(bin.Bytes))
-			bars[i].Count, bars[i].Height = brief(bin.Files), max(2, 100*bin.Files/most)
+			bars[i].Count = brief(bin.Files)
+			bars[i].Height = max(2, 100*bin.Files/most)
 		}
 	}
 	return bars

@@ -1,28 +1,80 @@
 const list = document.getElementById("tables");
 const tables = [...list.children];
-const summaries = tables.map((table) => (table.dataset.name + table.querySelector("summary").textContent).toLowerCase());
-
 const filter = document.getElementById("filter");
-filter.hidden = tables.length < 2;
-filter.addEventListener("input", () => {
-  const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
-  tables.forEach((table, i) => (table.hidden = !words.every((word) => summaries[i].includes(word))));
+const sorters = [...document.querySelectorAll("[data-sort]")];
+const sections = [...document.querySelectorAll("details[data-name]")];
+
+// The view is kept in the history entry, so that it survives Back and a refresh.
+const view = { filter: "", sort: "harm", reversed: false, open: {}, ...history.state };
+
+function remember() {
+  history.replaceState(view, "");
+}
+
+function applyFilter() {
+  const words = view.filter.toLowerCase().split(/\s+/).filter(Boolean);
+  for (const table of tables) {
+    table.hidden = !words.every((word) => table.dataset.search.includes(word));
+  }
   const shown = tables.filter((table) => !table.hidden).length;
-  document.getElementById("shown").textContent = words.length ? `${shown.toLocaleString("en")} of ${tables.length.toLocaleString("en")} shown` : "";
+  const count = `${shown.toLocaleString("en")} of ${tables.length.toLocaleString("en")} shown`;
+  document.getElementById("shown").textContent = words.length ? count : "";
+}
+
+function applySort() {
+  const key = view.sort;
+  const usuallyAscending = key === "name" || key === "average";
+  const ascending = usuallyAscending !== view.reversed;
+  const byName = (a, b) => a.dataset.name.localeCompare(b.dataset.name, "en", { numeric: true });
+  const byNumber = (a, b) => a.dataset[key] - b.dataset[key];
+  const compare = key === "name" ? byName : byNumber;
+  list.append(...[...tables].sort((a, b) => (ascending ? compare(a, b) : compare(b, a))));
+  for (const button of sorters) {
+    const active = button.dataset.sort === key;
+    button.setAttribute("aria-pressed", active);
+    button.dataset.arrow = active ? (ascending ? "↑" : "↓") : "";
+  }
+  const column = sorters.find((button) => button.dataset.sort === key).textContent.toLowerCase();
+  const byHarm = view.reversed ? "Best first" : "Worst first";
+  document.getElementById("order").textContent = key === "harm" ? byHarm : `By ${column}`;
+}
+
+filter.hidden = tables.length < 2;
+filter.value = view.filter;
+filter.addEventListener("input", () => {
+  view.filter = filter.value;
+  applyFilter();
+  remember();
 });
 
-const sorters = [...document.querySelectorAll("[data-sort]")];
 for (const button of sorters) {
   button.addEventListener("click", () => {
-    const key = button.dataset.sort;
-    const direction = key === "average" ? 1 : -1;
-    const byName = (a, b) => a.dataset.name.localeCompare(b.dataset.name);
-    const byNumber = (a, b) => direction * (a.dataset[key] - b.dataset[key]);
-    list.append(...[...tables].sort(key === "name" ? byName : byNumber));
-    sorters.forEach((other) => other.setAttribute("aria-pressed", other === button));
-    document.querySelector("h2").textContent = key === "harm" ? "Worst first" : `By ${button.textContent.toLowerCase()}`;
+    view.reversed = view.sort === button.dataset.sort && !view.reversed;
+    view.sort = button.dataset.sort;
+    applySort();
+    remember();
   });
 }
+
+for (const section of sections) {
+  if (Object.hasOwn(view.open, section.dataset.name)) {
+    section.open = view.open[section.dataset.name];
+  }
+  section.querySelector("summary").addEventListener("click", () => {
+    view.open[section.dataset.name] = !section.open;
+    remember();
+  });
+}
+applyFilter();
+applySort();
+
+// Paper has no way to open a row.
+let openedForPrint = [];
+addEventListener("beforeprint", () => {
+  openedForPrint = [...document.querySelectorAll(".table:not(.good, [open]), .notice:not([open])")];
+  openedForPrint.forEach((section) => (section.open = true));
+});
+addEventListener("afterprint", () => openedForPrint.forEach((section) => (section.open = false)));
 
 for (const block of document.querySelectorAll("pre")) {
   const button = Object.assign(document.createElement("button"), { className: "copy", textContent: "Copy" });
@@ -33,4 +85,30 @@ for (const block of document.querySelectorAll("pre")) {
     button.textContent = navigator.clipboard ? "Copied" : "Selected";
   });
   block.append(button);
+}
+
+// A live page loads again once its reader pauses. It asks first, so that it outlasts a restart of the service.
+const refreshSeconds = Number(document.body.dataset.refresh);
+let refreshTimer;
+
+function scheduleRefresh() {
+  clearTimeout(refreshTimer);
+  refreshTimer = setTimeout(refresh, 1000 * refreshSeconds);
+}
+
+async function refresh() {
+  const answers = await fetch("healthz").then(() => true, () => false);
+  document.getElementById("stale").hidden = answers;
+  if (answers) {
+    location.reload();
+  } else {
+    scheduleRefresh();
+  }
+}
+
+if (refreshSeconds) {
+  for (const activity of ["keydown", "pointerdown", "wheel"]) {
+    addEventListener(activity, scheduleRefresh, { passive: true });
+  }
+  scheduleRefresh();
 }

@@ -4,8 +4,10 @@ package survey
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/units"
@@ -15,6 +17,7 @@ import (
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/sql/predicate"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/sweep"
 )
 
 const (
@@ -83,6 +86,7 @@ type surveyor struct {
 	snapshot table.Snapshot
 	request  health.Request
 	notes    []string
+	alerts   []health.Alert
 	// latelyCompacted says that one of the newest commits is a compaction.
 	latelyCompacted bool
 }
@@ -163,6 +167,7 @@ func (s *surveyor) measure(ctx context.Context) (*health.Report, error) {
 	}
 	report := census.Assess(facts)
 	report.Notes = s.notes
+	report.Alerts = append(report.Alerts, s.alerts...)
 	return report, ctx.Err()
 }
 
@@ -199,6 +204,11 @@ func (s *surveyor) planVacuum(ctx context.Context, files int64) *table.VacuumPla
 		return nil
 	}
 	vacuum, err := s.table.PlanVacuum(ctx, table.VacuumRequest{Now: s.Now})
+	if errors.Is(err, sweep.ErrMissing) {
+		_, cause, _ := strings.Cut(err.Error(), ", because ")
+		s.alerts = append(s.alerts, health.Alert{Kind: health.MissingFile, Message: cause})
+		return nil
+	}
 	if err != nil {
 		s.note("What vacuum would free is unknown: %v", err)
 		return nil

@@ -57,8 +57,9 @@ type Service struct {
 	lake     lakeClaims
 
 	// mu guards the reporting of decisions.
-	mu   sync.Mutex
-	work Work
+	mu     sync.Mutex
+	work   Work
+	recent []Decision
 
 	status atomic.Pointer[Status]
 	// heartbeat is the last sign of progress.
@@ -76,7 +77,7 @@ func New(options Options) (*Service, error) {
 	}
 	s := &Service{Options: options, scope: sc, every: cmp.Or(time.Duration(options.Every), DefaultEvery)}
 	s.started = s.Now()
-	s.status.Store(&Status{Tables: []TableStatus{}})
+	s.status.Store(&Status{Recent: []Decision{}, Tables: []TableStatus{}})
 	s.beat()
 	return s, nil
 }
@@ -192,6 +193,7 @@ func (s *Service) record(ctx context.Context, w *watchedTable, d Decision, err e
 		w.work.add(d.Work)
 		s.work.add(d.Work)
 	}
+	s.keepRecent(d)
 	repeats := d.Outcome == state.last.Outcome && d.Work == (Work{}) && err == nil
 	if !repeats {
 		s.Decided(d)

@@ -22,6 +22,8 @@ type Status struct {
 	CycleSeconds float64   `json:"cycle_seconds"`
 	// Work is all that the service has done.
 	Work
+	// Recent has the newest decisions that changed something, oldest first.
+	Recent []Decision    `json:"recent"`
 	Tables []TableStatus `json:"tables"`
 }
 
@@ -40,6 +42,16 @@ type TableStatus struct {
 	Unreadable error           `json:"-"`
 }
 
+// keepRecent remembers a decision that changed something, in place of the oldest.
+func (s *Service) keepRecent(d Decision) {
+	const kept = 50
+	if d.Work == (Work{}) || d.Outcome == Deferred {
+		return
+	}
+	d.Tasks = nil
+	s.recent = append(s.recent[max(0, len(s.recent)+1-kept):], d)
+}
+
 // Status may be called at any time.
 func (s *Service) Status() *Status { return s.status.Load() }
 
@@ -55,6 +67,7 @@ func (s *Service) Stalled() error {
 func (s *Service) publish(ended *cycle) {
 	s.beat()
 	status := &Status{Cycles: s.cycles, Work: s.work, Tables: make([]TableStatus, len(s.watched))}
+	status.Recent = append([]Decision{}, s.recent...)
 	if ended != nil {
 		now := s.Now()
 		status.CycleEnded = now.UTC()

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -45,12 +46,15 @@ func (s *Sweep) Unknown() (entries []store.Entry) {
 	return entries
 }
 
+// ErrMissing is in the refusal for a table that lacks one of its files.
+var ErrMissing = errors.New("is not there")
+
 // Decide adds to a plan the files that may go, and says what stays.
 func (s *Sweep) Decide(plan *table.VacuumPlan) error {
 	if len(s.missing) > 0 && !s.Cutoff.IsZero() {
 		first := slices.Min(slices.Collect(maps.Keys(s.missing)))
-		return failure.Refusef("nothing was deleted from %s, because it refers to %s, which is not there; "+
-			"restore the file, or the table to a version without it", s.Table, first)
+		return failure.Refusef("nothing was deleted from %s, because it refers to %s, which %w; "+
+			"restore the file, or the table to a version without it", s.Table, first, ErrMissing)
 	}
 	s.findNeighbours()
 	for _, files := range [][]file{s.files, s.outside} {

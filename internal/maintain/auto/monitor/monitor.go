@@ -19,7 +19,6 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/diagnose/report"
-	"github.com/desilt/desilt/internal/diagnose/survey"
 	"github.com/desilt/desilt/internal/maintain/auto"
 )
 
@@ -107,25 +106,4 @@ func routes(service Service, roots []string) http.Handler {
 		_ = report.Write(w, page(service.Status(), roots))
 	})
 	return mux
-}
-
-// page shows the last decisions as each table's notes.
-func page(status *auto.Status, roots []string) report.Page {
-	p := report.Page{Roots: roots, Time: cmp.Or(status.CycleEnded, time.Now())}
-	for _, t := range status.Tables {
-		if t.Unreadable != nil {
-			p.Failures = append(p.Failures, survey.Failure{Table: t.Table, Error: t.Unreadable.Error()})
-		} else if t.Findings.Report != nil {
-			noted := *t.Findings.Report
-			noted.Notes = nil
-			for _, d := range t.Decisions {
-				noted.Notes = append(noted.Notes,
-					fmt.Sprintf("%s UTC, %s %s: %s", d.Time.Format(time.DateTime), d.Action, d.Outcome, d.Explain()))
-			}
-			noted.Notes = append(noted.Notes, t.Findings.Notes...)
-			p.Tables = append(p.Tables, survey.Findings{Report: &noted, Diagnosis: t.Findings.Diagnosis})
-		}
-	}
-	survey.Rank(p.Tables)
-	return p
 }
