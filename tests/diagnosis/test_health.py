@@ -236,7 +236,7 @@ def test_an_iceberg_catalog_with_hidden_partitions(desilt, tmp_path):
     assert {"at_hour": "2026-01-02-23"} in [p["values"] for p in found["partitions"]]
     assert found["lookups"][0]["file_share"] == pytest.approx(1 / 48)
     (cause,) = found["diagnosis"]["causes"]
-    assert 'spec.add_field("at", "day")' in cause["remedy"]
+    assert "lake.db.events --partition-by 'day(at)'" in cause["remedy"]
 
 
 def test_deleted_share_equals_what_a_reader_misses(desilt, fixtures):

@@ -87,7 +87,7 @@ def test_small_merges_in_delta_rs(desilt, tmp_path, frame):
 
 
 def test_fanout_in_delta_rs(desilt, tmp_path, frame):
-    rows = sales(0, 100_000)
+    rows = sales(0, 250_000)
     write_deltalake(tmp_path, pa.Table.from_batches(rows.to_batches(5000)), target_file_size=1000)
     before = files(tmp_path)
     remedy = remedies(desilt, tmp_path, "shuffle-fanout")["file-size"]
@@ -106,6 +106,33 @@ def test_over_partitioning_in_delta_rs(desilt, tmp_path, frame, column):
     assert rows_of(tmp_path).select(rows.column_names).to_pylist() == rows.to_pylist()
     write_deltalake(tmp_path, job["prepare"](frame(rows)), mode="append")
     assert_predicted(files(tmp_path) - rewritten, remedy)
+
+
+@pytest.mark.parametrize("column", [ODD, "ref"])
+def test_desilt_itself_cures_over_partitioning(desilt, tmp_path, column):
+    rows = sales(0, 70, days=70)
+    write_deltalake(tmp_path, rows, partition_by=column)
+    remedy, *_ = remedies(desilt, tmp_path, "over-partitioning").values()
+    assert in_shell(desilt, remedy["code"]).wait() == 0
+    rewritten = files(tmp_path)
+    assert_predicted(rewritten, remedy)
+    assert rows_of(tmp_path).select(rows.column_names).to_pylist() == rows.to_pylist()
+    write_deltalake(tmp_path, rows, mode="append")
+    assert_predicted(files(tmp_path) - rewritten, remedy)
+
+
+@pytest.mark.parametrize(("column", "name"), [(ODD, "partition-by"), ("ref", "cluster-by")])
+def test_desilt_itself_cures_it_in_a_catalog(desilt, iceberg, tmp_path, column, name):
+    config = tmp_path / "my catalogs.yaml"
+    config.write_text(f"catalogs:\n  c:\n    type: sql\n    uri: sqlite:///{tmp_path}/c.db\n")
+    iceberg.update_spec().add_identity(column).commit()
+    iceberg.append(sales(0, 70, days=70))
+    remedy = remedies(desilt, "c.db.t", "over-partitioning", "--config", config)[name]
+    assert in_shell(desilt, remedy["code"]).wait() == 0
+    rewritten = planned(iceberg.refresh())
+    assert_predicted(rewritten, remedy)
+    iceberg.append(sales(0, 70, days=70))
+    assert_predicted(planned(iceberg) - rewritten, remedy)
 
 
 def test_trickle_inserts_in_pyiceberg(desilt, iceberg, frame):
@@ -167,7 +194,7 @@ def test_jobs_are_named_and_a_burst_gets_no_daily_rate(desilt, tmp_path):
 
 
 def test_a_fixed_writer_is_told_only_to_compact(desilt, tmp_path):
-    rows = pa.Table.from_batches(sales(0, 80_000).to_batches(5000))
+    rows = pa.Table.from_batches(sales(0, 150_000).to_batches(5000))
     for size in (1000, 1000, 1000, None, None):
         write_deltalake(tmp_path, rows, mode="append", target_file_size=size)
     (writer,) = desilt("why", tmp_path)["writers"]

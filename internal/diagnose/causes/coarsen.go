@@ -23,7 +23,7 @@ func (l *layout) cause(share float64, s *subject) Cause {
 			"With %s there would be %s of about %s.",
 		l.columns[c.column].Name, units.Plural(l.distinct(c.column), "value"), units.Plural(r.PartitionCount, "partition"),
 		units.FormatSize(sizes[len(sizes)/2]), change, units.Plural(count, "partition"), units.FormatSize(r.Bytes/count))
-	return newCause(OverPartitioning, share, s.Writer, evidence, []Remedy{l.remedy(c, names, change, s)})
+	return newCause(OverPartitioning, share, s.Writer, evidence, l.remedies(c, names, change, s))
 }
 
 // describe returns the names of the partition columns after a change, and the change in words.
@@ -46,7 +46,7 @@ func (l *layout) describe(c choice) (names []string, change string) {
 	return names, "partitions by " + strings.Join(words, " and ")
 }
 
-func (l *layout) remedy(c choice, names []string, change string, s *subject) Remedy {
+func (l *layout) remedies(c choice, names []string, change string, s *subject) []Remedy {
 	j := s.job()
 	blamed := l.columns[c.column]
 	touched := map[string]bool{}
@@ -74,7 +74,7 @@ func (l *layout) remedy(c choice, names []string, change string, s *subject) Rem
 	default:
 		r.Code = l.sparkRewrite(c, names, gather, j)
 	}
-	return r
+	return append(l.rearrangements(c, change, gather, r, j), r)
 }
 
 // sparkRewrite returns code that rewrites the table, and leaves the job's writer.

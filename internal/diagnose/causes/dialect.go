@@ -29,6 +29,8 @@ type dialect struct {
 	distributes bool
 	// mergeOnRead is the table property that stops merges from rewriting whole files.
 	mergeOnRead option
+	// fixedLayout is the table property with which compact does not change the partitioning.
+	fixedLayout option
 	// unnamedEngine is the usual engine of a commit that names none.
 	unnamedEngine engine
 }
@@ -41,6 +43,7 @@ var dialects = map[string]dialect{
 		autoCompact:         option{"spark.databricks.delta.autoCompact.enabled", "true"},
 		autoCompactProperty: option{"delta.autoOptimize.autoCompact", "true"},
 		mergeOnRead:         option{"delta.enableDeletionVectors", "true"},
+		fixedLayout:         option{"delta.enableChangeDataFeed", "true"},
 	},
 	"iceberg": {
 		optimize:         option{"spark.sql.iceberg.distribution-mode", "hash"},

@@ -29,6 +29,14 @@ func (o Offer) Command(verb string, flags ...string) string {
 	return strings.Join(words, " ")
 }
 
+// wholeTable drops the filter, for a command that must see every partition.
+func (o Offer) wholeTable() Offer {
+	if at := slices.Index(o.Selection, "--where"); at >= 0 {
+		o.Selection = slices.Concat(o.Selection[:at], o.Selection[at+2:])
+	}
+	return o
+}
+
 // command makes a remedy of one of Desilt's commands. If that would be refused, the code only says why.
 func (j *job) command(name, title, tradeOff, verb string, flags ...string) Remedy {
 	r := j.remedy(name, title, j.files, strings.TrimSpace(tradeOff+" "+j.offer.Caution), j.offer.Command(verb, flags...))

@@ -140,6 +140,7 @@ class Health:
 
     tables: list[TableHealth]
     failures: list[Failure]
+    excluded: list[str]
     skipped: list[Skipped]
     page: str | None = field(repr=False, compare=False)
 
