@@ -29,6 +29,12 @@ type Reading struct {
 	Encoding string
 	// Delimiter is one character, or "tab".
 	Delimiter string
+	// Quote is the character around a CSV cell, or "none" if quotes are text.
+	Quote string
+	// Escape is the character before a quote within a quoted cell: a backslash, or the quote itself.
+	Escape string
+	// Records is the dotted path of the records within each JSON object, such as "Records".
+	Records string
 	// HeaderLine is the line of a CSV header, from 1. Columns names the columns of files without one.
 	HeaderLine int
 	Columns    []string
@@ -186,6 +192,7 @@ func oneOf[Choice ~string](flag string, value Choice, choices ...Choice) error {
 
 func (r *Reading) applyTo(request *ingest.Options) (err error) {
 	request.Format = ingest.Format(r.Format)
+	request.Records = r.Records
 	request.CSV = record.CSVOptions{
 		HeaderLine: r.HeaderLine,
 		Columns:    r.Columns,
@@ -204,6 +211,9 @@ func (r *Reading) applyTo(request *ingest.Options) (err error) {
 	case r.Delimiter != "":
 		request.CSV.Separator = r.Delimiter[0]
 	}
+	if err := r.applyQuoting(&request.CSV); err != nil {
+		return err
+	}
 	if r.TimeZone != "" {
 		request.Values.Zone, err = time.LoadLocation(r.TimeZone)
 		if err != nil {
@@ -219,4 +229,30 @@ func (r *Reading) applyTo(request *ingest.Options) (err error) {
 		request.Encoding = encoding.Nop // Its decoder would replace bad bytes, which readers must see to report.
 	}
 	return nil
+}
+
+func (r *Reading) applyQuoting(csv *record.CSVOptions) (err error) {
+	csv.Unquoted = r.Quote == "none"
+	if csv.Unquoted && r.Escape != "" {
+		return failure.Usagef("--escape applies within quotes, so it cannot go with --quote none")
+	}
+	if csv.Unquoted {
+		return nil
+	}
+	csv.Quote, err = quotingCharacter("--quote", r.Quote, csv.Separator)
+	if err != nil {
+		return err
+	}
+	csv.Escape, err = quotingCharacter("--escape", r.Escape, csv.Separator)
+	return err
+}
+
+func quotingCharacter(flag, text string, separator byte) (byte, error) {
+	if text == "" {
+		return 0, nil
+	}
+	if len(text) > 1 || text[0] <= ' ' || text[0] > '~' || text[0] == separator {
+		return 0, failure.Usagef("%s cannot be %q; give one ASCII character that is not the delimiter", flag, text)
+	}
+	return text[0], nil
 }

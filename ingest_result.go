@@ -32,6 +32,10 @@ type IngestResult struct {
 	Waiting []string `json:"waiting,omitempty"`
 	// Changed are the files that were skipped because they were rewritten after they were loaded.
 	Changed []string `json:"changed,omitempty"`
+	// FilesMoved counts the files that were loaded before under another name.
+	FilesMoved int64 `json:"files_moved,omitempty"`
+	// Uncommitted counts the files that a Spark stream or a Databricks job wrote and has not committed.
+	Uncommitted int64 `json:"uncommitted,omitempty"`
 	// FilesCompacted counts the files that the table's automatic compaction replaced.
 	FilesCompacted int64 `json:"files_compacted,omitempty"`
 	// Sources lists, in a dry run, the files to read.

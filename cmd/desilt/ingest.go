@@ -85,7 +85,7 @@ func ingestSourceFlags(cmd *cobra.Command, o *desilt.IngestOptions) {
 		"the most source data in one commit; with --watch, so much is committed early")
 	flags.StringArrayVar(&o.Include, "include", nil, "load only files that match this `glob`; may be repeated")
 	flags.StringArrayVar(&o.Exclude, "exclude", nil, "leave out files that match this `glob`; may be repeated")
-	durationFlag(cmd, o.Settle, "settle", "how long a file on a disk must have stood still")
+	durationFlag(cmd, o.Settle, "settle", "how long a file on a disk must have stood still; 0s takes CSV without a last line end")
 	flags.StringVar((*string)(&o.Changed), "changed", "",
 		"`skip|load` files that were rewritten after they were loaded (default: refuse)")
 	flags.StringVar(&o.SourceName, "source-name", "",
@@ -97,6 +97,9 @@ func readingFlags(cmd *cobra.Command, r *desilt.Reading) {
 	flags.StringVar((*string)(&r.Format), "format", "", "read every file as `json|csv|parquet`")
 	flags.StringVar(&r.Encoding, "encoding", "", "`encoding` of text without a byte-order mark (default utf-8)")
 	flags.StringVar(&r.Delimiter, "delimiter", "", "the `character` between CSV cells, or tab")
+	flags.StringVar(&r.Quote, "quote", "", "the `character` around CSV cells, or none if quotes are text")
+	flags.StringVar(&r.Escape, "escape", "", "the `character` before a quote within a quoted cell, such as \\")
+	flags.StringVar(&r.Records, "records", "", "take the rows from this `path` within each JSON object, such as Records")
 	flags.IntVar(&r.HeaderLine, "header-line", 0, "the `line` of the CSV header")
 	flags.StringSliceVar(&r.Columns, "columns", nil, "the `names` of the columns of CSV files without a header")
 	flags.StringArrayVar(&r.Nulls, "null", nil,
@@ -166,6 +169,12 @@ func printLeftOut(p *page, r *desilt.IngestResult) {
 	if len(r.Waiting) > 0 {
 		p.styled(p.warn, "Left for the next run, as still being written: %s, such as %s.",
 			units.Plural(len(r.Waiting), "file"), r.Waiting[0])
+	}
+	if r.FilesMoved > 0 {
+		p.line("Recognised %s as moved or compressed since loading.", units.Plural(r.FilesMoved, "file"))
+	}
+	if r.Uncommitted > 0 {
+		p.line("Left out %s that the writer has not committed.", units.Plural(r.Uncommitted, "file"))
 	}
 	if len(r.Changed) > 0 {
 		p.styled(p.warn, "Skipped as rewritten since loading: %s, such as %s.", units.Plural(len(r.Changed), "file"),

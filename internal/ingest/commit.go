@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -59,25 +60,45 @@ func canCommitAgain(err error) bool {
 		!errors.Is(err, table.ErrOutcomeUnknown)
 }
 
+// changesOf returns what committing the files does to the ledger, together with the moves not yet recorded.
+func (r *run) changesOf(files []*file) []change {
+	changes := make([]change, 0, len(files))
+	moves := maps.Clone(r.changes)
+	for _, f := range files {
+		c := change{before: f.prior, after: f.taken}
+		if move, found := moves[f.key]; found {
+			c.before = move.before
+			delete(moves, f.key)
+		}
+		changes = append(changes, c)
+	}
+	return slices.AppendSeq(changes, maps.Values(moves))
+}
+
 // checkUnclaimed makes sure that the ledger has the files as it did when the round began.
-func (r *run) checkUnclaimed(ctx context.Context, l *ledger.Ledger, files []*file) error {
+func (r *run) checkUnclaimed(ctx context.Context, l *ledger.Ledger, changes []change) error {
 	if l.Sequence == r.sequence {
 		return nil
 	}
-	entries, err := l.Lookup(ctx, keysOf(files))
-	if err == nil && !slices.EqualFunc(entries, files, func(e ledger.Entry, f *file) bool { return e == f.prior }) {
+	keys := make([]ledger.Key, len(changes))
+	for i := range changes {
+		keys[i] = changes[i].after.Key
+	}
+	entries, err := l.Lookup(ctx, keys)
+	if err == nil && !slices.EqualFunc(entries, changes, func(e ledger.Entry, c change) bool { return e == c.before }) {
 		return errClaimed
 	}
 	return err
 }
 
 func (r *run) commitOn(ctx context.Context, l *ledger.Ledger, b *batch, files []*file) (version string, err error) {
-	if err := r.checkUnclaimed(ctx, l, files); err != nil {
+	changes := r.changesOf(files)
+	if err := r.checkUnclaimed(ctx, l, changes); err != nil {
 		return "", err
 	}
-	entries := make([]ledger.Entry, len(files))
-	for i, f := range files {
-		entries[i] = f.taken
+	entries := make([]ledger.Entry, len(changes))
+	for i := range changes {
+		entries[i] = changes[i].after
 	}
 	draft, err := l.Write(ctx, entries)
 	if err != nil {
@@ -86,6 +107,7 @@ func (r *run) commitOn(ctx context.Context, l *ledger.Ledger, b *batch, files []
 	outcome, err := b.write.Commit(ctx, b.written, draft.Marker)
 	if err == nil {
 		r.newest = draft.Marker.Sequence
+		r.changes = nil
 		draft.Prune(ctx)
 	} else if !errors.Is(err, table.ErrOutcomeUnknown) {
 		draft.Discard(ctx)

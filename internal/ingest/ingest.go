@@ -38,6 +38,8 @@ type run struct {
 	// newest is the last sequence that the round has read or committed. If the table later shows a lower one,
 	// another writer has overwritten a commit.
 	newest int64
+	// changes are what moved files do to the ledger, until the round's first commit.
+	changes map[ledger.Key]change
 }
 
 func newRun(t table.Logged, options Options) *run {
@@ -77,15 +79,18 @@ func (r *run) round(ctx context.Context, least int64) error {
 	if err != nil {
 		return err
 	}
-	files, err := r.list(ctx, location)
+	source, err := r.list(ctx, location)
 	if err != nil {
 		return err
 	}
-	files, err = r.unloaded(ctx, l, files)
+	files, err := r.unloaded(ctx, l, source.files)
 	if err != nil || totalSize(files) < least {
 		return err
 	}
 	if err := r.markUnsettled(ctx, files); err != nil {
+		return err
+	}
+	if err := r.followMoves(ctx, l, source, files); err != nil {
 		return err
 	}
 	files, err = r.judgeChanges(ctx, files)
@@ -98,12 +103,28 @@ func (r *run) round(ctx context.Context, least int64) error {
 		if !r.DryRun {
 			batch = takeBatch(files, r.BatchSize)
 		}
+		creating := r.info == nil
 		if err := r.ingestBatch(ctx, batch, files); err != nil {
 			return err
 		}
+		r.remarkOn(batch, creating)
 		files = files[len(batch):]
 	}
 	return nil
+}
+
+// remarkOn adds to the result what reading has shown of a batch's files.
+func (r *run) remarkOn(files []*file, created bool) {
+	r.explainUnfinished(files)
+	for _, f := range files {
+		if f.moved && !f.waiting {
+			r.result.FilesMoved++
+		}
+		if created && f.envelope != "" {
+			r.warn("each JSON object became one row; " + envelopeHint(f.envelope) + " for a new table")
+			created = false
+		}
+	}
 }
 
 // readTable reads the table's newest state, and returns its ledger and its location without links.

@@ -65,6 +65,7 @@ func (f *file) standForTarget() {
 	if !f.loaded() && (f.link.prior != ledger.Entry{} || f.prior == ledger.Entry{}) {
 		f.key = f.link.key
 		f.prior = f.link.prior
+		f.source = ledger.UnknownSource
 	}
 }
 

@@ -9,10 +9,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
+	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/zeebo/xxh3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -27,8 +29,7 @@ import (
 
 const (
 	// headSize is the largest file that is read whole. A larger one is streamed.
-	headSize  = 1 << 20
-	gzipMagic = "\x1f\x8b"
+	headSize = 1 << 20
 )
 
 var formatsByExtension = map[string]Format{
@@ -48,12 +49,12 @@ type opener struct {
 	format  Format
 	decoder transform.Transformer
 
-	source              watchedReader
-	raw, inflated, text bytes.Buffer
-	gzip                gzip.Reader
-	json                record.JSON
-	csv                 record.CSV
-	parquet             record.Parquet
+	source        watchedReader
+	raw, text     bytes.Buffer
+	decompressors [maxCompressions]*decompressor
+	json          record.JSON
+	csv           record.CSV
+	parquet       record.Parquet
 	// reader is one of those three, and separator that of the CSV file being read, or 0.
 	reader    record.Reader
 	separator byte
@@ -82,6 +83,12 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 
 func (r *run) newOpener() *opener {
 	o := &opener{store: r.Source.Store, format: r.Format, decoder: unicode.BOMOverride(r.Encoding.NewDecoder())}
+	o.json.Records = r.Records
+	o.parquet.ParquetOptions = record.ParquetOptions{
+		Typed:   slices.Collect(maps.Keys(r.Types)),
+		Dropped: r.Drop,
+		Zone:    r.Values.Zone,
+	}
 	o.csv.CSVOptions = r.CSV
 	o.csv.IsValue = (&scalar.Parser{Options: r.Values}).IsValue
 	o.csv.Known = func(name []byte) bool { return shred.Match(r.columns(), string(name), true) >= 0 }
@@ -109,7 +116,7 @@ func (o *opener) read(ctx context.Context, f *file, visit func([]record.Token, *
 	if release != nil {
 		defer release()
 	}
-	for err == nil {
+	for first := true; err == nil; first = false {
 		var tokens []record.Token
 		var fault *record.Fault
 		tokens, err = o.reader.Next()
@@ -119,6 +126,9 @@ func (o *opener) read(ctx context.Context, f *file, visit func([]record.Token, *
 				break
 			}
 			err = nil
+		}
+		if first && o.reader == &o.json && o.json.Records == "" {
+			f.envelope = record.EnvelopeKey(tokens)
 		}
 		if o.reader == &o.csv {
 			o.separator = o.csv.Delimiter()
@@ -142,10 +152,12 @@ func (o *opener) finish(ctx context.Context, f *file, cause error) error {
 	if err := cmp.Or(ctx.Err(), o.source.err); err != nil {
 		return fmt.Errorf("reading %s: %w", f.Path, err)
 	}
-	if o.source.size != f.Size {
+	if o.source.size != f.Size || errors.Is(cause, errMoving) {
 		return errMoving
 	}
-	f.taken = ledger.Entry{Key: f.key, Size: f.Size, Modified: f.Modified.UnixNano(), Hash: o.source.hash.Sum64()}
+	f.taken = ledger.Entry{
+		Key: f.key, Size: f.Size, Modified: f.Modified.UnixNano(), Hash: o.source.hash.Sum64(), Source: f.source,
+	}
 	if cause == io.EOF && o.reader != nil { //nolint:errorlint // A wrapped EOF is not a reader's clean end.
 		_, f.taken.Taken = o.reader.Span()
 		return nil
@@ -165,50 +177,83 @@ func (o *opener) locate(f *file, fault *record.Fault) *problem {
 	if o.reader != nil {
 		p.line, p.text = o.reader.Origin()
 	}
+	if f.envelope != "" && fault.Scope == record.Undecided {
+		p.Cause += ". Or, " + envelopeHint(f.envelope)
+	}
 	if o.reader == &o.parquet {
 		p.unit = "row"
 	}
 	return p
 }
 
+func envelopeHint(key string) string {
+	return fmt.Sprintf("to take the rows from its list %q, pass --records %s", key, key)
+}
+
+// sparkName is how Spark names its output.
+var sparkName = regexp.MustCompile(`^part-\d+-.*[-.]c\d{3,}(\.|$)`)
+
 // start points o.reader at the file's first record.
 func (o *opener) start(ctx context.Context, f *file) (release func(), err error) {
-	content, err := peek(&o.raw, &o.source)
-	zipped := bytes.HasPrefix(content.Head, []byte(gzipMagic))
-	if zipped && err == nil {
-		err = o.gzip.Reset(join(content))
-		if err == nil {
-			content, err = peek(&o.inflated, &o.gzip)
+	content, compressed, err := o.decompress(f.name)
+	if err != nil {
+		return nil, err
+	}
+	format := cmp.Or(o.format, formatOf(f.name))
+	if format == Parquet || format == "" && bytes.HasPrefix(content.Head, []byte(parquet.Magic)) {
+		return o.startParquet(ctx, f, content, compressed)
+	}
+	text, err := o.decode(content)
+	if err != nil {
+		return nil, err
+	}
+	first := bytes.TrimSpace(text.Head)
+	if format == JSON || format == "" && (len(first) == 0 || first[0] == '{' || first[0] == '[') {
+		o.json.Reset(text)
+		o.reader = &o.json
+		return nil, nil
+	}
+	if !compressed {
+		if err := o.checkLastLine(ctx, f, content); err != nil {
+			return nil, err
 		}
 	}
-	if err != nil {
-		return nil, err
+	o.csv.Reset(text)
+	o.csv.Unnamed = format == ""
+	o.csv.FromSpark = sparkName.MatchString(path.Base(f.name))
+	o.reader = &o.csv
+	return nil, nil
+}
+
+func formatOf(name string) Format {
+	if format, plain := formatsByExtension[path.Ext(name)]; plain {
+		return format
 	}
-	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(f.name), ".gz"), ".gzip")
-	format := cmp.Or(o.format, formatsByExtension[path.Ext(name)])
-	if format == Parquet || format == "" && bytes.HasPrefix(content.Head, []byte(parquet.Magic)) {
-		return o.startParquet(ctx, f, content, zipped)
+	return formatsByExtension[strings.ToLower(path.Ext(plainName(name)))]
+}
+
+// decompress reads the start of the file, within all its layers of compression.
+func (o *opener) decompress(name string) (content record.Text, compressed bool, err error) {
+	content, err = peek(&o.raw, &o.source)
+	for depth := 0; err == nil; depth++ {
+		kind := compressionOf(content.Head, name, depth)
+		if kind == uncompressed {
+			return content, depth > 0, nil
+		}
+		if depth == maxCompressions {
+			return content, true, record.Faultf(record.WholeFile, "it is compressed more than %d times over", depth)
+		}
+		if o.decompressors[depth] == nil {
+			o.decompressors[depth] = new(decompressor)
+		}
+		d := o.decompressors[depth]
+		var inner io.Reader
+		inner, err = d.open(kind, join(content))
+		if err == nil {
+			content, err = peek(&d.head, inner)
+		}
 	}
-	content, err = o.decode(content)
-	if err != nil {
-		return nil, err
-	}
-	first := bytes.TrimSpace(content.Head)
-	switch {
-	case format == CSV:
-		o.csv.Reset(content)
-		o.reader = &o.csv
-	case format == JSON || len(first) == 0 || first[0] == '{' || first[0] == '[':
-		o.json.Reset(content)
-		o.reader = &o.json
-	default:
-		err = record.Faultf(
-			record.Undecided,
-			"neither its name nor its content says that it is JSON, CSV or Parquet, gzipped or not; "+
-				"give --format, or leave it out with --exclude",
-		)
-	}
-	return nil, err
+	return content, false, err
 }
 
 // decode turns content into UTF-8.

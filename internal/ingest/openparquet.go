@@ -5,23 +5,22 @@ import (
 	"context"
 	"io"
 
-	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/store"
 )
 
 const (
-	// maxInflatedParquet bounds a gzipped Parquet file, which must be in memory to be read.
+	// maxInflatedParquet bounds a compressed Parquet file, which must be in memory to be read.
 	maxInflatedParquet = 256 << 20
 	// parquetWindow is how far each worker reads ahead in a large file.
 	parquetWindow = 4 << 20
 )
 
 func (o *opener) startParquet(
-	ctx context.Context, f *file, content record.Text, zipped bool,
+	ctx context.Context, f *file, content record.Text, compressed bool,
 ) (release func(), err error) {
-	if zipped && content.Rest != nil {
+	if compressed && content.Rest != nil {
 		content.Head, err = io.ReadAll(io.LimitReader(join(content), maxInflatedParquet))
 		if err != nil {
 			return nil, err
@@ -29,7 +28,7 @@ func (o *opener) startParquet(
 		content.Rest = nil
 		if len(content.Head) == maxInflatedParquet {
 			return nil, record.Faultf(record.WholeFile,
-				"it inflates to over %d MB; Parquet is compressed within, so gunzip it", maxInflatedParquet>>20)
+				"it inflates to over %d MB; Parquet is compressed within, so decompress it", maxInflatedParquet>>20)
 		}
 	}
 	ranges := watchedStore{o.store, &o.source.err}
@@ -57,17 +56,6 @@ func (o *opener) startParquet(
 		return nil, err
 	}
 	opened.Window = parquetWindow
-	ancient, err := rewrite.NeedsLegacyCalendar(ctx, opened)
-	if err != nil {
-		return opened.Close, err
-	}
-	if ancient {
-		return opened.Close, record.Faultf(
-			record.WholeFile,
-			"it holds dates before 1582 or timestamps before 1900 in Spark's legacy calendar, "+
-				"which would shift; rewrite it with Spark 3.1 or later",
-		)
-	}
 	if err := o.parquet.Reset(ctx, opened); err != nil {
 		return opened.Close, err
 	}

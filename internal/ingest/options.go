@@ -48,7 +48,9 @@ type Options struct {
 	Format   Format
 	Encoding encoding.Encoding
 	CSV      record.CSVOptions
-	Values   scalar.Options
+	// Records is the dotted path of the records within each JSON object, or empty if each is a record.
+	Records string
+	Values  scalar.Options
 	// Rejects, if it has a Store, takes the records that cannot be loaded.
 	Rejects Place
 
@@ -92,6 +94,10 @@ type Result struct {
 	// Waiting are the files that are still being written, and Changed those that were skipped as rewritten.
 	Waiting []string `json:"waiting,omitempty"`
 	Changed []string `json:"changed,omitempty"`
+	// FilesMoved counts the files that were known from another name.
+	FilesMoved int64 `json:"files_moved,omitempty"`
+	// Uncommitted counts the files that their writer's own record leaves out.
+	Uncommitted int64 `json:"uncommitted,omitempty"`
 	// FilesCompacted counts the files that the table's automatic compaction replaced.
 	FilesCompacted int64 `json:"files_compacted,omitempty"`
 	// Sources lists, in a dry run, the files to read.

@@ -84,7 +84,9 @@ func (r *run) markUnsettled(ctx context.Context, files []*file) error {
 
 // judgeChanges works out what has happened to the files that were loaded before, and returns the files to go on with.
 func (r *run) judgeChanges(ctx context.Context, files []*file) ([]*file, error) {
-	known := slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.waiting || f.prior == ledger.Entry{} })
+	known := slices.DeleteFunc(slices.Clone(files), func(f *file) bool {
+		return f.waiting || f.touched || f.prior == ledger.Entry{}
+	})
 	err := r.inParallel(ctx, known, func() (visitor, func() error) {
 		o := r.newOpener()
 		return func(_ int, f *file) error { return o.judgeChange(ctx, f) }, nil
@@ -122,6 +124,7 @@ func (o *opener) judgeChange(ctx context.Context, f *file) error {
 		f.touched = true
 		f.taken = f.prior
 		f.taken.Modified = f.Modified.UnixNano()
+		f.taken.Source = f.source
 		return nil
 	case !intact || f.prior.Taken == 0:
 		f.rewritten = f.prior.Taken > 0

@@ -16,6 +16,7 @@ import (
 	"github.com/desilt/desilt/internal/ingest/ledger"
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/table/committed"
 	"github.com/desilt/desilt/internal/table/ownership"
 )
 
@@ -23,7 +24,7 @@ import (
 var unfinishedSuffixes = []string{".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".inprogress", "~"}
 
 // logMarks are in the paths of a folder in which only a log knows which files count.
-var logMarks = []string{"_delta_log/", "_spark_metadata/", ".hoodie/", "metadata/snap-"}
+var logMarks = []string{"_delta_log/", ".hoodie/", "metadata/snap-"}
 
 // file is a landing file, and what becomes of it in one round.
 type file struct {
@@ -31,6 +32,10 @@ type file struct {
 	// name is the path below the source.
 	name string
 	key  ledger.Key
+	// source is the Source of its entry in the ledger.
+	source uint64
+	// mayGrow says that a writer could still add to it.
+	mayGrow bool
 	// link is set if the file is known to be a symbolic link.
 	link *link
 	// prior is its entry in the ledger, if it has one.
@@ -45,49 +50,97 @@ type file struct {
 	waiting bool
 	// rewritten says that the part of it that was loaded has changed.
 	rewritten bool
+	// unfinished says that it waits for the end of its last line.
+	unfinished bool
+	// moved says that it was loaded under another name.
+	moved bool
+	// envelope is the member in which its JSON seems to wrap the records.
+	envelope string
 	// spoiled is why the whole file is set aside.
 	spoiled *problem
 }
 
+// listing is what the source holds.
+type listing struct {
+	// files are to be loaded, if they are new. The others are empty, hidden, excluded or not committed.
+	files  []*file
+	others []store.Entry
+	// prefix comes before a file's name in its path, and keyPrefix before its name in the ledger.
+	prefix, keyPrefix string
+	// id marks the ledger's entries for these files.
+	id uint64
+	// single says that the source is one file, not a folder.
+	single bool
+}
+
+func (l *listing) keyOf(name string) ledger.Key { return ledger.KeyOf(l.keyPrefix + name) }
+
+// byKey returns the files and the others.
+func (l *listing) byKey() map[ledger.Key]*file {
+	all := make(map[ledger.Key]*file, len(l.files)+len(l.others))
+	for _, entry := range l.others {
+		all[l.keyOf(strings.TrimPrefix(entry.Path, l.prefix))] = &file{Entry: entry}
+	}
+	for _, f := range l.files {
+		all[f.key] = f
+	}
+	return all
+}
+
 // list returns the source's files, other than those in the table or among the rejects.
-func (r *run) list(ctx context.Context, tableLocation string) ([]*file, error) {
-	source := r.Source
-	root, single, err := source.root(ctx)
+func (r *run) list(ctx context.Context, tableLocation string) (*listing, error) {
+	root, single, err := r.Source.root(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var files []*file
-	prefix := store.Join(root)
-	keyPrefix := r.keyPrefix(root)
+	l := &listing{prefix: store.Join(root), keyPrefix: r.keyPrefix(root), single: single != nil}
+	l.id = ledger.SourceOf(l.keyPrefix)
+	found := new(committed.Listing)
+	if l.single {
+		found.Files = []store.Entry{*single}
+	} else {
+		found, err = r.listFolder(ctx, root, tableLocation)
+		if err != nil {
+			return nil, err
+		}
+	}
+	l.others = found.Uncommitted
+	r.result.Uncommitted = int64(len(found.Uncommitted))
+	_, onDisk := r.Source.Store.(store.InPlace)
+	// Whoever names one file, or allows no time to settle, says that the files are complete.
+	mayGrow := onDisk && !l.single && r.Settle > 0
+	for _, entry := range found.Files {
+		name := strings.TrimPrefix(entry.Path, l.prefix)
+		selected := r.selects(name)
+		if selected && belongsToLog(name) {
+			return nil, failure.Refusef("the source holds a table (%s), not all of whose files are current; "+
+				"give a folder of plain files, or leave the table out with --exclude", entry.Path)
+		}
+		if selected && entry.Size > 0 && (l.single || !isHidden(name)) {
+			l.files = append(l.files, &file{Entry: entry, name: name, key: l.keyOf(name), source: l.id, mayGrow: mayGrow})
+		} else {
+			l.others = append(l.others, entry)
+		}
+	}
+	return l, nil
+}
+
+// listFolder follows a writer's record of its commits even if --exclude names that record.
+func (r *run) listFolder(ctx context.Context, root, tableLocation string) (*committed.Listing, error) {
 	tablePrefix := store.Join(tableLocation)
 	rejectsPrefix := store.Join(r.Rejects.Location)
-	visit := func(entry store.Entry) error {
-		if strings.HasPrefix(entry.Path, tablePrefix) ||
-			r.Rejects.Store != nil && strings.HasPrefix(entry.Path, rejectsPrefix) {
-			return nil
-		}
-		name := strings.TrimPrefix(entry.Path, prefix)
-		if !r.selects(name) {
-			return nil
-		}
-		if belongsToLog(name) {
-			return failure.Refusef(
-				"the source holds a table (%s), not all of whose files are current; give a folder of plain files, "+
-					"or leave the table out with --exclude",
-				entry.Path,
-			)
-		}
-		if entry.Size > 0 && (single != nil || !isHidden(name)) {
-			files = append(files, &file{Entry: entry, name: name, key: ledger.KeyOf(keyPrefix + name)})
+	var entries []store.Entry
+	err := r.Source.Store.List(ctx, root, store.ListOptions{Recursive: true}, func(entry store.Entry) error {
+		isReject := r.Rejects.Store != nil && strings.HasPrefix(entry.Path, rejectsPrefix)
+		if !isReject && !strings.HasPrefix(entry.Path, tablePrefix) {
+			entries = append(entries, entry)
 		}
 		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	if single != nil {
-		err = visit(*single)
-	} else {
-		err = source.Store.List(ctx, root, store.ListOptions{Recursive: true}, visit)
-	}
-	return files, err
+	return committed.Read(ctx, r.Source.Store, root, entries)
 }
 
 // keyPrefix returns what comes before a file's name in the ledger.

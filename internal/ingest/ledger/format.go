@@ -14,14 +14,15 @@ import (
 
 // An object is, with all integers little-endian:
 //
-//	entries   48 bytes each, sorted by key
+//	entries   56 bytes each, sorted by key; in version 1 they lack the source, and have 48
 //	index     for each bucket, the number of entries up to its end and their CRC-32, 4 bytes each
 //	trailer   JSON
 //	footer    the trailer's CRC-32 and length, 4 bytes each, and the magic
 const (
-	formatVersion = 1
+	formatVersion = 2
 	magic         = "DSLG"
-	entrySize     = 48
+	entrySize     = 56
+	entrySizeV1   = 48
 	slotSize      = 8
 	footerSize    = 12
 	// maxTail holds any trailer, since each segment is over twice the size of the next.
@@ -47,7 +48,8 @@ func (k Key) compare(other Key) int {
 
 func (k Key) bucket(bits int) int { return int(k[0] >> (64 - bits)) }
 
-// Entry is a source file as it was when it was loaded. The zero Entry stands for one that never was.
+// Entry is a source file as it was when it was loaded. The zero Entry stands for one that never was,
+// and an Entry with only a Key for a name whose file has moved away.
 type Entry struct {
 	Key  Key
 	Size int64
@@ -58,10 +60,19 @@ type Entry struct {
 	// Taken is how much of the file's content was loaded, in bytes of text or
 	// rows of Parquet. It is 0 for a file that was set aside whole.
 	Taken int64
+	// Source identifies the folder in whose listing the file's name was.
+	Source uint64
 }
 
+// UnknownSource is the Source of a link's target, and of an entry from version 1.
+const UnknownSource = 0
+
+// SourceOf returns the Source of the files whose names start with this prefix.
+func SourceOf(prefix string) uint64 { return KeyOf(prefix)[0] | 1 }
+
 func (e *Entry) appendTo(dst []byte) []byte {
-	for _, word := range [...]uint64{e.Key[0], e.Key[1], uint64(e.Size), uint64(e.Modified), e.Hash, uint64(e.Taken)} {
+	words := [...]uint64{e.Key[0], e.Key[1], uint64(e.Size), uint64(e.Modified), e.Hash, uint64(e.Taken), e.Source}
+	for _, word := range words {
 		dst = binary.LittleEndian.AppendUint64(dst, word)
 	}
 	return dst
@@ -69,7 +80,11 @@ func (e *Entry) appendTo(dst []byte) []byte {
 
 func decodeEntry(b []byte) Entry {
 	word := func(i int) uint64 { return binary.LittleEndian.Uint64(b[8*i:]) }
-	return Entry{Key{word(0), word(1)}, int64(word(2)), int64(word(3)), word(4), int64(word(5))}
+	e := Entry{Key{word(0), word(1)}, int64(word(2)), int64(word(3)), word(4), int64(word(5)), UnknownSource}
+	if len(b) == entrySize {
+		e.Source = word(6)
+	}
+	return e
 }
 
 // segment describes the entries of one object.
@@ -78,6 +93,18 @@ type segment struct {
 	Entries  int64 `json:"entries"`
 	// Bits is how many leading bits of a key choose its bucket.
 	Bits int `json:"bits"`
+	// Version is the object's format. Version 1 did not write it, nor the times.
+	Version int `json:"version,omitempty"`
+	// Oldest and Newest bound the times of the entries, in seconds since 1970.
+	Oldest int64 `json:"oldest,omitempty"`
+	Newest int64 `json:"newest,omitempty"`
+}
+
+func (s *segment) entrySize() int64 {
+	if s.Version < 2 {
+		return entrySizeV1
+	}
+	return entrySize
 }
 
 // bitsFor returns how many leading bits cut so many keys into groups of at most about size.

@@ -90,7 +90,7 @@ func (f *fixture) objects() []string {
 func entries(from, to int) (all []Entry) {
 	for i := int64(from); i < int64(to); i++ {
 		all = append(all,
-			Entry{KeyOf(fmt.Sprintf("s3://landing/%d.json", i)), i + 1, 1e18 + i, uint64(i) * 0x0101010101, i})
+			Entry{KeyOf(fmt.Sprintf("s3://landing/%d.json", i)), i + 1, 1e18 + i, uint64(i) * 0x0101010101, i, 7})
 	}
 	return all
 }
@@ -101,7 +101,7 @@ func TestGoldenFormat(t *testing.T) {
 	f.commit(entries(0, 130)...)
 	f.commit(entries(130, 132)...)
 	for _, object := range f.objects() {
-		golden := "testdata/_desilt/ingest/" + filepath.Base(object)
+		golden := "testdata/v2/_desilt/ingest/" + filepath.Base(object)
 		if *update {
 			must(0, os.MkdirAll(filepath.Dir(golden), 0o777))
 			must(0, os.WriteFile(golden, must(os.ReadFile(object)), 0o666))
@@ -110,8 +110,41 @@ func TestGoldenFormat(t *testing.T) {
 			t.Errorf("%s is written differently now", golden)
 		}
 	}
-	f.info.Location = filepath.ToSlash(must(filepath.Abs("testdata")))
+	f.info.Location = filepath.ToSlash(must(filepath.Abs("testdata/v2")))
 	f.expect(entries(0, 132))
+}
+
+func TestVersion1OpensAndIsBuiltOn(t *testing.T) {
+	f := newFixture(t)
+	must(0, os.CopyFS(f.info.Location+"/_desilt", os.DirFS("testdata/_desilt")))
+	f.sequence = 2
+	all := entries(0, 400)
+	for i := range 132 {
+		all[i].Source = UnknownSource
+	}
+	f.expect(all[:132])
+	f.commit(all[132])
+	f.expect(all[:133])
+	if found := must(must(f.open()).ModifiedIn(t.Context(), []int64{1e9})); len(found) != 133 {
+		t.Errorf("%d entries were found by their time", len(found))
+	}
+	f.commit(all[133:]...)
+	f.expect(all)
+}
+
+func TestASearchByTimeSeesOnlyCurrentEntriesAndReadsNothingForNewFiles(t *testing.T) {
+	f := newFixture(t)
+	all := entries(0, 300)
+	f.commit(all...)
+	f.commit(Entry{Key: all[0].Key})
+	l := must(f.open())
+	if found := must(l.ModifiedIn(t.Context(), []int64{1e9})); len(found) != 299 || slices.Contains(found, all[0]) {
+		t.Errorf("%d entries were found", len(found))
+	}
+	f.read.Store(0)
+	if found := must(l.ModifiedIn(t.Context(), []int64{1e9 + 1})); len(found) > 0 || f.read.Load() > 0 {
+		t.Errorf("%d entries were found in %d bytes", len(found), f.read.Load())
+	}
 }
 
 func TestAgreesWithAMapAmidCrashes(t *testing.T) {
@@ -243,7 +276,7 @@ func TestEveryDamagedByteIsNoticed(t *testing.T) {
 }
 
 func TestANewerFormatIsNamed(t *testing.T) {
-	if _, err := decodeTrailer(must((&trailer{Version: 2}).appendTo(nil))); err == nil ||
+	if _, err := decodeTrailer(must((&trailer{Version: formatVersion + 1}).appendTo(nil))); err == nil ||
 		!strings.Contains(err.Error(), "newer desilt") {
 		t.Fatalf("got %v", err)
 	}

@@ -76,7 +76,7 @@ type segmentReader struct {
 
 func (l *Ledger) openSegment(ctx context.Context, s segment) (*segmentReader, error) {
 	r := &segmentReader{segment: s, ledger: l, index: make([]byte, slotSize<<s.Bits)}
-	err := l.store.ReadAt(ctx, l.path(s.Sequence), r.index, s.Entries*entrySize)
+	err := l.store.ReadAt(ctx, l.path(s.Sequence), r.index, s.Entries*s.entrySize())
 	for bucket := 0; err == nil && bucket < 1<<s.Bits; bucket++ {
 		if r.start(bucket) > r.start(bucket+1) || r.start(1<<s.Bits) != s.Entries {
 			err = errDamaged
@@ -97,21 +97,22 @@ func (r *segmentReader) start(bucket int) int64 {
 func (r *segmentReader) read(ctx context.Context, first, last int) ([]Entry, error) {
 	base := r.start(first)
 	l := r.ledger
-	data := make([]byte, (r.start(last+1)-base)*entrySize)
+	size := r.entrySize()
+	data := make([]byte, (r.start(last+1)-base)*size)
 	if len(data) > 0 {
-		if err := l.store.ReadAt(ctx, l.path(r.Sequence), data, base*entrySize); err != nil {
+		if err := l.store.ReadAt(ctx, l.path(r.Sequence), data, base*size); err != nil {
 			return nil, l.explain(ctx, r.Sequence, err)
 		}
 	}
 	for bucket := first; bucket <= last; bucket++ {
-		part := data[(r.start(bucket)-base)*entrySize : (r.start(bucket+1)-base)*entrySize]
+		part := data[(r.start(bucket)-base)*size : (r.start(bucket+1)-base)*size]
 		if crc32.ChecksumIEEE(part) != binary.LittleEndian.Uint32(r.index[bucket*slotSize+4:]) {
 			return nil, l.explain(ctx, r.Sequence, errDamaged)
 		}
 	}
-	entries := make([]Entry, len(data)/entrySize)
+	entries := make([]Entry, int64(len(data))/size)
 	for i := range entries {
-		entries[i] = decodeEntry(data[i*entrySize:])
+		entries[i] = decodeEntry(data[int64(i)*size:][:size])
 	}
 	return entries, nil
 }

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"math"
 	"slices"
 	"sort"
 
@@ -75,7 +76,13 @@ type merge struct {
 }
 
 func (m *merge) write(ctx context.Context, w io.Writer, sequence int64) error {
-	own := segment{Sequence: sequence, Bits: bitsFor(m.total, bucketEntries)}
+	own := segment{
+		Sequence: sequence,
+		Bits:     bitsFor(m.total, bucketEntries),
+		Version:  formatVersion,
+		Oldest:   math.MaxInt64,
+		Newest:   math.MinInt64,
+	}
 	partBits := bitsFor(m.total, mergeEntries)
 	var index, data []byte
 	bucket := 0
@@ -90,6 +97,7 @@ func (m *merge) write(ctx context.Context, w io.Writer, sequence int64) error {
 			for len(entries) > 0 && entries[0].Key.bucket(own.Bits) == bucket {
 				data = entries[0].appendTo(data)
 				own.Entries++
+				own.cover(&entries[0])
 				entries = entries[1:]
 			}
 			index = binary.LittleEndian.AppendUint32(index, uint32(own.Entries))

@@ -12,6 +12,9 @@ import (
 // CSVOptions settle what a file does not show. The zero value finds out all that it can.
 type CSVOptions struct {
 	Separator byte
+	// Quote encloses cells, unless Unquoted says that nothing does. Escape is the Quote itself if that is doubled.
+	Quote, Escape byte
+	Unquoted      bool
 	// HeaderLine is the line of the header, from 1.
 	HeaderLine int
 	// Columns names the columns of files that have no header.
@@ -29,6 +32,8 @@ type CSVOptions struct {
 // CSV reads separated values.
 type CSV struct {
 	CSVOptions
+	// Unnamed says that nothing calls the file CSV, so it must look like it. FromSpark says that its name is Spark's.
+	Unnamed, FromSpark bool
 	window
 	splitter splitter
 	started  bool
@@ -48,7 +53,7 @@ func (r *CSV) Reset(text Text) {
 }
 
 // Delimiter returns the file's separator, once a record has been read.
-func (r *CSV) Delimiter() byte { return r.splitter.separator }
+func (r *CSV) Delimiter() byte { return r.splitter.Separator }
 
 // Next implements Reader.
 func (r *CSV) Next() ([]Token, error) {
@@ -87,7 +92,7 @@ func (r *CSV) nextRow() error {
 		switch short := err != nil && errors.Is(err, errShort); {
 		case short && r.Rest == nil:
 			r.end = lineEnd(r.Head, r.start)
-			return &Fault{Scope: WholeFile, Cut: true, Cause: "a quote is never closed"}
+			return &Fault{Scope: WholeFile, Cut: true, Cause: "a quote is never closed; if quotes are text, pass --quote none"}
 		case short:
 			if err := r.extend(); err != nil {
 				return err
@@ -113,7 +118,7 @@ func (r *CSV) atTotals() bool {
 		return false
 	}
 	for _, c := range r.Head[r.end:] {
-		if c > ' ' && c != r.splitter.separator {
+		if c > ' ' && c != r.splitter.Separator {
 			return false
 		}
 	}
@@ -121,6 +126,9 @@ func (r *CSV) atTotals() bool {
 }
 
 func (r *CSV) record() ([]Token, error) {
+	if err := r.checkNoRowsSwallowed(); err != nil {
+		return nil, err
+	}
 	cells := r.splitter.cells
 	if len(cells) < r.named || len(cells) > len(r.names) && reach(cells) > len(r.names) {
 		fault := Faultf(OneRecord, "the row has %d cells but there are %d columns", len(cells), r.named)

@@ -24,8 +24,10 @@ type sampleRow struct {
 
 // layout is how the top of a file looks under one separator.
 type layout struct {
-	separator byte
-	rows      []sampleRow
+	Dialect
+	// doubt is why the dialect is not settled.
+	doubt error
+	rows  []sampleRow
 	// header is the position in rows of the first that most later ones agree with.
 	header int
 	// known counts the header's cells that name a column of the table, and agreeing the rows that fit it.
@@ -33,7 +35,7 @@ type layout struct {
 }
 
 // readHeader finds the separator and the names, and moves to the first record.
-func (r *CSV) readHeader() error {
+func (r *CSV) readHeader() (err error) {
 	if r.Rest != nil {
 		if err := r.extend(); err != nil {
 			return err
@@ -41,15 +43,22 @@ func (r *CSV) readHeader() error {
 	}
 	// Landing files mostly repeat one header, which is worth working out only once.
 	if end := lineEnd(r.Head, 0); r.plain && bytes.Equal(r.Head[:end], r.header) {
+		r.splitter.Dialect, err = r.dialectFor(r.splitter.Separator)
 		r.end = end
-		return nil
+		return err
 	}
 	r.plain = false
 	best, err := r.bestLayout(r.skipPreamble())
 	if err != nil {
 		return err
 	}
-	r.splitter = splitter{separator: best.separator}
+	if r.Unnamed && !r.looksLikeTable(best) {
+		return errNoFormat
+	}
+	if best.doubt != nil {
+		return best.doubt
+	}
+	r.splitter = splitter{Dialect: best.Dialect}
 	if len(r.Columns) > 0 && r.HeaderLine == 0 {
 		r.header = nil
 		return r.setNames(nil)
@@ -62,7 +71,7 @@ func (r *CSV) readHeader() error {
 	}
 	r.header = bytes.Clone(r.Head[header.start:header.end])
 	plain := header.start == 0 && len(header.cells) > 1 && best.agreeing > 0
-	r.splitter.spaced = bytes.Count(r.header, []byte{best.separator, ' '}) >= max(1, reach(header.cells)-1)
+	r.splitter.spaced = bytes.Count(r.header, []byte{best.Separator, ' '}) >= max(1, reach(header.cells)-1)
 	err = r.setNames(header.cells)
 	r.plain = plain && err == nil
 	return err
@@ -95,12 +104,19 @@ func (r *CSV) skipPreamble() []byte {
 func (r *CSV) bestLayout(candidates []byte) (*layout, error) {
 	var layouts []*layout
 	for _, separator := range candidates {
-		if rows := r.sample(separator); len(rows) > 0 {
-			layouts = append(layouts, r.findHeader(separator, rows))
+		dialect, doubt := r.dialectFor(separator)
+		if rows := r.sample(dialect); len(rows) > 0 {
+			l := r.findHeader(dialect, rows)
+			l.doubt = doubt
+			layouts = append(layouts, l)
 		}
 	}
+	if len(layouts) == 0 && r.Unnamed {
+		return nil, errNoFormat
+	}
 	if len(layouts) == 0 {
-		r.splitter = splitter{separator: candidates[0]}
+		r.splitter = splitter{}
+		r.splitter.Dialect, _ = r.dialectFor(candidates[0])
 		r.names = nil
 		if err := r.nextRow(); err != nil {
 			return nil, err
@@ -110,9 +126,20 @@ func (r *CSV) bestLayout(candidates []byte) (*layout, error) {
 	slices.SortStableFunc(layouts, compareLayouts)
 	if best := layouts[0]; len(layouts) > 1 && best.width() > 1 && compareLayouts(best, layouts[1]) == 0 {
 		return nil, Faultf(Undecided, "the cells could be separated by %q or by %q; say which with --delimiter",
-			best.separator, layouts[1].separator)
+			best.Separator, layouts[1].Separator)
 	}
 	return layouts[0], nil
+}
+
+var errNoFormat = Faultf(Undecided, "neither its name nor its content says that it is JSON, CSV or Parquet; "+
+	"give --format, or leave it out with --exclude")
+
+// looksLikeTable tells separated values from prose, and from bytes that are no text.
+func (r *CSV) looksLikeTable(l *layout) bool {
+	if l.width() < 2 || bytes.IndexByte(r.Head, 0) >= 0 {
+		return false
+	}
+	return l.known > 1 || l.agreeing > l.strays()
 }
 
 func (l *layout) width() int { return len(l.rows[l.header].cells) }
@@ -126,9 +153,9 @@ func compareLayouts(a, b *layout) int {
 		b.width()-a.width())
 }
 
-func (r *CSV) sample(separator byte) (rows []sampleRow) {
+func (r *CSV) sample(dialect Dialect) (rows []sampleRow) {
 	for i := skipLineEnds(r.Head, r.end); i < len(r.Head) && len(rows) < sampleRows; {
-		s := splitter{separator: separator}
+		s := splitter{Dialect: dialect}
 		end, err := s.split(r.Head, i, r.Rest == nil)
 		if errors.Is(err, errShort) {
 			break
@@ -154,8 +181,8 @@ func count[T any](items []T, test func(T) bool) (n int) {
 
 // findHeader picks the header: the row that names most of the table's columns, or else
 // the first that is wide enough, and named enough, for most of the rows below it.
-func (r *CSV) findHeader(separator byte, rows []sampleRow) *layout {
-	l := &layout{separator: separator, rows: rows}
+func (r *CSV) findHeader(dialect Dialect, rows []sampleRow) *layout {
+	l := &layout{Dialect: dialect, rows: rows}
 	candidates := rows
 	if r.HeaderLine > 0 || len(r.Columns) > 0 {
 		candidates = rows[:1]

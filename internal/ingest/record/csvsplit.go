@@ -4,13 +4,15 @@ import (
 	"bytes"
 )
 
-// splitter cuts RFC 4180 rows into cells. A quote within an unquoted cell is text.
+// splitter cuts rows into cells. A quote within an unquoted cell is text.
 type splitter struct {
-	separator byte
+	Dialect
 	// spaced drops the spaces that follow each separator.
 	spaced    bool
 	cells     [][]byte
 	unescaped []byte
+	// sawQuote says that the last row has a quoted cell.
+	sawQuote bool
 }
 
 // split reads the row at i and returns the position of its line end. Unless the
@@ -18,7 +20,8 @@ type splitter struct {
 func (s *splitter) split(text []byte, i int, final bool) (int, error) {
 	s.cells = s.cells[:0]
 	s.unescaped = s.unescaped[:0]
-	separator := s.separator
+	s.sawQuote = false
+	separator := s.Separator
 	var fault error
 	for ; ; i++ {
 		start := i
@@ -26,8 +29,9 @@ func (s *splitter) split(text []byte, i int, final bool) (int, error) {
 			i++
 		}
 		var cell []byte
-		quoted := i < len(text) && text[i] == '"'
+		quoted := i < len(text) && text[i] == s.Quote && s.Quote != 0
 		if quoted {
+			s.sawQuote = true
 			cell, i = s.quoted(text, i+1)
 			if i < 0 {
 				return len(text), errShort
@@ -42,7 +46,8 @@ func (s *splitter) split(text []byte, i int, final bool) (int, error) {
 		if !quoted {
 			cell = text[start:i]
 		} else if start < i && !isBlank(text[start:i]) {
-			fault = Faultf(OneRecord, `%s follows a closing quote; a quote within a quoted cell is written ""`,
+			fault = Faultf(OneRecord, "%s follows a closing quote; name what escapes a quote within a cell with "+
+				"--escape, or if quotes are text, pass --quote none",
 				Quote(text[start:i]))
 		}
 		s.cells = append(s.cells, cell)
@@ -57,14 +62,17 @@ func (s *splitter) split(text []byte, i int, final bool) (int, error) {
 
 // quoted returns the cell that starts at i and the position after its closing quote, or -1.
 func (s *splitter) quoted(text []byte, i int) ([]byte, int) {
+	if s.Escape != 0 {
+		return s.escaped(text, i)
+	}
 	first := len(s.unescaped)
 	for {
-		length := bytes.IndexByte(text[i:], '"')
+		length := bytes.IndexByte(text[i:], s.Quote)
 		if length < 0 {
 			return nil, -1
 		}
 		quote := i + length
-		if quote+1 < len(text) && text[quote+1] == '"' {
+		if quote+1 < len(text) && text[quote+1] == s.Quote {
 			s.unescaped = append(s.unescaped, text[i:quote+1]...)
 			i = quote + 2
 			continue
@@ -75,6 +83,21 @@ func (s *splitter) quoted(text []byte, i int) ([]byte, int) {
 		s.unescaped = append(s.unescaped, text[i:quote]...)
 		return s.unescaped[first:], quote + 1
 	}
+}
+
+// escaped is quoted for a dialect with an escape, which is text unless a quote or another escape follows it.
+func (s *splitter) escaped(text []byte, i int) ([]byte, int) {
+	first := len(s.unescaped)
+	for ; i < len(text); i++ {
+		if text[i] == s.Quote {
+			return s.unescaped[first:], i + 1
+		}
+		if text[i] == s.Escape && i+1 < len(text) && (text[i+1] == s.Quote || text[i+1] == s.Escape) {
+			i++
+		}
+		s.unescaped = append(s.unescaped, text[i])
+	}
+	return nil, -1
 }
 
 func isBlank(cell []byte) bool {

@@ -19,6 +19,9 @@ const (
 
 // JSON reads objects that follow each other, on lines or not, or are the elements of arrays.
 type JSON struct {
+	// Records, if set, is the dotted path of the records within each object. They share its Span.
+	Records  string
+	envelope envelope
 	window
 	parser JSONParser
 	place  place
@@ -28,10 +31,37 @@ type JSON struct {
 func (r *JSON) Reset(text Text) {
 	r.window = window{Text: text}
 	r.place = outside
+	r.envelope = envelope{}
 }
 
 // Next implements Reader.
 func (r *JSON) Next() ([]Token, error) {
+	if r.Records == "" {
+		return r.nextObject()
+	}
+	for len(r.envelope.unread) == 0 {
+		r.envelope.text = nil
+		tokens, err := r.nextObject()
+		if err != nil {
+			return nil, err
+		}
+		if err := r.envelope.open(tokens, r.Records); err != nil {
+			return nil, err
+		}
+	}
+	return r.envelope.next()
+}
+
+// Origin implements Reader. A record within an envelope has the envelope's line.
+func (r *JSON) Origin() (line int64, text []byte) {
+	line, text = r.window.Origin()
+	if r.envelope.text != nil {
+		return line, r.envelope.text
+	}
+	return line, text
+}
+
+func (r *JSON) nextObject() ([]Token, error) {
 	for {
 		tokens, err := r.next()
 		if err == nil || !errors.Is(err, errShort) {
@@ -60,7 +90,7 @@ func (r *JSON) next() ([]Token, error) {
 		r.place = afterElement
 	}
 	if r.parser.tokens[0].Kind != Object {
-		return nil, Faultf(OneRecord, "a record must be a JSON object, not %s", Quote(r.Head[r.start:end]))
+		return nil, notAnObject(r.Head[r.start:end])
 	}
 	return r.parser.tokens, nil
 }

@@ -6,22 +6,26 @@ import (
 	"io"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
+	"github.com/desilt/desilt/internal/parquet/hints"
 	"github.com/desilt/desilt/internal/schema"
 )
 
 // parquetBatch is how many values of all columns together are decoded at a time.
 const parquetBatch = 1 << 15
 
-// Parquet reads the rows of a file, in the file's own types.
+// Parquet reads the rows of a file, in the types that its values mean.
 type Parquet struct {
-	ctx        context.Context
-	file       *parquet.File
-	fields     []schema.Field
-	projection *parquet.Projection
-	root       part
-	leaves     []leafReader
+	ParquetOptions
+	ctx         context.Context
+	file        *parquet.File
+	fields      []schema.Field
+	conventions conventions
+	projection  *parquet.Projection
+	root        part
+	leaves      []leafReader
 	// group is the next row group to open.
 	group int
 	// unread counts the rows of the open row group that are not decoded yet.
@@ -30,7 +34,10 @@ type Parquet struct {
 	ready  int64
 	row    int64
 	tokens []Token
-	broken bool
+	// converted holds the row's values that are not as they were stored.
+	converted []byte
+	// err is what is wrong with the row.
+	err error
 }
 
 // part is a field, with the levels at which it is present and at which its elements repeat.
@@ -47,6 +54,7 @@ type leafReader struct {
 	cursor       *parquet.Cursor
 	buffer       column.Buffer
 	entry, value int
+	convert      conversion
 }
 
 // Reset starts on another file, which must stay open until Close.
@@ -57,9 +65,10 @@ func (r *Parquet) Reset(ctx context.Context, file *parquet.File) error {
 	r.unread = 0
 	r.ready = 0
 	r.row = 0
-	r.broken = false
+	r.err = nil
+	own := conventions{hints.TypeHintsOf(file.KeyValues), rewrite.NewRebaser(file.KeyValues, r.Zone)}
 	// Landing files mostly share a schema, for which a projection hands back the same fields.
-	if r.projection != nil {
+	if r.projection != nil && own == r.conventions {
 		if binding, err := r.projection.Bind(file); err == nil && len(binding.Fields) > 0 &&
 			&binding.Fields[0] == &r.fields[0] {
 			return nil
@@ -80,21 +89,26 @@ func (r *Parquet) Reset(ctx context.Context, file *parquet.File) error {
 	if err := checkLoadable(binding.Shredding.Apply(fields)); err != nil {
 		return err
 	}
+	row := schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: fields}}
+	types := interpreter{ParquetOptions: r.ParquetOptions, meanings: own.hints.Meanings(fields), rebaser: own.rebaser}
+	if err := types.interpret(&row, nil); err != nil {
+		return err
+	}
+	r.conventions = own
 	r.projection = projection
 	r.fields = binding.Fields
 	r.leaves = make([]leafReader, len(projection.Leaves))
-	r.root = newPart(&schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: fields}},
-		parquet.Levels{}, 0)
+	for i := range r.leaves {
+		r.leaves[i].convert = types.conversions[i]
+	}
+	r.root = newPart(&row, parquet.Levels{}, 0)
 	return nil
 }
 
-// checkLoadable refuses the types that compaction carries but records cannot hold.
+// checkLoadable refuses a type that compaction carries but records cannot hold.
 func checkLoadable(fields []schema.Field) error {
 	if schema.Any(fields, func(f *schema.Field) bool { return f.Kind == schema.Variant && len(f.Fields) > 0 }) {
 		return failure.Refusef("%w", parquet.ErrShredded)
-	}
-	if schema.Any(fields, (*schema.Field).Spatial) {
-		return failure.Refusef("it holds a geometry or geography column, which cannot be loaded")
 	}
 	return nil
 }
@@ -139,13 +153,14 @@ func (r *Parquet) Next() ([]Token, error) {
 	}
 	r.ready--
 	r.row++
+	r.converted = r.converted[:0]
 	r.tokens = append(r.tokens[:0], Token{Kind: Object, Type: r.root.typ})
 	for i := range r.root.children {
 		r.assemble(&r.root.children[i])
 	}
 	r.tokens[0].End = int32(len(r.tokens))
-	if r.broken {
-		return nil, Faultf(WholeFile, "the file's columns disagree about the shape of a row")
+	if r.err != nil {
+		return nil, r.err
 	}
 	return r.tokens, nil
 }
@@ -194,7 +209,7 @@ func (r *Parquet) assemble(p *part) {
 	}
 	lead := &r.leaves[p.first]
 	if lead.entry >= lead.buffer.Entries {
-		r.broken = true
+		r.err = Faultf(WholeFile, "the file's columns disagree about the shape of a row")
 		return
 	}
 	def := lead.buffer.Def[lead.entry]
@@ -205,6 +220,9 @@ func (r *Parquet) assemble(p *part) {
 	if p.children == nil {
 		r.tokens[own].Kind = Typed
 		r.tokens[own].Text = lead.buffer.Values.At(lead.value)
+		if lead.convert != nil {
+			r.convert(&r.tokens[own], lead.convert)
+		}
 		lead.entry++
 		lead.value++
 		return
@@ -214,7 +232,7 @@ func (r *Parquet) assemble(p *part) {
 	if repeats && def == p.def {
 		r.skip(p)
 	}
-	for more := !repeats || def > p.def; more && !r.broken; {
+	for more := !repeats || def > p.def; more && r.err == nil; {
 		for i := range p.children {
 			r.assemble(&p.children[i])
 		}
@@ -222,6 +240,16 @@ func (r *Parquet) assemble(p *part) {
 	}
 	r.tokens[own].Kind = kind
 	r.tokens[own].End = int32(len(r.tokens))
+}
+
+func (r *Parquet) convert(token *Token, convert conversion) {
+	all, err := convert(r.converted, token.Text)
+	if err != nil {
+		r.err = err
+		return
+	}
+	token.Text = all[len(r.converted):]
+	r.converted = all
 }
 
 // skip passes the one entry that each leaf has for a null or an empty list.

@@ -22,7 +22,8 @@ func SameForm(from, to *schema.Type) bool {
 		from.Bits == to.Bits && from.Unsigned == to.Unsigned &&
 		from.Precision == to.Precision && from.Scale == to.Scale &&
 		from.Length == to.Length && from.Unit == to.Unit &&
-		(from.UTC == to.UTC || from.Kind == schema.Time) &&
+		from.UTC == to.UTC &&
+		from.Kind != schema.Time && // Some writers store spans of days in it.
 		from.Annotation != schema.Int96
 }
 
@@ -34,6 +35,10 @@ func isBytes(t *schema.Type) bool {
 func (p *Parser) FromTyped(dst []byte, t *schema.Type, token *record.Token) ([]byte, error) {
 	from, raw := token.Type, token.Text
 	switch {
+	case from.Annotation == record.Duration:
+		return p.fromSeconds(dst, t, spell(token))
+	case from.Kind == schema.Time:
+		return p.fromTime(dst, t, token)
 	case from.Kind == schema.Timestamp && (t.Kind == schema.Timestamp || t.Kind == schema.Date):
 		instant := instantOf(token)
 		dst, fault := p.appendMoment(dst, t, instant.Unix(), int64(instant.Nanosecond()), from.UTC)
@@ -41,10 +46,8 @@ func (p *Parser) FromTyped(dst []byte, t *schema.Type, token *record.Token) ([]b
 			return nil, about([]byte(spell(token)), fault)
 		}
 		return dst, nil
-	case from.Kind == schema.Int && t.Kind == schema.Int && !from.Unsigned && len(raw) == 4:
-		return appendInt(dst, t, int64(int32(binary.LittleEndian.Uint32(raw))))
 	case from.Kind == schema.Int && t.Kind == schema.Int && !from.Unsigned:
-		return appendInt(dst, t, int64(binary.LittleEndian.Uint64(raw)))
+		return appendInt(dst, t, record.Integer(raw))
 	case from.Kind == schema.Float && t.Kind == schema.Float && len(raw) == 4:
 		return t.Encode(dst, float64(math.Float32frombits(binary.LittleEndian.Uint32(raw)))), nil
 	case isBytes(from) && t.Kind == schema.Fixed && len(raw) == t.Length:
@@ -87,6 +90,8 @@ func storable(t schema.Type) schema.Type {
 		return schema.Type{Kind: schema.Decimal, Precision: 20}
 	case t.Kind == schema.Int && t.Unsigned:
 		return schema.Type{Kind: schema.Int, Bits: 2 * t.Bits}
+	case t.Annotation == record.Duration:
+		t.Annotation = ""
 	case t.Kind == schema.Timestamp:
 		return schema.Type{Kind: schema.Timestamp, Unit: schema.Micros, UTC: t.UTC}
 	case t.Kind == schema.String, t.Kind == schema.Time, t.Annotation == schema.UUID, t.Precision > schema.MaxPrecision:

@@ -48,8 +48,8 @@ func (f *Inference) extend(t schema.Type, o *outline, path []string, announce bo
 		}
 	case schema.Struct:
 		own := len(t.Fields)
-		for _, member := range o.members {
-			if i := Match(t.Fields[:own], member.name, member.loose); i >= 0 {
+		for _, member := range columnsOf(o, t.Fields) {
+			if i := schema.Index(t.Fields[:own], member.name); i >= 0 {
 				t.Fields[i].Type = f.extend(t.Fields[i].Type, member, below(path, t.Fields[i].Name), announce)
 				continue
 			}

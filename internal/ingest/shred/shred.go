@@ -151,7 +151,8 @@ func (s *Shredder) putStruct(n *node, tokens []record.Token, i int, rep uint8) (
 			continue
 		}
 		if child.visit == visit {
-			return child.faultf(record.OneRecord, "the record gives it twice")
+			return child.faultf(record.OneRecord, "the record gives it twice; "+
+				"if the keys differ in case, --merge-schema adds a column for the second")
 		}
 		child.visit = visit
 		filled++

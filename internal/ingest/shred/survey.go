@@ -20,12 +20,16 @@ type Survey struct {
 	size   int
 	// declared is the schema of the Parquet file last seen.
 	declared *schema.Type
+	// visits counts the objects seen.
+	visits uint64
 }
 
 // outline is what was seen in one place in the records.
 type outline struct {
 	name  string
 	loose bool
+	// spellings is set for a member of an object.
+	spellings *spellings
 	// shapes has a bit for each nested shape seen.
 	shapes uint8
 	guess  scalar.Guess
@@ -62,11 +66,15 @@ func (s *Survey) observe(o *outline, tokens []record.Token, i int) {
 	default:
 		o.guess.Observe(&s.Parser, token)
 	}
+	s.visits++
+	visit := s.visits
 	for member := i + 1; member < int(token.End); member = int(tokens[member].End) {
 		if token.Kind == record.Array {
 			s.observe(ensure(&o.element), tokens, member)
 		} else {
-			s.observe(s.member(o, tokens[member].Key, tokens[member].Loose), tokens, member)
+			child := s.member(o, tokens[member].Key, tokens[member].Loose)
+			child.seenIn(visit)
+			s.observe(child, tokens, member)
 		}
 	}
 }
@@ -80,10 +88,14 @@ func (s *Survey) declare(o *outline, t *schema.Type) {
 		return
 	}
 	o.shapes |= 1 << shapes[t.Kind]
+	s.visits++
+	visit := s.visits
 	for i := range t.Fields {
 		switch field := &t.Fields[i]; {
 		case t.Kind == schema.Struct:
-			s.declare(s.member(o, []byte(field.Name), false), &field.Type)
+			child := s.member(o, []byte(field.Name), false)
+			child.seenIn(visit)
+			s.declare(child, &field.Type)
 		case t.Kind == schema.Map && i == 0:
 			s.declare(ensure(&o.key), &field.Type)
 		default:
@@ -105,16 +117,17 @@ func (s *Survey) member(o *outline, key []byte, loose bool) *outline {
 		return found
 	}
 	name := string(key)
-	found := o.find(name, loose)
-	if found == nil {
-		o.crowded = s.size >= maxColumns || len(o.members) >= maxMembers && o != &s.root
-		if o.crowded {
-			return nil
-		}
-		found = &outline{name: name, loose: loose}
-		o.members = append(o.members, found)
-		s.size++
+	o.crowded = s.size >= maxColumns || len(o.members) >= maxMembers && o != &s.root
+	if o.crowded {
+		return nil
 	}
+	found := &outline{name: name, loose: loose}
+	found.spellings = &spellings{first: found}
+	if other := o.find(name, loose); other != nil {
+		found.spellings = other.spellings
+	}
+	o.members = append(o.members, found)
+	s.size++
 	if o.byName == nil {
 		o.byName = map[string]*outline{}
 	}
@@ -133,6 +146,9 @@ func foldedKey(name string, loose bool) string {
 }
 
 func (o *outline) find(name string, loose bool) *outline {
+	if found := o.byName[name]; found != nil {
+		return found
+	}
 	if found := o.byName[foldedKey(name, false)]; found != nil {
 		return found
 	}
@@ -153,7 +169,11 @@ func (s *Survey) merge(o, other *outline) {
 	o.crowded = o.crowded || other.crowded
 	o.guess.Merge(&other.guess)
 	for _, member := range other.members {
-		s.merge(s.member(o, []byte(member.name), member.loose), member)
+		own := s.member(o, []byte(member.name), member.loose)
+		if own != nil && member.spellings.together {
+			own.spellings.together = true
+		}
+		s.merge(own, member)
 	}
 	if other.key != nil {
 		s.merge(ensure(&o.key), other.key)

@@ -150,5 +150,10 @@ func Match(fields []schema.Field, name string, loose bool) int {
 			found = i
 		}
 	}
+	if found >= 0 && fields[found].Name != name {
+		if twin := twinOf(fields, name); twin >= 0 {
+			return twin
+		}
+	}
 	return found
 }

@@ -125,6 +125,9 @@ func (t *Table) notRewritten(ctx context.Context, swaps []swap) ([]store.Entry, 
 	if err != nil {
 		return nil, err
 	}
+	if s.damaged != nil {
+		return nil, s.damaged
+	}
 	rewritten := map[string]input{}
 	for _, w := range swaps {
 		for _, in := range w.Inputs {

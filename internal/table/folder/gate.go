@@ -50,6 +50,9 @@ func (s *snapshot) listed() *ownership.Folder {
 	if registered := s.table.options.Registered; registered != nil {
 		listed.Registration = registered.Registration
 	}
+	if s.table.options.Out != "" {
+		listed.CopiedSinks = s.sinks
+	}
 	for _, file := range s.files {
 		if file.format == parquetFormat {
 			listed.Parquet = append(listed.Parquet, file.Entry)

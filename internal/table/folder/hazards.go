@@ -36,8 +36,8 @@ var hiveNames = &hazard{hint: "_", pattern: regexp.MustCompile(`^0\d{5}_\d{1,4}(
 		"name it by its catalog"}
 
 var hazards = []*hazard{
-	{hint: "ted_", pattern: regexp.MustCompile(`^_(started|committed)_\d+$`),
-		reason: "Databricks uses these markers to hide files that are in the folder; convert it to Delta"},
+	{hint: "ted_", pattern: regexp.MustCompile(`^_(started|committed)_\d+$`), copyIsSafe: true,
+		reason: "Databricks uses these markers to hide files that are in the folder"},
 	{hint: "_", pattern: regexp.MustCompile(`^part-.*_\d{5}(\.c\d+)?\.`), reason: bucketed},
 	{hint: "_bucket-", pattern: regexp.MustCompile(`_bucket-\d{5}(\.|$)`), reason: bucketed},
 	jobFolder,

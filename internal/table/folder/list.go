@@ -2,6 +2,7 @@ package folder
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -12,6 +13,7 @@ import (
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/committed"
 	"github.com/desilt/desilt/internal/table/ownership"
 )
 
@@ -72,6 +74,10 @@ func (s *snapshot) classify(ctx context.Context, entries []store.Entry, doomed m
 	root := s.table.root
 	s.linked = linkedFiles(root, entries)
 	s.readLayouts(entries)
+	entries, err := s.keepCommitted(ctx, entries)
+	if err != nil {
+		return err
+	}
 	visible := s.readSigns(entries)
 	sniff := sniffer{s.table.store, map[nameKind]string{}}
 	for _, entry := range visible {
@@ -103,6 +109,21 @@ func (s *snapshot) chooseFormat() {
 		s.info.Format = orcFormat
 		s.info.NonParquet = "ORC"
 	}
+}
+
+// keepCommitted leaves out the files that a stream or a Databricks job has not committed.
+// A damaged record fails only what needs this folder's files, not the search of a lake.
+func (s *snapshot) keepCommitted(ctx context.Context, entries []store.Entry) ([]store.Entry, error) {
+	listing, err := committed.Read(ctx, s.table.store, s.table.root, entries)
+	if errors.Is(err, failure.ErrRefused) {
+		s.damaged = err
+		return entries, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.sinks = listing.Sinks
+	return listing.Files, nil
 }
 
 // readSigns notes the hazards and the journals, and returns the entries that are not hidden.

@@ -30,6 +30,10 @@ type snapshot struct {
 	hazards map[*hazard]string
 	// nested and journals are subfolders that hold another format's table, or a journal of their own.
 	nested, journals []string
+	// sinks are the folders whose files were taken from a streaming log.
+	sinks []string
+	// damaged is why the record of committed files could not be read.
+	damaged error
 }
 
 type dataFile struct {
@@ -41,6 +45,12 @@ type dataFile struct {
 // describe fills in the partitions and Info.
 func (s *snapshot) describe(ctx context.Context) error {
 	root := s.table.root
+	if s.damaged != nil {
+		return s.damaged
+	}
+	if len(s.files) == 0 && len(s.sinks) > 0 {
+		return store.Missingf("%s holds no Parquet or ORC file that its streaming log has committed", root)
+	}
 	if len(s.files) == 0 {
 		if len(s.nested) > 0 {
 			return store.Missingf("%s is not a table, but holds some, such as %s; name one of them", root, s.nested[0])
@@ -74,7 +84,7 @@ func (s *snapshot) describe(ctx context.Context) error {
 			info.Modified = file.Modified
 		}
 	}
-	if s.holds(ownership.StreamingSink) {
+	if len(s.sinks) > 0 {
 		info.Features = []string{"streaming-sink"}
 	}
 	info.PartitionColumns = typePartitions(partitions, names)

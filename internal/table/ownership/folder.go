@@ -28,6 +28,8 @@ type Folder struct {
 	// Compacted means that Desilt has written here as to a plain folder.
 	Compacted    bool
 	Registration Registration
+	// CopiedSinks are the streaming sinks whose log chose the files, if those are only to be copied.
+	CopiedSinks []string
 }
 
 // Permit refuses unless the folder's listing is the authority on its files. For
@@ -42,6 +44,9 @@ func (f *Folder) Permit(ctx context.Context, inPlace bool) error {
 		return err
 	}
 	for _, sign := range slices.Concat(around, f.Signs) {
+		if sign.Layout == StreamingSink && slices.Contains(f.CopiedSinks, sign.Root) {
+			continue
+		}
 		if sign.Layout != StreamCheckpoint && (inPlace || !sign.Layout.Derived) {
 			return failure.Refusef("%s belongs to %s; %s", sign.Path, sign.Layout.Name, sign.Layout.Advice)
 		}

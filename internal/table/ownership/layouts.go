@@ -34,7 +34,8 @@ var (
 	// Lance lists only files of its own format, which no other table can share.
 	Lance         = &Layout{Name: "a Lance dataset", Advice: "use Lance's own compaction"}
 	StreamingSink = &Layout{Name: "the streaming log of a Spark file sink", ListsFiles: true,
-		Advice: "Spark would miss compacted files, so stream into a Delta or Iceberg table"}
+		Advice: "Spark would miss compacted files, so write a copy with compact --out DIR, " +
+			"or load it into a Delta or Iceberg table with ingest"}
 	SymlinkManifest = &Layout{Name: "a generated manifest", ListsFiles: true, Derived: true,
 		Advice: "it would go stale, so delete it if no reader needs it"}
 	StreamCheckpoint = &Layout{Name: "a stream's checkpoint"}

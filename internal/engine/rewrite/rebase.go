@@ -1,0 +1,127 @@
+package rewrite
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/schema"
+)
+
+const secondsPerDay = 86400
+
+// ErrNoWriterZone is for a legacy file that does not name its zone, as those of Spark 2 do not.
+var ErrNoWriterZone = errors.New("the file does not name the time zone of the job that wrote it")
+
+// rebasedZones are the zones in which Spark's table of old offsets is known to agree with the system's.
+// They differ in others, such as Europe/Amsterdam, whose early history Java takes from a neighbour.
+var rebasedZones = strings.Fields(`
+	UTC Etc/UTC GMT Etc/GMT
+	America/Los_Angeles America/Denver America/Phoenix America/Chicago America/New_York America/Toronto
+	America/Vancouver America/Mexico_City America/Bogota America/Sao_Paulo
+	Europe/London Europe/Paris Europe/Berlin Europe/Brussels Europe/Zurich Europe/Vienna Europe/Rome
+	Europe/Madrid Europe/Prague Europe/Warsaw Europe/Helsinki Europe/Athens Europe/Moscow Europe/Istanbul
+	Africa/Johannesburg Africa/Cairo Asia/Jerusalem Asia/Dubai Asia/Kolkata Asia/Bangkok Asia/Jakarta
+	Asia/Singapore Asia/Hong_Kong Asia/Shanghai Asia/Taipei Asia/Seoul Asia/Tokyo
+	Australia/Perth Australia/Brisbane Australia/Sydney Australia/Melbourne Pacific/Auckland`)
+
+// Rebaser turns a file's values from Spark's hybrid calendar into the Gregorian one, as Spark does in reading.
+// Rebasers of files that are read alike are equal.
+type Rebaser struct{ calendar calendar }
+
+// NewRebaser takes a file's footer keys, and the zone to assume if they name none, which may be nil.
+func NewRebaser(keyValues map[string]string, zone *time.Location) Rebaser {
+	c := calendarOf(keyValues)
+	if c.zone == "" && zone != nil {
+		c.zone = zone.String()
+	}
+	return Rebaser{c}
+}
+
+// For returns the function that corrects a value of a type in place, or nil if none needs it.
+func (r Rebaser) For(t *schema.Type) func(value []byte) error {
+	switch {
+	case t.Kind == schema.Date && r.calendar.legacyDates:
+		return func(value []byte) error {
+			if ancient(t, value) {
+				days := gregorianDay(int64(int32(binary.LittleEndian.Uint32(value))))
+				binary.LittleEndian.PutUint32(value, uint32(days))
+			}
+			return nil
+		}
+	case t.Annotation == schema.Int96 && r.calendar.legacyInt96,
+		t.Annotation == "" && t.Kind == schema.Timestamp && t.UTC && r.calendar.legacyDates:
+		zone, zoneErr := r.zone()
+		return func(value []byte) error {
+			if !ancient(t, value) {
+				return nil
+			}
+			if zoneErr == nil {
+				rebaseTimestamp(t, value, zone)
+			}
+			return zoneErr
+		}
+	}
+	return nil
+}
+
+func (r Rebaser) zone() (*time.Location, error) {
+	name := r.calendar.zone
+	if name == "" {
+		return nil, ErrNoWriterZone
+	}
+	if !slices.Contains(rebasedZones, name) {
+		return nil, fmt.Errorf("only Spark knows the offsets that it used for %s; "+
+			"rewrite the file with Spark 3.1 or later", name)
+	}
+	return time.LoadLocation(name)
+}
+
+func rebaseTimestamp(t *schema.Type, value []byte, zone *time.Location) {
+	if t.Annotation != schema.Int96 {
+		ticks := int64(binary.LittleEndian.Uint64(value))
+		ticks += gregorianShift(t.Instant(ticks).Unix(), zone) * int64(t.Unit)
+		binary.LittleEndian.PutUint64(value, uint64(ticks))
+		return
+	}
+	days, nanos := parquet.SplitInt96(value)
+	seconds := time.Unix(days*secondsPerDay, nanos).Unix()
+	// The shift goes into the nanoseconds, which readers add to the day even if they overflow it.
+	nanos += gregorianShift(seconds, zone) * int64(schema.Nanos)
+	binary.LittleEndian.PutUint64(value, uint64(nanos))
+}
+
+// gregorianShift returns the seconds to add to an instant before 1900 so that it keeps its date and time of day.
+// Java's old classes gave all such instants the zone's present standard offset, in place of its local mean time.
+func gregorianShift(seconds int64, zone *time.Location) int64 {
+	_, january := time.Date(2025, time.January, 1, 0, 0, 0, 0, zone).Zone()
+	_, july := time.Date(2025, time.July, 1, 0, 0, 0, 0, zone).Zone()
+	wall := seconds + int64(min(january, july))
+	day := floorDiv(wall, secondsPerDay)
+	if day < firstAgreedDate {
+		wall += (gregorianDay(day) - day) * secondsPerDay
+	}
+	return time.Date(1970, time.January, 1, 0, 0, int(wall), 0, zone).Unix() - seconds
+}
+
+// gregorianDay returns the day that has, in the Gregorian calendar, the date that this one has in the Julian.
+// A 29 February that only the Julian has becomes 1 March.
+func gregorianDay(day int64) int64 {
+	const julianMarchOfYearZero = -719470
+	const daysInFourYears = 4*365 + 1
+	since := day - julianMarchOfYearZero
+	year := floorDiv(4*since+3, daysInFourYears)
+	daysSinceMarch := since - floorDiv(year*daysInFourYears, 4)
+	return time.Date(int(year), time.March, 1+int(daysSinceMarch), 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
+}
+
+func floorDiv(a, b int64) int64 {
+	if a%b < 0 {
+		return a/b - 1
+	}
+	return a / b
+}

@@ -1,0 +1,135 @@
+package record
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+
+	"github.com/zeebo/xxh3"
+)
+
+// Dialect is how a file marks its cells. It is settled from the top of the file, and holds for all of it.
+type Dialect struct {
+	Separator byte
+	// Quote is 0 if quotes are data.
+	Quote byte
+	// Escape comes before a quote, or itself, within a quoted cell. It is 0 if quotes are doubled instead.
+	Escape byte
+}
+
+// Dialect returns the file's, once a record has been read.
+func (r *CSV) Dialect() Dialect { return r.splitter.Dialect }
+
+// trial is how the text at hand reads in one dialect.
+type trial struct {
+	// misfits counts the rows that are malformed, or not as wide as the one before.
+	misfits int
+	// malformed counts those of them whose quotes are wrong, and quoted the other rows that have a quoted cell.
+	malformed, quoted int
+	// cells is a hash of all the cells.
+	cells uint64
+}
+
+func (r *CSV) try(dialect Dialect) (t trial) {
+	s := splitter{Dialect: dialect}
+	var hash xxh3.Hasher
+	width := 0
+	for i := skipLineEnds(r.Head, r.end); i < len(r.Head); {
+		end, err := s.split(r.Head, i, r.Rest == nil)
+		if errors.Is(err, errShort) {
+			// A quote that is open on the last line may be closed by what is still to be written.
+			if r.Rest == nil && skipLineEnds(r.Head, lineEnd(r.Head, i)) < len(r.Head) {
+				t.malformed++
+			}
+			if r.Rest == nil {
+				t.misfits++
+			}
+			break
+		}
+		if err != nil {
+			t.malformed++
+		} else if s.sawQuote {
+			t.quoted++
+		}
+		if err != nil || width > 0 && len(s.cells) != width {
+			t.misfits++
+		}
+		width = len(s.cells)
+		for _, cell := range s.cells {
+			_, _ = hash.Write(cell) // A hash cannot fail.
+		}
+		i = skipLineEnds(r.Head, end)
+	}
+	t.cells = hash.Sum64()
+	return t
+}
+
+// dialectFor settles the quote and the escape that the options leave open. With an error, it returns the standard.
+func (r *CSV) dialectFor(separator byte) (Dialect, error) {
+	if r.Unquoted {
+		return Dialect{Separator: separator}, nil
+	}
+	dialect := Dialect{Separator: separator, Quote: cmp.Or(r.Quote, '"')}
+	if r.Escape != 0 {
+		if r.Escape != dialect.Quote {
+			dialect.Escape = r.Escape
+		}
+		return dialect, nil
+	}
+	dialect, err := r.chooseEscape(dialect)
+	if err == nil && r.mayBeUnquoted(separator) && bytes.IndexByte(r.Head, '"') >= 0 && r.quotesAreData(dialect) {
+		return Dialect{Separator: separator}, nil
+	}
+	return dialect, err
+}
+
+// chooseEscape tells doubled quotes, which are the standard, from the backslashes that Spark writes by default.
+func (r *CSV) chooseEscape(doubled Dialect) (Dialect, error) {
+	backslash := doubled
+	backslash.Escape = '\\'
+	mayDiffer := bytes.Contains(r.Head, []byte{'\\', doubled.Quote})
+	if r.FromSpark {
+		mayDiffer = r.Rest != nil || bytes.IndexByte(r.Head, '\\') >= 0
+	}
+	if !mayDiffer {
+		return doubled, nil
+	}
+	asDoubled := r.try(doubled)
+	asBackslash := r.try(backslash)
+	switch {
+	case asBackslash.misfits < asDoubled.misfits:
+		return backslash, nil
+	case asDoubled.misfits < asBackslash.misfits || !r.FromSpark:
+		return doubled, nil
+	case asDoubled.cells == asBackslash.cells:
+		return backslash, nil
+	}
+	return doubled, Faultf(Undecided, `a backslash within quotes could be text, or an escape as Spark writes by `+
+		`default; say which with --escape '"' or --escape '\'`)
+}
+
+// mayBeUnquoted reports whether the file could be plain TSV, which has no quoting.
+func (r *CSV) mayBeUnquoted(separator byte) bool {
+	return separator == '\t' && r.Quote == 0 && r.Escape == 0
+}
+
+// quotesAreData reports whether no row makes sense as quoted, and every row does as it stands.
+func (r *CSV) quotesAreData(quoted Dialect) bool {
+	asQuoted := r.try(quoted)
+	return asQuoted.malformed > 0 && asQuoted.quoted == 0 && r.try(Dialect{Separator: quoted.Separator}).misfits == 0
+}
+
+// checkNoRowsSwallowed catches a quoted cell of TSV that spans lines, each of which is also a whole row.
+func (r *CSV) checkNoRowsSwallowed() error {
+	row := r.Head[r.start:r.end]
+	if !r.splitter.sawQuote || !r.mayBeUnquoted(r.splitter.Separator) || bytes.IndexByte(row, '\n') < 0 {
+		return nil
+	}
+	for line := range bytes.Lines(row) {
+		if !isBlank(line) && bytes.Count(line, []byte{'\t'}) != len(r.names)-1 {
+			return nil
+		}
+	}
+	return Faultf(Undecided, `a quote here could open a cell of several lines, or be text in one of several rows; `+
+		`say which with --quote '"' or --quote none`)
+}

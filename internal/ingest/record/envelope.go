@@ -1,0 +1,83 @@
+package record
+
+import (
+	"slices"
+	"strings"
+)
+
+// envelope hands out the records within one JSON object, such as {"Records": [...]}.
+type envelope struct {
+	// unread are the tokens of the records that are left, the first of which had the position offset.
+	unread []Token
+	offset int32
+	// text is that of the record last read.
+	text []byte
+}
+
+// open finds the array, or the one object, at a dotted path.
+func (e *envelope) open(tokens []Token, path string) error {
+	at := 0
+	for name := range strings.SplitSeq(path, ".") {
+		at = memberNamed(tokens, at, name)
+		if at < 0 {
+			return Faultf(OneRecord, "the object has no %q, which --records names", path)
+		}
+	}
+	end := tokens[at].End
+	if tokens[at].Kind == Array || tokens[at].Kind == Null {
+		at++
+	}
+	e.unread = tokens[at:end]
+	e.offset = int32(at)
+	return nil
+}
+
+func memberNamed(tokens []Token, object int, name string) int {
+	found := -1
+	for i := object + 1; tokens[object].Kind == Object && i < int(tokens[object].End); i = int(tokens[i].End) {
+		if string(tokens[i].Key) == name {
+			return i
+		}
+		if strings.EqualFold(string(tokens[i].Key), name) {
+			found = i
+		}
+	}
+	return found
+}
+
+func (e *envelope) next() ([]Token, error) {
+	length := e.unread[0].End - e.offset
+	tokens := e.unread[:length]
+	for i := range tokens {
+		tokens[i].End -= e.offset
+	}
+	e.unread = e.unread[length:]
+	e.offset += length
+	e.text = tokens[0].Text
+	if tokens[0].Kind != Object {
+		return nil, notAnObject(e.text)
+	}
+	return tokens, nil
+}
+
+func notAnObject(text []byte) error {
+	return Faultf(OneRecord, "a record must be a JSON object, not %s", Quote(text))
+}
+
+// envelopeNames are what services call their list of records, when they put other members beside it.
+var envelopeNames = []string{"records", "logevents", "data", "results", "rows", "value"}
+
+// EnvelopeKey returns the member in which a JSON record seems to wrap the real records, or "".
+func EnvelopeKey(tokens []Token) string {
+	for i := 1; i < len(tokens); i = int(tokens[i].End) {
+		member := &tokens[i]
+		if member.Kind != Array || int(member.End) == i+1 || tokens[i+1].Kind != Object {
+			continue
+		}
+		alone := i == 1 && int(member.End) == len(tokens)
+		if alone || slices.Contains(envelopeNames, strings.ToLower(string(member.Key))) {
+			return string(member.Key)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,113 @@
+"""Files that a Spark stream or a Databricks job never committed are not data."""
+
+import json
+import shutil
+import signal
+import time
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from support.landing import DeltaLanding, lines
+
+
+def ids_in(folder):
+    return sorted(pq.read_table(list(folder.rglob("*.parquet")))["id"].to_pylist())
+
+
+def job(folder, number, ids, *, committed, removed=()):
+    name = f"part-00000-tid-{number}-5f1e-1-c000.snappy.parquet"
+    folder.mkdir(exist_ok=True)
+    (folder / f"_started_{number}").touch()
+    pq.write_table(pa.table({"id": ids}), folder / name)
+    if committed:
+        (folder / f"_committed_{number}").write_text(
+            json.dumps({"added": [name], "removed": removed})
+        )
+    return name
+
+
+def test_databricks_markers_say_which_files_count(delta, desilt, tmp_path):
+    first = delta.source / "d=1"
+    job(first, 11, [1], committed=False)
+    job(first, 22, [1], committed=True)
+    shutil.copy(first / job(first, 23, [2], committed=True), first / "part-1-tid-23-retry.parquet")
+    second = delta.source / "d=2"
+    overwritten = job(second, 33, [-1], committed=True)
+    job(second, 44, [3], committed=True, removed=[overwritten])
+    job(second, 55, [4], committed=False)
+    (second / "_started_55").unlink()
+    assert delta.ingest("--settle", "0s", "--exclude", "_*")["uncommitted"] == 3
+    assert delta.ids() == [1, 2, 3, 4]
+    desilt("compact", delta.source, "--out", tmp_path / "copy")
+    assert ids_in(tmp_path / "copy") == [1, 2, 3, 4]
+    assert "--out" in desilt("compact", delta.source, "--in-place", code=3)["error"]["message"]
+    (first / "_committed_22").write_text('{"added": [')
+    assert "_committed_22" in delta.error(code=3)
+
+
+def test_a_sink_has_no_data_before_its_first_batch_is_committed(delta):
+    delta.drop("part-00000-5f1e-c000.json", lines([{"id": 1}]))
+    (delta.source / "_spark_metadata").mkdir()
+    assert delta.ingest()["uncommitted"] == 1
+    assert not delta.table.exists()
+
+
+def stream(spark, source, sink, checkpoint):
+    rows = spark.readStream.schema("id long, k string").option("maxFilesPerTrigger", 1)
+    writer = rows.json(str(source)).writeStream.partitionBy("k").trigger(availableNow=True)
+    writer.start(str(sink), checkpointLocation=str(checkpoint)).awaitTermination()
+
+
+def crash_before_commit(sink, checkpoint, batch):
+    """Leaves what a driver leaves that dies after its tasks: their files, and no commit."""
+    for log in (sink / "_spark_metadata", checkpoint / "commits"):
+        (log / str(batch)).unlink()
+        (log / f".{batch}.crc").unlink(missing_ok=True)
+
+
+def test_a_stream_that_crashed_and_restarted(delta, desilt, spark, tmp_path):
+    events = DeltaLanding(desilt, tmp_path / "events")
+    sink = delta.source
+    checkpoint = tmp_path / "checkpoint"
+
+    def run(*ids):
+        for i in ids:
+            events.drop(f"{i}.json", lines([{"id": i, "k": "a b%"}]), age=100 - i)
+        stream(spark, events.source, sink, checkpoint)
+
+    spark.conf.set("spark.sql.streaming.fileSink.log.compactInterval", "3")
+    try:
+        run(0, 1)
+        crash_before_commit(sink, checkpoint, 1)
+        assert delta.ingest("--settle", "0s")["uncommitted"] == 1
+        assert delta.ids() == [0]
+        watch = delta.start("--watch", "--every", "1s", "--exclude", "_spark_metadata/**")
+        try:
+            run(2, 3)
+            deadline = time.monotonic() + 60
+            while len(delta.ids()) < 4 and time.monotonic() < deadline:
+                time.sleep(0.2)
+        finally:
+            watch.send_signal(signal.SIGTERM)
+            watch.communicate()
+    finally:
+        spark.conf.unset("spark.sql.streaming.fileSink.log.compactInterval")
+    for superseded in "01":
+        (sink / "_spark_metadata" / superseded).unlink()
+    in_spark = spark.read.parquet(str(sink))
+    assert ids_in(sink) == [0, 1, 1, 2, 3]
+    assert delta.ids() == sorted(row.id for row in in_spark.collect()) == [0, 1, 2, 3]
+
+    assert desilt("health", sink)["files"] == len(in_spark.inputFiles())
+    assert "Spark stream" in json.dumps(desilt("why", sink))
+    (partition,) = sink.glob("k=*")
+    for number, folder in enumerate([sink, partition]):
+        desilt("compact", folder, "--out", tmp_path / f"copy{number}")
+        assert ids_in(tmp_path / f"copy{number}") == [0, 1, 2, 3]
+    refusal = desilt("compact", sink, "--in-place", code=3)["error"]["message"]
+    assert "--out" in refusal and "ingest" in refusal
+    desilt("compact", tmp_path / "copy0", "--out", sink / "k=c", code=3)
+
+    (sink / "_spark_metadata" / "2.compact").unlink()
+    assert "batch is missing" in delta.error(code=3)
+    desilt("health", sink, code=3)

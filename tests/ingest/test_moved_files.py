@@ -1,0 +1,105 @@
+"""A file is loaded once, whatever is done to it afterwards, and never half written."""
+
+import gzip
+import os
+import random
+import shutil
+import subprocess
+
+import pytest
+from support.landing import lines
+
+
+def rows(*ids):
+    return lines({"id": i} for i in ids)
+
+
+def append(path, text):
+    with path.open("a") as file:
+        file.write(text)
+
+
+def test_a_file_is_followed_through_moves_and_compression(either):
+    path = either.drop("a.json", rows(1))
+    either.ingest()
+    (either.source / "done").mkdir()
+    path = path.rename(either.source / "done/other.json")
+    assert either.ingest("--dry-run")["files_moved"] == 1
+    assert either.ingest()["files_moved"] == 1
+    subprocess.run(["gzip", path], check=True)
+    assert either.ingest()["rows"] == 0
+    path.with_suffix(".json.gz").rename(either.source / "last.gz")
+    either.drop("a.json", rows(2))
+    either.ingest()
+    assert either.ingest()["commits"] == 0
+    assert either.ids() == [1, 2]
+
+
+def test_different_files_with_equal_bytes_are_all_loaded(delta):
+    first = delta.drop("a.json", rows(1))
+    delta.ingest()
+    shutil.copy2(first, delta.source / "copy.json")
+    assert delta.ingest("--exclude", "a.json")["rows"] == 1
+    first.unlink()
+    delta.drop("later.json", rows(1), age=1000)
+    assert delta.ingest()["rows"] == 1
+    other = delta.folder / "other"
+    other.mkdir()
+    shutil.copy2(delta.source / "later.json", other / "b.json")
+    assert delta.desilt("ingest", other, delta.table)["rows"] == 1
+
+
+def test_one_old_name_excuses_only_one_new_file(delta):
+    first = delta.drop("a.json", rows(1))
+    delta.ingest()
+    shutil.copy2(first, delta.source / "b.json")
+    first.rename(delta.source / "c.json")
+    delta.ingest()
+    assert delta.ingest()["commits"] == 0
+    assert delta.ids() == [1, 1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rotated_log_gives_each_line_once(delta, seed):
+    chance = random.Random(seed)
+    log = delta.source / "app.log"
+    written = 0
+    for _ in range(8):
+        for _ in range(chance.randint(1, 2)):
+            append(log, rows(written))
+            written += 1
+            if chance.random() < 0.5:
+                delta.ingest("--settle", "0s", "--batch-size", chance.choice(["1", "1MB"]))
+        for old in sorted(delta.source.glob("app.log.*"), reverse=True):
+            number = int(old.name.split(".")[2])
+            new = old.rename(old.with_name(old.name.replace(str(number), str(number + 1))))
+            if new.suffix != ".gz" and chance.random() < 0.7:
+                subprocess.run(["gzip", new], check=True)
+        if chance.random() < 0.5:
+            log.rename(delta.source / "app.log.1")
+        else:
+            shutil.copy(log, delta.source / "app.log.1")
+            os.truncate(log, 0)
+    delta.ingest("--settle", "0s")
+    assert delta.ids() == list(range(written))
+
+
+@pytest.mark.parametrize("filler", [0, 200_000], ids=["small", "streamed"])
+def test_a_recent_last_line_waits_for_its_end(delta, filler):
+    path = delta.drop("a.csv", "id,amount\n" + "1,100\n" * filler + "2,12", age=10)
+    result = delta.ingest()
+    assert result["waiting"] == [str(path)] and "--settle 0" in result["warnings"][0]
+    append(path, "345\n")
+    delta.ingest("--settle", "1ms")
+    assert delta.rows()[-1] == {"id": 2, "amount": 12345}
+
+
+def test_a_last_line_without_its_end_loads_if_the_file_is_known_to_be_complete(delta):
+    delta.drop("old.csv", "id\n1", age=301)
+    delta.drop("closed.json", '{"id":2}', age=10)
+    delta.drop("closed.csv.gz", gzip.compress(b"id\n3"), age=10)
+    named = delta.drop("named.csv", "id\n4", age=10)
+    delta.drop("new.csv", "id\n5", age=10)
+    assert delta.ingest()["rows"] == 3
+    assert delta.desilt("ingest", named, delta.table)["rows"] == 1
+    assert delta.ingest("--settle", "0s")["rows"] == 1

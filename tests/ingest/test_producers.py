@@ -1,0 +1,137 @@
+"""The text files of common producers load with no flag, or the message names the one to pass."""
+
+import bz2
+import csv
+import gzip
+import io
+import json
+import random
+
+import cramjam
+import pandas as pd
+import pytest
+from support.landing import lines
+
+AWKWARD = ['say "hi", ok', 'ends in "', "C:\\dir, x\\", '{"a":"b\\"c"}', "two\nlines", "a\\b"]
+
+
+def texts(landing):
+    return [row["text"] for row in landing.rows()]
+
+
+def test_sparks_csv_and_compressed_json_load_with_no_flag(delta, spark):
+    encoded = ", ".join(f"({i}L, x'{text.encode().hex()}')" for i, text in enumerate(AWKWARD))
+    frame = spark.sql(f"select id, string(b) text from values {encoded} t(id, b)").coalesce(1)
+    frame.write.csv(str(delta.source / "default"), header=True)
+    frame.write.csv(str(delta.source / "doubled"), header=True, escape='"', compression="bzip2")
+    frame.write.json(str(delta.source / "json"), compression="snappy")
+    delta.ingest("--settle", "0s")
+    assert texts(delta) == [text for text in AWKWARD for _ in range(3)]
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_standard_quoting_is_never_taken_for_another_dialect(delta, separator):
+    chance = random.Random(1)
+    written = []
+    for name in range(60):
+        cells = ["x" + "".join(chance.choices('a\\", ', k=chance.randint(0, 5))) for _ in range(3)]
+        frame = pd.DataFrame({"id": range(len(written), len(written) + 3), "text": cells})
+        delta.drop(f"{name}.csv", frame.to_csv(index=False, sep=separator))
+        written += cells
+    delta.ingest()
+    assert texts(delta) == written
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "flags", "expected"),
+    [
+        ("a.tsv", 'id\ttext\n1\t"Open\n2\tclose"\n', ["--quote", "none"], ['"Open', 'close"']),
+        ("a.tsv", 'id\ttext\n1\t"Open\n2\tclose"\n', ["--quote", '"'], ["Open\n2\tclose"]),
+        ("a.tsv", 'id\ttext\n1\t"A"\n2\t"B" c\n', ["--quote", "none"], ['"A"', '"B" c']),
+        ("part-00000-ab-c000.csv", 'id,text\n1,"a\\\\b,"\n', ["--escape", "\\"], ["a\\b,"]),
+        ("part-00000-ab-c000.csv", 'id,text\n1,"a\\\\b,"\n', ["--escape", '"'], ["a\\\\b,"]),
+    ],
+)
+def test_ambiguous_quoting_names_its_flag(delta, name, content, flags, expected):
+    delta.drop(name, content)
+    assert flags[0] in delta.error()
+    delta.ingest(*flags)
+    assert texts(delta) == expected
+
+
+def test_quotes_that_can_only_be_text_need_no_flag(delta):
+    delta.drop("a.tsv", 'id\ttext\n1\t"Blue" moon\n2\t"Open\n3\tplain\n')
+    delta.ingest()
+    assert texts(delta) == ['"Blue" moon', '"Open', "plain"]
+
+
+def test_another_quote_character(delta):
+    buffer = io.StringIO()
+    csv.writer(buffer, quotechar="'").writerows([["id", "text"], [1, "it's, \"so"]])
+    delta.drop("a.csv", buffer.getvalue())
+    assert "one ASCII character" in delta.error("--quote", "ab", code=2)
+    delta.ingest("--quote", "'")
+    assert texts(delta) == ["it's, \"so"]
+
+
+COMPRESSIONS = {
+    ".zst": lambda data: bytes(cramjam.zstd.compress(data)),
+    ".bz2": bz2.compress,
+    ".snappy": lambda data: bytes(cramjam.snappy.compress(data)),
+    ".gz": lambda data: gzip.compress(gzip.compress(data[:9]) + gzip.compress(data[9:])),
+}
+
+
+@pytest.mark.parametrize("suffix", COMPRESSIONS)
+def test_each_compression_loads_whole_or_not_at_all(delta, suffix):
+    compress = COMPRESSIONS[suffix]
+    large = lines({"id": i, "text": "x" * 1000} for i in range(1200)).encode()
+    delta.drop("large.json" + suffix, compress(large))
+    delta.drop("small.csv" + suffix, compress(b"id,text\n1200,y\n"))
+    delta.drop("unnamed", compress(b'{"id":1201}'))
+    delta.drop("cut.json" + suffix, compress(large)[:-6])
+    assert delta.ingest("--rejects", delta.folder / "rejects")["rejected"] == 1
+    assert delta.ids() == list(range(1202))
+
+
+def test_csv_is_known_by_its_content_and_prose_is_not_taken_for_it(delta):
+    delta.drop("a.txt", "id;text\n1;a\n")
+    delta.drop("000", "id,text\n2,b\n")
+    delta.ingest()
+    assert texts(delta) == ["a", "b"]
+    delta.drop("README.txt", "These files come nightly, from the shop.\nDo not edit them.\n")
+    assert "--format" in delta.error()
+
+
+def test_sibling_keys_that_differ_in_case_each_get_a_column(either):
+    both = {"id": 1, "p": {"tagging": "a", "Tagging": {"set": "b"}}, "x": 1, "X": "one"}
+    either.drop("a.json", lines([{"ID": 0, "x": 0}, both]))
+    either.ingest("--type", "id=long")
+    either.drop("b.json", lines([{"id": 2, "X": "two", "p": {"Tagging": {"set": "c"}}}]))
+    either.ingest()
+    assert sorted(either.arrow().to_pylist(), key=lambda row: row["ID"]) == [
+        {"ID": 0, "x": 0, "p": None, "X__2": None},
+        {"ID": 1, "x": 1, "p": {"tagging": "a", "Tagging__2": {"set": "b"}}, "X__2": "one"},
+        {"ID": 2, "x": None, "p": {"tagging": None, "Tagging__2": {"set": "c"}}, "X__2": "two"},
+    ]
+
+
+def test_a_second_spelling_joins_an_existing_table_only_on_request(delta):
+    delta.drop("a.json", lines([{"id": 1, "tag": "a"}]))
+    delta.ingest()
+    delta.drop("b.json", lines([{"id": 2, "Tag": "B", "tag": "b"}]))
+    assert "--merge-schema" in delta.error()
+    delta.ingest("--merge-schema")
+    assert delta.rows()[1] == {"id": 2, "tag": "b", "Tag__2": "B"}
+
+
+def test_an_envelope_prompts_the_flag_that_opens_it(delta):
+    envelope = {"Records": [{"id": 1, "tags": [{"k": "a"}]}, {"id": 2}]}
+    delta.drop("a.json.gz", gzip.compress(json.dumps(envelope).encode()))
+    delta.drop("b.json", '{"Records": []}\n{"Records": [{"id": 3}]}\n')
+    assert "--records Records" in delta.ingest("--dry-run")["warnings"][0]
+    delta.ingest("--records", "Records")
+    assert delta.ids() == [1, 2, 3] and delta.rows()[0]["tags"] == [{"k": "a"}]
+    delta.drop("c.json", '{"Records": [{"id": 4}]}')
+    assert "--records Records" in delta.error()
+    assert 'no "reply.items"' in delta.error("--records", "reply.items")
