@@ -144,6 +144,8 @@ class Ingestion:
     rejects: list[str]
     waiting: list[str]
     changed: list[str]
+    files_moved: int
+    uncommitted: int
     files_compacted: int
     warnings: list[str]
     dry_run: bool
