@@ -53,7 +53,7 @@ func ingestTableFlags(cmd *cobra.Command, o *desilt.IngestOptions) {
 	flags := cmd.Flags()
 	flags.Func(
 		"partition-by",
-		"partition a new table by these `columns`; Iceberg also takes day(ts), bucket(16, id) and so on",
+		"partition a new table by these `columns`, or periods such as day(ts); Iceberg also takes bucket(16, id)",
 		func(text string) error {
 			o.PartitionBy = append(o.PartitionBy, splitOutsideBrackets(text)...)
 			return nil
