@@ -59,6 +59,13 @@ def test_ambiguous_quoting_names_its_flag(delta, name, content, flags, expected)
     assert texts(delta) == expected
 
 
+def test_a_first_row_of_text_from_spark_is_not_taken_for_a_header(delta):
+    delta.drop("part-00000-ab-c000.csv", "a,first\nb,second\n")
+    assert "--columns" in delta.error()
+    delta.ingest("--columns", "id,text")
+    assert texts(delta) == ["first", "second"]
+
+
 def test_quotes_that_can_only_be_text_need_no_flag(delta):
     delta.drop("a.tsv", 'id\ttext\n1\t"Blue" moon\n2\t"Open\n3\tplain\n')
     delta.ingest()

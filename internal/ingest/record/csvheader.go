@@ -232,6 +232,10 @@ func (r *CSV) checkHeader(l *layout) error {
 			Quote(r.Head[header.start:header.end]),
 		)
 	}
+	if r.FromSpark && l.known == 0 && !slices.ContainsFunc(below, hasValues) {
+		return Faultf(Undecided, "Spark writes no header by default, and this row could be data; "+
+			"name the columns with --columns, or if it is the header, pass --header-line 1")
+	}
 	if len(above) == 0 {
 		return nil
 	}
