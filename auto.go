@@ -43,6 +43,10 @@ type AutoOptions struct {
 	MaxSmallFiles *int
 	// SettleAfter is how long a partition is quiet before all its small files are merged, an hour by default.
 	SettleAfter *time.Duration
+	// Where is a SQL condition that selects the partitions to compact.
+	Where string
+	// BesideMerges commits at any time, which can fail a MERGE, UPDATE or DELETE that is running.
+	BesideMerges bool
 	// Decided is told of each decision that does not just repeat the last one. Calls do not overlap.
 	Decided func(Decision)
 	// Listening is told the server's URL, once it accepts requests.
@@ -195,6 +199,12 @@ func (o AutoOptions) settings(roots []string) (s auto.Settings, err error) {
 	s.Listen = cmp.Or(o.Listen, s.Listen)
 	s.MaxSmallFiles = cmp.Or(o.MaxSmallFiles, s.MaxSmallFiles)
 	s.SettleAfter = cmp.Or((*units.Duration)(o.SettleAfter), s.SettleAfter)
+	if o.Where != "" {
+		s.Where = &o.Where
+	}
+	if o.BesideMerges {
+		s.BesideMerges = &o.BesideMerges
+	}
 	switch {
 	case len(s.Roots) == 0:
 		err = failure.Usagef(

@@ -78,6 +78,9 @@ func autoFlags(cmd *cobra.Command, o *desilt.AutoOptions, skip *[]string) {
 		"how many small `files` a partition may have while it is written")
 	durationFlag(cmd, o.SettleAfter, "settle-after",
 		"how long a partition is quiet before all its small files are merged")
+	flags.StringVar(&o.Where, "where", "", "compact only partitions that match this SQL `condition`")
+	flags.BoolVar(&o.BesideMerges, "beside-merges", false,
+		"commit at any time, though that can fail a MERGE, UPDATE or DELETE that is running")
 }
 
 // logDecision is a service's log. Failures show even with --quiet.

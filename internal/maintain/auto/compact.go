@@ -59,7 +59,7 @@ func (c *cycle) planTable(ctx context.Context, w *watchedTable, pass int) *compa
 // planDuePartitions scans and plans the partitions that may need work. It returns nil if none does.
 func (c *cycle) planDuePartitions(ctx context.Context, w *watchedTable) (*compact.Plan, error) {
 	now := c.Now()
-	request := compact.Request{Policy: w.config.layout}
+	request := compact.Request{Where: w.config.where, Policy: w.config.layout}
 	if w.config.skips(Cluster) {
 		request.Policy.Order = table.Order{}
 		request.Unordered = true

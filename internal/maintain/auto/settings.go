@@ -9,6 +9,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/sql/predicate"
 	"github.com/desilt/desilt/internal/sql/statement"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -39,10 +40,12 @@ type Rule struct {
 	SettleAfter   *units.Duration `yaml:"settle-after"`
 	TargetSize    *units.Size     `yaml:"target-size"`
 	Order         *string
-	BesideMerges  *bool           `yaml:"beside-merges"`
-	VacuumEvery   *units.Duration `yaml:"vacuum-every"`
-	Retain        *units.Duration
-	MinFileAge    *units.Duration `yaml:"min-file-age"`
+	// Where is a SQL condition that selects the partitions to compact. Empty selects all.
+	Where        *string
+	BesideMerges *bool           `yaml:"beside-merges"`
+	VacuumEvery  *units.Duration `yaml:"vacuum-every"`
+	Retain       *units.Duration
+	MinFileAge   *units.Duration `yaml:"min-file-age"`
 	// Skip adds to the actions that are already skipped.
 	Skip []Action
 }
@@ -60,6 +63,7 @@ const (
 type tableConfig struct {
 	policy
 	layout                          plan.Policy
+	where                           string
 	besideMerges                    bool
 	vacuumEvery, retain, minFileAge time.Duration
 	skip                            []Action
@@ -76,6 +80,7 @@ func (t tableConfig) with(r *Rule) (_ tableConfig, err error) {
 	overlay(&t.maxSmall, r.MaxSmallFiles)
 	overlay((*units.Duration)(&t.settleAfter), r.SettleAfter)
 	overlay((*units.Size)(&t.layout.TargetSize), r.TargetSize)
+	overlay(&t.where, r.Where)
 	overlay(&t.besideMerges, r.BesideMerges)
 	overlay((*units.Duration)(&t.vacuumEvery), r.VacuumEvery)
 	overlay((*units.Duration)(&t.retain), r.Retain)
@@ -107,7 +112,7 @@ func (t *tableConfig) check() error {
 	case t.settleAfter < 0 || t.settleAfter > 365*units.Day:
 		return fmt.Errorf("settle-after is %s; it must be from 0s to 365d", units.FormatDuration(t.settleAfter))
 	}
-	return units.CheckFileSize("target-size", t.layout.TargetSize)
+	return cmp.Or(units.CheckFileSize("target-size", t.layout.TargetSize), predicate.CheckSyntax(t.where))
 }
 
 func (t *tableConfig) skips(action Action) bool { return slices.Contains(t.skip, action) }

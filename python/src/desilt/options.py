@@ -161,3 +161,12 @@ class Auto(Change, Resources, total=False):
     in_place: Location | Sequence[Location] | None
     max_small_files: int | None
     settle_after: Duration | None
+    where: str | None
+    beside_merges: bool
+
+
+class CompactIfNeeded(Change, Resources, total=False):
+    budget: Size | Duration | None
+    max_small_files: int | None
+    settle_after: Duration | None
+    where: str | None
