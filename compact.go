@@ -73,9 +73,12 @@ type CompactOptions struct {
 	ClusterBy string
 	// Warn, if set, is told before anything changes what PartitionBy or ClusterBy means for the table's other
 	// users, such as an upgrade of its protocol. The result's Warnings have the same.
-	Warn     func(warnings []string)
-	DryRun   bool
-	Progress func(Progress)
+	Warn func(warnings []string)
+	// BetweenMerges commits only just after a writer's MERGE, UPDATE or DELETE, so that none of those fails.
+	// It is refused if that writer leaves no gap.
+	BetweenMerges bool
+	DryRun        bool
+	Progress      func(Progress)
 }
 
 // Compact rewrites a table's small, largely deleted or unordered files, in
@@ -131,6 +134,13 @@ func (o CompactOptions) run(ctx context.Context, name string, request compact.Re
 	t, err := o.openWith(ctx, name, access)
 	if err != nil {
 		return nil, err
+	}
+	request.WarnOfMerges = !o.BetweenMerges
+	if o.BetweenMerges {
+		options.Gate, err = compact.BetweenMerges(ctx, t, request)
+		if err != nil {
+			return nil, err
+		}
 	}
 	var result *CompactResult
 	if o.DryRun {

@@ -39,6 +39,8 @@ changes, other writers may go on, and a second run has nothing to do.`,
 	}
 	selectionFlags(cmd, &options.Selection)
 	arrangementFlags(cmd, &options)
+	cmd.Flags().BoolVar(&options.BetweenMerges, "between-merges", false,
+		"commit only just after a writer's MERGE, UPDATE or DELETE, so that none of those fails")
 	resourceFlags(cmd, &options.Resources)
 	dryRunFlag(cmd, &options.DryRun)
 	return cmd

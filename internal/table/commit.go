@@ -8,6 +8,9 @@ import (
 // ErrOutcomeUnknown means that a commit may have landed, so its files must stay.
 var ErrOutcomeUnknown = errors.New("the commit may or may not have landed")
 
+// ErrTooLate means that a Replacement was not sent, because its InTime said no. Its new files are still good.
+var ErrTooLate = errors.New("the time to commit has passed")
+
 // Replacement swaps files for others that hold the same rows.
 type Replacement struct {
 	Rewrites []Rewrite
@@ -16,6 +19,16 @@ type Replacement struct {
 	// Where is the user's filter, for the history.
 	Where string
 	Run   Run
+	// InTime, if set, is asked just before each attempt to commit is sent.
+	InTime func() bool
+}
+
+// CheckTime returns ErrTooLate if the replacement may no longer be sent.
+func (r *Replacement) CheckTime() error {
+	if r.InTime != nil && !r.InTime() {
+		return ErrTooLate
+	}
+	return nil
 }
 
 // Run ties together the commits of one compaction, so that they can be undone as one.
@@ -31,6 +44,8 @@ type Rewrite struct {
 	Partition string    `json:"partition"`
 	Removed   []File    `json:"removed"`
 	Added     []NewFile `json:"added"`
+	// Sources, if set, has an entry for each of Removed. See KeepsOrder.
+	Sources []Source `json:"-"`
 	// Into is set if the rows move to other partitions. It gives the partition of each of Added.
 	Into []*Partition `json:"-"`
 	// Unordered says that Added are not in the Replacement's order.
@@ -46,6 +61,8 @@ type Outcome struct {
 	Lost map[int]string
 	// Failed gives the cause for those of Lost that no other writer is to blame for. They are not planned again.
 	Failed map[int]error
+	// RowsCarried counts the rows of the new files that are marked as deleted, since others deleted them meanwhile.
+	RowsCarried int64
 }
 
 // Fail records that a rewrite was not committed, for a cause other than a conflict.

@@ -155,17 +155,25 @@ def test_compaction_commits_beside_a_cdc_writer(lake, interrupted):
     assert (len(table.files()), len(table.files(1)), len(table.files(2))) == (3, 1, 1)
 
 
-@pytest.mark.parametrize("rival", ["unnamed positions", "vector", "rollback", "schema", "upgrade"])
+def test_position_deletes_that_name_several_inputs_are_carried_forward(lake, interrupted):
+    table = three_commits(lake)
+    table.delete_keys(keys(0, 12), [1])
+    commit = interrupted(table)
+    table.delete_positions([(file.file_path, 5) for file in table.files()[:2]])
+
+    commit()
+
+    assert table.ids() == sorted(set(range(30)) - {0, 12, 5, 15})
+    assert (len(table.files()), len(table.files(1))) == (1, 1)
+
+
+@pytest.mark.parametrize("rival", ["rollback", "schema", "upgrade"])
 def test_a_change_to_an_input_stops_the_commit(run, lake, interrupted, rival):
-    table = three_commits(lake, version=3 if rival == "vector" else 2)
+    table = three_commits(lake)
     intact = table.load().current_snapshot().snapshot_id
     table.sql("delete from $t where id = 4")
     commit = interrupted(table)
-    if rival == "unnamed positions":
-        table.delete_positions([(file.file_path, 5) for file in table.files()[:2]])
-    elif rival == "vector":
-        table.sql("delete from $t where id = 5")
-    elif rival == "rollback":
+    if rival == "rollback":
         table.java().manageSnapshots().rollbackTo(intact).commit()
     elif rival == "schema":
         table.sql("alter table $t add column more int")

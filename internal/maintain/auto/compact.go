@@ -2,6 +2,7 @@ package auto
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/maintain/compact"
+	"github.com/desilt/desilt/internal/maintain/rhythm"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -29,6 +31,7 @@ func (c bestFirst) Plan(ctx context.Context, w *watchedTable, pass int) *compact
 		c.follow(ctx, w)
 	}
 	w.deferredBytes = 0
+	w.missedGap = false
 	if !w.active || !c.mayReplace(ctx, w, Compact) {
 		return nil
 	}
@@ -101,7 +104,7 @@ func (w *watchedTable) whyNoWork() Decision {
 	return Decision{Action: Compact, Outcome: Waiting, Reason: reason}
 }
 
-// Execute does the jobs that fit in the budget. A table is planned again unless some of its jobs were deferred.
+// Execute does the jobs that fit in the budget. A table is planned again unless some of its jobs were deferred or held.
 func (c bestFirst) Execute(ctx context.Context, plans []compact.Planned[*watchedTable]) []*watchedTable {
 	jobs := rankedJobs(plans)
 	var tables []*watchedTable
@@ -115,7 +118,7 @@ func (c bestFirst) Execute(ctx context.Context, plans []compact.Planned[*watched
 	if c.DryRun || ctx.Err() != nil {
 		return nil
 	}
-	return slices.DeleteFunc(tables, func(w *watchedTable) bool { return w.deferredBytes > 0 })
+	return slices.DeleteFunc(tables, func(w *watchedTable) bool { return w.deferredBytes > 0 || w.missedGap })
 }
 
 // runWithinBudget runs ranked jobs in rounds, and returns those that it did not start.
@@ -142,7 +145,7 @@ func (c *cycle) runWithinBudget(ctx context.Context, jobs []job) []job {
 func (c *cycle) runJobs(ctx context.Context, jobs []job) {
 	w := jobs[0].table
 	started := c.Now()
-	if started.Before(w.state(Compact).due) { // An earlier round failed.
+	if started.Before(w.state(Compact).due) || w.missedGap { // An earlier round failed, or was held.
 		w.markStale(jobs)
 		return
 	}
@@ -160,9 +163,11 @@ func (c *cycle) runJobs(ctx context.Context, jobs []job) {
 		p.Tasks[i] = j.Task
 		c.remaining.effortDone += j.effort()
 	}
+	options := c.engineOptions()
+	options.Gate = c.gateFor(w)
 	var result *compact.Result
 	err := failure.Catch(func() (err error) {
-		result, err = c.Rewrite(ctx, w.table, &p, c.engineOptions())
+		result, err = c.Rewrite(ctx, w.table, &p, options)
 		return err
 	})
 	c.remaining.effortTime += c.Now().Sub(started)
@@ -170,6 +175,14 @@ func (c *cycle) runJobs(ctx context.Context, jobs []job) {
 	d.Work = workOf(result)
 	if result != nil {
 		d.Notes = slices.Concat(result.Warnings, result.Notes)
+	}
+	if errors.Is(err, rhythm.ErrNoGap) && (result == nil || result.TasksFailed == 0) {
+		w.markStale(jobs)
+		w.missedGap = true
+		d.Outcome = Held
+		d.Reason = err.Error()
+		c.record(ctx, w, d, nil)
+		return
 	}
 	if err != nil {
 		w.markStale(jobs)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/maintain/compact"
+	"github.com/desilt/desilt/internal/maintain/rhythm"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -38,8 +39,8 @@ type follower struct {
 	// target and ordered are those of the last plan.
 	target  int64
 	ordered bool
-	// rowsChanged is when a writer last changed or removed existing rows.
-	rowsChanged time.Time
+	// merges are the recent commits that changed or removed existing rows.
+	merges rhythm.Log
 }
 
 // advance takes in the commits up to a snapshot.
@@ -59,6 +60,7 @@ func (f *follower) advance(ctx context.Context, snapshot table.Snapshot) error {
 		if !complete {
 			f.partitions = nil
 		}
+		f.merges.Add(commits)
 		for _, commit := range slices.Backward(commits) {
 			f.apply(&commit)
 		}
@@ -101,10 +103,7 @@ func (f *follower) apply(commit *table.Commit) {
 	switch {
 	case commit.Kind == table.Undone: // No row has changed, but the small files are back.
 		f.partitions = nil
-	case commit.Kind == table.Merged || !compaction && commit.FilesRemoved > 0:
-		f.rowsChanged = commit.Time
-		f.partitions = nil
-	case commit.Kind == table.Other || commit.Kind == table.Overwritten:
+	case rhythm.ChangesRows(commit) || commit.Kind == table.Other || commit.Kind == table.Overwritten:
 		f.partitions = nil
 	}
 	if f.partitions == nil {

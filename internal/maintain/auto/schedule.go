@@ -70,7 +70,7 @@ func (c *cycle) mayReplace(ctx context.Context, w *watchedTable, action Action) 
 	if !c.may(ctx, w, action) {
 		return false
 	}
-	reason := w.whyHeld(c.Now())
+	reason := w.whyHeld(action, c.Now())
 	if reason != "" {
 		c.record(ctx, w, Decision{Action: action, Outcome: Held, Reason: reason}, nil)
 	}

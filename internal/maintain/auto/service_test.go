@@ -12,6 +12,7 @@ import (
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/maintain/rhythm"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -211,7 +212,7 @@ func TestItKeepsClearOfAWriterThatMerges(t *testing.T) {
 		f.commit(table.Commit{Kind: table.Merged})
 	}
 	expect(t, w.cycle(time.Minute), "fragile held", "retries done")
-	expect(t, w.cycle(mergePause), "fragile done", "retries needless")
+	expect(t, w.cycle(rhythm.Quiet), "fragile done", "retries needless")
 }
 
 func TestAChangeOfPropertiesIsSeenWithoutACommit(t *testing.T) {

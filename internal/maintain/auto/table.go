@@ -8,12 +8,8 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-const (
-	// mergePause is how long after a merge its writer is assumed to be working on the next one.
-	mergePause = 10 * time.Minute
-	// switchProperty turns all maintenance of a table off if it is false. If it is true, it overrides optOuts.
-	switchProperty = "desilt.auto"
-)
+// switchProperty turns all maintenance of a table off if it is false. If it is true, it overrides optOuts.
+const switchProperty = "desilt.auto"
 
 // optOuts are the properties by which a table tells other services not to compact it.
 var optOuts = []string{"delta.autoOptimize.autoCompact", "self-optimizing.enabled"}
@@ -35,6 +31,8 @@ type watchedTable struct {
 
 	work          Work
 	deferredBytes int64
+	// missedGap says that a commit of this cycle found no gap between merges.
+	missedGap bool
 	// checkedVersion is the version that was last checked for a checkpoint.
 	checkedVersion string
 	health         measurement
@@ -108,17 +106,6 @@ func (w *watchedTable) whyForbidden(action Action) string {
 		}
 	}
 	return ""
-}
-
-// whyHeld returns why replacing files now could fail another writer, or "".
-func (w *watchedTable) whyHeld(now time.Time) string {
-	pause := min(mergePause, w.settleAfter)
-	until := w.rowsChanged.Add(pause)
-	if w.config.besideMerges || pause <= 0 || !now.Before(until) {
-		return ""
-	}
-	return "a writer is changing existing rows, and its next commit could fail on ours; waiting until " +
-		formatTime(until) + ", or set beside-merges if it retries"
 }
 
 func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -3,8 +3,10 @@ package compact
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/desilt/desilt/internal/base/interrupt"
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -17,6 +19,7 @@ func (s *session) commit(ctx context.Context, p *Plan) {
 	if s.run.Start == "" {
 		s.run.Start = p.Base
 	}
+	interrupted := ctx
 	ctx, release := interrupt.WithGrace(ctx)
 	defer release()
 	batch := s.batch
@@ -31,9 +34,12 @@ func (s *session) commit(ctx context.Context, p *Plan) {
 		rewrite := table.Rewrite{Partition: a.task.Partition, Removed: a.Removed, Added: a.Added}
 		rewrite.Into = a.into
 		rewrite.Unordered = a.task.Routed
+		if p.Order.Curve == "" && a.into == nil {
+			rewrite.Sources = a.Sources
+		}
 		replacement.Rewrites = append(replacement.Rewrites, rewrite)
 	}
-	outcome, err := s.table.Replace(ctx, p.Base, replacement)
+	outcome, err := s.replace(ctx, interrupted, p.Base, replacement)
 	if err != nil {
 		s.stopped = err
 		if errors.Is(err, table.ErrBehind) {
@@ -51,6 +57,10 @@ func (s *session) applyOutcome(ctx context.Context, p *Plan, batch []attempt, ou
 	if outcome.Version != "" {
 		s.result.Version = outcome.Version
 		s.result.Commits++
+	}
+	if outcome.RowsCarried > 0 {
+		s.result.note(fmt.Sprintf("other writers deleted or updated %s meanwhile; version %s carried those deletes forward",
+			units.Plural(outcome.RowsCarried, "row"), outcome.Version))
 	}
 	for i, a := range batch {
 		reason, lost := outcome.Lost[i]

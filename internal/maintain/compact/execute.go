@@ -24,6 +24,7 @@ func Execute(ctx context.Context, t table.Table, p *Plan, options Options) (*Res
 		return nil, err
 	}
 	s := newSession(t)
+	s.gate = options.Gate
 	s.describe(p)
 	s.execute(ctx, p, options)
 	return s.finish(ctx)

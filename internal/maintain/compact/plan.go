@@ -28,6 +28,8 @@ type Plan struct {
 	// Notes tell of files that cannot be rewritten.
 	Notes []string    `json:"notes,omitempty"`
 	Tasks []plan.Task `json:"-"`
+	// MergeWarning, if set, tells of a writer that a commit at any time could fail.
+	MergeWarning string `json:"-"`
 
 	// untouched holds the other files of each partition that has tasks.
 	untouched map[string][]table.File

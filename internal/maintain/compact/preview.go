@@ -31,6 +31,9 @@ func Preview(ctx context.Context, s store.Store, p *Plan) *Result {
 			r.Rows += max(0, input.Rows-input.DeletedRows)
 		}
 	}
+	if len(p.Tasks) > 0 {
+		r.warn(p.MergeWarning)
+	}
 	if sampleHasVOrder(ctx, s, p.Tasks) {
 		r.Warnings = append(r.Warnings, "some of these files have V-Order, which rewriting loses. "+vOrderAdvice)
 	}

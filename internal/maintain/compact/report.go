@@ -29,6 +29,8 @@ type TaskReport struct {
 	Notes      []string    `json:"notes,omitempty"`
 	LostVOrder int         `json:"lost_vorder,omitempty"`
 	Order      table.Order `json:"order,omitzero"`
+	// Sources says which rows of the replaced inputs were kept, if Added hold them in order.
+	Sources []table.Source `json:"sources,omitempty"`
 }
 
 // Work runs the tasks that f holds, and commits nothing. The report has those that finished.
@@ -55,6 +57,11 @@ func Work(ctx context.Context, t table.Table, f *PlanFile, options Options) (*Re
 
 func reportOf(index int, a attempt) TaskReport {
 	r := TaskReport{Task: index, Added: a.Added, Notes: a.Notes, LostVOrder: a.LostVOrder, Order: a.Order}
+	r.Sources = a.Sources
+	// A report lists inputs in the task's order, so it cannot tell where the rows of regrouped ones went.
+	if !inTaskOrder(a) {
+		r.Sources = nil
+	}
 	removed := make(map[string]bool, len(a.Removed))
 	for i := range a.Removed {
 		removed[a.Removed[i].Path] = true
@@ -67,11 +74,22 @@ func reportOf(index int, a attempt) TaskReport {
 	return r
 }
 
+func inTaskOrder(a attempt) bool {
+	matched := 0
+	for i := range a.task.Inputs {
+		if matched < len(a.Removed) && a.task.Inputs[i].Path == a.Removed[matched].Path {
+			matched++
+		}
+	}
+	return matched == len(a.Removed)
+}
+
 // attempt is the inverse of reportOf. It checks what it can, since a report may come from any program.
 func (r *TaskReport) attempt(task *plan.Task) (attempt, error) {
 	a := attempt{task: task, Result: rewrite.Result{
 		Removed:    task.Inputs,
 		Added:      r.Added,
+		Sources:    r.Sources,
 		Notes:      r.Notes,
 		LostVOrder: r.LostVOrder,
 		Order:      r.Order,

@@ -35,6 +35,12 @@ type Result struct {
 	Warnings     []string `json:"warnings,omitempty"`
 }
 
+func (r *Result) warn(warning string) {
+	if warning != "" && !slices.Contains(r.Warnings, warning) {
+		r.Warnings = append(r.Warnings, warning)
+	}
+}
+
 func (r *Result) note(notes ...string) {
 	for _, note := range notes {
 		if len(r.Notes) >= maxNotes {

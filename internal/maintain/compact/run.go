@@ -16,6 +16,7 @@ const maxPasses = 5
 // Run compacts a table until a second run would find nothing to do. The result is nil only if planning failed.
 func Run(ctx context.Context, t table.Table, request Request, options Options) (*Result, error) {
 	s := newSession(t)
+	s.gate = options.Gate
 	s.toCopy = options.Copy
 	if err := s.recover(ctx); err != nil {
 		return nil, err

@@ -26,6 +26,8 @@ type Request struct {
 	Unordered bool
 	// Codec is a canonical name that overrides the table's.
 	Codec string
+	// WarnOfMerges is for a run that commits without a gate. It sets Plan.MergeWarning.
+	WarnOfMerges bool
 	// Arrangement changes the table's partitions or clustering first. Only Run and PrepareMoves look at it.
 	Arrangement table.Arrangement
 }
@@ -83,6 +85,12 @@ func Scan(ctx context.Context, t table.Table, request Request) (*Inventory, erro
 		Layout:     *layout,
 		Notes:      listed.pinnedNotes(),
 		size:       listed.size,
+	}
+	if request.WarnOfMerges {
+		header.MergeWarning, err = mergeWarning(ctx, snapshot, listed.history)
+		if err != nil {
+			return nil, err
+		}
 	}
 	header.Layout.Codec = cmp.Or(request.Codec, layout.Codec)
 	policy := request.Policy

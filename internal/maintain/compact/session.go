@@ -10,6 +10,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/maintain/rhythm"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -38,6 +39,8 @@ type session struct {
 	batchFiles int
 	// holding keeps the batch back, for a commit that must take all the table's files.
 	holding bool
+	// gate, if set, says when a commit may be sent.
+	gate *rhythm.Gate
 	// onCommit is told of each attempt that landed.
 	onCommit func(attempt)
 	// lost attempts were made stale by other writers, and failed ones went wrong by themselves.
@@ -84,6 +87,9 @@ func (s *session) describe(p *Plan) {
 	s.result.Target = p.Target
 	s.result.Order = p.Order.String()
 	s.result.note(p.Notes...)
+	if len(p.Tasks) > 0 {
+		s.result.warn(p.MergeWarning)
+	}
 	s.filtered = p.Where != ""
 	s.size = p.size
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/desilt/desilt/internal/engine/output"
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/engine/rewrite"
+	"github.com/desilt/desilt/internal/maintain/rhythm"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"
@@ -25,6 +26,8 @@ type Options struct {
 	Progress func(done, total int64)
 	// Copy says that the output goes to a copy, so the table never shows the run's own commits.
 	Copy bool
+	// Gate, if set, holds each commit back until no other writer is merging.
+	Gate *rhythm.Gate
 	// Warn, if set, is told the effects of a new arrangement before anything changes.
 	Warn func(effects []string)
 }

@@ -43,7 +43,7 @@ func BenchmarkWriteRemoves(b *testing.B) {
 		rewrite.Removed = append(rewrite.Removed, f)
 	}
 	for b.Loop() {
-		if err := must(tbl.latest.draftReplacement(replacement)).write(io.Discard); err != nil {
+		if err := must(tbl.latest.draftReplacement(replacement, nil)).write(io.Discard); err != nil {
 			b.Fatal(err)
 		}
 	}

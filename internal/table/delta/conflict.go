@@ -30,6 +30,8 @@ type claims struct {
 	landed map[int]int64
 	// unsure holds until a plan from another process is known not to have been committed already.
 	unsure bool
+	// carrier, if set, takes over the units whose inputs only had rows deleted.
+	carrier *carrier
 }
 
 // newClaims starts from the version base.
@@ -123,7 +125,9 @@ func (c *claims) advance(ctx context.Context, s *snapshot) error {
 		return err
 	}
 	for _, won := range commits {
-		c.check(won)
+		if err := c.check(ctx, won); err != nil {
+			return err
+		}
 	}
 	c.checked = s.version
 	c.unsure = false
@@ -134,7 +138,7 @@ func (c *claims) advance(ctx context.Context, s *snapshot) error {
 	return nil
 }
 
-func (c *claims) check(won *commit) {
+func (c *claims) check(ctx context.Context, won *commit) error {
 	by := fmt.Sprintf("version %d", won.version)
 	if operation := lookupText(won.commitInfo, "operation"); operation != "" {
 		by += " (" + operation + ")"
@@ -148,14 +152,25 @@ func (c *claims) check(won *commit) {
 	case slices.ContainsFunc(won.domains, reclusters):
 		c.loseAll(by + " changed the table's clustering columns")
 	}
+	reason := by + " changed or removed one of its files"
+	mayCarry := false
 	for _, key := range won.keys {
 		if unit, found := c.outputs[key.path]; found && c.landed[int(unit)] == 0 {
 			c.landed[int(unit)] = won.version
 		}
-		if unit, found := c.inputs[key.path]; found && c.open(int(unit)) {
-			c.lost[int(unit)] = by + " changed or removed one of its files"
+		unit, found := c.inputs[key.path]
+		switch {
+		case !found || !c.open(int(unit)):
+		case c.carrier.accepts(int(unit)):
+			mayCarry = true
+		default:
+			c.lost[int(unit)] = reason
 		}
 	}
+	if !mayCarry {
+		return nil
+	}
+	return c.carrier.follow(ctx, won, reason)
 }
 
 func (c *claims) loseAll(reason string) {

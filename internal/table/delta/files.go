@@ -9,6 +9,9 @@ import (
 
 // Files implements table.Snapshot.
 func (s *snapshot) Files(ctx context.Context, scan table.Scan, visit func(*table.File) error) error {
+	if !scan.Summary {
+		s.table.planned.Store(s)
+	}
 	builder := s.newFileBuilder(scan)
 	need := needs{paths: !scan.Summary, details: !scan.Summary, stats: len(scan.Bounds) > 0}
 	var file table.File

@@ -18,6 +18,8 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 	if err != nil {
 		return table.Outcome{}, err
 	}
+	carrier := newCarrier(claims, rewrites)
+	claims.carrier = carrier
 	var recheck table.Recheck
 	version, err := t.commit(ctx, t.refresh, func(s *snapshot) (*draft, error) {
 		if err := claims.advance(ctx, s); err != nil {
@@ -27,11 +29,15 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 		if err != nil {
 			return nil, err
 		}
+		vectors, err := carrier.carry(ctx)
+		if err != nil {
+			return nil, err
+		}
 		open := replacement
 		open.Rewrites = nil
 		for unit, rewrite := range rewrites {
 			if claims.open(unit) && len(rewrite.Removed)+len(rewrite.Added) > 0 {
-				open.Rewrites = append(open.Rewrites, rewrite)
+				open.Rewrites = append(open.Rewrites, carrier.current(unit))
 			}
 		}
 		if len(open.Rewrites) == 0 {
@@ -40,9 +46,18 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 		if err := s.Permit(ctx, table.Compact); err != nil {
 			return nil, err
 		}
-		return s.draftReplacement(open)
+		d, err := s.draftReplacement(open, vectors)
+		if err != nil {
+			return nil, err
+		}
+		return d, replacement.CheckTime()
 	})
-	return claims.outcome(version), claims.explain(err)
+	carrier.finish(ctx, version >= 0, err)
+	outcome := claims.outcome(version)
+	if version >= 0 {
+		outcome.RowsCarried = carrier.rows
+	}
+	return outcome, claims.explain(err)
 }
 
 // failBroken gives up the open rewrites whose new files are no longer whole.
@@ -79,8 +94,12 @@ func (t *Table) eachInput(rewrites []table.Rewrite, visit func(unit int, a *file
 	return nil
 }
 
-func (s *snapshot) draftReplacement(replacement table.Replacement) (*draft, error) {
+// draftReplacement gives new files the vectors that are listed under their paths.
+func (s *snapshot) draftReplacement(replacement table.Replacement, vectors map[string]*vector) (*draft, error) {
 	d := &draft{info: s.optimizeInfo(replacement)}
+	if len(vectors) > 0 {
+		d.info.Metrics["numDeletionVectorsAdded"] = strconv.Itoa(len(vectors))
+	}
 	stats := s.newStatsWriter(replacement.Order)
 	marks := s.marksFor(replacement.Order)
 	for i, rewrite := range replacement.Rewrites {
@@ -89,8 +108,14 @@ func (s *snapshot) draftReplacement(replacement table.Replacement) (*draft, erro
 			return nil, err
 		}
 		for k := range rewrite.Added {
-			add := s.table.newAdd(&rewrite.Added[k], values, stats)
-			add.setExtras(marks)
+			file := &rewrite.Added[k]
+			add := s.table.newAdd(file, values, stats)
+			rare := marks
+			rare.vector = vectors[file.Path]
+			if rare.vector != nil {
+				add.stats = stats.spell(file, true)
+			}
+			add.setExtras(rare)
 			d.adds = append(d.adds, add)
 		}
 	}

@@ -45,7 +45,7 @@ type Table struct {
 
 	mu     sync.Mutex
 	latest *snapshot
-	// planned is the snapshot that callers saw last, and so the likely base of their commits.
+	// planned is the snapshot whose files callers listed last, and so the likely base of their commits.
 	planned atomic.Pointer[snapshot]
 }
 
@@ -79,7 +79,6 @@ func (t *Table) Snapshot(ctx context.Context) (table.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.planned.Store(s)
 	return s, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/google/uuid"
 
 	"github.com/desilt/desilt/internal/parquet/codec"
@@ -35,16 +36,14 @@ func (r *reversal) positionalDeletes(ctx context.Context, s *snapshot) ([]manife
 	inputs := slices.DeleteFunc(slices.Clone(r.inputs), func(f *oldFile) bool { return f.deleted.IsEmpty() })
 	entries := make([]manifest.Entry, len(inputs))
 	err := s.inParallel(ctx, len(inputs), func(ctx context.Context, i int) error {
-		e := &entries[i]
-		*e = manifest.NewEntry()
-		e.Content = manifest.PositionDeletes
-		e.Partition = inputs[i].Partition
-		e.Target = s.spelled(inputs[i].copy)
-		e.Rows = int64(inputs[i].deleted.GetCardinality())
-		if s.Version >= 3 {
-			return r.writeVector(ctx, s, inputs[i], e)
+		file, err := s.newDeleteFile(s.spelled(inputs[i].copy), inputs[i].Partition, inputs[i].deleted)
+		if err != nil {
+			return err
 		}
-		return r.writePositions(ctx, s, inputs[i], e)
+		entries[i] = file.Entry
+		path := store.LocalPath(file.Path)
+		r.files.Wrote(path, file.Size)
+		return store.WriteAll(ctx, s.store, path, file.content)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: cannot write the deletes of the old files: %w", s.owner.name, err)
@@ -54,9 +53,30 @@ func (r *reversal) positionalDeletes(ctx context.Context, s *snapshot) ([]manife
 	return entries, nil
 }
 
-// writeVector writes a Puffin file with one deletion vector, and completes its entry.
-func (r *reversal) writeVector(ctx context.Context, s *snapshot, input *oldFile, e *manifest.Entry) error {
-	vector, err := deletes.EncodeVector(input.deleted)
+// deleteFile is a file of deletes that is yet to be written.
+type deleteFile struct {
+	manifest.Entry
+	content []byte
+}
+
+// newDeleteFile deletes rows of the data file at target, in the form that the table's format version takes.
+func (s *snapshot) newDeleteFile(
+	target string, partition *metadata.Partition, deleted *roaring64.Bitmap,
+) (*deleteFile, error) {
+	e := &deleteFile{Entry: manifest.NewEntry()}
+	e.Content = manifest.PositionDeletes
+	e.Partition = partition
+	e.Target = target
+	e.Rows = int64(deleted.GetCardinality())
+	if s.Version >= 3 {
+		return e, s.fillWithVector(e, deleted)
+	}
+	return e, s.fillWithPositions(e, deleted)
+}
+
+// fillWithVector makes it a Puffin file with one deletion vector.
+func (s *snapshot) fillWithVector(e *deleteFile, deleted *roaring64.Bitmap) error {
+	vector, err := deletes.EncodeVector(deleted)
 	if err != nil {
 		return err
 	}
@@ -78,12 +98,12 @@ func (r *reversal) writeVector(ctx context.Context, s *snapshot, input *oldFile,
 	e.Path = s.spelled(path)
 	e.Format = manifest.Puffin
 	e.Size = int64(len(data))
-	r.files.Wrote(path, e.Size)
-	return store.WriteAll(ctx, s.store, path, data)
+	e.content = data
+	return nil
 }
 
-// writePositions writes a position delete file for one data file, and completes its entry.
-func (r *reversal) writePositions(ctx context.Context, s *snapshot, input *oldFile, e *manifest.Entry) error {
+// fillWithPositions makes it a Parquet file of position deletes.
+func (s *snapshot) fillWithPositions(e *deleteFile, deleted *roaring64.Bitmap) error {
 	fields := deletes.PositionFields()
 	for i := range fields {
 		fields[i].Required = true
@@ -92,7 +112,7 @@ func (r *reversal) writePositions(ctx context.Context, s *snapshot, input *oldFi
 	if err != nil {
 		return err
 	}
-	data, err := encodePositions(writer.Options{Fields: fields, Codec: compression}, e.Target, input)
+	data, err := encodePositions(writer.Options{Fields: fields, Codec: compression}, e.Target, deleted)
 	if err != nil {
 		return err
 	}
@@ -105,12 +125,12 @@ func (r *reversal) writePositions(ctx context.Context, s *snapshot, input *oldFi
 	bounds.Bound(manifest.LowerBounds, fields[0].ID, []byte(e.Target))
 	bounds.Bound(manifest.UpperBounds, fields[0].ID, []byte(e.Target))
 	e.Metrics = bounds.Metrics()
-	r.files.Wrote(path, e.Size)
-	return store.WriteAll(ctx, s.store, path, data)
+	e.content = data
+	return nil
 }
 
-// encodePositions returns a Parquet file that deletes the input's deleted rows from the file at targetPath.
-func encodePositions(options writer.Options, targetPath string, input *oldFile) ([]byte, error) {
+// encodePositions returns a Parquet file that deletes rows from the file at targetPath.
+func encodePositions(options writer.Options, targetPath string, deleted *roaring64.Bitmap) ([]byte, error) {
 	var file bytes.Buffer
 	w, err := writer.New(&file, options)
 	if err != nil {
@@ -118,8 +138,8 @@ func encodePositions(options writer.Options, targetPath string, input *oldFile) 
 	}
 	target := &column.Values{}
 	target.Append([]byte(targetPath))
-	batch := make([]uint64, min(input.deleted.GetCardinality(), positionBatch))
-	rows := input.deleted.ManyIterator()
+	batch := make([]uint64, min(deleted.GetCardinality(), positionBatch))
+	rows := deleted.ManyIterator()
 	for n := rows.NextMany(batch); n > 0; n = rows.NextMany(batch) {
 		positions := &column.Values{Width: 8}
 		for _, position := range batch[:n] {

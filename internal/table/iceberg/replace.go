@@ -30,6 +30,7 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 	}
 	var recheck table.Recheck
 	var broken map[int]error
+	var carrier carrier
 	build := func(s *snapshot, d *draft) (*metadata.Change, table.Outcome, error) {
 		if err := c.take(ctx, s); err != nil {
 			return nil, table.Outcome{}, err
@@ -42,6 +43,9 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 			return nil, table.Outcome{}, err
 		}
 		valid, outcome, err := validate(ctx, s, c, baseID, replacement.Rewrites, broken)
+		if err == nil {
+			valid, err = carrier.translate(ctx, s, valid, &outcome)
+		}
 		if err != nil || len(valid) == 0 {
 			return nil, outcome, err
 		}
@@ -51,8 +55,16 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 		if arranged, found := t.arranged.Load(replacement.Run.ID); found {
 			details[arrangedKey] = arranged.(string)
 		}
-		next, err := d.replace(ctx, s, c, valid, s.outputsOf(valid, baseID, replacement.Order), details)
-		return &metadata.Change{Snapshot: next}, outcome, err
+		outputs := s.outputsOf(valid, baseID, replacement.Order)
+		carried, err := carrier.write(ctx, s, d, outputs)
+		if err != nil {
+			return nil, table.Outcome{}, err
+		}
+		next, err := d.replace(ctx, s, c, valid, outputs, carried, details)
+		if err != nil {
+			return nil, table.Outcome{}, err
+		}
+		return &metadata.Change{Snapshot: next}, outcome, replacement.CheckTime()
 	}
 	return commit(ctx, t.refresh, table.Compact, build)
 }
@@ -77,8 +89,10 @@ func (s *snapshot) outputsOf(valid []validRewrite, baseID int64, order table.Ord
 	return added
 }
 
+// replace builds the snapshot that swaps the inputs for the added data files, whose deletes are carried.
 func (d *draft) replace(
-	ctx context.Context, s *snapshot, c *census, valid []validRewrite, added []manifest.Entry, details map[string]string,
+	ctx context.Context, s *snapshot, c *census, valid []validRewrite, added, carried []manifest.Entry,
+	details map[string]string,
 ) (*metadata.Snapshot, error) {
 	changes := edits{}
 	tally := newTally()
@@ -96,6 +110,7 @@ func (d *draft) replace(
 		changes.set(entry, edit{})
 		tally.remove(&entry.Entry)
 	}
+	added = slices.Concat(added, carried)
 	for i := range added {
 		tally.add(&added[i])
 	}
@@ -107,5 +122,9 @@ func (d *draft) replace(
 	if err != nil {
 		return nil, err
 	}
-	return d.snapshot(ctx, s, slices.Concat(fresh, rewritten, kept), tally.summary(s.current(), "replace", details))
+	next, err := d.snapshot(ctx, s, slices.Concat(fresh, rewritten, kept), tally.summary(s.current(), "replace", details))
+	for i := range carried {
+		d.needed = append(d.needed, carried[i].Path)
+	}
+	return next, err
 }

@@ -29,6 +29,8 @@ type reversal struct {
 	equalities map[string]*oldFile
 	// outputs are by name, which is unique. A later undo may have brought one back as a copy.
 	outputs map[string]manifest.Entry
+	// carried has, by an output's name, the rows that the compaction itself marked as deleted.
+	carried map[string]*roaring64.Bitmap
 
 	// moved gives, for each partition that rows left or entered, the sequence number of the files that took them.
 	moved map[string]int64
@@ -70,6 +72,8 @@ type step struct {
 	added, removed []manifest.Entry
 	// deletes are the manifests of the deletes that were live before it.
 	deletes []manifest.File
+	// carried are the manifests of the deletes that it added.
+	carried []manifest.File
 }
 
 // readStep compares a snapshot's manifests with its parent's, which alone have the removed files' metrics.
@@ -88,6 +92,9 @@ func (s *snapshot) readStep(ctx context.Context, of *metadata.Snapshot) (*step, 
 		return nil, err
 	}
 	result := &step{deletes: selectManifests(before, holdsDeletes)}
+	result.carried = selectManifests(after, func(file *manifest.File) bool {
+		return holdsDeletes(file) && file.SnapshotID == of.ID && file.Files[manifest.Added] != 0
+	})
 	stays := map[string]bool{}
 	err = s.eachEntry(ctx, dataManifestsNotIn(after, before), func(e *manifest.Entry) {
 		if e.Status == manifest.Added && e.SnapshotID == of.ID {
@@ -129,7 +136,8 @@ func (s *snapshot) eachEntry(ctx context.Context, files []manifest.File, visit f
 func (s *snapshot) readReversal(ctx context.Context, versions []string, files *undo.Files) (*reversal, error) {
 	r := &reversal{
 		versions: versions, files: files, resolver: deletes.NewResolver(s.store, s.newRowsLayout()),
-		equalities: map[string]*oldFile{}, outputs: map[string]manifest.Entry{}, moved: map[string]int64{},
+		equalities: map[string]*oldFile{}, outputs: map[string]manifest.Entry{},
+		carried: map[string]*roaring64.Bitmap{}, moved: map[string]int64{},
 	}
 	for _, compaction := range s.snapshotsOf(versions) {
 		err := r.follow(ctx, s, compaction)
@@ -175,7 +183,7 @@ func (r *reversal) follow(ctx context.Context, s *snapshot, compaction *metadata
 			r.inputs = append(r.inputs, input)
 			continue
 		}
-		if !deleted[i].IsEmpty() {
+		if !r.asCommitted(name, deleted[i]) {
 			return r.refuse(rowsChanged, e.Path)
 		}
 		delete(r.outputs, name)
@@ -191,7 +199,7 @@ func (r *reversal) follow(ctx context.Context, s *snapshot, compaction *metadata
 	for _, e := range step.added {
 		r.outputs[undo.OriginalName(e.Path)] = e
 	}
-	return nil
+	return r.readCarried(ctx, s, step)
 }
 
 // noteMoves records the partitions of a step that took rows from one spec to another.
@@ -262,7 +270,7 @@ func (r *reversal) liveOutputs(ctx context.Context, s *snapshot) ([]*located, er
 		if err != nil {
 			return nil, err
 		}
-		if !deleted.IsEmpty() {
+		if !r.asCommitted(name, deleted) {
 			return nil, r.refuse(rowsChanged, written.Path)
 		}
 		live = append(live, entries[0])

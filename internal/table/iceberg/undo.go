@@ -79,6 +79,10 @@ func (d *draft) undo(
 		outcome.FilesRemoved++
 		outcome.BytesRemoved += output.Size
 	}
+	for _, carried := range r.census.deletesOf(outputs) {
+		changes.set(carried, edit{})
+		tally.remove(&carried.Entry)
+	}
 	for _, input := range r.inputs {
 		outcome.FilesRestored++
 		outcome.BytesRestored += input.Size

@@ -10,6 +10,7 @@ import (
 
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/deletes"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )
@@ -17,6 +18,9 @@ import (
 type validRewrite struct {
 	inputs []*located
 	*table.Rewrite
+	// position is its place in the replacement, and changes has the inputs with new deletes.
+	position int
+	changes  map[int]deletes.Change
 }
 
 // validator compares rewrites with the table as it is now, which holds however many commits came between.
@@ -44,14 +48,16 @@ func validate(
 			outcome.Lost[i] = "the snapshot that it was planned from was rolled back or has expired"
 			continue
 		}
-		inputs, reason, err := v.check(ctx, &rewrites[i])
+		rewrite := validRewrite{Rewrite: &rewrites[i], position: i, changes: map[int]deletes.Change{}}
+		var reason string
+		rewrite.inputs, reason, err = v.check(ctx, rewrite.Rewrite, rewrite.changes)
 		if err != nil {
 			return nil, outcome, err
 		}
 		if reason != "" {
 			outcome.Lost[i] = reason
-		} else if len(inputs) > 0 {
-			valid = append(valid, validRewrite{inputs, &rewrites[i]})
+		} else if len(rewrite.inputs) > 0 {
+			valid = append(valid, rewrite)
 		}
 	}
 	err = v.forgiveCommitted(ctx, rewrites, outcome.Lost)
@@ -60,7 +66,10 @@ func validate(
 }
 
 // check returns the entries of a rewrite's inputs, or why it is stale.
-func (v *validator) check(ctx context.Context, rewrite *table.Rewrite) (inputs []*located, reason string, err error) {
+// It adds to changes the inputs whose new deletes may be carried forward.
+func (v *validator) check(
+	ctx context.Context, rewrite *table.Rewrite, changes map[int]deletes.Change,
+) (inputs []*located, reason string, err error) {
 	// A table may list one file twice, and then has its rows twice.
 	copies := map[string]int{}
 	for i := range rewrite.Removed {
@@ -84,8 +93,16 @@ func (v *validator) check(ctx context.Context, rewrite *table.Rewrite) (inputs [
 		if at < 0 {
 			return nil, file.Path + " was added anew by another writer", nil
 		}
-		if deleted, err := v.hasNewDeletes(ctx, file, &entries[at].Entry); err != nil || deleted {
-			return nil, "another writer deleted rows of " + file.Path, err
+		deleted, err := v.hasNewDeletes(ctx, file, &entries[at].Entry)
+		if err != nil {
+			return nil, "", err
+		}
+		if deleted {
+			change, readable := v.deletes.changeOf(&entries[at].Entry)
+			if !readable || !rewrite.KeepsOrder() {
+				return nil, "another writer deleted rows of " + file.Path, nil
+			}
+			changes[i] = change
 		}
 		inputs = append(inputs, entries[at])
 	}

@@ -86,6 +86,7 @@ class Predict(Cluster, Remedies, total=False):
 
 
 class Compact(Change, Selection, Resources, total=False):
+    between_merges: bool
     partition_by: Names | None
     cluster_by: Names | None
 
