@@ -23,6 +23,7 @@ const (
 	lockPoll     = 100 * time.Millisecond
 )
 
+// Swap implements pointer.Registry.
 func (c *Catalog) Swap(ctx context.Context, id catalog.Identifier, m pointer.Move) error {
 	next, err := m.Next()
 	if err != nil {
@@ -47,16 +48,19 @@ func (c *Catalog) locked(ctx context.Context, client thriftClient, id catalog.Id
 	component.Dbname = id.Database()
 	component.Tablename = &id.Name
 	host, _ := os.Hostname() // It only labels the lock.
-	lock, err := client.Lock(ctx,
-		&hms.LockRequest{Component: []*hms.LockComponent{component}, User: c.owner(), Hostname: host, AgentInfo: "desilt"})
+	lock, err := client.Lock(ctx, &hms.LockRequest{
+		Component: []*hms.LockComponent{component}, User: c.owner(), Hostname: host, AgentInfo: "desilt",
+	})
 	if err != nil {
 		return explain(err)
 	}
 	// A lock that cannot be released expires by itself.
 	defer func(id int64) { _ = client.Unlock(ctx, &hms.UnlockRequest{Lockid: id}) }(lock.Lockid)
-	for deadline := time.Now().Add(lockPatience); lock.State == hms.LockState_WAITING && time.Now().Before(deadline); {
+	deadline := time.Now().Add(lockPatience)
+	for lock.State == hms.LockState_WAITING && time.Now().Before(deadline) {
 		time.Sleep(lockPoll)
-		if lock, err = client.CheckLock(ctx, &hms.CheckLockRequest{Lockid: lock.Lockid}); err != nil {
+		lock, err = client.CheckLock(ctx, &hms.CheckLockRequest{Lockid: lock.Lockid})
+		if err != nil {
 			return explain(err)
 		}
 	}
@@ -72,7 +76,9 @@ func (c *Catalog) locked(ctx context.Context, client thriftClient, id catalog.Id
 
 func (c *Catalog) owner() string { return cmp.Or(c.user, os.Getenv("USER"), "desilt") }
 
-func alterTable(ctx context.Context, client thriftClient, id catalog.Identifier, m pointer.Move, next *metadata.Table) error {
+func alterTable(
+	ctx context.Context, client thriftClient, id catalog.Identifier, m pointer.Move, next *metadata.Table,
+) error {
 	table, err := getTable(ctx, client, id)
 	if err != nil {
 		return err
@@ -82,15 +88,12 @@ func alterTable(ctx context.Context, client thriftClient, id catalog.Identifier,
 	}
 	describe(table, m, next)
 	// Newer metastores check the expected pointer themselves, which protects against writers that take no lock.
-	err = client.AlterTableWithEnvironmentContext(
-		ctx,
-		table.DbName,
-		table.TableName,
-		table,
-		&hms.EnvironmentContext{Properties: map[string]string{
-			"DO_NOT_UPDATE_STATS": "true", "expected_parameter_key": pointer.Parameter, "expected_parameter_value": m.From,
-		}},
-	)
+	conditions := &hms.EnvironmentContext{Properties: map[string]string{
+		"DO_NOT_UPDATE_STATS":      "true",
+		"expected_parameter_key":   pointer.Parameter,
+		"expected_parameter_value": m.From,
+	}}
+	err = client.AlterTableWithEnvironmentContext(ctx, table.DbName, table.TableName, table, conditions)
 	if err != nil && strings.Contains(err.Error(), "The table has been modified") {
 		return entry.ErrStale
 	}
@@ -120,6 +123,11 @@ func (c *Catalog) create(
 	return entry.Uncertain(explain(err))
 }
 
+// summaryKeys says where a snapshot's summary has each of Hive's statistics.
+var summaryKeys = map[string]string{
+	"numFiles": "total-data-files", "numRows": "total-records", "totalSize": "total-files-size",
+}
+
 // describe updates the pointer, and the copies of the metadata that Hive shows and plans by.
 func describe(table *hms.Table, m pointer.Move, next *metadata.Table) {
 	table.Parameters = m.Parameters(table.Parameters)
@@ -128,7 +136,7 @@ func describe(table *hms.Table, m pointer.Move, next *metadata.Table) {
 		table.Parameters["current-snapshot-id"] = strconv.FormatInt(snapshot.ID, 10)
 		table.Parameters["current-snapshot-timestamp-ms"] = strconv.FormatInt(snapshot.Time, 10)
 		delete(table.Parameters, "current-snapshot-summary")
-		for parameter, total := range map[string]string{"numFiles": "total-data-files", "numRows": "total-records", "totalSize": "total-files-size"} {
+		for parameter, total := range summaryKeys {
 			if value, known := snapshot.Summary[total]; known {
 				table.Parameters[parameter] = value
 			}
@@ -138,8 +146,9 @@ func describe(table *hms.Table, m pointer.Move, next *metadata.Table) {
 		delete(table.Parameters, "current-schema")
 		table.Sd.Cols = nil
 		for i, column := range next.Schema.Columns {
-			table.Sd.Cols = append(table.Sd.Cols,
-				&hms.FieldSchema{Name: column.Name, Type: pointer.HiveType(&column.Type), Comment: next.Schema.Fields[i].Doc})
+			table.Sd.Cols = append(table.Sd.Cols, &hms.FieldSchema{
+				Name: column.Name, Type: pointer.HiveType(&column.Type), Comment: next.Schema.Fields[i].Doc,
+			})
 		}
 	}
 }

@@ -21,6 +21,8 @@ import (
 // capabilities lets Hive 3 show its insert-only tables, which Desilt measures and never changes.
 var capabilities = &hms.ClientCapabilities{Values: []hms.ClientCapability{hms.ClientCapability_INSERT_ONLY_TABLES}}
 
+const bufferSize = 8192
+
 type thriftClient = *hms.ThriftHiveMetastoreClient
 
 // Catalog is one metastore, which may have several addresses.
@@ -60,10 +62,12 @@ func (c *Catalog) session(ctx context.Context, work func(thriftClient) error) er
 		return fmt.Errorf("cannot reach the Hive metastore: %w; check the catalog's uri", err)
 	}
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	// Closing the connection is the only way to interrupt a call.
+	stopWatching := context.AfterFunc(ctx, func() { conn.Close() })
+	defer stopWatching()
 	settings := &thrift.TConfiguration{SocketTimeout: catalog.RequestTimeout}
-	protocol := thrift.NewTBinaryProtocolConf(
-		thrift.NewTBufferedTransport(thrift.NewTSocketFromConnConf(conn, settings), 8192), settings)
+	transport := thrift.NewTBufferedTransport(thrift.NewTSocketFromConnConf(conn, settings), bufferSize)
+	protocol := thrift.NewTBinaryProtocolConf(transport, settings)
 	client := hms.NewThriftHiveMetastoreClient(thrift.NewTStandardClient(protocol, protocol))
 	if c.user != "" {
 		if _, err := client.SetUgi(ctx, c.user, []string{c.group}); err != nil {
@@ -81,8 +85,8 @@ func explain(err error) error {
 }
 
 func isMissing(err error) bool {
-	_, lacks := errors.AsType[*hms.NoSuchObjectException](err)
-	return lacks
+	_, missing := errors.AsType[*hms.NoSuchObjectException](err)
+	return missing
 }
 
 func getTable(ctx context.Context, client thriftClient, id catalog.Identifier) (*hms.Table, error) {
@@ -100,6 +104,7 @@ func getTable(ctx context.Context, client thriftClient, id catalog.Identifier) (
 	return reply.Table, nil
 }
 
+// Current implements pointer.Registry.
 func (c *Catalog) Current(ctx context.Context, id catalog.Identifier) (file string, err error) {
 	err = c.session(ctx, func(client thriftClient) error {
 		table, err := getTable(ctx, client, id)
@@ -111,6 +116,7 @@ func (c *Catalog) Current(ctx context.Context, id catalog.Identifier) (file stri
 	return file, err
 }
 
+// NamespaceDir implements pointer.Registry.
 func (c *Catalog) NamespaceDir(ctx context.Context, id catalog.Identifier) (recorded, name string, err error) {
 	err = c.session(ctx, func(client thriftClient) error {
 		database, err := client.GetDatabase(ctx, id.Database())

@@ -37,7 +37,8 @@ func Discover(ctx context.Context, roots []string, options Options, visit Visit)
 		s.group.Go(func() error { return s.root(root) })
 		err := s.group.Wait()
 		if err == nil && !s.found.Load() {
-			err = visit(root, nil, store.Missingf("%s holds no Delta, Iceberg, Parquet or ORC table; check the name", root))
+			empty := store.Missingf("%s holds no Delta, Iceberg, Parquet or ORC table; check the name", root)
+			err = visit(root, nil, empty)
 		}
 		if err != nil {
 			return err

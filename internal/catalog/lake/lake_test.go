@@ -67,7 +67,8 @@ func TestDiscoverFindsEachTableOnceDespiteBrokenOnes(t *testing.T) {
 		return snapshot.Files(t.Context(), table.Scan{}, func(*table.File) error { got[name] += "."; return nil })
 	})
 	want := map[string]string{
-		"": "parquet.", "/db/delta": "delta", "/env=prod/inner": "delta", "/db/hive": "orc..", "/db/firehose": "parquet..",
+		"": "parquet.", "/db/delta": "delta", "/env=prod/inner": "delta", "/db/hive": "orc..",
+"/db/firehose": "parquet..",
 		"/db/broken": "error", "/docs": "error", "/missing": "error",
 	}
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
@@ -124,7 +125,8 @@ func TestATableIsCreatedOnlyWhereNoFilesWouldBeDisowned(t *testing.T) {
 	})
 	request := table.AppendRequest{Schema: []schema.Field{{Name: "a", Type: schema.Type{Kind: schema.String}}}}
 	refused := failure.ErrRefused
-	for name, want := range map[string]error{"plain": refused, "hudi": refused, "lost": refused, "crashed": nil, "new": nil} {
+	wanted := map[string]error{"plain": refused, "hudi": refused, "lost": refused, "crashed": nil, "new": nil}
+	for name, want := range wanted {
 		opened, err := OpenOrCreate(t.Context(), root+"/"+name, Options{})
 		if err == nil {
 			_, err = opened.BeginAppend(t.Context(), request)

@@ -39,8 +39,8 @@ func parseName(name string) (*reference, error) {
 	config := configured.Find(parts[0])
 	switch {
 	case config != nil && onDisk:
-		return nil, failure.Usagef(
-			"%s is both a folder and a name in a catalog; write ./%[1]s for the folder, or %[1]s. for the catalog", name)
+		return nil, failure.Usagef("%s is both a folder and a name in a catalog; "+
+			"write ./%[1]s for the folder, or %[1]s. for the catalog", name)
 	case config != nil:
 		return &reference{parts[0], config, parts[1:]}, nil
 	case len(parts) != 2 || onDisk:

@@ -33,7 +33,9 @@ func FileIn(id catalog.Identifier, parameters map[string]string) (string, error)
 
 // Parameters returns a table's parameters after the move.
 func (m Move) Parameters(before map[string]string) map[string]string {
-	after := catalog.Merged(before, m.Change.Properties, map[string]string{"table_type": "ICEBERG", Parameter: m.To})
+	after := catalog.Merged(before, m.Change.Properties)
+	after["table_type"] = "ICEBERG"
+	after[Parameter] = m.To
 	if m.From != "" {
 		after["previous_metadata_location"] = m.From
 	}
@@ -47,10 +49,11 @@ func (m Move) ChangesColumns() bool { return m.From == "" || m.Change.Schema != 
 func HiveType(t *schema.Type) string {
 	var parts []string
 	for _, field := range t.Fields {
-		parts = append(parts, HiveType(&field.Type))
+		part := HiveType(&field.Type)
 		if t.Kind == schema.Struct {
-			parts[len(parts)-1] = field.Name + ":" + parts[len(parts)-1]
+			part = field.Name + ":" + part
 		}
+		parts = append(parts, part)
 	}
 	switch {
 	case t.Kind == schema.List:

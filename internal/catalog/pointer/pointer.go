@@ -115,6 +115,6 @@ func (h *pointerHandle) Commit(ctx context.Context, base *entry.State, change *m
 	if err := store.WriteAll(ctx, base.Store, store.LocalPath(path), next.Content); err != nil {
 		return path, err
 	}
-	return path, h.Swap(ctx, h.id,
-		Move{base.File, path, change, func() (*metadata.Table, error) { return metadata.Parse(next.Text) }})
+	parseNext := func() (*metadata.Table, error) { return metadata.Parse(next.Text) }
+	return path, h.Swap(ctx, h.id, Move{From: base.File, To: path, Change: change, Next: parseNext})
 }
