@@ -2,7 +2,6 @@ package desilt
 
 import (
 	"context"
-	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/maintain/compact"
@@ -60,6 +59,7 @@ type ManifestOutcome struct {
 //	*PropertiesResult  ALTER TABLE SET TBLPROPERTIES
 //	*LayoutResult      any other ALTER TABLE
 //	*ManifestsResult   rewrite_manifests
+//	*ScriptResult      several statements
 type SQLResult interface{ sqlResult() }
 
 func (*CompactResult) sqlResult()    {}
@@ -71,12 +71,7 @@ func (*PropertiesResult) sqlResult() {}
 func (*LayoutResult) sqlResult()     {}
 func (*ManifestsResult) sqlResult()  {}
 
-// SQL runs one maintenance statement, as Spark spells it. With an error, the result is nil or says what was done.
-func SQL(ctx context.Context, text string, options SQLOptions) (SQLResult, error) {
-	s, err := statement.Parse(text, time.Now())
-	if err != nil {
-		return nil, err
-	}
+func runStatement(ctx context.Context, s statement.Statement, options SQLOptions) (SQLResult, error) {
 	options.DryRun = options.DryRun || s.DryRun
 	switch action := s.Action.(type) {
 	case statement.Optimize:

@@ -49,7 +49,7 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	root := a.rootCommand()
 	// Any error before the command starts is one of usage.
 	started := false
-	root.SetArgs(args)
+	root.SetArgs(protectScript(root, args))
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if err := cmd.ValidateRequiredFlags(); err != nil {
 			return err

@@ -22,7 +22,7 @@ func newSQLCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sql STATEMENT",
 		Short: "Run the OPTIMIZE, VACUUM or CALL that you already have",
-		Long: `Run one statement, or read it from stdin if it is "-":
+		Long: `Run a statement, or a script with semicolons between statements. Read it from stdin if it is "-".
 
   OPTIMIZE t [FULL] [WHERE condition] [ZORDER BY (columns)]
   VACUUM t [RETAIN n HOURS] [DRY RUN]
@@ -33,10 +33,12 @@ func newSQLCommand(a *app) *cobra.Command {
   ALTER TABLE t CLUSTER BY (columns) | CLUSTER BY NONE | WRITE ORDERED BY columns | WRITE UNORDERED
   ALTER TABLE t ADD | DROP PARTITION FIELD field | REPLACE PARTITION FIELD field WITH field
   CALL catalog.system.rewrite_data_files | rewrite_manifests | expire_snapshots | remove_orphan_files (...)
+  USE [CATALOG | SCHEMA] name
 
-A table is delta.` + "`path`" + `, 'path', catalog.namespace.table, or a name from the configuration file.`,
+A table is delta.` + "`path`" + `, 'path', [catalog.]schema.table, or a name from the configuration file.`,
 		Example: `  desilt sql "OPTIMIZE 's3://lake/sales' WHERE sale_date >= '2026-01-01' ZORDER BY (customer_id)"
-  desilt sql "CALL prod.system.expire_snapshots(table => 'shop.sales', retain_last => 10)"`,
+  desilt sql "CALL prod.system.expire_snapshots(table => 'shop.sales', retain_last => 10)"
+  desilt sql - < nightly.sql`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			text := args[0]
@@ -65,6 +67,8 @@ A table is delta.` + "`path`" + `, 'path', catalog.namespace.table, or a name fr
 
 func (a *app) showStatement(result desilt.SQLResult, err error) error {
 	switch r := result.(type) {
+	case *desilt.ScriptResult:
+		return a.showScript(r, err)
 	case *desilt.CompactResult:
 		return a.showCompaction(r, err)
 	case *desilt.VacuumResult:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/catalog"
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/sql/syntax"
 	"github.com/desilt/desilt/internal/table"
@@ -48,7 +49,7 @@ type SetProperties map[string]string
 
 const supported = "the statements are OPTIMIZE, VACUUM, DESCRIBE DETAIL, DESCRIBE HISTORY, ANALYZE TABLE, " +
 	"ALTER TABLE (SET TBLPROPERTIES, CLUSTER BY, WRITE ORDERED BY, or ADD, DROP or REPLACE PARTITION FIELD) " +
-	"and CALL, one at a time, on delta.`path`, 'path' or a name"
+	"and CALL, on delta.`path`, 'path' or a name"
 
 // Parse reads one statement.
 func Parse(text string, now time.Time) (Statement, error) {
@@ -82,15 +83,24 @@ func Parse(text string, now time.Time) (Statement, error) {
 	return s.Call.statement(text, now)
 }
 
+// isName is false for 'path' and for delta.`path`.
+func (n *tableName) isName() bool {
+	if n.Name == nil {
+		return false
+	}
+	parts := n.Name.Path()
+	return len(parts) != 2 || !slices.Contains([]string{"delta", "parquet", "iceberg"}, strings.ToLower(parts[0]))
+}
+
 // String drops the format from delta.`path`, since the format is detected.
 func (n *tableName) String() string {
-	if n.Name != nil && len(n.Name.Parts) == 2 {
-		parts := n.Name.Path()
-		if slices.Contains([]string{"delta", "parquet", "iceberg"}, strings.ToLower(parts[0])) {
-			return parts[1]
-		}
+	switch {
+	case n.Name == nil || len(n.Name.Parts) == 1:
+		return n.asWritten()
+	case n.isName():
+		return catalog.JoinName(n.Name.Path())
 	}
-	return n.asWritten()
+	return n.Name.Path()[1]
 }
 
 func (n *tableName) asWritten() string {

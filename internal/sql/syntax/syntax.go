@@ -17,11 +17,20 @@ const (
 	MaxDepth  = 64
 )
 
+var errTooLong = errors.New("it is longer than the limit of 1 MB")
+
+// Comments count as space.
+const (
+	spacePattern  = `(?:[\s\pZ\x{FEFF}]|--[^\n]*|/\*(?s:.*?)\*/)+`
+	stringPattern = `'(?s:[^'\\]|\\.|'')*'|"(?s:[^"\\]|\\.|"")*"`
+	quotedPattern = "`(?:[^`]|``)*`"
+)
+
 var tokenizer = sync.OnceValue(func() lexer.Definition {
 	return lexer.MustSimple([]lexer.SimpleRule{
-		{Name: "space", Pattern: `(?:[\s\pZ\x{FEFF}]|--[^\n]*|/\*(?s:.*?)\*/)+`},
-		{Name: "String", Pattern: `'(?s:[^'\\]|\\.|'')*'|"(?s:[^"\\]|\\.|"")*"`},
-		{Name: "Quoted", Pattern: "`(?:[^`]|``)*`"},
+		{Name: "space", Pattern: spacePattern},
+		{Name: "String", Pattern: stringPattern},
+		{Name: "Quoted", Pattern: quotedPattern},
 		{Name: "Number", Pattern: `(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?`},
 		{Name: "Word", Pattern: `[\pL_][\pL\pN_]*`},
 		{Name: "Symbol", Pattern: `<=>|<=|>=|<>|!=|==|=>|::|[-+=<>(),.;]`},
@@ -46,7 +55,7 @@ func Parser[G any]() func(text string) (*G, error) {
 
 func checkLimits(text string) error {
 	if len(text) > MaxLength {
-		return errors.New("it is longer than the limit of 1 MB")
+		return errTooLong
 	}
 	tokens, err := tokenizer().Lex("", strings.NewReader(text))
 	if err != nil {

@@ -15,12 +15,13 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// settable are the Delta properties that ask nothing new of readers, each with
+// settable are the properties that ask nothing new of readers, each with
 // the function that spells a value so that other engines can read it.
 var settable = map[string]func(string) (string, error){
 	"delta.autoOptimize.autoCompact":   spellSwitch,
 	"delta.autoOptimize.optimizeWrite": spellSwitch,
 	"delta.enableExpiredLogCleanup":    spellSwitch,
+	table.AutoProperty:                 spellSwitch,
 	targetSizeProperty:                 spellSize,
 	fileRetentionProperty:              spellInterval,
 	logRetentionProperty:               spellInterval,

@@ -13,7 +13,15 @@ from desilt.results.maintenance import (
     Undo,
     Vacuum,
 )
-from desilt.results.statements import Detail, History, Layout, Manifests, Properties, Statement
+from desilt.results.statements import (
+    Detail,
+    History,
+    Layout,
+    Manifests,
+    Properties,
+    Script,
+    Statement,
+)
 
 __all__ = [
     "Analysis",
@@ -32,6 +40,7 @@ __all__ = [
     "Plan",
     "Prediction",
     "Properties",
+    "Script",
     "Statement",
     "TableHealth",
     "TaskReport",

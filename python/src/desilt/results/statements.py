@@ -73,10 +73,10 @@ class Manifests:
     dry_run: bool
 
 
-Statement = Compaction | Vacuum | Analysis | Detail | History | Layout | Manifests | Properties
+Single = Compaction | Vacuum | Analysis | Detail | History | Layout | Manifests | Properties
 
 # A result's kind is that of the first of these keys that it has.
-_BY_KEY: dict[str, type[Statement]] = {
+_BY_KEY: dict[str, type[Single]] = {
     "files_removed": Compaction,
     "files_deleted": Vacuum,
     "files_analyzed": Analysis,
@@ -88,6 +88,37 @@ _BY_KEY: dict[str, type[Statement]] = {
 }
 
 
+@dataclass(frozen=True)
+class Step:
+    """One statement of a script. USE and SET have no result, and one that failed may have none."""
+
+    line: int
+    statement: str
+    result: Single | None
+    note: str | None
+
+
+@dataclass(frozen=True)
+class Script:
+    """What a script's statements did, up to and including the first that failed."""
+
+    statements: list[Step]
+
+
+Statement = Single | Script
+
+
 def decode_statement(output: dict[str, Any]) -> Statement:
+    if "statements" not in output:
+        return _decode_single(output)
+    return Script([_decode_step(step) for step in output["statements"]])
+
+
+def _decode_step(step: dict[str, Any]) -> Step:
+    result = _decode_single(step["result"]) if "result" in step else None
+    return Step(step["line"], step["statement"], result, step.get("note"))
+
+
+def _decode_single(output: dict[str, Any]) -> Single:
     kind = next(kind for key, kind in _BY_KEY.items() if key in output)
     return decoder(kind)(output)
