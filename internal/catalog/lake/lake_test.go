@@ -68,8 +68,8 @@ func TestDiscoverFindsEachTableOnceDespiteBrokenOnes(t *testing.T) {
 	})
 	want := map[string]string{
 		"": "parquet.", "/db/delta": "delta", "/env=prod/inner": "delta", "/db/hive": "orc..",
-"/db/firehose": "parquet..",
-		"/db/broken": "error", "/docs": "error", "/missing": "error",
+		"/db/firehose": "parquet..",
+		"/db/broken":   "error", "/docs": "error", "/missing": "error",
 	}
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Fatal(err, diff)
