@@ -66,9 +66,10 @@ func (s *snapshot) withSchema(wanted []schema.Field) (*snapshot, error) {
 		return nil, err
 	}
 	w := s.newSchemaWriter()
-	if !w.extend(
-		root, &schema.Type{Kind: schema.Struct, Fields: s.fields}, &schema.Type{Kind: schema.Struct, Fields: wanted},
-	) {
+	oldRow := &schema.Type{Kind: schema.Struct, Fields: s.fields}
+	wantedRow := &schema.Type{Kind: schema.Struct, Fields: wanted}
+	compatible := w.extend(root, oldRow, wantedRow)
+	if !compatible {
 		return nil, failure.Conflictf("another writer created %s or changed its schema; run the command again",
 			s.table.location)
 	}
@@ -78,7 +79,8 @@ func (s *snapshot) withSchema(wanted []schema.Field) (*snapshot, error) {
 	for _, feature := range w.features {
 		if !s.supports(feature) && !s.supports(feature+"-preview") {
 			return nil, failure.Refusef(
-				"a new column of %s needs the table feature %s, which would lock out older readers; enable it with the engine that owns the table",
+				"a new column of %s needs the table feature %s, which would lock out older readers; "+
+					"enable it with the engine that owns the table",
 				s.table.location, feature)
 		}
 	}
@@ -164,7 +166,8 @@ func (w *schemaWriter) appendFields(list []any, fields []schema.Field) []any {
 		w.added++
 		if w.mapped {
 			w.lastID++
-			metadata[columnIDKey], metadata[physicalNameKey] = w.lastID, "col-"+uuid.NewString()
+			metadata[columnIDKey] = w.lastID
+			metadata[physicalNameKey] = "col-" + uuid.NewString()
 		}
 		list = append(list,
 			jsonObject{"name": field.Name, "type": w.typeOf(&field.Type), "nullable": !field.Required, "metadata": metadata})

@@ -166,7 +166,9 @@ func (d *definition) checkTypes() error {
 		changes, _ := column.metadata["delta.typeChanges"].([]any)
 		for _, item := range changes {
 			change, _ := item.(jsonObject)
-			if from, to := fmt.Sprint(change["fromType"]), fmt.Sprint(change["toType"]); !widens(from, to) {
+			from := fmt.Sprint(change["fromType"])
+			to := fmt.Sprint(change["toType"])
+			if !widens(from, to) {
 				return fmt.Errorf("the column %s changed from %s to %s, which is not a known typeWidening",
 					column.name(), from, to)
 			}

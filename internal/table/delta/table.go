@@ -107,7 +107,10 @@ func (t *Table) load(ctx context.Context, version int64, earlier *snapshot) (*sn
 	var err error
 	if earlier != nil {
 		hint = earlier.checkpoint.version
-	} else if hint, err = t.checkpointHint(ctx); err != nil {
+	} else {
+		hint, err = t.checkpointHint(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
 	files, err := t.findSegment(ctx, version, hint)
