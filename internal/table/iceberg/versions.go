@@ -223,7 +223,9 @@ func (s *snapshot) versionsNumbered(ctx context.Context, number int) ([]ownershi
 	}
 	var paths []string
 	for _, entry := range entries {
-		if found, numbered := VersionNumber(entry.Path); numbered && found == number {
+		// A table that was registered in a catalog has used the same numbers before.
+		beforeRegistration := isHadoopVersion(entry.Path) && !isHadoopVersion(s.state.File)
+		if found, numbered := VersionNumber(entry.Path); numbered && found == number && !beforeRegistration {
 			paths = append(paths, entry.Path)
 		}
 	}
