@@ -28,6 +28,10 @@ def test_every_store_conforms(go_test, server, name):
     go_test("TestConformance", f"{server.root}/{name}", server.env)
 
 
+def test_hdfs_conforms(go_test, hdfs, name):
+    go_test("TestConformance", f"{hdfs.root}/{name}", hdfs.env)
+
+
 def test_large_transfers_survive_lost_replies(go_test, server, name):
     # The GCS emulator appends a resent part, which the service ignores, so parts only get errors.
     parts = in_turn(lambda r: len(r.body) > 4 << 20, 503, 500 if server.kind == "gcs" else DROP)

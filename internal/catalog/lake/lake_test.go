@@ -88,7 +88,7 @@ func TestOpenSaysWhatIsWrong(t *testing.T) {
 		{root + "/delta", Options{InPlace: true}, failure.ErrUsage},
 		{root + "/delta", Options{Coordination: "hope"}, failure.ErrUsage},
 		{root + "/plain", Options{InPlace: true, Out: "x"}, failure.ErrUsage},
-		{"hdfs://node/t", Options{}, failure.ErrUsage},
+		{"ftp://node/t", Options{}, failure.ErrUsage},
 		{"s3://key:hunter2@bucket/t", Options{}, failure.ErrUsage},
 		{"abfss://c@a.dfs.core.windows.net/t?sig=hunter2", Options{}, failure.ErrUsage},
 	} {

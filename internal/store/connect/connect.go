@@ -10,6 +10,7 @@ import (
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/azure"
+	"github.com/desilt/desilt/internal/store/hdfs"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/store/object"
 )
@@ -31,7 +32,10 @@ func Open(ctx context.Context, location string, options Options) (store.Store, s
 	if location == "" {
 		return nil, "", failure.Usagef("the location is empty; give a path or a URL")
 	}
-	location = store.LocalPath(location)
+	location, err := withNameNode(store.LocalPath(location), options)
+	if err != nil {
+		return nil, "", err
+	}
 	if scheme, _, _ := store.ParseURL(location); scheme == "" {
 		absolute, err := filepath.Abs(location)
 		return local.New(), filepath.ToSlash(absolute), err
@@ -51,6 +55,17 @@ func Open(ctx context.Context, location string, options Options) (store.Store, s
 func Anywhere(main store.Store, options Options) store.Store {
 	remote := &remotes{options: options, disk: local.New()}
 	return Routed(remote.route, main.Concurrency())
+}
+
+// withNameNode completes hdfs:/path and hdfs:///path from Hadoop's configuration.
+func withNameNode(location string, options Options) (string, error) {
+	rest, inHDFS := strings.CutPrefix(location, "hdfs:/")
+	hasAuthority := strings.HasPrefix(rest, "/") && !strings.HasPrefix(rest, "//")
+	if !inHDFS || hasAuthority {
+		return location, nil
+	}
+	authority, err := hdfs.DefaultAuthority(object.NewSettings(options.Settings))
+	return "hdfs://" + authority + "/" + strings.TrimLeft(rest, "/"), err
 }
 
 // fromHTTPS turns the https URLs that Azure's portal and Fabric show into abfss ones.

@@ -12,6 +12,7 @@ import (
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/azure"
 	"github.com/desilt/desilt/internal/store/gcs"
+	"github.com/desilt/desilt/internal/store/hdfs"
 	"github.com/desilt/desilt/internal/store/object"
 	"github.com/desilt/desilt/internal/store/s3"
 )
@@ -22,7 +23,7 @@ type service struct {
 	open       func(ctx context.Context, host string, settings object.Settings) (connection, error)
 }
 
-// connection makes the stores of one bucket, each with its own meter.
+// connection makes the stores of one bucket or cluster, each with its own meter.
 type connection func(*store.Meter) store.Store
 
 // services is keyed by canonical scheme.
@@ -30,6 +31,12 @@ var services = map[string]service{
 	"s3":    {&s3.Vocabulary, openBucket(s3.Open)},
 	"gs":    {&gcs.Vocabulary, openBucket(gcs.Open)},
 	"abfss": {&azure.Vocabulary, openBucket(azure.Open)},
+	"hdfs":  {&hdfs.Vocabulary, openCluster},
+}
+
+func openCluster(_ context.Context, authority string, settings object.Settings) (connection, error) {
+	cluster, err := hdfs.Open(authority, settings)
+	return func(*store.Meter) store.Store { return cluster }, err
 }
 
 func openBucket(
@@ -62,10 +69,10 @@ func (r *remotes) route(ctx context.Context, path string) (store.Store, error) {
 		return s.(store.Store), nil
 	}
 	kind, known := services[scheme]
-	if !known || host == "" {
+	if !known || host == "" && scheme != "hdfs" {
 		return nil, failure.Usagef(
-			"%s is in no known object store; use s3://BUCKET/, gs://BUCKET/ or "+
-				"abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/",
+			"%s is in no known object store; use s3://BUCKET/, gs://BUCKET/, "+
+				"abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/ or hdfs://NAMESERVICE/",
 			Redact(path))
 	}
 	_, host, _ = store.ParseURL(path)

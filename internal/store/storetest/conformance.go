@@ -159,6 +159,10 @@ func (s suite) names() {
 		"_x/.y",
 		"a__0x2f__b",
 	}
+	// HDFS allows no colon in a name. Hive's partition folders escape it.
+	if strings.HasPrefix(s.dir, "hdfs:") {
+		names = slices.DeleteFunc(names, func(name string) bool { return strings.Contains(name, ":") })
+	}
 	for _, name := range names {
 		s.put(name, name)
 	}

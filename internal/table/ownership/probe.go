@@ -72,8 +72,9 @@ func (m *marker) find(ctx context.Context, s store.Store, dir string) (string, e
 	if found != "" && m.file == nil {
 		return folder, err
 	}
-	// A sink governs its folder before its first batch. Only a disk has empty folders.
-	if scheme, _, _ := store.ParseURL(dir); err == nil && m.layout == StreamingSink && scheme == "" {
+	// A sink governs its folder before its first batch. A bucket has no empty folders.
+	scheme, _, _ := store.ParseURL(dir)
+	if err == nil && m.layout == StreamingSink && (scheme == "" || scheme == "hdfs") {
 		if entry, err := s.Stat(ctx, folder); err == nil && entry.Dir {
 			return folder, nil
 		}
