@@ -49,7 +49,7 @@ func (r *run) ingestBatch(ctx context.Context, files, pending []*file) (err erro
 	b.shape, err = r.firstShape(ctx, files, pending)
 	for err == nil {
 		err = r.writeBatch(ctx, b)
-		if errors.Is(err, errMisfit) {
+		if errors.Is(err, errMisfit) || errors.Is(err, table.ErrFinalSchemaNeeded) {
 			b.shape, err = r.infer(ctx, pending, 0)
 		} else if errors.Is(err, errTainted) {
 			err = nil
@@ -121,6 +121,8 @@ func (r *run) writeBatch(ctx context.Context, b *batch) (err error) {
 
 func (r *run) begin(ctx context.Context, s shape) (table.PendingAppend, error) {
 	request := table.AppendRequest{Zone: r.Values.Zone}
+	request.Provisional = s.provisional
+	request.DryRun = r.DryRun
 	if len(s.added) > 0 {
 		request.Schema = s.fields
 	}

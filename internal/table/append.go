@@ -16,6 +16,9 @@ const OwnFolder = "_desilt"
 // ErrSchemaNeeded is BeginAppend's answer to a request without a Schema for a table that does not exist.
 var ErrSchemaNeeded = errors.New("the table does not exist yet")
 
+// ErrFinalSchemaNeeded is BeginAppend's answer to a Provisional request where a new table must be created at once.
+var ErrFinalSchemaNeeded = errors.New("the table cannot be created with a provisional schema")
+
 // Marker is a writer's progress, committed atomically with its data.
 type Marker struct {
 	Writer string
@@ -34,11 +37,14 @@ type AppendRequest struct {
 	// PartitionBy applies to a new table. Each is a column, or a transform such
 	// as day(ts) or bucket(16, id) where the format has them.
 	PartitionBy []string
+	// Provisional says that Schema may yet prove wrong, and DryRun that no file will be written or committed.
+	Provisional, DryRun bool
 	// Zone, if set, is the time zone of the sessions that evaluate the table's generated columns.
 	Zone *time.Location
 }
 
-// PendingAppend is one write. Nothing changes until Commit, and it may be dropped without a call.
+// PendingAppend is one write. It may be dropped without a call. Nothing changes until Commit,
+// except that a catalog which cannot stage a new table has created it empty.
 type PendingAppend interface {
 	Destination
 	// Store reaches Info().Location.

@@ -81,6 +81,20 @@ func (t *Table) stage(ctx context.Context, request table.AppendRequest) (*snapsh
 	if err == nil {
 		state, err = t.handle.Stage(ctx, definition)
 	}
+	if errors.Is(err, catalog.ErrNoStaging) {
+		if request.DryRun {
+			// The catalog has yet to choose the location.
+			preview, err := definition.Table(t.name, time.Now())
+			if err != nil {
+				return nil, err
+			}
+			return t.at(&catalog.State{Metadata: preview}), nil
+		}
+		if request.Provisional {
+			return nil, table.ErrFinalSchemaNeeded
+		}
+		state, err = t.handle.(catalog.Creator).Create(ctx, definition)
+	}
 	if errors.Is(err, catalog.ErrStale) {
 		return nil, failure.Conflictf("%s: another writer created the table; run again", t.name)
 	}
