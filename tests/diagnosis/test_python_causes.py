@@ -86,6 +86,18 @@ def test_small_merges_in_delta_rs(desilt, tmp_path, frame):
     assert rows_of(tmp_path).to_pylist() == sales(0, 20).to_pylist()
 
 
+def test_a_merged_table_is_compacted_between_merges(desilt, tmp_path):
+    gap = {"desilt.merge-gap": "1h"}
+    write_deltalake(tmp_path, sales(0))
+    DeltaTable(tmp_path).alter.set_table_properties(gap, raise_if_not_exists=False)
+    for n in range(1, 10):
+        merge = DeltaTable(tmp_path).merge(sales(n), "t.id = s.id", "s", "t")
+        merge.when_matched_update_all().when_not_matched_insert_all().execute()
+    remedy = remedies(desilt, tmp_path, "small-merges")["between-merges"]
+    assert in_shell(desilt, remedy["code"]).wait(60) == 0
+    assert_predicted(files(tmp_path), remedy)
+
+
 def test_fanout_in_delta_rs(desilt, tmp_path, frame):
     rows = sales(0, 250_000)
     write_deltalake(tmp_path, pa.Table.from_batches(rows.to_batches(5000)), target_file_size=1000)

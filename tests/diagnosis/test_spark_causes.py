@@ -175,12 +175,12 @@ def test_small_merges(desilt, spark, tmp_path):
     table = tmp_path / "it's `a` table"
 
     def changes(batch):
-        return spark.range(batch * 200, batch * 200 + 200, 1, 1).union(spark.range(1))
+        return spark.range(batch * 200, batch * 200 + 200, 1, 5).union(spark.range(1))
 
     writer = spark.range(0, 200, 1, 1).write.format("delta")
     writer.option("delta.enableDeletionVectors", "true").save(str(table))
     with settings(spark, WIDE_SHUFFLE | {"spark.sql.shuffle.partitions": "4"}):
-        for batch in range(1, 6):
+        for batch in (1, 2):
             changes(batch).createOrReplaceTempView("changes")
             spark.sql(
                 f"merge into delta.`{str(table).replace('`', '``')}` t using changes c"
@@ -189,9 +189,9 @@ def test_small_merges(desilt, spark, tmp_path):
         remedy, *_ = remedies(desilt, table, "small-merges").values()
         assert "DeletionVectors" not in remedy["trade_off"]
         before = len(data_files(table))
-        paste(remedy, spark=spark, df=changes(6).union(changes(7)).distinct())
+        paste(remedy, spark=spark, df=changes(3).union(changes(4)).distinct())
     assert_predicted(len(data_files(table)) - before, remedy)
-    assert spark.read.format("delta").load(str(table)).count() == 1600
+    assert spark.read.format("delta").load(str(table)).count() == 1000
 
 
 def test_trickle_inserts(desilt, spark, tmp_path):

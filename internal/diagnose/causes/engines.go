@@ -48,7 +48,16 @@ func (j *job) upkeep() Remedy {
 		verb = "compact"
 	}
 	r := j.command("upkeep", "Leave the writer as it is, and have Desilt merge behind it",
-		"Each write makes as many files as now; the count for a day is what is left of them.", verb)
+		"Each write makes as many files as now, but they do not pile up.", verb)
+	r.FilesPerDay = j.leftAfterMerging(j.target)
+	return r
+}
+
+// betweenMerges clears what a merging job has left, without failing its next merge.
+func (j *job) betweenMerges() Remedy {
+	r := j.command("between-merges", "Leave the job as it is, and compact in the pauses between its merges",
+		"Run it on a schedule. If the log does not show the pause, state it in the table property desilt.merge-gap.",
+		"compact", "--between-merges")
 	r.FilesPerDay = j.leftAfterMerging(j.target)
 	return r
 }

@@ -27,7 +27,9 @@ function applySort() {
   const ascending = usuallyAscending !== view.reversed;
   const byName = (a, b) => a.dataset.name.localeCompare(b.dataset.name, "en", { numeric: true });
   const byNumber = (a, b) => a.dataset[key] - b.dataset[key];
-  const compare = key === "name" ? byName : byNumber;
+  // The page's own order is by harm, but with broken tables first.
+  const byRank = (a, b) => b.dataset.rank - a.dataset.rank;
+  const compare = { name: byName, harm: byRank }[key] ?? byNumber;
   list.append(...[...tables].sort((a, b) => (ascending ? compare(a, b) : compare(b, a))));
   for (const button of sorters) {
     const active = button.dataset.sort === key;

@@ -54,6 +54,7 @@ class Remedies(TypedDict, total=False):
 
 
 class Health(Access, Cluster, total=False):
+    exclude: Names | None
     partitions: bool
     where: str | None
     why: int | None
