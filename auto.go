@@ -33,6 +33,8 @@ type AutoOptions struct {
 	Budget Budget
 	// Listen is a port or an address at which a service shows its metrics, health and report.
 	Listen string
+	// MetricsFile is where a single cycle leaves its metrics, in Prometheus's text format.
+	MetricsFile string
 	// Include and Exclude are patterns of table names.
 	Include, Exclude []string
 	// InPlace names each plain folder whose files may be swapped.
@@ -91,6 +93,9 @@ func Auto(ctx context.Context, roots []string, options AutoOptions) (*AutoResult
 	if options.oneCycle() {
 		service.Cycle(ctx)
 		err = cmp.Or(ctx.Err(), service.Err())
+		if options.MetricsFile != "" {
+			err = cmp.Or(monitor.WriteMetrics(options.MetricsFile, service), err)
+		}
 	} else {
 		err = options.serve(ctx, service)
 		if err != nil {
@@ -140,7 +145,7 @@ func (o AutoOptions) service(settings auto.Settings, access lake.Options, result
 			}
 		},
 	}
-	if settings.Listen != "" {
+	if settings.Listen != "" || o.MetricsFile != "" {
 		measures, err := HealthOptions{Access: o.Access}.survey()
 		if err != nil {
 			return nil, err
@@ -209,6 +214,8 @@ func (o AutoOptions) settings(roots []string) (s auto.Settings, err error) {
 	case len(s.Roots) == 0:
 		err = failure.Usagef(
 			"name a table, or a folder or catalog to search, here or as roots in the configuration file's auto section")
+	case o.MetricsFile != "" && (!o.Once || o.DryRun):
+		err = failure.Usagef("--metrics-file is for a real run with --once; a service has --listen")
 	case o.oneCycle() && o.Listen != "":
 		err = failure.Usagef("--listen is for a service, and --once and --dry-run end after one cycle; leave one out")
 	case o.oneCycle():

@@ -153,6 +153,7 @@ func (o CompactOptions) run(ctx context.Context, name string, request compact.Re
 		}
 		result = preview(ctx, t, p)
 		result.Warnings = append(effects, result.Warnings...)
+		result.addOrderEffects(ctx, t, p)
 	} else {
 		var done *compact.Result
 		done, err = compact.Run(ctx, t, request, options)

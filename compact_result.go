@@ -44,6 +44,8 @@ type CompactResult struct {
 	DryRun   bool     `json:"dry_run"`
 	// Tasks are listed by a dry run.
 	Tasks []TaskSummary `json:"tasks,omitempty"`
+	// Lookups are estimated by the dry run of an ordering, for its keys and for other columns.
+	Lookups []OrderEffect `json:"lookups,omitempty"`
 	// Seconds is how long the call took.
 	Seconds  float64   `json:"seconds"`
 	Requests *Requests `json:"requests,omitempty"`

@@ -41,6 +41,8 @@ type HealthOptions struct {
 	Capacity string
 	// Lookups are the columns for which to work out what a search for one value reads.
 	Lookups []string
+	// Queries are files of SQL, or Spark event logs. Each table that they read gets a recommended order.
+	Queries []string
 	// Deep measures what vacuum would free even on tables of over 100,000 files.
 	Deep bool
 	// Why is how many of the worst tables get a diagnosis.
@@ -67,6 +69,10 @@ func Health(ctx context.Context, roots []string, options HealthOptions) (*Health
 	if err != nil {
 		return nil, err
 	}
+	request.Queries, err = options.readQueries(ctx, options.Queries, request.Now)
+	if err != nil {
+		return nil, err
+	}
 	excluder, err := auto.Excluder(options.Exclude)
 	if err != nil {
 		return nil, err
@@ -82,7 +88,7 @@ func Health(ctx context.Context, roots []string, options HealthOptions) (*Health
 	check.explainWorst(ctx)
 	slices.SortFunc(check.failures, func(a, b survey.Failure) int { return strings.Compare(a.Table, b.Table) })
 	slices.SortFunc(check.skipped, func(a, b SkippedTable) int { return strings.Compare(a.Table, b.Table) })
-	return check.result(roots), cmp.Or(ctx.Err(), check.failuresError())
+	return check.result(roots), cmp.Or(ctx.Err(), unreadTablesError(len(check.tables), check.failures))
 }
 
 // healthCheck is the state of one call of Health.
@@ -101,15 +107,22 @@ type healthCheck struct {
 	excluded   []report.Omission
 }
 
-func (c *healthCheck) measure(ctx context.Context, roots []string) error {
+func (a Access) locateRoots(roots []string) ([]string, error) {
 	if len(roots) == 0 {
-		return failure.Usagef("name a table, or a folder or catalog to search")
+		return nil, failure.Usagef("name a table, or a folder or catalog to search")
 	}
-	file, err := c.options.config()
+	file, err := a.config()
+	if err != nil {
+		return nil, err
+	}
+	return locateAll(file, nil, roots), nil
+}
+
+func (c *healthCheck) measure(ctx context.Context, roots []string) error {
+	located, err := c.options.locateRoots(roots)
 	if err != nil {
 		return err
 	}
-	located := locateAll(file, nil, roots)
 	return lake.Discover(ctx, located, c.options.lakeOptions(), func(name string, t table.Table, err error) error {
 		if skipped, ok := errors.AsType[*lake.Skipped](err); ok {
 			c.addSkipped(skipped)
@@ -197,15 +210,15 @@ func (c *healthCheck) explainWorst(ctx context.Context) {
 	}
 }
 
-func (c *healthCheck) failuresError() error {
+// unreadTablesError is the error of a search that read some tables, and failed on others.
+func unreadTablesError(read int, failures []survey.Failure) error {
 	switch {
-	case len(c.failures) == 0:
+	case len(failures) == 0:
 		return nil
-	case len(c.tables) == 0:
+	case read == 0:
 		return errors.New("no table could be read")
 	}
-	return failure.Partialf("%s could not be read, such as %s",
-		units.Plural(len(c.failures), "table"), c.failures[0].Table)
+	return failure.Partialf("%s could not be read, such as %s", units.Plural(len(failures), "table"), failures[0].Table)
 }
 
 // result lists only what the options ask for. Its page keeps all that was gathered.
@@ -226,6 +239,7 @@ func (c *healthCheck) result(roots []string) *HealthResult {
 	}
 	for i, found := range c.tables {
 		result.Tables[i] = c.tableHealth(*found.Report)
+		result.Tables[i].Queries = publicAdvice(found.Advice)
 		if i < c.options.Why {
 			result.Tables[i].Diagnosis = diagnoses.Public(found.Diagnosis)
 		}

@@ -66,6 +66,8 @@ type TableHealth struct {
 	VOrder bool `json:"v_order"`
 	// Lookups answer HealthOptions.Lookups.
 	Lookups []Lookup `json:"lookups,omitempty"`
+	// Queries is set if one of HealthOptions.Queries reads the table.
+	Queries *LayoutAdvice `json:"queries,omitempty"`
 	// Timeline counts the current files by when they arrived.
 	Timeline []TimelinePoint `json:"-"`
 	// Partitions are listed, worst first, if HealthOptions.Partitions is set.

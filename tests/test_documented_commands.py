@@ -58,6 +58,7 @@ def lake(tmp_path):
         landed.write_text(json.dumps({"id": n, "day": "2026-01-01"}))
         os.utime(landed, (1, 1))
     (tmp_path / "nightly.sql").write_text("VACUUM 'lake/sales'")
+    (tmp_path / "queries.sql").write_text("SELECT * FROM sales WHERE customer_id = 1")
     start = {"Event": "SparkListenerLogStart", "Spark Version": "4.1.2"}
     (tmp_path / "logs/eventlog_v2_app-20260131-0007").write_text(json.dumps(start) + "\n")
     return {f"PYICEBERG_CATALOG__PROD__{key.upper()}": value for key, value in settings.items()}

@@ -69,6 +69,7 @@ func autoFlags(cmd *cobra.Command, o *desilt.AutoOptions, skip *[]string) {
 		"the most to rewrite in a cycle, like 20GB, 10m or 20GB,10m (default: 10m, or none with --once)")
 	flags.StringVar(&o.Listen, "listen", "",
 		"serve metrics, a health check and the report on this `[host:]port` (default host: 127.0.0.1)")
+	flags.StringVar(&o.MetricsFile, "metrics-file", "", "with --once, write the metrics to this `file` for Prometheus")
 	flags.StringArrayVar(&o.Include, "include", nil, "only tables that match this `pattern`; may be repeated")
 	flags.StringArrayVar(&o.Exclude, "exclude", nil, "leave out tables that match this `pattern`; may be repeated")
 	flags.StringSliceVar(skip, "skip", nil, "never do these `actions`: compact, cluster, checkpoint, analyze, vacuum")

@@ -128,6 +128,7 @@ func printCompaction(p *page, r *desilt.CompactResult) {
 	} else if r.Order != "" {
 		p.styled(p.faint, "Order: %s.", r.Order)
 	}
+	printOrderEffects(p, r.Lookups)
 	if r.TasksDoneBefore > 0 {
 		p.line("Already committed: %s.", units.Plural(r.TasksDoneBefore, "task"))
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 
@@ -40,6 +41,8 @@ func newHealthCommand(a *app) *cobra.Command {
 	flags.BoolVar(&check, "check", false, "exit with 6 if there is any alert")
 	flags.StringSliceVar(&options.Lookups, "lookup", nil,
 		"say how much a search for one value of these `columns` must read")
+	flags.StringArrayVar(&options.Queries, "queries", nil,
+		"recommend an order for the queries in this `file` of SQL or Spark event log; may be repeated")
 	flags.StringVar(&options.Capacity, "capacity", "",
 		"give the headroom under Direct Lake's limits on this Fabric `size`, such as F64")
 	flags.BoolVar(&options.Deep, "deep", false, "measure what vacuum would free on tables of over 100,000 files too")
@@ -113,7 +116,7 @@ func checkAlerts(result *desilt.HealthResult) error {
 	return fmt.Errorf("%w on %d of %s", errAlert, alerted, units.Plural(len(result.Tables), "table"))
 }
 
-func (a *app) writePage(path string, result *desilt.HealthResult) error {
+func (a *app) writePage(path string, result interface{ WriteHTML(io.Writer) error }) error {
 	var html bytes.Buffer
 	if err := result.WriteHTML(&html); err != nil {
 		return err

@@ -29,7 +29,8 @@ func printHealth(p *page, result *desilt.HealthResult, all bool) {
 	}
 	for _, t := range result.Tables {
 		detailed := single || t.Partitions != nil || t.Diagnosis != nil
-		hasRemarks := len(t.Alerts)+len(t.Lookups)+len(t.Notes) > 0 || t.DirectLake != nil || t.VOrder
+		hasRemarks := len(t.Alerts)+len(t.Lookups)+len(t.Notes) > 0 || t.DirectLake != nil || t.VOrder ||
+			t.Queries != nil
 		if !detailed && !hasRemarks {
 			continue
 		}
@@ -38,6 +39,9 @@ func printHealth(p *page, result *desilt.HealthResult, all bool) {
 		}
 		p.styled(p.bold, "%s (%s)", t.Table, t.Format)
 		printFacts(p, asReport(t), detailed)
+		if t.Queries != nil {
+			printLayoutAdvice(p, t.Queries)
+		}
 		if t.Partitions != nil {
 			printPartitions(p, t.Partitions)
 		}

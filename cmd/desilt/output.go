@@ -39,17 +39,25 @@ func (a *app) writeJSON(result any, failure error) error {
 	if err := encoder.Encode(result); err != nil {
 		return err
 	}
+	// An error without a result is an empty object so far.
+	if out.Len() > len("{}\n") {
+		addKey(&out, "time", time.Now().UTC().Truncate(time.Second))
+	}
 	if failure != nil {
-		// Reopen the object, to add one key.
-		out.Truncate(out.Len() - len("}\n"))
-		if out.Len() > len("{") {
-			out.WriteByte(',')
-		}
-		detail, _ := json.Marshal(classify(failure))
-		fmt.Fprintf(&out, "\"error\":%s}\n", detail)
+		addKey(&out, "error", classify(failure))
 	}
 	_, err := out.WriteTo(a.stdout)
 	return err
+}
+
+// addKey reopens a JSON object that ends its line, to add one key.
+func addKey(object *bytes.Buffer, key string, value any) {
+	object.Truncate(object.Len() - len("}\n"))
+	if object.Len() > len("{") {
+		object.WriteByte(',')
+	}
+	encoded, _ := json.Marshal(value)
+	fmt.Fprintf(object, "%q:%s}\n", key, encoded)
 }
 
 // logf prints one line on stderr, unless --quiet.

@@ -36,6 +36,8 @@ type Run struct {
 	ID string
 	// Start is the version that the compaction was first planned on.
 	Start string
+	// Began is when its work began, or zero if that was in another process.
+	Began time.Time
 }
 
 // Rewrite is committed whole or not at all.

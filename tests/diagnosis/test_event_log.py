@@ -96,3 +96,13 @@ def test_a_write_that_is_fine_gets_no_advice(desilt, run):
     assert "Decided by" not in text
     text = desilt.run("why", run / "no-shuffle", "--event-log", run / "plain", "--json").stdout
     assert "REBALANCE" not in text
+
+
+def test_health_finds_the_filters_that_spark_pushed_down(desilt, run):
+    (rolling,) = (run / "logs").iterdir()
+    tables = desilt("health", run / "read", "--queries", rolling)["tables"]
+    assert len(tables) == 3
+    for table in tables:
+        filters = {f["column"]: f["reads"] for f in table["queries"]["filters"]}
+        assert filters == {"id": 1, "name": 1, "part": 1}, table["table"]
+        assert table["queries"]["before"] == pytest.approx(0.5, abs=0.05)

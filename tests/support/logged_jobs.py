@@ -40,6 +40,21 @@ def write_all(spark, out):
     writer.trigger(availableNow=True).start(str(out / "stream")).awaitTermination()
 
 
+def read_all(spark, out):
+    """Runs the same filters on a table of each format."""
+    rows = spark.range(0, 20, 1, 1).selectExpr("id", "string(id) as name", "id % 2 as part")
+    spark.conf.set("spark.sql.catalog.read", "org.apache.iceberg.spark.SparkCatalog")
+    spark.conf.set("spark.sql.catalog.read.type", "hadoop")
+    spark.conf.set("spark.sql.catalog.read.warehouse", str(out / "read"))
+    rows.writeTo("read.db.berg").partitionedBy("part").create()
+    tables = [spark.table("read.db.berg")]
+    for kind in ("delta", "parquet"):
+        rows.write.format(kind).partitionBy("part").save(str(out / "read" / kind))
+        tables.append(spark.read.format(kind).load(str(out / "read" / kind)))
+    for table in tables:
+        table.where("id between 3 and 9 and name in ('3', '5') and part = 1").collect()
+
+
 def recompress(jvm, log, out):
     """Copies the log through each of Spark's other codecs, as its own listener would write it."""
     codecs = jvm.org.apache.spark.io
@@ -71,6 +86,7 @@ if __name__ == "__main__":
     )
     java = session._jvm
     write_all(session, folder)
+    read_all(session, folder)
     session.stop()
     (part,) = folder.glob("logs/*/events_*")
     recompress(java, part, folder)

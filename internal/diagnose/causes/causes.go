@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -237,7 +238,7 @@ func (s *subject) job() *job {
 	j.engine = engineOf(s.Writer, j.dialect)
 	j.appends = s.onlyAppends(j.engine)
 	for _, column := range info.PartitionColumns {
-		j.columns = append(j.columns, sparkName(column.Source...))
+		j.columns = append(j.columns, schema.SparkPath(column.Source...))
 		j.hidden = j.hidden || column.Apply != nil
 	}
 	for _, c := range w.cells {

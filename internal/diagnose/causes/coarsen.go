@@ -57,7 +57,7 @@ func (l *layout) remedies(c choice, names []string, change string, s *subject) [
 	j.partitioned = len(names) > 0
 	j.hidden = false
 	for _, name := range names {
-		j.columns = append(j.columns, sparkName(name))
+		j.columns = append(j.columns, schema.SparkPath(name))
 	}
 	gather, files := j.gather(j.bytes(), int64(len(touched)))
 	tradeOff := fmt.Sprintf("Sort or cluster by %s, so that filters on it still skip files.",
@@ -82,7 +82,7 @@ func (l *layout) sparkRewrite(c choice, names []string, gather string, j *job) s
 	lines := []string{"def arrange(df):"}
 	if c.keeps(c.column) {
 		lines = append(lines, fmt.Sprintf(`    df = df.withColumn(%s, df[%s].cast("string").substr(1, %d))`,
-			pythonList(names[c.column]), pythonList(sparkName(l.columns[c.column].Source...)), c.grain.prefix))
+			pythonList(names[c.column]), pythonList(schema.SparkPath(l.columns[c.column].Source...)), c.grain.prefix))
 	}
 	layout := fmt.Sprintf(".format(%q)", j.format)
 	if len(names) > 0 {
@@ -133,10 +133,10 @@ func (l *layout) alter(r *Remedy, c choice, j *job) {
 		}
 		calls = append(calls, fmt.Sprintf("    spec.remove_field(%s)", pythonList(column.Name)))
 		if !c.keeps(i) {
-			statements = append(statements, fmt.Sprintf("%s DROP PARTITION FIELD %s", alter, sparkName(column.Name)))
+			statements = append(statements, fmt.Sprintf("%s DROP PARTITION FIELD %s", alter, schema.SparkPath(column.Name)))
 			continue
 		}
-		source := sparkName(column.Source...)
+		source := schema.SparkPath(column.Source...)
 		inSQL := fmt.Sprintf("%s(%s)", c.grain.name, source)
 		inPython := c.grain.name
 		if column.Apply == nil && column.Kind != schema.Date && column.Kind != schema.Timestamp {
@@ -144,7 +144,7 @@ func (l *layout) alter(r *Remedy, c choice, j *job) {
 			inPython = fmt.Sprintf("truncate[%d]", c.grain.prefix)
 		}
 		statements = append(statements,
-			fmt.Sprintf("%s REPLACE PARTITION FIELD %s WITH %s", alter, sparkName(column.Name), inSQL))
+			fmt.Sprintf("%s REPLACE PARTITION FIELD %s WITH %s", alter, schema.SparkPath(column.Name), inSQL))
 		calls = append(calls, fmt.Sprintf("    spec.add_field(%s)", pythonList(strings.Join(column.Source, "."), inPython)))
 	}
 	if j.engine == pyIceberg {

@@ -13,20 +13,6 @@ import (
 // newRows is the view that holds a SQL job's rows, as df does in Python.
 const newRows = "new_rows"
 
-var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-
-// sparkName spells a column so that Spark reads it as one name, whatever it holds.
-func sparkName(path ...string) string {
-	parts := make([]string, len(path))
-	for i, name := range path {
-		parts[i] = name
-		if !plainName.MatchString(name) {
-			parts[i] = "`" + strings.ReplaceAll(name, "`", "``") + "`"
-		}
-	}
-	return strings.Join(parts, ".")
-}
-
 // pythonList spells strings as arguments. Python reads Go's escapes alike.
 func pythonList(texts ...string) string {
 	quoted := make([]string, len(texts))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
+	"github.com/desilt/desilt/internal/schema"
 )
 
 // option is a Spark setting or a table property, with a value.
@@ -77,10 +78,10 @@ func (j *job) isFolder() bool { return j.dialect == dialect{} }
 func (j *job) sparkTable() string {
 	switch {
 	case !strings.Contains(j.table, "/"):
-		return sparkName(strings.Split(j.table, ".")...)
+		return schema.SparkPath(strings.Split(j.table, ".")...)
 	case j.dialect.distributes:
 		namespace := strings.TrimSuffix(path.Base(path.Dir(j.location)), ".db")
-		return sparkName(namespace, path.Base(j.location))
+		return schema.SparkPath(namespace, path.Base(j.location))
 	}
-	return sparkName(j.format, j.location)
+	return schema.SparkPath(j.format, j.location)
 }

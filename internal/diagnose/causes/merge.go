@@ -74,7 +74,7 @@ func (j *job) sparkMerge(b batch) Remedy {
 		statements = append(statements, j.dialect.optimize.sql())
 	}
 	merge := fmt.Sprintf("MERGE INTO %s t USING %s s ON %s WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *",
-		j.sparkTable(), newRows, j.keyCondition(func(name string) string { return sparkName(name) }))
+		j.sparkTable(), newRows, j.keyCondition(func(name string) string { return schema.SparkPath(name) }))
 	// Spark would replace ${...} in a name with the value of a setting.
 	if j.keys == nil || strings.Contains(merge, "${") {
 		lines = append(lines, b.gather, "# Then run the job's own statement, once.")

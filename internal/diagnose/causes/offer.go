@@ -29,8 +29,8 @@ func (o Offer) Command(verb string, flags ...string) string {
 	return strings.Join(words, " ")
 }
 
-// wholeTable drops the filter, for a command that must see every partition.
-func (o Offer) wholeTable() Offer {
+// WholeTable drops the filter, for a command that must see every partition.
+func (o Offer) WholeTable() Offer {
 	if at := slices.Index(o.Selection, "--where"); at >= 0 {
 		o.Selection = slices.Concat(o.Selection[:at], o.Selection[at+2:])
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
+	"github.com/desilt/desilt/internal/schema"
 )
 
 // Plan is a job that is not written yet. Zero values are unknown.
@@ -100,7 +101,7 @@ func (plan Plan) job() *job {
 		j.shuffleRatio = ratio(plan.ShuffleBytes, plan.Bytes)
 	}
 	for _, column := range plan.Columns {
-		j.columns = append(j.columns, sparkName(column))
+		j.columns = append(j.columns, schema.SparkPath(column))
 	}
 	if j.partitioned && len(j.columns) == 0 {
 		j.columns = []string{"partition_column"}

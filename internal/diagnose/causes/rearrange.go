@@ -15,7 +15,7 @@ func (l *layout) rearrangements(c choice, change, gather string, manual Remedy, 
 	if !expressible || j.has(j.dialect.fixedLayout) {
 		return nil
 	}
-	j.offer = j.offer.wholeTable()
+	j.offer = j.offer.WholeTable()
 	tradeOff := "It reads and writes the whole table once. A job that states the partition columns must stop doing so."
 	if j.isFolder() {
 		tradeOff = "Point the job and its readers at the copy, and give the job the new partition columns."
@@ -30,7 +30,7 @@ func (l *layout) rearrangements(c choice, change, gather string, manual Remedy, 
 	}
 	// Clustering raises a Delta table's protocol past what other writers support.
 	if terms == "none" && (j.dialect.distributes || j.engine == spark && !j.isFolder()) {
-		column := sparkName(l.columns[c.column].Source...)
+		column := schema.SparkPath(l.columns[c.column].Source...)
 		remedies = append(remedies, j.command("cluster-by", "Cluster by "+column+" in place of partitions",
 			"Filters on it still skip files. Run it with --dry-run first, to see what it asks of other writers. "+tradeOff,
 			"compact", "--partition-by", "none", "--cluster-by", column))
@@ -51,7 +51,7 @@ func (l *layout) terms(c choice, j *job) (text string, expressible bool) {
 			continue
 		}
 		term := column.Term()
-		term.Column = sparkName(column.Source...)
+		term.Column = schema.SparkPath(column.Source...)
 		isGenerated := slices.ContainsFunc(generated, func(g table.PartitionColumn) bool { return g.Name == column.Name })
 		switch {
 		case i != c.column:

@@ -190,7 +190,7 @@ func (s *subject) salt(j *job, hot *cell) Remedy {
 	buckets := max(leastBuckets, bucketsPerSalt*salts)
 	tests := make([]string, len(hot.partition.Columns))
 	for i, column := range hot.partition.Columns {
-		name := pythonList(sparkName(column.Source...))
+		name := pythonList(schema.SparkPath(column.Source...))
 		tests[i] = fmt.Sprintf("F.col(%s).isNull()", name)
 		if hot.partition.Values[i] != nil {
 			tests[i] = fmt.Sprintf("(F.col(%s) == %s)", name, pythonList(hot.partition.Text(i)))
@@ -199,7 +199,7 @@ func (s *subject) salt(j *job, hot *cell) Remedy {
 	var hashed []string
 	for _, field := range s.in.Snapshot.Info().Schema {
 		if len(hashed) < hashedColumns && !field.Nested() && field.Kind != schema.Null {
-			hashed = append(hashed, sparkName(field.Name))
+			hashed = append(hashed, schema.SparkPath(field.Name))
 		}
 	}
 	return j.remedy("salt",

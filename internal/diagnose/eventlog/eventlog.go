@@ -25,21 +25,28 @@ const maxEventSize = 256 * units.MB
 // Read returns the writes of one application, in order. The path is a log
 // file, compressed or not, or the folder of a rolling log.
 func Read(ctx context.Context, s store.Store, path string) ([]Write, error) {
-	parts, err := findParts(ctx, s, path)
-	if err != nil {
-		return nil, fmt.Errorf("event log %s: %w", path, err)
-	}
 	app := newApplication()
-	for i, part := range parts {
-		growing := i == len(parts)-1 && (part != path || strings.HasSuffix(part, ".inprogress"))
-		if err := readPart(ctx, s, part, growing, app); err != nil {
-			return nil, fmt.Errorf("event log %s: %w", part, err)
-		}
-	}
-	if !app.started {
-		return nil, fmt.Errorf("event log %s: it holds no Spark events; name a log under spark.eventLog.dir", path)
+	if err := app.load(ctx, s, path); err != nil {
+		return nil, err
 	}
 	return app.writes(), nil
+}
+
+func (a *application) load(ctx context.Context, s store.Store, path string) error {
+	parts, err := findParts(ctx, s, path)
+	if err != nil {
+		return fmt.Errorf("event log %s: %w", path, err)
+	}
+	for i, part := range parts {
+		growing := i == len(parts)-1 && (part != path || strings.HasSuffix(part, ".inprogress"))
+		if err := readPart(ctx, s, part, growing, a); err != nil {
+			return fmt.Errorf("event log %s: %w", part, err)
+		}
+	}
+	if !a.started {
+		return fmt.Errorf("event log %s: it holds no Spark events; name a log under spark.eventLog.dir", path)
+	}
+	return nil
 }
 
 var rollingPart = regexp.MustCompile(`^events_(\d+)_`)

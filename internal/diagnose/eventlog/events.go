@@ -70,6 +70,8 @@ type execution struct {
 
 // application is what the events so far have told.
 type application struct {
+	// onQuery, if set, is given the plan of each query.
+	onQuery    func(plan *node)
 	started    bool
 	properties map[string]string
 	cores      map[string]int64
@@ -146,6 +148,9 @@ func (a *application) eventName(line []byte) string {
 }
 
 func (a *application) startExecution(e *event) {
+	if a.onQuery != nil {
+		a.onQuery(e.Plan)
+	}
 	settings := sparkmodel.Defaults()
 	// A value that only a vendor's Spark takes, such as "auto", leaves the default.
 	_, _ = settings.Apply(a.properties)

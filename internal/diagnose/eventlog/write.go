@@ -41,9 +41,10 @@ type Write struct {
 
 // node is one operator of a physical plan.
 type node struct {
-	Name     string  `json:"nodeName"`
-	Text     string  `json:"simpleString"`
-	Children []*node `json:"children"`
+	Name     string            `json:"nodeName"`
+	Text     string            `json:"simpleString"`
+	Children []*node           `json:"children"`
+	Metadata map[string]string `json:"metadata"`
 	Metrics  []struct {
 		Name string `json:"name"`
 		ID   int64  `json:"accumulatorId"`

@@ -13,8 +13,10 @@ import (
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/diagnose/causes"
 	"github.com/desilt/desilt/internal/diagnose/health"
+	"github.com/desilt/desilt/internal/diagnose/layout"
 	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/sql/filters"
 	"github.com/desilt/desilt/internal/sql/predicate"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/sweep"
@@ -47,6 +49,8 @@ type Options struct {
 	Capacity   *health.Capacity
 	// Lookups names columns. A table that lacks one gets a note.
 	Lookups []string
+	// Queries are the reads, of any tables, for which to recommend an order.
+	Queries []filters.Read
 	// Deep measures vacuum and deleted rows however large the table is.
 	Deep bool
 	// Brief leaves out vacuum and V-Order, which cost requests.
@@ -62,6 +66,8 @@ type Options struct {
 type Findings struct {
 	*health.Report
 	Diagnosis *causes.Diagnosis `json:"diagnosis,omitempty"`
+	// Advice is set if one of the queries reads the table.
+	Advice *layout.Advice `json:"-"`
 	// Offer is set if a diagnosis may be asked for, and there is one or something to compact.
 	Offer causes.Offer `json:"-"`
 }
@@ -108,7 +114,7 @@ func Table(ctx context.Context, t table.Table, options Options) (Findings, error
 	if err != nil {
 		return Findings{}, err
 	}
-	findings := Findings{Report: report}
+	findings := Findings{Report: report, Advice: s.adviseLayout(ctx, report)}
 	diagnose := s.Explain == Always || s.Explain == IfUnhealthy && (causes.Unhealthy(report) || s.latelyCompacted)
 	if diagnose || s.Explain != Never && report.Compaction.BytesRewritten > 0 {
 		findings.Offer = s.offer(ctx)

@@ -21,7 +21,7 @@ func Collect(ctx context.Context, t table.Table, f *PlanFile, reports []Report, 
 	s := newSession(t)
 	s.sharedOutput = true
 	s.toCopy = f.Out != ""
-	s.run.ID = f.ID
+	s.run = table.Run{ID: f.ID}
 	s.describe(&f.Plan)
 	if !dryRun {
 		if err := s.recover(ctx); err != nil {

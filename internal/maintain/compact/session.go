@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -62,7 +63,7 @@ type session struct {
 func newSession(t table.Table) *session {
 	return &session{
 		table:       t,
-		run:         table.Run{ID: uuid.NewString()},
+		run:         table.Run{ID: uuid.NewString(), Began: time.Now()},
 		onCommit:    func(attempt) {},
 		outputs:     map[string]table.NewFile{},
 		written:     map[string][]table.File{},

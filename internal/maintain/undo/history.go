@@ -6,42 +6,14 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/table"
 )
 
-// The keys under which a commit records its part in a compaction or an undo.
-const (
-	runKey    = "desilt.run"
-	startKey  = "desilt.run-start"
-	undoneKey = "desilt.undone"
-)
-
 // maxPause is the longest time between two commits of a run that did not record its id.
 const maxPause = 10 * time.Minute
-
-// MarkRun adds a run to the details of one of its commits.
-func MarkRun(details map[string]string, run table.Run) map[string]string {
-	if run.ID != "" {
-		details[runKey] = run.ID
-		details[startKey] = run.Start
-	}
-	return details
-}
-
-// InRun reports whether a commit's details are those that MarkRun gives.
-func InRun(details map[string]string) bool { return details[runKey] != "" }
-
-// Mark returns the details of a commit that takes back these versions.
-func Mark(versions []string) map[string]string {
-	return map[string]string{undoneKey: strings.Join(versions, ",")}
-}
-
-// Marked reports whether a commit's details are those of an undo.
-func Marked(details map[string]string) bool { return details[undoneKey] != "" }
 
 // Commit is one entry of a table's history.
 type Commit struct {
@@ -120,7 +92,7 @@ func (r *reader) reach(position int) (bool, error) {
 		r.commits = append(r.commits, commit)
 		// An undo that was itself taken back has undone nothing.
 		if Marked(commit.Details) && r.undoneBy[commit.Version] == "" {
-			for version := range strings.SplitSeq(commit.Details[undoneKey], ",") {
+			for _, version := range TakenBack(commit.Details) {
 				r.undoneBy[version] = commit.Version
 			}
 		}

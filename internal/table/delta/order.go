@@ -3,7 +3,6 @@ package delta
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,8 +21,6 @@ const (
 	// orderTag holds Order.String for any other order.
 	orderTag = "DESILT_ORDER"
 )
-
-var plainName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // clustering returns the order that a clustered table declares.
 func (s *snapshot) clustering() (table.Order, error) {
@@ -117,13 +114,7 @@ func markedOrder(marks rareFields) string {
 func columnList(order table.Order) string {
 	columns := []string{}
 	for _, key := range order.Keys {
-		parts := slices.Clone(key.Path)
-		for i, part := range parts {
-			if !plainName.MatchString(part) {
-				parts[i] = "`" + strings.ReplaceAll(part, "`", "``") + "`"
-			}
-		}
-		columns = append(columns, strings.Join(parts, "."))
+		columns = append(columns, schema.SparkPath(key.Path...))
 	}
 	return string(marshal(columns))
 }

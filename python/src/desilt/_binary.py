@@ -99,6 +99,7 @@ def call(
                 f"desilt {command} ended with code {code} and no result;"
                 f" it is safe to run again. {last_line}"
             ) from None
+    output.pop("time", None)  # It is for readers of saved output. The caller knows the time.
     problem = output.pop("error", None)
     if problem is None:
         return decode(output)

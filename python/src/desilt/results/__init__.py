@@ -13,6 +13,7 @@ from desilt.results.maintenance import (
     Undo,
     Vacuum,
 )
+from desilt.results.savings import Savings, TableSavings
 from desilt.results.statements import (
     Detail,
     History,
@@ -40,9 +41,11 @@ __all__ = [
     "Plan",
     "Prediction",
     "Properties",
+    "Savings",
     "Script",
     "Statement",
     "TableHealth",
+    "TableSavings",
     "TaskReport",
     "Undo",
     "Vacuum",

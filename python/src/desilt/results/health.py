@@ -99,6 +99,24 @@ class Lookup:
 
 
 @dataclass(frozen=True)
+class FilteredColumn:
+    column: str
+    reads: int
+
+
+@dataclass(frozen=True)
+class LayoutAdvice:
+    """The order in which the queries would read least, and their share of the bytes read."""
+
+    reads: int
+    filters: list[FilteredColumn]
+    cluster_by: list[str]
+    before: float
+    after: float
+    command: str | None
+
+
+@dataclass(frozen=True)
 class TableHealth(Figures):
     table: str
     format: str
@@ -114,6 +132,7 @@ class TableHealth(Figures):
     direct_lake: DirectLake | None
     v_order: bool
     lookups: list[Lookup]
+    queries: LayoutAdvice | None
     partitions: list[PartitionHealth] = field(repr=False)
     estimates: list[str]
     notes: list[str]

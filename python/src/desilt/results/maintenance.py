@@ -36,6 +36,15 @@ class PlannedTask:
 
 
 @dataclass(frozen=True)
+class OrderEffect:
+    """The share of the bytes that a search for one value reads, before and after an ordering."""
+
+    column: str
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
 class Compaction:
     table: str
     version: str | None
@@ -57,6 +66,7 @@ class Compaction:
     warnings: list[str]
     dry_run: bool
     tasks: list[PlannedTask] = field(repr=False)
+    lookups: list[OrderEffect] = field(repr=False)
     seconds: float
     requests: Requests | None
 

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/desilt/desilt"
+	"github.com/desilt/desilt/internal/base/units"
+	"github.com/desilt/desilt/internal/diagnose/savings"
+)
+
+func init() { register(newSavingsCommand) }
+
+func newSavingsCommand(a *app) *cobra.Command {
+	prices := desilt.DefaultPrices()
+	options := desilt.SavingsOptions{Since: desilt.DefaultSavingsPeriod, Prices: &prices}
+	var html string
+	cmd := &cobra.Command{
+		Use:   "savings ROOT...",
+		Short: "Show what compaction did, and what it saves",
+		Long: `Read Desilt's own commits from every table under the roots, and estimate the read
+tasks, requests, storage and money that they save. It changes nothing.`,
+		Example: `  desilt savings s3://lake --html savings.html
+  desilt savings s3://lake --since 7d --scans-per-day 100`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, roots []string) error {
+			options.Access = a.access
+			result, err := desilt.Savings(cmd.Context(), roots, options)
+			if result != nil && html != "" {
+				err = cmp.Or(a.writePage(html, result), err)
+			}
+			return show(a, result, err, printSavings)
+		},
+	}
+	flags := cmd.Flags()
+	durationFlag(cmd, &options.Since, "since", "how far to look back")
+	flags.StringVar(&html, "html", "", "draw files over time in a self-contained page in this `file`")
+	flags.Float64Var(&prices.ScansPerDay, "scans-per-day", prices.ScansPerDay, "how `often` each table is read in full")
+	flags.Float64Var(&prices.MillionRequests, "price-requests", prices.MillionRequests, "`dollars` for a million GETs")
+	flags.Float64Var(&prices.GBMonth, "price-storage", prices.GBMonth, "`dollars` for a GB-month")
+	flags.Float64Var(&prices.CoreHour, "price-compute", prices.CoreHour, "`dollars` for a core-hour")
+	sparkFlags(cmd, &options.Cores, &options.Spark)
+	return cmd
+}
+
+func printSavings(p *page, r *desilt.SavingsResult) {
+	since := r.Since.Format(time.DateOnly)
+	printTableSavings(p, r.Tables)
+	for _, failed := range r.Failures {
+		p.styled(p.warn, "%s could not be read: %s", failed.Table, failed.Error)
+	}
+	if r.Runs == 0 {
+		p.line("No compaction by Desilt in %s since %s.", units.Plural(len(r.Tables), "table"), since)
+		return
+	}
+	p.styled(p.good, "Since %s, %s merged %s into %s, and rewrote %s in %s.", since,
+		units.Plural(r.Runs, "compaction"), units.Plural(r.FilesRemoved, "file"), units.FormatCount(r.FilesAdded),
+		units.FormatSize(r.BytesRewritten), formatSeconds(r.Seconds))
+	if r.RunsUndone > 0 {
+		p.line("The files leave out %s that you undid.", units.Plural(r.RunsUndone, "compaction"))
+	}
+	if r.RunsUntimed > 0 {
+		p.line("The time leaves out %s that did not record it.", units.Plural(r.RunsUntimed, "compaction"))
+	}
+	saved := r.Estimates
+	p.line("Each full scan saves about %s and %s. Storage shrinks by about %s after vacuum.",
+		units.Plural(saved.ReadTasks, "read task"), units.Plural(saved.Requests, "request"),
+		savings.FormatBytes(saved.StorageBytes))
+	p.line("That is about %s a month, for about %s spent.",
+		savings.FormatDollars(saved.DollarsPerMonth), savings.FormatDollars(saved.DollarsSpent))
+	p.styled(p.faint, "\"About\" and ~ mark estimates. Money assumes %s.", savings.Prices(r.Prices).Describe())
+}
+
+// printTableSavings lists the tables that were compacted, and every table's notes.
+func printTableSavings(p *page, tables []desilt.TableSavings) {
+	var rows [][]string
+	for _, t := range tables {
+		if t.Runs == 0 {
+			continue
+		}
+		saved := t.Estimates
+		rows = append(rows, []string{
+			t.Table, units.FormatCount(t.Runs), units.FormatCount(t.FilesRemoved), units.FormatSize(t.BytesRewritten),
+			formatSeconds(t.Seconds), "~" + units.FormatCount(saved.ReadTasks), "~" + units.FormatCount(saved.Requests),
+			"~" + savings.FormatBytes(saved.StorageBytes), "~" + savings.FormatDollars(saved.DollarsPerMonth),
+		})
+	}
+	if len(rows) > 0 {
+		p.table([]string{
+			"TABLE", ">RUNS", ">FILES REMOVED", ">REWRITTEN", ">TIME", ">TASKS", ">REQUESTS", ">STORAGE", ">A MONTH",
+		}, rows)
+	}
+	for _, t := range tables {
+		for _, note := range t.Notes {
+			p.line("Note on %s: %s.", t.Table, note)
+		}
+	}
+}

@@ -1,0 +1,20 @@
+package schema
+
+import (
+	"regexp"
+	"strings"
+)
+
+var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// SparkPath spells a column so that Spark reads each of its names as one, whatever it holds.
+func SparkPath(path ...string) string {
+	parts := make([]string, len(path))
+	for i, name := range path {
+		parts[i] = name
+		if !plainName.MatchString(name) {
+			parts[i] = "`" + strings.ReplaceAll(name, "`", "``") + "`"
+		}
+	}
+	return strings.Join(parts, ".")
+}
