@@ -98,7 +98,7 @@ def test_a_stream_that_crashed_and_restarted(delta, desilt, spark, tmp_path):
     assert ids_in(sink) == [0, 1, 1, 2, 3]
     assert delta.ids() == sorted(row.id for row in in_spark.collect()) == [0, 1, 2, 3]
 
-    assert desilt("health", sink)["files"] == len(in_spark.inputFiles())
+    assert desilt("health", sink)["tables"][0]["files"] == len(in_spark.inputFiles())
     assert "Spark stream" in json.dumps(desilt("why", sink))
     (partition,) = sink.glob("k=*")
     for number, folder in enumerate([sink, partition]):
@@ -110,4 +110,4 @@ def test_a_stream_that_crashed_and_restarted(delta, desilt, spark, tmp_path):
 
     (sink / "_spark_metadata" / "2.compact").unlink()
     assert "batch is missing" in delta.error(code=3)
-    desilt("health", sink, code=3)
+    assert "batch is missing" in json.dumps(desilt("health", sink, code=None))
