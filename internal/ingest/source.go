@@ -117,7 +117,8 @@ func (r *run) list(ctx context.Context, tableLocation string) (*listing, error) 
 				"give a folder of plain files, or leave the table out with --exclude", entry.Path)
 		}
 		if selected && entry.Size > 0 && (l.single || !isHidden(name)) {
-			l.files = append(l.files, &file{Entry: entry, name: name, key: l.keyOf(name), source: l.id, mayGrow: mayGrow})
+			f := &file{Entry: entry, name: name, key: l.keyOf(name), source: l.id, mayGrow: mayGrow}
+			l.files = append(l.files, f)
 		} else {
 			l.others = append(l.others, entry)
 		}

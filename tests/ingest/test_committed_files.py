@@ -110,4 +110,4 @@ def test_a_stream_that_crashed_and_restarted(delta, desilt, spark, tmp_path):
 
     (sink / "_spark_metadata" / "2.compact").unlink()
     assert "batch is missing" in delta.error(code=3)
-    assert "batch is missing" in json.dumps(desilt("health", sink, code=None))
+    desilt("health", sink, code=3)

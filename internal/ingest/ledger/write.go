@@ -37,7 +37,8 @@ func (l *Ledger) Write(ctx context.Context, entries []Entry) (*Draft, error) {
 		m.kept = m.kept[1:]
 	}
 	for sequence := slices.Max(append([]int64{l.Sequence}, l.stored...)) + 1; ; sequence++ {
-		err := l.store.CreateIfAbsent(ctx, l.path(sequence), func(w io.Writer) error { return m.write(ctx, w, sequence) })
+		write := func(w io.Writer) error { return m.write(ctx, w, sequence) }
+		err := l.store.CreateIfAbsent(ctx, l.path(sequence), write)
 		if err == nil {
 			return &Draft{table.Marker{Writer: writer, Sequence: sequence, Previous: l.Sequence}, l}, nil
 		}

@@ -75,7 +75,8 @@ func (r *CSV) Next() ([]Token, error) {
 			return r.record()
 		}
 		if r.Totals != "skip" {
-			return nil, Faultf(Undecided, "the last row looks like a total of the others; say --totals skip or --totals load")
+			return nil, Faultf(Undecided,
+				"the last row looks like a total of the others; say --totals skip or --totals load")
 		}
 	}
 }
@@ -92,7 +93,8 @@ func (r *CSV) nextRow() error {
 		switch short := err != nil && errors.Is(err, errShort); {
 		case short && r.Rest == nil:
 			r.end = lineEnd(r.Head, r.start)
-			return &Fault{Scope: WholeFile, Cut: true, Cause: "a quote is never closed; if quotes are text, pass --quote none"}
+			const cause = "a quote is never closed; if quotes are text, pass --quote none"
+			return &Fault{Scope: WholeFile, Cut: true, Cause: cause}
 		case short:
 			if err := r.extend(); err != nil {
 				return err

@@ -188,8 +188,8 @@ func (r *CSV) findHeader(dialect Dialect, rows []sampleRow) *layout {
 		candidates = rows[:1]
 	}
 	for i, row := range candidates {
-		if known := count(row.cells, func(cell []byte) bool { return r.Known(bytes.TrimSpace(cell)) }); known > l.known &&
-			(i == 0 || known > 1) {
+		known := count(row.cells, func(cell []byte) bool { return r.Known(bytes.TrimSpace(cell)) })
+		if known > l.known && (i == 0 || known > 1) {
 			l.header = i
 			l.known = known
 		}

@@ -38,5 +38,6 @@ func (p *Parser) fromTime(dst []byte, t *schema.Type, token *record.Token) ([]by
 	if numeric {
 		return p.fromSeconds(dst, t, seconds)
 	}
-	return nil, record.Faultf(record.OneRecord, "%s seconds is no time of day; if it is a span, %s", seconds, spanAdvice)
+	return nil, record.Faultf(record.OneRecord, "%s seconds is no time of day; if it is a span, %s",
+		seconds, spanAdvice)
 }

@@ -143,7 +143,8 @@ func readCommit(ctx context.Context, s store.Store, file string) (c commit, err 
 		return c, nil
 	}
 	if err := json.Unmarshal(text, &c); err != nil {
-		return c, failure.Refusef("%s, by which Databricks says which files are committed, cannot be read: %v", file, err)
+		return c, failure.Refusef("%s, by which Databricks says which files are committed, cannot be read: %v",
+			file, err)
 	}
 	return c, nil
 }
