@@ -37,7 +37,11 @@ class History:
         self.desilt("vacuum", self.subject.name, *VACUUM_ALL, env=self.subject.env)
         self.check()
         live = self.subject.live_files()
-        assert len(live) <= 2 and self.subject.stored_files() == live
+        stored = self.subject.stored_files()
+        if self.compactions is REPARTITIONS:
+            # Vacuum keeps what delta-rs left uncommitted in the folders of an earlier partitioning.
+            stored = [name for name in stored if name in live or not name.startswith("part-000")]
+        assert len(live) <= 2 and stored == live
         return self.tally
 
     def check(self):

@@ -104,6 +104,9 @@ func (f *dateFunction) declaredFor(source *schema.Field) bool {
 	return slices.Contains(f.sources, source.SparkName())
 }
 
+// nameFor names the generated column that Desilt declares.
+func (f *dateFunction) nameFor(column string) string { return column + "_" + f.transform }
+
 func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
 var expressionToken = regexp.MustCompile("'[^']*'|`(?:[^`]|``)*`|\\w+|\\S")
@@ -228,11 +231,11 @@ func (d *definition) partitionColumnFor(term table.PartitionTerm, root jsonObjec
 			return column.Name, nil
 		}
 	}
-	name := source.Name + "_" + term.Transform
+	function := &dateFunctions[at]
+	name := function.nameFor(source.Name)
 	if schema.Index(d.fields, name) >= 0 {
 		return "", fmt.Errorf("its generated column would be %s, and that name is taken", name)
 	}
-	function := &dateFunctions[at]
 	added := w.appendFields(nil, []schema.Field{{Name: name, Type: schema.SparkTypes[function.result]}})[0]
 	added.(jsonObject)["metadata"].(jsonObject)[generationKey] = function.of(source.Name)
 	root["fields"] = append(root["fields"].([]any), added)

@@ -3,6 +3,7 @@ package delta
 import (
 	"context"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +23,7 @@ const (
 
 var (
 	dataNames   = sweep.Names(sparkData, arrowData, sweep.DesiltData, sweep.TrinoData, sweep.BareData)
+	ownNames    = sweep.Names(sweep.DesiltData)
 	vectorNames = sweep.Names(`deletion_vector_` + sweep.UUID + `\.bin`)
 )
 
@@ -44,10 +46,32 @@ func (s *snapshot) places() []table.Place {
 	root := store.Canonical(s.table.location)
 	return []table.Place{
 		{Dir: root, Below: holdsData, Names: dataNames},
+		{Dir: root, Below: s.mayPartition, Names: ownNames},
 		{Dir: root, Below: holdsVectors, Names: vectorNames},
 		{Dir: store.Join(root, "_change_data"), Below: holdsData, Names: dataNames},
 		{Dir: store.Join(root, "_delta_index"), Below: func([]string) bool { return true }},
 	}
+}
+
+// mayPartition reports whether folders are those of any partitioning of the table, such as a
+// repartitioning writes to before its commit.
+func (d *definition) mayPartition(folders []string) bool {
+	var names []string
+	for _, field := range d.fields {
+		names = append(names, field.Name)
+		for _, function := range dateFunctions {
+			if function.declaredFor(&field) {
+				names = append(names, function.nameFor(field.Name))
+			}
+		}
+	}
+	for _, folder := range folders {
+		spells := func(name string) bool { return sweep.IsPartitionPath([]string{folder}, []string{name}) }
+		if !slices.ContainsFunc(names, spells) {
+			return false
+		}
+	}
+	return true
 }
 
 // randomPrefixLength is -1 for a table whose writers use no random folders.
