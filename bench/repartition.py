@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
 """Times the move from date+store partitions to date alone, beside delta-rs and a warm Spark.
 
-At scale 1 the table has 6,000 files. The memory runs use a tenth of its size, or 128 MB at least.
+The table has 6,000 files, or 30 for each of DESILT_BENCH_STORES.
+The memory runs use a tenth of its size, or 128 MB at least.
 """
 
 import argparse
+import os
 import shutil
 import time
 from collections.abc import Callable
@@ -26,7 +28,8 @@ from measure import (
 from shapes import spark_session
 
 WORK = DATA / "repartition"
-DAYS, STORES, ROWS = 30, 200, 30_000_000
+DAYS, ROWS = 30, 30_000_000
+STORES = int(os.environ.get("DESILT_BENCH_STORES", 200))
 DELTA_RS = """
 rows = QueryBuilder().register("t", DeltaTable(sys.argv[1])).execute("select * from t")
 write_deltalake(sys.argv[1], rows, mode="overwrite", schema_mode="overwrite",

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
@@ -19,6 +20,10 @@ type generating struct {
 func (g generating) Write(columns []*column.Vector, rows int) error {
 	columns = slices.Clone(columns)
 	for _, generated := range g.write.Info().Generated {
+		if generated.Apply == nil {
+			return failure.Usagef("the generated column %s of %s depends on the time zone of Spark's session; "+
+				"give the zone that its writers and readers use with --timezone", generated.Name, g.write.Info().Location)
+		}
 		leaf := g.find([]string{generated.Name})
 		filled, err := g.generate(&generated, leaf, columns, rows)
 		if err != nil {

@@ -60,12 +60,6 @@ func (t *Table) BeginAppend(ctx context.Context, request table.AppendRequest) (t
 	}
 	p.info = p.target.info
 	p.info.Generated = p.target.generatedColumns(request.Zone)
-	for _, column := range p.info.Generated {
-		if column.Apply == nil {
-			return nil, failure.Usagef("the generated column %s of %s depends on the time zone of Spark's session; "+
-				"give the zone that its writers and readers use with --timezone", column.Name, t.location)
-		}
-	}
 	return p, nil
 }
 

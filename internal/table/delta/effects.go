@@ -66,7 +66,7 @@ func (r *repartition) effectOn(c *table.Commit) string {
 	case named && (c.Kind == table.Appended || c.Kind == table.Overwritten):
 		return fmt.Sprintf("%s writes with partitionBy %s, which will fail; %s", writer, c.Parameters["partitionBy"], change)
 	case c.Kind == table.Merged:
-		return fmt.Sprintf("a %s of %s fails if it is under way, and can be run again", c.Operation, writer)
+		return fmt.Sprintf("any %s of %s fails if it is under way, and can be run again", c.Operation, writer)
 	}
 	return ""
 }
