@@ -22,7 +22,7 @@ type moving struct {
 	to      table.Repartition
 	request Request
 	options Options
-	// staying holds the paths of the files that the first pass left where they are.
+	// staying holds the paths of the files that the last plan left where they are.
 	staying map[string]bool
 	// last is the plan that was last made.
 	last *Plan

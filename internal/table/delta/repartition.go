@@ -111,7 +111,8 @@ func (r *repartition) describeFiles(ctx context.Context) {
 	base := r.write.base
 	target := r.write.target
 	r.rows, _ = base.Layout(ctx) // It cannot fail.
-	lineage := slices.DeleteFunc(r.rows.Fields, func(f schema.Field) bool { return schema.Index(base.fields, f.Name) >= 0 })
+	isColumn := func(f schema.Field) bool { return schema.Index(base.fields, f.Name) >= 0 }
+	lineage := slices.DeleteFunc(r.rows.Fields, isColumn)
 	fields := optional(prune(base.fields, func(f *schema.Field) bool { return f.Kind != schema.Null }), false)
 	base.setExistsDefaults(fields)
 	for i, column := range base.partitionColumns {

@@ -224,6 +224,9 @@ func (r *repartition) Replace(ctx context.Context, _ string, replacement table.R
 	if err != nil {
 		return table.Outcome{}, err
 	}
+	if s.damaged != nil {
+		return table.Outcome{}, s.damaged
+	}
 	changed := func(f dataFile) bool {
 		read, found := inputs[f.Path]
 		return !found || read.Size != f.Size || read.Modified != f.Modified.UnixMilli()

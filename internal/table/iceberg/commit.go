@@ -169,7 +169,10 @@ func (c *committer[R]) send(ctx context.Context, s *snapshot, change *metadata.C
 
 // shows reports whether a change without a snapshot is in force.
 func (s *snapshot) shows(change *metadata.Change) bool {
-	if change.Spec != nil && s.SpecID != change.Spec.ID || change.SortOrder != nil && s.SortOrderID != change.SortOrder.ID {
+	if change.Spec != nil && s.SpecID != change.Spec.ID {
+		return false
+	}
+	if change.SortOrder != nil && s.SortOrderID != change.SortOrder.ID {
 		return false
 	}
 	for name, value := range change.Properties {
