@@ -229,6 +229,9 @@ func (r *repartition) Replace(ctx context.Context, _ string, replacement table.R
 		if err := table.CheckOutputs(ctx, r.store, outputs); err != nil {
 			return nil, err
 		}
+		if err := replacement.CheckTime(); err != nil {
+			return nil, err
+		}
 		return r.draft(s, replacement)
 	})
 	return outcomeOf(version), err
