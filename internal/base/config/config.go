@@ -4,6 +4,7 @@ package config
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -16,19 +17,30 @@ import (
 	"github.com/desilt/desilt/internal/base/failure"
 )
 
-const fileName = "desilt.yaml"
+const (
+	fileName = "desilt.yaml"
+	// tablesVariable is how the Python package passes on the names that a Spark session knows.
+	tablesVariable = "DESILT_TABLES"
+)
 
 // File is a configuration file. With no file, it is empty.
 type File struct {
 	Path   string
 	text   []byte
 	tables map[string]string
+	// givenTables come from the environment, and before tables.
+	givenTables map[string]string
 }
 
 // Load reads path or else the first of $DESILT_CONFIG, ./desilt.yaml and
 // desilt/desilt.yaml in the user's configuration folder.
 func Load(path string) (*File, error) {
 	file := &File{Path: cmp.Or(path, os.Getenv("DESILT_CONFIG"), defaultPath())}
+	if given := os.Getenv(tablesVariable); given != "" {
+		if err := json.Unmarshal([]byte(given), &file.givenTables); err != nil {
+			return nil, failure.Usagef("%s is not a JSON object of names and locations: %w", tablesVariable, err)
+		}
+	}
 	if file.Path == "" {
 		return file, nil
 	}
@@ -92,6 +104,9 @@ func (f *File) decode(into any) error {
 // name itself. Names ignore case, as in SQL. A location that starts with a dot
 // is relative to the file.
 func (f *File) Locate(name string) string {
+	if given, found := f.givenTables[strings.ToLower(name)]; found {
+		return given
+	}
 	location, found := f.tables[name]
 	for known, other := range f.tables {
 		if !found && strings.EqualFold(known, name) {

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 IDENTIFIER = re.compile(r"\w+(\.\w+)*", re.ASCII)
+ICEBERG = "org.apache.iceberg.spark.SparkCatalog"
+UNITY = "io.unitycatalog.spark.UCSingleCatalog"
 KINDS = {"RESTCatalog": "rest", "GlueCatalog": "glue", "HiveCatalog": "hive", "JdbcCatalog": "jdbc"}
 
 
@@ -25,17 +27,46 @@ def locate(spark: SparkSession, table: Location) -> tuple[str, dict[str, str]] |
     details = _describe(spark, table)
     if details is None:
         return None
-    if details.get("Provider", "").lower() != "iceberg":
+    in_catalog = f"{details.get('Catalog')}.{details.get('Database')}.{details.get('Table')}"
+    name = details.get("Name", in_catalog).replace("`", "")
+    catalog = name.partition(".")[0]
+    if _implementation(spark, catalog) == UNITY:
+        # Only Unity Catalog knows whether it manages the table, and it lends the credentials.
+        return name, catalog_variables(spark, catalog)
+    # A session catalog without Iceberg support shows such a table only by its parameter.
+    in_metastore = "table_type=iceberg" in details.get("Table Properties", "").lower()
+    if details.get("Provider", "").lower() != "iceberg" and not in_metastore:
         if "Location" not in details:
             raise UsageError(f"{table} has no files of its own; name a table, not a view")
         return details["Location"], {}
     # A commit must go through the catalog, whatever the table's location holds.
-    name = details["Name"].replace("`", "")
-    catalog = name.partition(".")[0]
     properties = _catalog_properties(spark, catalog)
     if properties["type"] == "hadoop":
         return details["Location"], {}
-    return name, {_variable_name(catalog, key): value for key, value in properties.items()}
+    return name, _as_variables(catalog, properties)
+
+
+def catalog_variables(spark: SparkSession, catalog: str) -> dict[str, str]:
+    """Configures one of the session's catalogs for the program, if that can talk to it."""
+    implementation = _implementation(spark, catalog)
+    if implementation not in (ICEBERG, UNITY):
+        return {}
+    properties = _catalog_properties(spark, catalog)
+    if implementation == UNITY:
+        properties["type"] = "unity"
+    return {} if properties["type"] == "hadoop" else _as_variables(catalog, properties)
+
+
+def _implementation(spark: SparkSession, catalog: str) -> str | None:
+    return spark.conf.get(f"spark.sql.catalog.{catalog}", None)
+
+
+def _as_variables(catalog: str, properties: dict[str, str]) -> dict[str, str]:
+    return {_variable_name(catalog, key): value for key, value in properties.items()}
+
+
+def quote_name(name: str) -> str:
+    return ".".join(f"`{part}`" for part in name.split("."))
 
 
 def _variable_name(catalog: str, key: str) -> str:
@@ -53,8 +84,10 @@ def inherited_catalogs() -> dict[str, str]:
 def _describe(spark: SparkSession, name: str) -> dict[str, str] | None:
     from pyspark.errors import AnalysisException
 
-    quoted = ".".join(f"`{part}`" for part in name.split("."))
+    quoted = quote_name(name)
     try:
+        if not spark.catalog.tableExists(quoted):  # Spark would log the failed query as an error.
+            return None
         rows = [tuple(row[:2]) for row in spark.sql(f"DESCRIBE EXTENDED {quoted}").collect()]
     except AnalysisException:
         return None
@@ -66,9 +99,13 @@ def _describe(spark: SparkSession, name: str) -> dict[str, str] | None:
     return dict(rows[labels.index(heading) :])
 
 
+def session_settings(spark: Any) -> Any:
+    return spark._jvm.scala.collection.JavaConverters.mapAsJavaMap(spark.conf._jconf.getAll())
+
+
 def _catalog_properties(spark: Any, catalog: str) -> dict[str, str]:
     prefix = f"spark.sql.catalog.{catalog}."
-    settings = spark._jvm.scala.collection.JavaConverters.mapAsJavaMap(spark.conf._jconf.getAll())
+    settings = session_settings(spark)
     properties = {
         key.removeprefix(prefix): settings[key] for key in settings if key.startswith(prefix)
     }
