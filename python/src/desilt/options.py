@@ -61,6 +61,7 @@ class Health(Access, Cluster, total=False):
     html: Location | None
     check: bool
     lookup: Names | None
+    queries: Location | Sequence[Location] | None
     capacity: str | None
     deep: bool
     target_size: Size | None
@@ -68,6 +69,15 @@ class Health(Access, Cluster, total=False):
     large_table: Size | None
     partition_files: int | None
     partitioned_table: Size | None
+
+
+class Savings(Access, Cluster, total=False):
+    since: Duration | None
+    html: Location | None
+    scans_per_day: float | None
+    price_requests: float | None
+    price_storage: float | None
+    price_compute: float | None
 
 
 class Why(Access, Remedies, total=False):
@@ -157,6 +167,7 @@ class Auto(Change, Resources, total=False):
     every: Duration | None
     budget: Size | Duration | None
     listen: int | str | None
+    metrics_file: Location | None
     include: Names | None
     exclude: Names | None
     skip: Names | None
