@@ -188,7 +188,7 @@ func (s *subject) evidence(kind Kind) string {
 	case s.WritesPerDay > 0:
 		pace = "every " + units.FormatDuration(s.every)
 	case s.every > 0:
-		pace = fmt.Sprintf("%s, about %s apart", pace, units.FormatDuration(s.every))
+		pace = fmt.Sprintf("every %s (%s so far)", units.FormatDuration(s.every), units.Plural(s.Writes, "write"))
 	}
 	size := units.FormatSize(w.bytes)
 	if w.rows >= 0 {

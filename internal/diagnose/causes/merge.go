@@ -54,11 +54,12 @@ func (j *job) forSmallMerges() []Remedy {
 	b := j.batch(j.slower(15 * time.Minute))
 	switch {
 	case j.engine == spark:
-		return slices.Concat([]Remedy{j.sparkMerge(b)}, j.optimizedWrite(), j.autoCompaction())
+		return slices.Concat([]Remedy{j.sparkMerge(b)}, j.optimizedWrite(), j.autoCompaction(),
+			[]Remedy{j.betweenMerges()})
 	case j.engine == deltaRS && j.keys != nil:
-		return []Remedy{j.deltaRSMerge(b), j.upkeep()}
+		return []Remedy{j.deltaRSMerge(b), j.upkeep(), j.betweenMerges()}
 	}
-	return []Remedy{j.upkeep()}
+	return []Remedy{j.upkeep(), j.betweenMerges()}
 }
 
 const ownClauses = "If the job sets only some columns, keep its own clauses."
