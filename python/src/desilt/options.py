@@ -151,6 +151,9 @@ class Ingest(Change, Resources, total=False):
     format: Literal["json", "csv", "parquet"] | None
     encoding: str | None
     delimiter: str | None
+    quote: str | None
+    escape: str | None
+    records: str | None
     header_line: int | None
     columns: Names | None
     null: Names | None
