@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 R = TypeVar("R")
-READ_ONLY = {"health", "why", "plan", "task"}
+READ_ONLY = {"health", "why", "savings", "plan", "task"}
 
 
 def _call(
@@ -81,6 +81,13 @@ def why(
     return _call(
         spark, decoder(results.Diagnosis), "why", [] if table is None else [table], options
     )
+
+
+def savings(
+    *roots: Location, spark: SparkSession | None = None, **options: Unpack[takes.Savings]
+) -> results.Savings:
+    """Says what maintenance did to the tables under the roots, and what it saves."""
+    return _call(spark, decoder(results.Savings), "savings", roots, options)
 
 
 def predict(**options: Unpack[takes.Predict]) -> results.Prediction:
