@@ -134,9 +134,11 @@ def test_desilt_itself_cures_over_partitioning(desilt, tmp_path, column):
 
 
 @pytest.mark.parametrize(("column", "name"), [(ODD, "partition-by"), ("ref", "cluster-by")])
-def test_desilt_itself_cures_it_in_a_catalog(desilt, iceberg, tmp_path, column, name):
+def test_desilt_itself_cures_it_in_a_catalog(desilt, iceberg, tmp_path, monkeypatch, column, name):
     config = tmp_path / "my catalogs.yaml"
-    config.write_text(f"catalogs:\n  c:\n    type: sql\n    uri: sqlite:///{tmp_path}/c.db\n")
+    config.write_text("health: {cores: 4}")
+    monkeypatch.setenv("PYICEBERG_CATALOG__C__TYPE", "sql")
+    monkeypatch.setenv("PYICEBERG_CATALOG__C__URI", f"sqlite:///{tmp_path}/c.db")
     iceberg.update_spec().add_identity(column).commit()
     iceberg.append(sales(0, 70, days=70))
     remedy = remedies(desilt, "c.db.t", "over-partitioning", "--config", config)[name]
