@@ -51,7 +51,8 @@ func (f *Folder) Load(ctx context.Context, known *State) (*State, error) {
 	case store.Canonical(home) != store.Canonical(store.Join(f.Location, "metadata")):
 		state.ReadOnly = fmt.Sprintf(
 			"its metadata belongs at %s, so this is a copy or another path to it; use the table's own location", home)
-	case !f.Commits:
+	// On HDFS, every writer commits with a rename that fails if the version exists.
+	case !f.Commits && !strings.HasPrefix(f.Location, "hdfs://"):
 		state.ReadOnly = "it has no catalog, so a writer that commits at the same moment could overwrite our commit; " +
 			"if no other writer runs, confirm with --folder-commits"
 	}
