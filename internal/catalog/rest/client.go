@@ -95,8 +95,8 @@ type replyError struct {
 }
 
 func (e *replyError) Error() string {
-	text := strings.TrimSuffix(
-		fmt.Sprintf("the catalog at %s answered %d %s: %s", e.host, e.status, http.StatusText(e.status), e.message), ": ")
+	text := fmt.Sprintf("the catalog at %s answered %d %s: %s", e.host, e.status, http.StatusText(e.status), e.message)
+	text = strings.TrimSuffix(text, ": ")
 	if e.status == http.StatusUnauthorized || e.status == http.StatusForbidden {
 		return text + "; check the catalog's credential or token, and what it may do"
 	}
@@ -136,7 +136,9 @@ func (c *restClient) send(ctx context.Context, method, path string, body, reply 
 	}
 	err := c.exchange(ctx, method, path, content, reply)
 	const authenticationTimeout = 419
-	if status := statusOf(err); (status == http.StatusUnauthorized || status == authenticationTimeout) && c.auth.renew() {
+	status := statusOf(err)
+	lapsed := status == http.StatusUnauthorized || status == authenticationTimeout
+	if lapsed && c.auth.renew() {
 		err = c.exchange(ctx, method, path, content, reply)
 	}
 	return err

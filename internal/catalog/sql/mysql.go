@@ -134,7 +134,8 @@ func (o tlsOptions) register(host string) (string, error) {
 		config.VerifyConnection = func(state tls.ConnectionState) error { return verifyChain(state, config.RootCAs) }
 	case verifyIdentity:
 	default:
-		return "", failure.Usagef("its ssl_mode is %q; use disabled, preferred, required, verify_ca or verify_identity", mode)
+		return "", failure.Usagef("its ssl_mode is %q; use disabled, preferred, required, verify_ca or verify_identity",
+			mode)
 	}
 	name := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", host, o)))
 	return name, mysql.RegisterTLSConfig(name, config)

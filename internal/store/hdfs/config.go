@@ -32,8 +32,10 @@ const (
 
 // Vocabulary sorts the settings that are meant for HDFS.
 var Vocabulary = object.Vocabulary{
-	Own:   []string{"hdfs.*", "hadoop_*"},
-	Known: []string{"hdfs.user", "hdfs.kerberos_ticket", "hadoop_conf_dir", "hadoop_user_name", "hadoop_token_file_location"},
+	Own: []string{"hdfs.*", "hadoop_*"},
+	Known: []string{
+		"hdfs.user", "hdfs.kerberos_ticket", "hadoop_conf_dir", "hadoop_user_name", "hadoop_token_file_location",
+	},
 }
 
 // ownSetting passes over what a catalog's server supplied, which must not choose whom we act as.
@@ -132,7 +134,8 @@ func kerberosClient(settings object.Settings) (*kerberos.Client, error) {
 	config, err := kerberosconfig.Load(configFile)
 	// The library leaves out the directives that it does not know, which is enough to use a ticket.
 	if _, partly := errors.AsType[kerberosconfig.UnsupportedDirective](err); err != nil && !partly {
-		return nil, fmt.Errorf("the cluster needs Kerberos, but %s cannot be read; check KRB5_CONFIG (%w)", configFile, err)
+		return nil, fmt.Errorf("the cluster needs Kerberos, but %s cannot be read; check KRB5_CONFIG (%w)",
+			configFile, err)
 	}
 	cacheFile := ownSetting(settings, "KRB5CCNAME", "hdfs.kerberos_ticket")
 	cacheFile = cmp.Or(strings.TrimPrefix(cacheFile, "FILE:"), fmt.Sprint("/tmp/krb5cc_", os.Getuid()))

@@ -62,7 +62,8 @@ func TestAMissingTicketSaysToRunKinit(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err = cluster.clientOptions()
-	if !errors.Is(err, object.ErrCredentials) || errors.Is(err, os.ErrNotExist) || !strings.Contains(err.Error(), "kinit") {
+	if !errors.Is(err, object.ErrCredentials) || errors.Is(err, os.ErrNotExist) ||
+		!strings.Contains(err.Error(), "kinit") {
 		t.Fatal(err)
 	}
 }

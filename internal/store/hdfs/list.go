@@ -31,7 +31,9 @@ type listing struct {
 }
 
 // List implements store.Store.
-func (c *Cluster) List(ctx context.Context, dir string, options store.ListOptions, visit func(store.Entry) error) error {
+func (c *Cluster) List(
+	ctx context.Context, dir string, options store.ListOptions, visit func(store.Entry) error,
+) error {
 	l := &listing{ListOptions: options, cluster: c, root: store.Join(dir), visit: visit}
 	l.group, l.ctx = parallel.WithContext(ctx)
 	l.group.SetLimit(connections)

@@ -90,7 +90,9 @@ func (w tokenWithheld) Retrieve(ctx context.Context) (aws.Credentials, error) {
 }
 
 // credentialsFor returns the credentials that may be used at a custom endpoint.
-func credentialsFor(endpoint *url.URL, settings object.Settings, chain aws.CredentialsProvider) aws.CredentialsProvider {
+func credentialsFor(
+	endpoint *url.URL, settings object.Settings, chain aws.CredentialsProvider,
+) aws.CredentialsProvider {
 	_, signs := chain.(markedCredentials)
 	if !signs || hasVendedKey(settings) {
 		return chain

@@ -39,7 +39,9 @@ var Vocabulary = object.Vocabulary{
 }
 
 var destination = object.Destination{
-	Names:     []string{"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT", "endpoint_url", "endpoint", "s3.endpoint"},
+	Names: []string{
+		"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT", "endpoint_url", "endpoint", "s3.endpoint",
+	},
 	Property:  "s3.endpoint",
 	IsVendors: func(host string) bool { return hostPattern().MatchString(host) },
 }

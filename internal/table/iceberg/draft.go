@@ -165,7 +165,7 @@ func (d *draft) snapshot(
 ) (*metadata.Snapshot, error) {
 	next := &metadata.Snapshot{
 		ID: d.snapshotID,
-		// Java rejects a snapshot log that runs backwards, and after a rollback its last entry is newer than the parent.
+		// Java rejects a snapshot log that runs backwards. After a rollback, its last entry is newer than the parent.
 		Time:     max(time.Now().UnixMilli(), s.Updated),
 		Summary:  summary,
 		SchemaID: &s.SchemaID,
