@@ -30,6 +30,7 @@ type chunkDecoder struct {
 	entries   int64
 	firstPage bool
 
+	page               column.Page
 	dictionary         *column.Values
 	dictionaryBlock    column.Block
 	rawPage, rawDict   []byte
@@ -196,6 +197,18 @@ func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) 
 	if present == 0 || !usesDictionary {
 		v.Block = parts.block
 		v.Values, err = d.decodeValues(&d.values, parts.values, present, h.encoding, &v.Block)
+		if err == nil && present > 0 && d.mayBeCopied(h, body, len(parts.values)-len(v.Values.Plain())) {
+			d.page = column.Page{
+				Block:    column.Block{Codec: int32(d.codec), Data: body},
+				Raw:      d.rawPage,
+				Encoding: v.Encoding,
+				Entries:  h.entries,
+				MaxDef:   d.source.stored.maxDef,
+				MaxRep:   d.source.stored.maxRep,
+			}
+			d.page.Restamp()
+			v.Page = &d.page
+		}
 		return err
 	}
 	if d.dictionary == nil {
@@ -206,6 +219,31 @@ func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) 
 	v.Index = d.index
 	v.Block = d.dictionaryBlock
 	return err
+}
+
+// mayBeCopied reports whether a page that was decoded would be a right page of the wanted leaf, for any reader.
+// padding is what follows the values, if they are PLAIN.
+func (d *chunkDecoder) mayBeCopied(h *pageHeader, body []byte, padding int) bool {
+	s := d.source
+	if h.kind != format.DataPage || d.codec == format.Uncompressed || s.convert != nil || !s.sameDefs {
+		return false
+	}
+	if !codec.IsOrdinary(d.codec, body, h.rawSize) {
+		return false
+	}
+	if s.stored.maxDef > 0 && h.defEncoding != format.RLE || s.stored.maxRep > 0 && h.repEncoding != format.RLE {
+		return false
+	}
+	switch h.encoding {
+	case format.Plain:
+		return padding == 0 && s.stored.physical != format.Boolean
+	case format.DeltaBinaryPacked:
+		// DuckDB has written 32-bit numbers with 33-bit differences, which other readers reject.
+		return s.stored.physical == format.Int64
+	case format.DeltaLengthByteArray, format.DeltaByteArray, format.ByteStreamSplit:
+		return true
+	}
+	return false
 }
 
 // cutLevels splits the levels off the front of a V1 page.

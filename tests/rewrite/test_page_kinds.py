@@ -1,5 +1,6 @@
 """Five other engines read the same rows from every kind of page that compaction writes."""
 
+import os
 from decimal import Decimal
 
 import duckdb
@@ -13,7 +14,6 @@ from support.encoded import distinct_values, write_with_pyarrow
 from support.tables import live_files
 
 ROWS = 72_000
-FILES = 12
 
 
 def with_nulls(r, values):
@@ -52,14 +52,19 @@ def encoded_columns():
         "split_float": (pa.array(waves.astype("float32")), "BYTE_STREAM_SPLIT"),
         "split_long": (pa.array(rising), "BYTE_STREAM_SPLIT"),
         "split_decimal": (decimals, "BYTE_STREAM_SPLIT"),
+        "joined": (with_nulls(r, distinct_values(r, "prose", ROWS, 60)), "DICTIONARY"),
+        "copied": (with_nulls(r, distinct_values(r, "noise", ROWS, 32)), "PLAIN"),
         "short_runs": (pa.array(rising // 7000 % 300), "DICTIONARY"),
         "large_dictionary": (texts.take(np.arange(ROWS) // 80), "DICTIONARY"),
     }
 
 
-@pytest.fixture(scope="module", params=["snappy", "zstd", "gzip"])
+# The pages of 12 files are large enough to be copied, and most of those of 40 are not.
+@pytest.fixture(scope="module", params=["snappy 12", "zstd 12", "gzip 12", "snappy 40", "zstd 40"])
 def compacted(request, desilt, tmp_path_factory):
     """Returns a compacted Delta table, its first inputs, and its rows."""
+    codec, files = request.param.split()
+    file_rows = ROWS // int(files)
     columns = encoded_columns()
     table = pa.table({name: values for name, (values, _) in columns.items()})
     encodings = {
@@ -67,9 +72,9 @@ def compacted(request, desilt, tmp_path_factory):
         for name, (values, encoding) in columns.items()
     }
     root = tmp_path_factory.mktemp("pages")
-    for n in range(FILES):
-        part = table.slice(n * ROWS // FILES, ROWS // FILES)
-        write_with_pyarrow(part, root / f"{n:02}.parquet", encodings, compression=request.param)
+    for n in range(int(files)):
+        part = table.slice(n * file_rows, file_rows)
+        write_with_pyarrow(part, root / f"{n:02}.parquet", encodings, compression=codec)
     convert_to_deltalake(root)
     inputs = live_files(root)
 
@@ -79,8 +84,8 @@ def compacted(request, desilt, tmp_path_factory):
     chunks = pq.read_metadata(output).row_group(0).to_dict()["columns"]
     written = {chunk["path_in_schema"]: chunk["encodings"] for chunk in chunks}
     for path, encoding in encodings.items():
-        # Zstandard compresses this column as well in PLAIN.
-        if (request.param, path) != ("zstd", "split_long"):
+        # The first loses its dictionary, and Zstandard compresses the second as well in PLAIN.
+        if path != "joined" and (codec, path) != ("zstd", "split_long"):
             assert encoding.replace("DICT", "RLE_DICT") in written[path], path
     return root, inputs, table
 
@@ -133,3 +138,50 @@ def test_spark_sees_the_same_rows(compacted, spark, vectorized):
         return frame.selectExpr("count(*)", f"bit_xor(xxhash64({', '.join(names)}))").first()
 
     assert checksum(live_files(root)) == checksum(inputs)
+
+
+def write_tokens(folder, codec, encoding):
+    """Returns the rows, and the last of their files."""
+    table = pa.table({"x": distinct_values(np.random.default_rng(1), "noise", 80_000, 32)})
+    folder.mkdir()
+    for n in range(8):
+        path = folder / f"{n}.parquet"
+        write_with_pyarrow(
+            table.slice(n * 10_000, 10_000), path, {"x": encoding}, compression=codec
+        )
+        os.utime(path, (n + 1, n + 1))
+    return table, path
+
+
+REUSED = [
+    ("snappy", "DICTIONARY"),
+    ("zstd", "DICTIONARY"),
+    ("gzip", "DICTIONARY"),
+    *((codec, "PLAIN") for codec in ["snappy", "zstd", "gzip", "lz4", "brotli"]),
+    ("zstd", "DELTA_BYTE_ARRAY"),
+]
+
+
+@pytest.mark.parametrize(("codec", "encoding"), REUSED)
+def test_well_compressed_values_are_not_compressed_again(desilt, tmp_path, codec, encoding):
+    rows, last = write_tokens(tmp_path / "in", codec, encoding)
+
+    desilt("compact", tmp_path / "in", "--out", tmp_path / "out")
+
+    [output] = (tmp_path / "out").glob("*.parquet")
+    assert last.read_bytes()[1000:20_000] in output.read_bytes()
+    assert pq.read_table(output, page_checksum_verification=True).equals(rows)
+    assert pl.read_parquet(output).to_arrow().cast(rows.schema).equals(rows)
+
+
+@pytest.mark.parametrize(("codec", "encoding"), REUSED)
+def test_a_corrupt_page_without_a_checksum_is_not_copied(desilt, tmp_path, codec, encoding):
+    _, last = write_tokens(tmp_path / "in", codec, encoding)
+    data = bytearray(last.read_bytes())
+    data[300:100_000] = bytes(100_000 - 300)
+    last.write_bytes(data)
+
+    done = desilt.run("compact", tmp_path / "in", "--out", tmp_path / "out", code=1)
+
+    assert last.name in done.stderr
+    assert not list((tmp_path / "out").glob("*.parquet"))

@@ -127,3 +127,19 @@ func decompressStream(c Codec, buffer, src []byte, size int) ([]byte, error) {
 	_, err := out.ReadFrom(io.LimitReader(r, int64(size)+1))
 	return out.Bytes(), err
 }
+
+// IsOrdinary reports whether a page that decompressed to rawSize bytes has the form that every reader takes.
+// Some writers put several gzip members or Zstandard frames in a page, or give LZ4 another framing than Hadoop's.
+func IsOrdinary(c Codec, page []byte, rawSize int) bool {
+	switch c {
+	case format.Snappy, format.Lz4Raw, format.Brotli:
+		return true
+	case format.Gzip:
+		// A member ends with its own raw size.
+		return len(page) >= 4 && int(binary.LittleEndian.Uint32(page[len(page)-4:])) == rawSize
+	case format.Zstd:
+		_, _, isOneFrame := splitZstdFrame(page, func([]byte) bool { return true })
+		return isOneFrame
+	}
+	return false
+}

@@ -19,6 +19,9 @@ type Vector struct {
 	Encoding int32
 	// Block, if set, is Values.Plain() as its file compressed it. It has been decompressed once, so it is sound.
 	Block Block
+	// Page, if set, is the page that holds these entries, from PageOffset on.
+	Page       *Page
+	PageOffset int
 
 	view Values
 }
@@ -29,6 +32,23 @@ type Block struct {
 	Codec int32
 	Data  []byte
 }
+
+// Page is a V1 data page without a dictionary, whose levels and values are stored just as a vector has them.
+// It has been decoded once, so it is sound.
+type Page struct {
+	Block
+	// Raw is the page decompressed.
+	Raw []byte
+	// Encoding is Parquet's number for the encoding of the values.
+	Encoding       int32
+	Entries        int
+	MaxDef, MaxRep uint8
+	// Stamp differs between any two pages.
+	Stamp uint64
+}
+
+// Restamp marks the page as a new one.
+func (p *Page) Restamp() { p.Stamp = stamps.Add(1) }
 
 // Present returns the number of non-null values.
 func (v *Vector) Present() int {
@@ -119,6 +139,7 @@ func (v *Vector) Take(head *Vector, entries int, maxDef uint8) {
 	head.Set(v)
 	head.Entries = entries
 	v.Entries -= entries
+	v.PageOffset += entries
 	if v.Entries == 0 {
 		return
 	}

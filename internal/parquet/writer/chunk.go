@@ -36,6 +36,7 @@ type chunkWriter struct {
 	coded      codedValues
 	plain      plainValues
 	decimal    byteDecimal
+	source     sourcePage
 	// ratio is how the last chunk compressed, to size what is not compressed yet.
 	ratio float64
 
@@ -79,6 +80,13 @@ func (c *chunkWriter) add(v *column.Vector) error {
 		c.begin()
 	}
 	c.inputs.noteEncoding(v)
+	taken, err := c.copyPage(v)
+	if !taken && err == nil {
+		taken, err = c.copyGzipBlock(v)
+	}
+	if taken || err != nil {
+		return err
+	}
 	c.rest.Set(v)
 	if c.coded.fixed() {
 		c.rest.Sole = false // The dictionary already holds the values.
@@ -181,6 +189,7 @@ func (c *chunkWriter) dropUselessDictionary(typical bool) {
 }
 
 func (c *chunkWriter) flushPage() error {
+	c.source.wanted = false
 	if c.levels.entries == 0 {
 		return nil
 	}

@@ -42,9 +42,13 @@ func (l *levels) flush() (raw []byte) {
 		raw = binary.LittleEndian.AppendUint32(pool.Grow(raw, 4+len(run)), uint32(len(run)))
 		raw = append(raw, run...)
 	}
+	l.reset()
+	return raw
+}
+
+func (l *levels) reset() {
 	l.rep = l.rep[:0]
 	l.def = l.def[:0]
 	l.rows = 0
 	l.entries = 0
-	return raw
 }

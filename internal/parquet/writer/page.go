@@ -114,7 +114,13 @@ func (p *page) seal(c codec.Compressor, raw []byte, blocks blockRun) error {
 	if blocks.rawSize == 0 {
 		return p.setBody(body, nil, rawSize)
 	}
-	return p.setBody(codec.Prefix(body, rawSize), blocks.bodies, rawSize)
+	front := codec.AppendJoinedHeader(c.Codec, pool.Get(0), rawSize)
+	front, err = codec.AppendOwnBody(c.Codec, front, body, raw)
+	defer pool.Put(front)
+	if err != nil {
+		return err
+	}
+	return p.setBody(front, codec.AppendJoinedEnd(c.Codec, blocks.bodies), rawSize)
 }
 
 // setBody completes a page whose compressed bytes are front and then back. It copies front, and takes over back.

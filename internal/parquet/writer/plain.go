@@ -10,15 +10,6 @@ import (
 	"github.com/desilt/desilt/internal/schema"
 )
 
-const (
-	// A trial compresses this much afresh, to see whether the inputs' own blocks are as small.
-	trialBytes = 128 << 10
-	// bytesPerTrial keeps trials to a small share of the work.
-	bytesPerTrial = 64 * trialBytes
-	// copyTolerance is how much larger than fresh compression copied blocks may be.
-	copyTolerance = 1.04
-)
-
 // blockRun is compressed values that are ready to follow a page's levels.
 type blockRun struct {
 	bodies  []byte
@@ -38,13 +29,7 @@ type plainValues struct {
 
 	// lastSize is that of the last page's blocks, which the next one's will be near.
 	lastSize int
-	copying  bool
-	// untilTrial counts raw bytes down. Below zero a trial is under way.
-	untilTrial int
-	trial      struct {
-		raw     []byte
-		offered int
-	}
+	trial    copyTrial
 }
 
 func (p *plainValues) size() int { return p.blocks.rawSize + len(p.pending.Data) }
@@ -54,40 +39,33 @@ func (p *plainValues) add(v *column.Vector) error {
 		p.pending.Gather(v.Values, v.Index)
 		return nil
 	}
-	if v.Block.Data != nil && v.Block.Codec == int32(p.compressor.Codec) && codec.Joinable(p.compressor.Codec) {
-		if err := p.judge(v); err != nil {
-			return err
-		}
-		if p.copying {
-			err := p.compressPending()
-			p.appendBlock(v.Block.Data, v.Values)
-			return err
-		}
+	joined, err := p.joinBlock(v)
+	if !joined {
+		p.pending.AppendAll(v.Values)
 	}
-	p.pending.AppendAll(v.Values)
-	return nil
+	return err
 }
 
-// judge decides from time to time whether copying costs space, as it does for tiny blocks of similar text.
-func (p *plainValues) judge(v *column.Vector) error {
-	raw := v.Values.Plain()
-	p.untilTrial -= len(raw)
-	if p.untilTrial >= 0 {
-		return nil
+// joinBlock takes the values as their file compressed them, if that is possible and costs little space.
+func (p *plainValues) joinBlock(v *column.Vector) (joined bool, err error) {
+	c := p.compressor.Codec
+	if v.Block.Data == nil || v.Block.Codec != int32(c) || !codec.Joinable(c) {
+		return false, nil
 	}
-	p.trial.raw = append(pool.Grow(p.trial.raw, len(raw)), raw...)
-	p.trial.offered += len(v.Block.Data)
-	if len(p.trial.raw) < trialBytes {
-		return nil
+	allowed, err := p.trial.allows(v.Values.Plain(), len(v.Block.Data), p.compressor, p.pending.Width)
+	if err != nil || !allowed {
+		return false, err
 	}
-	fresh, err := compress(p.compressor, p.trial.raw, p.pending.Width)
-	p.copying = float64(p.trial.offered) <= copyTolerance*float64(len(fresh))
-	pool.Put(fresh)
-	pool.Put(p.trial.raw)
-	p.trial.raw = nil
-	p.trial.offered = 0
-	p.untilTrial = bytesPerTrial
-	return err
+	body, ok := codec.BodyOf(c, v.Block.Data)
+	if !ok {
+		return false, nil
+	}
+	if err := p.compressPending(); err != nil {
+		return false, err
+	}
+	p.beginBlock(v.Values)
+	p.blocks.bodies = body.AppendTo(p.blocks.bodies)
+	return true, nil
 }
 
 // compressPending turns the pending values into a block, so that more blocks can follow.
@@ -96,21 +74,23 @@ func (p *plainValues) compressPending() error {
 		return nil
 	}
 	block, err := compress(p.compressor, p.pending.Data, p.pending.Width)
-	if err == nil {
-		p.appendBlock(block, &p.pending)
+	defer pool.Put(block)
+	if err != nil {
+		return err
 	}
-	pool.Put(block)
+	p.beginBlock(&p.pending)
+	p.blocks.bodies, err = codec.AppendOwnBody(p.compressor.Codec, p.blocks.bodies, block, p.pending.Data)
 	p.pending.Reset(p.pending.Width)
 	return err
 }
 
-func (p *plainValues) appendBlock(block []byte, values *column.Values) {
+// beginBlock counts the values of a block whose body the caller then appends.
+func (p *plainValues) beginBlock(values *column.Values) {
 	p.bounds.include(p.kind, values, nil)
 	p.bloom.add(values)
 	if p.blocks.bodies == nil {
 		p.blocks.bodies = pool.Get(p.lastSize + p.lastSize/32)[:0]
 	}
-	p.blocks.bodies = append(pool.Grow(p.blocks.bodies, len(block)), codec.Body(block)...)
 	p.blocks.rawSize += len(values.Plain())
 }
 

@@ -135,6 +135,7 @@ func (c *chunkWriter) encodeAgain(chunk *encodedChunk, s strategy, options *Opti
 			break
 		}
 		v.Block = column.Block{}
+		v.Page = nil
 		if err := again.add(v); err != nil {
 			return nil, err
 		}

@@ -1,0 +1,44 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/desilt/desilt/internal/base/pool"
+)
+
+// bareGzipHeader starts a member that has no optional fields, by RFC 1952. The rest of its 10 bytes say nothing.
+var bareGzipHeader = []byte{0x1f, 0x8b, 8, 0}
+
+const (
+	gzipHeaderSize  = 10
+	gzipTrailerSize = 8
+	maxStoredBlock  = 1<<16 - 1
+)
+
+// TakesPrefix reports whether PrefixGzip can be given a block, which decompressed to rawSize bytes.
+// Gzip members cannot be joined, since only decoding shows where their last block is. But one may end a page.
+func TakesPrefix(c Codec, block []byte, rawSize int) bool {
+	return c == format.Gzip && bytes.HasPrefix(block, bareGzipHeader) && IsOrdinary(c, block, rawSize)
+}
+
+// PrefixGzip returns one member, in a buffer from the pool, that holds prefix and then raw.
+// member is raw compressed. The prefix goes before it in stored blocks, which end on a whole byte.
+func PrefixGzip(prefix, member, raw []byte) []byte {
+	const storedHeaderSize = 5
+	out := pool.Get(len(member) + len(prefix) + storedHeaderSize*(1+len(prefix)/maxStoredBlock))[:0]
+	out = append(out, member[:gzipHeaderSize]...)
+	for stored := range slices.Chunk(prefix, maxStoredBlock) {
+		out = append(out, 0) // A stored block, and not the last.
+		out = binary.LittleEndian.AppendUint16(out, uint16(len(stored)))
+		out = binary.LittleEndian.AppendUint16(out, ^uint16(len(stored)))
+		out = append(out, stored...)
+	}
+	out = append(out, member[gzipHeaderSize:len(member)-gzipTrailerSize]...)
+	out = binary.LittleEndian.AppendUint32(out, crc32.Update(crc32.ChecksumIEEE(prefix), crc32.IEEETable, raw))
+	return binary.LittleEndian.AppendUint32(out, uint32(len(prefix)+len(raw)))
+}

@@ -1,0 +1,157 @@
+package writer
+
+import (
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/desilt/desilt/internal/base/pool"
+	"github.com/desilt/desilt/internal/parquet/codec"
+	"github.com/desilt/desilt/internal/parquet/column"
+)
+
+const (
+	// A trial compresses this much afresh, to see whether the inputs' own bytes are as small.
+	trialBytes = 128 << 10
+	// bytesPerTrial keeps trials to a small share of the work.
+	bytesPerTrial = 64 * trialBytes
+	// copyTolerance is how much larger than fresh compression copied bytes may be.
+	copyTolerance = 1.04
+
+	// A page is copied if it has this many raw bytes or entries. Smaller pages would slow readers down.
+	minCopiedBytes   = 16 << 10
+	minCopiedEntries = 4 << 10
+	// pageOverhead is about what a page takes in its header and in the page indexes.
+	pageOverhead = 64
+)
+
+// copyTrial decides from time to time whether copying costs space, as it does for tiny blocks of similar text.
+type copyTrial struct {
+	passed bool
+	// untilNext counts raw bytes down. Below zero a trial is under way.
+	untilNext int
+	raw       []byte
+	offered   int
+}
+
+// allows is shown raw bytes that an input holds in the given size, and reports whether to copy them.
+func (t *copyTrial) allows(raw []byte, size int, c codec.Compressor, width int) (bool, error) {
+	t.untilNext -= len(raw)
+	if t.untilNext >= 0 {
+		return t.passed, nil
+	}
+	t.raw = append(pool.Grow(t.raw, len(raw)), raw...)
+	t.offered += size
+	if len(t.raw) < trialBytes {
+		return t.passed, nil
+	}
+	fresh, err := compress(c, t.raw, width)
+	passed := float64(t.offered) <= copyTolerance*float64(len(fresh))
+	untilNext := max(bytesPerTrial, 32*len(t.raw))
+	pool.Put(fresh)
+	pool.Put(t.raw)
+	*t = copyTrial{passed: passed, untilNext: untilNext}
+	return passed, err
+}
+
+// sourcePage is the input page that the current page of the output may turn out to equal.
+type sourcePage struct {
+	stamp uint64
+	// wanted means that the current page began with it, and has only its entries so far.
+	wanted bool
+}
+
+// copyPage takes the entries of an input page that is worth copying as it is, and reports false for any others.
+// A page that comes in parts is collected like other values, since the row group may end before its last part.
+func (c *chunkWriter) copyPage(v *column.Vector) (taken bool, err error) {
+	source := v.Page
+	if source == nil || source.MaxDef != c.leaf.MaxDef || source.MaxRep != c.leaf.MaxRep {
+		c.source.wanted = false
+		return false, nil
+	}
+	if source.Stamp != c.source.stamp {
+		if err := c.beginSourcePage(source); err != nil {
+			return false, err
+		}
+	}
+	if !c.source.wanted || v.PageOffset != c.levels.entries {
+		c.source.wanted = false
+		return false, nil
+	}
+	if v.Entries == source.Entries {
+		return true, c.addSourcePage(source, v.Values, v.Rows())
+	}
+	c.levels.add(v, v.Present())
+	c.present += v.Present()
+	c.plain.pending.AppendAll(v.Values)
+	if c.levels.entries < source.Entries {
+		return true, nil
+	}
+	err = c.addSourcePage(source, &c.plain.pending, c.levels.rows)
+	c.levels.reset()
+	c.present = 0
+	c.plain.pending.Reset(c.plain.pending.Width)
+	return true, err
+}
+
+// beginSourcePage decides whether to copy a page, and if so ends the current one.
+func (c *chunkWriter) beginSourcePage(source *column.Page) error {
+	c.source = sourcePage{stamp: source.Stamp}
+	allowed, err := c.worthAPage(source.Block, source.Raw, source.Entries, pageOverhead)
+	if err != nil || !allowed {
+		return err
+	}
+	if err := c.flushPage(); err != nil {
+		return err
+	}
+	c.source.wanted = true
+	return nil
+}
+
+// worthAPage reports whether a compressed block, with overhead more bytes, should become a page of its own.
+func (c *chunkWriter) worthAPage(block column.Block, raw []byte, entries, overhead int) (bool, error) {
+	tooSmall := len(raw) < minCopiedBytes && entries < minCopiedEntries
+	tooLarge := len(raw) > max(3*c.style.pageBytes, 256<<10) || entries > 4*c.style.pageRows
+	if c.coding || c.decimal.applies() || block.Codec != int32(c.style.codec) || tooSmall || tooLarge {
+		return false, nil
+	}
+	return c.plain.trial.allows(raw, len(block.Data)+overhead, c.compressor(), c.plain.pending.Width)
+}
+
+func (c *chunkWriter) addSourcePage(source *column.Page, values *column.Values, rows int) error {
+	c.source.wanted = false
+	p := &page{encoding: format.Encoding(source.Encoding), rows: rows, entries: source.Entries}
+	return c.addCopiedPage(p, values, source.Data, len(source.Raw))
+}
+
+// copyGzipBlock makes a page of a vector's levels and its compressed values, and reports false if it cannot.
+func (c *chunkWriter) copyGzipBlock(v *column.Vector) (taken bool, err error) {
+	raw := v.Values.Plain()
+	if c.coding || !codec.TakesPrefix(codec.Codec(v.Block.Codec), v.Block.Data, len(raw)) || !v.InOrder() {
+		return false, nil
+	}
+	// The levels are not compressed.
+	allowed, err := c.worthAPage(v.Block, raw, v.Entries, pageOverhead+(len(v.Def)+len(v.Rep))/8)
+	if err != nil || !allowed {
+		return false, err
+	}
+	if err := c.flushPage(); err != nil {
+		return false, err
+	}
+	c.levels.add(v, v.Present())
+	levels := c.levels.flush()
+	defer pool.Put(levels)
+	body := codec.PrefixGzip(levels, v.Block.Data, raw)
+	defer pool.Put(body)
+	return true, c.addCopiedPage(&page{rows: v.Rows(), entries: v.Entries}, v.Values, body, len(levels)+len(raw))
+}
+
+// addCopiedPage completes a page that is compressed already. Its statistics come from its values, not from the input.
+func (c *chunkWriter) addCopiedPage(p *page, values *column.Values, body []byte, rawSize int) error {
+	p.nulls = p.entries - values.Len()
+	p.bounds.include(&c.leaf.Field.Type, values, nil)
+	c.plain.bloom.add(values)
+	c.addPage(p)
+	if err := p.setBody(body, nil, rawSize); err != nil {
+		return err
+	}
+	return c.style.spend(p.size())
+}
