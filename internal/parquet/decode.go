@@ -84,8 +84,12 @@ func (d *chunkDecoder) decompress(buffer *[]byte, body []byte, size int) (raw []
 	if d.codec == format.Uncompressed || size == 0 {
 		return body[:min(size, len(body))], block, nil
 	}
+	block = column.Block{Codec: int32(d.codec), Data: body}
+	if raw := d.pages.file.decompressedAhead(d.codec, body, size); raw != nil {
+		return raw, block, nil
+	}
 	*buffer, err = codec.Decompress(d.codec, *buffer, body, size)
-	return *buffer, column.Block{Codec: int32(d.codec), Data: body}, err
+	return *buffer, block, err
 }
 
 func (d *chunkDecoder) decodeDictionary(h *pageHeader, body []byte) error {
@@ -135,6 +139,8 @@ func (d *chunkDecoder) decodeValues(
 // pageParts are the decompressed parts of a data page.
 type pageParts struct {
 	rep, def, values []byte
+	// whole is all of a V1 page.
+	whole []byte
 	// block is the values as they were compressed, if nothing else was compressed with them.
 	block column.Block
 }
@@ -142,7 +148,8 @@ type pageParts struct {
 // splitV1 takes apart a page whose levels are compressed together with its values.
 func (d *chunkDecoder) splitV1(h *pageHeader, body []byte, parts *pageParts) (err error) {
 	stored := &d.source.stored
-	parts.values, parts.block, err = d.decompress(&d.rawPage, body, h.rawSize)
+	parts.whole, parts.block, err = d.decompress(&d.rawPage, body, h.rawSize)
+	parts.values = parts.whole
 	if err != nil || stored.maxDef == 0 {
 		return err
 	}
@@ -200,7 +207,7 @@ func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) 
 		if err == nil && present > 0 && d.mayBeCopied(h, body, len(parts.values)-len(v.Values.Plain())) {
 			d.page = column.Page{
 				Block:    column.Block{Codec: int32(d.codec), Data: body},
-				Raw:      d.rawPage,
+				Raw:      parts.whole,
 				Encoding: v.Encoding,
 				Entries:  h.entries,
 				MaxDef:   d.source.stored.maxDef,

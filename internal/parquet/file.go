@@ -46,6 +46,7 @@ type File struct {
 	tail              []byte
 	borrowed          bool
 	prefetched        []extent
+	decompressed      map[compressedPage][]byte
 	footer, rawSchema []byte
 	chunks            []chunk
 	// bound remembers the last call of Bind.
@@ -112,7 +113,11 @@ func (f *File) Close() {
 	for _, e := range f.prefetched {
 		pool.Put(e.data)
 	}
+	for _, raw := range f.decompressed {
+		pool.Put(raw)
+	}
 	f.tail = nil
+	f.decompressed = nil
 	f.prefetched = nil
 	f.footer = nil
 	f.rawSchema = nil

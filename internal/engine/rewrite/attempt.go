@@ -44,7 +44,10 @@ func (a *attempt) try(ctx context.Context) error {
 		spec.Workers = 4 * a.cores // They mostly wait for the store.
 	}
 	n := &inspector{job: a.job, projection: projection}
-	prepare := func(ctx context.Context, in *input) error { return a.prepare(ctx, n, in) }
+	prepare := func(ctx context.Context, in *input) error {
+		a.decompressAhead(ctx, in)
+		return a.prepare(ctx, n, in)
+	}
 	l := a.startLoader(ctx, g.inputs, opening{first: g.opened, prepare: prepare})
 	g.opened = nil
 	src := newInputSource(l, projection, a.job.Layout, g.inputs)

@@ -26,7 +26,7 @@ type uniqueRow struct {
 }
 
 func TestPagesCutByBatchesRowGroupsAndDeletesKeepTheirRows(t *testing.T) {
-	codecs := []compress.Codec{&library.Snappy, &library.Zstd, &library.Lz4Raw}
+	codecs := []compress.Codec{&library.Snappy, &library.Zstd, &library.Gzip}
 	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		dir := filepath.ToSlash(t.TempDir())
@@ -54,14 +54,22 @@ func TestPagesCutByBatchesRowGroupsAndDeletesKeepTheirRows(t *testing.T) {
 				t.Fatal(err)
 			}
 			info, _ := os.Stat(path)
-			job.Inputs = append(job.Inputs, table.File{Path: path, Size: info.Size(), Rows: -1, Deletes: make([]table.Delete, 1)})
+			input := table.File{Path: path, Size: info.Size(), Rows: -1, Deletes: make([]table.Delete, 1)}
+			job.Inputs = append(job.Inputs, input)
 		}
 		job.Deleted = func(_ context.Context, in *table.File, _ *parquet.File) (*roaring64.Bitmap, error) {
 			return deleted[in.Path], nil
 		}
 
 		// The least memory makes batches smaller than the files, which are read in ranges.
-		result, err := New(Options{Store: local.New(), Memory: 1}).Run(t.Context(), job)
+		engine := New(Options{Store: local.New(), Memory: 1})
+		if seed%4 == 0 {
+			// With cores to spare beside a long job, pages are decompressed ahead.
+			engine = New(Options{Store: local.New()})
+			engine.cores = 16
+			engine.longJobs <- struct{}{}
+		}
+		result, err := engine.Run(t.Context(), job)
 
 		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)

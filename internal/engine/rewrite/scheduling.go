@@ -1,6 +1,10 @@
 package rewrite
 
-import "github.com/desilt/desilt/internal/table"
+import (
+	"context"
+
+	"github.com/desilt/desilt/internal/table"
+)
 
 // longJobBytes is the size from which a job keeps a core busy, where smaller ones mostly wait for the store.
 const longJobBytes = 16 << 20
@@ -49,5 +53,15 @@ func (r *run) releaseCore() {
 	if r.hasCore {
 		<-r.longJobs
 		r.hasCore = false
+	}
+}
+
+// decompressAhead does a part of the columns' work as an input is opened, if cores would otherwise be idle.
+// With few cores it would only push the data out of the cache. A remote store reads too far ahead for the memory.
+func (e *Engine) decompressAhead(ctx context.Context, in *input) {
+	const maxExpansion = 3
+	jobs := len(e.longJobs)
+	if jobs > 0 && e.cores > 2*jobs && !e.remote() {
+		in.data.DecompressAhead(ctx, min(maxExpansion*in.Size, e.inputBytes()))
 	}
 }
