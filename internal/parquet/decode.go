@@ -139,8 +139,9 @@ func (d *chunkDecoder) decodeValues(
 // pageParts are the decompressed parts of a data page.
 type pageParts struct {
 	rep, def, values []byte
-	// whole is all of a V1 page.
-	whole []byte
+	// compressed is what the page has compressed, if anything, and whole is that decompressed.
+	compressed column.Block
+	whole      []byte
 	// block is the values as they were compressed, if nothing else was compressed with them.
 	block column.Block
 }
@@ -150,6 +151,7 @@ func (d *chunkDecoder) splitV1(h *pageHeader, body []byte, parts *pageParts) (er
 	stored := &d.source.stored
 	parts.whole, parts.block, err = d.decompress(&d.rawPage, body, h.rawSize)
 	parts.values = parts.whole
+	parts.compressed = parts.block
 	if err != nil || stored.maxDef == 0 {
 		return err
 	}
@@ -172,6 +174,8 @@ func (d *chunkDecoder) splitV2(h *pageHeader, body []byte, parts *pageParts) (er
 		return nil
 	}
 	parts.values, parts.block, err = d.decompress(&d.rawPage, parts.values, h.rawSize-levelBytes)
+	parts.whole = parts.values
+	parts.compressed = parts.block
 	return err
 }
 
@@ -204,14 +208,15 @@ func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) 
 	if present == 0 || !usesDictionary {
 		v.Block = parts.block
 		v.Values, err = d.decodeValues(&d.values, parts.values, present, h.encoding, &v.Block)
-		if err == nil && present > 0 && d.mayBeCopied(h, body, len(parts.values)-len(v.Values.Plain())) {
+		if err == nil && present > 0 && d.mayBeCopied(h, &parts, len(parts.values)-len(v.Values.Plain())) {
 			d.page = column.Page{
-				Block:    column.Block{Codec: int32(d.codec), Data: body},
-				Raw:      parts.whole,
-				Encoding: v.Encoding,
-				Entries:  h.entries,
-				MaxDef:   d.source.stored.maxDef,
-				MaxRep:   d.source.stored.maxRep,
+				Block:      parts.compressed,
+				Raw:        parts.whole,
+				ValuesOnly: h.kind == format.DataPageV2,
+				Encoding:   v.Encoding,
+				Entries:    h.entries,
+				MaxDef:     d.source.stored.maxDef,
+				MaxRep:     d.source.stored.maxRep,
 			}
 			d.page.Restamp()
 			v.Page = &d.page
@@ -230,12 +235,12 @@ func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) 
 
 // mayBeCopied reports whether a page that was decoded would be a right page of the wanted leaf, for any reader.
 // padding is what follows the values, if they are PLAIN.
-func (d *chunkDecoder) mayBeCopied(h *pageHeader, body []byte, padding int) bool {
+func (d *chunkDecoder) mayBeCopied(h *pageHeader, parts *pageParts, padding int) bool {
 	s := d.source
-	if h.kind != format.DataPage || d.codec == format.Uncompressed || s.convert != nil || !s.sameDefs {
+	if parts.compressed.Data == nil || s.convert != nil || !s.sameDefs {
 		return false
 	}
-	if !codec.IsOrdinary(d.codec, body, h.rawSize) {
+	if !codec.IsOrdinary(d.codec, parts.compressed.Data, len(parts.whole)) {
 		return false
 	}
 	if s.stored.maxDef > 0 && h.defEncoding != format.RLE || s.stored.maxRep > 0 && h.repEncoding != format.RLE {

@@ -60,11 +60,14 @@ def encoded_columns():
 
 
 # The pages of 12 files are large enough to be copied, and most of those of 40 are not.
-@pytest.fixture(scope="module", params=["snappy 12", "zstd 12", "gzip 12", "snappy 40", "zstd 40"])
+@pytest.fixture(
+    scope="module", params=["zstd 12 1.0", "zstd 12 2.0", "gzip 12 2.0", "snappy 40 2.0"]
+)
 def compacted(request, desilt, tmp_path_factory):
     """Returns a compacted Delta table, its first inputs, and its rows."""
-    codec, files = request.param.split()
+    codec, files, version = request.param.split()
     file_rows = ROWS // int(files)
+    options = {"compression": codec, "data_page_version": version}
     columns = encoded_columns()
     table = pa.table({name: values for name, (values, _) in columns.items()})
     encodings = {
@@ -74,7 +77,7 @@ def compacted(request, desilt, tmp_path_factory):
     root = tmp_path_factory.mktemp("pages")
     for n in range(int(files)):
         part = table.slice(n * file_rows, file_rows)
-        write_with_pyarrow(part, root / f"{n:02}.parquet", encodings, compression=codec)
+        write_with_pyarrow(part, root / f"{n:02}.parquet", encodings, **options)
     convert_to_deltalake(root)
     inputs = live_files(root)
 
@@ -140,31 +143,32 @@ def test_spark_sees_the_same_rows(compacted, spark, vectorized):
     assert checksum(live_files(root)) == checksum(inputs)
 
 
-def write_tokens(folder, codec, encoding):
+def write_tokens(folder, codec, encoding, version):
     """Returns the rows, and the last of their files."""
     table = pa.table({"x": distinct_values(np.random.default_rng(1), "noise", 80_000, 32)})
     folder.mkdir()
     for n in range(8):
         path = folder / f"{n}.parquet"
+        part = table.slice(n * 10_000, 10_000)
         write_with_pyarrow(
-            table.slice(n * 10_000, 10_000), path, {"x": encoding}, compression=codec
+            part, path, {"x": encoding}, compression=codec, data_page_version=version
         )
         os.utime(path, (n + 1, n + 1))
     return table, path
 
 
 REUSED = [
-    ("snappy", "DICTIONARY"),
-    ("zstd", "DICTIONARY"),
-    ("gzip", "DICTIONARY"),
-    *((codec, "PLAIN") for codec in ["snappy", "zstd", "gzip", "lz4", "brotli"]),
-    ("zstd", "DELTA_BYTE_ARRAY"),
+    *((codec, "DICTIONARY", "1.0") for codec in ["snappy", "zstd", "gzip"]),
+    *((codec, "PLAIN", "1.0") for codec in ["snappy", "gzip", "lz4", "brotli"]),
+    *((codec, "DELTA_BYTE_ARRAY", "2.0") for codec in ["snappy", "zstd", "gzip"]),
 ]
 
 
-@pytest.mark.parametrize(("codec", "encoding"), REUSED)
-def test_well_compressed_values_are_not_compressed_again(desilt, tmp_path, codec, encoding):
-    rows, last = write_tokens(tmp_path / "in", codec, encoding)
+@pytest.mark.parametrize(("codec", "encoding", "version"), REUSED)
+def test_well_compressed_values_are_not_compressed_again(
+    desilt, tmp_path, codec, encoding, version
+):
+    rows, last = write_tokens(tmp_path / "in", codec, encoding, version)
 
     desilt("compact", tmp_path / "in", "--out", tmp_path / "out")
 
@@ -174,9 +178,11 @@ def test_well_compressed_values_are_not_compressed_again(desilt, tmp_path, codec
     assert pl.read_parquet(output).to_arrow().cast(rows.schema).equals(rows)
 
 
-@pytest.mark.parametrize(("codec", "encoding"), REUSED)
-def test_a_corrupt_page_without_a_checksum_is_not_copied(desilt, tmp_path, codec, encoding):
-    _, last = write_tokens(tmp_path / "in", codec, encoding)
+@pytest.mark.parametrize(("codec", "encoding", "version"), REUSED)
+def test_a_corrupt_page_without_a_checksum_is_not_copied(
+    desilt, tmp_path, codec, encoding, version
+):
+    _, last = write_tokens(tmp_path / "in", codec, encoding, version)
     data = bytearray(last.read_bytes())
     data[300:100_000] = bytes(100_000 - 300)
     last.write_bytes(data)

@@ -49,7 +49,7 @@ func TestPagesCutByBatchesRowGroupsAndDeletesKeepTheirRows(t *testing.T) {
 				}
 			}
 			err := library.WriteFile(path, rows, library.Compression(codecs[seed%3]),
-				library.DataPageVersion(1+random.IntN(4)/3), library.PageBufferSize(40_000+random.IntN(100_000)))
+				library.DataPageVersion(1+random.IntN(2)), library.PageBufferSize(40_000+random.IntN(100_000)))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -33,12 +33,13 @@ type Block struct {
 	Data  []byte
 }
 
-// Page is a V1 data page without a dictionary, whose levels and values are stored just as a vector has them.
+// Page is a data page without a dictionary, whose levels and values are stored just as a vector has them.
 // It has been decoded once, so it is sound.
 type Page struct {
 	Block
-	// Raw is the page decompressed.
-	Raw []byte
+	// Raw is the block decompressed. ValuesOnly means that the levels are not in it, as in a V2 page.
+	Raw        []byte
+	ValuesOnly bool
 	// Encoding is Parquet's number for the encoding of the values.
 	Encoding       int32
 	Entries        int

@@ -15,6 +15,10 @@ const (
 	bytesPerTrial = 64 * trialBytes
 	// copyTolerance is how much larger than fresh compression copied bytes may be.
 	copyTolerance = 1.04
+	// A block of largeBlockBytes gains nothing from more context, so other writers would give it the size that it has.
+	// It is compressed again only if its codec was used badly, or if a level is asked for.
+	largeBlockBytes     = 64 << 10
+	largeBlockTolerance = 1.15
 
 	// A page is copied if it has this many raw bytes or entries. Smaller pages would slow readers down.
 	minCopiedBytes   = 16 << 10
@@ -44,7 +48,11 @@ func (t *copyTrial) allows(raw []byte, size int, c codec.Compressor, width int) 
 		return t.passed, nil
 	}
 	fresh, err := compress(c, t.raw, width)
-	passed := float64(t.offered) <= copyTolerance*float64(len(fresh))
+	tolerance := copyTolerance
+	if len(raw) >= largeBlockBytes && c.Level == 0 {
+		tolerance = largeBlockTolerance
+	}
+	passed := float64(t.offered) <= tolerance*float64(len(fresh))
 	untilNext := max(bytesPerTrial, 32*len(t.raw))
 	pool.Put(fresh)
 	pool.Put(t.raw)
@@ -68,7 +76,7 @@ func (c *chunkWriter) copyPage(v *column.Vector) (taken bool, err error) {
 		return false, nil
 	}
 	if source.Stamp != c.source.stamp {
-		if err := c.beginSourcePage(source); err != nil {
+		if err := c.beginSourcePage(v); err != nil {
 			return false, err
 		}
 	}
@@ -76,28 +84,35 @@ func (c *chunkWriter) copyPage(v *column.Vector) (taken bool, err error) {
 		c.source.wanted = false
 		return false, nil
 	}
-	if v.Entries == source.Entries {
-		return true, c.addSourcePage(source, v.Values, v.Rows())
-	}
 	c.levels.add(v, v.Present())
+	if v.Entries == source.Entries {
+		return true, c.addSourcePage(source, v.Values)
+	}
 	c.present += v.Present()
 	c.plain.pending.AppendAll(v.Values)
 	if c.levels.entries < source.Entries {
 		return true, nil
 	}
-	err = c.addSourcePage(source, &c.plain.pending, c.levels.rows)
-	c.levels.reset()
+	err = c.addSourcePage(source, &c.plain.pending)
 	c.present = 0
 	c.plain.pending.Reset(c.plain.pending.Width)
 	return true, err
 }
 
 // beginSourcePage decides whether to copy a page, and if so ends the current one.
-func (c *chunkWriter) beginSourcePage(source *column.Page) error {
+func (c *chunkWriter) beginSourcePage(v *column.Vector) error {
+	source := v.Page
 	c.source = sourcePage{stamp: source.Stamp}
+	// Joining blocks gives larger pages.
+	if v.Block.Data != nil && codec.Joinable(c.style.codec) {
+		return nil
+	}
 	allowed, err := c.worthAPage(source.Block, source.Raw, source.Entries, pageOverhead)
 	if err != nil || !allowed {
 		return err
+	}
+	if source.ValuesOnly && !codec.TakesPrefix(c.style.codec, source.Data, len(source.Raw)) {
+		return nil
 	}
 	if err := c.flushPage(); err != nil {
 		return err
@@ -116,16 +131,31 @@ func (c *chunkWriter) worthAPage(block column.Block, raw []byte, entries, overhe
 	return c.plain.trial.allows(raw, len(block.Data)+overhead, c.compressor(), c.plain.pending.Width)
 }
 
-func (c *chunkWriter) addSourcePage(source *column.Page, values *column.Values, rows int) error {
+// addSourcePage ends the current page, whose levels and values are those of source.
+func (c *chunkWriter) addSourcePage(source *column.Page, values *column.Values) error {
 	c.source.wanted = false
-	p := &page{encoding: format.Encoding(source.Encoding), rows: rows, entries: source.Entries}
-	return c.addCopiedPage(p, values, source.Data, len(source.Raw))
+	p := &page{encoding: format.Encoding(source.Encoding), rows: c.levels.rows, entries: source.Entries}
+	if !source.ValuesOnly {
+		c.levels.reset()
+		return c.addCopiedPage(p, values, source.Data, len(source.Raw))
+	}
+	levels := c.levels.flush()
+	defer pool.Put(levels)
+	body, err := c.compressor().Prefix(levels, source.Data, source.Raw)
+	defer pool.Put(body)
+	if err != nil {
+		return err
+	}
+	return c.addCopiedPage(p, values, body, len(levels)+len(source.Raw))
 }
 
 // copyGzipBlock makes a page of a vector's levels and its compressed values, and reports false if it cannot.
 func (c *chunkWriter) copyGzipBlock(v *column.Vector) (taken bool, err error) {
 	raw := v.Values.Plain()
-	if c.coding || !codec.TakesPrefix(codec.Codec(v.Block.Codec), v.Block.Data, len(raw)) || !v.InOrder() {
+	if c.coding || c.style.codec != format.Gzip {
+		return false, nil
+	}
+	if !codec.TakesPrefix(format.Gzip, v.Block.Data, len(raw)) || !v.InOrder() {
 		return false, nil
 	}
 	// The levels are not compressed.
@@ -137,11 +167,7 @@ func (c *chunkWriter) copyGzipBlock(v *column.Vector) (taken bool, err error) {
 		return false, err
 	}
 	c.levels.add(v, v.Present())
-	levels := c.levels.flush()
-	defer pool.Put(levels)
-	body := codec.PrefixGzip(levels, v.Block.Data, raw)
-	defer pool.Put(body)
-	return true, c.addCopiedPage(&page{rows: v.Rows(), entries: v.Entries}, v.Values, body, len(levels)+len(raw))
+	return true, c.addSourcePage(&column.Page{Block: v.Block, Raw: raw, ValuesOnly: true, Entries: v.Entries}, v.Values)
 }
 
 // addCopiedPage completes a page that is compressed already. Its statistics come from its values, not from the input.

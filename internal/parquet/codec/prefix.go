@@ -3,6 +3,7 @@ package codec
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"slices"
 
@@ -20,15 +21,37 @@ const (
 	maxStoredBlock  = 1<<16 - 1
 )
 
-// TakesPrefix reports whether PrefixGzip can be given a block, which decompressed to rawSize bytes.
+// TakesPrefix reports whether Prefix can be given a block, which decompressed to rawSize bytes.
 // Gzip members cannot be joined, since only decoding shows where their last block is. But one may end a page.
 func TakesPrefix(c Codec, block []byte, rawSize int) bool {
+	if Joinable(c) {
+		_, ok := BodyOf(c, block)
+		return ok
+	}
 	return c == format.Gzip && bytes.HasPrefix(block, bareGzipHeader) && IsOrdinary(c, block, rawSize)
 }
 
-// PrefixGzip returns one member, in a buffer from the pool, that holds prefix and then raw.
-// member is raw compressed. The prefix goes before it in stored blocks, which end on a whole byte.
-func PrefixGzip(prefix, member, raw []byte) []byte {
+// Prefix returns one block, in a buffer from the pool, that holds prefix and then raw. block is raw compressed.
+func (c Compressor) Prefix(prefix, block, raw []byte) ([]byte, error) {
+	if c.Codec == format.Gzip {
+		return prefixGzip(prefix, block, raw), nil
+	}
+	body, ok := BodyOf(c.Codec, block)
+	if !ok {
+		return nil, fmt.Errorf("a %s block cannot be joined", Name(c.Codec))
+	}
+	front, err := c.Compress(nil, prefix)
+	defer pool.Put(front)
+	if err != nil {
+		return nil, err
+	}
+	out := AppendJoinedHeader(c.Codec, pool.Get(len(front) + len(block))[:0], len(prefix)+len(raw))
+	out, err = AppendOwnBody(c.Codec, out, front, prefix)
+	return AppendJoinedEnd(c.Codec, body.AppendTo(out)), err
+}
+
+// prefixGzip puts the prefix in stored blocks, which end on a whole byte.
+func prefixGzip(prefix, member, raw []byte) []byte {
 	const storedHeaderSize = 5
 	out := pool.Get(len(member) + len(prefix) + storedHeaderSize*(1+len(prefix)/maxStoredBlock))[:0]
 	out = append(out, member[:gzipHeaderSize]...)
