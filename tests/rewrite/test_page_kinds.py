@@ -160,7 +160,7 @@ def write_tokens(folder, codec, encoding, version):
 REUSED = [
     *((codec, "DICTIONARY", "1.0") for codec in ["snappy", "zstd", "gzip"]),
     *((codec, "PLAIN", "1.0") for codec in ["snappy", "gzip", "lz4", "brotli"]),
-    *((codec, "DELTA_BYTE_ARRAY", "2.0") for codec in ["snappy", "zstd", "gzip"]),
+    *((codec, "DELTA_BYTE_ARRAY", "2.0") for codec in ["zstd", "gzip"]),
 ]
 
 
