@@ -30,7 +30,8 @@ type batch struct {
 	rejects *rejects
 }
 
-// ownNames marks data files as ours, so that those of a first run that crashed do not bar the next from creating the table.
+// ownNames marks data files as ours. If a first run crashes, its files then do not keep the next run from creating
+// the table.
 type ownNames struct {
 	table.PendingAppend
 	codec string

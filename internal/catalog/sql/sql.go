@@ -137,7 +137,8 @@ func (c *Catalog) Swap(ctx context.Context, id catalog.Identifier, m pointer.Mov
 	args := []any{m.To, m.From, c.name, id.Database(), id.Name, m.From}
 	if m.From == "" {
 		// Both implementations read a null iceberg_type as a table.
-		statement = "INSERT INTO iceberg_tables (metadata_location, catalog_name, table_namespace, table_name) VALUES ($1, $2, $3, $4)"
+		statement = "INSERT INTO iceberg_tables (metadata_location, catalog_name, table_namespace, table_name)" +
+			" VALUES ($1, $2, $3, $4)"
 		args = []any{m.To, c.name, id.Database(), id.Name}
 	}
 	result, err := c.db.ExecContext(ctx, c.spell(statement), args...)

@@ -54,7 +54,8 @@ type node struct {
 // pathToShuffle returns the operators from the top down to the nearest shuffle, or nil.
 func (n *node) pathToShuffle() []*node {
 	switch {
-	case n == nil || strings.HasPrefix(n.Name, "Broadcast") && !strings.HasSuffix(n.Name, "Join") || strings.Contains(n.Name, "Subquery"):
+	case n == nil || strings.HasPrefix(n.Name, "Broadcast") && !strings.HasSuffix(n.Name, "Join") ||
+		strings.Contains(n.Name, "Subquery"):
 		return nil
 	case n.Name == "Exchange" || n.Name == "DeltaOptimizedWriter":
 		return []*node{n}
@@ -128,7 +129,8 @@ func (x *execution) verdict(path []*node) (setting, reason string) {
 	case origin == "REPARTITION_BY_NUM":
 		return "repartition(n)", "AQE keeps a count that the job states; leave the number out, or use a REBALANCE hint"
 	case origin == "REQUIRED_BY_STATEFUL_OPERATOR":
-		return sparkmodel.ShufflePartitions, "a stateful stream keeps the count that its checkpoint began with; repartition before the write"
+		return sparkmodel.ShufflePartitions,
+			"a stateful stream keeps the count that its checkpoint began with; repartition before the write"
 	case x.Query != "" && !x.settings.Adaptive:
 		return sparkmodel.Adaptive, "AQE is off in this streaming query; repartition before the write"
 	case model.Target == 0:

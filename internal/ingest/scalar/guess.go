@@ -209,7 +209,8 @@ func (g *Guess) measure(n *number) class {
 func (g *Guess) classifyMoment(p *Parser, cell []byte) class {
 	var m moment
 	// With dots, 1.2.24 is likelier a version than a date.
-	if !m.lex(cell) || m.nanos%1000 != 0 || m.ambiguity == anyOrder && p.DateOrder == "" && !bytes.ContainsRune(cell, '/') {
+	if !m.lex(cell) || m.nanos%1000 != 0 ||
+		m.ambiguity == anyOrder && p.DateOrder == "" && !bytes.ContainsRune(cell, '/') {
 		return text
 	}
 	_, real := m.wall("ymd")

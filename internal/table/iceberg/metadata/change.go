@@ -161,7 +161,8 @@ func (d *document) push(name string, item any) {
 // text puts the table's identity first, where other writers put it and where orphan removal looks for it.
 func (d *document) text() ([]byte, error) {
 	text := []byte("{")
-	for _, name := range append([]string{"format-version", "table-uuid", "location"}, slices.Sorted(maps.Keys(d.fields))...) {
+	identity := []string{"format-version", "table-uuid", "location"}
+	for _, name := range append(identity, slices.Sorted(maps.Keys(d.fields))...) {
 		if value, present := d.fields[name]; present {
 			text = append(append(append(append(text, JSON(name)...), ':'), value...), ',')
 			delete(d.fields, name)

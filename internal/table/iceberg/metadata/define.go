@@ -60,7 +60,8 @@ func parsePartitionField(columns []schema.Field, text string) (PartitionField, e
 	}
 	if _, known := parseTransform(transform, &source.Type); !known {
 		return PartitionField{}, failure.Usagef(
-			"cannot partition a column of type %s by %s; use COLUMN, year, month, day or hour(COLUMN), or bucket or truncate(N, COLUMN)",
+			"cannot partition a column of type %s by %s; "+
+				"use COLUMN, year, month, day or hour(COLUMN), or bucket or truncate(N, COLUMN)",
 			source.Describe(),
 			text,
 		)
