@@ -64,7 +64,8 @@ func newWriter(ctx context.Context, spec writerSpec) (*Writer, error) {
 	}
 	for i, leaf := range encoder.Leaves() {
 		if filter := spec.bloomFilters[leaf.Field.ID]; filter.Enabled {
-			encoder.AddBloomFilter(i, writer.BloomFilter{FalsePositiveRate: filter.FalsePositiveRate, MaxBytes: filter.MaxBytes})
+			size := writer.BloomFilter{FalsePositiveRate: filter.FalsePositiveRate, MaxBytes: filter.MaxBytes}
+			encoder.AddBloomFilter(i, size)
 		}
 	}
 	spec.targetSize = cmp.Or(spec.targetSize, math.MaxInt64/2)

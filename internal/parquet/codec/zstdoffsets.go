@@ -75,7 +75,8 @@ func (r *repeatOffsets) followSequences(stream []byte, count int) bool {
 		} else {
 			in.left -= int(offsetBits) // Any other code is the latest offset or a new one, whatever its bits.
 		}
-		in.left -= int(matchLengthBits[states[matchLengthCode].symbol] + literalLengthBits[states[literalLengthCode].symbol])
+		in.left -= int(matchLengthBits[states[matchLengthCode].symbol])
+		in.left -= int(literalLengthBits[states[literalLengthCode].symbol])
 		if in.left < 0 || !r.use(offset, states[literalLengthCode].symbol > 0) {
 			return false
 		}
