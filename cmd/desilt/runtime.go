@@ -22,7 +22,7 @@ const manyFiles = 200
 func limitMemory(r desilt.Resources, report func(desilt.Progress)) func(desilt.Progress) {
 	var once sync.Once
 	return func(p desilt.Progress) {
-		if p.Stage == desilt.Compacting && os.Getenv("GOMEMLIMIT") == "" {
+		if p.Stage == desilt.Compacting {
 			once.Do(func() { prepareHeap(cmp.Or(r.Memory, rewrite.DefaultMemory), p.Total) })
 		}
 		report(p)
@@ -30,12 +30,21 @@ func limitMemory(r desilt.Resources, report func(desilt.Progress)) func(desilt.P
 }
 
 func prepareHeap(memory, files int64) {
-	if files >= manyFiles && memory >= rewrite.DefaultMemory {
+	if files >= manyFiles && memory >= rewrite.DefaultMemory && os.Getenv("GOMEMLIMIT") == "" {
 		preferHugePages(rewrite.DefaultMemory * 3 / 4)
 	}
+	limitHeap(memory, files*bytesPerPlannedFile)
+}
+
+// limitHeap makes the garbage collector keep the process within --memory and some extra bytes, unless GOMEMLIMIT is set.
+func limitHeap(memory, extra int64) {
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	memory = cmp.Or(memory, rewrite.DefaultMemory)
 	// The collector's limit does not count the program's own code, so that is taken off.
 	heap := max(memory-rewrite.ProgramSize*2/3, 2*rewrite.LeastMemory)
-	debug.SetMemoryLimit(heap + files*bytesPerPlannedFile)
+	debug.SetMemoryLimit(heap + extra)
 }
 
 // profiled runs a command, and writes a CPU profile of it if DESILT_CPUPROFILE names a file.

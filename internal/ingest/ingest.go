@@ -29,8 +29,9 @@ const (
 
 type run struct {
 	Options
-	table  table.Logged
-	result *Result
+	table      table.Logged
+	result     *Result
+	largeReads largeReads
 	// info is nil while the table does not exist.
 	info *table.Info
 	// sequence is that of the ledger from which the round's files have their prior entries.
@@ -43,7 +44,12 @@ type run struct {
 }
 
 func newRun(t table.Logged, options Options) *run {
-	return &run{Options: options, table: t, result: &Result{Table: t.Name(), DryRun: options.DryRun}}
+	return &run{
+		Options:    options,
+		table:      t,
+		result:     &Result{Table: t.Name(), DryRun: options.DryRun},
+		largeReads: newLargeReads(options.Memory),
+	}
 }
 
 // Run loads what the source has now. The result is nil after an error, unless something was committed.

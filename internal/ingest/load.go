@@ -8,6 +8,7 @@ import (
 
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/ingest/shred"
+	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/store"
 )
@@ -33,6 +34,7 @@ type load struct {
 	provisional bool
 	write       func(columns []*column.Vector, rows int) error
 	rejects     *rejects
+	helpers     helpers[*worker]
 
 	rows, done atomic.Int64
 	tainted    atomic.Bool
@@ -46,15 +48,17 @@ type worker struct {
 	shredder *shred.Shredder
 	rejected rejectBuffer
 	file     *file
-	// flushed says that part of the file was handed on, and checked is where in it the size was last looked at.
+	// flushed says that part of the file was handed on.
 	flushed bool
-	checked int64
 	// rereader reads the file again, to settle what a value means.
 	rereader *opener
 }
 
 func (l *load) all(ctx context.Context, files []*file) error {
-	err := l.inParallel(ctx, files, func() (visitor, func() error) {
+	l.target.Budget = record.Budget{Memory: l.Memory}
+	columns := len(parquet.Leaves(l.target.Fields))
+	l.helpers.configure(l.Memory, columns, l.newHelper)
+	err := runWorkers(ctx, files, l.workersFor(files, columns), func() (visitor, func() error) {
 		w := l.newWorker(ctx)
 		return func(_ int, f *file) error {
 			err := w.loadFile(f)
@@ -71,23 +75,30 @@ func (l *load) all(ctx context.Context, files []*file) error {
 	return err
 }
 
-func (l *load) newWorker(ctx context.Context) *worker {
+func (l *load) newShredder() *shred.Shredder {
 	values := l.Values
 	// Rounding would hide that a guessed type is too narrow.
 	values.Coerce = values.Coerce && !l.provisional
+	shredder := shred.New(l.target, values)
+	shredder.Parser.Guessed = l.provisional && l.info == nil
+	return shredder
+}
+
+func (l *load) newWorker(ctx context.Context) *worker {
 	w := &worker{
 		load:     l,
 		ctx:      ctx,
 		opener:   l.newOpener(),
 		rereader: l.newOpener(),
-		shredder: shred.New(l.target, values),
+		shredder: l.newShredder(),
 	}
-	w.shredder.Parser.Guessed = l.provisional && l.info == nil
+	// It reads under the reservation of the first opener, which would never give way to it.
+	w.rereader.budget.Reserve = nil
 	w.shredder.Survey = func() (*shred.Survey, error) {
 		survey := l.newSurvey()
 		whole := *w.file
 		whole.from = 0
-		return survey, w.rereader.survey(ctx, whole, survey, 0)
+		return survey, w.rereader.survey(ctx, whole, survey, 0, nil)
 	}
 	return w
 }
@@ -102,11 +113,10 @@ func (w *worker) loadFile(f *file) error {
 	}
 	w.file = f
 	w.flushed = false
-	w.checked = 0
 	w.shredder.StartFile(f.labels())
 	rows := w.shredder.Count
 	rejected := w.rejected
-	if err := w.opener.read(w.ctx, f, w.add); err != nil {
+	if err := w.helpers.read(w.ctx, w.opener, f, w, w.add); err != nil {
 		if err := w.leaveOut(f, err); err != nil {
 			return err
 		}
@@ -163,28 +173,30 @@ func (w *worker) add(tokens []record.Token, fault *record.Fault) error {
 		}
 		w.rejected.add(p)
 	}
-	if _, end := w.opener.reader.Span(); end-w.checked > flushBytes/8 || w.shredder.Count%64 == 63 {
-		w.checked = end
-		return w.flushFrom(4 * flushBytes)
-	}
-	return nil
+	return w.flushFrom(4 * flushBytes)
 }
 
-func (w *worker) flushFrom(size int) error {
-	if w.shredder.Bytes()+len(w.rejected.lines) < size {
+func (w *worker) flushFrom(size int64) error {
+	if w.shredder.Bytes()+int64(len(w.rejected.lines)) < size {
 		return nil
 	}
 	return w.flush()
 }
 
+// writeRows hands rows on, and clears them.
+func (l *load) writeRows(rows *shred.Rows) error {
+	defer rows.Clear()
+	if rows.Count == 0 {
+		return nil
+	}
+	l.rows.Add(int64(rows.Count))
+	return l.write(rows.Vectors, rows.Count)
+}
+
 func (w *worker) flush() error {
 	w.flushed = true
-	if rows := w.shredder.Count; rows > 0 {
-		if err := w.write(w.shredder.Vectors, rows); err != nil {
-			return err
-		}
-		w.rows.Add(int64(rows))
-		w.shredder.Clear()
+	if err := w.writeRows(&w.shredder.Rows); err != nil {
+		return err
 	}
 	if w.rejected.count > 0 {
 		if err := w.rejects.write(&w.rejected); err != nil {

@@ -48,6 +48,10 @@ type opener struct {
 	store   store.Store
 	format  Format
 	decoder transform.Transformer
+	budget  record.Budget
+	// reserved is how much of the shared memory the file being read holds.
+	shared   largeReads
+	reserved int64
 
 	source        watchedReader
 	raw, text     bytes.Buffer
@@ -89,6 +93,8 @@ func (r *run) newOpener() *opener {
 		Dropped: r.Drop,
 		Zone:    r.Values.Zone,
 	}
+	o.shared = r.largeReads
+	o.budget = record.Budget{Memory: r.Memory, Reserve: o.reserve}
 	o.csv.CSVOptions = r.CSV
 	o.csv.IsValue = (&scalar.Parser{Options: r.Values}).IsValue
 	o.csv.Known = func(name []byte) bool { return shred.Match(r.columns(), string(name), true) >= 0 }
@@ -106,6 +112,7 @@ func (o *opener) read(ctx context.Context, f *file, visit func([]record.Token, *
 		return err
 	}
 	defer source.Close()
+	defer o.releaseMemory()
 	o.source.Reader = source
 	o.source.size = 0
 	o.source.err = nil
@@ -201,12 +208,14 @@ func (o *opener) start(ctx context.Context, f *file) (release func(), err error)
 	}
 	format := cmp.Or(o.format, formatOf(f.name))
 	if format == Parquet || format == "" && bytes.HasPrefix(content.Head, []byte(parquet.Magic)) {
+		o.parquet.Budget = o.budget
 		return o.startParquet(ctx, f, content, compressed)
 	}
 	text, err := o.decode(content)
 	if err != nil {
 		return nil, err
 	}
+	text.Budget = o.budget
 	first := bytes.TrimSpace(text.Head)
 	if format == JSON || format == "" && (len(first) == 0 || first[0] == '{' || first[0] == '[') {
 		o.json.Reset(text)

@@ -18,11 +18,15 @@ const (
 // visitor handles one file. Files with one group number come in order, to one visitor.
 type visitor func(group int, f *file) error
 
-// inParallel hands the files to workers. start gives each worker its visitor,
+// inParallel is runWorkers for workers that hold no columns.
+func (r *run) inParallel(ctx context.Context, files []*file, start func() (visitor, func() error)) error {
+	return runWorkers(ctx, files, r.workersFor(files, 0), start)
+}
+
+// runWorkers hands the files to workers. start gives each worker its visitor,
 // and optionally what to do at the end. The error is that of the first file that has one.
 // Unlike parallel.ForEach, it keeps state for each worker, and lets earlier files finish after an error.
-func (r *run) inParallel(ctx context.Context, files []*file, start func() (visitor, func() error)) error {
-	workers := r.Source.Store.Concurrency()
+func runWorkers(ctx context.Context, files []*file, workers int, start func() (visitor, func() error)) error {
 	var groups [][]*file
 	filesPerGroup := min(groupFiles, len(files)/workers+1)
 	for len(files) > 0 {

@@ -6,10 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/ingest/shred"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
@@ -89,55 +87,6 @@ func (r *run) checkTypes(s shape) error {
 		}
 	}
 	return nil
-}
-
-func (r *run) survey(ctx context.Context, files []*file, limit int) (*shred.Survey, error) {
-	var mutex sync.Mutex
-	groups := map[int]*shred.Survey{}
-	err := r.inParallel(ctx, files, func() (visitor, func() error) {
-		o := r.newOpener()
-		return func(group int, f *file) error {
-			mutex.Lock()
-			if groups[group] == nil {
-				groups[group] = r.newSurvey()
-			}
-			survey := groups[group]
-			mutex.Unlock()
-			if f.waiting || f.touched {
-				return nil
-			}
-			return o.survey(ctx, *f, survey, limit)
-		}, nil
-	})
-	// Merging in order keeps the columns in their order of appearance.
-	all := r.newSurvey()
-	for _, group := range slices.Sorted(maps.Keys(groups)) {
-		all.Merge(groups[group])
-	}
-	return all, err
-}
-
-func (r *run) newSurvey() *shred.Survey {
-	survey := new(shred.Survey)
-	survey.Parser.Options = r.Values
-	return survey
-}
-
-// survey takes a copy of the file, since reading notes in it what was taken.
-func (o *opener) survey(ctx context.Context, f file, survey *shred.Survey, limit int) error {
-	labels := f.labels()
-	count := 0
-	return unlessContent(o.read(ctx, &f, func(tokens []record.Token, fault *record.Fault) error {
-		if fault == nil {
-			survey.Add(tokens, labels)
-		}
-		// Every row of a Parquet file has the same types.
-		count++
-		if count == limit || o.reader == &o.parquet {
-			return errEnough
-		}
-		return ctx.Err()
-	}))
 }
 
 func fieldAt(fields []schema.Field, path []string) (field *schema.Field) {

@@ -10,6 +10,8 @@ type envelope struct {
 	// unread are the tokens of the records that are left, the first of which had the position offset.
 	unread []Token
 	offset int32
+	// elements has the records after those, if their array is long.
+	elements Elements
 	// text is that of the record last read.
 	text []byte
 }
@@ -22,6 +24,10 @@ func (e *envelope) open(tokens []Token, path string) error {
 		if at < 0 {
 			return Faultf(OneRecord, "the object has no %q, which --records names", path)
 		}
+	}
+	if tokens[at].Kind == LongArray {
+		e.elements = ElementsOf(&tokens[at])
+		return nil
 	}
 	end := tokens[at].End
 	if tokens[at].Kind == Array || tokens[at].Kind == Null {
@@ -43,6 +49,15 @@ func memberNamed(tokens []Token, object int, name string) int {
 		}
 	}
 	return found
+}
+
+// more reports whether a record is left.
+func (e *envelope) more() bool {
+	if len(e.unread) == 0 {
+		e.unread = e.elements.Next()
+		e.offset = 0
+	}
+	return len(e.unread) > 0
 }
 
 func (e *envelope) next() ([]Token, error) {
@@ -67,11 +82,15 @@ func notAnObject(text []byte) error {
 // envelopeNames are what services call their list of records, when they put other members beside it.
 var envelopeNames = []string{"records", "logevents", "data", "results", "rows", "value"}
 
+func startsWithObject(array *Token) bool {
+	return (array.Kind == Array || array.Kind == LongArray) && array.Text[skipSpace(array.Text, 1)] == '{'
+}
+
 // EnvelopeKey returns the member in which a JSON record seems to wrap the real records, or "".
 func EnvelopeKey(tokens []Token) string {
 	for i := 1; i < len(tokens); i = int(tokens[i].End) {
 		member := &tokens[i]
-		if member.Kind != Array || int(member.End) == i+1 || tokens[i+1].Kind != Object {
+		if !startsWithObject(member) {
 			continue
 		}
 		alone := i == 1 && int(member.End) == len(tokens)

@@ -31,6 +31,7 @@ type JSON struct {
 func (r *JSON) Reset(text Text) {
 	r.window = window{Text: text}
 	r.place = outside
+	r.parser.budget = text.Budget
 	r.envelope = envelope{}
 }
 
@@ -39,7 +40,7 @@ func (r *JSON) Next() ([]Token, error) {
 	if r.Records == "" {
 		return r.nextObject()
 	}
-	for len(r.envelope.unread) == 0 {
+	for !r.envelope.more() {
 		r.envelope.text = nil
 		tokens, err := r.nextObject()
 		if err != nil {
@@ -83,6 +84,9 @@ func (r *JSON) next() ([]Token, error) {
 		return nil, errShort
 	}
 	if end < 0 {
+		if fault, ok := errors.AsType[*Fault](r.parser.err); ok && fault.Scope == Undecided {
+			return nil, fault
+		}
 		return nil, r.skipBadRecord()
 	}
 	r.end = end

@@ -16,6 +16,7 @@ type JSONParser struct {
 	text      []byte
 	tokens    []Token
 	unescaped []byte
+	budget    Budget
 	// err is why a method returned a negative position, and failedAt is where.
 	err      error
 	failedAt int
@@ -111,9 +112,17 @@ func (p *JSONParser) container(kind Kind, closer byte, start int, key []byte, de
 	}
 	text := p.text
 	own := len(p.tokens)
+	long := false
 	p.add(kind, key, nil)
 	i := skipSpace(text, start+1)
 	for more := i >= len(text) || text[i] != closer; more; {
+		if len(p.tokens) == cap(p.tokens) {
+			var err error
+			p.tokens, err = p.budget.growTokens(p.tokens)
+			if err != nil {
+				return p.fail(i, err)
+			}
+		}
 		var name []byte
 		if kind == Object {
 			name, i = p.name(i)
@@ -124,6 +133,11 @@ func (p *JSONParser) container(kind Kind, closer byte, start int, key []byte, de
 		i = p.value(i, name, depth+1)
 		if i < 0 {
 			return i
+		}
+		if kind == Array && (long || len(p.tokens)-own >= manyTokens) {
+			long = true
+			p.tokens = p.tokens[:own+1]
+			p.tokens[own].Kind = LongArray
 		}
 		i = skipSpace(text, i)
 		if i < len(text) && text[i] == ',' {

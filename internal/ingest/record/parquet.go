@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/engine/rewrite"
@@ -13,8 +14,8 @@ import (
 	"github.com/desilt/desilt/internal/schema"
 )
 
-// parquetBatch is how many values of all columns together are decoded at a time.
-const parquetBatch = 1 << 15
+// pageRows is how many rows some writers put in a page, however large they are.
+const pageRows = 1024
 
 // Parquet reads the rows of a file, in the types that its values mean.
 type Parquet struct {
@@ -26,6 +27,8 @@ type Parquet struct {
 	projection  *parquet.Projection
 	root        part
 	leaves      []leafReader
+	// pageBytes is the size of the leaves' pages.
+	pageBytes int64
 	// group is the next row group to open.
 	group int
 	// unread counts the rows of the open row group that are not decoded yet.
@@ -51,8 +54,11 @@ type part struct {
 }
 
 type leafReader struct {
-	cursor       *parquet.Cursor
-	buffer       column.Buffer
+	cursor *parquet.Cursor
+	// page has whole rows, of which so many are not yet counted as ready.
+	page         *column.Vector
+	rows         int64
+	pageBytes    int64
 	entry, value int
 	convert      conversion
 }
@@ -134,8 +140,12 @@ func (r *Parquet) Close() {
 		if leaf := &r.leaves[i]; leaf.cursor != nil {
 			leaf.cursor.Close()
 			leaf.cursor = nil
+			leaf.page = nil
+			leaf.rows = 0
+			leaf.pageBytes = 0
 		}
 	}
+	r.pageBytes = 0
 }
 
 // Span implements Reader.
@@ -171,7 +181,11 @@ func (r *Parquet) decode() (err error) {
 		if r.group == len(r.file.RowGroups) {
 			return io.EOF
 		}
-		r.unread = r.file.RowGroups[r.group].Rows
+		group := &r.file.RowGroups[r.group]
+		r.unread = group.Rows
+		// A page's size is known only once it is in memory, so room for the largest likely ones is made first.
+		likely := group.RawBytes / max(1, group.Rows/pageRows)
+		r.Budget.reserve(2*likely + min(group.Bytes, r.file.Window))
 		for i := 0; i < len(r.leaves) && r.unread > 0; i++ {
 			r.leaves[i].cursor, err = r.projection.Cursor(r.file, r.group, i)
 			if err != nil {
@@ -179,19 +193,40 @@ func (r *Parquet) decode() (err error) {
 			}
 		}
 	}
-	r.ready = min(r.unread, 1024, int64(parquetBatch/(len(r.leaves)+1)+1))
-	r.unread -= r.ready
+	r.ready = r.unread
 	for i := range r.leaves {
 		leaf := &r.leaves[i]
-		shape := &r.projection.Leaves[i]
-		leaf.buffer.Reset(shape.Field.Width(), shape.MaxDef, shape.MaxRep)
-		leaf.entry = 0
-		leaf.value = 0
-		if err := leaf.cursor.Read(r.ctx, int(r.ready), &leaf.buffer); err != nil {
-			return err
+		if leaf.rows == 0 {
+			if err := r.nextPage(leaf); err != nil {
+				return err
+			}
 		}
+		r.ready = min(r.ready, leaf.rows)
+	}
+	r.unread -= r.ready
+	for i := range r.leaves {
+		r.leaves[i].rows -= r.ready
 	}
 	return nil
+}
+
+// nextPage leaves values in their page or dictionary, since a large value that many rows share must not be copied.
+func (r *Parquet) nextPage(leaf *leafReader) error {
+	page, rows, err := leaf.cursor.Next(r.ctx, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	if rows == 0 {
+		return Faultf(WholeFile, "a column has fewer rows than the footer counts")
+	}
+	leaf.page = page
+	leaf.rows = int64(rows)
+	leaf.entry = 0
+	leaf.value = 0
+	size := int64(len(page.Values.Data) + len(page.Def) + len(page.Rep) + 4*len(page.Index))
+	r.pageBytes += size - leaf.pageBytes
+	leaf.pageBytes = size
+	return r.Budget.holdPages(r.pageBytes)
 }
 
 var tokenKinds = map[schema.Kind]Kind{
@@ -203,23 +238,29 @@ var tokenKinds = map[schema.Kind]Kind{
 
 func (r *Parquet) assemble(p *part) {
 	own := len(r.tokens)
+	if own == cap(r.tokens) && r.err == nil {
+		r.tokens, r.err = r.Budget.growTokens(r.tokens)
+	}
 	r.tokens = append(r.tokens, Token{Key: p.name, Type: p.typ, End: int32(own + 1)})
 	if p.first == p.last {
 		return
 	}
 	lead := &r.leaves[p.first]
-	if lead.entry >= lead.buffer.Entries {
+	if lead.entry >= lead.page.Entries {
 		r.err = Faultf(WholeFile, "the file's columns disagree about the shape of a row")
 		return
 	}
-	def := lead.buffer.Def[lead.entry]
+	def := r.projection.Leaves[p.first].MaxDef
+	if lead.page.Def != nil {
+		def = lead.page.Def[lead.entry]
+	}
 	if def < p.def {
 		r.skip(p)
 		return
 	}
 	if p.children == nil {
 		r.tokens[own].Kind = Typed
-		r.tokens[own].Text = lead.buffer.Values.At(lead.value)
+		r.tokens[own].Text = lead.page.Value(lead.value)
 		if lead.convert != nil {
 			r.convert(&r.tokens[own], lead.convert)
 		}
@@ -236,7 +277,7 @@ func (r *Parquet) assemble(p *part) {
 		for i := range p.children {
 			r.assemble(&p.children[i])
 		}
-		more = repeats && lead.entry < lead.buffer.Entries && lead.buffer.Rep[lead.entry] == p.rep
+		more = repeats && lead.entry < lead.page.Entries && lead.page.Rep[lead.entry] == p.rep
 	}
 	r.tokens[own].Kind = kind
 	r.tokens[own].End = int32(len(r.tokens))

@@ -24,6 +24,7 @@ var DurationType = schema.Type{Kind: schema.Decimal, Precision: 28, Scale: 9, An
 
 // ParquetOptions settle what a file does not show.
 type ParquetOptions struct {
+	Budget Budget
 	// Typed and Dropped are dotted paths. A column whose type has no conversion is read as stored if it is in one.
 	Typed, Dropped []string
 	// Zone is that of the writer of a file in Spark's legacy calendar, if the file names none.

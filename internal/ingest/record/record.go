@@ -35,6 +35,8 @@ const (
 	Map
 	// Variant has its metadata and its value.
 	Variant
+	// LongArray is a JSON array with too many tokens to keep. It has no members, and Elements reads its Text.
+	LongArray
 )
 
 // Token is a value. Its bytes are valid until the next record is read.

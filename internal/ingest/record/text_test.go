@@ -167,7 +167,7 @@ func TestWindowsDoNotShow(t *testing.T) {
 			want := transcript(open(Text{Head: text}))
 			for cut := range len(text) + 1 {
 				if got := transcript(
-					open(Text{append(scratch[:0], text[:cut]...), bytes.NewReader(text[cut:])})); !slices.Equal(
+					open(Text{Head: append(scratch[:0], text[:cut]...), Rest: bytes.NewReader(text[cut:])})); !slices.Equal(
 					got, want,
 				) {
 					t.Fatalf("%s %q cut at %d\n got %q\nwant %q", name, text, cut, got, want)
@@ -221,7 +221,7 @@ func TestCSVReadsWhatTheStandardLibraryWrites(t *testing.T) {
 }
 
 func TestAnEndlessRecordIsRefused(t *testing.T) {
-	endless := Text{[]byte(`{"a":"`), strings.NewReader(strings.Repeat("x", 3*MaxBytes))}
+	endless := Text{Head: []byte(`{"a":"`), Rest: strings.NewReader(strings.Repeat("x", 3*MaxBytes))}
 	if got := transcript(jsonReader(endless)); !slices.Equal(got, []string{"1 spoiled"}) {
 		t.Fatal(got)
 	}

@@ -15,8 +15,9 @@ var errShort = errors.New("the file ends in the middle of a record")
 // Text is UTF-8 to be read. It is Head, followed by Rest unless that is nil.
 // A reader of a Text with a Rest overwrites Head.
 type Text struct {
-	Head []byte
-	Rest io.Reader
+	Head   []byte
+	Rest   io.Reader
+	Budget Budget
 }
 
 // window is the part of a text that is in memory.
@@ -61,6 +62,11 @@ func (w *window) extend() error {
 	if len(w.Head)-w.start > MaxBytes {
 		return Faultf(WholeFile, "a record is longer than %d MB; look for a quote or bracket that is never closed",
 			MaxBytes>>20)
+	}
+	if size := len(w.Head) - w.start; size > windowSize/2 {
+		if err := w.Budget.growRecord(int64(size)); err != nil {
+			return err
+		}
 	}
 	// One byte stays, so that a CRLF is never counted as two line ends.
 	drop := w.start

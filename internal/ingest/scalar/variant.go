@@ -35,6 +35,8 @@ func (p *Parser) buildVariant(b *variant.Builder, tokens []record.Token, i int) 
 	case record.Array:
 		b.BeginArray()
 		defer b.EndArray()
+	case record.LongArray:
+		return p.buildLongArray(b, token)
 	default:
 		b.String(string(token.Text))
 	}
@@ -43,6 +45,18 @@ func (p *Parser) buildVariant(b *variant.Builder, tokens []record.Token, i int) 
 			b.Field(string(tokens[member].Key))
 		}
 		if err := p.buildVariant(b, tokens, member); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Parser) buildLongArray(b *variant.Builder, array *record.Token) error {
+	b.BeginArray()
+	defer b.EndArray()
+	elements := record.ElementsOf(array)
+	for element := elements.Next(); element != nil; element = elements.Next() {
+		if err := p.buildVariant(b, element, 0); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,8 @@ type Rows struct {
 	Count   int
 	Vectors []*column.Vector
 	leaves  []leaf
+	// size is about how many bytes the vectors hold.
+	size int64
 }
 
 func newRows(fields []schema.Field) Rows {
@@ -27,23 +29,23 @@ func newRows(fields []schema.Field) Rows {
 	return r
 }
 
-// Clear drops all rows and keeps their memory.
+// Clear drops all rows. It keeps their memory, unless a large record has swollen it.
 func (r *Rows) Clear() {
+	const keptBytes = 8 << 20
 	r.Count = 0
 	for i := range r.leaves {
 		l := &r.leaves[i]
+		if r.size > keptBytes {
+			l.Buffer = column.Buffer{}
+		}
 		l.Reset(l.width, l.maxDef, l.maxRep)
 		l.rows = 0
 	}
+	r.size = 0
 }
 
-// Bytes returns the size of the rows in memory.
-func (r *Rows) Bytes() (size int) {
-	for _, v := range r.Vectors {
-		size += v.Entries + len(v.Values.Data)
-	}
-	return size
-}
+// Bytes returns about how much memory the rows take, with those that Truncate has dropped.
+func (r *Rows) Bytes() int64 { return r.size }
 
 // Truncate keeps the first count rows, and drops any part of a later one.
 func (r *Rows) Truncate(count int) {

@@ -1,6 +1,8 @@
 package shred
 
 import (
+	"cmp"
+	"math"
 	"strings"
 
 	"github.com/desilt/desilt/internal/ingest/record"
@@ -22,6 +24,8 @@ type Shredder struct {
 	target *Target
 	root   *node
 	visits uint64
+	// sizeLimit is the size past which the row being added is too large.
+	sizeLimit int64
 	// labels stand in for columns that the file's records lack.
 	labels  []record.Token
 	survey  *Survey
@@ -57,6 +61,8 @@ func (s *Shredder) StartFile(labels []record.Token) {
 
 // Add appends a record. If that fails, nothing of the record stays, and a *record.Fault says why.
 func (s *Shredder) Add(tokens []record.Token) error {
+	s.size += int64(len(s.leaves))
+	s.sizeLimit = s.size + cmp.Or(s.target.Budget.RecordLimit(), math.MaxInt64/2)
 	if err := s.putStruct(s.root, tokens, 0, 0); err != nil {
 		s.Truncate(s.Count)
 		return err
@@ -83,6 +89,8 @@ func (s *Shredder) put(n *node, tokens []record.Token, i int, rep uint8) error {
 		return s.putStruct(n, tokens, i, rep)
 	case n.shape == list && token.Kind == record.Array:
 		return s.putList(n, tokens, i, rep)
+	case n.shape == list && token.Kind == record.LongArray:
+		return s.putLongList(n, token, rep)
 	case n.shape == mapping && (token.Kind == record.Object || token.Kind == record.Map):
 		return s.putMap(n, tokens, i, rep)
 	case token.Kind == record.Cell:
@@ -215,12 +223,31 @@ func (s *Shredder) putList(n *node, tokens []record.Token, i int, rep uint8) err
 		n.putLevels(rep, n.def)
 	}
 	for member := i + 1; member < end; member = int(tokens[member].End) {
-		if err := s.put(n.children[0], tokens, member, rep); err != nil {
+		if err := s.putRepeated(n.children[0], tokens, member, rep); err != nil {
 			return err
 		}
 		rep = n.rep
 	}
 	return nil
+}
+
+func (s *Shredder) putLongList(n *node, array *record.Token, rep uint8) error {
+	elements := record.ElementsOf(array)
+	for element := elements.Next(); element != nil; element = elements.Next() {
+		if err := s.putRepeated(n.children[0], element, 0, rep); err != nil {
+			return err
+		}
+		rep = n.rep
+	}
+	return nil
+}
+
+// putRepeated adds an element of a list or a value of a map, which costs two levels in each of its leaves.
+func (s *Shredder) putRepeated(n *node, tokens []record.Token, i int, rep uint8) error {
+	if err := s.grow(2 * len(n.leaves)); err != nil {
+		return err
+	}
+	return s.put(n, tokens, i, rep)
 }
 
 func (s *Shredder) putMap(n *node, tokens []record.Token, i int, rep uint8) error {
@@ -251,7 +278,7 @@ func (s *Shredder) putMap(n *node, tokens []record.Token, i int, rep uint8) erro
 			}
 			n.keys[encoded] = true
 		}
-		if err := s.put(n.children[1], tokens, member, rep); err != nil {
+		if err := s.putRepeated(n.children[1], tokens, member, rep); err != nil {
 			return err
 		}
 		rep = n.rep

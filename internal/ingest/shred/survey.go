@@ -63,6 +63,8 @@ func (s *Survey) observe(o *outline, tokens []record.Token, i int) {
 		o.shapes |= 1 << structure
 	case token.Kind == record.Array:
 		o.shapes |= 1 << list
+	case token.Kind == record.LongArray:
+		s.observeLongArray(o, token)
 	default:
 		o.guess.Observe(&s.Parser, token)
 	}
@@ -76,6 +78,14 @@ func (s *Survey) observe(o *outline, tokens []record.Token, i int) {
 			child.seenIn(visit)
 			s.observe(child, tokens, member)
 		}
+	}
+}
+
+func (s *Survey) observeLongArray(o *outline, array *record.Token) {
+	o.shapes |= 1 << list
+	elements := record.ElementsOf(array)
+	for element := elements.Next(); element != nil; element = elements.Next() {
+		s.observe(ensure(&o.element), element, 0)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/ingest/scalar"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
@@ -20,6 +21,8 @@ type Target struct {
 	Drop []string
 	// Untyped are the paths of fields whose type is a placeholder, so that any value is an error.
 	Untyped [][]string
+	// Budget bounds the size of one row.
+	Budget record.Budget
 }
 
 type shape uint8

@@ -33,9 +33,26 @@ func (s *Shredder) putPrimitive(n *node, token *record.Token, rep uint8) error {
 			return n.faultf(record.OneRecord, "%s is longer than %d characters", record.Quote(value), n.rule.MaxLength)
 		}
 	}
+	if err := s.grow(len(value)); err != nil {
+		return err
+	}
 	n.leaves[0].addValue(rep, value)
 	return nil
 }
+
+// grow counts bytes that are about to join the row.
+func (s *Shredder) grow(bytes int) error {
+	s.size += int64(bytes)
+	if s.size > s.sizeLimit {
+		return s.tooLarge()
+	}
+	return nil
+}
+
+// tooLarge is kept out of line, so that grow is inlined.
+//
+//go:noinline
+func (s *Shredder) tooLarge() error { return s.target.Budget.TooLarge() }
 
 func (s *Shredder) convert(n *node, token *record.Token) ([]byte, error) {
 	convert := n.convert
@@ -89,5 +106,5 @@ func (s *Shredder) putVariant(n *node, tokens []record.Token, i int, rep uint8) 
 	}
 	n.leaves[0].addValue(rep, metadata)
 	n.leaves[1].addValue(rep, value)
-	return nil
+	return s.grow(len(metadata) + len(value))
 }

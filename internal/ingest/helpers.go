@@ -1,0 +1,122 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/desilt/desilt/internal/ingest/record"
+	"github.com/desilt/desilt/internal/ingest/shred"
+)
+
+const (
+	// pieceSize is how much text a helper reads at a time, and pieceRowBytes the most that it makes of it.
+	pieceSize     = 512 << 10
+	pieceRowBytes = 8 * pieceSize
+	// largeText is how far into a file its reader asks for help.
+	largeText = 64 << 10
+)
+
+// helpers share the reading of one large file at a time. Leader is what takes that file's records.
+type helpers[Leader any] struct {
+	taken     atomic.Bool
+	leader    Leader
+	lookahead record.Lookahead
+}
+
+// configure allows a piece for each core and one more, within an eighth of the memory.
+func (h *helpers[Leader]) configure(memory int64, columns int, newHelper func() record.Helper) {
+	cores := runtime.GOMAXPROCS(0)
+	pieces := min(cores+1, int(memory/8/(pieceRowBytes+int64(columns)*columnBytes)))
+	h.lookahead = record.Lookahead{Pieces: pieces, PieceSize: pieceSize, NewHelper: newHelper}
+	h.taken.Store(cores == 1 || pieces < 2)
+}
+
+// read is o.read, except that the helpers take most records of a large file in the place of visit.
+// The helpers may be nil.
+func (h *helpers[Leader]) read(
+	ctx context.Context, o *opener, f *file, leader Leader, visit func([]record.Token, *record.Fault) error,
+) error {
+	if h == nil {
+		return o.read(ctx, f, visit)
+	}
+	asked := false
+	helped := false
+	defer func() {
+		if helped {
+			h.lookahead.Stop()
+			h.taken.Store(false)
+		}
+	}()
+	return o.read(ctx, f, func(tokens []record.Token, fault *record.Fault) error {
+		if err := visit(tokens, fault); err != nil {
+			return err
+		}
+		if helped {
+			return h.lookahead.Skip()
+		}
+		if _, end := o.reader.Span(); asked || end < largeText || h.taken.Load() || h.taken.Swap(true) {
+			return nil
+		}
+		asked = true
+		h.leader = leader
+		helped = h.lookahead.Start(o.reader)
+		h.taken.Store(helped)
+		return nil
+	})
+}
+
+// errNotSurveyed leaves an ambiguous value to the worker, which may read the file again to settle it.
+var errNotSurveyed = errors.New("only the file's worker surveys it")
+
+// loadHelper shreds a piece of a worker's file.
+type loadHelper struct {
+	*load
+	shredder *shred.Shredder
+}
+
+func (l *load) newHelper() record.Helper {
+	h := &loadHelper{load: l, shredder: l.newShredder()}
+	h.shredder.Survey = func() (*shred.Survey, error) { return nil, errNotSurveyed }
+	return h
+}
+
+func (h *loadHelper) Begin() {
+	h.shredder.Clear()
+	h.shredder.Follow(h.helpers.leader.shredder)
+}
+
+func (h *loadHelper) Add(tokens []record.Token) bool {
+	return h.shredder.Bytes() < pieceRowBytes && h.shredder.Add(tokens) == nil
+}
+
+func (h *loadHelper) Adopt() (bool, error) {
+	w := h.helpers.leader
+	if !h.shredder.Follows(w.shredder) {
+		return false, nil
+	}
+	if err := w.flush(); err != nil {
+		return false, err
+	}
+	return true, h.writeRows(&h.shredder.Rows)
+}
+
+// surveyHelper surveys a piece of a file.
+type surveyHelper struct {
+	run     *run
+	helpers *helpers[*shred.Survey]
+	survey  *shred.Survey
+}
+
+func (h *surveyHelper) Begin() { h.survey = h.run.newSurvey() }
+
+func (h *surveyHelper) Add(tokens []record.Token) bool {
+	h.survey.Add(tokens, nil)
+	return true
+}
+
+func (h *surveyHelper) Adopt() (bool, error) {
+	h.helpers.leader.Merge(h.survey)
+	return true, nil
+}

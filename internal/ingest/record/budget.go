@@ -1,0 +1,66 @@
+package record
+
+import (
+	"unsafe"
+
+	"github.com/desilt/desilt/internal/base/units"
+)
+
+const (
+	tokenSize = int64(unsafe.Sizeof(Token{}))
+	// manyTokens is the number of tokens from which a record counts as large.
+	manyTokens = 1 << 14
+)
+
+// Budget bounds the memory that large records and large Parquet pages take. The zero Budget has no bound.
+type Budget struct {
+	// Memory is that of the whole process.
+	Memory int64
+	// Reserve, if set, waits until the reader may hold so many bytes in all.
+	Reserve func(bytes int64)
+}
+
+// RecordLimit is the most that one record may take: as text, as tokens, or as columns.
+func (b Budget) RecordLimit() int64 { return b.Memory / 4 }
+
+// TooLarge is the fault of a record that is past RecordLimit.
+func (b Budget) TooLarge() *Fault {
+	return Faultf(Undecided, "the record takes over %s in memory, which is a quarter of --memory; raise --memory, "+
+		"or look for a quote or bracket that is never closed", units.FormatSize(b.RecordLimit()))
+}
+
+// growRecord makes room for a record that has reached a size, and may double.
+func (b Budget) growRecord(size int64) error {
+	if b.Memory > 0 && size > b.RecordLimit() {
+		return b.TooLarge()
+	}
+	// Its columns and the writer's copy of them come on top.
+	b.reserve(4 * size)
+	return nil
+}
+
+// growTokens doubles a full list of tokens.
+func (b Budget) growTokens(tokens []Token) ([]Token, error) {
+	if len(tokens) >= manyTokens {
+		if err := b.growRecord(2 * int64(len(tokens)) * tokenSize); err != nil {
+			return tokens, err
+		}
+	}
+	return append(make([]Token, 0, max(16, 2*len(tokens))), tokens...), nil
+}
+
+// holdPages makes room for the pages that are open in a Parquet file, one of each column.
+func (b Budget) holdPages(size int64) error {
+	if b.Memory > 0 && size > b.Memory/2 {
+		return Faultf(Undecided, "one page of each of its columns comes to over %s, which is half of --memory; "+
+			"raise --memory", units.FormatSize(b.Memory/2))
+	}
+	b.reserve(2 * size)
+	return nil
+}
+
+func (b Budget) reserve(bytes int64) {
+	if b.Reserve != nil {
+		b.Reserve(bytes)
+	}
+}

@@ -1,0 +1,114 @@
+"""Ingest stays within --memory, or refuses what cannot."""
+
+import json
+import os
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+MB = 1 << 20
+
+
+@pytest.fixture
+def landing(tmp_path):
+    (tmp_path / "landing").mkdir()
+    return tmp_path / "landing"
+
+
+@pytest.fixture
+def load(desilt, landing, tmp_path, monkeypatch):
+    """Loads the landing folder within so many MB, and answers a query about the table."""
+
+    def run(megabytes, select):
+        monkeypatch.setenv("GOMAXPROCS", "64")
+        table = tmp_path / "table"
+        peak = desilt.peak_memory("ingest", landing, table, "--memory", f"{megabytes}MB")
+        assert peak <= megabytes * MB
+        return duckdb.sql(f"select {select} from '{table}/*.parquet'").fetchone()
+
+    return run
+
+
+def multiply(first, count):
+    for n in range(1, count):
+        os.link(first, first.with_stem(str(n)))
+
+
+def test_many_cores_share_the_memory(landing, load):
+    random = np.random.default_rng(0)
+    columns = {f"c{n}": random.random(100_000) for n in range(6)}
+    pq.write_table(pa.table(columns), landing / "0.parquet")
+    multiply(landing / "0.parquet", 32)
+    assert load(256, "count(*)") == (3_200_000,)
+
+
+@pytest.mark.parametrize("kind", ["json", "parquet"])
+def test_three_thousand_columns(landing, load, kind):
+    rows = [{f"c{n}": n + row for n in range(3000)} for row in range(20)]
+    first = landing / f"0.{kind}"
+    if kind == "json":
+        first.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    else:
+        pq.write_table(pa.Table.from_pylist(rows), first)
+    multiply(first, 64)
+    assert load(256, "count(*), max(c2999)") == (1280, 3018)
+
+
+def test_a_large_cell_that_many_rows_share(landing, load):
+    cells = pa.DictionaryArray.from_arrays([0] * 200, [os.urandom(MB // 2).hex()])
+    pq.write_table(pa.table({"x": cells}), landing / "0.parquet", store_schema=False)
+    multiply(landing / "0.parquet", 3)
+    assert load(256, "count(*), min(strlen(x))") == (600, MB)
+
+
+def test_large_cells_in_many_text_files(landing, load):
+    rows = [f"{n},{os.urandom(MB // 2).hex()}\n" for n in range(8)]
+    (landing / "0.csv").write_text("id,x\n" + "".join(rows))
+    multiply(landing / "0.csv", 24)
+    assert load(256, "count(*), min(strlen(x))") == (192, MB)
+
+
+def test_records_of_forty_megabytes(landing, load):
+    (landing / "0.json").write_text(json.dumps({"x": os.urandom(20 * MB).hex()}) + "\n")
+    multiply(landing / "0.json", 3)
+    assert load(512, "count(*), min(strlen(x))") == (3, 40 * MB)
+
+
+def test_a_forty_megabyte_array(landing, load):
+    (landing / "0.json").write_text('{"x":[' + "0," * (20 * MB) + "7]}\n")
+    assert load(1024, "len(x), x[-1]") == (20 * MB + 1, 7)
+
+
+def test_long_arrays_keep_their_shape(desilt, landing, load, tmp_path):
+    items = [{"n": n, "tags": ["a\n"] * (n % 3)} for n in range(20_000)]
+    (landing / "0.json").write_text(json.dumps({"a": [items, [], items[:2]], "b": 1}, indent=1))
+    assert load(256, "a, b") == ([items, [], items[:2]], 1)
+    (landing / "0.json").write_text(json.dumps({"Records": items}) + "\n")
+    result = desilt("ingest", landing, tmp_path / "unwrapped", "--records", "Records")
+    assert result["rows"] == len(items)
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        pytest.param(lambda: '{"x":"' + "a" * (40 * MB) + '"}', id="text"),
+        pytest.param(lambda: '{"x":{' + '"":0,' * MB + '"":0}}', id="members"),
+        pytest.param(lambda: '{"x":[' + "0," * (4 * MB) + "0]}", id="columns"),
+    ],
+)
+def test_a_record_past_a_quarter_of_the_memory_is_refused(desilt, landing, tmp_path, record):
+    (landing / "0.json").write_text(record() + "\n")
+    done = desilt.run("ingest", landing, tmp_path / "table", "--memory", "100MB", code=1)
+    assert "0.json, line 1: the record takes over 25" in done.stderr
+    assert "raise --memory" in done.stderr
+    assert not list(tmp_path.glob("table/**/*.parquet"))
+
+
+def test_parquet_pages_past_half_of_the_memory_are_refused(desilt, landing, tmp_path):
+    columns = {f"c{n}": ["a" * MB] * 4 for n in range(16)}
+    pq.write_table(pa.table(columns), landing / "0.parquet", use_dictionary=False)
+    done = desilt.run("ingest", landing, tmp_path / "table", "--memory", "100MB", code=1)
+    assert "half of --memory" in done.stderr
