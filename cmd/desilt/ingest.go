@@ -30,7 +30,7 @@ files stay where they are, and running again, or twice at once, is safe.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			meter := a.newProgressMeter()
 			options.Access = a.access
-			limitHeap(options.Memory, 0)
+			limitIngestHeap(options.Memory)
 			if options.Watch {
 				options.Log = func(message string) { a.logf("%s", message) }
 			} else {

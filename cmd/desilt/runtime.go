@@ -36,12 +36,14 @@ func prepareHeap(memory, files int64) {
 	limitHeap(memory, files*bytesPerPlannedFile)
 }
 
-// limitHeap makes the garbage collector keep the process within --memory and some extra bytes, unless GOMEMLIMIT is set.
+// limitIngestHeap leaves an eighth spare, since many workers can allocate faster than the collector frees.
+func limitIngestHeap(memory int64) { limitHeap(cmp.Or(memory, rewrite.DefaultMemory)/8*7, 0) }
+
+// limitHeap makes the garbage collector keep the process within memory plus extra, unless GOMEMLIMIT is set.
 func limitHeap(memory, extra int64) {
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	memory = cmp.Or(memory, rewrite.DefaultMemory)
 	// The collector's limit does not count the program's own code, so that is taken off.
 	heap := max(memory-rewrite.ProgramSize*2/3, 2*rewrite.LeastMemory)
 	debug.SetMemoryLimit(heap + extra)

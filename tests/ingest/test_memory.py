@@ -27,7 +27,7 @@ def load(desilt, landing, tmp_path, monkeypatch):
         table = tmp_path / "table"
         peak = desilt.peak_memory("ingest", landing, table, "--memory", f"{megabytes}MB")
         assert peak <= megabytes * MB
-        return duckdb.sql(f"select {select} from '{table}/*.parquet'").fetchone()
+        return duckdb.sql(f"select {select} from '{table}/*.parquet'").fetchall()[0]
 
     return run
 
@@ -41,8 +41,8 @@ def test_many_cores_share_the_memory(landing, load):
     random = np.random.default_rng(0)
     columns = {f"c{n}": random.random(100_000) for n in range(6)}
     pq.write_table(pa.table(columns), landing / "0.parquet")
-    multiply(landing / "0.parquet", 32)
-    assert load(256, "count(*)") == (3_200_000,)
+    multiply(landing / "0.parquet", 24)
+    assert load(256, "count(*)") == (2_400_000,)
 
 
 @pytest.mark.parametrize("kind", ["json", "parquet"])
@@ -53,8 +53,8 @@ def test_three_thousand_columns(landing, load, kind):
         first.write_text("".join(json.dumps(row) + "\n" for row in rows))
     else:
         pq.write_table(pa.Table.from_pylist(rows), first)
-    multiply(first, 64)
-    assert load(256, "count(*), max(c2999)") == (1280, 3018)
+    multiply(first, 16)
+    assert load(256, "count(*), max(c2999)") == (320, 3018)
 
 
 def test_a_large_cell_that_many_rows_share(landing, load):

@@ -14,8 +14,12 @@ import (
 	"github.com/desilt/desilt/internal/schema"
 )
 
-// pageRows is how many rows some writers put in a page, however large they are.
-const pageRows = 1024
+const (
+	// pageRows is how many rows some writers put in a page, however large they are.
+	pageRows = 1024
+	// cursorBytes is what reading a column takes besides its pages.
+	cursorBytes = 6 << 10
+)
 
 // Parquet reads the rows of a file, in the types that its values mean.
 type Parquet struct {
@@ -185,7 +189,7 @@ func (r *Parquet) decode() (err error) {
 		r.unread = group.Rows
 		// A page's size is known only once it is in memory, so room for the largest likely ones is made first.
 		likely := group.RawBytes / max(1, group.Rows/pageRows)
-		r.Budget.reserve(2*likely + min(group.Bytes, r.file.Window))
+		r.Budget.reserve(2*likely + min(group.Bytes, r.file.Window) + int64(len(r.leaves))*cursorBytes)
 		for i := 0; i < len(r.leaves) && r.unread > 0; i++ {
 			r.leaves[i].cursor, err = r.projection.Cursor(r.file, r.group, i)
 			if err != nil {
