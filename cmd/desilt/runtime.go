@@ -36,8 +36,8 @@ func prepareHeap(memory, files int64) {
 	limitHeap(memory, files*bytesPerPlannedFile)
 }
 
-// limitIngestHeap leaves an eighth spare, since many workers can allocate faster than the collector frees.
-func limitIngestHeap(memory int64) { limitHeap(cmp.Or(memory, rewrite.DefaultMemory)/8*7, 0) }
+// limitIngestHeap leaves a quarter spare, since many workers can allocate faster than the collector frees.
+func limitIngestHeap(memory int64) { limitHeap(cmp.Or(memory, rewrite.DefaultMemory)/4*3, 0) }
 
 // limitHeap makes the garbage collector keep the process within memory plus extra, unless GOMEMLIMIT is set.
 func limitHeap(memory, extra int64) {

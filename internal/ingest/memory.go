@@ -13,7 +13,7 @@ import (
 const (
 	// A worker takes from leastWorkerBytes to mostWorkerBytes, by the size of its files, and columnBytes for each column.
 	leastWorkerBytes = 2 << 20
-	mostWorkerBytes  = 8 << 20
+	mostWorkerBytes  = 12 << 20
 	columnBytes      = 1 << 10
 	// inflation is how many times its size a compressed file may take as text and columns.
 	inflation = 16

@@ -38,7 +38,9 @@ def test_many_cores_load_what_one_does(desilt, tmp_path, kind):
             lines.append("broken\n")
     source = tmp_path / f"large.{kind}"
     source.write_bytes("".join(lines).encode())
-    bad_lines = [n + 1 for n, line in enumerate(source.read_bytes().split(b"\n")) if line == b"broken"]
+    bad_lines = [
+        n + 1 for n, line in enumerate(source.read_bytes().split(b"\n")) if line == b"broken"
+    ]
 
     tables = []
     for cores in ("1", "4"):
