@@ -92,7 +92,9 @@ func (o WhyOptions) readEventLog(
 }
 
 func (a Access) diagnose(ctx context.Context, table string, request survey.Options) (*causes.Diagnosis, error) {
-	t, err := a.open(ctx, table)
+	access := a.lakeOptions()
+	access.LandingZones = true
+	t, err := a.openWith(ctx, table, access)
 	if err != nil {
 		return nil, err
 	}

@@ -5,10 +5,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/desilt/desilt/internal/base/textfile"
 )
 
 var (
-	compressionSuffix = regexp.MustCompile(`(?i)\.(gz|gzip|zst|zstd|bz2|snappy|sz)$`)
 	// rotationSuffix is the count or date that log rotation puts after an extension, as in app.log.1 or app.log-20240131.
 	rotationSuffix = regexp.MustCompile(`(\.[A-Za-z]+)[-._]\d[-_.\dT]*$`)
 	// innerNumber is one that it puts before the extension, as in app-2024-01-31.log.
@@ -19,7 +20,7 @@ var (
 func namesBeforeRotation(name string) (names []string) {
 	for range maxCompressions {
 		extension := path.Ext(name)
-		if !compressionSuffix.MatchString(extension) {
+		if !textfile.CompressionSuffix.MatchString(extension) {
 			break
 		}
 		name = strings.TrimSuffix(name, extension)

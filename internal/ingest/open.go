@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/desilt/desilt/internal/base/textfile"
 	"github.com/desilt/desilt/internal/ingest/ledger"
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/ingest/scalar"
@@ -31,17 +32,6 @@ const (
 	// headSize is the largest file that is read whole. A larger one is streamed.
 	headSize = 1 << 20
 )
-
-var formatsByExtension = map[string]Format{
-	".json":    JSON,
-	".jsonl":   JSON,
-	".ndjson":  JSON,
-	".csv":     CSV,
-	".tsv":     CSV,
-	".tab":     CSV,
-	".psv":     CSV,
-	".parquet": Parquet,
-}
 
 // opener reads one file after another into the same memory.
 type opener struct {
@@ -235,10 +225,14 @@ func (o *opener) start(ctx context.Context, f *file) (release func(), err error)
 }
 
 func formatOf(name string) Format {
-	if format, plain := formatsByExtension[path.Ext(name)]; plain {
-		return format
+	if format := textfile.FormatOf(name); format != "" {
+		return Format(format)
 	}
-	return formatsByExtension[strings.ToLower(path.Ext(plainName(name)))]
+	name = plainName(name)
+	if strings.EqualFold(path.Ext(name), ".parquet") {
+		return Parquet
+	}
+	return Format(textfile.FormatOf(name))
 }
 
 // decompress reads the start of the file, within all its layers of compression.

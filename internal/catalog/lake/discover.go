@@ -206,7 +206,7 @@ func (s *search) folder(p place, above []string) error {
 		switch name := path.Base(entry.Path); {
 		case ownership.Hidden(name):
 		case !entry.Dir:
-			mayBeTable = mayBeTable || folder.MayHoldData(name)
+			mayBeTable = mayBeTable || folder.MayHoldData(name) || s.LandingZones
 		case folder.NamesPartition(name):
 			mayBeTable = true
 		default:
@@ -219,7 +219,11 @@ func (s *search) folder(p place, above []string) error {
 		return s.reportAt(p, nil, err)
 	}
 	if mayBeTable {
-		t := folder.Open(p.store, p.location, folder.Options{Skip: plain})
+		leastFiles := leastLandingFiles
+		if len(above) == 1 && len(plain) == 0 {
+			leastFiles = 1 // It was named, and holds nothing else.
+		}
+		t := s.withLanding(folder.Open(p.store, p.location, folder.Options{Skip: plain}), leastFiles)
 		var hasData bool
 		var nested []string
 		err := failure.Catch(func() (err error) {

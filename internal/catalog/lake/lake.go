@@ -28,6 +28,8 @@ type Options struct {
 	InPlace bool
 	// NoUndo deletes the files that InPlace replaces at once.
 	NoUndo bool
+	// LandingZones takes a folder of JSON or CSV files for a table, which can only be measured.
+	LandingZones bool
 	// Wrap, if set, is applied to every store, so that tests can inject faults.
 	Wrap func(store.Store) store.Store
 }
@@ -131,7 +133,7 @@ func (o Options) openFolder(ctx context.Context, p place, registered *folder.Reg
 		options.Out = connect.Resolve(out)
 		p.store = o.wrap(connect.Anywhere(p.store, o.Store))
 	}
-	return folder.Open(p.store, connect.Resolve(p.location), options), nil
+	return o.withLanding(folder.Open(p.store, connect.Resolve(p.location), options), 1), nil
 }
 
 func (p place) mustExist(ctx context.Context) error {

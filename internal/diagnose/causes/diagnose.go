@@ -150,6 +150,9 @@ func findCauses(in *Input, writers []*Writer, compactions []*write) []Cause {
 		}
 	}
 	slices.SortStableFunc(subjects, func(a, b *subject) int { return cmp.Compare(b.smallFiles, a.smallFiles) })
+	if _, isZone := in.Snapshot.(table.LandingZone); isZone && len(subjects) > 0 {
+		return []Cause{landingCause(subjects[0])}
+	}
 	causes := []Cause{}
 	layout := studyLayout(in)
 	var thinShare float64

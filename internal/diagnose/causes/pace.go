@@ -128,7 +128,7 @@ func (j *job) forLandingZone() []Remedy {
 	// The new table has no partitions unless the user asks for them.
 	j.partitioned = false
 	j.touched = func(time.Duration) int64 { return 1 }
-	target := strings.TrimSuffix(j.location, "/") + "_table"
+	target := TableFor(j.location)
 	source := Offer{Table: j.location, Access: j.offer.Access}
 	return []Remedy{j.ingest(interval, "Load this folder into a table for readers", source, target), stream}
 }

@@ -32,6 +32,8 @@ type Report struct {
 	Timeline []Point `json:"-"`
 	// Partitions are in order of value, unless a caller has reordered them.
 	Partitions []Partition `json:"partitions,omitzero"`
+	// Ingest is set for a landing zone. It is the shell command that loads it into a table.
+	Ingest string `json:"ingest,omitempty"`
 	// Estimates names the figures that are not exact, by their JSON keys.
 	Estimates []string `json:"estimates"`
 	Notes     []string `json:"notes,omitempty"`

@@ -36,7 +36,9 @@ func Facts(r *health.Report) []Fact {
 	} else {
 		f.add("Growth", "about %s files and %s a day", units.FormatAmount(r.Growth.Files), units.FormatSize(r.Growth.Bytes))
 	}
-	if r.Compaction.BytesRewritten == 0 {
+	if r.Ingest != "" {
+		f.add("Compaction", "does not apply to a landing zone")
+	} else if r.Compaction.BytesRewritten == 0 {
 		f.add("Compaction", "has nothing to do")
 	} else {
 		f.add("Compaction", "would leave about %s by rewriting %s, at a target of %s",
@@ -64,6 +66,9 @@ func requests(cost health.ReadCost) string {
 // Extras describes what was asked for, or is true of only some tables.
 func Extras(r *health.Report) []Fact {
 	var f facts
+	if r.Ingest != "" {
+		f.add("Load it with", "%s", r.Ingest)
+	}
 	if r.VOrder {
 		f.add("V-Order", "present; Desilt cannot write it, so a rewrite would lose it")
 	}
