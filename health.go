@@ -123,7 +123,9 @@ func (c *healthCheck) measure(ctx context.Context, roots []string) error {
 	if err != nil {
 		return err
 	}
-	return lake.Discover(ctx, located, c.options.lakeOptions(), func(name string, t table.Table, err error) error {
+	access := c.options.lakeOptions()
+	access.LandingZones = true
+	return lake.Discover(ctx, located, access, func(name string, t table.Table, err error) error {
 		if skipped, ok := errors.AsType[*lake.Skipped](err); ok {
 			c.addSkipped(skipped)
 			return nil

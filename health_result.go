@@ -44,7 +44,7 @@ type SkippedTable struct {
 // TableHealth is what is known of one table.
 type TableHealth struct {
 	Table string `json:"table"`
-	// Format is "delta" or "iceberg" or, for a plain folder, "parquet" or "orc".
+	// Format is "delta" or "iceberg" or, for a plain folder, "parquet" or "orc". A landing zone is "json" or "csv".
 	Format string `json:"format"`
 	// Version is the one that was measured.
 	Version          string   `json:"version,omitempty"`
@@ -72,6 +72,8 @@ type TableHealth struct {
 	Timeline []TimelinePoint `json:"-"`
 	// Partitions are listed, worst first, if HealthOptions.Partitions is set.
 	Partitions []PartitionHealth `json:"partitions,omitzero"`
+	// Ingest is set for a landing zone. It is the shell command that loads it into a table.
+	Ingest string `json:"ingest,omitempty"`
 	// Estimates names the figures that are not exact, by their JSON keys.
 	Estimates []string `json:"estimates"`
 	Notes     []string `json:"notes,omitempty"`

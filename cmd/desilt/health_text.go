@@ -30,7 +30,7 @@ func printHealth(p *page, result *desilt.HealthResult, all bool) {
 	for _, t := range result.Tables {
 		detailed := single || t.Partitions != nil || t.Diagnosis != nil
 		hasRemarks := len(t.Alerts)+len(t.Lookups)+len(t.Notes) > 0 || t.DirectLake != nil || t.VOrder ||
-			t.Queries != nil
+			t.Ingest != "" || t.Queries != nil
 		if !detailed && !hasRemarks {
 			continue
 		}

@@ -11,7 +11,7 @@ import (
 // A quarter of the memory is for the workers' own buffers, and a quarter for the large records and Parquet pages
 // that they meet. The rest is the output's.
 const (
-	// A worker takes from leastWorkerBytes to mostWorkerBytes, by the size of its files, and columnBytes for each column.
+	// A worker takes from leastWorkerBytes to mostWorkerBytes, by its files, and columnBytes for each column.
 	leastWorkerBytes = 2 << 20
 	mostWorkerBytes  = 12 << 20
 	columnBytes      = 1 << 10

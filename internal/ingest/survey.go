@@ -8,7 +8,7 @@ import (
 	"github.com/desilt/desilt/internal/ingest/shred"
 )
 
-// surveyMerger joins the surveys of groups of files. Doing that in order keeps the columns in their order of appearance.
+// surveyMerger joins the surveys of groups of files in order, so that columns stay in their order of appearance.
 type surveyMerger struct {
 	mutex sync.Mutex
 	all   *shred.Survey

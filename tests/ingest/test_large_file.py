@@ -1,4 +1,4 @@
-"""One large file gives the same rows, in the same order, and the same rejects on any number of cores."""
+"""One large file gives the same rows, row order and rejects on any number of cores."""
 
 import csv
 import io

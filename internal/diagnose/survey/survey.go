@@ -116,7 +116,9 @@ func Table(ctx context.Context, t table.Table, options Options) (Findings, error
 	}
 	findings := Findings{Report: report, Advice: s.adviseLayout(ctx, report)}
 	diagnose := s.Explain == Always || s.Explain == IfUnhealthy && (causes.Unhealthy(report) || s.latelyCompacted)
-	if diagnose || s.Explain != Never && report.Compaction.BytesRewritten > 0 {
+	if zone, ok := snapshot.(table.LandingZone); ok {
+		findings.Offer = s.adviseIngest(zone, report)
+	} else if diagnose || s.Explain != Never && report.Compaction.BytesRewritten > 0 {
 		findings.Offer = s.offer(ctx)
 	}
 	if diagnose {
@@ -167,7 +169,7 @@ func (s *surveyor) measure(ctx context.Context) (*health.Report, error) {
 	}
 	facts.Target = plan.ChooseTarget(s.TargetSize, census.Info, bytes, facts.History)
 	s.deepenHistory(ctx, &facts)
-	if !s.Brief {
+	if _, isZone := s.snapshot.(table.LandingZone); !s.Brief && !isZone {
 		facts.Vacuum = s.planVacuum(ctx, files)
 		facts.Footers = s.readFooters(ctx, census)
 	}

@@ -134,6 +134,7 @@ class TableHealth(Figures):
     lookups: list[Lookup]
     queries: LayoutAdvice | None
     partitions: list[PartitionHealth] = field(repr=False)
+    ingest: str | None
     estimates: list[str]
     notes: list[str]
     diagnosis: Diagnosis | None
