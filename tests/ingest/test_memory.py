@@ -71,10 +71,11 @@ def test_large_cells_in_many_text_files(landing, load):
     assert load(256, "count(*), min(strlen(x))") == (192, MB)
 
 
-def test_records_of_forty_megabytes(landing, load):
+def test_a_forty_megabyte_value(desilt, landing, load, tmp_path):
     (landing / "0.json").write_text(json.dumps({"x": os.urandom(20 * MB).hex()}) + "\n")
-    multiply(landing / "0.json", 3)
-    assert load(512, "count(*), min(strlen(x))") == (3, 40 * MB)
+    done = desilt.run("ingest", landing, tmp_path / "table", "--memory", "256MB", code=1)
+    assert "column x: a value is over 16 MB" in done.stderr
+    assert load(1024, "count(*), min(strlen(x))") == (1, 40 * MB)
 
 
 def test_a_forty_megabyte_array(landing, load):

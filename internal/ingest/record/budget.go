@@ -23,6 +23,9 @@ type Budget struct {
 // RecordLimit is the most that one record may take: as text, as tokens, or as columns.
 func (b Budget) RecordLimit() int64 { return b.Memory / 4 }
 
+// ValueLimit is the most that one value may take. The Parquet writer holds several copies of it.
+func (b Budget) ValueLimit() int64 { return b.Memory / 16 }
+
 // TooLarge is the fault of a record that is past RecordLimit.
 func (b Budget) TooLarge() *Fault {
 	return Faultf(Undecided, "the record takes over %s in memory, which is a quarter of --memory; raise --memory, "+

@@ -25,7 +25,8 @@ type Shredder struct {
 	root   *node
 	visits uint64
 	// sizeLimit is the size past which the row being added is too large.
-	sizeLimit int64
+	sizeLimit  int64
+	valueLimit int64
 	// labels stand in for columns that the file's records lack.
 	labels  []record.Token
 	survey  *Survey
@@ -43,6 +44,7 @@ func New(target *Target, options scalar.Options) *Shredder {
 		target: target,
 		value:  make([]byte, 0, 64),
 	}
+	s.valueLimit = cmp.Or(target.Budget.ValueLimit(), math.MaxInt64)
 	leaves := s.leaves
 	root := &schema.Field{Required: true, Type: schema.Type{Kind: schema.Struct, Fields: target.Fields}}
 	s.root = newTree(target, root, nil, parquet.Levels{}, &leaves)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"unicode/utf8"
 
+	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/ingest/scalar"
 )
@@ -32,6 +33,10 @@ func (s *Shredder) putPrimitive(n *node, token *record.Token, rep uint8) error {
 		case n.rule.MaxLength > 0 && utf8.RuneCount(value) > n.rule.MaxLength:
 			return n.faultf(record.OneRecord, "%s is longer than %d characters", record.Quote(value), n.rule.MaxLength)
 		}
+	}
+	if int64(len(value)) > s.valueLimit {
+		return n.faultf(record.Undecided, "a value is over %s, which is a sixteenth of --memory; raise --memory",
+			units.FormatSize(s.valueLimit))
 	}
 	if err := s.grow(len(value)); err != nil {
 		return err
