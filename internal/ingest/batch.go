@@ -161,7 +161,8 @@ func (b *batch) checkRows() error {
 		rows += f.Rows
 	}
 	if rows != b.rows {
-		return fmt.Errorf("%d rows were read but %d written, so nothing was committed; please report this", b.rows, rows)
+		return fmt.Errorf("%d rows were read but %d written, so nothing was committed; please report this",
+			b.rows, rows)
 	}
 	return nil
 }
