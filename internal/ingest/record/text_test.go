@@ -203,6 +203,9 @@ func TestCSVReadsWhatTheStandardLibraryWrites(t *testing.T) {
 			t.Fatal(err)
 		}
 		r := csvReader(Text{Head: text.Bytes()})
+		if w.Comma == '\t' {
+			r.(*CSV).Quote = '"' // Otherwise a quoted cell whose lines look like rows is rightly ambiguous.
+		}
 		for _, row := range rows {
 			tokens, err := r.Next()
 			if want := map[string]any{
