@@ -65,3 +65,24 @@ def test_a_bad_partitioning_writes_no_copy(desilt, folder, tmp_path, flag, messa
 def test_partitions_do_not_change_in_place(desilt, folder):
     done = desilt.run("compact", folder, "--partition-by", "day", "--in-place", code=3)
     assert "--out" in done.stderr
+
+
+@pytest.mark.parametrize("column", ["day", "till", "open", "price", "at"])
+def test_files_may_repeat_their_folders_value(desilt, tmp_path, column):
+    rows = duckdb.sql(
+        "select n as id, date '2026-01-01' + k as day, k as till, k = 1 as open, k / 10 as price,"
+        " timestamp '2026-01-01 10:00:00' + to_hours(k) as at"
+        " from (select range as n, nullif(range % 3, 2)::int as k from range(6))"
+    ).pl()
+    rows.write_parquet(tmp_path / "t", partition_by=column)
+    desilt("compact", tmp_path / "t", "--partition-by", "none", "--out", tmp_path / "out")
+    assert pq.read_table(tmp_path / "out").sort_by("id").to_pylist() == rows.to_dicts()
+
+
+@pytest.mark.parametrize("own", [[1, 101], [1, None]])
+def test_a_file_that_contradicts_its_folder_stops_the_copy(desilt, tmp_path, own):
+    (tmp_path / "t" / "till=1").mkdir(parents=True)
+    pq.write_table(pa.table({"id": [1, 2], "till": own}), tmp_path / "t" / "till=1" / "a.parquet")
+    out = tmp_path / "out"
+    done = desilt.run("compact", tmp_path / "t", "--partition-by", "none", "--out", out, code=3)
+    assert "other values than its folder" in done.stderr and not list(out.rglob("*.parquet*"))

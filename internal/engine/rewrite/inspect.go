@@ -198,6 +198,9 @@ func (n *inspector) describeFooter(ctx context.Context, g *mergeGroup, in *input
 	if reason := g.categories.Obstacle(); reason != nil {
 		return leftAlone{reason}
 	}
+	if err := checkRepeatedColumns(ctx, in, t.own, n.job.Layout); err != nil {
+		return err
+	}
 	return g.reshape(n.job.Layout, in.File)
 }
 
