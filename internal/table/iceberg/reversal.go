@@ -162,6 +162,10 @@ func (r *reversal) follow(ctx context.Context, s *snapshot, compaction *metadata
 		return err
 	}
 	index := s.indexDeletes(entries)
+	// This step may have applied and dropped deletes that came after an earlier step's move.
+	if err := r.checkMoves(index); err != nil {
+		return err
+	}
 	deleted := make([]*roaring64.Bitmap, len(step.removed))
 	err = s.inParallel(ctx, len(step.removed), func(ctx context.Context, i int) (err error) {
 		deleted[i], err = r.deletedRows(ctx, index, &step.removed[i])
@@ -222,6 +226,16 @@ func (r *reversal) noteMoves(step *step) {
 	}
 }
 
+// checkMoves refuses if the index has an equality delete that came after a move, in one of its partitions.
+func (r *reversal) checkMoves(index *deleteIndex) error {
+	for partition, sequence := range r.moved {
+		if index.scopedAfter(partition, sequence) {
+			return r.refuse("it moved rows between partitions, and rows of %s have been deleted by key since", partition)
+		}
+	}
+	return nil
+}
+
 const rowsChanged = "rows of its output %s have been deleted or updated since"
 
 // deletedRows returns the rows that vectors and position deletes remove from a data file.
@@ -254,10 +268,8 @@ func (r *reversal) liveOutputs(ctx context.Context, s *snapshot) ([]*located, er
 		}
 	}
 	index := s.indexDeletes(r.census.deleteEntries())
-	for partition, sequence := range r.moved {
-		if index.scopedAfter(partition, sequence) {
-			return nil, r.refuse("it moved rows between partitions, and rows of %s have been deleted by key since", partition)
-		}
+	if err := r.checkMoves(index); err != nil {
+		return nil, err
 	}
 	var live []*located
 	for _, name := range slices.Sorted(maps.Keys(r.outputs)) {

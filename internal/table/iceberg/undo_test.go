@@ -4,11 +4,15 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/iceberg/manifest"
+	"github.com/desilt/desilt/internal/table/iceberg/metadata"
 )
 
 // undoAgainst undoes the merge of the files a and b, while a rival commits just ahead of it.
@@ -77,5 +81,38 @@ func TestACommitToATableThatIsThenSwappedOutKeepsItsFiles(t *testing.T) {
 	lists := must(filepath.Glob(ours.name + "/metadata/snap-*"))
 	if !errors.Is(err, table.ErrOutcomeUnknown) || len(lists) != 3 {
 		t.Errorf("got %+v, %v, with %d manifest lists left of 3", outcome, err, len(lists))
+	}
+}
+
+func TestUndoOfAMoveRefusesAfterItsOwnRunAppliedADeleteByKey(t *testing.T) {
+	ctx := t.Context()
+	ours := newFolderTable(t, "a", "b")
+	run := table.Run{ID: "run", Start: must(ours.Snapshot(ctx)).Info().Version}
+	to := must(ours.BeginRepartition(ctx, table.Arrangement{PartitionBy: []string{"bucket(1, id)"}}))
+	must(to.Record(ctx, run))
+	partition := must(to.Partition([]schema.Value{int64(0)}))
+	replaceAll := func(output table.NewFile, into ...*table.Partition) {
+		base := must(ours.Snapshot(ctx)).Info().Version
+		files, _ := liveFiles(ours)
+		rewrite := table.Rewrite{Partition: partition.Key, Removed: files, Added: []table.NewFile{output}, Into: into}
+		must(ours.Replace(ctx, base, table.Replacement{Rewrites: []table.Rewrite{rewrite}, Run: run}))
+	}
+	deleteByKey := func(s *snapshot, d *draft) (*metadata.Change, bool, error) {
+		e := s.newEntry(new(emptyFile(ours, "keys", 1)), s.partitionOf(partition), nil)
+		e.Content = manifest.EqualityDeletes
+		e.EqualityIDs = []int32{1}
+		manifests := slices.Concat(must(d.addFiles(ctx, s, []manifest.Entry{e})), must(s.liveManifests(ctx)))
+		next, err := d.snapshot(ctx, s, manifests, map[string]string{"operation": "delete"})
+		return &metadata.Change{Snapshot: next}, true, err
+	}
+	replaceAll(emptyFile(ours, "moved", 2), partition)
+	must(commit(ctx, ours.refresh, table.Compact, deleteByKey))
+	replaceAll(emptyFile(ours, "merged", 1))
+
+	_, err := reopen(ours.name).Undo(ctx, table.UndoRequest{})
+
+	_, live := liveFiles(reopen(ours.name))
+	if !errors.Is(err, failure.ErrRefused) || !strings.Contains(err.Error(), "deleted by key") || len(live) != 1 {
+		t.Errorf("got %v, and the files %v", err, live)
 	}
 }
