@@ -26,6 +26,9 @@ var (
 	startsWithSet = regexp.MustCompile(`^(?i:SET)\b`)
 	startsWithUse = regexp.MustCompile(`^(?i:USE)\b`)
 	parseUse      = syntax.Parser[use]()
+	// These two forms of SET decide which tables the later names stand for.
+	setsCatalog        = regexp.MustCompile(`^(?i:SET\s+CATALOG)\s+[^=\s]`)
+	setsDefaultCatalog = regexp.MustCompile(`^(?i:SET\W+spark\.sql\.defaultCatalog)\W*=`)
 )
 
 type use struct {
@@ -67,6 +70,13 @@ type scope struct {
 func (s *scope) read(piece syntax.Piece, now time.Time) (Step, error) {
 	step := Step{Piece: piece}
 	switch {
+	case setsCatalog.MatchString(piece.Text):
+		return step, s.use("USE" + piece.Text[len("SET"):])
+	case setsDefaultCatalog.MatchString(piece.Text):
+		return step, failure.Usagef("spark.sql.defaultCatalog cannot be set here; write USE CATALOG name instead")
+	case startsWithSet.MatchString(piece.Text) && piece.Unclosed:
+		return step, failure.Usagef("a quote or a comment in SET is never closed, and would hide the rest of " +
+			"the script; put the value in backticks")
 	case startsWithSet.MatchString(piece.Text):
 		// A setting's value may be a secret, and results are logged.
 		step.Text, _, _ = strings.Cut(piece.Text, "=")

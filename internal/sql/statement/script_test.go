@@ -35,6 +35,8 @@ func TestUseCompletesNamesAndNeverPaths(t *testing.T) {
 		"USE CATALOG main; USE SCHEMA prod; OPTIMIZE t":       "main.prod.t",
 		"USE main.silver; DESCRIBE DETAIL a.b.c":              "a.b.c",
 		"USE main.silver; USE prod; DESCRIBE HISTORY t":       "prod.default.t",
+		"SET CATALOG dev; VACUUM gold.t":                      "dev.gold.t",
+		"SET catalog = dev; VACUUM gold.t":                    "gold.t",
 		"USE silver; VACUUM 't'":                              "t",
 		"USE silver; VACUUM delta.`t`":                        "t",
 		"USE prod; CALL system.rewrite_manifests('db.t')":     "prod.db.t",
@@ -50,9 +52,12 @@ func TestUseCompletesNamesAndNeverPaths(t *testing.T) {
 
 func TestAMistakeInAScriptNamesItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"VACUUM t;\n\nDROP TABLE t":      "line 3: cannot read",
-		"VACUUM t;\nVACUUM 't; VACUUM t": "line 2: cannot read",
-		"-- nothing;":                    "there is no statement",
+		"VACUUM t;\n\nDROP TABLE t":                    "line 3: cannot read",
+		"VACUUM t;\nVACUUM 't; VACUUM t":               "line 2: cannot read",
+		"SET a=s3://b/*/c;\nVACUUM t":                  "never closed",
+		"VACUUM t;\nSET a=it's; VACUUM u":              "line 2: a quote",
+		"SET spark.sql.defaultCatalog=dev; VACUUM a.t": "line 1: spark.sql.defaultCatalog",
+		"-- nothing;": "there is no statement",
 	} {
 		_, err := ParseScript(text, now, isProd)
 		if !errors.Is(err, failure.ErrUsage) || !strings.Contains(err.Error(), want) {

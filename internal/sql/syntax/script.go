@@ -22,6 +22,8 @@ type Piece struct {
 	Text string
 	// Line is the one on which it starts, from 1.
 	Line int
+	// Unclosed means that a quote or a comment in it runs to the end of the script.
+	Unclosed bool
 }
 
 // Split cuts a script at the semicolons outside quotes and comments. It leaves out empty statements.
@@ -33,6 +35,7 @@ func Split(script string) ([]Piece, error) {
 	if err != nil {
 		return nil, err
 	}
+	unclosed := splitter().Symbols()["Unclosed"]
 	var pieces []Piece
 	start := -1
 	for {
@@ -48,5 +51,6 @@ func Split(script string) ([]Piece, error) {
 			pieces = append(pieces, Piece{Line: token.Pos.Line})
 		}
 		pieces[len(pieces)-1].Text = script[start : token.Pos.Offset+len(token.Value)]
+		pieces[len(pieces)-1].Unclosed = token.Type == unclosed
 	}
 }

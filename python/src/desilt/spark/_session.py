@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 # These may match more than a script's tables, which costs only a question to Spark.
 NAME = r"((?:\w+|`\w+`)(?:\.(?:\w+|`\w+`))*)"
 TABLE_IN_SQL = re.compile(rf"\b(?:OPTIMIZE|VACUUM|TABLE|DETAIL|HISTORY)\s+(?={NAME})", re.I)
-USE_IN_SQL = re.compile(rf"\bUSE\s+(?:(?:CATALOG|SCHEMA|DATABASE|NAMESPACE)\s+)?{NAME}", re.I)
+USE_IN_SQL = re.compile(
+    rf"\b(?:USE(?:\s+(?:CATALOG|SCHEMA|DATABASE|NAMESPACE))?|SET\s+CATALOG)\s+{NAME}", re.I
+)
 CALL_IN_SQL = re.compile(
     r"""\bCALL\s+(?:(\w+)\.)?system\.\w+\s*\((?:[^;]*?\btable\s*=>)?\s*['"]([\w.]+)['"]""", re.I
 )
