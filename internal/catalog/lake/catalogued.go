@@ -12,6 +12,7 @@ import (
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/folder"
 	"github.com/desilt/desilt/internal/table/sweep"
 )
 
@@ -50,6 +51,8 @@ func (c *claimsReader) readEntry(ctx context.Context, ref *reference) error {
 	format := string(n.Format)
 	c.claims.AddAlias(sweep.Holder(format, n.String()), sweep.Holder(format, n.Location))
 	if n.isPlain() {
+		// auto asks without a format, which only a listing of a plain folder would tell it.
+		c.claims.AddAlias(sweep.Holder("", n.String()), sweep.Holder(format, n.Location))
 		return c.readPlainEntry(ctx, n)
 	}
 	p, err := c.placeOf(ctx, n)
@@ -65,7 +68,12 @@ func (c *claimsReader) readPlainEntry(ctx context.Context, n *named) error {
 		Places: []table.Place{{Dir: store.Canonical(n.Location)}},
 		Files:  func(context.Context, func(string)) error { return nil },
 	}
-	if n.Partitions != nil {
+	if n.Partitions == nil {
+		// Its readers find the partitions in the store.
+		footprint.Places[0].Below = func(folders []string) bool {
+			return len(folders) == 0 || folder.NamesPartition(folders[0])
+		}
+	} else {
 		partitions, err := n.Partitions(ctx)
 		if err != nil {
 			return err

@@ -134,7 +134,8 @@ func (o Options) openPlain(ctx context.Context, n *named) (table.Table, error) {
 			registered.Bucketed = registered.Bucketed || partition.Bucketed
 		}
 	}
-	return o.openFolder(ctx, p, registered)
+	// A copy is written with the catalog's settings too, such as its encryption.
+	return o.withSettings(n.config).openFolder(ctx, p, registered)
 }
 
 // placeOf connects to a table's location. It notes in the Registration if the credentials are only for reading.

@@ -68,6 +68,7 @@ func (t *Table) Record(readPartitions func(context.Context) ([]Partition, error)
 	record.Registration = ownership.Registration{
 		Transactional: t.parameter("transactional") == "true" || t.Type == "GOVERNED",
 		Bucketed:      t.Buckets > 0 || sparkBuckets > 0,
+		KnowsBuckets:  true,
 	}
 	if t.tracksPartitions() {
 		record.Partitions = func(ctx context.Context) ([]catalog.Partition, error) {

@@ -75,7 +75,7 @@ func (c *Catalog) borrow(ctx context.Context, table *tableInfo, operation string
 	case reply.AzureSAS != nil:
 		// A token that names its account comes before any key in the environment.
 		_, authority, _ := store.ParseURL(table.Location)
-		_, host, _ := strings.Cut(authority, "github.com/desilt/desilt/internal/")
+		_, host, _ := strings.Cut(authority, "@")
 		account, _, _ := strings.Cut(host, ".")
 		lent.Settings = map[string]string{"adls.sas-token." + account: reply.AzureSAS.Token}
 	case reply.AzureEntra != nil:

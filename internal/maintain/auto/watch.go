@@ -77,6 +77,11 @@ func (f foundTable) aliases() []string {
 	return []string{location}
 }
 
+// movedFrom reports whether the name now leads to another folder, as after a table was dropped and created again.
+func (f foundTable) movedFrom(before table.Table) bool {
+	return f.table != nil && before != nil && table.LocationOf(f.table) != table.LocationOf(before)
+}
+
 // search replaces the list of watched tables with those now under the roots.
 func (c *cycle) search(ctx context.Context) {
 	found, err := c.findAll(ctx)
@@ -104,7 +109,7 @@ func (c *cycle) search(ctx context.Context) {
 			skipReason = skipped.Reason
 		}
 		w := known[name]
-		if w == nil {
+		if w == nil || found[name].movedFrom(w.table) {
 			w = newWatchedTable(name, config)
 		}
 		w.skipReason = skipReason

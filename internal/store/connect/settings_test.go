@@ -104,6 +104,7 @@ func TestASettingThatIsNotHonouredIsRefusedOrWarnedOf(t *testing.T) {
 		"s3.access-grants.enabled": inS3, "client.assume-role.tags.team": inS3, "client.credentials-provider": inS3,
 		"gcs.encryption-key": inGCS, "gcs.impersonate.service-account": inGCS, "gcs.user-project": inGCS,
 		"adls.token-credential-provider": inAzure,
+		"sse_kms_key_id":                 inS3, "fs.s3a.encryption.algorithm": inS3,
 	} {
 		_, _, err := Open(t.Context(), location, Options{Settings: settings{key: "secret-value"}})
 		if !errors.Is(err, failure.ErrRefused) || strings.Contains(err.Error(), "secret-value") {

@@ -10,7 +10,7 @@ import (
 
 // Vocabulary sorts the settings that are meant for S3.
 var Vocabulary = object.Vocabulary{
-	Own: []string{"s3.*", "client.*", "aws_*"},
+	Own: []string{"s3.*", "client.*", "aws_*", "fs.s3a.*", "server_side_encryption", "sse_*", "request_payer"},
 	Known: []string{
 		"aws_access_key_id", "aws_secret_access_key", "aws_session_token", "aws_profile", "aws_skip_signature",
 		"aws_region*", "aws_default_region", "aws_endpoint", "aws_endpoint_url", "aws_endpoint_url_s3",
@@ -35,6 +35,10 @@ var Vocabulary = object.Vocabulary{
 	Refused: []string{
 		"s3.sse.*", "s3.access-grants.enabled", "s3.access-points.*", "s3.client-factory-impl",
 		"client.assume-role.*", "client.credentials-provider", "aws_role_arn", "aws_assume_role_*",
+		// These are the short spellings of delta-rs, and Hadoop's.
+		"server_side_encryption", "sse_*", "request_payer",
+		"fs.s3a.encryption.*", "fs.s3a.server-side-encryption*", "fs.s3a.assumed.role.*", "fs.s3a.acl.default",
+		"fs.s3a.requester.pays.enabled",
 	},
 }
 

@@ -68,7 +68,7 @@ func (s *snapshot) checkHazards(ctx context.Context) error {
 			continue
 		}
 		// Had the catalog said that the table is bucketed, it would have been refused by now.
-		if h == hiveNames && t.options.Registered != nil {
+		if h == hiveNames && t.options.Registered != nil && t.options.Registered.KnowsBuckets {
 			continue
 		}
 		where := s.hazards[h]

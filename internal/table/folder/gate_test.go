@@ -101,3 +101,17 @@ func TestPartitionValuesAreTypedAndUnescaped(t *testing.T) {
 		}
 	}
 }
+
+func TestHivesNamesAreOrdinaryOnlyIfTheCatalogKnowsOfBuckets(t *testing.T) {
+	root := sample(t)
+	write(t, root, "d=7/000003_0")
+	want, _ := rows(t, root)
+	options := inPlace
+	options.Registered = &Registered{Name: "db.t"}
+	wantRefusal(t, compact(t.Context(), disk, root, options), "metastore")
+	options.Registered.KnowsBuckets = true
+	must(t, compact(t.Context(), disk, root, options))
+	_, err := Open(disk, root, Options{Registered: options.Registered}).Undo(t.Context(), table.UndoRequest{})
+	must(t, err)
+	wantRows(t, root, want, "after the undo")
+}

@@ -2,6 +2,7 @@ package folder
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -67,6 +68,17 @@ func (t *Table) partitionsElsewhere() []string {
 		_, inAnother := t.options.Registered.partitionOf(dir)
 		return inAnother || strings.HasPrefix(store.Join(dir), root) || strings.HasPrefix(root, store.Join(dir))
 	})
+}
+
+// permitRegisteredChange refuses an undo or a vacuum that the table's catalog rules out.
+func (t *Table) permitRegisteredChange() error {
+	if t.options.Registered == nil {
+		return nil
+	}
+	if err := t.options.Registered.PermitChange(); err != nil {
+		return fmt.Errorf("%s cannot be changed: %w", t.Name(), err)
+	}
+	return nil
 }
 
 // permitRegisteredCopy refuses a copy that would lose partitions, or their values, since it keeps only folder names.

@@ -17,7 +17,15 @@ import (
 
 // Undo takes back the swaps of one compaction. Like them, it is not atomic for readers.
 func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.UndoOutcome, error) {
-	inPlace := Open(t.store, t.root, Options{InPlace: true, Skip: t.options.Skip, Patience: t.options.Patience})
+	if err := t.permitRegisteredChange(); err != nil {
+		return table.UndoOutcome{}, err
+	}
+	options := Options{InPlace: true, Skip: t.options.Skip, Patience: t.options.Patience}
+	if registered := t.options.Registered; registered != nil {
+		// The partitions are left out, since the compaction may have been of the whole folder.
+		options.Registered = &Registered{Name: registered.Name, Registration: registered.Registration}
+	}
+	inPlace := Open(t.store, t.root, options)
 	inPlace.progress = request.Progress
 	return inPlace.undo(ctx, request)
 }

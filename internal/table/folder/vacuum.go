@@ -26,6 +26,9 @@ var leftover = regexp.MustCompile(
 // PlanVacuum finds the inputs that were set aside long enough ago, and the leftovers of
 // dead runs, here and in subfolders that were compacted by themselves. It takes no other file.
 func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*table.VacuumPlan, error) {
+	if err := t.permitRegisteredChange(); err != nil {
+		return nil, err
+	}
 	plan := &table.VacuumPlan{Retention: defaultRetention}
 	if request.Retain != nil {
 		plan.Retention = *request.Retain

@@ -12,6 +12,8 @@ type Registration struct {
 	Transactional bool
 	// Bucketed means that readers rely on which file a row is in.
 	Bucketed bool
+	// KnowsBuckets means that the catalog would say so if the table were bucketed.
+	KnowsBuckets bool
 }
 
 // permit refuses what the catalog rules out. Only a copy leaves the table's own files as they are.
@@ -22,13 +24,20 @@ func (r Registration) permit(changesTable bool) error {
 			"use that catalog's own compaction, such as Hive's ALTER TABLE ... COMPACT")
 	case !changesTable:
 		return nil
+	case r.Bucketed:
+		return failure.Refusef("its catalog says that it is bucketed, and readers take the bucket from the file name; " +
+			"rewrite the table with the engine that made it")
+	}
+	return r.PermitChange()
+}
+
+// PermitChange refuses if the catalog keeps this user from changing or deleting any of the table's files.
+func (r Registration) PermitChange() error {
+	switch {
 	case r.Keeper != "":
 		return failure.Refusef("it is managed by %s, which owns its commits and its upkeep; maintain it there", r.Keeper)
 	case r.ReadOnly:
 		return failure.Refusef("its catalog lends credentials only for reading it; ask for the right to modify it")
-	case r.Bucketed:
-		return failure.Refusef("its catalog says that it is bucketed, and readers take the bucket from the file name; " +
-			"rewrite the table with the engine that made it")
 	}
 	return nil
 }
