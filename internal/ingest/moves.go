@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/desilt/desilt/internal/ingest/ledger"
+	"github.com/desilt/desilt/internal/store"
 )
 
 // change is a ledger entry that a move replaces. The round's first commit records it.
@@ -112,7 +113,8 @@ func (m *mover) findSuspects(ctx context.Context, l *ledger.Ledger, pending []*f
 		return nil, err
 	}
 	for i, entry := range entries {
-		if entry.Taken > 0 && m.mayBeGone(entry) && entry.Modified/int64(time.Second) <= askers[i].Modified.Unix() {
+		isEarlier := entry.Modified/int64(time.Second) <= askers[i].Modified.Unix()
+		if entry.Taken > 0 && isEarlier && m.mayBeGone(ctx, entry) {
 			askers[i].rotatedFrom = append(askers[i].rotatedFrom, entry)
 		}
 	}
@@ -132,7 +134,7 @@ func (m *mover) findGone(ctx context.Context, l *ledger.Ledger, seconds []int64)
 	m.byContent = map[content][]ledger.Entry{}
 	times := map[int64]bool{}
 	for _, entry := range entries {
-		if !m.mayBeGone(entry) || entry.Source != m.source.id && entry.Source != ledger.UnknownSource {
+		if entry.Source != m.source.id && entry.Source != ledger.UnknownSource || !m.mayBeGone(ctx, entry) {
 			continue
 		}
 		id := content{entry.Size, entry.Hash}
@@ -153,17 +155,32 @@ func (m *mover) keysBeforeRotation(name string) (keys []ledger.Key) {
 	for _, former := range namesBeforeRotation(name) {
 		keys = append(keys, m.source.keyOf(former))
 	}
-	// Most names have a number before their extension, so only one that is still there is worth looking up.
-	if former := withoutInnerNumber(name); former != "" && m.listed[m.source.keyOf(former)] != nil {
-		keys = append(keys, m.source.keyOf(former))
+	// Most names have a number somewhere, so only a former one that is still there is worth looking up.
+	for _, former := range append(namesWithoutLastNumber(name), withoutInnerNumber(name)) {
+		if former == "" {
+			continue
+		}
+		key := m.source.keyOf(former)
+		if m.listed[key] != nil && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
 	}
 	return keys
 }
 
-// mayBeGone reports whether the listing lacks an entry's file as it was.
-func (m *mover) mayBeGone(entry ledger.Entry) bool {
+// mayBeGone reports whether the source lacks an entry's file as it was.
+func (m *mover) mayBeGone(ctx context.Context, entry ledger.Entry) bool {
+	differs := func(e store.Entry) bool { return e.Size != entry.Size || e.Modified.UnixNano() != entry.Modified }
 	f := m.listed[entry.Key]
-	return f == nil || f.Size != entry.Size || f.Modified.UnixNano() != entry.Modified
+	if f == nil || differs(f.Entry) {
+		return true
+	}
+	if _, onDisk := m.Source.Store.(store.InPlace); !onDisk {
+		return false
+	}
+	// A file that was moved while the folder was listed shows under both names.
+	now, err := m.Source.Store.Stat(ctx, f.Path)
+	return err != nil || differs(now)
 }
 
 // isGone reports whether an entry's name is free, or now holds other content.

@@ -12,6 +12,8 @@ import (
 var (
 	// rotationSuffix is the count or date that log rotation puts after an extension, as in app.log.1 or app.log-20240131.
 	rotationSuffix = regexp.MustCompile(`(\.[A-Za-z]+)[-._]\d[-_.\dT]*$`)
+	// lastNumber is the same after any name, as in access_log.1.
+	lastNumber = regexp.MustCompile(`[-._]\d[-_.\dT]*$`)
 	// innerNumber is one that it puts before the extension, as in app-2024-01-31.log.
 	innerNumber = regexp.MustCompile(`[-._]\d[-_.\dT]*(\.[A-Za-z]+)$`)
 )
@@ -26,11 +28,24 @@ func namesBeforeRotation(name string) (names []string) {
 		name = strings.TrimSuffix(name, extension)
 		names = append(names, name)
 	}
-	endsInDigit := name != "" && name[len(name)-1]-'0' <= 9
-	if endsInDigit && rotationSuffix.MatchString(name) {
+	if endsInDigit(name) && rotationSuffix.MatchString(name) {
 		names = append(names, rotationSuffix.ReplaceAllString(name, "$1"))
 	}
 	return names
+}
+
+func endsInDigit(name string) bool { return name != "" && name[len(name)-1]-'0' <= 9 }
+
+// namesWithoutLastNumber returns the names that a log may have had, with or without an extension:
+// in its own folder, and in the one above, since rotation may use a subfolder such as old/.
+func namesWithoutLastNumber(name string) []string {
+	for _, numbered := range append(namesBeforeRotation(name), name) {
+		if endsInDigit(numbered) {
+			dir, base := path.Split(lastNumber.ReplaceAllString(numbered, ""))
+			return []string{dir + base, path.Join(path.Dir(path.Clean(dir)), base)}
+		}
+	}
+	return nil
 }
 
 // plainName returns a name without the suffixes of compression and rotation.

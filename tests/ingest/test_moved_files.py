@@ -84,6 +84,26 @@ def test_a_rotated_log_gives_each_line_once(delta, seed):
     assert delta.ids() == list(range(written))
 
 
+@pytest.mark.parametrize(
+    ("name", "rotated"),
+    [
+        ("access_log", "access_log.1"),
+        ("messages", "messages-20240131.gz"),
+        ("web/app.log", "web/old/app.log.1"),
+    ],
+)
+def test_lines_added_before_a_rotation_are_loaded_once_under_other_names(delta, name, rotated):
+    log = delta.drop(name, rows(1))
+    delta.ingest()
+    content = rows(1, 2).encode()
+    delta.drop(rotated, gzip.compress(content) if rotated.endswith(".gz") else content, age=0)
+    os.truncate(log, 0)
+    delta.ingest("--settle", "0s")
+    append(log, rows(3))
+    delta.ingest("--settle", "0s")
+    assert delta.ids() == [1, 2, 3]
+
+
 @pytest.mark.parametrize("filler", [0, 200_000], ids=["small", "streamed"])
 def test_a_recent_last_line_waits_for_its_end(delta, filler):
     path = delta.drop("a.csv", "id,amount\n" + "1,100\n" * filler + "2,12", age=10)
