@@ -59,6 +59,17 @@ def test_ambiguous_quoting_names_its_flag(delta, name, content, flags, expected)
     assert texts(delta) == expected
 
 
+def test_a_backslash_far_down_a_file_of_sparks_is_not_guessed_at(delta):
+    top = "id,text\n" + f"1,{'x' * 1000}\n" * 4000
+    delta.drop("part-00000-ab-c000.csv", top + '2,"\\\\ \\"a\\""\n3,a\\\\b\n')
+    delta.ingest()
+    assert texts(delta)[-2:] == ['\\ "a"', "a\\\\b"]
+    delta.drop("part-00001-ab-c000.csv", top + '4,"\\\\host,a"\n')
+    assert "--escape" in delta.error()
+    delta.ingest("--escape", '"')
+    assert texts(delta)[-1] == "\\\\host,a"
+
+
 def test_a_first_row_of_text_from_spark_is_not_taken_for_a_header(delta):
     delta.drop("part-00000-ab-c000.csv", "a,first\nb,second\n")
     assert "--columns" in delta.error()

@@ -131,6 +131,9 @@ func (r *CSV) record() ([]Token, error) {
 	if err := r.checkNoRowsSwallowed(); err != nil {
 		return nil, err
 	}
+	if err := r.checkAssumedEscape(); err != nil {
+		return nil, err
+	}
 	cells := r.splitter.cells
 	if len(cells) < r.named || len(cells) > len(r.names) && reach(cells) > len(r.names) {
 		fault := Faultf(OneRecord, "the row has %d cells but there are %d columns", len(cells), r.named)

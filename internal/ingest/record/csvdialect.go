@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 )
@@ -15,6 +16,8 @@ type Dialect struct {
 	Quote byte
 	// Escape comes before a quote, or itself, within a quoted cell. It is 0 if quotes are doubled instead.
 	Escape byte
+	// assumed says that only the file's name speaks for the Escape.
+	assumed bool
 }
 
 // Dialect returns the file's, once a record has been read.
@@ -102,10 +105,31 @@ func (r *CSV) chooseEscape(doubled Dialect) (Dialect, error) {
 	case asDoubled.misfits < asBackslash.misfits || !r.FromSpark:
 		return doubled, nil
 	case asDoubled.cells == asBackslash.cells:
+		backslash.assumed = true
 		return backslash, nil
 	}
-	return doubled, Faultf(Undecided, `a backslash within quotes could be text, or an escape as Spark writes by `+
+	return doubled, undecidedEscape()
+}
+
+func undecidedEscape() error {
+	return Faultf(Undecided, `a backslash within quotes could be text, or an escape as Spark writes by `+
 		`default; say which with --escape '"' or --escape '\'`)
+}
+
+// checkAssumedEscape catches a row, beyond the top of the file, that would also fit with its backslashes as text.
+func (r *CSV) checkAssumedEscape() error {
+	row := r.Head[r.start:r.end]
+	if !r.splitter.assumed || !r.splitter.sawQuote || !bytes.Contains(row, []byte(`\\`)) {
+		return nil
+	}
+	doubled := splitter{Dialect: r.splitter.Dialect, spaced: r.splitter.spaced}
+	doubled.Escape = 0
+	end, err := doubled.split(row, 0, true)
+	fits := err == nil && end == len(row) && len(doubled.cells) == len(r.splitter.cells)
+	if fits && !slices.EqualFunc(doubled.cells, r.splitter.cells, bytes.Equal) {
+		return undecidedEscape()
+	}
+	return nil
 }
 
 // mayBeUnquoted reports whether the file could be plain TSV, which has no quoting.
