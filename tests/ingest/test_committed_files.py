@@ -111,3 +111,10 @@ def test_a_stream_that_crashed_and_restarted(delta, desilt, spark, tmp_path):
     (sink / "_spark_metadata" / "2.compact").unlink()
     assert "batch is missing" in delta.error(code=3)
     desilt("health", sink, code=3)
+
+
+def test_another_tools_file_is_not_taken_for_a_marker(delta):
+    delta.drop("a.json", '{"id":1}')
+    delta.drop("_committed_offsets", "12 13\n")
+    delta.ingest()
+    assert delta.ids() == [1]

@@ -26,7 +26,10 @@ const (
 	recentFile = 15 * time.Minute
 )
 
-var jobInName = regexp.MustCompile(`-tid-(\d+)-`)
+var (
+	jobInName  = regexp.MustCompile(`-tid-(\d+)-`)
+	markerName = regexp.MustCompile(`^_(started|committed)_(vacuum)?\d+$`)
+)
 
 // jobOf returns the ID of the job that wrote a file, or "".
 func jobOf(name string) string {
@@ -47,12 +50,11 @@ type markers struct {
 
 func (m *markers) note(file string) {
 	name := path.Base(file)
-	isCommit := strings.HasPrefix(name, committedPrefix)
-	if m.present[file] || !isCommit && !strings.HasPrefix(name, startedPrefix) {
+	if m.present[file] || !markerName.MatchString(name) {
 		return
 	}
 	m.present[file] = true
-	if isCommit {
+	if strings.HasPrefix(name, committedPrefix) {
 		m.commits = append(m.commits, file)
 	}
 }
