@@ -6,6 +6,9 @@ import (
 	"io"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/diagnose/eventlog"
@@ -96,7 +99,8 @@ func (a Access) readQueryFile(ctx context.Context, name string, now time.Time) (
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxQueryText+1))
+	decoded := transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxQueryText+1))
 	if err != nil {
 		return nil, err
 	}

@@ -86,6 +86,23 @@ def test_small_merges_in_delta_rs(desilt, tmp_path, frame):
     assert rows_of(tmp_path).to_pylist() == sales(0, 20).to_pylist()
 
 
+def test_batched_merges_keep_each_row_without_a_key(desilt, tmp_path, frame):
+    write_deltalake(tmp_path, sales(0))
+    for n in range(1, 10):
+        merge = DeltaTable(tmp_path).merge(sales(n), "t.ref = s.ref", "s", "t")
+        merge.when_matched_update_all().when_not_matched_insert_all().execute()
+    job = paste(remedies(desilt, tmp_path, "small-merges")["batch-merges"])
+    job["collect"](frame(sales(10, 3).set_column(1, "ref", [[None, "r11", None]])))
+    job["flush"]()
+    assert rows_of(tmp_path)["id"].to_pylist() == list(range(13))
+
+
+def test_a_job_that_overwrites_by_a_filter_is_not_told_to_append(desilt, tmp_path):
+    for n in range(9):
+        write_deltalake(tmp_path, sales(n), mode="overwrite", predicate=f"id = {n}")
+    assert list(remedies(desilt, tmp_path, "trickle-inserts")) == ["upkeep"]
+
+
 def test_a_merged_table_is_compacted_between_merges(desilt, tmp_path):
     gap = {"desilt.merge-gap": "1h"}
     write_deltalake(tmp_path, sales(0))

@@ -127,3 +127,22 @@ def test_a_file_without_queries_is_an_error(desilt, sales, tmp_path):
     (tmp_path / "notes.txt").write_text("buy milk")
     error = desilt("health", sales, "--queries", tmp_path / "notes.txt", code=2)["error"]
     assert "holds no query" in error["message"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_gives_the_same_advice(desilt, sales, tmp_path, encoding):
+    clean = sql_file(tmp_path / "clean.sql", workload({"store_id": 1}))
+    saved = tmp_path / "saved.sql"
+    saved.write_text(clean.read_text(), encoding=encoding, newline="\r\n")
+    expected = desilt("health", sales, "--queries", clean, *TARGET)["tables"][0]["queries"]
+    assert desilt("health", sales, "--queries", saved, *TARGET)["tables"][0]["queries"] == expected
+
+
+def test_a_filter_on_int96_timestamps_skips_nothing(desilt, tmp_path):
+    folder = tmp_path / "events"
+    folder.mkdir()
+    rows = pa.table({"at": pa.array(range(100), pa.timestamp("s"))})
+    pq.write_table(rows, folder / "a.parquet", use_deprecated_int96_timestamps=True)
+    file = tmp_path / "queries.sql"
+    file.write_text("SELECT * FROM events WHERE at >= '1970-01-01 00:00:50'")
+    assert desilt("health", folder, "--queries", file)["tables"][0]["queries"]["before"] == 1

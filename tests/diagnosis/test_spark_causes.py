@@ -6,6 +6,7 @@ import random
 
 import pytest
 from deltalake import DeltaTable
+from pyspark.sql.functions import lit
 from support.remedies import assert_predicted, files, paste, remedies, run_until
 from support.sized import KB, MB, sparse_parquet
 
@@ -108,7 +109,7 @@ def test_shuffle_fanout_in_iceberg(desilt, spark, tmp_path):
         df.writeTo("why.db.t").append()
         assert_predicted(len(data_files(table)) - 24, remedy)
 
-        sales(spark, 70).writeTo("why.db.t").overwritePartitions()
+        sales(spark, 70).writeTo("why.db.t").overwrite(lit(True))
         remedy = remedies(desilt, table, "over-partitioning")["coarser-partitions"]
         spark.catalog.setCurrentCatalog("why")
         try:

@@ -249,6 +249,10 @@ func (s *subject) job() *job {
 
 // onlyAppends reports whether code that appends would do what the writer does now.
 func (s *subject) onlyAppends(e engine) bool {
+	newest := table.Commit{Parameters: s.writes[len(s.writes)-1].parameters}
+	if newest.InOverwriteMode() { // Appending would double the rows of a run that is repeated.
+		return false
+	}
 	if e == pyIceberg { // It records an upsert or an overwrite as a delete, and then an append.
 		deletes := func(c table.Commit) bool {
 			return c.Engine == s.Engine && c.Kind != table.Compacted && c.FilesRemoved > 0

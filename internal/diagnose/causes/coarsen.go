@@ -7,6 +7,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/table"
 )
 
 func (l *layout) cause(share float64, s *subject) Cause {
@@ -33,7 +34,7 @@ func (l *layout) describe(c choice) (names []string, change string) {
 		switch {
 		case i == c.column && c.keeps(i):
 			source := column.Source[len(column.Source)-1]
-			names = append(names, source+"_"+c.grain.name)
+			names = append(names, l.unusedName(source+"_"+c.grain.name))
 			words = append(words, "the "+c.grain.name+" of "+source)
 		case c.keeps(i):
 			names = append(names, column.Name)
@@ -44,6 +45,15 @@ func (l *layout) describe(c choice) (names []string, change string) {
 		return nil, "no partitioning"
 	}
 	return names, "partitions by " + strings.Join(words, " and ")
+}
+
+// unusedName keeps a new column from replacing one of the table's own.
+func (l *layout) unusedName(name string) string {
+	isTaken := func(field schema.Field) bool { return strings.EqualFold(field.Name, name) }
+	for slices.ContainsFunc(l.in.Snapshot.Info().Schema, isTaken) {
+		name += "_"
+	}
+	return name
 }
 
 func (l *layout) remedies(c choice, names []string, change string, s *subject) []Remedy {
@@ -74,7 +84,27 @@ func (l *layout) remedies(c choice, names []string, change string, s *subject) [
 	default:
 		r.Code = l.sparkRewrite(c, names, gather, j)
 	}
-	return append(l.rearrangements(c, change, gather, r, j), r)
+	return l.guardOverwrites(append(l.rearrangements(c, change, gather, r, j), r))
+}
+
+const overwriteHazard = "A job that overwrites by partition (partitionOverwriteMode=dynamic, or overwritePartitions) " +
+	"would then delete other rows too, so make it overwrite by a filter first."
+
+// guardOverwrites comments out the cure if the history shows a job that would lose rows under it.
+func (l *layout) guardOverwrites(remedies []Remedy) []Remedy {
+	for i := range remedies {
+		remedies[i].TradeOff += " " + overwriteHazard
+	}
+	at := slices.IndexFunc(l.in.History, func(c table.Commit) bool { return c.MayOverwritePartitions() })
+	if at < 0 {
+		return remedies
+	}
+	r := withoutRefused(remedies)[0]
+	r.SQL = ""
+	r.Code = fmt.Sprintf("# The job that wrote version %s may overwrite by partition, and would then delete other rows.\n"+
+		"# Make it overwrite by a filter, such as replaceWhere. Only then run this:\n# %s",
+		l.in.History[at].Version, strings.ReplaceAll(r.Code, "\n", "\n# "))
+	return []Remedy{r}
 }
 
 // sparkRewrite returns code that rewrites the table, and leaves the job's writer.

@@ -93,10 +93,17 @@ func (j *job) sparkMerge(b batch) Remedy {
 
 func (j *job) deltaRSMerge(b batch) Remedy {
 	condition := j.keyCondition(func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` })
+	var nullTests []string
+	for _, key := range j.keys {
+		nullTests = append(nullTests, fmt.Sprintf("pc.field(%s).is_null()", pythonList(key)))
+	}
 	r := j.arrowBatches(b, "batch-merges", "Collect changes and merge them",
+		"import pyarrow.compute as pc",
+		"keyless = "+strings.Join(nullTests, " | ")+"  # These match no row, so each is inserted.",
 		`numbered = rows.append_column("__arrival", pa.array(range(len(rows)), pa.int64()))`,
-		fmt.Sprintf(`newest = numbered.group_by([%s]).aggregate([("__arrival", "max")])`, pythonList(j.keys...)),
-		`rows = rows.take(newest["__arrival_max"])`,
+		fmt.Sprintf(`newest = numbered.filter(~keyless).group_by([%s]).aggregate([("__arrival", "max")])`,
+			pythonList(j.keys...)),
+		`rows = pa.concat_tables([rows.take(newest["__arrival_max"]), rows.filter(keyless)])`,
 		fmt.Sprintf(`merge = %s.merge(rows, %s, source_alias="s", target_alias="t")`, j.deltaTable(), pythonList(condition)),
 		"merge.when_matched_update_all().when_not_matched_insert_all().execute()")
 	r.TradeOff += " " + ownClauses

@@ -52,7 +52,7 @@ func Advise(ctx context.Context, source Source, curve table.Curve, reads []filte
 	var candidates []health.Column
 	for _, used := range filteredColumns(source, reads) {
 		advice.Filters = append(advice.Filters, FilteredColumn{strings.Join(used.Path, "."), used.reads})
-		if len(candidates) < candidateColumns && !source.partitionedBy(used.Path) {
+		if len(candidates) < candidateColumns && hasBounds(used.Column) && !source.partitionedBy(used.Path) {
 			candidates = append(candidates, used.Column)
 		}
 	}
@@ -84,6 +84,9 @@ func Advise(ctx context.Context, source Source, curve table.Curve, reads []filte
 	}
 	return advice, ctx.Err()
 }
+
+// hasBounds reports whether readers can skip by a column. INT96 has no statistics.
+func hasBounds(column health.Column) bool { return column.Field.Annotation != schema.Int96 }
 
 type usedColumn struct {
 	health.Column

@@ -30,7 +30,7 @@ func Effects(ctx context.Context, source Source, order table.Order) ([]Effect, e
 	var keys []int
 	for i, key := range order.Keys {
 		at := slices.IndexFunc(others, func(c health.Column) bool { return slices.Equal(c.Path, key.Path) })
-		if at < 0 {
+		if at < 0 || !hasBounds(others[at]) {
 			return nil, nil
 		}
 		columns = append(columns, others[at])

@@ -54,7 +54,7 @@ func (r *repartition) effectOn(c *table.Commit) string {
 		change += ", or set it to " + strings.Join(columns, ", ")
 	}
 	named := c.Parameters["partitionBy"] != "" && c.Parameters["partitionBy"] != "[]"
-	replacesPart := c.Kind == table.Overwritten && c.Parameters["predicate"] == ""
+	replacesPart := c.Kind == table.Overwritten && c.Parameters["predicate"] == "" || c.MayOverwritePartitions()
 	switch {
 	case c.Kind == table.Streamed:
 		return fmt.Sprintf("the stream of %s fails if a batch is under way; %s, and restart it", writer, change)
