@@ -87,13 +87,13 @@ func (l *layout) remedies(c choice, names []string, change string, s *subject) [
 	return l.guardOverwrites(append(l.rearrangements(c, change, gather, r, j), r))
 }
 
-const overwriteHazard = "A job that overwrites by partition (partitionOverwriteMode=dynamic, or overwritePartitions) " +
-	"would then delete other rows too, so make it overwrite by a filter first."
+const overwriteHazard = "A job that overwrites by partition (partitionOverwriteMode=dynamic, or " +
+	"overwritePartitions) would then delete other rows too, so make it overwrite by a filter first."
 
 // guardOverwrites comments out the cure if the history shows a job that would lose rows under it.
 func (l *layout) guardOverwrites(remedies []Remedy) []Remedy {
 	for i := range remedies {
-		remedies[i].TradeOff += " " + overwriteHazard
+		remedies[i].TradeOff = overwriteHazard + " " + remedies[i].TradeOff
 	}
 	at := slices.IndexFunc(l.in.History, func(c table.Commit) bool { return c.MayOverwritePartitions() })
 	if at < 0 {
@@ -101,8 +101,9 @@ func (l *layout) guardOverwrites(remedies []Remedy) []Remedy {
 	}
 	r := withoutRefused(remedies)[0]
 	r.SQL = ""
-	r.Code = fmt.Sprintf("# The job that wrote version %s may overwrite by partition, and would then delete other rows.\n"+
-		"# Make it overwrite by a filter, such as replaceWhere. Only then run this:\n# %s",
+	r.Code = fmt.Sprintf(
+		"# The job that wrote version %s may overwrite by partition, and would then delete other rows.\n"+
+			"# Make it overwrite by a filter, such as replaceWhere. Only then run this:\n# %s",
 		l.in.History[at].Version, strings.ReplaceAll(r.Code, "\n", "\n# "))
 	return []Remedy{r}
 }
