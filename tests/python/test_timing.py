@@ -1,10 +1,9 @@
 """A query timed before and after a compaction, and what `savings` says of Iceberg."""
 
+import desilt
 import pytest
 from support.iceberg import Lake
 from support.tables import delta_of, noise
-
-import desilt
 
 
 def test_a_query_runs_at_the_versions_around_the_last_compaction(session, tmp_path):

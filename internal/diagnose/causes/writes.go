@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/desilt/desilt/internal/maintain/undo"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/undo"
 )
 
 // write is one commit, or one run of a job in a folder without a history.

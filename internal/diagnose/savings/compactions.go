@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/desilt/desilt/internal/maintain/undo"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/undo"
 )
 
 // timelinePoints is about how many moments a timeline has, besides those around compactions.

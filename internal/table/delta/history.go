@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/desilt/desilt/internal/maintain/undo"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/undo"
 )
 
 // History implements table.Snapshot. It ends where the log has been cleaned up.

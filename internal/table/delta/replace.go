@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/desilt/desilt/internal/maintain/undo"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/undo"
 )
 
 // Replace implements table.Table. A rewrite that an earlier call committed is

@@ -12,9 +12,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/desilt/desilt/internal/maintain/undo"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/undo"
 )
 
 // longestUndo is the time that an undo is allowed between looking at the clock and its commit.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/maintain/undo"
 	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/undo"
 )
 
 const (

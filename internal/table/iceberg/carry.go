@@ -6,11 +6,11 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/desilt/desilt/internal/maintain/undo"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/deletes"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
+	"github.com/desilt/desilt/internal/table/undo"
 )
 
 // carrier keeps rewrites alive when other writers delete rows of their inputs, by writing deletes for the outputs.

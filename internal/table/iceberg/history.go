@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/desilt/desilt/internal/maintain/undo"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+	"github.com/desilt/desilt/internal/table/undo"
 )
 
 // streamKeys are where streaming writers put their identity in a snapshot's summary.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/desilt/desilt/internal/maintain/undo"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+	"github.com/desilt/desilt/internal/table/undo"
 )
 
 // checkMappedColumns refuses if an input that has no field ids holds a name that another column has taken since.

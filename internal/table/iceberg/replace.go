@@ -6,10 +6,10 @@ import (
 	"strconv"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/maintain/undo"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+	"github.com/desilt/desilt/internal/table/undo"
 )
 
 // Replace implements table.Table. New files take the data sequence number of

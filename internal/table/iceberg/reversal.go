@@ -9,12 +9,12 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/desilt/desilt/internal/maintain/undo"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/deletes"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+	"github.com/desilt/desilt/internal/table/undo"
 )
 
 // reversal is the net effect of a compaction's snapshots. Files that one wrote and the next merged again cancel out.

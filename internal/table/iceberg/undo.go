@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/desilt/desilt/internal/maintain/undo"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/iceberg/manifest"
 	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+	"github.com/desilt/desilt/internal/table/undo"
 )
 
 // Undo implements table.Table. The old files return as copies under new names: when Iceberg's

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/desilt/desilt/internal/base/hivepath"
-	"github.com/desilt/desilt/internal/maintain/undo"
+	"github.com/desilt/desilt/internal/table/undo"
 )
 
 // UUID is the pattern of the part that makes a writer's file name unique.
