@@ -24,7 +24,8 @@ func TestNobodyReadsAMergeWhoCannotReadBothSides(t *testing.T) {
 		a := access{group: random.IntN(3), mode: fs.FileMode(random.IntN(0o1000))}
 		b := access{group: random.IntN(3), mode: fs.FileMode(random.IntN(0o1000))}
 		for groups := range 8 {
-			if reads(a.intersect(b), groups) && !(reads(a, groups) && reads(b, groups)) {
+			readsBoth := reads(a, groups) && reads(b, groups)
+			if reads(a.intersect(b), groups) && !readsBoth {
 				t.Fatalf("%+v and %+v give %+v", a, b, a.intersect(b))
 			}
 		}

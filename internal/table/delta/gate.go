@@ -249,7 +249,8 @@ func (d *definition) checkRowRules() error {
 		}
 		_, computable := d.generatedColumn(&column, nil)
 		for _, rule := range rules {
-			if _, found := column.metadata[rule[0]]; found && !(computable && rule[0] == generationKey) {
+			evaluated := computable && rule[0] == generationKey
+			if _, found := column.metadata[rule[0]]; found && !evaluated {
 				return fmt.Errorf("the column %s %s, which Desilt cannot evaluate", column.name(), rule[1])
 			}
 		}

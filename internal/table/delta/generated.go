@@ -212,7 +212,7 @@ func (d *definition) partitionColumnFor(term table.PartitionTerm, root jsonObjec
 	case source == nil:
 		return "", fmt.Errorf("it has no top-level column %s", term.Column)
 	case source.Nested() || source.Spatial() || source.Kind == schema.Null:
-		return "", fmt.Errorf("Delta partitions by columns of simple types, not by a %s", source.Describe())
+		return "", fmt.Errorf("a Delta table partitions by columns of simple types, not by a %s", source.Describe())
 	case term.Transform == "identity" || term.Transform == "day" && source.Kind == schema.Date:
 		return source.Name, nil
 	}
@@ -220,7 +220,7 @@ func (d *definition) partitionColumnFor(term table.PartitionTerm, root jsonObjec
 		return f.transform == term.Transform && f.declaredFor(source)
 	})
 	if at < 0 || term.Argument != 0 {
-		return "", fmt.Errorf("Delta takes columns, year, month or day of a date or timestamp, and hour of a "+
+		return "", fmt.Errorf("a Delta table takes columns, year, month or day of a date or timestamp, and hour of a "+
 			"timestamp, and %s is a %s", source.Name, source.Describe())
 	}
 	for _, column := range d.generatedColumns(nil) {

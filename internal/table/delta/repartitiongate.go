@@ -52,7 +52,8 @@ func (s *snapshot) checkClusteringColumns() error {
 		name := strings.Join(key.Path, ".")
 		stored, field := storedPath(s.fields, key.Path)
 		if !bounded(&field.Type) {
-			return fmt.Errorf("Delta keeps no bounds for a %s, so %s cannot be a clustering column", field.Describe(), name)
+			return fmt.Errorf("a Delta table keeps no bounds for a %s, so %s cannot be a clustering column",
+				field.Describe(), name)
 		}
 		if !slices.ContainsFunc(measured, func(c statsColumn) bool { return slices.Equal(c.stored, stored) }) {
 			return fmt.Errorf("the table keeps no statistics for %s; add it to %s first", name, statsColumnsProperty)

@@ -74,7 +74,7 @@ func (s *snapshot) retention(request table.VacuumRequest) (time.Duration, error)
 	own, err := s.duration(fileRetentionProperty, defaultFileRetention)
 	switch {
 	case err != nil:
-		return 0, fmt.Errorf("cannot vacuum %s: %v", s.table.location, err)
+		return 0, fmt.Errorf("cannot vacuum %s: %w", s.table.location, err)
 	case request.Retain == nil:
 		return own, nil
 	case *request.Retain < own && !request.AllowShort:
@@ -112,7 +112,7 @@ func (v *vacuum) checkChecksum(ctx context.Context, live int64) error {
 	path := v.table.logPath(versionPrefix(v.version) + ".crc")
 	data, err := store.ReadAll(ctx, v.table.store, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("reading %s: %v", path, err)
+		return fmt.Errorf("reading %s: %w", path, err)
 	}
 	if recorded := lookupCount(data, "numFiles"); recorded >= 0 && recorded != live {
 		return v.refuse("its log lists %d files where %s records %d; restore the damaged log file", live, path, recorded)
