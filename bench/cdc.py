@@ -46,7 +46,7 @@ rows.drop("commit", "pos", "deleted").sink_parquet(sys.argv[2], compression="zst
 def commit_rows(number: int, random: np.random.Generator) -> pa.Table:
     first = number * ROWS_PER_COMMIT
     params = {"first": first, "rows": ROWS_PER_COMMIT, "day": "2026-12-01", "seed": 1}
-    rows = duckdb.execute(SALES, params).to_arrow_table()
+    rows: pa.Table = duckdb.execute(SALES, params).to_arrow_table()
     keys = np.arange(first, first + ROWS_PER_COMMIT)
     updates = min(first, int(UPDATED * ROWS_PER_COMMIT))
     keys[:updates] = random.choice(max(1, first), updates, replace=False)
