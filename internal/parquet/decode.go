@@ -201,7 +201,7 @@ func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) 
 	if v.Def != nil {
 		present = column.Count(v.Def, d.source.stored.maxDef)
 	}
-	if present > 0 {
+	if present > 0 && !d.becomesFixedLength() {
 		v.Encoding = int32(h.encoding)
 	}
 	usesDictionary := h.encoding == format.RLEDictionary || h.encoding == plainDictionary
@@ -231,6 +231,12 @@ func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) 
 	v.Index = d.index
 	v.Block = d.dictionaryBlock
 	return err
+}
+
+// becomesFixedLength reports whether values of another physical type are converted to fixed-length byte arrays.
+// Their encoding is then not passed on, since DuckDB and Polars take fewer encodings for those than for other types.
+func (d *chunkDecoder) becomesFixedLength() bool {
+	return d.source.convert != nil && d.width > 8 && d.source.stored.physical != format.FixedLenByteArray
 }
 
 // mayBeCopied reports whether a page that was decoded would be a right page of the wanted leaf, for any reader.

@@ -143,6 +143,26 @@ def test_spark_sees_the_same_rows(compacted, spark, vectorized):
     assert checksum(live_files(root)) == checksum(inputs)
 
 
+def test_a_widened_decimal_gets_no_encoding_that_readers_take_only_for_integers(desilt, tmp_path):
+    rising = np.cumsum(np.random.default_rng(1).integers(1, 1000, 18_000))
+    values = [Decimal(n) for n in rising.tolist()]
+    table = pa.table({"x": pa.array(values, pa.decimal128(18, 0))})
+    for n in range(2):
+        part = table.slice(n * 9000, 9000)
+        path = tmp_path / f"{n}.parquet"
+        write_with_pyarrow(part, path, {"x": "BYTE_STREAM_SPLIT"}, store_decimal_as_integer=True)
+    convert_to_deltalake(tmp_path)
+    [commit] = (tmp_path / "_delta_log").glob("*.json")
+    commit.write_text(commit.read_text().replace("decimal(18,0)", "decimal(24,0)"))
+
+    desilt("compact", tmp_path)
+
+    for read in (read_with_duckdb, read_with_polars):
+        column = read(tmp_path, ["x"])["x"]
+        assert column.type == pa.decimal128(24, 0)
+        assert sorted(column.to_pylist()) == values
+
+
 def write_tokens(folder, codec, encoding, version):
     """Returns the rows, and the last of their files."""
     table = pa.table({"x": distinct_values(np.random.default_rng(1), "noise", 80_000, 32)})

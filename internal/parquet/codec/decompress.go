@@ -128,6 +128,9 @@ func decompressStream(c Codec, buffer, src []byte, size int) ([]byte, error) {
 	return out.Bytes(), err
 }
 
+// afterEmptyGzipMember is the checksum and size of an empty member, and the magic number of the next.
+var afterEmptyGzipMember = []byte{0, 0, 0, 0, 0, 0, 0, 0, 0x1f, 0x8b}
+
 // IsOrdinary reports whether a page that decompressed to rawSize bytes has the form that every reader takes.
 // Some writers put several gzip members or Zstandard frames in a page, or give LZ4 another framing than Hadoop's.
 func IsOrdinary(c Codec, page []byte, rawSize int) bool {
@@ -135,8 +138,9 @@ func IsOrdinary(c Codec, page []byte, rawSize int) bool {
 	case format.Snappy, format.Lz4Raw, format.Brotli:
 		return true
 	case format.Gzip:
-		// A member ends with its own raw size.
-		return len(page) >= 4 && int(binary.LittleEndian.Uint32(page[len(page)-4:])) == rawSize
+		// A member ends with its own raw size. If the last one holds everything, any before it are empty.
+		lastHoldsAll := len(page) >= 4 && int(binary.LittleEndian.Uint32(page[len(page)-4:])) == rawSize
+		return lastHoldsAll && !bytes.Contains(page, afterEmptyGzipMember)
 	case format.Zstd:
 		_, _, isOneFrame := splitZstdFrame(page, func([]byte) bool { return true })
 		return isOneFrame

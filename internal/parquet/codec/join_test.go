@@ -145,3 +145,19 @@ func TestSeveralFramesInOnePageAreNotJoined(t *testing.T) {
 		t.Error("they were joined")
 	}
 }
+
+func TestOnlyASingleGzipMemberTakesAPrefix(t *testing.T) {
+	raw := []byte("some text")
+	member, _ := Compressor{Codec: format.Gzip}.Compress(nil, raw)
+	empty, _ := Compressor{Codec: format.Gzip}.Compress(nil, nil)
+
+	if !TakesPrefix(format.Gzip, member, len(raw)) {
+		t.Error("one member was refused")
+	}
+	if TakesPrefix(format.Gzip, slices.Concat(member, member), 2*len(raw)) {
+		t.Error("two members were taken")
+	}
+	if TakesPrefix(format.Gzip, slices.Concat(empty, member), len(raw)) {
+		t.Error("a member behind an empty one was taken")
+	}
+}
