@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.logged_jobs import ADAPTIVE, ADVISORY, COALESCE, PARTITIONS, SHUFFLES
+from support.logged_jobs import ADAPTIVE, ADVISORY, COALESCE, PARTITIONS, READ_TABLES, SHUFFLES
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ def test_each_write_is_explained(run, writes, name, partitions, coalesced, setti
 
 def test_delta_and_streaming_writes_are_found(writes):
     *_, delta, stream = writes
-    assert len(writes) == len(SHUFFLES) + 4
+    assert len(writes) == READ_TABLES + len(SHUFFLES) + 4
     assert (delta["coalesced"], delta["from"], delta["to"]) == (True, PARTITIONS, 1)
     assert (stream["coalesced"], stream["setting"]) == (False, "spark.sql.shuffle.partitions")
 
@@ -84,7 +84,9 @@ def test_a_table_and_its_log_are_told_together(desilt, run):
     assert "has 1 write to this table" in text
 
 
-@pytest.mark.parametrize(("name", "position"), [("aqe-off", 1), ("delta", -2), ("stream", -1)])
+@pytest.mark.parametrize(
+    ("name", "position"), [("aqe-off", READ_TABLES + 1), ("delta", -2), ("stream", -1)]
+)
 def test_a_table_is_shown_only_its_own_writes(desilt, run, writes, name, position):
     own = desilt("why", run / name, "--event-log", run / "plain")["spark_writes"]
     assert [write["execution"] for write in own] == [writes[position]["execution"]]
@@ -101,7 +103,7 @@ def test_a_write_that_is_fine_gets_no_advice(desilt, run):
 def test_health_finds_the_filters_that_spark_pushed_down(desilt, run):
     (rolling,) = (run / "logs").iterdir()
     tables = desilt("health", run / "read", "--queries", rolling)["tables"]
-    assert len(tables) == 3
+    assert len(tables) == READ_TABLES
     for table in tables:
         filters = {f["column"]: f["reads"] for f in table["queries"]["filters"]}
         assert filters == {"id": 1, "name": 1, "part": 1}, table["table"]

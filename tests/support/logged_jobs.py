@@ -9,6 +9,8 @@ ADAPTIVE = "spark.sql.adaptive.enabled"
 ADVISORY = "spark.sql.adaptive.advisoryPartitionSizeInBytes"
 COALESCE = "spark.sql.adaptive.coalescePartitions."
 PARTITIONS = 24
+# How many tables read_all writes, before all other writes.
+READ_TABLES = 3
 
 # Each job shuffles the same 3 MB or so, under these settings.
 SHUFFLES = {
@@ -85,8 +87,8 @@ if __name__ == "__main__":
         },
     )
     java = session._jvm
-    write_all(session, folder)
     read_all(session, folder)
+    write_all(session, folder)
     session.stop()
     (part,) = folder.glob("logs/*/events_*")
     recompress(java, part, folder)

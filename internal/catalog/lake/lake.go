@@ -133,7 +133,12 @@ func (o Options) openFolder(ctx context.Context, p place, registered *folder.Reg
 		options.Out = connect.Resolve(out)
 		p.store = o.wrap(connect.Anywhere(p.store, o.Store))
 	}
-	return o.withLanding(folder.Open(p.store, connect.Resolve(p.location), options), 1), nil
+	t := folder.Open(p.store, connect.Resolve(p.location), options)
+	if registered != nil {
+		// Its catalog says that it holds Parquet or ORC, so it is no landing zone.
+		return t, nil
+	}
+	return o.withLanding(t, 1), nil
 }
 
 func (p place) mustExist(ctx context.Context) error {
