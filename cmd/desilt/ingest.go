@@ -54,7 +54,8 @@ func ingestTableFlags(cmd *cobra.Command, o *desilt.IngestOptions) {
 	flags := cmd.Flags()
 	flags.Func(
 		"partition-by",
-		"partition a new table by these `columns`, or periods such as day(ts); Iceberg also takes bucket(16, id)",
+		"partition a new table by these `columns`, or by periods such as day(ts) in Delta and Iceberg; "+
+			"only Iceberg takes bucket(16, id)",
 		func(text string) error {
 			o.PartitionBy = append(o.PartitionBy, splitOutsideBrackets(text)...)
 			return nil

@@ -103,6 +103,7 @@ func (r *run) round(ctx context.Context, least int64) error {
 	if err != nil {
 		return err
 	}
+	files = r.adoptEntries(source, files)
 	r.result.Waiting = nil
 	for len(files) > 0 {
 		batch := files

@@ -96,6 +96,7 @@ func (m *mover) findSuspects(ctx context.Context, l *ledger.Ledger, pending []*f
 	var times []int64
 	var keys []ledger.Key
 	var askers []*suspect
+	sources := map[uint64]bool{ledger.UnknownSource: true}
 	for _, f := range pending {
 		if f.link != nil {
 			continue
@@ -103,6 +104,7 @@ func (m *mover) findSuspects(ctx context.Context, l *ledger.Ledger, pending []*f
 		s := &suspect{file: f}
 		suspects = append(suspects, s)
 		times = append(times, f.Modified.Unix())
+		sources[f.source] = true
 		for _, key := range m.keysBeforeRotation(f.name) {
 			keys = append(keys, key)
 			askers = append(askers, s)
@@ -118,7 +120,7 @@ func (m *mover) findSuspects(ctx context.Context, l *ledger.Ledger, pending []*f
 			askers[i].rotatedFrom = append(askers[i].rotatedFrom, entry)
 		}
 	}
-	goneTimes, err := m.findGone(ctx, l, times)
+	goneTimes, err := m.findGone(ctx, l, times, sources)
 	if err != nil {
 		return nil, err
 	}
@@ -129,12 +131,14 @@ func (m *mover) findSuspects(ctx context.Context, l *ledger.Ledger, pending []*f
 }
 
 // findGone fills byContent from the entries of these seconds, and returns the times that their files may now show.
-func (m *mover) findGone(ctx context.Context, l *ledger.Ledger, seconds []int64) (map[int64]bool, error) {
+func (m *mover) findGone(
+	ctx context.Context, l *ledger.Ledger, seconds []int64, sources map[uint64]bool,
+) (map[int64]bool, error) {
 	entries, err := l.ModifiedIn(ctx, seconds)
 	m.byContent = map[content][]ledger.Entry{}
 	times := map[int64]bool{}
 	for _, entry := range entries {
-		if entry.Source != m.source.id && entry.Source != ledger.UnknownSource || !m.mayBeGone(ctx, entry) {
+		if !sources[entry.Source] || !m.mayBeGone(ctx, entry) {
 			continue
 		}
 		id := content{entry.Size, entry.Hash}
@@ -155,13 +159,14 @@ func (m *mover) keysBeforeRotation(name string) (keys []ledger.Key) {
 	for _, former := range namesBeforeRotation(name) {
 		keys = append(keys, m.source.keyOf(former))
 	}
-	// Most names have a number somewhere, so only a former one that is still there is worth looking up.
 	for _, former := range append(namesWithoutLastNumber(name), withoutInnerNumber(name)) {
-		if former == "" {
+		if former == "" || m.source.sourceOf(former) != m.source.sourceOf(name) {
 			continue
 		}
 		key := m.source.keyOf(former)
-		if m.listed[key] != nil && !slices.Contains(keys, key) {
+		// Separate batches have names such as data-2.csv. Only a new data.csv shows that to be a rotation.
+		isLikeBatch := former == withoutInnerNumber(name) && formatOf(former) != ""
+		if (m.listed[key] != nil || !isLikeBatch) && !slices.Contains(keys, key) {
 			keys = append(keys, key)
 		}
 	}
@@ -285,18 +290,24 @@ func (m *mover) recognise(ctx context.Context, s *suspect) error {
 
 // explains reports whether a suspect has an entry's content, and also its time or a name made from its own.
 func (m *mover) explains(entry ledger.Entry, s *suspect, found match) bool {
-	switch {
-	case found.content != content{entry.Size, entry.Hash}:
+	isEntryName := func(name string) bool {
+		return m.source.keyOf(name) == entry.Key && m.source.sourceOf(name) == s.source
+	}
+	if found.content != (content{entry.Size, entry.Hash}) {
 		return false
-	case slices.Contains(s.rotatedFrom, entry):
+	}
+	// Without a new log or a plain suffix of rotation, equal bytes at another time are another file.
+	grown := !slices.Contains(s.found, match{found.content, true, found.decompressed})
+	rotated := grown || m.listed[entry.Key] != nil || slices.ContainsFunc(namesBeforeRotation(s.name), isEntryName)
+	switch {
+	case rotated && slices.Contains(s.rotatedFrom, entry):
 		return true
 	case !found.whole || !slices.Contains(copiedTimes(entry.Modified), s.Modified.UnixNano()):
 		return false
-	case entry.Source == m.source.id:
+	case entry.Source == s.source || slices.Contains(s.rotatedFrom, entry):
 		return true
 	}
 	// An entry of unknown source may be of a folder that is not listed, unless its name can be told from this one.
-	isEntryName := func(name string) bool { return m.source.keyOf(name) == entry.Key }
 	return slices.ContainsFunc(namesBeforeMove(s.name), isEntryName)
 }
 
@@ -307,7 +318,7 @@ func (m *mover) transfer(entry ledger.Entry, to *suspect, found match) {
 	}
 	after := entry
 	after.Key = to.key
-	after.Source = m.source.id
+	after.Source = to.source
 	switch {
 	case found.whole:
 		after.Size = to.own.size

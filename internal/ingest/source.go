@@ -23,6 +23,8 @@ import (
 // unfinishedSuffixes are what tools call a file until they rename it.
 var unfinishedSuffixes = []string{".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".inprogress", "~"}
 
+var readmeNames = []string{"README", "README.txt", "README.md", "README.rst"}
+
 // logMarks are in the paths of a folder in which only a log knows which files count.
 var logMarks = []string{"_delta_log/", ".hoodie/", "metadata/snap-"}
 
@@ -67,13 +69,27 @@ type listing struct {
 	others []store.Entry
 	// prefix comes before a file's name in its path, and keyPrefix before its name in the ledger.
 	prefix, keyPrefix string
-	// id marks the ledger's entries for these files.
+	// id marks the ledger's entries for the files whose paths give no column values.
 	id uint64
 	// single says that the source is one file, not a folder.
 	single bool
 }
 
 func (l *listing) keyOf(name string) ledger.Key { return ledger.KeyOf(l.keyPrefix + name) }
+
+// sourceOf returns the Source of a file's entry. A file can only have moved between names that have the same one,
+// since equal bytes under day=1 and day=2 are different rows.
+func (l *listing) sourceOf(name string) uint64 {
+	if !strings.Contains(name, "=") {
+		return l.id
+	}
+	var values []string
+	for _, level := range hivepath.Parse(path.Dir(name)) {
+		values = append(values, hivepath.Escape(level.Column)+"="+level.Value)
+	}
+	slices.Sort(values)
+	return ledger.SourceOf(l.keyPrefix, values...)
+}
 
 // byKey returns the files and the others.
 func (l *listing) byKey() map[ledger.Key]*file {
@@ -116,8 +132,8 @@ func (r *run) list(ctx context.Context, tableLocation string) (*listing, error) 
 			return nil, failure.Refusef("the source holds a table (%s), not all of whose files are current; "+
 				"give a folder of plain files, or leave the table out with --exclude", entry.Path)
 		}
-		if selected && entry.Size > 0 && (l.single || !isHidden(name)) {
-			f := &file{Entry: entry, name: name, key: l.keyOf(name), source: l.id, mayGrow: mayGrow}
+		if selected && entry.Size > 0 && (l.single || !isHidden(name) && !isReadme(name)) {
+			f := &file{Entry: entry, name: name, key: l.keyOf(name), source: l.sourceOf(name), mayGrow: mayGrow}
 			l.files = append(l.files, f)
 		} else {
 			l.others = append(l.others, entry)
@@ -193,6 +209,12 @@ func isHidden(name string) bool {
 	}
 	name = strings.ToLower(name)
 	return slices.ContainsFunc(unfinishedSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
+}
+
+// isReadme goes by the name, since prose with a comma in each line is also valid CSV.
+func isReadme(name string) bool {
+	base := path.Base(name)
+	return slices.ContainsFunc(readmeNames, func(readme string) bool { return strings.EqualFold(base, readme) })
 }
 
 // labels returns the values in folder names such as day=2024-01-31.

@@ -1,10 +1,13 @@
 """A file is loaded once, whatever is done to it afterwards, and never half written."""
 
 import gzip
+import json
 import os
 import random
 import shutil
+import struct
 import subprocess
+import zlib
 
 import pytest
 from support.landing import lines
@@ -17,6 +20,90 @@ def rows(*ids):
 def append(path, text):
     with path.open("a") as file:
         file.write(text)
+
+
+def move(landing, old, new):
+    (landing.source / new).parent.mkdir(parents=True, exist_ok=True)
+    (landing.source / old).rename(landing.source / new)
+
+
+def downgrade_ledger(landing):
+    """Rewrites a ledger of one bucket in version 1, whose entries lack their source."""
+    [path] = (landing.table / "_desilt/ingest").iterdir()
+    stored = path.read_bytes()
+    (length,) = struct.unpack("<I", stored[-8:-4])
+    head = json.loads(stored[-12 - length : -12])
+    segment = {key: head["segments"][0][key] for key in ("sequence", "entries", "bits")}
+    entries = b"".join(stored[56 * i :][:48] for i in range(segment["entries"]))
+    index = struct.pack("<II", segment["entries"], zlib.crc32(entries))
+    trailer = json.dumps(head | {"version": 1, "segments": [segment]}).encode()
+    footer = struct.pack("<II", zlib.crc32(trailer), len(trailer)) + b"DSLG"
+    path.write_bytes(entries + index + trailer + footer)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    ("old", "new", "days"),
+    [
+        ("day=1/a.json", "day=2/a.json", [1, 2]),
+        ("a.json", "day=2/a.json", [2, None]),
+        ("a.json", "day=2/a.json.1", [2, None]),
+        ("day=1/a.json", "done/day=1/a.json", [1]),
+    ],
+)
+def test_a_path_that_gives_other_values_is_another_file(delta, version, old, new, days):
+    delta.drop(old, rows(1))
+    delta.ingest()
+    if version == 1:
+        downgrade_ledger(delta)
+    move(delta, old, new)
+    delta.ingest("--merge-schema")
+    assert delta.arrow().sort_by("day")["day"].to_pylist() == days
+
+
+def test_a_file_from_a_version_1_ledger_is_followed_once_it_has_been_seen(delta):
+    delta.drop("a.json", rows(1))
+    delta.drop("day=1/b.json", rows(2))
+    delta.ingest()
+    downgrade_ledger(delta)
+    assert delta.ingest()["rows"] == 0
+    assert delta.ingest()["commits"] == 0
+    move(delta, "a.json", "a.json.done")
+    move(delta, "day=1/b.json", "day=1/other.json")
+    assert delta.ingest()["files_moved"] == 2
+    assert delta.ids() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "rotated"),
+    [
+        ("app.log", "app.log.1"),
+        ("app.log", "app.2024-01-31.log"),
+        ("access_log", "access_log.1"),
+        ("web/app.log", "web/old/app.log.1"),
+    ],
+)
+def test_a_log_that_grew_and_was_rotated_needs_no_successor(delta, name, rotated):
+    log = delta.drop(name, rows(1))
+    delta.ingest()
+    append(log, rows(2))
+    move(delta, name, rotated)
+    delta.ingest("--settle", "0s")
+    append(log, rows(3))
+    delta.ingest("--settle", "0s")
+    assert delta.ids() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "ids"), [("a.json", "a-2.json", [1, 2]), ("a.log", "a-2.log", [1])]
+)
+def test_a_later_batch_is_not_taken_for_a_rotation(delta, first, second, ids):
+    path = delta.drop(first, rows(1))
+    delta.ingest()
+    path.unlink()
+    delta.drop(second, rows(*ids), age=1000)
+    delta.ingest()
+    assert delta.ids() == [1, *ids]
 
 
 def test_a_file_is_followed_through_moves_and_compression(either):

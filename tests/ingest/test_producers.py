@@ -117,8 +117,16 @@ def test_csv_is_known_by_its_content_and_prose_is_not_taken_for_it(delta):
     delta.drop("000", "id,text\n2,b\n")
     delta.ingest()
     assert texts(delta) == ["a", "b"]
-    delta.drop("README.txt", "These files come nightly, from the shop.\nDo not edit them.\n")
+    delta.drop("notes.txt", "These files come nightly, from the shop.\nDo not edit them.\n")
     assert "--format" in delta.error()
+
+
+@pytest.mark.parametrize("name", ["README.txt", "day=1/readme", "ReadMe.md"])
+def test_a_readme_beside_the_data_is_not_loaded(delta, name):
+    delta.drop(name, "These files come nightly, from the shop.\nIf one is late, call us.\n")
+    delta.drop("a.csv", "id\n1\n")
+    delta.ingest()
+    assert delta.rows() == [{"id": 1}]
 
 
 def test_sibling_keys_that_differ_in_case_each_get_a_column(either):

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math/bits"
+	"strings"
 )
 
 // An object is, with all integers little-endian:
@@ -60,15 +61,17 @@ type Entry struct {
 	// Taken is how much of the file's content was loaded, in bytes of text or
 	// rows of Parquet. It is 0 for a file that was set aside whole.
 	Taken int64
-	// Source identifies the folder in whose listing the file's name was.
+	// Source identifies the folder in whose listing the file's name was, and the column values in that name.
 	Source uint64
 }
 
 // UnknownSource is the Source of a link's target, and of an entry from version 1.
 const UnknownSource = 0
 
-// SourceOf returns the Source of the files whose names start with this prefix.
-func SourceOf(prefix string) uint64 { return KeyOf(prefix)[0] | 1 }
+// SourceOf returns the Source of the files whose names start with a prefix, and then give these column values.
+func SourceOf(prefix string, values ...string) uint64 {
+	return KeyOf(strings.Join(append([]string{prefix}, values...), "\x00"))[0] | 1
+}
 
 func (e *Entry) appendTo(dst []byte) []byte {
 	words := [...]uint64{e.Key[0], e.Key[1], uint64(e.Size), uint64(e.Modified), e.Hash, uint64(e.Taken), e.Source}
