@@ -86,3 +86,57 @@ def test_a_file_that_contradicts_its_folder_stops_the_copy(desilt, tmp_path, own
     out = tmp_path / "out"
     done = desilt.run("compact", tmp_path / "t", "--partition-by", "none", "--out", out, code=3)
     assert "other values than its folder" in done.stderr and not list(out.rglob("*.parquet*"))
+
+
+def as_readers_see(folder, column):
+    """DuckDB's and PyArrow's values as text, in the order of the ids."""
+    by_duckdb = [row[1] for row in sorted(duckdb.sql(f"from '{folder}/**/*.parquet'").fetchall())]
+    by_arrow = sorted(pq.read_table(folder).to_pylist(), key=lambda row: row["id"])
+    seen = [by_duckdb, [row[column] for row in by_arrow]]
+    return [[None if value is None else str(value) for value in values] for values in seen]
+
+
+def write_folders(root, column, values):
+    for n, value in enumerate(values):
+        (root / f"{column}={value}").mkdir(parents=True)
+        pq.write_table(pa.table({"id": [n]}), root / f"{column}={value}" / "a.parquet")
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "named"),
+    [
+        ("c", ["007", "7"], '"007"'),
+        ("c", ["0x10", "7"], '"0x10"'),
+        ("c", ["NULL", "7"], '"NULL"'),
+        ("c", ["null", "2024-01-31"], '"null"'),
+        ("c", ["2024-1-1", "2024-01-31"], '"2024-1-1"'),
+        ("_c", ["a", "b"], "_c"),
+        ("c", ["007", "7", "a"], None),
+        ("c", ["NULL", "a"], None),
+        ("c", ["-7", "0", "10"], None),
+    ],
+)
+def test_a_copy_is_refused_if_readers_would_misread_it(desilt, tmp_path, column, values, named):
+    write_folders(tmp_path / "by_hand", column, values)
+    assert (as_readers_see(tmp_path / "by_hand", column) == [values, values]) == (not named)
+    source, out = tmp_path / "t", tmp_path / "out"
+    source.mkdir()
+    for n, value in enumerate(values):
+        pq.write_table(pa.table({"id": [n], column: [value]}), source / f"{n}.parquet")
+    command = ["compact", source, "--partition-by", column, "--out", out]
+    if named:
+        done = desilt.run(*command, code=2 if column == "_c" else 3)
+        assert named in done.stderr and not list(out.rglob("*.parquet*"))
+    else:
+        desilt(*command)
+        assert as_readers_see(out, column) == [values, values]
+
+
+def test_a_folder_that_only_some_readers_take_for_null_stays_a_folder(desilt, tmp_path):
+    source, out = tmp_path / "t", tmp_path / "out"
+    write_folders(source, "k", ["1", "NULL"])
+    assert as_readers_see(source, "k") == [["1", None], ["1", "NULL"]]
+    done = desilt.run("compact", source, "--partition-by", "none", "--out", out, code=3)
+    assert "k=NULL" in done.stderr and not list(out.rglob("*.parquet*"))
+    desilt("compact", source, "--partition-by", "k", "--out", out)
+    assert as_readers_see(out, "k") == as_readers_see(source, "k")

@@ -54,6 +54,9 @@ func (t *Table) BeginRepartition(ctx context.Context, wanted table.Arrangement) 
 	if len(r.info.PartitionColumns) == len(r.info.Schema) {
 		return nil, failure.Usagef("cannot partition %s by all its columns, since files need one", t.root)
 	}
+	if err := r.checkOldFolders(s); err != nil {
+		return nil, err
+	}
 	return r, nil
 }
 
@@ -66,6 +69,8 @@ func (r *repartition) addColumn(term table.PartitionTerm) error {
 		return fmt.Errorf("a plain folder cannot record a transform; name a column")
 	case !slices.Contains([]schema.Kind{schema.Int, schema.Date, schema.String}, field.Kind):
 		return fmt.Errorf("readers would not get a %s back from a folder's name", field.Describe())
+	case strings.HasPrefix(field.Name, "_") || strings.HasPrefix(field.Name, "."):
+		return fmt.Errorf("readers such as PyArrow would skip the folders of %s as hidden", field.Name)
 	case slices.Contains(r.info.Partitioning(), field.Name):
 		return fmt.Errorf("%s is named twice", field.Name)
 	}
@@ -233,6 +238,9 @@ func (r *repartition) Replace(ctx context.Context, _ string, replacement table.R
 	}
 	if len(s.files) != len(inputs) || slices.ContainsFunc(s.files, changed) {
 		return table.Outcome{}, table.ErrBehind
+	}
+	if err := r.checkNewFolders(placed); err != nil {
+		return table.Outcome{}, err
 	}
 	if err := table.CheckOutputs(ctx, r.store, outputs); err != nil {
 		return table.Outcome{}, err
