@@ -53,7 +53,7 @@ func (b *binder) audit(field *schema.Field, wanted []schema.Field, parent *node,
 	var firstLacking *schema.Field
 	for i, child := range paired {
 		read[child] = true
-		if child == nil && ordinaryID(wanted[i].ID) {
+		if child == nil && ordinaryID(wanted[i].ID) && !neverMatched(&wanted[i]) {
 			lacking[wanted[i].ID] = &wanted[i]
 			if firstLacking == nil {
 				firstLacking = &wanted[i]

@@ -14,6 +14,11 @@ const firstReservedID = math.MaxInt32 - 199
 // ordinaryID reports whether id can be that of a table's column.
 func ordinaryID(id int32) bool { return id != 0 && id < firstReservedID }
 
+// NoMatch is the alias of a field that is never read from a file, even from one that has its name or id.
+const NoMatch = "\x00"
+
+func neverMatched(field *schema.Field) bool { return slices.Contains(field.Aliases, NoMatch) }
+
 // matcher finds the wanted fields among those of one file.
 type matcher struct {
 	// byID says that the file has ids and that they count. mapped says that names count only as exact aliases.
@@ -51,7 +56,7 @@ func (m matcher) index(wanted []schema.Field) fieldIndex {
 	index := fieldIndex{ids: map[int32]int{}, names: map[string]int{}, lowerCase: map[string]int{}}
 	for i := range wanted {
 		field := &wanted[i]
-		if m.byID && field.ID != 0 {
+		if m.byID && field.ID != 0 && !neverMatched(field) {
 			index.ids[field.ID] = i
 			continue
 		}

@@ -273,3 +273,25 @@ def test_shapes_keep_their_type_and_get_no_bounds(desilt, tmp_path, kind, parame
     stats = json.loads(add["stats"])
     assert list(stats["minValues"]) == list(stats["maxValues"]) == ["id"]
     assert stats["nullCount"]["shape"] == 2 and not has_byte_bounds(tmp_path / name)
+
+
+@pytest.mark.parametrize("partition_by", ["none", "kind"], ids=["whole", "split"])
+@pytest.mark.parametrize(("mode", "ids"), [("name", False), ("name", True), ("id", True)])
+def test_moved_rows_keep_the_logs_partition_value(desilt, tmp_path, mode, ids, partition_by):
+    numbers = {"id": 1, "kind": 2, "till": 3}
+    fields = [field(name, LONG, n) if ids else (name, LONG) for name, n in numbers.items()]
+    for n in range(2):
+        rows = [[2 * n, 2 * n + 1], [0, 1], [101, None]]
+        pq.write_table(pa.table(rows, schema=pa.schema(fields)), tmp_path / f"{n}.parquet")
+    log_files(tmp_path, struct(*(column(name, "long", n) for name, n in numbers.items())), mode)
+    log = tmp_path / "_delta_log" / f"{0:020}.json"
+    text = log.read_text().replace('"partitionColumns": []', '"partitionColumns": ["till"]')
+    log.write_text(text.replace('"partitionValues": {}', '"partitionValues": {"till": "1"}'))
+    desilt("compact", tmp_path, "--partition-by", partition_by)
+    stored = [
+        row for name in replay(tmp_path) for row in pq.read_table(tmp_path / name).to_pylist()
+    ]
+    assert sorted((row["id"], row["till"]) for row in stored) == [(n, 1) for n in range(4)]
+    for add in replay(tmp_path).values():
+        stats = json.loads(add["stats"])
+        assert stats["minValues"]["till"] == stats["maxValues"]["till"] == 1

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/undo"
@@ -16,8 +17,6 @@ const (
 	clusteringFeature    = "clustering"
 	clusterOperation     = "CLUSTER BY"
 	maxClusteringColumns = 4
-	// unmatchedName is an alias that no file has.
-	unmatchedName = "\x00"
 )
 
 // repartition changes the partition or clustering columns. All files of a Delta table share its partition
@@ -121,9 +120,7 @@ func (r *repartition) describeFiles(ctx context.Context) {
 		field.Default = nil
 		field.UnknownDefault = ""
 		// Readers take the log's value even where a file has another, as after CONVERT TO DELTA.
-		if base.mapping == "" {
-			field.Aliases = []string{unmatchedName}
-		}
+		field.Aliases = []string{parquet.NoMatch}
 	}
 	r.rows.Fields = slices.Concat(fields, lineage)
 	r.layout = new(*r.rows)
