@@ -15,8 +15,6 @@ import (
 const (
 	// Quiet is how long after a merge its writer is assumed to be working on the next one.
 	Quiet = 10 * time.Minute
-	// GapProperty is the table property by which an owner states the pause that follows each merge.
-	GapProperty = "desilt.merge-gap"
 
 	// remembered is how many merges are kept.
 	remembered = 24
@@ -90,7 +88,7 @@ func (l *Log) Rhythm(properties map[string]string) Rhythm {
 		r.Period = median(intervalsOf(l.merges))
 	}
 	newest := l.merges[max(0, r.Merges-timedMerges):]
-	stated, isStated := properties[GapProperty]
+	stated, isStated := properties[table.MergeGapProperty]
 	switch {
 	case isStated:
 		r.Gap, r.Obstacle = statedGap(stated)
@@ -127,9 +125,10 @@ func statedGap(text string) (gap time.Duration, obstacle string) {
 	gap, err := units.ParseDuration(text)
 	switch {
 	case err != nil:
-		return 0, fmt.Sprintf("the table property %s cannot be read (%v); set it to a time such as 10s", GapProperty, err)
+		return 0, fmt.Sprintf("the table property %s cannot be read (%v); set it to a time such as 10s",
+			table.MergeGapProperty, err)
 	case gap <= 0:
-		return 0, "the table property " + GapProperty + " says that it leaves no gap"
+		return 0, "the table property " + table.MergeGapProperty + " says that it leaves no gap"
 	}
 	return gap, ""
 }
@@ -157,7 +156,7 @@ func measuredGap(merges []merge) (gap time.Duration, obstacle string) {
 // writer from one that pauses, unless they show a timer. A merge then counts as half an interval.
 func inferredGap(merges []merge) (gap time.Duration, obstacle string) {
 	const advice = "; if it pauses after each and reloads the table (in Spark, cache-enabled=false on an Iceberg " +
-		"catalog), set the table property " + GapProperty + " to that pause"
+		"catalog), set the table property " + table.MergeGapProperty + " to that pause"
 	if len(merges) < remembered {
 		merges = merges[warmUp:]
 	}

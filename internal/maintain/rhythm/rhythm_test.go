@@ -93,7 +93,7 @@ func TestTheGateIsOpenOnlyBetweenMerges(t *testing.T) {
 	const second = time.Second
 	for seed := range uint64(10) {
 		stated := newWriter(seed, 40, 2*second, 9*second, false, every(20*second))
-		stated.properties = map[string]string{GapProperty: "10s"}
+		stated.properties = map[string]string{table.MergeGapProperty: "10s"}
 		for name, w := range map[string]*writer{
 			"timed, on a timer":   newWriter(seed, 40, 2*second, 9*second, true, every(20*second)),
 			"timed, sleeping":     newWriter(seed, 40, 10*second, 90*second, true, sleeping(5*second)),
@@ -134,8 +134,9 @@ func TestAWriterWithoutAProvenGapIsRefusedWithAdvice(t *testing.T) {
 
 func TestAStatedGapThatCannotBeReadIsNamed(t *testing.T) {
 	w := newWriter(1, 10, time.Second, time.Second, true, every(time.Minute))
-	w.properties = map[string]string{GapProperty: "soon"}
-	if _, err := w.wait(t.Context(), 5, 0); err == nil || !strings.Contains(err.Error(), GapProperty+" cannot be read") {
+	w.properties = map[string]string{table.MergeGapProperty: "soon"}
+	_, err := w.wait(t.Context(), 5, 0)
+	if err == nil || !strings.Contains(err.Error(), table.MergeGapProperty+" cannot be read") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -29,7 +29,18 @@ var (
 	// These two forms of SET decide which tables the later names stand for.
 	setsCatalog        = regexp.MustCompile(`^(?i:SET\s+CATALOG)\s+[^=\s]`)
 	setsDefaultCatalog = regexp.MustCompile(`^(?i:SET\W+spark\.sql\.defaultCatalog)\W*=`)
+	// setsTimeZone captures the zone, which decides the rows that a filter on dates selects.
+	setsTimeZone = regexp.MustCompile(
+		`^(?is:SET\s+TIME\s+ZONE\b|SET\W+(?:spark\.sql\.session\.)?timeZone\W*?=)((?s).*)`)
+	namesUTC = regexp.MustCompile(
+		`^(?i:\W*(?:(?:Etc/)?(?:UTC|GMT)(?:[+-]?[0:]+)?|Z|[+-][0:]+|INTERVAL\W+0[0:]*\W+[a-z ]+)\W*)$`)
 )
+
+// leavesUTC reports whether a statement sets a time zone other than UTC.
+func leavesUTC(text string) bool {
+	match := setsTimeZone.FindStringSubmatch(text)
+	return match != nil && !namesUTC.MatchString(match[1])
+}
 
 type use struct {
 	Kind string      `parser:"'USE' @('CATALOG' | 'SCHEMA' | 'DATABASE' | 'NAMESPACE')?"`
@@ -77,6 +88,9 @@ func (s *scope) read(piece syntax.Piece, now time.Time) (Step, error) {
 	case startsWithSet.MatchString(piece.Text) && piece.Unclosed:
 		return step, failure.Usagef("a quote or a comment in SET is never closed, and would hide the rest of " +
 			"the script; put the value in backticks")
+	case leavesUTC(piece.Text):
+		return step, failure.Usagef("the time zone can only be UTC: Desilt reads dates and times in UTC, so a filter " +
+			"would select other rows than in that zone; remove the SET, and write the filters' times in UTC")
 	case startsWithSet.MatchString(piece.Text):
 		// A setting's value may be a secret, and results are logged.
 		step.Text, _, _ = strings.Cut(piece.Text, "=")

@@ -65,3 +65,27 @@ func TestAMistakeInAScriptNamesItsLine(t *testing.T) {
 		}
 	}
 }
+
+func TestAScriptMaySetNoTimeZoneButUTC(t *testing.T) {
+	for setting, allowed := range map[string]bool{
+		"TIME ZONE 'UTC'":                           true,
+		"time zone \"Etc/UTC\"":                     true,
+		"TIME ZONE '+00:00'":                        true,
+		"TIME ZONE INTERVAL 0 HOURS":                true,
+		"spark.sql.session.timeZone = GMT":          true,
+		"spark.sql.session.timeZone":                true,
+		"TIME ZONE 'Europe/Berlin'":                 false,
+		"TIME\nZONE LOCAL":                          false,
+		"TIME ZONE 'GMT+1'":                         false,
+		"TIME ZONE '+00:30'":                        false,
+		"TIME ZONE INTERVAL 0 HOURS 30 MINUTES":     false,
+		"timezone = -08:00":                         false,
+		"`spark.sql.session.timeZone`=`Asia/Tokyo`": false,
+	} {
+		_, err := ParseScript("SET "+setting+"; VACUUM t", now, isProd)
+		refused := errors.Is(err, failure.ErrUsage) && strings.Contains(err.Error(), "can only be UTC")
+		if allowed && err != nil || !allowed && !refused {
+			t.Errorf("%s: got %v", setting, err)
+		}
+	}
+}

@@ -15,13 +15,12 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// settable are the properties that ask nothing new of readers, each with
+// settable are Delta's properties that ask nothing new of readers, each with
 // the function that spells a value so that other engines can read it.
-var settable = map[string]func(string) (string, error){
-	"delta.autoOptimize.autoCompact":   spellSwitch,
-	"delta.autoOptimize.optimizeWrite": spellSwitch,
-	"delta.enableExpiredLogCleanup":    spellSwitch,
-	table.AutoProperty:                 spellSwitch,
+var settable = map[string]table.Speller{
+	"delta.autoOptimize.autoCompact":   table.SpellSwitch,
+	"delta.autoOptimize.optimizeWrite": table.SpellSwitch,
+	"delta.enableExpiredLogCleanup":    table.SpellSwitch,
 	targetSizeProperty:                 spellSize,
 	fileRetentionProperty:              spellInterval,
 	logRetentionProperty:               spellInterval,
@@ -78,7 +77,9 @@ func (m metadata) with(properties map[string]string) *metadata {
 }
 
 func (t *Table) spellProperties(properties map[string]string) (map[string]string, error) {
-	known := slices.Sorted(maps.Keys(settable))
+	spellers := maps.Clone(settable)
+	maps.Copy(spellers, table.OwnProperties)
+	known := slices.Sorted(maps.Keys(spellers))
 	changes := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
 		i := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, key) })
@@ -86,20 +87,13 @@ func (t *Table) spellProperties(properties map[string]string) (map[string]string
 			return nil, failure.Refusef("cannot set %s on %s; use the engine that writes the table, or choose from %s",
 				key, t.location, strings.Join(known, ", "))
 		}
-		value, err := settable[known[i]](strings.ToLower(strings.TrimSpace(properties[key])))
+		value, err := spellers[known[i]](strings.ToLower(strings.TrimSpace(properties[key])))
 		if err != nil {
 			return nil, failure.Usagef("cannot set %s on %s: %w", known[i], t.location, err)
 		}
 		changes[known[i]] = value
 	}
 	return changes, nil
-}
-
-func spellSwitch(text string) (string, error) {
-	if text != "true" && text != "false" {
-		return "", fmt.Errorf("%q is neither true nor false", text)
-	}
-	return text, nil
 }
 
 func spellSize(text string) (string, error) {

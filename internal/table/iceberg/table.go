@@ -92,9 +92,10 @@ func (t *Table) CheckProperties(properties map[string]string) error {
 			return failure.Refusef("%s: %s changes how the table is stored; set it with the engine that writes the table",
 				t.name, name)
 		}
-		value := strings.ToLower(properties[name])
-		if strings.EqualFold(name, table.AutoProperty) && value != "true" && value != "false" {
-			return failure.Usagef("cannot set %s on %s: %q is neither true nor false", name, t.name, properties[name])
+		if spell := table.OwnProperties[strings.ToLower(name)]; spell != nil {
+			if _, err := spell(strings.ToLower(properties[name])); err != nil {
+				return failure.Usagef("cannot set %s on %s: %w", name, t.name, err)
+			}
 		}
 		if strings.HasSuffix(name, "-bytes") || strings.HasPrefix(name, "history.expire.") {
 			if _, err := (&metadata.Table{Properties: properties}).Number(name, 0); err != nil {
