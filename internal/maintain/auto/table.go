@@ -8,9 +8,6 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// switchProperty turns all maintenance of a table off if it is false. If it is true, it overrides optOuts.
-const switchProperty = "desilt.auto"
-
 // optOuts are the properties by which a table tells other services not to compact it.
 var optOuts = []string{"delta.autoOptimize.autoCompact", "self-optimizing.enabled"}
 
@@ -97,12 +94,13 @@ func (w *watchedTable) whyForbidden(action Action) string {
 	if w.config.skips(action) {
 		return "the configuration skips it"
 	}
-	if action != Compact || w.property(switchProperty) == "true" {
+	if action != Compact || w.property(table.AutoProperty) == "true" {
 		return ""
 	}
 	for _, name := range optOuts {
 		if w.property(name) == "false" {
-			return "the table sets " + name + " to false; set " + switchProperty + " to true to compact it all the same"
+			return "the table sets " + name + " to false; set " + table.AutoProperty +
+				" to true to compact it all the same"
 		}
 	}
 	return ""

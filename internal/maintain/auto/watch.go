@@ -53,8 +53,8 @@ func (c *cycle) follow(ctx context.Context, w *watchedTable) {
 	}
 	c.beat()
 	w.state(Watch).succeed(c.Now())
-	if w.property(switchProperty) == "false" {
-		reason := "the table sets " + switchProperty + " to false"
+	if w.property(table.AutoProperty) == "false" {
+		reason := "the table sets " + table.AutoProperty + " to false"
 		c.record(ctx, w, Decision{Action: Watch, Outcome: Skipped, Reason: reason}, nil)
 		return
 	}
@@ -82,6 +82,27 @@ func (f foundTable) movedFrom(before table.Table) bool {
 	return f.table != nil && before != nil && table.LocationOf(f.table) != table.LocationOf(before)
 }
 
+// namesByFolder groups the names that lead to one folder, by its true name.
+func namesByFolder(found map[string]foundTable) map[string][]string {
+	names := map[string][]string{}
+	for name, f := range found {
+		for _, folder := range f.aliases() {
+			names[trueName(folder)] = append(names[trueName(folder)], name)
+		}
+	}
+	return names
+}
+
+// admit is the scope's, but what is excluded or ruled under one name of a folder is so under all.
+func (c *cycle) admit(name string, f foundTable, byFolder map[string][]string) (tableConfig, string) {
+	aliases := f.aliases()
+	config, skipReason := c.scope.admit(name, aliases...)
+	if skipReason != "" || len(aliases) == 0 {
+		return config, skipReason
+	}
+	return c.scope.admit(name, slices.Concat(aliases, byFolder[trueName(aliases[0])])...)
+}
+
 // search replaces the list of watched tables with those now under the roots.
 func (c *cycle) search(ctx context.Context) {
 	found, err := c.findAll(ctx)
@@ -103,8 +124,9 @@ func (c *cycle) search(ctx context.Context) {
 	for _, name := range names {
 		spellings = append(spellings, found[name].aliases()...)
 	}
+	byFolder := namesByFolder(found)
 	for _, name := range names {
-		config, skipReason := c.scope.admit(name, found[name].aliases()...)
+		config, skipReason := c.admit(name, found[name], byFolder)
 		if skipped, ok := errors.AsType[*lake.Skipped](found[name].err); ok {
 			skipReason = skipped.Reason
 		}

@@ -88,3 +88,21 @@ func TestAnUndoJournalledInVersion2IsFinished(t *testing.T) {
 	wantNames(t, root, "d=1/a.parquet", "d=1/b.parquet")
 	wantNothingAside(t, root)
 }
+
+func TestASwapIsNotFinishedInATableThatItsCatalogForbidsChanging(t *testing.T) {
+	root := interrupted(t, "journal-v1.json", map[string]string{"d=1/b.parquet": "b\n"})
+	before, _ := rows(t, root)
+	managed := inPlace
+	managed.Registered = &Registered{Name: "db.t"}
+	managed.Registered.Keeper = "Unity Catalog"
+
+	_, err := Open(disk, root, managed).Recover(t.Context())
+
+	wantRefusal(t, err, "managed by Unity Catalog")
+	wantRows(t, root, before, "after the refusal")
+
+	_, err = Open(disk, root, inPlace).Recover(t.Context())
+	must(t, err)
+	_, err = Open(disk, root, managed).Recover(t.Context())
+	must(t, err)
+}

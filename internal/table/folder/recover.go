@@ -12,11 +12,23 @@ func (t *Table) Recover(ctx context.Context) ([]string, error) {
 	if t.options.Out == "" && !t.options.InPlace {
 		return nil, nil
 	}
+	if refusal := t.permitRegisteredChange(); refusal != nil && t.options.Out == "" {
+		return nil, t.refuseOpenSwap(ctx, refusal)
+	}
 	head, notes, err := t.settle(ctx)
 	if err == nil {
 		t.target().tidy(ctx, head)
 	}
 	return notes, err
+}
+
+// refuseOpenSwap is all the recovery of a table that may not be changed. It fails only if a swap is open.
+func (t *Table) refuseOpenSwap(ctx context.Context, refusal error) error {
+	head, err := t.target().head(ctx)
+	if err != nil || head.Phase == idle {
+		return err
+	}
+	return fmt.Errorf("a swap that another run left open in %s is not finished, since %w", t.root, refusal)
 }
 
 // settle brings the journal to rest, and returns its head.

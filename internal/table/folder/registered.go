@@ -70,7 +70,7 @@ func (t *Table) partitionsElsewhere() []string {
 	})
 }
 
-// permitRegisteredChange refuses an undo or a vacuum that the table's catalog rules out.
+// permitRegisteredChange refuses a recovery, an undo or a vacuum that the table's catalog rules out.
 func (t *Table) permitRegisteredChange() error {
 	if t.options.Registered == nil {
 		return nil
