@@ -64,12 +64,9 @@ func printSavings(p *page, r *desilt.SavingsResult) {
 	if r.RunsUntimed > 0 {
 		p.line("The time leaves out %s that did not record it.", units.Plural(r.RunsUntimed, "compaction"))
 	}
-	saved := r.Estimates
-	p.line("Each full scan saves about %s and %s. Storage shrinks by about %s after vacuum.",
-		units.Plural(saved.ReadTasks, "read task"), units.Plural(saved.Requests, "request"),
-		savings.FormatBytes(saved.StorageBytes))
-	p.line("That is about %s a month, for about %s spent.",
-		savings.FormatDollars(saved.DollarsPerMonth), savings.FormatDollars(saved.DollarsSpent))
+	saved := savings.Estimates(r.Estimates)
+	p.line("Each full scan %s. Storage %s after vacuum.", saved.DescribeScan(), saved.DescribeStorage())
+	p.line("That %s a month, for about %s spent.", saved.DescribeMoney(), savings.FormatDollars(saved.DollarsSpent))
 	p.styled(p.faint, "\"About\" and ~ mark estimates. Money assumes %s.", savings.Prices(r.Prices).Describe())
 }
 

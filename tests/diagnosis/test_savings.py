@@ -3,6 +3,7 @@
 import json
 from datetime import UTC, datetime
 
+import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from support.tables import delta_of, live_files, noise
@@ -57,6 +58,26 @@ def test_a_second_tier_adds_up_and_an_overwrite_ends_the_saving(desilt, tmp_path
     write_deltalake(table, noise(0, 10), mode="overwrite")
     result = desilt("savings", table)
     assert (result["runs"], result["estimates"]["files"]) == (2, 0)
+
+
+@pytest.mark.parametrize(("predicate", "saved"), [("part = 'a'", 10), (None, 5)])
+def test_an_overwrite_ends_the_savings_of_the_partitions_that_it_replaced(
+    desilt, tmp_path, predicate, saved
+):
+    def write(parts, **options):
+        rows = pa.table({"part": parts, "id": range(len(parts))})
+        write_deltalake(tmp_path, rows, partition_by=["part"], **options)
+
+    for _ in range(5):
+        write(["a", "b"], mode="append")
+    desilt("compact", tmp_path)
+    write(["a"], mode="overwrite", predicate=predicate)
+    for _ in range(3):
+        write(["a", "b"], mode="append")
+    desilt("compact", tmp_path, "--full")
+
+    assert len(live_files(tmp_path)) == 2
+    assert desilt("savings", tmp_path)["estimates"]["files"] == saved
 
 
 def test_an_undone_compaction_saves_nothing(desilt, tmp_path):

@@ -2,6 +2,8 @@
 
 import desilt
 import pytest
+from deltalake import write_deltalake
+from desilt.spark._timing import _around_last_compaction
 from support.iceberg import Lake
 from support.tables import delta_of, noise
 
@@ -21,6 +23,25 @@ def test_a_query_runs_at_the_versions_around_the_last_compaction(session, tmp_pa
     assert (timing.version_before, timing.version_after, timing.other_commits) == ("0", "1", 0)
     assert files_read == [12, 1, 12, 1]
     assert desilt.savings(table).tables[0].files_removed == 12
+
+
+def test_a_compaction_that_was_undone_is_not_timed(tmp_path):
+    table = delta_of(tmp_path / "t", [noise(10 * n, 10) for n in range(12)])
+
+    def versions():
+        return _around_last_compaction(desilt.sql(f"DESCRIBE HISTORY '{table}'"), table)
+
+    desilt.compact(table)
+    desilt.undo(table)
+    with pytest.raises(desilt.UsageError, match="no compaction"):
+        versions()
+
+    desilt.compact(table)
+    write_deltalake(table, noise(1000, 10), mode="append")
+    desilt.compact(table, full=True)
+    assert versions() == ("4", "5", 0)
+    desilt.undo(table)
+    assert versions() == ("2", "3", 0)
 
 
 def test_sql_on_an_iceberg_table_by_its_name(spark, tmp_path):

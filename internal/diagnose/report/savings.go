@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"math"
 	"strings"
 	"sync"
 	"time"
@@ -34,7 +35,8 @@ var savingsTemplate = sync.OnceValue(func() *template.Template {
 		"count":   units.FormatCount[int64],
 		"plural":  units.Plural[int64],
 		"size":    savings.FormatBytes,
-		"dollars": savings.FormatDollars,
+		"abs":     func(n int64) int64 { return max(n, -n) },
+		"dollars": func(amount float64) string { return savings.FormatDollars(math.Abs(amount)) },
 		"seconds": func(s float64) string { return units.FormatDuration(time.Duration(s * float64(time.Second))) },
 		"join":    strings.Join,
 		"chart":   newFileChart,

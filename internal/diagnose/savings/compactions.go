@@ -18,9 +18,29 @@ const timelinePoints = 200
 type compaction struct {
 	*table.Commit
 	undone bool
-	// overwritten is set if an overwrite came between this commit and the next compaction.
-	overwritten bool
+	// overwrites came between this commit and the next compaction.
+	overwrites []overwrite
 }
+
+// overwrite is a commit that replaced the rows of the partitions that it wrote, or of the whole table.
+type overwrite struct {
+	*table.Commit
+	// laterGrowth is how many files the table has gained since.
+	laterGrowth int64
+}
+
+// forget drops the partitions that the overwrite replaced from a set. The table has so many files today.
+func (o overwrite) forget(partitions map[string]bool, filesToday int64) {
+	if filesToday-o.laterGrowth <= int64(len(o.Added)) { // It left no older file.
+		clear(partitions)
+	}
+	for i := range o.Added {
+		delete(partitions, o.Added[i].Partition.Key)
+	}
+}
+
+// growth is how many more files the table had after a commit than before it.
+func growth(c *table.Commit) int64 { return int64(len(c.Added)) - c.FilesRemoved }
 
 func isOwnCompaction(c *table.Commit) bool {
 	return c.Kind == table.Compacted && strings.HasPrefix(strings.ToLower(c.Engine), "desilt")
@@ -30,20 +50,22 @@ func isOwnCompaction(c *table.Commit) bool {
 func ownCompactions(history []table.Commit) []compaction {
 	var compactions []compaction
 	undone := map[string]bool{}
-	overwritten := false
+	var overwrites []overwrite
+	var laterGrowth int64
 	for i := range history {
 		commit := &history[i]
 		switch {
 		case isOwnCompaction(commit):
-			compactions = append(compactions, compaction{commit, undone[commit.Version], overwritten})
-			overwritten = false
+			compactions = append(compactions, compaction{commit, undone[commit.Version], overwrites})
+			overwrites = nil
 		case commit.Kind == table.Overwritten:
-			overwritten = true
+			overwrites = append(overwrites, overwrite{commit, laterGrowth})
 		case !undone[commit.Version]:
 			for _, version := range undo.TakenBack(commit.Parameters) {
 				undone[version] = true
 			}
 		}
+		laterGrowth += growth(commit)
 	}
 	return compactions
 }
@@ -79,12 +101,12 @@ func workOf(compactions []compaction) Work {
 // lastingEffect returns how many more files and bytes the table would have without the compactions.
 // An output counts while it is live. One that is gone counts if a later compaction of its partition,
 // which is taken to have merged it, counts too.
-func lastingEffect(compactions []compaction, live map[string]int64) (int64, int64) {
+func lastingEffect(compactions []compaction, live liveFiles) (int64, int64) {
 	var files, bytes float64
 	mergedLater := map[string]bool{}
 	for _, c := range compactions {
-		if c.overwritten {
-			clear(mergedLater)
+		for _, o := range c.overwrites {
+			o.forget(mergedLater, live.count())
 		}
 		if c.undone {
 			continue
@@ -93,7 +115,7 @@ func lastingEffect(compactions []compaction, live map[string]int64) (int64, int6
 		var partitions []string
 		for _, output := range c.Added {
 			written += output.Size
-			_, isLive := live[output.Path]
+			_, isLive := live.written[output.Path]
 			if isLive || mergedLater[output.Partition.Key] {
 				lasting += output.Size
 				partitions = append(partitions, output.Partition.Key)
@@ -127,7 +149,7 @@ func timeline(history []table.Commit, files int64) []Point {
 		if compacts || isPeak || i%stride == 0 || i == len(history)-1 {
 			points = append(points, Point{Time: commit.Time.UTC(), Files: max(0, files), Compaction: compacts})
 		}
-		files -= int64(len(commit.Added)) - commit.FilesRemoved
+		files -= growth(commit)
 		if compacts && i == len(history)-1 {
 			points = append(points, Point{Time: commit.Time.UTC(), Files: files})
 		}

@@ -100,7 +100,7 @@ func Measure(ctx context.Context, t table.Table, request Request) (*Table, error
 	if err != nil {
 		return nil, err
 	}
-	account.Files = int64(len(live.written) + len(live.others))
+	account.Files = live.count()
 	account.Work = workOf(compactions)
 	account.Timeline = timeline(history, account.Files)
 	account.Estimates = estimate(compactions, live, &request.Spark)
@@ -143,6 +143,8 @@ type liveFiles struct {
 	others  []int64
 }
 
+func (l liveFiles) count() int64 { return int64(len(l.written) + len(l.others)) }
+
 func takeStock(ctx context.Context, snapshot table.Snapshot, compactions []compaction) (liveFiles, error) {
 	outputs := map[string]bool{}
 	for _, c := range compactions {
@@ -164,7 +166,7 @@ func takeStock(ctx context.Context, snapshot table.Snapshot, compactions []compa
 
 // estimate compares a full scan of the live files with one in which the compactions' outputs are small files again.
 func estimate(compactions []compaction, live liveFiles, spark *sparkmodel.Settings) Estimates {
-	files, bytes := lastingEffect(compactions, live.written)
+	files, bytes := lastingEffect(compactions, live)
 	if len(live.written) == 0 {
 		return Estimates{}
 	}

@@ -50,6 +50,8 @@ def time_query(
 ) -> Timing:
     """Times a query just before and just after Desilt's last compaction of a table.
 
+    A compaction that was undone does not count.
+
     `query` is SQL in which `{table}` stands for the table, or a function from the table's
     DataFrame to the result's. After one run to warm up, the two versions take turns.
     """
@@ -95,17 +97,28 @@ def _only_table_field(query: str) -> str:
     return query.replace("{", "{{").replace("}", "}}").replace("{{table}}", "{table}")
 
 
+def _undone_versions(history: results.History) -> set[str]:
+    """The versions that an undo took back, unless that undo was itself taken back."""
+    undone: set[str] = set()
+    for commit in history.history:
+        if UNDONE in commit.parameters and commit.version not in undone:
+            undone.update(commit.parameters[UNDONE].split(","))
+    return undone
+
+
 def _around_last_compaction(history: results.History, table: Location) -> tuple[str, str, int]:
     commits = history.history
+    undone = _undone_versions(history)
     own = [
         at
         for at, commit in enumerate(commits)
         if (commit.engine or "").lower().startswith("desilt")
         and commit.files_removed
         and UNDONE not in commit.parameters
+        and commit.version not in undone
     ]
     if not own:
-        raise UsageError(f"the history of {table} has no compaction by Desilt")
+        raise UsageError(f"the history of {table} has no compaction by Desilt that stands")
     run = commits[own[0]].parameters.get(RUN)
     in_run = [at for at in own if run and commits[at].parameters.get(RUN) == run] or own[:1]
     newest, oldest = in_run[0], in_run[-1]
