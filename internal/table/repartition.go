@@ -27,12 +27,6 @@ type Arrangement struct {
 // Stated reports whether the arrangement asks for anything but what the table declares.
 func (a Arrangement) Stated() bool { return a.PartitionBy != nil || a.ClusterBy != nil }
 
-// Repartitioner is a table whose rows can move to other partitions.
-type Repartitioner interface {
-	// BeginRepartition changes nothing. It returns nil if the table and all its files are arranged as asked.
-	BeginRepartition(ctx context.Context, wanted Arrangement) (Repartition, error)
-}
-
 // Destination is a table as the writer of new files sees it.
 type Destination interface {
 	// Info has the location, schema and partitioning that the commit will leave.

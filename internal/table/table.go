@@ -14,6 +14,9 @@ import (
 type Table interface {
 	// Name is the location or catalog name that opens the table again.
 	Name() string
+	// Folder returns, without I/O, the folder that opens the same table as any name of it in a catalog.
+	// It is empty for Iceberg, where the catalog holds the table's state.
+	Folder() string
 	Store() store.Store
 	// Snapshot returns the newest state. A later call reads only what is new.
 	Snapshot(ctx context.Context) (Snapshot, error)
@@ -21,6 +24,8 @@ type Table interface {
 	// checking every commit since. It may be called once per batch with one base.
 	// It returns ErrOutcomeUnknown if it cannot tell whether the commit landed.
 	Replace(ctx context.Context, base string, replacement Replacement) (Outcome, error)
+	// BeginRepartition changes nothing. It returns nil if the table and all its files are arranged as asked.
+	BeginRepartition(ctx context.Context, wanted Arrangement) (Repartition, error)
 	// Undo puts back the files that Desilt's last compaction replaced, and keeps
 	// what others wrote since. It refuses if those files are gone, or if the
 	// compaction's outputs have been changed.

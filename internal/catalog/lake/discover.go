@@ -152,8 +152,8 @@ func (s *search) named(ref *reference) error {
 		}
 		return skipIfEmpty(s.ctx, t)
 	})
-	if location := table.LocationOf(t); location != "" && err == nil {
-		s.reported.Store(connect.Resolve(location), true)
+	if err == nil && t.Folder() != "" {
+		s.reported.Store(connect.Resolve(t.Folder()), true)
 	}
 	return s.report(name, name, t, err)
 }

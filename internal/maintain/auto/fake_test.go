@@ -206,3 +206,9 @@ func (s *fakeSnapshot) History(_ context.Context, limit int) ([]table.Commit, er
 	slices.Reverse(newest)
 	return newest, nil
 }
+
+func (f *fakeTable) Folder() string { return "" }
+
+func (f *fakeTable) BeginRepartition(context.Context, table.Arrangement) (table.Repartition, error) {
+	return nil, nil
+}

@@ -70,16 +70,15 @@ type foundTable struct {
 
 // aliases has the folder of a table that was found by its name, since settings may speak of either.
 func (f foundTable) aliases() []string {
-	location := table.LocationOf(f.table)
-	if location == "" || location == f.table.Name() {
+	if f.table == nil || f.table.Folder() == "" || f.table.Folder() == f.table.Name() {
 		return nil
 	}
-	return []string{location}
+	return []string{f.table.Folder()}
 }
 
 // movedFrom reports whether the name now leads to another folder, as after a table was dropped and created again.
 func (f foundTable) movedFrom(before table.Table) bool {
-	return f.table != nil && before != nil && table.LocationOf(f.table) != table.LocationOf(before)
+	return f.table != nil && before != nil && f.table.Folder() != before.Folder()
 }
 
 // namesByFolder groups the names that lead to one folder, by its true name.
@@ -172,7 +171,7 @@ func (c *cycle) takeHandle(ctx context.Context, w *watchedTable, found foundTabl
 			}
 			return
 		}
-		t, err = c.openInPlace(ctx, w.name, cmp.Or(table.LocationOf(t), w.name), names)
+		t, err = c.openInPlace(ctx, w.name, cmp.Or(t.Folder(), w.name), names)
 	}
 	if err != nil {
 		w.table = nil

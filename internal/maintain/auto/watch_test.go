@@ -15,7 +15,7 @@ type locatedTable struct {
 	location string
 }
 
-func (l locatedTable) Location() string { return l.location }
+func (l locatedTable) Folder() string { return l.location }
 
 func TestANameThatLeadsToAnotherFolderIsFollowedThere(t *testing.T) {
 	w := newWorld(t, Settings{})

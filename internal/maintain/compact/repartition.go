@@ -30,18 +30,11 @@ type moving struct {
 
 // beginMoving returns nil if the table is arranged as the request wants it.
 func beginMoving(ctx context.Context, t table.Table, request Request, options Options) (*moving, error) {
-	repartitioner, ok := t.(table.Repartitioner)
-	if !ok && request.Arrangement.Stated() {
-		return nil, failure.Refusef("%s cannot be given other partitions or clustering columns", t.Name())
-	}
-	if !ok {
-		return nil, nil
-	}
 	wanted, err := resolveClustering(ctx, t, request.Arrangement)
 	if err != nil {
 		return nil, err
 	}
-	to, err := repartitioner.BeginRepartition(ctx, wanted)
+	to, err := t.BeginRepartition(ctx, wanted)
 	if to == nil || err != nil {
 		return nil, err
 	}

@@ -67,8 +67,8 @@ func Open(s store.Store, location string, options Options) *Table {
 // Name implements table.Table.
 func (t *Table) Name() string { return cmp.Or(t.options.Name, t.location) }
 
-// Location implements table.Located.
-func (t *Table) Location() string { return t.location }
+// Folder implements table.Table.
+func (t *Table) Folder() string { return t.location }
 
 // Store implements table.Table.
 func (t *Table) Store() store.Store { return t.store }

@@ -73,8 +73,8 @@ func (t *Table) Name() string {
 	return t.root
 }
 
-// Location implements table.Located.
-func (t *Table) Location() string { return t.root }
+// Folder implements table.Table.
+func (t *Table) Folder() string { return t.root }
 
 // Store returns the store that holds the folder.
 func (t *Table) Store() store.Store { return t.store }

@@ -33,7 +33,7 @@ type repartition struct {
 	moves bool
 }
 
-// BeginRepartition implements table.Repartitioner.
+// BeginRepartition implements table.Table.
 func (t *Table) BeginRepartition(ctx context.Context, wanted table.Arrangement) (table.Repartition, error) {
 	// Most tables have only ever had one spec, and a plain compaction of them should not load them again.
 	if state := t.newest.Load(); !wanted.Stated() && state != nil && len(state.Metadata.Specs) == 1 {

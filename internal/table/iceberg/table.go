@@ -50,6 +50,9 @@ func (t *Table) load(ctx context.Context) (*Table, error) {
 // Name implements table.Table.
 func (t *Table) Name() string { return t.name }
 
+// Folder implements table.Table.
+func (t *Table) Folder() string { return "" }
+
 // Store implements table.Table. It is nil until the table exists.
 func (t *Table) Store() store.Store {
 	if state := t.newest.Load(); state != nil {
