@@ -33,7 +33,7 @@ func newConverter(from *storedColumn, to *schema.Type) (converter, error) {
 	switch {
 	case needsNoConversion(from, to):
 		return nil, nil
-	case stored.Kind == schema.Fixed && isBytes(to) && to.Width() == 0:
+	case stored.Kind == schema.Fixed && to.IsBytes() && to.Width() == 0:
 		return eachValue(func(dst, src []byte) ([]byte, error) { return append(dst, src...), nil }), nil
 	case stored.Kind == schema.Int && to.Kind == schema.Int:
 		return numberConverter(from, to), nil
@@ -66,7 +66,7 @@ func newConverter(from *storedColumn, to *schema.Type) (converter, error) {
 func needsNoConversion(from *storedColumn, to *schema.Type) bool {
 	stored := &from.logical
 	switch {
-	case isBytes(stored) && isBytes(to):
+	case stored.IsBytes() && to.IsBytes():
 		return from.width == to.Width()
 	case stored.Kind == schema.Decimal:
 		fits := to.Kind == schema.Decimal && stored.Scale == to.Scale && stored.Precision <= to.Precision
@@ -74,10 +74,6 @@ func needsNoConversion(from *storedColumn, to *schema.Type) bool {
 		return fits && from.width == to.Width() && from.holdsBytes() == (to.Width() > 8)
 	}
 	return SameType(stored, to)
-}
-
-func isBytes(t *schema.Type) bool {
-	return t.Kind == schema.String || t.Kind == schema.Binary || t.Kind == schema.Fixed
 }
 
 // holdsBytes reports whether the values are byte arrays, of fixed length or not. Numbers in them are big-endian.

@@ -60,7 +60,9 @@ func Children(field *schema.Field) []schema.Field {
 		}
 	case schema.Map:
 		children = slices.Clone(children)
-		children[0].Physical, children[0].Required, children[1].Physical = "key", true, "value"
+		children[0].Physical = "key"
+		children[0].Required = true
+		children[1].Physical = "value"
 	}
 	return children
 }

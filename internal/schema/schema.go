@@ -165,3 +165,6 @@ func Find(fields []Field, path []string) *Field {
 	}
 	return field
 }
+
+// IsBytes reports whether the values are text or bytes.
+func (t *Type) IsBytes() bool { return t.Kind == String || t.Kind == Binary || t.Kind == Fixed }

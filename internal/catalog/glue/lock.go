@@ -16,6 +16,7 @@ import (
 	"github.com/desilt/desilt/internal/base/interrupt"
 	"github.com/desilt/desilt/internal/base/retry"
 	"github.com/desilt/desilt/internal/catalog"
+	"github.com/desilt/desilt/internal/store/dynamo"
 )
 
 const (
@@ -56,8 +57,6 @@ func openLockTable(config catalog.Config, settings aws.Config) (*lockTable, erro
 
 type item = map[string]types.AttributeValue
 
-func text(value string) types.AttributeValue { return &types.AttributeValueMemberS{Value: value} }
-
 // hold calls work while it has a table's lock. A nil lockTable just calls it.
 func (l *lockTable) hold(ctx context.Context, id catalog.Identifier, work func(context.Context) error) error {
 	if l == nil {
@@ -84,7 +83,7 @@ func (l *lockTable) acquire(ctx context.Context, id catalog.Identifier, owner st
 	var expires time.Time
 	for {
 		reply, err := l.client.GetItem(ctx, &dynamodb.GetItemInput{
-			TableName: l.name, Key: item{"entityId": text(id.String())}, ConsistentRead: new(true),
+			TableName: l.name, Key: item{"entityId": dynamo.Text(id.String())}, ConsistentRead: new(true),
 		})
 		if err != nil {
 			return time.Time{}, err
@@ -121,13 +120,13 @@ func (l *lockTable) put(ctx context.Context, id catalog.Identifier, owner, aband
 	_, err := l.client.PutItem(ctx, &dynamodb.PutItemInput{
 		TableName: l.name,
 		Item: item{
-			"entityId":        text(id.String()),
-			"ownerId":         text(owner),
-			"version":         text(uuid.NewString()),
+			"entityId":        dynamo.Text(id.String()),
+			"ownerId":         dynamo.Text(owner),
+			"version":         dynamo.Text(uuid.NewString()),
 			"leaseDurationMs": &types.AttributeValueMemberN{Value: fmt.Sprint(lockLease.Milliseconds())},
 		},
 		ConditionExpression:       new("attribute_not_exists(entityId) OR version = :abandoned OR ownerId = :owner"),
-		ExpressionAttributeValues: item{":abandoned": text(abandoned), ":owner": text(owner)},
+		ExpressionAttributeValues: item{":abandoned": dynamo.Text(abandoned), ":owner": dynamo.Text(owner)},
 	})
 	return err
 }
@@ -138,8 +137,8 @@ func (l *lockTable) release(ctx context.Context, id catalog.Identifier, owner st
 	defer cancel()
 	_, _ = l.client.DeleteItem(ctx, &dynamodb.DeleteItemInput{
 		TableName:                 l.name,
-		Key:                       item{"entityId": text(id.String())},
+		Key:                       item{"entityId": dynamo.Text(id.String())},
 		ConditionExpression:       new("ownerId = :owner"),
-		ExpressionAttributeValues: item{":owner": text(owner)},
+		ExpressionAttributeValues: item{":owner": dynamo.Text(owner)},
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/arith"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
@@ -159,14 +160,7 @@ func lopsided(sizes []int64) bool {
 	}
 	sizes = slices.Sorted(slices.Values(sizes))
 	top := sizes[len(sizes)-(len(sizes)+9)/10:]
-	return ratio(sum(top), sum(sizes)) >= skewShare && sizes[len(sizes)-1] >= skewRatio*sizes[len(sizes)/2]
-}
-
-func sum(sizes []int64) (total int64) {
-	for _, size := range sizes {
-		total += size
-	}
-	return total
+	return ratio(arith.Sum(top), arith.Sum(sizes)) >= skewShare && sizes[len(sizes)-1] >= skewRatio*sizes[len(sizes)/2]
 }
 
 func (w *write) cellSizes() []int64 {

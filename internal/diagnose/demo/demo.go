@@ -44,9 +44,12 @@ const (
 		`{"name":"quantity","type":"integer","nullable":true,"metadata":{}},` +
 		`{"name":"region","type":"string","nullable":true,"metadata":{}}]}`
 	createLines = `{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}
-{"metaData":{"id":%q,"format":{"provider":"parquet","options":{}},"schemaString":%q,"partitionColumns":["region"],"configuration":{},"createdTime":%d}}
+{"metaData":{"id":%q,"format":{"provider":"parquet","options":{}},"schemaString":%q,` +
+		`"partitionColumns":["region"],"configuration":{},"createdTime":%d}}
 `
-	commitLine = `{"commitInfo":{"timestamp":%d,"operation":"STREAMING UPDATE","operationParameters":{"outputMode":"Append","queryId":"sales-stream","epochId":"%d"},"isBlindAppend":true,"engineInfo":"Apache-Spark (played by desilt demo)"}}
+	commitLine = `{"commitInfo":{"timestamp":%d,"operation":"STREAMING UPDATE",` +
+		`"operationParameters":{"outputMode":"Append","queryId":"sales-stream","epochId":"%d"},` +
+		`"isBlindAppend":true,"engineInfo":"Apache-Spark (played by desilt demo)"}}
 `
 	addLine = `{"add":{"path":%q,"partitionValues":{"region":%q},"size":%d,"modificationTime":%d,"dataChange":true}}
 `

@@ -71,7 +71,9 @@ func pushedConditions(list string) []filters.Condition {
 		if match == nil {
 			continue
 		}
-		function, column, value := match[1], match[2], match[3]
+		function := match[1]
+		column := match[2]
+		value := match[3]
 		condition := filters.Condition{Column: strings.Split(strings.ReplaceAll(column, "`", ""), ".")}
 		switch {
 		case pushedOperators[function] != "":

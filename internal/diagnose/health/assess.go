@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/arith"
 	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/store"
@@ -156,9 +157,9 @@ func (a *assessment) figures(sizes []int64, t totals) Figures {
 	a.sorter.sort(sizes)
 	small, _ := slices.BinarySearch(sizes, a.smallSize)
 	f := Figures{
-		Files: int64(len(sizes)), Bytes: sum(sizes), MedianSize: median(sizes), SmallFiles: int64(small),
+		Files: int64(len(sizes)), Bytes: arith.Sum(sizes), MedianSize: median(sizes), SmallFiles: int64(small),
 		Histogram: histogram(sizes), Growth: perDay(t.recentFiles, t.recentBytes, a.days),
-		NeedlessFiles: a.needless(int64(small), sum(sizes[:small])),
+		NeedlessFiles: a.needless(int64(small), arith.Sum(sizes[:small])),
 	}
 	f.Harm = f.NeedlessFiles + bytesAsOpens(t.deadBytes)
 	f.AverageSize = f.Bytes / max(1, f.Files)

@@ -3,6 +3,7 @@ package health
 import (
 	"slices"
 
+	"github.com/desilt/desilt/internal/base/arith"
 	"github.com/desilt/desilt/internal/base/units"
 )
 
@@ -22,7 +23,7 @@ func histogram(sorted []int64) []Bin {
 	bins := make([]Bin, len(binStarts))
 	for i := len(bins) - 1; i >= 0; i-- {
 		first, _ := slices.BinarySearch(sorted, binStarts[i])
-		bins[i] = Bin{From: binStarts[i], Files: int64(len(sorted) - first), Bytes: sum(sorted[first:])}
+		bins[i] = Bin{From: binStarts[i], Files: int64(len(sorted) - first), Bytes: arith.Sum(sorted[first:])}
 		sorted = sorted[:first]
 	}
 	return bins
@@ -33,13 +34,6 @@ func median(sorted []int64) int64 {
 		return 0
 	}
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
-
-func sum(sizes []int64) (total int64) {
-	for _, size := range sizes {
-		total += size
-	}
-	return total
 }
 
 // sorter sorts file sizes by radix, which on millions is several times faster than comparing them.

@@ -7,12 +7,10 @@ import (
 	"slices"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/base/interrupt"
 	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
-	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -56,7 +54,7 @@ func (r Router) Route(ctx context.Context, job rewrite.Job) (rewrite.Result, []*
 		err = fmt.Errorf("the new files of %s would hold %d rows instead of %d", r.To.Name(), count, result.Rows)
 	}
 	if err != nil {
-		discard(ctx, r.To.Store(), result.Added)
+		rewrite.Discard(ctx, r.To.Store(), result.Added)
 		return rewrite.Result{}, nil, err
 	}
 	return result, into, nil
@@ -92,16 +90,6 @@ func (r Router) targetFor(ctx context.Context, rows *rewrite.Rows) *target {
 		return rows.NewWriter(ctx, stored, dir)
 	}
 	return t
-}
-
-func discard(ctx context.Context, s store.Store, files []table.NewFile) {
-	var paths []string
-	for _, file := range files {
-		paths = append(paths, file.Path)
-	}
-	ctx, release := interrupt.WithGrace(ctx)
-	defer release()
-	s.Delete(ctx, paths)
 }
 
 // Columns returns the columns of the rows, with the ids by which files have Constants.

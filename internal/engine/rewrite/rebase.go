@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/arith"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
 )
@@ -101,7 +102,7 @@ func gregorianShift(seconds int64, zone *time.Location) int64 {
 	_, january := time.Date(2025, time.January, 1, 0, 0, 0, 0, zone).Zone()
 	_, july := time.Date(2025, time.July, 1, 0, 0, 0, 0, zone).Zone()
 	wall := seconds + int64(min(january, july))
-	day := floorDiv(wall, secondsPerDay)
+	day := arith.FloorDiv(wall, secondsPerDay)
 	if day < firstAgreedDate {
 		wall += (gregorianDay(day) - day) * secondsPerDay
 	}
@@ -114,14 +115,7 @@ func gregorianDay(day int64) int64 {
 	const julianMarchOfYearZero = -719470
 	const daysInFourYears = 4*365 + 1
 	since := day - julianMarchOfYearZero
-	year := floorDiv(4*since+3, daysInFourYears)
-	daysSinceMarch := since - floorDiv(year*daysInFourYears, 4)
+	year := arith.FloorDiv(4*since+3, daysInFourYears)
+	daysSinceMarch := since - arith.FloorDiv(year*daysInFourYears, 4)
 	return time.Date(int(year), time.March, 1+int(daysSinceMarch), 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
-}
-
-func floorDiv(a, b int64) int64 {
-	if a%b < 0 {
-		return a/b - 1
-	}
-	return a / b
 }

@@ -183,7 +183,7 @@ func (e *Engine) CheckConstants(ctx context.Context, fields []schema.Field, resu
 			file.Close()
 		}
 		if err != nil {
-			discard(ctx, e.store, result.Added)
+			Discard(ctx, e.store, result.Added)
 			return err
 		}
 	}

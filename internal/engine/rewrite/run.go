@@ -29,7 +29,7 @@ func (e *Engine) Run(ctx context.Context, job Job) (Result, error) {
 		err = r.rewriteGroups(ctx)
 	}
 	if err != nil {
-		discard(ctx, e.store, result.Added)
+		Discard(ctx, e.store, result.Added)
 		return Result{}, err
 	}
 	r.report(progress{files: len(job.Inputs), bytes: totalSize(job.Inputs)})

@@ -239,11 +239,11 @@ func (w *Writer) Abort() {
 		written = append(written, table.NewFile{Path: file.path})
 	}
 	w.files = nil
-	discard(w.ctx, w.spec.store, written)
+	Discard(w.ctx, w.spec.store, written)
 }
 
-// discard deletes files that no table refers to, even after an interrupt.
-func discard(ctx context.Context, s store.Store, files []table.NewFile) {
+// Discard deletes files that no table refers to, even after an interrupt.
+func Discard(ctx context.Context, s store.Store, files []table.NewFile) {
 	if len(files) == 0 {
 		return
 	}

@@ -15,7 +15,7 @@ import (
 
 // SameForm reports whether every value of one primitive type is, byte for byte, a value of the other.
 func SameForm(from, to *schema.Type) bool {
-	if isBytes(from) && to.Kind == schema.Binary {
+	if from.IsBytes() && to.Kind == schema.Binary {
 		return true
 	}
 	return from.Kind == to.Kind &&
@@ -25,10 +25,6 @@ func SameForm(from, to *schema.Type) bool {
 		from.UTC == to.UTC &&
 		from.Kind != schema.Time && // Some writers store spans of days in it.
 		from.Annotation != schema.Int96
-}
-
-func isBytes(t *schema.Type) bool {
-	return t.Kind == schema.String || t.Kind == schema.Binary || t.Kind == schema.Fixed
 }
 
 // FromTyped is the Converter of a Typed token whose type has not the SameForm.
@@ -50,11 +46,11 @@ func (p *Parser) FromTyped(dst []byte, t *schema.Type, token *record.Token) ([]b
 		return appendInt(dst, t, record.Integer(raw))
 	case from.Kind == schema.Float && t.Kind == schema.Float && len(raw) == 4:
 		return t.Encode(dst, float64(math.Float32frombits(binary.LittleEndian.Uint32(raw)))), nil
-	case isBytes(from) && t.Kind == schema.Fixed && len(raw) == t.Length:
+	case from.IsBytes() && t.Kind == schema.Fixed && len(raw) == t.Length:
 		return append(dst, raw...), nil
 	}
 	text := record.Token{Kind: record.Number, Text: []byte(spell(token))}
-	if isBytes(from) {
+	if from.IsBytes() {
 		text.Kind = record.String
 	}
 	if !utf8.Valid(text.Text) {
@@ -96,7 +92,7 @@ func storable(t schema.Type) schema.Type {
 		return schema.Type{Kind: schema.Timestamp, Unit: schema.Micros, UTC: t.UTC}
 	case t.Kind == schema.String, t.Kind == schema.Time, t.Annotation == schema.UUID, t.Precision > schema.MaxPrecision:
 		return schema.Type{Kind: schema.String}
-	case isBytes(&t):
+	case t.IsBytes():
 		return schema.Type{Kind: schema.Binary}
 	}
 	return t

@@ -16,7 +16,8 @@ const maxWritersNamed = 10
 // Effects implements table.Repartition.
 func (r *repartition) Effects(history []table.Commit) []string {
 	var effects []string
-	if before, after := r.write.base.protocol, r.write.target.protocol; !reflect.DeepEqual(before, after) {
+	after := r.write.target.protocol
+	if !reflect.DeepEqual(r.write.base.protocol, after) {
 		needed := generatedFeature
 		if len(r.info.Order.Keys) > 0 {
 			needed = clusteringFeature

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/desilt/desilt/internal/store"
+	"github.com/desilt/desilt/internal/store/dynamo"
 	"github.com/desilt/desilt/internal/store/object"
 	"github.com/desilt/desilt/internal/store/s3"
 )
@@ -54,8 +55,6 @@ func openClaims(ctx context.Context, location, table string, settings object.Set
 	return c, nil
 }
 
-func text(value string) types.AttributeValue { return &types.AttributeValueMemberS{Value: value} }
-
 func textOf(value types.AttributeValue) string {
 	if s, ok := value.(*types.AttributeValueMemberS); ok {
 		return s.Value
@@ -65,10 +64,10 @@ func textOf(value types.AttributeValue) string {
 
 func (c claim) item(tablePath string, complete bool) item {
 	fields := item{
-		"tablePath": text(tablePath),
-		"fileName":  text(c.fileName),
-		"tempPath":  text(c.tempPath),
-		"complete":  text(strconv.FormatBool(complete)),
+		"tablePath": dynamo.Text(tablePath),
+		"fileName":  dynamo.Text(c.fileName),
+		"tempPath":  dynamo.Text(c.tempPath),
+		"complete":  dynamo.Text(strconv.FormatBool(complete)),
 	}
 	if complete {
 		fields["expireTime"] = &types.AttributeValueMemberN{
@@ -110,7 +109,8 @@ func (cs *claims) open(ctx context.Context) (open []claim, _ error) {
 	for _, tablePath := range cs.tablePaths {
 		reply, err := cs.client.Query(ctx, &dynamodb.QueryInput{
 			TableName: &cs.table, ConsistentRead: new(true), ScanIndexForward: new(false), Limit: new(int32(1)),
-			KeyConditionExpression: new("tablePath = :path"), ExpressionAttributeValues: item{":path": text(tablePath)},
+			KeyConditionExpression:    new("tablePath = :path"),
+			ExpressionAttributeValues: item{":path": dynamo.Text(tablePath)},
 		})
 		if err != nil {
 			return nil, cs.explain(err)

@@ -152,7 +152,9 @@ func namedParts(t *schema.Type) []schema.Field {
 	case schema.List:
 		parts[0].Name = "element"
 	case schema.Map:
-		parts[0].Name, parts[0].Required, parts[1].Name = "key", true, "value"
+		parts[0].Name = "key"
+		parts[0].Required = true
+		parts[1].Name = "value"
 	}
 	return parts
 }

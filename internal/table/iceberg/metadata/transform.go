@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/murmur3"
 
+	"github.com/desilt/desilt/internal/base/arith"
 	"github.com/desilt/desilt/internal/schema"
 )
 
@@ -62,9 +63,9 @@ func period(source *schema.Type, name string) func(schema.Value) schema.Value {
 		case "month":
 			return 12*years + int64(moment.Month()-1)
 		case "day":
-			return floorDiv(moment.Unix(), secondsPerDay)
+			return arith.FloorDiv(moment.Unix(), secondsPerDay)
 		}
-		return floorDiv(moment.Unix(), 3600)
+		return arith.FloorDiv(moment.Unix(), 3600)
 	}
 }
 
@@ -77,7 +78,7 @@ func bucket(source *schema.Type, count int) func(schema.Value) schema.Value {
 		if number, ok := value.(int64); !ok {
 			hashed = EncodeBound(source, value)
 		} else if source.Unit == schema.Nanos {
-			hashed = binary.LittleEndian.AppendUint64(nil, uint64(floorDiv(number, 1000)))
+			hashed = binary.LittleEndian.AppendUint64(nil, uint64(arith.FloorDiv(number, 1000)))
 		} else {
 			hashed = binary.LittleEndian.AppendUint64(nil, uint64(number))
 		}
@@ -89,7 +90,7 @@ func truncate(source *schema.Type, width int) func(schema.Value) schema.Value {
 	switch source.Kind {
 	case schema.Int:
 		return func(value schema.Value) schema.Value {
-			floor := floorDiv(value.(int64), int64(width)) * int64(width)
+			floor := arith.FloorDiv(value.(int64), int64(width)) * int64(width)
 			if source.Bits == 32 {
 				return int64(int32(floor)) // The lowest ints wrap around in every implementation.
 			}
@@ -118,11 +119,4 @@ func Prefix(t *schema.Type, value string, length int) string {
 		}
 	}
 	return value
-}
-
-func floorDiv(a, b int64) int64 {
-	if a%b < 0 {
-		return a/b - 1
-	}
-	return a / b
 }
