@@ -42,7 +42,11 @@ func sampleFiles(t testing.TB) (files [][]byte) {
 			}{strings.Split(name, "m")})
 		}
 	}
-	for _, compression := range []library.WriterOption{library.Compression(&library.Uncompressed), library.Compression(&library.Snappy), library.Compression(&library.Zstd)} {
+	for _, compression := range []library.WriterOption{
+		library.Compression(&library.Uncompressed),
+		library.Compression(&library.Snappy),
+		library.Compression(&library.Zstd),
+	} {
 		for version := 1; version <= 2; version++ {
 			var file bytes.Buffer
 			if err := library.Write(&file, rows, compression, library.DataPageVersion(version)); err != nil {

@@ -38,7 +38,8 @@ func TestDurations(t *testing.T) {
 
 func TestSpelling(t *testing.T) {
 	for _, c := range [][2]string{
-		{FormatSize(0), "0 B"}, {FormatSize(96563), "94.3 KB"}, {FormatSize(256 * MB), "256 MB"}, {FormatSize(GB - 1), "1 GB"},
+		{FormatSize(0), "0 B"}, {FormatSize(96563), "94.3 KB"},
+		{FormatSize(256 * MB), "256 MB"}, {FormatSize(GB - 1), "1 GB"},
 		{FormatCount(-123456), "-123,456"}, {Plural(1, "file"), "1 file"}, {Plural(8000, "file"), "8,000 files"},
 		{FormatDuration(7 * Day), "7d"}, {FormatDuration(90 * time.Minute), "1.5h"}, {FormatDuration(0), "0s"},
 	} {

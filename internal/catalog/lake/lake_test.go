@@ -17,7 +17,9 @@ import (
 )
 
 const emptyDelta = `{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}
-{"metaData":{"id":"1","format":{"provider":"parquet"},"schemaString":"{\"type\":\"struct\",\"fields\":[{\"name\":\"a\",\"type\":\"long\",\"nullable\":true}]}","partitionColumns":[],"configuration":{}}}
+{"metaData":{"id":"1","format":{"provider":"parquet"},` +
+	`"schemaString":"{\"type\":\"struct\",\"fields\":[{\"name\":\"a\",\"type\":\"long\",\"nullable\":true}]}",` +
+	`"partitionColumns":[],"configuration":{}}}
 `
 
 const firstCommit = "/_delta_log/00000000000000000000.json"

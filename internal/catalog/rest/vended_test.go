@@ -33,7 +33,8 @@ func TestSignedRequestsGetVendedCredentialsThatAreRenewed(t *testing.T) {
 			fmt.Fprintf(
 				w,
 				`{"metadata": {"format-version": 1, "location": "s3://b/t", "schema": {"fields": []}}, "storage-credentials": [
-				{"prefix": "s3://b/other", "config": {"s3.session-token": "wrong"}}, {"prefix": "s3", "config": {"s3.session-token": "wide"}},
+				{"prefix": "s3://b/other", "config": {"s3.session-token": "wrong"}},
+				{"prefix": "s3", "config": {"s3.session-token": "wide"}},
 				{"prefix": "s3://b/t", "config": {"s3.session-token": "token %d", "s3.session-token-expires-at-ms": "%d"}}]}`,
 				loads.Add(1),
 				time.Now().Add(time.Hour).UnixMilli(),

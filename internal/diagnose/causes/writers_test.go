@@ -35,7 +35,8 @@ func TestOnlyAPaceThatHasLastedGetsADailyRate(t *testing.T) {
 	stopped := repeat("delta", batchJob, 50, time.Hour, 20, units.KB)
 	stopped.Now = stopped.Now.Add(10 * day)
 	for name, made := range map[string]*healthtest.Table{
-		"burst": repeat("delta", batchJob, 3, 300*time.Millisecond, 200, units.KB), "straggler": twoBursts, "stopped": stopped,
+		"burst":     repeat("delta", batchJob, 3, 300*time.Millisecond, 200, units.KB),
+		"straggler": twoBursts, "stopped": stopped,
 	} {
 		d := explain(t, made)
 		if d.Writers[0].FilesPerDay != 0 || d.Writers[0].Stopped != (name == "stopped") {

@@ -13,8 +13,10 @@ import (
 func events(id int, exchange string) []string {
 	return []string{
 		fmt.Sprintf(
-			`{"Event":"org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart","executionId":%d,"description":"INSERT INTO t SELECT 'secret'",`+
-				`"sparkPlanInfo":{"nodeName":"Execute","simpleString":"Execute InsertIntoHadoopFsRelationCommand s3a://key:secret@lake/t, false",`+
+			`{"Event":"org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart","executionId":%d,`+
+				`"description":"INSERT INTO t SELECT 'secret'",`+
+				`"sparkPlanInfo":{"nodeName":"Execute",`+
+				`"simpleString":"Execute InsertIntoHadoopFsRelationCommand s3a://key:secret@lake/t, false",`+
 				`"children":[{"nodeName":"Exchange","simpleString":%q}]}}`,
 			id,
 			exchange,
@@ -67,7 +69,10 @@ func TestOnlyAGrowingLogMayEndMidEvent(t *testing.T) {
 		len(writes) != 1 {
 		t.Errorf("got %v, %v", writes, err)
 	}
-	for name, text := range map[string]string{"app": cut, "app.inprogress": cut + "\n" + sample, "empty": "", "app.lz4": sample, "app.zstd": sample, "notes": "hello"} {
+	for name, text := range map[string]string{
+		"app": cut, "app.inprogress": cut + "\n" + sample, "empty": "",
+		"app.lz4": sample, "app.zstd": sample, "notes": "hello",
+	} {
 		if _, err := read(t, name, map[string]string{name: text}); err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: got %v", name, err)
 		}

@@ -74,14 +74,15 @@ func TestCoalesce(t *testing.T) {
 		to      int64
 		setting string
 	}{
-		"cores keep the target low":   {nil, 2000 * units.MB, 400, ParallelismFirst},
-		"size alone":                  {map[string]string{ParallelismFirst: "false"}, 2000 * units.MB, 32, AdvisorySize},
-		"a least count outranks that": {map[string]string{ParallelismFirst: "false", MinPartitions: "100"}, 2000 * units.MB, 100, MinPartitions},
-		"crumbs are filled to 1 MB":   {nil, 10 * units.MB, 10, ParallelismFirst},
-		"all fits in one":             {nil, 100 * units.KB, 1, AdvisorySize},
-		"already large":               {nil, 200 * units.GB, 2000, AdvisorySize},
-		"off":                         {map[string]string{Adaptive: "FALSE"}, units.MB, 2000, Adaptive},
-		"coalescing off":              {map[string]string{Coalescing: "false"}, units.MB, 2000, Coalescing},
+		"cores keep the target low": {nil, 2000 * units.MB, 400, ParallelismFirst},
+		"size alone":                {map[string]string{ParallelismFirst: "false"}, 2000 * units.MB, 32, AdvisorySize},
+		"a least count outranks that": {map[string]string{ParallelismFirst: "false", MinPartitions: "100"},
+			2000 * units.MB, 100, MinPartitions},
+		"crumbs are filled to 1 MB": {nil, 10 * units.MB, 10, ParallelismFirst},
+		"all fits in one":           {nil, 100 * units.KB, 1, AdvisorySize},
+		"already large":             {nil, 200 * units.GB, 2000, AdvisorySize},
+		"off":                       {map[string]string{Adaptive: "FALSE"}, units.MB, 2000, Adaptive},
+		"coalescing off":            {map[string]string{Coalescing: "false"}, units.MB, 2000, Coalescing},
 	} {
 		s, _, err := Configure(400, c.conf)
 		if got := s.Coalesce(2000, c.bytes); err != nil || got.To != c.to || got.Setting != c.setting {
@@ -104,7 +105,9 @@ func TestFiles(t *testing.T) {
 }
 
 func TestConfigureRejectsBadValuesAndNamesUnknownKeys(t *testing.T) {
-	for key, value := range map[string]string{ShufflePartitions: "0", AdvisorySize: "lots", Adaptive: "yes", MinReadTasks: "9999999999"} {
+	for key, value := range map[string]string{
+		ShufflePartitions: "0", AdvisorySize: "lots", Adaptive: "yes", MinReadTasks: "9999999999",
+	} {
 		if _, _, err := Configure(0, map[string]string{key: value}); !errors.Is(err, failure.ErrUsage) {
 			t.Errorf("%s=%s: got %v", key, value, err)
 		}

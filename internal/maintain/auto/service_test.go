@@ -127,7 +127,8 @@ func TestTheBudgetGoesToTheBestWorkOfAnyTable(t *testing.T) {
 	c.partitions[""][0].DeletedRows = 90
 	expect(t, w.cycle(2*time.Hour), "a deferred", "b done", "c deferred")
 	expect(t, w.cycle(time.Minute), "a done", "b needless", "c deferred")
-	if last := w.Status().Tables[2].Decisions[0]; last.Reason != "each task is larger than the whole budget of 100 MB; raise it" {
+	last := w.Status().Tables[2].Decisions[0]
+	if last.Reason != "each task is larger than the whole budget of 100 MB; raise it" {
 		t.Error(last.Reason)
 	}
 }

@@ -42,7 +42,8 @@ func (b keyList) List(_ context.Context, query Query) (page Page, _ error) {
 func TestASplitListingGivesEveryKeyOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var keys, want []string
-		for _, dir := range rapid.SliceOfNDistinct(rapid.StringMatching(`t/([ab]?/){0,3}`), 1, 8, rapid.ID).Draw(t, "folders") {
+		folders := rapid.SliceOfNDistinct(rapid.StringMatching(`t/([ab]?/){0,3}`), 1, 8, rapid.ID)
+		for _, dir := range folders.Draw(t, "folders") {
 			keys = append(keys, dir) // A folder marker.
 			for i := range rapid.IntRange(0, 90).Draw(t, "files") {
 				keys = append(keys, fmt.Sprint(dir, "f", i))

@@ -61,7 +61,8 @@ func TestMarkerIsComparedAndOutlivesCheckpoints(t *testing.T) {
 }
 
 func TestNewColumnsGetIDsAndPhysicalNames(t *testing.T) {
-	renamed := `{"name":"id","type":"long","nullable":false,"metadata":{"comment":"kept","delta.columnMapping.id":1,"delta.columnMapping.physicalName":"old"}}`
+	renamed := `{"name":"id","type":"long","nullable":false,` +
+		`"metadata":{"comment":"kept","delta.columnMapping.id":1,"delta.columnMapping.physicalName":"old"}}`
 	mapped := func(more ...string) string {
 		return metaLine([]string{renamed}, nil, append(more, mappingProperty+"=name", maxColumnIDProperty+"=5")...)
 	}
@@ -74,7 +75,8 @@ func TestNewColumnsGetIDsAndPhysicalNames(t *testing.T) {
 	wantClass(t, l.append(stale, "b", 2), failure.ErrConflict)
 	info := must(l.open().Snapshot(t.Context())).Info()
 	if added := info.Schema[1]; added.ID != 6 || added.Fields[0].ID != 7 || !strings.HasPrefix(added.Physical, "col-") ||
-		info.Properties[maxColumnIDProperty] != "7" || info.Properties["set"] != "meanwhile" || !strings.Contains(l.read(2), "kept") ||
+		info.Properties[maxColumnIDProperty] != "7" || info.Properties["set"] != "meanwhile" ||
+		!strings.Contains(l.read(2), "kept") ||
 		!reflect.DeepEqual(p.Layout().Fields, info.Schema) {
 		t.Fatal(l.read(2))
 	}
@@ -136,7 +138,8 @@ func TestPropertiesAreSpelledForOtherEngines(t *testing.T) {
 		logRetentionProperty: "interval 2 weeks", "delta.autoOptimize.autoCompact": "true",
 	}
 	if info := must(
-		tbl.Snapshot(t.Context())).Info(); !reflect.DeepEqual(info.Properties, want) || info.TargetSize != 1<<30 || first.Version != "1" ||
+		tbl.Snapshot(t.Context())).Info(); !reflect.DeepEqual(info.Properties, want) ||
+		info.TargetSize != 1<<30 || first.Version != "1" ||
 		second.Version != "" {
 		t.Fatal(info, first, second)
 	}

@@ -83,7 +83,8 @@ func TestCheckpointDropsOnlyExpiredTombstones(t *testing.T) {
 
 func TestStructStatisticsSurviveACheckpoint(t *testing.T) {
 	stats := `{"numRecords":2,"minValues":{"d":123456789012345679,"t":"2024-01-01T00:00:00.000Z","s":{"f":-0.0}},` +
-		`"maxValues":{"d":123456789012345679,"t":"2024-01-01T00:00:00.000700Z","s":{"f":1.5}},"nullCount":{"d":0,"t":1,"s":{"f":0}},"tightBounds":false}`
+		`"maxValues":{"d":123456789012345679,"t":"2024-01-01T00:00:00.000700Z","s":{"f":1.5}},` +
+		`"nullCount":{"d":0,"t":1,"s":{"f":0}},"tightBounds":false}`
 	nested := `{"name":"s","type":{"type":"struct","fields":[{"name":"f","type":"double"}]}}`
 	l := newLab(t, oldProtocol, metaLine([]string{"d decimal(20,0)", "t timestamp", nested, "p date"}, []string{"p"},
 		"delta.checkpoint.writeStatsAsStruct=true", "delta.checkpoint.writeStatsAsJson=false"),

@@ -141,7 +141,8 @@ func removeLine(path string, more ...string) string {
 
 func vectorMember(offset int) string {
 	return fmt.Sprintf(
-		`"deletionVector":{"storageType":"u","pathOrInlineDv":"ab^-aqEH.-t@S}K{vb[*k^","offset":%d,"sizeInBytes":40,"cardinality":2}`,
+		`"deletionVector":{"storageType":"u","pathOrInlineDv":"ab^-aqEH.-t@S}K{vb[*k^",`+
+			`"offset":%d,"sizeInBytes":40,"cardinality":2}`,
 		offset)
 }
 

@@ -45,7 +45,9 @@ func TestActionsSurviveWritingAndReading(t *testing.T) {
 }
 
 func TestLayoutOfALineDoesNotMatter(t *testing.T) {
-	text := "\r\n { \"future\" : [ 1, {\"a\":null} ] }\r\n\r\n{\"txn\":null, \"add\" : { \"size\" : 3, \"p\\u0061th\" : \"a\\/b\", \"stats\":\"{ \\\"numRecords\\\": 9 }\", \"tags\": null } }"
+	text := "\r\n { \"future\" : [ 1, {\"a\":null} ] }\r\n\r\n" +
+		"{\"txn\":null, \"add\" : { \"size\" : 3, \"p\\u0061th\" : \"a\\/b\", " +
+		"\"stats\":\"{ \\\"numRecords\\\": 9 }\", \"tags\": null } }"
 	b, err := parseBlock([]byte(text), false)
 	if err != nil || len(b.files) != 1 || b.files[0].path != "a/b" || b.files[0].size != 3 || b.files[0].rows != 9 {
 		t.Fatal(b, err)
@@ -105,7 +107,8 @@ func FuzzCommit(f *testing.F) {
 
 func FuzzSchema(f *testing.F) {
 	f.Add(
-		`{"fields":[{"name":"a","type":{"type":"map","keyType":"decimal(5,2)","valueType":{"type":"array","elementType":"char(3)"}},
+		`{"fields":[{"name":"a","type":{"type":"map","keyType":"decimal(5,2)",
+    "valueType":{"type":"array","elementType":"char(3)"}},
 		"metadata":{"CURRENT_DEFAULT":"1","delta.typeChanges":[{"fromType":"byte","toType":"long"}]}}]}`,
 	)
 	f.Fuzz(func(t *testing.T, text string) {

@@ -189,7 +189,12 @@ func TestRowIDsAndTimestampsFollowTheWinnerOfARace(t *testing.T) {
 
 func TestOrdersRoundTrip(t *testing.T) {
 	keys := []table.SortKey{{Path: []string{"a-b"}}, {Path: []string{"id"}}}
-	for _, order := range []table.Order{{}, {Curve: table.Hilbert, Keys: keys}, {Curve: table.ZOrder, Keys: keys}, {Curve: table.Linear, Keys: []table.SortKey{{Path: keys[1].Path, Descending: true}}}} {
+	for _, order := range []table.Order{
+		{},
+		{Curve: table.Hilbert, Keys: keys},
+		{Curve: table.ZOrder, Keys: keys},
+		{Curve: table.Linear, Keys: []table.SortKey{{Path: keys[1].Path, Descending: true}}},
+	} {
 		l := newLab(t, featureProtocol("clustering", "domainMetadata"), metaLine([]string{"id long", "a-b long"}, nil),
 			addLine("a"),
 			`{"domainMetadata":{"domain":"delta.clustering","configuration":"{\"clusteringColumns\":[[\"a-b\"],\"id\"]}"}}`)

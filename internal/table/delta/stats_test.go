@@ -84,8 +84,10 @@ func TestStatisticsAsWritten(t *testing.T) {
 	}}
 	file.Columns[0].NaNs, file.Columns[0].Nulls = 1, 1
 	prefix := strings.Repeat("é", 32)
-	want := `{"numRecords":3,"minValues":{"minus":-0.0,"raw":"a","s":"` + prefix + `","t":"1969-12-31T23:59:59.999300Z","zero":0.0},` +
-		`"maxValues":{"minus":-0.0,"old":"1970-01-02","s":"` + prefix + "\U0010FFFF" + `","t":"1970-01-01T00:00:00.000700Z","zero":0.0},` +
+	want := `{"numRecords":3,"minValues":{"minus":-0.0,"raw":"a","s":"` + prefix + `",` +
+		`"t":"1969-12-31T23:59:59.999300Z","zero":0.0},` +
+		`"maxValues":{"minus":-0.0,"old":"1970-01-02","s":"` + prefix + "\U0010FFFF" + `",` +
+		`"t":"1970-01-01T00:00:00.000700Z","zero":0.0},` +
 		`"nullCount":{"b":0,"minus":0,"nan":1,"old":0,"raw":0,"s":0,"t":0,"zero":0}}`
 	if got := must(l.open().refresh(t.Context())).newStatsWriter(table.Order{}).spell(&file, false); got != want {
 		t.Fatal(got)
@@ -107,7 +109,8 @@ func TestWhichColumnsGetStatistics(t *testing.T) {
 		"delta.dataSkippingStatsColumns=s.y,other": "[s y]",
 	} {
 		got := ""
-		for _, c := range must(newLab(t, oldProtocol, metaLine(columns, []string{"p"}, property)).open().refresh(t.Context())).statsColumns(table.Order{}) {
+		s := must(newLab(t, oldProtocol, metaLine(columns, []string{"p"}, property)).open().refresh(t.Context()))
+		for _, c := range s.statsColumns(table.Order{}) {
 			got += fmt.Sprint(c.stored)
 		}
 		if got != want {
@@ -117,7 +120,8 @@ func TestWhichColumnsGetStatistics(t *testing.T) {
 }
 
 func TestBoundsAsRead(t *testing.T) {
-	stats := `{"numRecords":2,"minValues":{"id":9007199254740993},"maxValues":{"t":"1970-01-01T01:00:00.001+01:00"},"nullCount":{"id":1}}`
+	stats := `{"numRecords":2,"minValues":{"id":9007199254740993},` +
+		`"maxValues":{"t":"1970-01-01T01:00:00.001+01:00"},"nullCount":{"id":1}}`
 	l := newLab(t, oldProtocol, metaLine([]string{"id long", "t timestamp", "p long"}, []string{"p"}),
 		addLine("a", fmt.Sprintf(`"partitionValues":{"p":"4"},"stats":%q`, stats)))
 	want := []table.Range{
@@ -126,7 +130,8 @@ func TestBoundsAsRead(t *testing.T) {
 		{Min: int64(4), Max: int64(4)},
 		{Nulls: -1},
 	}
-	if got := filesOf(t, l.open(), table.Scan{Bounds: [][]string{{"ID"}, {"t"}, {"p"}, {"none"}}})[0].Bounds; !reflect.DeepEqual(
+	got := filesOf(t, l.open(), table.Scan{Bounds: [][]string{{"ID"}, {"t"}, {"p"}, {"none"}}})[0].Bounds
+	if !reflect.DeepEqual(
 		got, want,
 	) {
 		t.Fatal(got)
@@ -150,7 +155,9 @@ func TestAnalyzeKeepsAllButTheStatistics(t *testing.T) {
 		t.Fatal(outcome)
 	}
 	l.expect("a")
-	for _, part := range []string{vectorMember(1), `"tags":{"k":"v"}`, `"modificationTime":1,"dataChange":false`, `tightBounds\":false`} {
+	for _, part := range []string{
+		vectorMember(1), `"tags":{"k":"v"}`, `"modificationTime":1,"dataChange":false`, `tightBounds\":false`,
+	} {
 		if !strings.Contains(l.read(2), part) {
 			t.Fatalf("%s lacks %s", l.read(2), part)
 		}

@@ -121,7 +121,10 @@ func TestOurOwnCommitIsRecognised(t *testing.T) {
 		want    []string
 		unknown bool
 	}{
-		"the resend conflicts": {script: []step{func(send func() error) error { return errors.Join(send(), send()) }}, want: []string{"merged"}},
+		"the resend conflicts": {
+			script: []step{func(send func() error) error { return errors.Join(send(), send()) }},
+			want:   []string{"merged"},
+		},
 		"a rival follows it": {script: []step{func(send func() error) error {
 			return errors.Join(send(), appendFile(rival, "c", "c"), catalog.ErrUncertain)
 		}}, want: []string{"c", "merged"}},
@@ -133,7 +136,8 @@ func TestOurOwnCommitIsRecognised(t *testing.T) {
 			return errors.Join(appendFile(rival, "c", "c"), catalog.ErrUncertain)
 		}}, want: []string{"c", "merged"}},
 		"it expires before we look": {script: []step{func(send func() error) error {
-			return errors.Join(send(), appendFile(rival, "c", "c"), planVacuum(rival).Prepare(context.Background()), catalog.ErrStale)
+			return errors.Join(send(), appendFile(rival, "c", "c"),
+				planVacuum(rival).Prepare(context.Background()), catalog.ErrStale)
 		}}, want: []string{"c", "merged"}, unknown: true},
 		"no attempt is answered": {script: slices.Repeat([]step{silent}, maxFaults), want: []string{"a", "b"}, unknown: true},
 	} {

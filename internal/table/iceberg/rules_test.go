@@ -39,11 +39,13 @@ func TestRetention(t *testing.T) {
 		{want: "[] [1 2 3]"},
 		{fromRemoval: true, want: "[] [1 2]"},
 		{properties: `, "history.expire.min-snapshots-to-keep": "4"`, want: "[] [1]"},
-		{refs: `"main": {"snapshot-id": 6, "type": "branch", "max-snapshot-age-ms": 1, "max-ref-age-ms": 1}`, want: "[] [1 2 3 5]"},
+		{refs: `"main": {"snapshot-id": 6, "type": "branch", "max-snapshot-age-ms": 1, "max-ref-age-ms": 1}`,
+			want: "[] [1 2 3 5]"},
 		{refs: `"t": {"snapshot-id": 2, "type": "tag"}`, want: "[] [1 3]"},
 		{refs: `"t": {"snapshot-id": 2, "type": "tag", "max-ref-age-ms": 79}`, want: "[t] [1 2 3]"},
 		{refs: `"b": {"snapshot-id": 4, "type": "branch", "min-snapshots-to-keep": 2}`, want: "[] [1 3]"},
-		{refs: `"b": {"snapshot-id": 3, "type": "branch"}`, properties: `, "history.expire.max-ref-age-ms": "50"`, want: "[b] [1 2 3]"},
+		{refs: `"b": {"snapshot-id": 3, "type": "branch"}`, properties: `, "history.expire.max-ref-age-ms": "50"`,
+			want: "[b] [1 2 3]"},
 	} {
 		var snapshots []*metadata.Snapshot
 		for i, parent := range []int64{-1, 1, 2, 2, 3, 5} {
@@ -52,7 +54,8 @@ func TestRetention(t *testing.T) {
 		}
 		s := &snapshot{
 			Table: must(metadata.Parse(fmt.Appendf(nil, `{"format-version": 1, "location": "/t", "schema": {"fields": []},
-			"current-snapshot-id": 6, "snapshots": %s, "refs": {%s}, "properties": {"history.expire.max-snapshot-age-ms": "65"%s}}`,
+			"current-snapshot-id": 6, "snapshots": %s, "refs": {%s},
+				"properties": {"history.expire.max-snapshot-age-ms": "65"%s}}`,
 				metadata.JSON(snapshots), c.refs, c.properties))),
 		}
 		r := must(s.retention(time.UnixMilli(100)))

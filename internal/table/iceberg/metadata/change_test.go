@@ -9,12 +9,15 @@ import (
 )
 
 // oldest has only what version 1 requires, and a field from the future.
-const oldest = `{"format-version": 1, "location": "s3://b/t/", "last-updated-ms": 5, "last-column-id": 3, "future": {"x": 9007199254740993},
+const oldest = `{"format-version": 1, "location": "s3://b/t/", "last-updated-ms": 5, "last-column-id": 3,
+    "future": {"x": 9007199254740993},
  "schema": {"type": "struct", "fields": [{"id": 1, "name": "ts", "required": false, "type": "timestamp"},
-  {"id": 2, "name": "l", "required": false, "type": {"type": "list", "element-id": 3, "element": "int", "element-required": true}}]},
+  {"id": 2, "name": "l", "required": false,
+    "type": {"type": "list", "element-id": 3, "element": "int", "element-required": true}}]},
  "partition-spec": [{"source-id": 1, "name": "d", "transform": "day"}],
  "current-snapshot-id": 3, "snapshot-log": [{"snapshot-id": 1}, {"snapshot-id": 2}, {"snapshot-id": 3}],
- "snapshots": [{"snapshot-id": 1, "manifests": []}, {"snapshot-id": 2, "manifests": []}, {"snapshot-id": 3, "manifests": [], "future": 1}]}`
+ "snapshots": [{"snapshot-id": 1, "manifests": []}, {"snapshot-id": 2, "manifests": []},
+    {"snapshot-id": 3, "manifests": [], "future": 1}]}`
 
 func TestAChangeKeepsWhatItDoesNotKnow(t *testing.T) {
 	before, err := Parse([]byte(oldest))
@@ -39,7 +42,10 @@ func TestAChangeKeepsWhatItDoesNotKnow(t *testing.T) {
 		after.MetadataLog[0].File != "previous" {
 		t.Errorf("got %s", text)
 	}
-	for _, want := range []string{`9007199254740993`, `"future":1`, `"element-required":true`, `"snapshot-log":[{"snapshot-id":3}`, `{"id":4,"name":"new","required":false,"type":"int"}`} {
+	for _, want := range []string{
+		`9007199254740993`, `"future":1`, `"element-required":true`,
+		`"snapshot-log":[{"snapshot-id":3}`, `{"id":4,"name":"new","required":false,"type":"int"}`,
+	} {
 		if !strings.Contains(strings.ReplaceAll(string(text), " ", ""), want) {
 			t.Errorf("%s is not in %s", want, text)
 		}
