@@ -31,7 +31,7 @@ type repartition struct {
 	rows, layout *table.Layout
 }
 
-// BeginRepartition implements table.Repartitioner.
+// BeginRepartition implements table.Table.
 func (t *Table) BeginRepartition(ctx context.Context, wanted table.Arrangement) (table.Repartition, error) {
 	if !wanted.Stated() {
 		return nil, nil

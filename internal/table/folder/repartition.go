@@ -24,7 +24,7 @@ type repartition struct {
 	notes []string
 }
 
-// BeginRepartition implements table.Repartitioner.
+// BeginRepartition implements table.Table.
 func (t *Table) BeginRepartition(ctx context.Context, wanted table.Arrangement) (table.Repartition, error) {
 	switch {
 	case !wanted.Stated():
