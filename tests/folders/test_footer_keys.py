@@ -148,17 +148,91 @@ def test_categorical_codes_widen_to_fit(root, compact, order):
     assert pl.read_parquet(output).sort("id")["city"].to_list() == list(before["city"])
 
 
-def test_codes_do_not_widen_beside_a_partition_whose_codes_stay_narrow(root, compact):
-    for day, count in [(1, 2), (2, 60)]:
+def write_days(root):
+    """The first file, whose schema PyArrow takes, is alone and has few categories."""
+    for day, files, count in [(1, 1, 2), (2, 4, 60), (3, 4, 100)]:
         (root / f"day={day}").mkdir()
-        for n in range(4):
-            cities(1000 * day + 100 * n, count).to_parquet(root / f"day={day}" / f"{n}.parquet")
+        for n in range(files):
+            frame = cities(1000 * day + 100 * n, count)
+            frame["size"] = pd.Categorical(["S"] * count)
+            frame.to_parquet(root / f"day={day}" / f"{n}.parquet")
 
-    outputs = compact()
 
-    assert len(outputs) == 3 and "wider codes" in compact.notes
-    before, after = (pq.read_table(folder).to_pylist() for folder in [root, root.parent / "out"])
-    assert bag(after) == bag(before)
+def read_by_each(folder):
+    return [
+        bag(pq.read_table(folder).to_pylist()),
+        bag(pd.read_parquet(folder).to_dict("records")),
+        bag(pl.read_parquet(folder).to_dicts()),
+        duckdb.sql(f"from '{folder}/*/*.parquet' order by id").fetchall(),
+    ]
+
+
+def code_types(folder, column):
+    return [pq.read_schema(path).field(column).type.index_type for path in data_files(folder)]
+
+
+@SORTED
+@pytest.mark.parametrize("in_place", [False, True], ids=["copy", "in-place"])
+def test_codes_widen_in_every_partition(desilt, root, order, in_place):
+    write_days(root)
+    before = read_by_each(root)
+    out = root if in_place else root.parent / "out"
+
+    result = desilt("compact", root, *(["--in-place"] if in_place else ["--out", out]), *order)
+
+    assert code_types(out, "city") == [pa.int32()] * 3
+    assert code_types(out, "size") == [pa.int8()] * 3
+    assert "wider codes" not in str(result.get("notes"))
+    assert read_by_each(out) == before
+    for path in data_files(out):
+        with open(path, "rb") as file:
+            frame = fastparquet.ParquetFile(file).to_pandas()
+        assert list(frame["city"]) == [f"city {n}" for n in frame["id"]]
+    assert desilt("compact", out, "--in-place", *order)["files_removed"] == 0
+    if in_place:
+        desilt("undo", root)
+        assert code_types(root, "city") == [pa.int8()] * 9
+
+
+def test_codes_do_not_widen_in_some_partitions_only(root, compact):
+    write_days(root)
+
+    outputs = compact("--where", "day = 2")
+
+    assert len(outputs) == 7 and "wider codes" in compact.notes
+    assert read_by_each(root.parent / "out") == read_by_each(root)
+
+
+def test_codes_do_not_widen_beside_a_file_that_cannot_be_rewritten(desilt, root):
+    write_days(root)
+    first = root / "day=1" / "0.parquet"
+    first.symlink_to(first.rename(root.parent / "elsewhere.parquet"))
+    before = read_by_each(root)
+
+    desilt("compact", root, "--in-place")
+
+    assert set(code_types(root, "city")) == {pa.int8()}
+    assert read_by_each(root) == before
+
+
+def test_a_widening_that_stopped_halfway_stays_readable_and_is_finished(desilt, root):
+    write_days(root)
+    before = read_by_each(root)
+    # Damage in the first page, of the column id, fails the first partition's task only.
+    first = root / "day=1" / "0.parquet"
+    sound = first.read_bytes()
+    first.write_bytes(sound[:4] + b"\xff" * 12 + sound[16:])
+    desilt.run("compact", root, "--in-place", code=5)
+    first.write_bytes(sound)
+
+    assert code_types(root, "city") == [pa.int8()] + [pa.int32()] * 6
+    assert read_by_each(root) == before
+    desilt("compact", root, "--in-place", "--where", "day = 3")
+    assert read_by_each(root) == before
+    desilt("compact", root, "--in-place")
+
+    assert code_types(root, "city") == [pa.int32()] * 3
+    assert read_by_each(root) == before
 
 
 def test_codes_do_not_widen_beside_a_file_that_stays_apart(root, compact):

@@ -17,6 +17,7 @@ import (
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/codec"
+	"github.com/desilt/desilt/internal/parquet/hints"
 	"github.com/desilt/desilt/internal/parquet/writer"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/store"
@@ -70,6 +71,8 @@ type Job struct {
 	Order               table.Order
 	// WholeTable means that the table has no files but the inputs, so no other has to match the outputs.
 	WholeTable bool
+	// Widening gives some categorical columns of a folder wider codes.
+	Widening hints.Widening
 	// Reconsider, if set, is asked which of some inputs are still worth rewriting once they prove unlike the others.
 	Reconsider func(inputs []table.File) []table.File
 	// Deleted is called, concurrently, for each input that has Deletes.

@@ -195,6 +195,7 @@ func (n *inspector) describeFooter(ctx context.Context, g *mergeGroup, in *input
 	if err != nil {
 		return err
 	}
+	g.categories.Widen(n.job.Widening)
 	if reason := g.categories.Obstacle(); reason != nil {
 		return leftAlone{reason}
 	}

@@ -74,6 +74,9 @@ func (s *session) accept(ctx context.Context, p *Plan, a attempt) {
 	}
 	if len(a.Notes) > 0 {
 		s.unmergeable[a.task.Partition] = true
+	}
+	// After a pass that only widens codes, the next says what stays apart.
+	if !p.onlyWidens() {
 		s.result.note(a.Notes...)
 	}
 	if len(a.Removed) == 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/parquet/hints"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -36,6 +37,8 @@ type Plan struct {
 	size      tableSize
 	// to is set if tasks take rows to other partitions.
 	to table.Repartition
+	// widening is set if a folder's categorical codes would keep files apart.
+	widening hints.Widening
 }
 
 // Prepare scans the newest snapshot and plans it. It changes nothing.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/parquet/hints"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -49,14 +50,21 @@ type untilDone struct {
 	options Options
 	// last is the plan that was last executed.
 	last *Plan
+	// widening is that of the last plan that had one.
+	widening hints.Widening
 }
 
 func (u *untilDone) Plan(ctx context.Context, s *session, pass int) *Plan {
-	if pass > 0 && !u.narrowRequest(ctx, s) {
+	if pass > 0 && u.last.onlyWidens() && len(s.failed) == 0 {
+		u.carryPolicyOver(s)
+		clear(s.written)
+	} else if pass > 0 && !u.narrowRequest(ctx, s) {
 		return nil
 	}
-	p, err := Prepare(ctx, s.table, u.request)
+	var p *Plan
+	inventory, err := Scan(ctx, s.table, u.request)
 	if err == nil {
+		p = u.planWithCodes(ctx, s, inventory, pass)
 		err = p.checkRunnable()
 	}
 	if err != nil {
@@ -85,14 +93,19 @@ func (u *untilDone) Execute(ctx context.Context, plans []Planned[*session]) []*s
 // narrowRequest limits the request to what the last pass left to do, and reports whether there is any.
 func (u *untilDone) narrowRequest(ctx context.Context, s *session) bool {
 	s.countVanishedAsLost(ctx, u.last)
+	u.carryPolicyOver(s)
+	unfinished := s.unfinishedPartitions(u.last, u.request.Policy)
+	clear(s.written)
+	u.request.Keep = func(partition *table.Partition) bool { return unfinished[partition.Key] }
+	return len(unfinished) > 0
+}
+
+// carryPolicyOver keeps the last pass's target size, and demands again only the inputs that it lost.
+func (u *untilDone) carryPolicyOver(s *session) {
 	policy := &u.request.Policy
 	policy.Redo = demandedInputs(s.lost, policy)
 	policy.Full = false
 	policy.TargetSize = u.last.Target.Size
-	unfinished := s.unfinishedPartitions(u.last, *policy)
-	clear(s.written)
-	u.request.Keep = func(partition *table.Partition) bool { return unfinished[partition.Key] }
-	return len(unfinished) > 0
 }
 
 // demandedInputs returns the paths of the attempts' inputs that the policy rewrites whatever their size.

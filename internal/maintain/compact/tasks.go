@@ -49,6 +49,7 @@ func runTasks(ctx context.Context, s store.Store, p *Plan, options Options) <-ch
 		TargetSize: p.Target.Size,
 		Order:      p.Order,
 		WholeTable: p.WholeTable,
+		Widening:   p.widening,
 		Deleted:    deletes.NewResolver(s, &p.Layout).Deleted,
 		Progress:   countFiles(int64(p.inputFiles()), options.Progress),
 	}

@@ -187,7 +187,7 @@ func withWiderCodes(categories *Categories, fields []arrowField, column *schema.
 	for i := range fields {
 		field := &fields[i]
 		fieldPath := partPath(path, column, i)
-		if count, _ := categories.count(fieldPath); field.isDictionary() && count > capacity(field.codes) {
+		if count := categories.codesNeeded(fieldPath); field.isDictionary() && count > capacity(field.codes) {
 			field.codes = integerType(codeBits(count, field.codes.signed()), field.codes.signed())
 		}
 		field.setParts(withWiderCodes(categories, field.parts(), &column.Fields[i], fieldPath))

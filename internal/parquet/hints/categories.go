@@ -23,8 +23,10 @@ type Categorical struct {
 	// Path is that of the parquet.Leaf.
 	Path    []string
 	ordered bool
-	// capacity is how many categories the codes in the Arrow schema can number.
+	// capacity is how many categories a merged file may have.
 	capacity int
+	// narrow means that the Arrow codes have under 32 bits, and widened that those of the outputs must not.
+	narrow, widened bool
 	// oneDictionary is set where fastparquet decodes every row group with the last one's dictionary.
 	oneDictionary bool
 }
@@ -54,6 +56,10 @@ func (f *Footer) Categoricals() (columns []Categorical) {
 				isText := stored.Kind == schema.String || stored.Kind == schema.Binary
 				column.ordered = field.ordered && isText && !field.isPolarsEnum()
 				column.capacity = capacity(field.codes)
+				column.narrow = column.Limited()
+				if column.oneDictionary {
+					column.capacity = min(column.capacity, pandasCapacity(pandas.entries[stored.Name]))
+				}
 			}
 			hasDictionary := !stored.Nested() && stored.Kind != schema.Boolean && stored.Kind != schema.Null
 			if hasDictionary && (field.isDictionary() || column.oneDictionary) {
