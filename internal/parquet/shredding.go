@@ -20,12 +20,10 @@ type Shredding string
 // shreddedVariants holds the parts of each shredded variant, by its path.
 type shreddedVariants map[string][]schema.Field
 
-func pathKey(path []string) string { return strings.Join(path, "\x00") }
-
 // note records a field if it is a shredded variant. Before Parquet had an annotation for them, they were bare structs.
 func (v shreddedVariants) note(path []string, wanted *schema.Field, stored *node) {
 	if wanted.Nested() && stored.shredded() {
-		v[pathKey(path)] = stored.parts()
+		v[schema.PathKey(path)] = stored.parts()
 	}
 }
 
@@ -82,7 +80,7 @@ func (s Shredding) decode() (variants shreddedVariants) {
 // apply returns the new children of a field.
 func (v shreddedVariants) apply(field schema.Field, path []string) []schema.Field {
 	if field.Kind == schema.Variant {
-		return v[pathKey(path)]
+		return v[schema.PathKey(path)]
 	}
 	children := slices.Clone(field.Fields)
 	for i, child := range Children(&field) {

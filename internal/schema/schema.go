@@ -168,3 +168,6 @@ func Find(fields []Field, path []string) *Field {
 
 // IsBytes reports whether the values are text or bytes.
 func (t *Type) IsBytes() bool { return t.Kind == String || t.Kind == Binary || t.Kind == Fixed }
+
+// PathKey makes a map's key of a nested column's path.
+func PathKey(path []string) string { return strings.Join(path, "\x00") }

@@ -85,15 +85,13 @@ type CategoryList struct {
 	bytes  int
 }
 
-func pathKey(path []string) string { return strings.Join(path, "\x00") }
-
 // Begin returns a new, empty list for a column.
 func (c *Categories) Begin(column Categorical) *CategoryList {
 	if c.columns == nil {
 		c.columns = map[string]*CategoryList{}
 	}
 	list := &CategoryList{Categorical: column, places: map[string]int{}}
-	c.columns[pathKey(column.Path)] = list
+	c.columns[schema.PathKey(column.Path)] = list
 	return list
 }
 
@@ -102,7 +100,7 @@ func (c *Categories) Of(path []string) *CategoryList {
 	if c == nil {
 		return nil
 	}
-	return c.columns[pathKey(path)]
+	return c.columns[schema.PathKey(path)]
 }
 
 func (c *Categories) lists() []*CategoryList {

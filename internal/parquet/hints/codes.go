@@ -1,6 +1,10 @@
 package hints
 
-import "math"
+import (
+	"math"
+
+	"github.com/desilt/desilt/internal/schema"
+)
 
 // Widening gives the categorical columns of a folder 32-bit codes.
 //
@@ -32,7 +36,7 @@ func (c Categorical) Limited() bool { return c.capacity < math.MaxInt32 }
 func (c *Categories) AddCrowded(columns map[string]bool) {
 	for _, list := range c.lists() {
 		if list.count() > list.capacity {
-			columns[pathKey(list.Path)] = true
+			columns[schema.PathKey(list.Path)] = true
 		}
 	}
 }
@@ -41,7 +45,7 @@ func (c *Categories) AddCrowded(columns map[string]bool) {
 // It is not without a pandas entry, since nothing would tell a later run that other files may still be narrow.
 func (c *Categories) Narrow(columns map[string]bool) (narrow, safe bool) {
 	for _, list := range c.lists() {
-		if list.narrow && columns[pathKey(list.Path)] {
+		if list.narrow && columns[schema.PathKey(list.Path)] {
 			if !list.oneDictionary {
 				return true, false
 			}
