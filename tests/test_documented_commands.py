@@ -11,15 +11,20 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from deltalake import write_deltalake
+from deltalake import DeltaTable, QueryBuilder, write_deltalake
 from pyiceberg.catalog import load_catalog
 from pyiceberg.transforms import DayTransform
-from support.rows import delta_rs_rows
+from support.rows import bag
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # A bucket becomes a folder, and a fixed port a free one.
-LOCAL = {"s3://": "./", " /data/": " ./data/", "--listen 9464": "--listen 127.0.0.1:0"}
+LOCAL = {
+    "s3://": "./",
+    "hdfs://nameservice/warehouse/": "./lake/",
+    " /data/": " ./data/",
+    "--listen 9464": "--listen 127.0.0.1:0",
+}
 
 
 def examples():
@@ -47,10 +52,14 @@ def lake(tmp_path):
     icebergs = [catalog.create_table(n, sales(0).schema) for n in ["sales.orders", "shop.sales"]]
     with icebergs[0].update_spec() as spec:
         spec.add_field("ordered_at", DayTransform())
-    for folder in ["landing/events", "logs", "data/events/day=2026-01-01", "lake/events"]:
+    folders = ["landing/events", "logs", "data/events/day=2026-01-01", "lake/events"]
+    for folder in [*folders, "exports/stream"]:
         (tmp_path / folder).mkdir(parents=True)
     for n in range(3):
         write_deltalake(tmp_path / "lake/sales", sales(n), mode="append", partition_by="sale_date")
+        write_deltalake(tmp_path / "lake/customers", sales(n), mode="append")
+        pq.write_table(sales(n), tmp_path / f"exports/stream/{n}.parquet")
+        os.utime(tmp_path / f"exports/stream/{n}.parquet", (1, 1))
         for table in icebergs:
             table.append(sales(n))
         pq.write_table(sales(n), tmp_path / f"data/events/day=2026-01-01/{n}.parquet")
@@ -64,13 +73,21 @@ def lake(tmp_path):
     return {f"PYICEBERG_CATALOG__PROD__{key.upper()}": value for key, value in settings.items()}
 
 
+def sold(folder):
+    """The rows of lake/sales, without any column that an example generates."""
+    query = f"select {', '.join(sales(0).column_names)} from t"
+    rows = QueryBuilder().register("t", DeltaTable(folder / "lake/sales")).execute(query).read_all()
+    return bag(pa.table(rows).to_pylist())
+
+
 @pytest.mark.parametrize("lines", list(examples()))
 def test_an_example(desilt, lake, tmp_path, lines):
     env = os.environ | lake | {"PATH": f"{desilt.binary.parent}{os.pathsep}{os.environ['PATH']}"}
-    before = delta_rs_rows(tmp_path / "lake/sales")
+    before = sold(tmp_path)
     for line in lines:
         for remote, local in LOCAL.items():
             line = line.replace(remote, local)
+        assert "://" not in line, "an example must not reach another machine; add its URL to LOCAL"
         if "--in-place" in line:
             os.renames(tmp_path / "data/events", tmp_path / "lake/events")
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
@@ -82,4 +99,4 @@ def test_an_example(desilt, lake, tmp_path, lines):
                 run.send_signal(signal.SIGTERM)
             output = first + run.stdout.read()
         assert run.returncode == 0 and output, (line, output)
-    assert delta_rs_rows(tmp_path / "lake/sales") == before
+    assert sold(tmp_path) == before

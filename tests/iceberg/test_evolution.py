@@ -95,7 +95,7 @@ def test_partition_values_of_every_type_and_transform_survive(run, lake):
         assert table.rows(f"select id from $t where {condition}").total() == 2
 
 
-def test_two_specs_that_share_a_folder_stay_apart(run, lake):
+def test_two_specs_that_share_a_folder_stay_apart(run, lake, interrupted):
     table = lake.create("id bigint, a int, b int")
     insert = "insert into $t select id, id % 2, 1 - id % 2 from range(0, 4, 1, 1)"
     table.sql(insert, insert, "alter table $t add partition field truncate(1, a) as p")
@@ -104,14 +104,20 @@ def test_two_specs_that_share_a_folder_stay_apart(run, lake):
     before = table.rows()
     assert len({local(file.file_path).parent for file in table.files()}) == 3
 
-    assert run("compact", table.name)["files_added"] == 5
+    # A plan merges files within their own spec.
+    interrupted(table)()
 
+    assert len(table.files()) == 5
     assert table.rows() == before
     for file in table.files():
         source = {1: "a", 2: "b"}.get(file.spec_id)
         stored = pq.ParquetFile(local(file.file_path)).read()
         assert source is None or set(stored[source].to_pylist()) == {file.partition[0]}
     assert {file.spec_id for file in table.files()} == {0, 1, 2}
+
+    run("compact", table.name)
+    assert table.rows() == before
+    assert {file.spec_id for file in table.files()} == {2}
 
 
 def test_where_works_through_hidden_partitioning(run, lake):
