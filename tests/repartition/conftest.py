@@ -4,4 +4,5 @@ from support.iceberg import Lake
 
 @pytest.fixture(scope="module")
 def lake(spark, tmp_path_factory):
-    return Lake(spark, tmp_path_factory.mktemp("lake"))
+    """It has its own session, in which the catalog's name is free."""
+    return Lake(spark.newSession(), tmp_path_factory.mktemp("lake"))
