@@ -21,6 +21,21 @@ type Table interface {
 // Into keeps the writes that went to one table. Where a plan names no path, as in Delta and
 // Iceberg, each commit is paired with the last query before it that wrote as many rows.
 func Into(t Table, writes []Write) []Write {
+	location := connect.Resolve(t.Location()) + "/"
+	var named []Write
+	for _, w := range writes {
+		if w.namesPath() && strings.HasPrefix(connect.Resolve(store.Canonical(w.Target))+"/", location) {
+			named = append(named, w)
+		}
+	}
+	// A folder does not know its writes' rows, so pairing would add other tables' writes to those that name it.
+	if len(named) > 0 {
+		return named
+	}
+	return pairedWithCommits(t, writes)
+}
+
+func pairedWithCommits(t Table, writes []Write) []Write {
 	paired := make([]bool, len(writes))
 	byRows := map[int64][]int{}
 	const anyRows = -1
@@ -42,10 +57,9 @@ func Into(t Table, writes []Write) []Write {
 			paired[last] = true
 		}
 	})
-	location := connect.Resolve(t.Location()) + "/"
 	kept := []Write{}
 	for i, w := range writes {
-		if paired[i] || w.namesPath() && strings.HasPrefix(connect.Resolve(store.Canonical(w.Target))+"/", location) {
+		if paired[i] {
 			kept = append(kept, w)
 		}
 	}
