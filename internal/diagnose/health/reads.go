@@ -23,14 +23,19 @@ type ReadCost struct {
 	Gets  int64 `json:"gets"`
 }
 
+// ScanCost is what a full scan of files costs, without listing them. Their sizes must be in ascending order.
+func ScanCost(spark *sparkmodel.Settings, sizes []int64) ReadCost {
+	scan := spark.Scan(sizes)
+	return ReadCost{Tasks: scan.Tasks, Gets: scan.Pieces * getsPerPiece}
+}
+
 func (a *assessment) reads(r *Report) Reads {
-	now := a.Spark.Scan(a.sizes)
-	after := a.Spark.Scan(a.after)
 	reads := Reads{
 		Cores: a.Spark.DefaultParallelism,
-		Now:   ReadCost{Tasks: now.Tasks, Gets: now.Pieces*getsPerPiece + r.DeleteFiles},
-		After: ReadCost{Tasks: after.Tasks, Gets: after.Pieces * getsPerPiece},
+		Now:   ScanCost(&a.Spark, a.sizes),
+		After: ScanCost(&a.Spark, a.after),
 	}
+	reads.Now.Gets += r.DeleteFiles
 	if !a.Listed {
 		return reads
 	}
