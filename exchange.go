@@ -36,15 +36,7 @@ func (e Exchange) Save(ctx context.Context, location string, write func(io.Write
 	if err != nil {
 		return err
 	}
-	w, err := s.Create(ctx, path)
-	if err != nil {
-		return err
-	}
-	defer w.Abort()
-	if err := write(w); err != nil {
-		return err
-	}
-	return w.Close()
+	return store.Write(ctx, s, path, write)
 }
 
 // SaveReport stores a report in a folder, under a name of its own.

@@ -3,21 +3,14 @@ package desilt
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/diagnose/health"
 	"github.com/desilt/desilt/internal/diagnose/report"
 	"github.com/desilt/desilt/internal/diagnose/survey"
 	"github.com/desilt/desilt/internal/maintain/auto"
-	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -77,124 +70,50 @@ func Health(ctx context.Context, roots []string, options HealthOptions) (*Health
 	if err != nil {
 		return nil, err
 	}
-	check := &healthCheck{options: options, request: request, excluder: excluder}
-	if err := check.measure(ctx, roots); err != nil {
+	check := &healthCheck{options: options, request: request}
+	check.tableSearch = tableSearch[survey.Findings]{
+		access:       options.Access,
+		landingZones: true,
+		read:         check.measure,
+		onRead:       check.count,
+	}
+	if len(options.Exclude) > 0 {
+		check.exclude = excluder
+	}
+	if err := check.run(ctx, roots); err != nil {
 		return nil, err
 	}
-	if err := check.singleTableError(); err != nil {
-		return nil, err
+	// Among many tables, a lookup of a column that one lacks is only a note.
+	if len(check.tables) == 1 && len(check.tables[0].Lookups) < len(options.Lookups) {
+		return nil, failure.Usagef("%s: %s", check.tables[0].Table, check.tables[0].Notes[0])
 	}
 	survey.Rank(check.tables)
 	check.explainWorst(ctx)
-	slices.SortFunc(check.failures, func(a, b survey.Failure) int { return strings.Compare(a.Table, b.Table) })
-	slices.SortFunc(check.skipped, func(a, b SkippedTable) int { return strings.Compare(a.Table, b.Table) })
-	return check.result(roots), cmp.Or(ctx.Err(), unreadTablesError(len(check.tables), check.failures))
+	return check.result(roots), cmp.Or(ctx.Err(), check.err())
 }
 
 // healthCheck is the state of one call of Health.
 type healthCheck struct {
+	tableSearch[survey.Findings]
 	options HealthOptions
 	request survey.Options
-
-	// mu guards the rest while tables are measured.
-	mu         sync.Mutex
-	tables     []survey.Findings
-	files      int64
-	failures   []survey.Failure
-	skipped    []SkippedTable
-	firstError error
-	excluder   func(name string) string
-	excluded   []report.Omission
+	// files counts those of the tables measured so far.
+	files int64
 }
 
-func (a Access) locateRoots(roots []string) ([]string, error) {
-	if len(roots) == 0 {
-		return nil, failure.Usagef("name a table, or a folder or catalog to search")
-	}
-	file, err := a.config()
-	if err != nil {
-		return nil, err
-	}
-	return locateAll(file, nil, roots), nil
-}
-
-func (c *healthCheck) measure(ctx context.Context, roots []string) error {
-	located, err := c.options.locateRoots(roots)
-	if err != nil {
-		return err
-	}
-	access := c.options.lakeOptions()
-	access.LandingZones = true
-	return lake.Discover(ctx, located, access, func(name string, t table.Table, err error) error {
-		if skipped, ok := errors.AsType[*lake.Skipped](err); ok {
-			c.addSkipped(skipped)
-			return nil
-		}
-		if c.exclude(name) {
-			return nil
-		}
-		var found survey.Findings
-		if err == nil {
-			found, err = survey.Table(ctx, t, c.request)
-		}
-		if err != nil {
-			c.addFailure(name, err)
-			return ctx.Err()
-		}
-		c.addTable(found)
-		return nil
-	})
-}
-
-// exclude reports whether a table is left out, and records it if so.
-func (c *healthCheck) exclude(name string) bool {
-	if len(c.options.Exclude) == 0 {
-		return false
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	reason := c.excluder(name)
-	if reason != "" {
-		c.excluded = append(c.excluded, report.Omission{Table: name, Reason: reason})
-	}
-	return reason != ""
-}
-
-func (c *healthCheck) addTable(found survey.Findings) {
-	if !c.options.Partitions && !c.options.Page {
+func (c *healthCheck) measure(ctx context.Context, t table.Table) (survey.Findings, error) {
+	found, err := survey.Table(ctx, t, c.request)
+	if err == nil && !c.options.Partitions && !c.options.Page {
 		found.Partitions = nil
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.tables = append(c.tables, found)
+	return found, err
+}
+
+func (c *healthCheck) count(found survey.Findings) {
 	c.files += found.Files
 	if c.options.Progress != nil {
 		c.options.Progress(Progress{Stage: Measuring, Done: c.files})
 	}
-}
-
-func (c *healthCheck) addSkipped(skipped *lake.Skipped) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.skipped = append(c.skipped, SkippedTable{Table: skipped.Name, Reason: skipped.Reason})
-}
-
-func (c *healthCheck) addFailure(name string, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.failures = append(c.failures, survey.Failure{Table: name, Error: err.Error()})
-	c.firstError = cmp.Or(c.firstError, err)
-}
-
-// singleTableError fails a call about just one table for what, among many, would be a failure or a note in the result.
-func (c *healthCheck) singleTableError() error {
-	if len(c.tables)+len(c.skipped) == 0 && len(c.failures) == 1 {
-		return c.firstError
-	}
-	if len(c.tables) == 1 && len(c.tables[0].Lookups) < len(c.options.Lookups) {
-		return failure.Usagef("%s: %s", c.tables[0].Table, c.tables[0].Notes[0])
-	}
-	return nil
 }
 
 // explainWorst opens the worst tables again. Keeping every snapshot until the ranking is known would cost too much.
@@ -207,37 +126,23 @@ func (c *healthCheck) explainWorst(ctx context.Context) {
 		var err error
 		found.Diagnosis, err = c.options.diagnose(ctx, found.Table, c.request)
 		if err != nil {
-			c.addFailure(found.Table, err)
+			c.fail(found.Table, err)
 		}
 	}
-}
-
-// unreadTablesError is the error of a search that read some tables, and failed on others.
-func unreadTablesError(read int, failures []survey.Failure) error {
-	switch {
-	case len(failures) == 0:
-		return nil
-	case read == 0:
-		return errors.New("no table could be read")
-	}
-	return failure.Partialf("%s could not be read, such as %s", units.Plural(len(failures), "table"), failures[0].Table)
 }
 
 // result lists only what the options ask for. Its page keeps all that was gathered.
 func (c *healthCheck) result(roots []string) *HealthResult {
 	result := &HealthResult{
 		Tables:   make([]TableHealth, len(c.tables)),
-		Failures: make([]TableFailure, len(c.failures)),
+		Failures: publicFailures(c.failures),
 		Skipped:  append([]SkippedTable{}, c.skipped...),
 		page:     report.Page{Where: c.options.Where, Time: c.request.Now, Tables: c.tables, Failures: c.failures},
 	}
-	slices.SortFunc(c.excluded, func(a, b report.Omission) int { return strings.Compare(a.Table, b.Table) })
+	result.page.Roots = redactAll(roots)
 	result.page.Excluded = c.excluded
 	for _, omitted := range c.excluded {
 		result.Excluded = append(result.Excluded, omitted.Table)
-	}
-	for _, root := range roots {
-		result.page.Roots = append(result.page.Roots, connect.Redact(root))
 	}
 	for i, found := range c.tables {
 		result.Tables[i] = c.tableHealth(*found.Report)
@@ -245,9 +150,6 @@ func (c *healthCheck) result(roots []string) *HealthResult {
 		if i < c.options.Why {
 			result.Tables[i].Diagnosis = diagnoses.Public(found.Diagnosis)
 		}
-	}
-	for i, failed := range c.failures {
-		result.Failures[i] = TableFailure(failed)
 	}
 	return result
 }

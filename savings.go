@@ -3,20 +3,15 @@ package desilt
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
-	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/diagnose/report"
 	"github.com/desilt/desilt/internal/diagnose/savings"
-	"github.com/desilt/desilt/internal/diagnose/survey"
-	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -120,42 +115,22 @@ func Savings(ctx context.Context, roots []string, options SavingsOptions) (*Savi
 	if err != nil {
 		return nil, err
 	}
-	located, err := options.locateRoots(roots)
-	if err != nil {
+	measure := func(ctx context.Context, t table.Table) (*savings.Table, error) {
+		return savings.Measure(ctx, t, request)
+	}
+	search := &tableSearch[*savings.Table]{access: options.Access, read: measure}
+	if err := search.run(ctx, roots); err != nil {
 		return nil, err
 	}
-	page := report.Savings{Since: request.Since, Time: now, Prices: request.Prices}
-	for _, root := range roots {
-		page.Roots = append(page.Roots, connect.Redact(root))
-	}
-	var mu sync.Mutex
-	var firstError error
-	err = lake.Discover(ctx, located, options.lakeOptions(), func(name string, t table.Table, err error) error {
-		if _, skipped := errors.AsType[*lake.Skipped](err); skipped {
-			return nil
-		}
-		var account *savings.Table
-		if err == nil {
-			account, err = savings.Measure(ctx, t, request)
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		if err != nil {
-			page.Failures = append(page.Failures, survey.Failure{Table: name, Error: err.Error()})
-			firstError = cmp.Or(firstError, err)
-		} else {
-			page.Tables = append(page.Tables, account)
-		}
-		return ctx.Err()
+	result := savingsResult(report.Savings{
+		Roots:    redactAll(roots),
+		Since:    request.Since,
+		Time:     now,
+		Prices:   request.Prices,
+		Tables:   search.tables,
+		Failures: search.failures,
 	})
-	if err != nil {
-		return nil, err
-	}
-	if len(page.Tables) == 0 && len(page.Failures) == 1 {
-		return nil, firstError
-	}
-	result := savingsResult(page)
-	return result, unreadTablesError(len(page.Tables), page.Failures)
+	return result, cmp.Or(ctx.Err(), search.err())
 }
 
 func (o SavingsOptions) request(now time.Time) (savings.Request, error) {
@@ -181,20 +156,16 @@ func savingsResult(page report.Savings) *SavingsResult {
 	slices.SortFunc(page.Tables, func(a, b *savings.Table) int {
 		return cmp.Or(cmp.Compare(b.FilesRemoved, a.FilesRemoved), strings.Compare(a.Name, b.Name))
 	})
-	slices.SortFunc(page.Failures, func(a, b survey.Failure) int { return strings.Compare(a.Table, b.Table) })
 	result := &SavingsResult{
 		Since:    page.Since,
 		Prices:   Prices(page.Prices),
 		Tables:   []TableSavings{},
-		Failures: []TableFailure{},
+		Failures: publicFailures(page.Failures),
 	}
 	for _, account := range page.Tables {
 		page.Add(account.Work)
 		page.Estimates.Add(account.Estimates)
 		result.Tables = append(result.Tables, tableSavings(account))
-	}
-	for _, failed := range page.Failures {
-		result.Failures = append(result.Failures, TableFailure(failed))
 	}
 	result.CompactionWork = CompactionWork(page.Work)
 	result.Estimates = SavingsEstimates(page.Estimates)

@@ -1,13 +1,13 @@
 package main
 
 import (
-	"context"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/desilt/desilt"
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/interrupt"
 	"github.com/desilt/desilt/internal/base/units"
 )
 
@@ -92,7 +92,9 @@ also while it is running. PLAN may be "-" for stdin. The result goes to the
 				a.json = true
 			} else if report != nil {
 				// The tasks that finished before an interrupt can still be committed.
-				if err := a.exchange().SaveReport(context.WithoutCancel(cmd.Context()), results, report); err != nil {
+				ctx, release := interrupt.WithGrace(cmd.Context())
+				defer release()
+				if err := a.exchange().SaveReport(ctx, results, report); err != nil {
 					return err
 				}
 			}

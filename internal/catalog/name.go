@@ -1,30 +1,22 @@
 package catalog
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/desilt/desilt/internal/base/identifier"
+)
 
 const specialInNames = "./\\`"
 
 // SplitName cuts at the dots outside backticks. It returns nil for a path, or for an empty part.
 func SplitName(name string) []string {
-	parts := []string{""}
-	quoted := false
-	for i := 0; i < len(name); i++ {
-		switch c := name[i]; {
-		case quoted && strings.HasPrefix(name[i:], "``"):
-			parts[len(parts)-1] += "`"
-			i++
-		case c == '`':
-			quoted = !quoted
-		case quoted || !strings.ContainsRune(specialInNames, rune(c)):
-			parts[len(parts)-1] += name[i : i+1]
-		case c == '.' && parts[len(parts)-1] != "":
-			parts = append(parts, "")
-		default:
+	parts := identifier.Split(name, '.')
+	for i, spelled := range parts {
+		parts[i] = identifier.Unquote(spelled)
+		bare := parts[i] == spelled
+		if parts[i] == "" || bare && strings.ContainsAny(spelled, specialInNames) {
 			return nil
 		}
-	}
-	if quoted || parts[len(parts)-1] == "" {
-		return nil
 	}
 	return parts
 }
@@ -35,7 +27,7 @@ func JoinName(parts []string) string {
 	for i, part := range parts {
 		spelled[i] = part
 		if strings.ContainsAny(part, specialInNames) {
-			spelled[i] = "`" + strings.ReplaceAll(part, "`", "``") + "`"
+			spelled[i] = identifier.Quote(part)
 		}
 	}
 	return strings.Join(spelled, ".")

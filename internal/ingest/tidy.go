@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/identifier"
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/maintain/compact"
 	"github.com/desilt/desilt/internal/table"
@@ -18,12 +19,7 @@ const (
 
 // tidy compacts the partitions just written, if the table asks for that. The rows are safe either way.
 func (r *run) tidy(ctx context.Context, b *batch) {
-	setting := ""
-	for name, value := range r.info.Properties {
-		if strings.EqualFold(name, autoCompactProperty) {
-			setting = strings.ToLower(value)
-		}
-	}
+	setting := strings.ToLower(identifier.Lookup(r.info.Properties, autoCompactProperty))
 	on, _ := strconv.ParseBool(setting)
 	wanted := on || setting == "auto" || setting == "legacy"
 	if !wanted || len(b.written) == 0 {

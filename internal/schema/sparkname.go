@@ -3,6 +3,8 @@ package schema
 import (
 	"regexp"
 	"strings"
+
+	"github.com/desilt/desilt/internal/base/identifier"
 )
 
 var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -13,7 +15,7 @@ func SparkPath(path ...string) string {
 	for i, name := range path {
 		parts[i] = name
 		if !plainName.MatchString(name) {
-			parts[i] = "`" + strings.ReplaceAll(name, "`", "``") + "`"
+			parts[i] = identifier.Quote(name)
 		}
 	}
 	return strings.Join(parts, ".")

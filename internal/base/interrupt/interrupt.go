@@ -9,6 +9,10 @@ import (
 // Grace is how long such work may go on after an interrupt.
 const Grace = time.Minute
 
+// Ignore returns a context that no interrupt ends. It is for work that would leave a table reading wrongly if it
+// stopped, however long it takes. A second Ctrl-C still ends the program.
+func Ignore(parent context.Context) context.Context { return context.WithoutCancel(parent) }
+
 // WithGrace returns a context that ends Grace after parent does, or after this call if parent has already ended.
 func WithGrace(parent context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/hivepath"
+	"github.com/desilt/desilt/internal/base/identifier"
 	"github.com/desilt/desilt/internal/catalog"
 	"github.com/desilt/desilt/internal/catalog/pointer"
 	"github.com/desilt/desilt/internal/table/ownership"
@@ -87,7 +88,7 @@ func (t *Table) Listed(database, name string) catalog.Listed {
 
 func (t *Table) format() (format catalog.Format, unsupported string) {
 	provider := t.provider()
-	handler := lookUp(t.Parameters, "storage_handler")
+	handler := identifier.Lookup(t.Parameters, "storage_handler")
 	tableType := t.parameter("table_type")
 	switch {
 	case pointer.IsIceberg(t.Parameters):
@@ -126,7 +127,7 @@ func (t *Table) location() string {
 	if t.provider() == "" {
 		return t.Location
 	}
-	return cmp.Or(lookUp(t.SerdeParameters, "path"), t.Location)
+	return cmp.Or(identifier.Lookup(t.SerdeParameters, "path"), t.Location)
 }
 
 // tracksPartitions is false if readers find the partitions in the store, as with Athena's partition projection.
@@ -154,17 +155,6 @@ func (t *Table) named(partitions []Partition) []catalog.Partition {
 }
 
 // parameter returns a table's parameter in lower case.
-func (t *Table) parameter(key string) string { return strings.ToLower(lookUp(t.Parameters, key)) }
-
-// lookUp ignores the case of keys, which engines spell as their users did.
-func lookUp(parameters map[string]string, key string) string {
-	if value, found := parameters[key]; found {
-		return value
-	}
-	for name, value := range parameters {
-		if strings.EqualFold(name, key) {
-			return value
-		}
-	}
-	return ""
+func (t *Table) parameter(key string) string {
+	return strings.ToLower(identifier.Lookup(t.Parameters, key))
 }

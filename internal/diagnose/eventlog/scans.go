@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/identifier"
 	"github.com/desilt/desilt/internal/sql/filters"
 	"github.com/desilt/desilt/internal/store"
 )
@@ -74,7 +75,7 @@ func pushedConditions(list string) []filters.Condition {
 		function := match[1]
 		column := match[2]
 		value := match[3]
-		condition := filters.Condition{Column: strings.Split(strings.ReplaceAll(column, "`", ""), ".")}
+		condition := filters.Condition{Column: identifier.Path(column)}
 		switch {
 		case pushedOperators[function] != "":
 			condition.Ranges = append(condition.Ranges, filters.Compare(pushedOperators[function], value))

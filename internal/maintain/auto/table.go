@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/identifier"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -81,12 +82,7 @@ func (w *watchedTable) catchUp(ctx context.Context, dryRun bool) error {
 
 // property returns a value in lower case, whatever the case of its name.
 func (w *watchedTable) property(name string) string {
-	for key, value := range w.info.Properties {
-		if strings.EqualFold(key, name) {
-			return strings.ToLower(strings.TrimSpace(value))
-		}
-	}
-	return ""
+	return strings.ToLower(strings.TrimSpace(identifier.Lookup(w.info.Properties, name)))
 }
 
 // whyForbidden returns why the rules or the table's properties rule an action out, or "".

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/identifier"
+	"github.com/desilt/desilt/internal/catalog"
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -60,26 +62,27 @@ func (c *call) statement(source string, now time.Time) (Statement, error) {
 	}
 	a := &arguments{source: source, now: now, values: map[string]*value{}}
 	a.bind(c.Arguments, p.parameters)
-	s := Statement{Table: strings.ReplaceAll(a.text("table"), "`", ""), DryRun: a.flag("dry_run"), Action: p.action(a)}
+	s := Statement{Table: a.text("table"), DryRun: a.flag("dry_run"), Action: p.action(a)}
 	if s.Table == "" {
 		a.fail("table is required")
 	}
 	if a.err != nil {
 		return Statement{}, failure.Usagef("%s: %w", name, a.err)
 	}
-	if len(path) == 3 {
-		s.Table = inCatalog(path[0], s.Table)
-	}
+	s.Table = inCatalog(path[:len(path)-2], s.Table)
 	return s, nil
 }
 
-// inCatalog puts the procedure's catalog before a table's name, unless the name has it already or is a path.
-func inCatalog(catalog, name string) string {
-	hasCatalog := strings.HasPrefix(name, catalog+".") && strings.Count(name, ".") >= 2
-	if hasCatalog || strings.Contains(name, "/") {
-		return name
+// inCatalog puts the procedure's catalog, if it names one, before a table's name that lacks it. A path stays a path.
+func inCatalog(named []string, name string) string {
+	parts := catalog.SplitName(name)
+	if parts == nil || strings.Contains(name, "/") {
+		return identifier.Unquote(name)
 	}
-	return catalog + "." + name
+	if len(parts) >= 3 && slices.Equal(parts[:1], named) {
+		return catalog.JoinName(parts)
+	}
+	return catalog.JoinName(slices.Concat(named, parts))
 }
 
 func rewriteDataFiles(a *arguments) any {

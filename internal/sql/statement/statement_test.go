@@ -52,6 +52,7 @@ var statements = map[string]Statement{
 		Table:  "cat.db.t",
 		Action: Optimize{Where: `name = "x"`, Policy: plan.Policy{Order: curve, MinFiles: 5, Full: true}},
 	},
+	"CALL cat.system.rewrite_data_files('`db`.`a.b`')": {Table: "cat.db.`a.b`", Action: Optimize{Unordered: true}},
 	"CALL cat.system.rewrite_manifests('db.t', false, 1)": {
 		Table:  "cat.db.t",
 		Action: table.ManifestRequest{SpecID: new(1)},

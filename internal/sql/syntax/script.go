@@ -5,13 +5,15 @@ import (
 	"sync"
 
 	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/desilt/desilt/internal/base/identifier"
 )
 
 // splitter takes any text, and leaves it to each statement's parser to find fault.
 var splitter = sync.OnceValue(func() lexer.Definition {
 	return lexer.MustSimple([]lexer.SimpleRule{
 		{Name: "space", Pattern: spacePattern},
-		{Name: "Quoted", Pattern: stringPattern + "|" + quotedPattern},
+		{Name: "Quoted", Pattern: stringPattern + "|" + identifier.QuotedPattern},
 		{Name: "Unclosed", Pattern: "(?:/\\*|['\"`])(?s:.*)"},
 		{Name: "Other", Pattern: `\w+|(?s:.)`},
 	})

@@ -9,6 +9,8 @@ import (
 
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/desilt/desilt/internal/base/identifier"
 )
 
 // Limits on what is parsed.
@@ -23,14 +25,13 @@ var errTooLong = errors.New("it is longer than the limit of 1 MB")
 const (
 	spacePattern  = `(?:[\s\pZ\x{FEFF}]|--[^\n]*|/\*(?s:.*?)\*/)+`
 	stringPattern = `'(?s:[^'\\]|\\.|'')*'|"(?s:[^"\\]|\\.|"")*"`
-	quotedPattern = "`(?:[^`]|``)*`"
 )
 
 var tokenizer = sync.OnceValue(func() lexer.Definition {
 	return lexer.MustSimple([]lexer.SimpleRule{
 		{Name: "space", Pattern: spacePattern},
 		{Name: "String", Pattern: stringPattern},
-		{Name: "Quoted", Pattern: quotedPattern},
+		{Name: "Quoted", Pattern: identifier.QuotedPattern},
 		{Name: "Number", Pattern: `(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?`},
 		{Name: "Word", Pattern: `[\pL_][\pL\pN_]*`},
 		{Name: "Symbol", Pattern: `<=>|<=|>=|<>|!=|==|=>|::|[-+=<>(),.;]`},
@@ -106,13 +107,10 @@ func (t *Text) Capture(tokens []string) error {
 
 func unquote(token string) string {
 	quote := token[:1]
-	if !strings.Contains("'\"`", quote) {
-		return token
+	if quote != "'" && quote != `"` {
+		return identifier.Unquote(token)
 	}
-	escapes := []string{quote + quote, quote}
-	if quote != "`" {
-		escapes = append(escapes, `\\`, `\`, `\'`, `'`, `\"`, `"`, `\n`, "\n", `\t`, "\t")
-	}
+	escapes := []string{quote + quote, quote, `\\`, `\`, `\'`, `'`, `\"`, `"`, `\n`, "\n", `\t`, "\t"}
 	return strings.NewReplacer(escapes...).Replace(token[1 : len(token)-1])
 }
 

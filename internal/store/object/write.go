@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"sync"
-	"time"
 
+	"github.com/desilt/desilt/internal/base/interrupt"
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
@@ -16,7 +16,6 @@ const (
 	PartSize      = 8 << 20
 	maxParts      = 10_000
 	partsInFlight = 8
-	abortTimeout  = 15 * time.Second
 )
 
 var partBuffers = sync.Pool{New: func() any { return new([PartSize]byte) }}
@@ -137,8 +136,8 @@ func (w *writer) Abort() {
 	w.cancel(fs.ErrClosed)
 	_ = w.sending.Wait()
 	if w.upload != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), abortTimeout)
-		defer cancel()
+		ctx, release := interrupt.WithGrace(w.ctx)
+		defer release()
 		_ = w.store.send(ctx, remove, w.path, func() error { return w.upload.Abort(ctx) })
 	}
 	w.upload = nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/identifier"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
@@ -130,26 +131,8 @@ func storedPath(fields []schema.Field, path []string) (stored []string, field *s
 
 // splitColumnList reads names such as "a, b.c, `odd, name`" into paths.
 func splitColumnList(list string) (paths [][]string) {
-	var path []string
-	var name []byte
-	quoted := false
-	for i := 0; i <= len(list); i++ {
-		switch {
-		case i == len(list) || !quoted && list[i] == ',':
-			paths = append(paths, append(path, string(name)))
-			path = nil
-			name = nil
-		case quoted && strings.HasPrefix(list[i:], "``"):
-			name = append(name, '`')
-			i++
-		case list[i] == '`':
-			quoted = !quoted
-		case !quoted && list[i] == '.':
-			path = append(path, string(name))
-			name = nil
-		case quoted || list[i] > ' ':
-			name = append(name, list[i])
-		}
+	for _, column := range identifier.Split(list, ',') {
+		paths = append(paths, identifier.Path(column))
 	}
 	return paths
 }

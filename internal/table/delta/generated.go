@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/identifier"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -97,7 +98,7 @@ func formatted(layout string) func(time.Time) schema.Value {
 }
 
 func (f *dateFunction) of(column string) string {
-	return strings.ReplaceAll(f.pattern, "%s", quoteName(column))
+	return strings.ReplaceAll(f.pattern, "%s", identifier.Quote(column))
 }
 
 func (f *dateFunction) declaredFor(source *schema.Field) bool {
@@ -107,16 +108,14 @@ func (f *dateFunction) declaredFor(source *schema.Field) bool {
 // nameFor names the generated column that Desilt declares.
 func (f *dateFunction) nameFor(column string) string { return column + "_" + f.transform }
 
-func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
-
-var expressionToken = regexp.MustCompile("'[^']*'|`(?:[^`]|``)*`|\\w+|\\S")
+var expressionToken = regexp.MustCompile(`'[^']*'|` + identifier.QuotedPattern + `|\w+|\S`)
 
 // tokensOf leaves out what does not change an expression's meaning: spaces, quotes around names, and their case.
 func tokensOf(expression string) []string {
 	tokens := expressionToken.FindAllString(expression, -1)
 	for i, token := range tokens {
 		if token[0] != '\'' {
-			tokens[i] = strings.ToLower(strings.Trim(token, "`"))
+			tokens[i] = strings.ToLower(identifier.Unquote(token))
 		}
 	}
 	return tokens

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/desilt/desilt/internal/base/identifier"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -51,7 +52,7 @@ func storedParts(column json.RawMessage) (parts []string) {
 		return parts
 	}
 	if json.Unmarshal(column, &dotted) == nil {
-		return splitColumnList(dotted)[0]
+		return identifier.Path(dotted)
 	}
 	return parts
 }
@@ -105,7 +106,7 @@ func markedOrder(marks rareFields) string {
 		order.Curve = table.Hilbert
 	}
 	for _, column := range columns {
-		order.Keys = append(order.Keys, table.SortKey{Path: splitColumnList(column)[0]})
+		order.Keys = append(order.Keys, table.SortKey{Path: identifier.Path(column)})
 	}
 	return order.String()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/desilt/desilt/internal/base/hivepath"
+	"github.com/desilt/desilt/internal/base/identifier"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -94,7 +95,7 @@ func (p *partitions) parse(key spellingKey) *spelling {
 	folders := make([]string, len(s.Columns))
 	for i := range s.Columns {
 		column := &s.Columns[i].Field
-		text := loggedValue(logged, column.StoredName())
+		text := identifier.Lookup(logged, column.StoredName())
 		folders[i] = hivepath.Escape(column.StoredName()) + "="
 		if text == "" {
 			folders[i] += hivepath.Null
@@ -126,18 +127,6 @@ func (s *spelling) addConstant(id int32, value []byte) {
 		s.constants = map[int32][]byte{}
 	}
 	s.constants[id] = value
-}
-
-func loggedValue(logged map[string]string, name string) string {
-	if text, found := logged[name]; found {
-		return text
-	}
-	for key, text := range logged {
-		if strings.EqualFold(key, name) {
-			return text
-		}
-	}
-	return ""
 }
 
 // folderValue spells equal values alike, and distinct ones apart.

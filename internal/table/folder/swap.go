@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/interrupt"
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
@@ -133,7 +134,7 @@ func (t *Table) swap(
 			return table.Outcome{}, err
 		}
 		// From here an interrupt would leave rows doubled, so it waits for the swap.
-		ctx := context.WithoutCancel(ctx)
+		ctx := interrupt.Ignore(ctx)
 		head, err = j.advance(ctx, head, begun)
 		if err != nil {
 			return table.Outcome{}, t.unfinished(err)

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/interrupt"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"
@@ -294,7 +295,7 @@ func (t *Table) mayRemoveOutputs(ctx context.Context, u *undoPlan) error {
 // carryOut takes the plan through the journal, unless that has moved on from head.
 func (t *Table) carryOut(ctx context.Context, head *entry, u *undoPlan) error {
 	j := t.target()
-	ctx = context.WithoutCancel(ctx)
+	ctx = interrupt.Ignore(ctx)
 	// An empty swap holds off the runs on a parent or a subfolder while we check again.
 	hold := head.next(publishing)
 	hold.ID = u.id
