@@ -6,19 +6,19 @@ import (
 	"github.com/desilt/desilt/internal/ingest/ledger"
 )
 
-// adoptEntries records the source in the entries of listed files that lack one, as those of version 1 do, so that
-// they can be followed to any name. It adds one such file to those pending, so that there is a commit to do it.
+// adoptEntries completes the entries of listed files that an older ledger wrote, so that they can be followed to any
+// name. It adds one such file to those pending, so that there is a commit to do it.
 func (r *run) adoptEntries(source *listing, pending []*file) []*file {
 	var adopted *file
 	for _, f := range source.files {
-		if f.prior.Source != ledger.UnknownSource || f.source == ledger.UnknownSource || !f.loaded() {
+		complete := f.prior.Source != ledger.UnknownSource && (f.prior.Series != 0 || r.Source.onDisk())
+		if complete || f.source == ledger.UnknownSource || !f.loaded() {
 			continue
 		}
 		if _, moved := r.changes[f.key]; moved {
 			continue
 		}
-		f.taken = f.prior
-		f.taken.Source = f.source
+		f.taken = f.named(f.prior)
 		r.changes[f.key] = change{before: f.prior, after: f.taken}
 		adopted = f
 	}

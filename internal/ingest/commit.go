@@ -32,7 +32,7 @@ func (r *run) commit(ctx context.Context, b *batch) (version string, err error) 
 		case openErr != nil:
 			err = openErr
 		case l.Sequence < r.newest:
-			r.warn("another writer overwrote a commit of ingest's, so its files were loaded again")
+			r.warn(overwrote + ", so its files were loaded again")
 			return "", errOverwritten
 		case l.Sequence == tried:
 			return "", err // The conflict was not with an ingest.
@@ -100,11 +100,21 @@ func (r *run) commitOn(ctx context.Context, l *ledger.Ledger, b *batch, files []
 	for i := range changes {
 		entries[i] = changes[i].after
 	}
+	return r.commitEntries(ctx, l, entries, func(ctx context.Context, marker table.Marker) (table.Outcome, error) {
+		return b.write.Commit(ctx, b.written, marker)
+	})
+}
+
+// commitEntries stores the ledger with these entries, and has commit make it count.
+func (r *run) commitEntries(
+	ctx context.Context, l *ledger.Ledger, entries []ledger.Entry,
+	commit func(context.Context, table.Marker) (table.Outcome, error),
+) (version string, err error) {
 	draft, err := l.Write(ctx, entries)
 	if err != nil {
 		return "", err
 	}
-	outcome, err := b.write.Commit(ctx, b.written, draft.Marker)
+	outcome, err := commit(ctx, draft.Marker)
 	if err == nil {
 		r.newest = draft.Marker.Sequence
 		r.changes = nil

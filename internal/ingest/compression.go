@@ -60,6 +60,8 @@ type decompressor struct {
 	zstd *zstd.Decoder
 	// head holds the start of what comes out.
 	head bytes.Buffer
+	// output watches all that comes out.
+	output watchedReader
 }
 
 // open returns nil for what is not compressed.

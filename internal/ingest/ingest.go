@@ -81,7 +81,7 @@ func (r *run) catchUp(ctx context.Context, least int64) (err error) {
 
 func (r *run) round(ctx context.Context, least int64) error {
 	// The ledger is read before the source is listed, so it never knows a newer state of a file.
-	l, location, err := r.readTable(ctx)
+	l, location, err := r.readMendedTable(ctx)
 	if err != nil {
 		return err
 	}

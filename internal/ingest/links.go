@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/ingest/ledger"
-	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
 )
 
@@ -24,19 +23,11 @@ type link struct {
 // A symbolic link stands for its target, so it loads nothing twice, wherever it points later.
 func (r *run) withoutAliases(ctx context.Context, l *ledger.Ledger, files []*file) ([]*file, error) {
 	pending := slices.DeleteFunc(slices.Clone(files), (*file).loaded)
-	if scheme, _, _ := store.ParseURL(r.Source.Location); scheme != "" {
+	// Most sources have no links, and then their loaded files need no second look.
+	if !slices.ContainsFunc(pending, func(f *file) bool { return f.Link }) {
 		return pending, nil
 	}
-	// Most sources have no links, and then their loaded files need no second look.
-	links, err := r.findLinks(ctx, pending)
-	if err != nil || len(links) == 0 {
-		return pending, err
-	}
-	links, err = r.findLinks(ctx, files)
-	if err != nil {
-		return nil, err
-	}
-	if err := lookUpTargets(ctx, l, links); err != nil {
+	if err := lookUpTargets(ctx, l, r.findLinks(files)); err != nil {
 		return nil, err
 	}
 	chosen := map[ledger.Key]*file{}
@@ -84,20 +75,16 @@ func (f *file) betterNameThan(other *file) bool {
 }
 
 // findLinks sets the link of each file that is one, and returns those.
-func (r *run) findLinks(ctx context.Context, files []*file) ([]*link, error) {
-	err := r.inParallel(ctx, files, func() (visitor, func() error) {
-		return func(_ int, f *file) error {
-			f.link = r.readLink(f)
-			return nil
-		}, nil
-	})
-	var links []*link
+func (r *run) findLinks(files []*file) (links []*link) {
 	for _, f := range files {
+		if f.Link {
+			f.link = r.readLink(f)
+		}
 		if f.link != nil {
 			links = append(links, f.link)
 		}
 	}
-	return links, err
+	return links
 }
 
 // readLink returns nil for an ordinary file.

@@ -5,6 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/desilt/desilt/internal/base/textfile"
 )
@@ -75,4 +78,71 @@ func namesBeforeMove(name string) (names []string) {
 		}
 	}
 	return names
+}
+
+// compressedNames returns the names that a file may have had before it was decompressed, or compressed another way.
+func compressedNames(name string) (names []string) {
+	plain := name
+	if extension := path.Ext(name); textfile.CompressionSuffix.MatchString(extension) {
+		plain = strings.TrimSuffix(name, extension)
+	}
+	for _, suffix := range textfile.CompressionSuffixes {
+		if plain+suffix != name {
+			names = append(names, plain+suffix)
+		}
+	}
+	return names
+}
+
+// hashName is never 0, which in the ledger means unknown.
+func hashName(text string) uint32 { return uint32(xxh3.HashString(text)) | 1 }
+
+func hasDigit(text string) bool { return strings.ContainsFunc(text, unicode.IsDigit) }
+
+func wordsOf(name string) []string {
+	return strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+// stemWords returns the words of a file's own name, without its folders and extensions.
+func stemWords(name string) []string {
+	base := path.Base(name)
+	for {
+		extension := path.Ext(base)
+		isNumber := hasDigit(extension) && !textfile.CompressionSuffix.MatchString(extension)
+		if extension == "" || isNumber {
+			return wordsOf(base)
+		}
+		base = strings.TrimSuffix(base, extension)
+	}
+}
+
+func stemOf(name string) string { return strings.Join(stemWords(name), " ") }
+
+// formerStems returns the hashes of a name's stem, as it is and without a label such as done_ or -old.
+// A label has no digits, since numbers are what tells one delivery from the next.
+func formerStems(name string) []uint32 {
+	words := stemWords(name)
+	stems := []uint32{hashName(strings.Join(words, " "))}
+	if len(words) < 2 {
+		return stems
+	}
+	if !hasDigit(words[0]) {
+		stems = append(stems, hashName(strings.Join(words[1:], " ")))
+	}
+	if last := len(words) - 1; !hasDigit(words[last]) {
+		stems = append(stems, hashName(strings.Join(words[:last], " ")))
+	}
+	return stems
+}
+
+// seriesOf returns a hash that is equal for names that differ only in their dates, counts and ids.
+func seriesOf(name string) uint32 {
+	words := wordsOf(name)
+	for i, word := range words {
+		isHex := len(word) >= 4 && strings.Trim(word, "abcdefABCDEF") == ""
+		if isHex || hasDigit(word) {
+			words[i] = "0"
+		}
+	}
+	return hashName(strings.Join(words, " "))
 }

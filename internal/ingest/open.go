@@ -46,9 +46,11 @@ type opener struct {
 	source        watchedReader
 	raw, text     bytes.Buffer
 	decompressors [maxCompressions]*decompressor
-	json          record.JSON
-	csv           record.CSV
-	parquet       record.Parquet
+	// plain watches the content within the last layer of compression, if there is any.
+	plain   *watchedReader
+	json    record.JSON
+	csv     record.CSV
+	parquet record.Parquet
 	// reader is one of those three, and separator that of the CSV file being read, or 0.
 	reader    record.Reader
 	separator byte
@@ -62,6 +64,14 @@ type watchedReader struct {
 	// ended saves asking again at the end.
 	ended bool
 	err   error
+}
+
+func (w *watchedReader) reset(r io.Reader) {
+	w.Reader = r
+	w.hash.Reset()
+	w.size = 0
+	w.ended = false
+	w.err = nil
 }
 
 func (w *watchedReader) Read(p []byte) (int, error) {
@@ -103,12 +113,10 @@ func (o *opener) read(ctx context.Context, f *file, visit func([]record.Token, *
 	}
 	defer source.Close()
 	defer o.releaseMemory()
-	o.source.Reader = source
-	o.source.size = 0
-	o.source.err = nil
+	o.source.reset(source)
+	o.plain = nil
 	o.reader = nil
 	o.separator = 0
-	o.source.hash.Reset()
 	release, err := o.start(ctx, f)
 	if release != nil {
 		defer release()
@@ -152,8 +160,12 @@ func (o *opener) finish(ctx context.Context, f *file, cause error) error {
 	if o.source.size != f.Size || errors.Is(cause, errMoving) {
 		return errMoving
 	}
-	f.taken = ledger.Entry{
-		Key: f.key, Size: f.Size, Modified: f.Modified.UnixNano(), Hash: o.source.hash.Sum64(), Source: f.source,
+	f.taken = f.named(ledger.Entry{Size: f.Size, Modified: f.Modified.UnixNano(), Hash: o.source.hash.Sum64()})
+	if f.from == 0 {
+		f.taken.Batch = ledger.ThisBatch
+	}
+	if o.plain != nil && o.plain.ended {
+		f.taken.Plain = o.plain.hash.Sum64()
 	}
 	if cause == io.EOF && o.reader != nil { //nolint:errorlint // A wrapped EOF is not a reader's clean end.
 		_, f.taken.Taken = o.reader.Span()
@@ -253,7 +265,9 @@ func (o *opener) decompress(name string) (content record.Text, compressed bool, 
 		var inner io.Reader
 		inner, err = d.open(kind, join(content))
 		if err == nil {
-			content, err = peek(&d.head, inner)
+			o.plain = &d.output
+			o.plain.reset(inner)
+			content, err = peek(&d.head, o.plain)
 		}
 	}
 	return content, false, err

@@ -3,9 +3,7 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"sync/atomic"
 
-	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/parallel"
 )
 
@@ -18,14 +16,8 @@ const (
 // visitor handles one file. Files with one group number come in order, to one visitor.
 type visitor func(group int, f *file) error
 
-// inParallel is runWorkers for workers that hold no columns.
-func (r *run) inParallel(ctx context.Context, files []*file, start func() (visitor, func() error)) error {
-	return runWorkers(ctx, files, r.workersFor(files, 0), start)
-}
-
 // runWorkers hands the files to workers. start gives each worker its visitor,
-// and optionally what to do at the end. The error is that of the first file that has one.
-// Unlike parallel.ForEach, it keeps state for each worker, and lets earlier files finish after an error.
+// and what to do at the end. The error is that of the first file that has one.
 func runWorkers(ctx context.Context, files []*file, workers int, start func() (visitor, func() error)) error {
 	var groups [][]*file
 	filesPerGroup := min(groupFiles, len(files)/workers+1)
@@ -35,31 +27,25 @@ func runWorkers(ctx context.Context, files []*file, workers int, start func() (v
 		files = files[len(group):]
 	}
 	workers = min(workers, len(groups))
-	errs := make([]error, len(groups)+workers)
-	var next atomic.Int64
-	var failed atomic.Bool
-	var running parallel.Group
-	for worker := range workers {
-		running.Go(func() error {
-			visit, finish := start()
-			for !failed.Load() {
-				group := int(next.Add(1) - 1)
-				if group >= len(groups) {
-					break
-				}
-				errs[group] = failure.Catch(func() error { return visitAll(ctx, visit, group, groups[group]) })
-				if errs[group] != nil {
-					failed.Store(true)
-				}
-			}
-			if finish != nil && !failed.Load() {
-				errs[len(groups)+worker] = finish()
-			}
-			return nil
-		})
+	idle := make(chan visitor, workers)
+	finishers := make([]func() error, workers)
+	for i := range finishers {
+		visit, finish := start()
+		idle <- visit
+		finishers[i] = finish
 	}
-	panicked := running.Wait()
-	return cmp.Or(panicked, cmp.Or(errs...))
+	errs := make([]error, len(groups))
+	// An error does not cancel the groups before its own, since they may hold an earlier one.
+	err := parallel.ForEach(ctx, len(groups), workers, func(_ context.Context, group int) error {
+		visit := <-idle
+		errs[group] = visitAll(ctx, visit, group, groups[group])
+		idle <- visit
+		return errs[group]
+	})
+	if err != nil {
+		return cmp.Or(cmp.Or(errs...), err)
+	}
+	return parallel.ForEach(ctx, workers, workers, func(_ context.Context, i int) error { return finishers[i]() })
 }
 
 func visitAll(ctx context.Context, visit visitor, group int, files []*file) error {

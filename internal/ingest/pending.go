@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/base/retry"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/ingest/ledger"
@@ -87,9 +85,8 @@ func (r *run) judgeChanges(ctx context.Context, files []*file) ([]*file, error) 
 	known := slices.DeleteFunc(slices.Clone(files), func(f *file) bool {
 		return f.waiting || f.touched || f.prior == ledger.Entry{}
 	})
-	err := r.inParallel(ctx, known, func() (visitor, func() error) {
-		o := r.newOpener()
-		return func(_ int, f *file) error { return o.judgeChange(ctx, f) }, nil
+	err := parallel.ForEach(ctx, len(known), r.workersFor(known, 0), func(ctx context.Context, i int) error {
+		return r.newOpener().judgeChange(ctx, known[i])
 	})
 	if err != nil {
 		return nil, err
@@ -113,7 +110,7 @@ func (r *run) judgeChanges(ctx context.Context, files []*file) ([]*file, error) 
 
 // judgeChange tells a file that was only touched, or has only grown by whole records, from one that was rewritten.
 func (o *opener) judgeChange(ctx context.Context, f *file) error {
-	intact, err := startsAsLoaded(ctx, o.store, f)
+	intact, err := f.startsAs(ctx, o.store, f.prior)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		f.waiting = true
@@ -122,9 +119,8 @@ func (o *opener) judgeChange(ctx context.Context, f *file) error {
 		return err
 	case intact && f.Size == f.prior.Size:
 		f.touched = true
-		f.taken = f.prior
+		f.taken = f.named(f.prior)
 		f.taken.Modified = f.Modified.UnixNano()
-		f.taken.Source = f.source
 		return nil
 	case !intact || f.prior.Taken == 0:
 		f.rewritten = f.prior.Taken > 0
@@ -138,20 +134,6 @@ func (o *opener) judgeChange(ctx context.Context, f *file) error {
 		return nil
 	}
 	return unlessContent(err)
-}
-
-func startsAsLoaded(ctx context.Context, s store.Store, f *file) (bool, error) {
-	if f.Size < f.prior.Size {
-		return false, nil
-	}
-	source, err := s.Open(ctx, f.Path)
-	if err != nil {
-		return false, err
-	}
-	defer source.Close()
-	hash := xxh3.New()
-	_, err = io.Copy(hash, io.LimitReader(source, f.prior.Size))
-	return hash.Sum64() == f.prior.Hash, err
 }
 
 // takeBatch returns the first files, up to size bytes but at least one.

@@ -42,6 +42,9 @@ type file struct {
 	link *link
 	// prior is its entry in the ledger, if it has one.
 	prior ledger.Entry
+	// start is the first bytes that it was last compared with, and startsSo the outcome.
+	start    content
+	startsSo bool
 	// taken is the entry that the commit will record.
 	taken ledger.Entry
 	// from is how much of the content is in the table already.
@@ -60,6 +63,15 @@ type file struct {
 	envelope string
 	// spoiled is why the whole file is set aside.
 	spoiled *problem
+}
+
+// named returns an entry with all that it takes from the file's name.
+func (f *file) named(entry ledger.Entry) ledger.Entry {
+	entry.Key = f.key
+	entry.Source = f.source
+	entry.Stem = hashName(stemOf(f.name))
+	entry.Series = seriesOf(f.name)
+	return entry
 }
 
 // listing is what the source holds.
@@ -122,9 +134,8 @@ func (r *run) list(ctx context.Context, tableLocation string) (*listing, error) 
 	}
 	l.others = found.Uncommitted
 	r.result.Uncommitted = int64(len(found.Uncommitted))
-	_, onDisk := r.Source.Store.(store.InPlace)
 	// Whoever names one file, or allows no time to settle, says that the files are complete.
-	mayGrow := onDisk && !l.single && r.Settle > 0
+	mayGrow := r.Source.onDisk() && !l.single && r.Settle > 0
 	for _, entry := range found.Files {
 		name := strings.TrimPrefix(entry.Path, l.prefix)
 		selected := r.selects(name)
@@ -163,6 +174,11 @@ func (r *run) listFolder(ctx context.Context, root, tableLocation string) (*comm
 // keyPrefix returns what comes before a file's name in the ledger.
 func (r *run) keyPrefix(root string) string { return store.Join(cmp.Or(r.SourceName, root)) }
 
+func (p Place) onDisk() bool {
+	_, inPlace := p.Store.(store.InPlace)
+	return inPlace
+}
+
 // root returns the folder of the source, and the source itself if it is a file.
 func (p Place) root(ctx context.Context) (dir string, single *store.Entry, err error) {
 	dir, name := store.Split(p.Location)
@@ -170,12 +186,11 @@ func (p Place) root(ctx context.Context) (dir string, single *store.Entry, err e
 		return p.Location, nil, nil
 	}
 	entry, err := p.Store.Stat(ctx, p.Location)
-	_, hasFolders := p.Store.(store.InPlace)
 	missing := errors.Is(err, fs.ErrNotExist)
 	switch {
 	case err == nil && !entry.Dir:
 		return dir, &entry, nil
-	case missing && hasFolders:
+	case missing && p.onDisk():
 		return "", nil, store.Missingf(
 			"there is nothing at %s; give a folder or a file, and pick among files with --include", p.Location)
 	case missing:

@@ -36,7 +36,7 @@ func (r *run) survey(ctx context.Context, files []*file, limit int) (*shred.Surv
 		shared = new(helpers[*shred.Survey])
 		shared.configure(r.Memory, 0, func() record.Helper { return &surveyHelper{run: r, helpers: shared} })
 	}
-	err := r.inParallel(ctx, files, func() (visitor, func() error) {
+	err := runWorkers(ctx, files, r.workersFor(files, 0), func() (visitor, func() error) {
 		o := r.newOpener()
 		current := -1
 		var survey *shred.Survey

@@ -1,5 +1,6 @@
 """A file is loaded once, whatever is done to it afterwards, and never half written."""
 
+import bz2
 import gzip
 import json
 import os
@@ -27,16 +28,18 @@ def move(landing, old, new):
     (landing.source / old).rename(landing.source / new)
 
 
-def downgrade_ledger(landing):
-    """Rewrites a ledger of one bucket in version 1, whose entries lack their source."""
+def downgrade_ledger(landing, version=1):
+    """Rewrites a ledger of one bucket in an older version, whose entries are shorter."""
     [path] = (landing.table / "_desilt/ingest").iterdir()
     stored = path.read_bytes()
     (length,) = struct.unpack("<I", stored[-8:-4])
     head = json.loads(stored[-12 - length : -12])
     segment = {key: head["segments"][0][key] for key in ("sequence", "entries", "bits")}
-    entries = b"".join(stored[56 * i :][:48] for i in range(segment["entries"]))
+    if version == 2:
+        segment = head["segments"][0] | {"version": 2}
+    entries = b"".join(stored[80 * i :][: 40 + 8 * version] for i in range(segment["entries"]))
     index = struct.pack("<II", segment["entries"], zlib.crc32(entries))
-    trailer = json.dumps(head | {"version": 1, "segments": [segment]}).encode()
+    trailer = json.dumps(head | {"version": version, "segments": [segment]}).encode()
     footer = struct.pack("<II", zlib.crc32(trailer), len(trailer)) + b"DSLG"
     path.write_bytes(entries + index + trailer + footer)
 
@@ -120,6 +123,57 @@ def test_a_file_is_followed_through_moves_and_compression(either):
     either.ingest()
     assert either.ingest()["commits"] == 0
     assert either.ids() == [1, 2]
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_file_that_is_decompressed_in_place_is_not_loaded_again(delta, version):
+    delta.drop("a.json.gz", gzip.compress(rows(1, 2).encode()))
+    delta.drop("b.csv.gz", gzip.compress(b"id\n3\n"))
+    delta.ingest()
+    if version == 2:
+        downgrade_ledger(delta, 2)
+    subprocess.run(["gunzip", *delta.source.iterdir()], check=True)
+    assert delta.ingest()["files_moved"] == 2
+    append(delta.source / "a.json", rows(4))
+    delta.ingest("--settle", "0s")
+    assert delta.ids() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(("name", "pack"), [("a.json", bytes), ("a.json.bz2", bz2.compress)])
+def test_a_file_is_known_by_its_content_when_it_is_unpacked_at_a_later_time(delta, name, pack):
+    packed = delta.drop("a.json.gz", gzip.compress(rows(1).encode()))
+    delta.drop("b.json.gz", gzip.compress(rows(2).encode()))
+    delta.ingest()
+    delta.drop(name, pack(rows(1).encode()), age=1000)
+    delta.drop("b.json", rows(3))
+    packed.unlink()
+    (delta.source / "b.json.gz").unlink()
+    assert delta.ingest()["files_moved"] == 1
+    assert delta.ids() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("refilled", [[], [3, 4, 5]], ids=["empty", "refilled"])
+@pytest.mark.parametrize("copy", ["app.log.old", "archive/app.log", "saved.json.gz"])
+def test_a_log_may_be_copied_to_any_name_and_truncated(delta, copy, refilled):
+    log = delta.drop("app.log", rows(1))
+    delta.ingest()
+    content = rows(1, 2).encode()
+    delta.drop(copy, gzip.compress(content) if copy.endswith(".gz") else content, age=10)
+    log.write_text(rows(*refilled))
+    delta.ingest("--settle", "0s")
+    append(log, rows(6))
+    delta.ingest("--settle", "0s")
+    assert delta.ids() == [1, 2, *refilled, 6]
+
+
+def test_the_copy_of_a_log_waits_for_the_truncation(delta):
+    log = delta.drop("app.log", rows(1))
+    delta.ingest()
+    copy = delta.drop("app.log.1", rows(1), age=10)
+    assert delta.ingest()["waiting"] == [str(copy)]
+    os.truncate(log, 0)
+    assert delta.ingest()["files_moved"] == 1
+    assert delta.ids() == [1]
 
 
 def test_different_files_with_equal_bytes_are_all_loaded(delta):

@@ -1,7 +1,10 @@
+import time
 import uuid
 
 import pyarrow as pa
+import pytest
 from deltalake import DeltaTable, QueryBuilder
+from support.landing import lines
 from support.servers import BUCKET, s3  # noqa: F401
 
 
@@ -22,3 +25,70 @@ def test_source_table_and_rejects_on_s3(desilt, s3):  # noqa: F811
     table = DeltaTable(f"{root}/t", storage_options=s3.storage_options)
     found = pa.table(QueryBuilder().register("t", table).execute("select id from t").read_all())
     assert sorted(found["id"].to_pylist()) == list(range(5))
+
+
+class Bucket:
+    """A landing prefix and a table on S3."""
+
+    def __init__(self, desilt, server):
+        self.desilt = desilt
+        self.server = server
+        self.client = server.client()
+        self.name = uuid.uuid4().hex
+        self.source = f"{server.root}/{self.name}/in"
+        self.table = f"{server.root}/{self.name}/t"
+
+    def place(self, name):
+        return {"Bucket": BUCKET, "Key": f"{self.name}/in/{name}"}
+
+    def put(self, name, text):
+        self.client.put_object(**self.place(name), Body=text.encode())
+
+    def copy(self, old, new):
+        self.client.copy_object(**self.place(new), CopySource=self.place(old))
+
+    def move(self, old, new):
+        self.copy(old, new)
+        self.client.delete_object(**self.place(old))
+
+    def ingest(self):
+        return self.desilt("ingest", self.source, self.table, env=self.server.env)
+
+    def ids(self):
+        table = DeltaTable(self.table, storage_options=self.server.storage_options)
+        query = QueryBuilder().register("t", table).execute("select id, count(*) n from t group by id")
+        return {row["id"]: row["n"] for row in pa.table(query.read_all()).to_pylist()}
+
+
+@pytest.fixture
+def bucket(desilt, s3):  # noqa: F811
+    return Bucket(desilt, s3)
+
+
+def test_a_move_within_a_bucket_is_told_from_another_delivery_of_equal_bytes(bucket):
+    # Each is an old name, a new name, the size of the file, and how often its row must be loaded.
+    moves = [
+        ("a.json", "done/a.json", 0, 1),
+        ("new/b-17.json", "archive/2024/b-17.json", 0, 1),
+        ("c.json", "c.json.done", 0, 1),
+        ("d.json", "processed_d.json", 0, 1),
+        ("upload.json", "orders.json", 5000, 1),
+        ("beat-1.json", "beat-2.json", 5000, 2),
+        ("2024/01/daily.json", "2024/02/daily.json", 0, 2),
+        ("alice.json", "bob.json", 0, 2),
+        ("e.json", "e-2.json", 0, 2),
+    ]
+    for n, (old, _, size, _) in enumerate(moves):
+        bucket.put(old, lines([{"id": n, "text": "x" * size}]))
+    bucket.put("kept.json", lines([{"id": 100}]))
+    bucket.ingest()
+    time.sleep(1.1)  # A bucket's times are in seconds.
+    for old, new, _, _ in moves:
+        bucket.move(old, new)
+    bucket.copy("kept.json", "copy/kept.json")
+    assert bucket.ingest()["files_moved"] == 5
+    # The old name takes new deliveries, even once the moved file has expired.
+    bucket.move("done/a.json", "a.json")
+    bucket.ingest()
+    assert bucket.ids() == {n: move[3] for n, move in enumerate(moves)} | {0: 2, 100: 2}
+    assert bucket.ingest()["commits"] == 0

@@ -23,8 +23,11 @@ var formatsByExtension = map[string]string{
 	".psv":    CSV,
 }
 
-// CompressionSuffix matches the extension of a compressed file.
-var CompressionSuffix = regexp.MustCompile(`(?i)\.(gz|gzip|zst|zstd|bz2|snappy|sz)$`)
+// CompressionSuffixes are the extensions of compressed files.
+var CompressionSuffixes = []string{".gz", ".gzip", ".zst", ".zstd", ".bz2", ".snappy", ".sz"}
+
+// CompressionSuffix matches any of them, in any case.
+var CompressionSuffix = regexp.MustCompile(`(?i)(\` + strings.Join(CompressionSuffixes, `|\`) + `)$`)
 
 // FormatOf returns JSON, CSV or "". It looks past the suffixes of compression.
 func FormatOf(name string) string {

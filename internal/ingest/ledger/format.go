@@ -15,14 +15,15 @@ import (
 
 // An object is, with all integers little-endian:
 //
-//	entries   56 bytes each, sorted by key; in version 1 they lack the source, and have 48
+//	entries   80 bytes each, sorted by key; version 2 has their first 56, and version 1 their first 48
 //	index     for each bucket, the number of entries up to its end and their CRC-32, 4 bytes each
 //	trailer   JSON
 //	footer    the trailer's CRC-32 and length, 4 bytes each, and the magic
 const (
-	formatVersion = 2
+	formatVersion = 3
 	magic         = "DSLG"
-	entrySize     = 56
+	entrySize     = 80
+	entrySizeV2   = 56
 	entrySizeV1   = 48
 	slotSize      = 8
 	footerSize    = 12
@@ -63,7 +64,16 @@ type Entry struct {
 	Taken int64
 	// Source identifies the folder in whose listing the file's name was, and the column values in that name.
 	Source uint64
+	// Plain is the XXH3 of a compressed file's content, or 0 if it is not known.
+	Plain uint64
+	// Batch is the sequence of the commit that holds all the file's rows, or 0 if no one commit is known to.
+	Batch int64
+	// Stem and Series are hashes of parts of the file's name, by which a new name can be compared with it, or 0.
+	Stem, Series uint32
 }
+
+// ThisBatch, as the Batch of an entry that is written, stands for the sequence that it gets.
+const ThisBatch = -1
 
 // UnknownSource is the Source of a link's target, and of an entry from version 1.
 const UnknownSource = 0
@@ -74,20 +84,33 @@ func SourceOf(prefix string, values ...string) uint64 {
 }
 
 func (e *Entry) appendTo(dst []byte) []byte {
-	words := [...]uint64{e.Key[0], e.Key[1], uint64(e.Size), uint64(e.Modified), e.Hash, uint64(e.Taken), e.Source}
+	words := [...]uint64{
+		e.Key[0], e.Key[1], uint64(e.Size), uint64(e.Modified), e.Hash, uint64(e.Taken), e.Source,
+		e.Plain, uint64(e.Batch), uint64(e.Stem) | uint64(e.Series)<<32,
+	}
 	for _, word := range words {
 		dst = binary.LittleEndian.AppendUint64(dst, word)
 	}
 	return dst
 }
 
-func decodeEntry(b []byte) Entry {
+// decodeEntry leaves zero what an older version lacks.
+func decodeEntry(stored []byte) Entry {
+	var b [entrySize]byte
+	copy(b[:], stored)
 	word := func(i int) uint64 { return binary.LittleEndian.Uint64(b[8*i:]) }
-	e := Entry{Key{word(0), word(1)}, int64(word(2)), int64(word(3)), word(4), int64(word(5)), UnknownSource}
-	if len(b) == entrySize {
-		e.Source = word(6)
+	return Entry{
+		Key:      Key{word(0), word(1)},
+		Size:     int64(word(2)),
+		Modified: int64(word(3)),
+		Hash:     word(4),
+		Taken:    int64(word(5)),
+		Source:   word(6),
+		Plain:    word(7),
+		Batch:    int64(word(8)),
+		Stem:     uint32(word(9)),
+		Series:   uint32(word(9) >> 32),
 	}
-	return e
 }
 
 // segment describes the entries of one object.
@@ -104,8 +127,11 @@ type segment struct {
 }
 
 func (s *segment) entrySize() int64 {
-	if s.Version < 2 {
+	switch {
+	case s.Version < 2:
 		return entrySizeV1
+	case s.Version == 2:
+		return entrySizeV2
 	}
 	return entrySize
 }

@@ -23,10 +23,10 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-const (
-	writer = "desilt.ingest"
-	suffix = ".ledger"
-)
+// Writer names the table's marker.
+const Writer = "desilt.ingest"
+
+const suffix = ".ledger"
 
 // Progress is the part of a table that says which object counts.
 type Progress interface {
@@ -60,7 +60,7 @@ func Open(ctx context.Context, progress Progress, s store.Store, info *table.Inf
 	if err := l.list(ctx); err != nil {
 		return nil, err
 	}
-	marker, err := progress.Progress(ctx, writer)
+	marker, err := progress.Progress(ctx, Writer)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +113,7 @@ func (l *Ledger) checkMarkerNotLost(ctx context.Context) error {
 		return nil
 	case err == nil && head.Previous != 0 && head.Table != "" && head.Table == l.tableID:
 		return failure.Refusef("%s shows earlier ingests, but the table no longer holds their marker %q, so rows could be "+
-			"loaded twice; move the loaded files out of the source and delete that folder to start afresh", l.dir, writer)
+			"loaded twice; move the loaded files out of the source and delete that folder to start afresh", l.dir, Writer)
 	}
 	return l.explain(ctx, newest, err)
 }
@@ -124,7 +124,7 @@ func (l *Ledger) explain(ctx context.Context, sequence int64, err error) error {
 		return nil
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		marker, err := l.progress.Progress(ctx, writer)
+		marker, err := l.progress.Progress(ctx, Writer)
 		if err != nil {
 			return err
 		}

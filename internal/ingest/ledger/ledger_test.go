@@ -89,8 +89,9 @@ func (f *fixture) objects() []string {
 
 func entries(from, to int) (all []Entry) {
 	for i := int64(from); i < int64(to); i++ {
-		all = append(all,
-			Entry{KeyOf(fmt.Sprintf("s3://landing/%d.json", i)), i + 1, 1e18 + i, uint64(i) * 0x0101010101, i, 7})
+		all = append(all, Entry{
+			KeyOf(fmt.Sprintf("s3://landing/%d.json", i)), i + 1, 1e18 + i, uint64(i) * 0x0101010101, i, 7, 8, 9, 10, 11,
+		})
 	}
 	return all
 }
@@ -101,7 +102,7 @@ func TestGoldenFormat(t *testing.T) {
 	f.commit(entries(0, 130)...)
 	f.commit(entries(130, 132)...)
 	for _, object := range f.objects() {
-		golden := "testdata/v2/_desilt/ingest/" + filepath.Base(object)
+		golden := "testdata/v3/_desilt/ingest/" + filepath.Base(object)
 		if *update {
 			must(0, os.MkdirAll(filepath.Dir(golden), 0o777))
 			must(0, os.WriteFile(golden, must(os.ReadFile(object)), 0o666))
@@ -110,17 +111,22 @@ func TestGoldenFormat(t *testing.T) {
 			t.Errorf("%s is written differently now", golden)
 		}
 	}
-	f.info.Location = filepath.ToSlash(must(filepath.Abs("testdata/v2")))
+	f.info.Location = filepath.ToSlash(must(filepath.Abs("testdata/v3")))
 	f.expect(entries(0, 132))
 }
 
-func TestVersion1OpensAndIsBuiltOn(t *testing.T) {
+func TestOlderVersionsOpenAndAreBuiltOn(t *testing.T) {
+	t.Run("1", func(t *testing.T) { buildOn(t, "testdata/_desilt", UnknownSource) })
+	t.Run("2", func(t *testing.T) { buildOn(t, "testdata/v2/_desilt", 7) })
+}
+
+func buildOn(t *testing.T, golden string, source uint64) {
 	f := newFixture(t)
-	must(0, os.CopyFS(f.info.Location+"/_desilt", os.DirFS("testdata/_desilt")))
+	must(0, os.CopyFS(f.info.Location+"/_desilt", os.DirFS(golden)))
 	f.sequence = 2
 	all := entries(0, 400)
-	for i := range 132 {
-		all[i].Source = UnknownSource
+	for i, e := range all[:132] {
+		all[i] = Entry{Key: e.Key, Size: e.Size, Modified: e.Modified, Hash: e.Hash, Taken: e.Taken, Source: source}
 	}
 	f.expect(all[:132])
 	f.commit(all[132])

@@ -40,7 +40,7 @@ func (l *Ledger) Write(ctx context.Context, entries []Entry) (*Draft, error) {
 		write := func(w io.Writer) error { return m.write(ctx, w, sequence) }
 		err := l.store.CreateIfAbsent(ctx, l.path(sequence), write)
 		if err == nil {
-			return &Draft{table.Marker{Writer: writer, Sequence: sequence, Previous: l.Sequence}, l}, nil
+			return &Draft{table.Marker{Writer: Writer, Sequence: sequence, Previous: l.Sequence}, l}, nil
 		}
 		if !errors.Is(err, fs.ErrExist) {
 			return nil, err
@@ -96,9 +96,13 @@ func (m *merge) write(ctx context.Context, w io.Writer, sequence int64) error {
 		for ; bucket>>(own.Bits-partBits) == part; bucket++ {
 			start := len(data)
 			for len(entries) > 0 && entries[0].Key.bucket(own.Bits) == bucket {
-				data = entries[0].appendTo(data)
+				entry := entries[0]
+				if entry.Batch == ThisBatch {
+					entry.Batch = sequence
+				}
+				data = entry.appendTo(data)
 				own.Entries++
-				own.cover(&entries[0])
+				own.cover(&entry)
 				entries = entries[1:]
 			}
 			index = binary.LittleEndian.AppendUint32(index, uint32(own.Entries))

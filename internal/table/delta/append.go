@@ -16,7 +16,11 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-const defaultCheckpointInterval = 10
+const (
+	defaultCheckpointInterval = 10
+	// mergeSchemaParameter marks an append that added columns.
+	mergeSchemaParameter = "mergeSchema"
+)
 
 // Progress implements table.Logged.
 func (t *Table) Progress(ctx context.Context, writer string) (table.Marker, error) {
@@ -129,21 +133,27 @@ func (p *pendingAppend) Commit(
 		if err != nil {
 			return nil, err
 		}
-		if found := s.transactions[marker.Writer].Version; found != marker.Previous {
-			return nil, failure.Conflictf("another run of %s committed to %s first; run the command again",
-				marker.Writer, t.location)
+		if s.lostSequence(marker.Writer) != 0 {
+			return nil, t.overwrittenConflict()
 		}
-		d.transactions = []transaction{{marker.Writer, marker.Sequence, new(t.options.Now().UnixMilli())}}
+		if err := s.draftMarker(ctx, d, marker); err != nil {
+			return nil, err
+		}
 		if err := p.draftFiles(d, files); err != nil {
 			return nil, err
 		}
+		d.info = s.appendInfo(d)
 		return d, recheck.Do(len(outputs), func() error { return table.CheckOutputs(ctx, t.store, outputs) })
 	})
-	if err == nil && follows.checkpointDue() {
+	if err != nil {
+		return table.Outcome{}, err
+	}
+	follows.pruneCopies(ctx, marker)
+	if follows.checkpointDue() {
 		// The rows are in. If this fails, the next append tries again.
 		_, _ = t.Checkpoint(ctx)
 	}
-	return outcomeOf(version), err
+	return outcomeOf(version), nil
 }
 
 // latest stands the planned table in for one that does not exist yet.
@@ -188,7 +198,6 @@ func (d *definition) takesFilesOf(other *definition) bool {
 func (p *pendingAppend) draftFiles(d *draft, files []table.PartitionFiles) error {
 	t := p.base.table
 	stats := p.target.newStatsWriter(table.Order{})
-	var rows, bytes int64
 	for _, group := range files {
 		values, known := p.values.Load(group.Partition.Key)
 		if !known {
@@ -197,22 +206,33 @@ func (p *pendingAppend) draftFiles(d *draft, files []table.PartitionFiles) error
 		for i := range group.Files {
 			add := t.newAdd(&group.Files[i], values.(string), stats)
 			add.dataChange = true
-			rows += add.rows
-			bytes += add.size
 			d.adds = append(d.adds, add)
 		}
 	}
-	d.info = commitInfo{
-		Operation: "WRITE",
-		Parameters: map[string]string{
-			"mode":        "Append",
-			"partitionBy": string(marshal(p.target.metadata.with(nil).PartitionColumns)),
-		},
+	return nil
+}
+
+// appendInfo describes a draft that adds files, and perhaps columns.
+func (s *snapshot) appendInfo(d *draft) commitInfo {
+	var rows, size int64
+	for i := range d.adds {
+		rows += d.adds[i].rows
+		size += d.adds[i].size
+	}
+	parameters := map[string]string{
+		"mode":        "Append",
+		"partitionBy": string(marshal(s.metadata.with(nil).PartitionColumns)),
+	}
+	if d.metadata != nil && s.version >= 0 {
+		parameters[mergeSchemaParameter] = "true"
+	}
+	return commitInfo{
+		Operation:      "WRITE",
+		Parameters:     parameters,
 		IsolationLevel: "Serializable",
-		IsBlindAppend:  true,
+		IsBlindAppend:  d.removes == nil,
 		Metrics: metrics(map[string]int64{
-			"numFiles": int64(len(d.adds)), "numOutputRows": rows, "numOutputBytes": bytes,
+			"numFiles": int64(len(d.adds)), "numOutputRows": rows, "numOutputBytes": size,
 		}),
 	}
-	return nil
 }

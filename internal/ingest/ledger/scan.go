@@ -10,12 +10,24 @@ import (
 // New files are mostly later than every entry, and then nothing is read.
 func (l *Ledger) ModifiedIn(ctx context.Context, seconds []int64) ([]Entry, error) {
 	seconds = slices.Compact(slices.Sorted(slices.Values(seconds)))
-	var seen []Entry
-	for _, s := range l.segments {
+	segments := slices.DeleteFunc(slices.Clone(l.segments), func(s segment) bool {
 		next, _ := slices.BinarySearch(seconds, s.Oldest)
-		if s.Version > 1 && (next == len(seconds) || seconds[next] > s.Newest) {
-			continue
-		}
+		return s.Version > 1 && (next == len(seconds) || seconds[next] > s.Newest)
+	})
+	return l.scan(ctx, segments, func(e *Entry) bool {
+		_, wanted := slices.BinarySearch(seconds, e.second())
+		return wanted && e.Size > 0
+	})
+}
+
+// Select reads the whole ledger, and returns the entries that are wanted.
+func (l *Ledger) Select(ctx context.Context, wanted func(*Entry) bool) ([]Entry, error) {
+	return l.scan(ctx, l.segments, wanted)
+}
+
+func (l *Ledger) scan(ctx context.Context, segments []segment, wanted func(*Entry) bool) ([]Entry, error) {
+	var seen []Entry
+	for _, s := range segments {
 		r, err := l.openSegment(ctx, s)
 		if err != nil {
 			return nil, err
@@ -25,9 +37,9 @@ func (l *Ledger) ModifiedIn(ctx context.Context, seconds []int64) ([]Entry, erro
 			if err != nil {
 				return nil, err
 			}
-			for _, e := range entries {
-				if _, wanted := slices.BinarySearch(seconds, e.second()); wanted && e.Size > 0 {
-					seen = append(seen, e)
+			for i := range entries {
+				if wanted(&entries[i]) {
+					seen = append(seen, entries[i])
 				}
 			}
 		}
