@@ -114,11 +114,16 @@ func (r *run) commitEntries(
 	if err != nil {
 		return "", err
 	}
+	// If this commit and those before it are overwritten, the table returns to an older ledger.
+	overwritable, canLose := r.table.(table.Overwritable)
+	needsOlder := canLose && overwritable.MayBeOverwritten(ledger.Writer, l.Sequence)
 	outcome, err := commit(ctx, draft.Marker)
 	if err == nil {
 		r.newest = draft.Marker.Sequence
 		r.changes = nil
-		draft.Prune(ctx)
+		if !needsOlder {
+			draft.Prune(ctx)
+		}
 	} else if !errors.Is(err, table.ErrOutcomeUnknown) {
 		draft.Discard(ctx)
 	}

@@ -4,10 +4,13 @@ import "context"
 
 // Overwritable is a Logged table from whose log one commit can vanish while later ones stay. That happens where
 // each commit holds only its own changes, and some writer replaces a version that it believes to be free.
+// Its methods go by the state that was read last.
 type Overwritable interface {
 	// LostAppend returns one of a writer's appends that was overwritten after its next had landed, or nil.
-	// It goes by the state that was read last. While there is one, the writer's other appends are conflicts.
+	// While there is one, the writer's other appends are conflicts.
 	LostAppend(ctx context.Context, writer string) (*LostAppend, error)
+	// MayBeOverwritten reports whether the commit of a marker can still vanish.
+	MayBeOverwritten(writer string, sequence int64) bool
 }
 
 // Remedy says how the rows of a lost append come back.

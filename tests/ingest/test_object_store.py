@@ -56,7 +56,9 @@ class Bucket:
 
     def ids(self):
         table = DeltaTable(self.table, storage_options=self.server.storage_options)
-        query = QueryBuilder().register("t", table).execute("select id, count(*) n from t group by id")
+        query = (
+            QueryBuilder().register("t", table).execute("select id, count(*) n from t group by id")
+        )
         return {row["id"]: row["n"] for row in pa.table(query.read_all()).to_pylist()}
 
 

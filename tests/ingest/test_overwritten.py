@@ -122,3 +122,4 @@ def test_any_overwrites_leave_each_row_once(delta, seed):
     delta.ingest()
     assert delta.ids() == list(range(30))
     assert len(list(delta.table.glob("_desilt/commits/*/*"))) <= 20
+    assert len(list(delta.table.glob("_desilt/ingest/*"))) <= 20

@@ -33,11 +33,22 @@ type wholeCommit struct {
 	adds []fileAction
 }
 
+// lastRead returns nil if no snapshot has been read.
+func (t *Table) lastRead() *snapshot {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.latest
+}
+
+// MayBeOverwritten implements table.Overwritable.
+func (t *Table) MayBeOverwritten(writer string, sequence int64) bool {
+	s := t.lastRead()
+	return s != nil && s.tailCommitOf(writer, sequence) != nil
+}
+
 // LostAppend implements table.Overwritable.
 func (t *Table) LostAppend(ctx context.Context, writer string) (*table.LostAppend, error) {
-	t.mu.Lock()
-	s := t.latest
-	t.mu.Unlock()
+	s := t.lastRead()
 	if s == nil || s.lostSequence(writer) == 0 {
 		return nil, nil
 	}
