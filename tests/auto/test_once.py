@@ -106,7 +106,8 @@ def test_a_plain_folder_is_swapped_only_if_named(desilt, tmp_path):
 
 
 def test_the_budget_goes_to_the_smallest_files_first(desilt, tmp_path):
-    coarse, fine = fragmented(tmp_path / "a", 3, 400), fragmented(tmp_path / "b", 30, 1)
+    coarse = fragmented(tmp_path / "a", 3, 400)
+    fine = fragmented(tmp_path / "b", 30, 1)
     size = sum(file.stat().st_size for file in live_files(coarse) + live_files(fine))
     args = ["auto", tmp_path, *NOW, "--budget", f"{size - 1}B"]
     assert outcomes(desilt(*args), coarse)["compact"] == "deferred"
@@ -131,7 +132,8 @@ def test_vacuum_keeps_the_retention_and_spares_writes_under_way(desilt, tmp_path
 
 
 def test_iceberg_snapshots_expire_and_manifests_merge(desilt, tmp_path):
-    table, shared = IcebergSubject(tmp_path), IcebergSubject(tmp_path)
+    table = IcebergSubject(tmp_path)
+    shared = IcebergSubject(tmp_path)
     brief = {"history.expire.max-snapshot-age-ms": "1", "commit.manifest.min-count-to-merge": "5"}
     table.create([(0, "a", 0)], **brief)
     shared.create([(0, "a", 0)], **{"gc.enabled": "false"})
@@ -160,7 +162,8 @@ def test_a_long_log_is_checkpointed_and_missing_statistics_are_filled_in(desilt,
 
 
 def test_a_broken_table_does_not_stop_the_rest(desilt, tmp_path):
-    broken, sound = fragmented(tmp_path / "broken"), fragmented(tmp_path / "sound")
+    broken = fragmented(tmp_path / "broken")
+    sound = fragmented(tmp_path / "sound")
     (damaged := live_files(broken)[0]).write_bytes(b"x" * damaged.stat().st_size)
     result = desilt("auto", tmp_path, *NOW, code=5)
     assert damaged.name in result["error"]["message"]

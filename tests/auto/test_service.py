@@ -25,7 +25,8 @@ def get(url, **request):
 
 
 def test_the_server_shows_what_the_service_does(desilt, tmp_path):
-    lake, config = tmp_path / "lake", tmp_path / "desilt.yaml"
+    lake = tmp_path / "lake"
+    config = tmp_path / "desilt.yaml"
     config.write_text("health: {large-table: 1KB}")
     table = delta_of(lake / "<b>sales", [noise(n, 1) for n in range(5)])
     log = delta_of(lake / "broken", [noise(n, 1) for n in range(5)]) / "_delta_log"
@@ -36,7 +37,8 @@ def test_the_server_shows_what_the_service_does(desilt, tmp_path):
         url = wait_for(lambda: service.url)
         assert url.startswith("http://127.0.0.1:")
         wait_for(lambda: len(service.made("watch", "failed")) >= 2)
-        metrics, page = get(f"{url}/metrics"), get(url)
+        metrics = get(f"{url}/metrics")
+        page = get(url)
         assert f'desilt_compacted_files_total{{table="{table}"}} 5\n' in metrics
         assert f'desilt_table_files{{table="{table}"}} 1\n' in metrics
         assert re.search(r'desilt_table_failures{action="watch",table=".*broken"} [1-9]', metrics)
@@ -60,7 +62,8 @@ def test_the_server_shows_what_the_service_does(desilt, tmp_path):
 
 @pytest.mark.parametrize("kind", [DeltaSubject, IcebergSubject])
 def test_two_copies_do_no_harm(desilt, tmp_path, kind):
-    table, rows = kind(tmp_path / "t"), [(n, "ab"[n % 2], n) for n in range(50)]
+    table = kind(tmp_path / "t")
+    rows = [(n, "ab"[n % 2], n) for n in range(50)]
     table.create(rows[:2])
     args = [table.name, "--max-small-files", 3, "--every", "10ms"]
     with auto(desilt, *args, env=table.env) as one, auto(desilt, *args, env=table.env) as two:
@@ -97,7 +100,8 @@ def start_stream(spark, tmp_path, name):
 
 def test_beside_spark_streams_no_writer_fails_and_no_row_changes(desilt, spark, tmp_path):
     catalog, env = streams_catalog(spark, tmp_path / "iceberg")
-    delta, iceberg = tmp_path / "lake" / "delta", "streams.db.t"
+    delta = tmp_path / "lake" / "delta"
+    iceberg = "streams.db.t"
     args = [delta.parent, "streams", "--max-small-files", 3]
     with ExitStack() as stack:
         streams = [

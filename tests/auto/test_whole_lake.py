@@ -31,7 +31,8 @@ def test_an_excluded_clone_keeps_its_files_and_no_others(lake, tmp_path, where):
     shallow_clone(tmp_path / "alias", lake.root / where)
     clone = lake.join_delta(lake.root / where)
     pass_time(lake.root)
-    rows, stored = clone.read(), files_in(lake.root)
+    rows = clone.read()
+    stored = files_in(lake.root)
 
     planned = lake.auto("--exclude", "clone", "--skip", "compact", "--dry-run")
     assert files_in(lake.root) == stored

@@ -11,7 +11,8 @@ from support.tables import delta_of, live_files, noise, version
 
 def test_full_size_files_that_overlap_are_sorted(desilt, tmp_path):
     table = delta_of(tmp_path / "t", [noise(n * 4000, 4000) for n in range(4)])
-    before, target = delta_rs_rows(table), ["--target-size", "200KB"]
+    before = delta_rs_rows(table)
+    target = ["--target-size", "200KB"]
     assert desilt("compact", table, *target)["files_removed"] == 0
     assert desilt("compact", table, *target, "--sort", "id")["files_removed"] == 0
     assert desilt("compact", table, *target, "--sort", "X desc")["files_removed"] == 4
@@ -29,7 +30,8 @@ def test_new_data_does_not_rewrite_the_old(desilt, tmp_path, order, target):
     table = delta_of(tmp_path / "t", [noise(n * 1000, 1000) for n in range(10)])
     command = ["compact", table, "--target-size", target, *order]
     assert desilt(*command)["rows"] == 10_000
-    settled, old = version(table), set(live_files(table))
+    settled = version(table)
+    old = set(live_files(table))
     assert desilt(*command)["files_removed"] == 0 and version(table) == settled
 
     for first in (10_000, 10_050):

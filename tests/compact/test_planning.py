@@ -37,7 +37,8 @@ def test_filtering_on_day_never_mixes_regions(desilt, tmp_path):
 @pytest.mark.parametrize(("share", "outputs"), [(1.05, 1), (1.5, 2)])
 def test_an_input_over_the_target_keeps_every_row_once(desilt, tmp_path, share, outputs):
     table = delta_of(tmp_path / "t", [noise(0, 20_000)], use_dictionary=False)
-    before, size = delta_rs_rows(table), live_files(table)[0].stat().st_size
+    before = delta_rs_rows(table)
+    size = live_files(table)[0].stat().st_size
     result = desilt("compact", table, "--full", "--target-size", int(size / share))
     assert (result["files_added"], result["rows"]) == (outputs, 20_000)
     assert delta_rs_rows(table) == before
@@ -95,7 +96,8 @@ def test_a_bad_file_fails_only_its_own_task(desilt, tmp_path, damage):
     for n in range(2):
         batch = pa.table({"part": ["a", "b"], "id": [n, n]})
         write_deltalake(tmp_path, batch, partition_by=["part"], mode="append")
-    before, bad = delta_rs_rows(tmp_path), live_files(tmp_path)[0]
+    before = delta_rs_rows(tmp_path)
+    bad = live_files(tmp_path)[0]
     good = bad.read_bytes()
     bad.unlink()
     if damage == "truncated":

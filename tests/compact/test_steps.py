@@ -12,7 +12,9 @@ from support.subjects import DeltaSubject
 
 class Job:
     def __init__(self, desilt, scratch):
-        self.desilt, self.plan, self.results = desilt, scratch / "plan.jsonl", scratch / "results"
+        self.desilt = desilt
+        self.plan = scratch / "plan.jsonl"
+        self.results = scratch / "results"
 
     def write_plan(self, table, *flags):
         return self.desilt("plan", table, self.plan, *flags)["task_count"]
@@ -102,7 +104,8 @@ def test_wrong_results_are_turned_away(job):
 
 @pytest.mark.parametrize("copy", [False, True])
 def test_plain_folders(desilt, tmp_path, copy):
-    folder, job = tmp_path / "folder", Job(desilt, tmp_path)
+    folder = tmp_path / "folder"
+    job = Job(desilt, tmp_path)
     folder.mkdir()
     for n in range(3):
         pq.write_table(pa.table({"id": [n]}), folder / f"{n}.parquet")

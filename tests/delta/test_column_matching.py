@@ -27,7 +27,8 @@ def struct(*columns):
 
 def log_files(root, schema, mode=None, features=None):
     """Makes a table of the files in a folder, as a converter would."""
-    protocol, properties = {"minReaderVersion": 1, "minWriterVersion": 2}, {}
+    protocol = {"minReaderVersion": 1, "minWriterVersion": 2}
+    properties = {}
     if mode:
         protocol = {"minReaderVersion": 2, "minWriterVersion": 5}
         properties = {"delta.columnMapping.mode": mode, "delta.columnMapping.maxColumnId": "9"}
@@ -61,7 +62,8 @@ def left_alone(root, result):
 
 
 def test_files_with_ids_on_some_fields_are_merged_only_where_engines_agree(desilt, spark, tmp_path):
-    key, inner = field("id", LONG, 1), field("s", pa.struct([field("a", LONG, 3)]), 2)
+    key = field("id", LONG, 1)
+    inner = field("s", pa.struct([field("a", LONG, 3)]), 2)
     files = {
         "whole": ([key, inner], 1, {"a": 5}),
         "renamed": ([field("old", LONG, 1), inner], 2, {"a": 5}),
@@ -148,7 +150,8 @@ def test_dropped_columns_and_hidden_ones_compact_under_ids(desilt, spark, tmp_pa
         "insert into $t values (3, 0, 'new')",
     ]:
         spark.sql(statement.replace("$t", f"delta.`{tmp_path}`"))
-    before, inputs = spark_delta_rows(spark, tmp_path), replay(tmp_path)
+    before = spark_delta_rows(spark, tmp_path)
+    inputs = replay(tmp_path)
     assert any("_change_type" in pq.read_schema(tmp_path / name).names for name in inputs)
 
     assert desilt("compact", tmp_path)["files_removed"] == len(inputs)
@@ -218,7 +221,9 @@ def test_only_files_that_need_an_unknown_default_stay(desilt, tmp_path, kind, st
 
 
 def test_a_plan_that_does_not_know_a_default_is_not_committed(desilt, tmp_path):
-    root, plan, results = tmp_path / "t", tmp_path / "plan.jsonl", tmp_path / "results"
+    root = tmp_path / "t"
+    plan = tmp_path / "plan.jsonl"
+    results = tmp_path / "results"
     root.mkdir()
     for n in range(2):
         write(root / f"{n}.parquet", [("id", LONG)], n)

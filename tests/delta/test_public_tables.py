@@ -46,7 +46,8 @@ def test_rows_survive_rewrite_checkpoint_and_vacuum(desilt, checkpoint, request,
     read = delta_rs_rows
     if name in NEED_SPARK:
         read = partial(spark_delta_rows, request.getfixturevalue("spark"))
-    before, inputs = read(table), replay(table)
+    before = read(table)
+    inputs = replay(table)
     assert desilt("health", table)["tables"][0]["files"] == len(inputs)
 
     result = desilt("compact", table, "--full")

@@ -10,7 +10,8 @@ from support.rows import spark_rows
 
 class Table:
     def __init__(self, spark, path):
-        self.spark, self.path = spark, path
+        self.spark = spark
+        self.path = path
 
     def sql(self, statement):
         return self.spark.sql(statement.replace("$T", f"delta.`{self.path}`"))

@@ -69,7 +69,8 @@ def test_values_that_need_escaping_stay_apart(desilt, tmp_path):
 
 def test_a_copy_holds_every_row_and_leaves_the_source(desilt, root, tmp_path):
     write_folder(root, ["day=2026-01-03"], files=1)
-    before, copy = tree(root), tmp_path / "copy"
+    before = tree(root)
+    copy = tmp_path / "copy"
     desilt("compact", root, "--out", copy, "--where", "day <> '2026-01-02'")
     assert folder_rows(copy) == folder_rows(root)
     assert len(data_files(copy)) == 1 + 3 + 1
@@ -120,7 +121,8 @@ def test_runs_at_once_leave_one_copy(desilt, tmp_path):
 @pytest.mark.parametrize("mode", MODES)
 def test_each_storage_call_of_a_swap_fails_in_turn(desilt, tmp_path, mode):
     saved = write_folder(tmp_path / "saved", files=2)
-    before, failed = folder_rows(saved), {}
+    before = folder_rows(saved)
+    failed = {}
     for nth in itertools.count(1):
         root = shutil.copytree(saved, tmp_path / str(nth))
         command = [faulty_binary(), "swap", root, str(nth), mode]

@@ -372,7 +372,8 @@ def test_a_column_with_a_spark_default_is_not_filled_with_null(root, compact):
         return {"name": name, "type": kind, "nullable": True, "metadata": metadata}
 
     for n in range(4):
-        columns, fields = {"id": [n]}, [field("id", "long")]
+        columns = {"id": [n]}
+        fields = [field("id", "long")]
         if n >= 2:
             columns["country"] = ["DE"]
             fields.append(field("country", "string", EXISTS_DEFAULT="'US'"))

@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 from support.folders import data_files
 
-SECONDS, MILLIS = pa.duration("s"), pa.duration("ms")
+SECONDS = pa.duration("s")
+MILLIS = pa.duration("ms")
 
 
 def part(wait, **others):

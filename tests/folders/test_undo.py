@@ -132,7 +132,8 @@ def test_a_vacuum_of_the_parent_finds_what_a_deleted_table_left(desilt, root):
 
 
 def test_a_plan_carries_no_undo_to_its_commit(desilt, root, tmp_path):
-    plan, report = tmp_path / "plan", tmp_path / "report.json"
+    plan = tmp_path / "plan"
+    report = tmp_path / "report.json"
     desilt("plan", root, plan, "--in-place", "--no-undo")
     report.write_text(desilt.run("task", plan, "--json").stdout)
     assert desilt("commit", plan, report)["files_removed"] == 6

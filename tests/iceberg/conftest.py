@@ -24,7 +24,8 @@ def interrupted(desilt, lake, tmp_path):
     """Plans and rewrites now, and returns the function that commits."""
 
     def begin(table, *flags):
-        plan, results = tmp_path / "plan.jsonl", tmp_path / "results"
+        plan = tmp_path / "plan.jsonl"
+        results = tmp_path / "results"
         desilt("plan", table.name, plan, *flags, env=lake.env)
         desilt("task", plan, "--results", results, env=lake.env)
         return lambda code=0: desilt.run("commit", plan, results, code=code, env=lake.env)

@@ -122,7 +122,8 @@ def test_a_commit_whose_reply_is_lost_lands_once(desilt, request, tmp_path, kind
 
 def test_nothing_is_deleted_while_the_outcome_is_unknown(desilt, rest, tmp_path):
     subject = IcebergSubject(tmp_path, rest)
-    expected, sent = fragment(subject), []
+    expected = fragment(subject)
+    sent = []
 
     def dies_after_the_commit(request):
         if sent:
@@ -155,7 +156,8 @@ def test_an_unreliable_s3_server_loses_no_row(desilt, s3, tmp_path):
 
 def test_wrong_credentials_and_unreachable_catalogs_say_which(desilt, rest, sql, tmp_path):
     (port,) = free_ports(1)
-    wrong, closed = "wrong-secret-77aa", f"127.0.0.1:{port}"
+    wrong = "wrong-secret-77aa"
+    closed = f"127.0.0.1:{port}"
     keys = {
         "client.access-key-id": KEY_ID,
         "client.secret-access-key": wrong,
@@ -181,7 +183,8 @@ def test_wrong_credentials_and_unreachable_catalogs_say_which(desilt, rest, sql,
 
 def test_a_catalogs_table_can_be_read_but_not_changed_by_path(desilt, subject, tmp_path):
     fragment(subject)
-    table, files = subject.load(), len(subject.live_files())
+    table = subject.load()
+    files = len(subject.live_files())
     for path in (local(table.location()), table.metadata_location, subject.root):
         assert desilt("health", path)["tables"][0]["files"] == files
     for path in (table.location(), table.metadata_location):

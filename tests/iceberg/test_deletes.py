@@ -31,8 +31,10 @@ def test_spark_deletes_are_applied_and_dropped_in_a_replace(run, lake, version, 
     table = three_commits(lake, "part", version=version, **settings)
     table.sql("delete from $t where id % 7 = 1", "update $t set n = -1 where id in (2, 13)")
     insert(table, (30, 32))
-    before, files = table.rows(), len(table.files())
-    python_before, parent = table.pyiceberg_rows(), table.load().current_snapshot()
+    before = table.rows()
+    files = len(table.files())
+    python_before = table.pyiceberg_rows()
+    parent = table.load().current_snapshot()
     assert bool(table.files(1)) == (version > 1)
 
     result = run("compact", table.name)
@@ -180,7 +182,8 @@ def test_a_change_to_an_input_stops_the_commit(run, lake, interrupted, rival):
     else:
         table.sql("alter table $t set tblproperties ('format-version' = '3')")
         insert(table, (30, 31))
-    before, version = table.rows(), table.load().metadata_location
+    before = table.rows()
+    version = table.load().metadata_location
 
     commit(code=4)
 

@@ -40,7 +40,8 @@ def test_evolved_schemas_keep_values_in_their_columns(run, lake):
         "insert into $t values"
         " ('new', 5000000000, 's', 'a', 0.1, 1e20, (2, 3), array((2, 'q')), null)",
     )
-    before, python_before = table.rows(), table.pyiceberg_rows()
+    before = table.rows()
+    python_before = table.pyiceberg_rows()
 
     assert run("compact", table.name)["files_added"] == 1
 
@@ -86,7 +87,8 @@ def test_partition_values_of_every_type_and_transform_survive(run, lake):
     insert = f"insert into $t select id, {VALUES} from range(0, 6, 1, 1)"
     table.sql(insert, insert)
     partitions = "select partition, record_count from $t.partitions"
-    before, partitions_before = table.rows(), table.rows(partitions)
+    before = table.rows()
+    partitions_before = table.rows(partitions)
 
     assert run("compact", table.name)["files_added"] == 6
 
@@ -221,7 +223,8 @@ def test_a_table_without_a_catalog_needs_confirmation_and_its_copy_is_read_only(
     desilt, lake, tmp_path
 ):
     lake.add_catalog("folder", {"type": "hadoop", "warehouse": str(tmp_path)})
-    sql, root = lake.spark.sql, tmp_path / "db" / "t"
+    sql = lake.spark.sql
+    root = tmp_path / "db" / "t"
     gzip = (
         "'write.metadata.compression-codec' = 'gzip', 'write.manifest.compression-codec' = 'zstd'"
     )

@@ -21,7 +21,8 @@ def import_files(table, folder, files):
 
 
 def map_names(table):
-    java, mapping = table.java(), table.lake.java.mapping
+    java = table.java()
+    mapping = table.lake.java.mapping
     text = mapping.NameMappingParser.toJson(mapping.MappingUtil.create(java.schema()))
     java.updateProperties().set("schema.name-mapping.default", text).commit()
 
@@ -35,7 +36,8 @@ def left_alone(table, result):
 def test_files_with_ids_on_some_fields_are_merged_only_where_engines_agree(run, lake, tmp_path):
     table = lake.create("id bigint, s struct<a: bigint>, n bigint, l array<bigint>")
     map_names(table)
-    key, inner = field("id", LONG, 1), field("s", pa.struct([field("a", LONG, 5)]), 2)
+    key = field("id", LONG, 1)
+    inner = field("s", pa.struct([field("a", LONG, 5)]), 2)
     numbers = field("l", pa.list_(field("element", LONG, 6)), 4)
     files = {
         "whole": ([key, inner, field("n", LONG, 3), numbers], 1, {"a": 5}, 6, [7]),
@@ -109,7 +111,8 @@ def test_shapes_keep_their_type_and_get_no_bounds(desilt, run, lake, tmp_path):
     query = "select id, hex(st_asbinary(shape)), st_srid(shape), hex(st_asbinary(place)) from $t"
     # PyIceberg cannot read Java's spelling of these types.
     files = "select file_path, lower_bounds, upper_bounds from $t.files"
-    before, theirs = table.rows(query), local(table.sql(files)[0].file_path)
+    before = table.rows(query)
+    theirs = local(table.sql(files)[0].file_path)
 
     assert run("compact", table.name)["files_added"] == 1
 

@@ -12,7 +12,8 @@ def stored(table):
 def test_what_killed_writers_leave_goes(run, lake, hashed):
     table = lake.create("id bigint, p string", "p", 3, **{"write.object-storage.enabled": hashed})
     table.sql("insert into $t select id, 'x y' from range(0, 4, 1, 1)")
-    needed, current = stored(table), table.load().metadata_location
+    needed = stored(table)
+    current = table.load().metadata_location
     table.sql("update $t set id = 9 where id = 1")
     run("compact", table.name)
     # As if the writers had got no further than their manifests.

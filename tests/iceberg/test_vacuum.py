@@ -77,11 +77,14 @@ def test_retention_runs_from_removal_and_spares_young_files(desilt, subject):
             entry["timestamp-ms"] -= YEAR * 1000
 
     edit_metadata(subject, a_year_ago)
-    root, read_until_now = local(subject.load().location()), subject.live_files()
+    root = local(subject.load().location())
+    read_until_now = subject.live_files()
     age_files(root)
     desilt("compact", subject.name, env=subject.env)
-    young, old = plant(leftover(root / "data"), 3600), plant(leftover(root / "data"))
-    ledger, nested = plant(root / "_desilt/ledger"), plant(root / "inner/data/x.parquet")
+    young = plant(leftover(root / "data"), 3600)
+    old = plant(leftover(root / "data"))
+    ledger = plant(root / "_desilt/ledger")
+    nested = plant(root / "inner/data/x.parquet")
     plant(root / "inner/metadata/v1.metadata.json")
 
     preview = desilt("vacuum", subject.name, "--dry-run", env=subject.env)
@@ -154,7 +157,8 @@ def test_a_live_file_known_by_another_path_stays(desilt, subject, tmp_path):
 @pytest.mark.parametrize("damage", ["missing", "cut", "cut list"])
 def test_an_unreadable_manifest_stops_every_change(desilt, subject, damage):
     fragment(subject)
-    table, stored = subject.load(), subject.stored_files()
+    table = subject.load()
+    stored = subject.stored_files()
     manifest = local(table.current_snapshot().manifests(table.io)[0].manifest_path)
     if damage == "cut list":
         manifest = local(table.current_snapshot().manifest_list)

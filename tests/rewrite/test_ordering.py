@@ -115,9 +115,11 @@ def share_read(parts, column, values):
     read = total = 0
     for groups in parts:
         stats = [group.column(column).statistics for group in groups]
-        low, high = min(s.min for s in stats), max(s.max for s in stats)
+        low = min(s.min for s in stats)
+        high = max(s.max for s in stats)
         size = sum(group.num_rows for group in groups)
-        read, total = read + size * sum(low <= value <= high for value in values), total + size
+        read = read + size * sum(low <= value <= high for value in values)
+        total = total + size
     return read / total / len(values)
 
 
@@ -132,7 +134,8 @@ def test_lookups_on_each_zorder_column_read_no_more_rows_than_after_delta_rs(des
                       (hash(range, 2) % 2000000)::bigint as buyer from range(2560000)"""
     rows = duckdb.sql(query).to_arrow_table()
     parts = [rows.slice(n, 40_000) for n in range(0, len(rows), 40_000)]
-    ours, theirs = delta_of(tmp_path / "ours", parts), delta_of(tmp_path / "theirs", parts)
+    ours = delta_of(tmp_path / "ours", parts)
+    theirs = delta_of(tmp_path / "theirs", parts)
 
     desilt("compact", ours, "--zorder", "store, buyer")
     DeltaTable(theirs).optimize.z_order(["store", "buyer"], target_size=256 << 20)

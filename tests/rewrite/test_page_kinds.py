@@ -31,9 +31,11 @@ def encoded_columns():
     rising = np.cumsum(r.integers(1, 1000, ROWS))
     keys = distinct_values(r, "key", ROWS, 0)
     extremes = rising.copy()
-    extremes[::5000], extremes[1::5000] = -(2**63), 2**63 - 1
+    extremes[::5000] = -(2**63)
+    extremes[1::5000] = 2**63 - 1
     narrow = rising.astype("int32")
-    narrow[::5000], narrow[1::5000] = -(2**31), 2**31 - 1
+    narrow[::5000] = -(2**31)
+    narrow[1::5000] = 2**31 - 1
     waves = np.sin(np.arange(ROWS) / 900) + 2
     decimals = pa.array([Decimal(n) for n in rising.tolist()], pa.decimal128(30, 0))
     texts = distinct_values(r, "noise", 900, 1500)

@@ -69,7 +69,8 @@ def test_spark_reads_every_codec_and_its_page_indexes(desilt, spark, tmp_path, c
     desilt("compact", root, "--codec", codec)
 
     [output] = live_files(root)
-    rows, wanted = spark.read.parquet(str(output)), pa.concat_tables(parts).to_pylist()[::14_999]
+    rows = spark.read.parquet(str(output))
+    wanted = pa.concat_tables(parts).to_pylist()[::14_999]
     tokens = ", ".join(f"'{row['token']}'" for row in wanted)
     for condition in [f"id in {tuple(row['id'] for row in wanted)}", f"token in ({tokens})"]:
         assert bag(row.asDict() for row in rows.where(condition).collect()) == bag(wanted)
@@ -104,7 +105,8 @@ def instants(*values):
 
 
 def test_int96_of_years_1_and_9999_survives_beside_int64(desilt, spark, tmp_path):
-    first, last = dt.datetime(1, 1, 1, 0, 0, 0, 1), dt.datetime(9999, 12, 31, 23, 59, 59, 999_999)
+    first = dt.datetime(1, 1, 1, 0, 0, 0, 1)
+    last = dt.datetime(9999, 12, 31, 23, 59, 59, 999_999)
     recent = dt.datetime(2026, 1, 1)
     root = tmp_path / "t"
     root.mkdir()

@@ -65,12 +65,14 @@ def assert_rows(table, rows, schema):
 def assert_true_statistics(path):
     file = pq.ParquetFile(path)
     for n in range(file.num_row_groups):
-        rows, group = file.read_row_group(n), file.metadata.row_group(n)
+        rows = file.read_row_group(n)
+        group = file.metadata.row_group(n)
         for chunk in map(group.column, range(group.num_columns)):
             assert chunk.has_offset_index
             if chunk.path_in_schema not in rows.column_names:
                 continue
-            column, stats = rows[chunk.path_in_schema], chunk.statistics
+            column = rows[chunk.path_in_schema]
+            stats = chunk.statistics
             if column.type in (pa.null(), pa.float16()):
                 continue
             values = column.drop_null().to_pylist()
@@ -98,7 +100,8 @@ def test_a_folder_of_any_parquet_type_keeps_its_rows(desilt, tmp_path, seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_delta_table_of_evolving_files_keeps_its_rows(desilt, tmp_path, seed):
-    r, root = random.Random(f"delta {seed}"), tmp_path / "t"
+    r = random.Random(f"delta {seed}")
+    root = tmp_path / "t"
     schema = random_schema(r, DELTA_TYPES)
     rows = write_files(r, root, schema, evolve=True)
     make_delta(root, schema)
@@ -114,7 +117,8 @@ def test_a_delta_table_of_evolving_files_keeps_its_rows(desilt, tmp_path, seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_sort_by_any_columns_is_right_and_stable(desilt, tmp_path, seed):
-    r, root = random.Random(f"sort {seed}"), tmp_path / "t"
+    r = random.Random(f"sort {seed}")
+    root = tmp_path / "t"
     keys = [pa.field(f"k{n}", r.choice(list(DELTA_TYPES))) for n in range(r.randint(1, 3))]
     schema = pa.schema([*random_schema(r, DELTA_TYPES), *keys])
     rows = write_files(r, root, schema, evolve=True)
@@ -137,7 +141,8 @@ def test_a_sort_by_any_columns_is_right_and_stable(desilt, tmp_path, seed):
 
 @pytest.mark.parametrize("seed", SEEDS[::4])
 def test_a_zorder_that_spills_keeps_rows_of_any_type(desilt, tmp_path, seed):
-    r, root = random.Random(f"zorder {seed}"), tmp_path / "t"
+    r = random.Random(f"zorder {seed}")
+    root = tmp_path / "t"
     orderable = [kind for kind in PARQUET_TYPES if kind not in (pa.float16(), pa.null())]
     keys = [pa.field(f"k{n}", r.choice(orderable)) for n in range(r.randint(2, 4))]
     schema = pa.schema([*random_schema(r, PARQUET_TYPES), *keys])

@@ -45,7 +45,8 @@ def write_parts(folder, columns, **options):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_output_is_no_larger_than_the_inputs(desilt, tmp_path, seed):
-    source, out = tmp_path / "in", tmp_path / "out"
+    source = tmp_path / "in"
+    out = tmp_path / "out"
     rows, written_as = write_random_folder(np.random.default_rng(seed), source)
 
     desilt("compact", source, "--out", out)
@@ -58,7 +59,8 @@ def test_the_output_is_no_larger_than_the_inputs(desilt, tmp_path, seed):
 def test_only_encodings_that_the_inputs_use_are_written(desilt, tmp_path):
     table = pa.table({"x": range(50_000)})
     for encoding in ["PLAIN", "DELTA_BINARY_PACKED"]:
-        source, out = tmp_path / encoding, tmp_path / f"{encoding}-out"
+        source = tmp_path / encoding
+        out = tmp_path / f"{encoding}-out"
         source.mkdir()
         for n in range(2):
             part = table.slice(n * 25_000, 25_000)
@@ -71,7 +73,8 @@ def test_only_encodings_that_the_inputs_use_are_written(desilt, tmp_path):
 
 @pytest.mark.parametrize("order", [[], ["--sort", "id"]])
 def test_repeated_text_keeps_a_dictionary_of_several_megabytes(desilt, tmp_path, order):
-    source, out = tmp_path / "in", tmp_path / "out"
+    source = tmp_path / "in"
+    out = tmp_path / "out"
     r = np.random.default_rng(1)
     texts = distinct_values(r, "prose", 1500, 2000)
     source.mkdir()
@@ -97,7 +100,8 @@ def test_a_large_cell_that_many_rows_share_is_never_expanded_at_once(
     desilt, tmp_path, unique_rows, order
 ):
     """After unique values, the column has no dictionary when the large cells arrive."""
-    source, out = tmp_path / "in", tmp_path / "out"
+    source = tmp_path / "in"
+    out = tmp_path / "out"
     r = np.random.default_rng(1)
     unique = distinct_values(r, "noise", unique_rows, 32).cast(pa.string())
     cells = [repeated_cell(r, 600_000, 250) for _ in range(2)]
@@ -111,7 +115,8 @@ def test_a_large_cell_that_many_rows_share_is_never_expanded_at_once(
 
 
 def test_large_cells_among_small_ones_keep_to_the_target_size(desilt, tmp_path):
-    source, out = tmp_path / "in", tmp_path / "out"
+    source = tmp_path / "in"
+    out = tmp_path / "out"
     r = np.random.default_rng(1)
     small = pa.array([b"x"] * 200_000)
     large = pa.array([r.bytes(200_000) for _ in range(100)])

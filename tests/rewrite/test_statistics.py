@@ -148,7 +148,8 @@ def delta_statistics(table):
 
 def test_bounds_in_delta(desilt, spark, tmp_path):
     edges = edges_of("delta")
-    rows, table = rows_of(edges), tmp_path / "compacted"
+    rows = rows_of(edges)
+    table = tmp_path / "compacted"
     for row in one_by_one(rows):
         write_deltalake(table, row, mode="append", configuration=ALL_COLUMNS)
 
@@ -188,7 +189,8 @@ def iceberg_metrics(landing):
 
 def test_bounds_in_iceberg(desilt, spark, tmp_path):
     edges = edges_of("iceberg")
-    rows, compacted = rows_of(edges), IcebergLanding(desilt, tmp_path / "compacted")
+    rows = rows_of(edges)
+    compacted = IcebergLanding(desilt, tmp_path / "compacted")
     # PyIceberg cannot shorten all of these strings into bounds.
     table = compacted.create(rows.schema, properties={METRICS: "counts"})
     for row in one_by_one(rows):
@@ -229,7 +231,8 @@ def pyiceberg_opens_manifest_of(table, column, value):
 @pytest.mark.parametrize("name", ["uuid_mixed", "uuid_mixed_tail", "to_nan", "decimal38"])
 def test_partition_summaries(desilt, spark, tmp_path, name):
     (edge,) = (edge for edge in edges_of("iceberg") if edge.name == name)
-    landing, rows = IcebergLanding(desilt, tmp_path), rows_of([edge])
+    landing = IcebergLanding(desilt, tmp_path)
+    rows = rows_of([edge])
     with landing.create(rows.schema).update_spec() as spec:
         spec.add_identity(name)
     ingest(landing, rows)

@@ -52,7 +52,8 @@ def test_a_curve_fetches_only_its_keys_a_second_time(desilt, s3, name):
                            (hash(range) % 100)::int as x from range({first}, {first + 20_000})"""
         rows = duckdb.sql(query).to_arrow_table()
         write_deltalake(table.url, rows, mode="append", storage_options=s3.storage_options)
-    before, inputs = table.rows(), [key for key in table.objects() if key.endswith(".parquet")]
+    before = table.rows()
+    inputs = [key for key in table.objects() if key.endswith(".parquet")]
 
     with proxy(s3) as watched:
         options = ["--zorder", "id, x", "--memory", "140MB"]
@@ -80,7 +81,8 @@ def test_a_commit_whose_reply_is_lost_is_recognised(desilt, server, name):
 
 def test_nothing_is_deleted_while_the_outcome_is_unknown(desilt, s3, name):
     table = RemoteDelta(s3, name)
-    before, landed = table.rows(), []
+    before = table.rows()
+    landed = []
 
     def blind_after_commit(request):
         if landed and request.method != "DELETE" and "delete" not in request.path:

@@ -23,7 +23,8 @@ class Folder:
         return self.hadoop.Path(f"{self.url}/{name}")
 
     def files(self, suffix=".parquet"):
-        listing, found = self.fs.listFiles(self.path(), True), []
+        listing = self.fs.listFiles(self.path(), True)
+        found = []
         while listing.hasNext():
             found.append(listing.next().getPath().toString().removeprefix(self.url))
         return [name for name in found if name.endswith(suffix) and "/_" not in name]

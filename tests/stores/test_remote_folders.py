@@ -13,7 +13,8 @@ from support.servers import BUCKET
 
 
 def test_a_folder_goes_up_is_swapped_and_comes_down(desilt, server, name, tmp_path):
-    source, url = write_folder(tmp_path / "t", ["k=a b", "k=a%3Ab"]), f"{server.root}/{name}"
+    source = write_folder(tmp_path / "t", ["k=a b", "k=a%3Ab"])
+    url = f"{server.root}/{name}"
     with proxy(server, chaos(seed=3, share=0.1)) as flaky:
         desilt("compact", source, "--out", url, "--where", "k = 'a b'", env=flaky.env)
         assert desilt("compact", url, "--in-place", env=flaky.env)["files_removed"] == 3
@@ -23,7 +24,8 @@ def test_a_folder_goes_up_is_swapped_and_comes_down(desilt, server, name, tmp_pa
 
 
 def test_a_swap_is_undone_and_later_vacuumed(desilt, server, name, tmp_path):
-    source, url = write_folder(tmp_path / "t", ["k=a b"]), f"{server.root}/{name}"
+    source = write_folder(tmp_path / "t", ["k=a b"])
+    url = f"{server.root}/{name}"
     desilt("compact", source, "--out", url, "--where", "k = 'none'", env=server.env)
     desilt("compact", url, "--in-place", env=server.env)
     assert desilt("undo", url, env=server.env)["files_restored"] == 3
@@ -42,7 +44,8 @@ def upload(client, source, prefix):
 
 
 def test_files_leave_the_tables_prefix_only_with_consent(desilt, s3, name, tmp_path):
-    source, client = write_folder(tmp_path / "t"), s3.client()
+    source = write_folder(tmp_path / "t")
+    client = s3.client()
     upload(client, source, f"{name}/t")
     url = f"{s3.root}/{name}/t"
     assert ".t.desilt/_allow" in desilt("compact", url, "--in-place", env=s3.env)["notes"][0]
@@ -60,7 +63,8 @@ def test_files_leave_the_tables_prefix_only_with_consent(desilt, s3, name, tmp_p
 
 @pytest.mark.parametrize("denied", ["part-1.parquet", "k=1/"])
 def test_a_swap_that_may_not_delete_leaves_the_folder_as_it_was(desilt, s3, name, tmp_path, denied):
-    source, client = write_folder(tmp_path / "t", ["k=1"]), s3.client()
+    source = write_folder(tmp_path / "t", ["k=1"])
+    client = s3.client()
     upload(client, source, name)
 
     def rule(request):
@@ -99,8 +103,10 @@ def kill_at(command, server, nth):
 
 
 def test_kill_at_each_write_copy_and_delete(desilt, s3, name, tmp_path):
-    source, client = write_folder(tmp_path / "t", files=2), s3.client()
-    before, killed = folder_rows(source), []
+    source = write_folder(tmp_path / "t", files=2)
+    client = s3.client()
+    before = folder_rows(source)
+    killed = []
     for nth in range(1, 100):
         prefix = f"{name}/{nth}"
         upload(client, source, prefix)
@@ -115,7 +121,8 @@ def test_kill_at_each_write_copy_and_delete(desilt, s3, name, tmp_path):
 
 
 def test_an_undo_killed_at_each_change_is_finished(desilt, s3, name, tmp_path):
-    source, client = write_folder(tmp_path / "t", ["k=1"], files=2), s3.client()
+    source = write_folder(tmp_path / "t", ["k=1"], files=2)
+    client = s3.client()
     for nth in itertools.count(1):
         prefix = f"{name}/{nth}"
         upload(client, source, prefix)

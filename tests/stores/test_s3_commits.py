@@ -38,7 +38,9 @@ class Claims:
     """The DynamoDB table, used as S3DynamoDBLogStore uses it by a Spark that says s3a://."""
 
     def __init__(self, aws, table):
-        self.db, self.table, self.flags = aws.client("dynamodb"), table, ["--s3-commits"]
+        self.db = aws.client("dynamodb")
+        self.table = table
+        self.flags = ["--s3-commits"]
         self.flags.append(f"dynamodb:{table.name}")
         self.path = {"S": table.url.replace("s3://", "s3a://")}
         keys = {"tablePath": "HASH", "fileName": "RANGE"}
@@ -95,7 +97,8 @@ def test_our_commit_shuts_spark_out(desilt, aws, table, claims, rule):
 
 @pytest.mark.parametrize("when", ["before", "racing"])
 def test_sparks_unfinished_commit_is_completed_first(desilt, aws, table, claims, when):
-    before, waiting = table.rows(), [THIRD]
+    before = table.rows()
+    waiting = [THIRD]
 
     def spark_claims(request):
         if waiting and (when == "before" or is_claim(request)):

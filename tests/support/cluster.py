@@ -37,7 +37,8 @@ def start_cluster(scratch, settings=None):
 
 def _start(scratch):
     # Otherwise a tiny table would be one Spark task.
-    _schedule.SMALLEST_BATCH, _schedule.BATCHES_PER_CORE = 0, 1
+    _schedule.SMALLEST_BATCH = 0
+    _schedule.BATCHES_PER_CORE = 1
     quick = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
     start_cluster(scratch, {"spark.executor.extraJavaOptions": quick, "spark.task.maxFailures": 3})
 

@@ -87,7 +87,8 @@ def write_random_folder(r, root):
     rows_per_file = -(-rows // pick(r, [2, 5, 20]))
     root.mkdir()
     for n, first in enumerate(range(0, rows, rows_per_file)):
-        part, path = table.slice(first, rows_per_file), root / f"{n:03}.parquet"
+        part = table.slice(first, rows_per_file)
+        path = root / f"{n:03}.parquet"
         if writer.startswith("V"):
             write_with_duckdb(part, path, codec, writer)
         else:

@@ -13,7 +13,8 @@ class HiveFiles:
         self.parquet = self.hadoop.hive.ql.io.parquet
 
     def _settings(self, columns):
-        job, table = self.hadoop.mapred.JobConf(False), self.jvm.java.util.Properties()
+        job = self.hadoop.mapred.JobConf(False)
+        table = self.jvm.java.util.Properties()
         settings = {"columns": ",".join(columns), "columns.types": ":".join(columns.values())}
         for key, value in settings.items():
             job.set(key, value)
@@ -43,7 +44,9 @@ class HiveFiles:
         split = self.hadoop.mapred.FileSplit(self.hadoop.fs.Path(str(path)), 0, size, hosts)
         reporter = self.hadoop.mapred.Reporter.NULL
         reader = self.parquet.MapredParquetInputFormat().getRecordReader(split, job, reporter)
-        key, value, inspector = reader.createKey(), reader.createValue(), serde.getObjectInspector()
+        key = reader.createKey()
+        value = reader.createValue()
+        inspector = serde.getObjectInspector()
         spell = self.hadoop.hive.serde2.SerDeUtils.getJSONString
         rows = []
         try:

@@ -12,7 +12,8 @@ from support.rows import bag, spark_rows
 from support.subjects import SCHEMA, as_arrow
 
 CATALOG = "lake"
-FILE_PATH, POS = 2147483546, 2147483545
+FILE_PATH = 2147483546
+POS = 2147483545
 
 
 def catalog_env(properties):
@@ -43,7 +44,8 @@ class IcebergSubject:
         self.catalog = load_catalog(CATALOG, **self.properties)
         self.catalog.create_namespace_if_not_exists("db")
         self.identifier = f"db.t{uuid.uuid4().hex[:8]}"
-        self.name, self.env = f"{CATALOG}.{self.identifier}", catalog_env(self.properties)
+        self.name = f"{CATALOG}.{self.identifier}"
+        self.env = catalog_env(self.properties)
 
     def load(self):
         if self.properties.get("uri", "").startswith("sqlite"):
@@ -82,7 +84,9 @@ class Lake:
     """A SQLite catalog that Spark has too."""
 
     def __init__(self, spark, root):
-        self.spark, self.root, self.java = spark, root, spark._jvm.org.apache.iceberg
+        self.spark = spark
+        self.root = root
+        self.java = spark._jvm.org.apache.iceberg
         self.properties = sqlite_properties(root)
         self.env = catalog_env(self.properties)
         self.catalog = load_catalog(CATALOG, **self.properties)
@@ -109,7 +113,9 @@ class Lake:
 
 class SparkTable:
     def __init__(self, lake, identifier):
-        self.lake, self.identifier, self.name = lake, identifier, f"{CATALOG}.{identifier}"
+        self.lake = lake
+        self.identifier = identifier
+        self.name = f"{CATALOG}.{identifier}"
 
     def sql(self, *statements):
         """Runs statements in which $t is the table, and returns the rows of the last."""
@@ -163,7 +169,8 @@ class SparkTable:
         self._commit_deletes(deletes, lambda file: file.ofPositionDeletes(), partition, None)
 
     def _commit_deletes(self, rows, of_kind, partition, spec):
-        table, path = self.java(), self.root / "data" / f"deletes-{uuid.uuid4()}.parquet"
+        table = self.java()
+        path = self.root / "data" / f"deletes-{uuid.uuid4()}.parquet"
         path.parent.mkdir(exist_ok=True)
         pq.write_table(rows, path)
         spec = table.spec() if spec is None else table.specs().get(spec)

@@ -103,7 +103,9 @@ class Lake:
         self.env = catalog_env(properties)
         self.catalog = load_catalog(CATALOG, **properties)
         self.catalog.create_namespace("db")
-        self.members, self.users_files, self.serial = [], set(), 0
+        self.members = []
+        self.users_files = set()
+        self.serial = 0
 
     def rows(self):
         self.serial += 2
@@ -149,7 +151,8 @@ class Lake:
 
     def iceberg(self, root=None, **properties):
         """Adds a table with removed files, and the leftovers of PyIceberg."""
-        root, identifier = root or self.new_folder(), f"db.{self.new_name()}"
+        root = root or self.new_folder()
+        identifier = f"db.{self.new_name()}"
         if self.random.random() < 0.3:
             properties["write.object-storage.enabled"] = "true"
         table = self.catalog.create_table(
@@ -189,19 +192,22 @@ class Lake:
         return source
 
     def clone(self):
-        source, root = self.original("delta").root, self.new_folder()
+        source = self.original("delta").root
+        root = self.new_folder()
         shallow_clone(source, root)
         return self.join_delta(root, unseen=True)
 
     def delta_copy(self):
-        source, root = self.delta(self.new_folder(nest=False)), self.new_folder(nest=False)
+        source = self.delta(self.new_folder(nest=False))
+        root = self.new_folder(nest=False)
         shutil.copytree(source.root, root)
         garbage = {root / path.relative_to(source.root) for path in source.garbage}
         return self.join_delta(root, garbage=garbage)
 
     def iceberg_copy(self):
         """Registers a copy of a table's metadata, which still names the original's files."""
-        source, root = self.original("iceberg"), self.new_folder(nest=False)
+        source = self.original("iceberg")
+        root = self.new_folder(nest=False)
         (root / "metadata").mkdir(parents=True)
         copy = shutil.copy(local(source.first_metadata), root / "metadata")
         identifier = f"db.{self.new_name()}"
@@ -209,7 +215,8 @@ class Lake:
         return self.join_iceberg(identifier, root, unseen=True)
 
     def second_entry(self):
-        source, identifier = self.original("iceberg"), f"db.{self.new_name()}"
+        source = self.original("iceberg")
+        identifier = f"db.{self.new_name()}"
         self.catalog.register_table(identifier, source.first_metadata)
         return self.join_iceberg(identifier, source.root, unseen=True)
 
@@ -224,7 +231,8 @@ class Lake:
 
     def importer(self):
         """Adds an Iceberg table of files that a Delta table no longer needs."""
-        source, root = self.original("delta"), self.new_folder()
+        source = self.original("delta")
+        root = self.new_folder()
         identifier = f"db.{self.new_name()}"
         paths = sorted(source.garbage)
         table = self.catalog.create_table(identifier, SCHEMA, f"file://{root}")
@@ -233,7 +241,8 @@ class Lake:
 
     def linked_folder(self):
         """Adds a plain folder of links to files that a Delta table no longer needs."""
-        source, root = self.original("delta"), self.new_folder()
+        source = self.original("delta")
+        root = self.new_folder()
         root.mkdir(parents=True)
         link = root / "latest.parquet"
         link.symlink_to(self.random.choice(sorted(source.garbage)))

@@ -16,7 +16,9 @@ def lines(records):
 
 class Landing:
     def __init__(self, desilt, folder):
-        self.desilt, self.folder, self.source = desilt, folder, folder / "landing"
+        self.desilt = desilt
+        self.folder = folder
+        self.source = folder / "landing"
         self.source.mkdir(parents=True)
         self.env = {}
 
@@ -77,7 +79,8 @@ class IcebergLanding(Landing):
     def __init__(self, desilt, folder):
         super().__init__(desilt, folder)
         settings = {"uri": f"sqlite:///{folder}/catalog.db", "warehouse": f"file://{folder}/lake"}
-        self.catalog, self.location = SqlCatalog("lake", **settings), folder / "lake"
+        self.catalog = SqlCatalog("lake", **settings)
+        self.location = folder / "lake"
         self.catalog.create_namespace("db")
         settings["type"] = "sql"
         self.env = {f"PYICEBERG_CATALOG__LAKE__{key.upper()}": settings[key] for key in settings}

@@ -89,7 +89,9 @@ def proxy(server, rule=lambda request: None):
     """Yields an object with `env` for desilt, the `requests` so far, and a changeable `rule`."""
     with _Proxy(("127.0.0.1", 0), _Handler) as running:
         running.upstream = urlsplit(server.endpoint).netloc
-        running.rule, running.requests, running.lock = rule, [], threading.Lock()
+        running.rule = rule
+        running.requests = []
+        running.lock = threading.Lock()
         running.endpoint = f"http://127.0.0.1:{running.server_port}"
         running.env = server.env_through(running.endpoint)
         threading.Thread(target=running.serve_forever, args=[0.02], daemon=True).start()
@@ -107,7 +109,8 @@ def in_turn(matches, *fates):
 
 def chaos(seed, share=0.2):
     """Fails a share of requests, but none three times running, so that retries must win."""
-    chance, failures = random.Random(seed), {}
+    chance = random.Random(seed)
+    failures = {}
 
     def rule(request):
         key = request.method, request.path

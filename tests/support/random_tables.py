@@ -92,7 +92,8 @@ def older_type(r, kind):
 
 
 def value_maker(r, field):
-    kind, nulls = field.type, r.choice([0, 0, 0.1, 0.5, 0.95, 1]) if field.nullable else 0
+    kind = field.type
+    nulls = r.choice([0, 0, 0.1, 0.5, 0.95, 1]) if field.nullable else 0
     if pa.types.is_struct(kind):
         parts = {f.name: value_maker(r, f) for f in kind}
         draw = lambda: {name: part() for name, part in parts.items()}  # noqa: E731

@@ -20,7 +20,9 @@ class GcsMirror:
     """delta-rs speaks an API that the emulator lacks, so it works on a local copy."""
 
     def __init__(self, server, name):
-        self.endpoint, self.prefix, self.known = server.endpoint, f"{name}/", set()
+        self.endpoint = server.endpoint
+        self.prefix = f"{name}/"
+        self.known = set()
         self.scratch = tempfile.TemporaryDirectory()
         self.root = Path(self.scratch.name, "t")
 
@@ -43,8 +45,11 @@ class GcsMirror:
 
 class RemoteDelta:
     def __init__(self, server, name, parts=("a", "b"), commits=3):
-        self.server, self.name, self.url = server, name, f"{server.root}/{name}"
-        self.parts, self.appended = list(parts), 0
+        self.server = server
+        self.name = name
+        self.url = f"{server.root}/{name}"
+        self.parts = list(parts)
+        self.appended = 0
         self.mirror = GcsMirror(server, name) if server.kind == "gcs" else None
         for _ in range(commits):
             self.append()

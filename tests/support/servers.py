@@ -24,8 +24,10 @@ from support.parts import require_full
 
 TOOLS = Path(__file__).resolve().parents[2] / ".tools" / "bin"
 BUCKET = "lake"
-KEY_ID, SECRET = "dummy-key-id", "dummy-secret-4c1d"
-AZURE_ACCOUNT, AZURE_KEY = "dummy", base64.b64encode(b"dummy-azure-key").decode()
+KEY_ID = "dummy-key-id"
+SECRET = "dummy-secret-4c1d"
+AZURE_ACCOUNT = "dummy"
+AZURE_KEY = base64.b64encode(b"dummy-azure-key").decode()
 
 # With these, no SDK asks an instance-metadata service or reads the developer's own credentials.
 ISOLATED = {

@@ -18,7 +18,9 @@ def wait_for(condition, seconds=240):
 
 class Service:
     def __init__(self, process):
-        self.process, self.decisions, self.url = process, [], None
+        self.process = process
+        self.decisions = []
+        self.url = None
         self.reader = threading.Thread(target=self._read)
         self.reader.start()
 

@@ -8,7 +8,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-KB, MB, GB = 1 << 10, 1 << 20, 1 << 30
+KB = 1 << 10
+MB = 1 << 20
+GB = 1 << 30
 DAY = 86400
 
 
@@ -28,8 +30,11 @@ class SizedTable:
     """A Delta table whose files have given sizes, and a row for each 100 bytes."""
 
     def __init__(self, path, partition_by=(), age=DAY):
-        self.path, self.partition_by = Path(path), partition_by
-        self.clock, self.version, self.models = time.time() - age, 0, {}
+        self.path = Path(path)
+        self.partition_by = partition_by
+        self.clock = time.time() - age
+        self.version = 0
+        self.models = {}
         columns = [("id", "long"), *((name, "string") for name in partition_by)]
         fields = [{"name": n, "type": t, "nullable": True, "metadata": {}} for n, t in columns]
         metadata = {
@@ -74,5 +79,7 @@ class SizedTable:
             "".join(json.dumps(a) + "\n" for a in [{"commitInfo": info}, *self.pending])
         )
         os.utime(path, (self.clock, self.clock))
-        self.pending, self.version, self.clock = [], self.version + 1, self.clock + pause
+        self.pending = []
+        self.version = self.version + 1
+        self.clock = self.clock + pause
         return self

@@ -26,7 +26,8 @@ class DeltaSubject:
     def __init__(self, root):
         self.root = Path(root)
         # How desilt is told of the table.
-        self.name, self.env = str(root), {}
+        self.name = str(root)
+        self.env = {}
 
     def create(self, rows):
         settings = {"delta.checkpointInterval": "4", "delta.enableExpiredLogCleanup": "false"}

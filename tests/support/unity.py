@@ -12,7 +12,8 @@ from support.parts import require_full
 from support.servers import BUCKET, ISOLATED, TOOLS, _running, free_ports
 
 JARS = Path(os.environ.get("DESILT_UNITY_JARS", TOOLS.parent / "unity"))
-LENT_KEY, LENT_TOKEN = "dummy-lent-key", "dummy-lent-token"
+LENT_KEY = "dummy-lent-key"
+LENT_TOKEN = "dummy-lent-token"
 # With a session token of its own, the server lends these as they are and calls no token service.
 PROPERTIES = f"""
 server.env=dev

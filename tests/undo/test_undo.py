@@ -93,7 +93,8 @@ def test_a_second_undo_does_nothing_unless_it_names_the_earlier_compaction(run, 
 def test_all_commits_of_a_run_are_undone_as_one(desilt, run, subject, tmp_path):
     rows = fragment(subject)
     old = subject.live_files()
-    plan, results = tmp_path / "plan.jsonl", tmp_path / "results"
+    plan = tmp_path / "plan.jsonl"
+    results = tmp_path / "results"
     run("plan", plan)
     for index, code in enumerate((5, 0)):
         desilt("task", plan, "--index", index, "--results", results, env=subject.env)
@@ -124,7 +125,8 @@ def test_runs_of_the_first_release_are_told_apart(run, subject):
 def test_a_random_history_keeps_its_rows(run, subject):
     chance = random.Random(12)
     rows = fragment(subject)
-    compactions, undone = [], 0
+    compactions = []
+    undone = 0
     for n in range(30, 44):
         rows.append((n, chance.choice("ab"), n))
         subject.append(rows[-1:])

@@ -129,7 +129,8 @@ def test_what_a_killed_spark_leaves_goes(desilt, spark, tmp_path, mapping, colum
         " 'delta.enableChangeDataFeed' = 'true')"
     )
     spark.sql(f"insert into delta.`{root}` select id, 'x:y' from range(0, 4, 1, 1)")
-    rows, needed = spark_delta_rows(spark, root), visible(files_in(root))
+    rows = spark_delta_rows(spark, root)
+    needed = visible(files_in(root))
     spark.sql(f"update delta.`{root}` set id = 9 where id = 1")
     forget_last_commit(root)
     leftovers = visible(files_in(root)) - needed

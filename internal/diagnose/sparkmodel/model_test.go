@@ -36,7 +36,8 @@ func pieceByPiece(s Settings, sizes []int64) int64 {
 		var load int64
 		for _, length := range slices.Backward(lengths) {
 			if tasks == 0 || load+length > capacity {
-				tasks, load = tasks+1, 0
+				tasks++
+				load = 0
 			}
 			load = load + length + s.OpenCost
 			weight = weight + length + s.OpenCost

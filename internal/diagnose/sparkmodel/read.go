@@ -56,15 +56,20 @@ func (p pieces) pack(capacity, openCost int64) (tasks int64) {
 		tasks = CeilDiv(p.full, perTask)
 		load = (p.full - (tasks-1)*perTask) * (p.limit + openCost)
 	}
-	for i, j := len(p.whole)-1, len(p.tails)-1; i >= 0 || j >= 0; {
+	i := len(p.whole) - 1
+	j := len(p.tails) - 1
+	for i >= 0 || j >= 0 {
 		var piece int64
 		if j < 0 || i >= 0 && p.whole[i] >= p.tails[j] {
-			piece, i = p.whole[i], i-1
+			piece = p.whole[i]
+			i--
 		} else {
-			piece, j = p.tails[j], j-1
+			piece = p.tails[j]
+			j--
 		}
 		if tasks == 0 || load+piece > capacity {
-			tasks, load = tasks+1, 0
+			tasks++
+			load = 0
 		}
 		load += piece + openCost
 	}

@@ -75,7 +75,8 @@ func Configure(cores int64, conf map[string]string) (s Settings, ignored []strin
 		return s, nil, failure.Usagef("a Spark setting needs a name and a value, as in spark.sql.shuffle.partitions=64")
 	}
 	s.DefaultParallelism = cmp.Or(cores, s.DefaultParallelism)
-	if ignored, err = s.Apply(conf); err != nil {
+	ignored, err = s.Apply(conf)
+	if err != nil {
 		return s, nil, failure.Usagef("%w", err)
 	}
 	return s, ignored, nil

@@ -133,7 +133,8 @@ func newPattern(text string) *pattern {
 // match reports whether any of a table's names fits, and if so marks the pattern as used.
 func (p *pattern) match(names []string) bool {
 	for _, name := range names {
-		separator, globs := "/", p.globs
+		separator := "/"
+		globs := p.globs
 		if !strings.Contains(name, "/") {
 			separator = "."
 			globs = slices.Concat(globs, p.dotted)

@@ -48,7 +48,8 @@ func (s *snapshot) newestCommits(ctx context.Context, limit int) (files []logFil
 			continue
 		}
 		if older == nil {
-			if older, err = s.table.listLog(ctx, s.version-int64(limit)+1); err != nil {
+			older, err = s.table.listLog(ctx, s.version-int64(limit)+1)
+			if err != nil {
 				return nil, err
 			}
 		}

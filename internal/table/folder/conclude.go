@@ -21,7 +21,8 @@ func (t *Table) conclude(ctx context.Context, decided *entry, rival time.Time, s
 	j := t.target()
 	if seen == nil {
 		var err error
-		if seen, err = j.contents(ctx, decided.Swaps); err != nil {
+		seen, err = j.contents(ctx, decided.Swaps)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -60,7 +60,8 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		table.Order()
-		if text, err = table.Apply(&Change{Properties: map[string]string{"a": "b"}}, "previous", time.Now()); err != nil {
+		text, err = table.Apply(&Change{Properties: map[string]string{"a": "b"}}, "previous", time.Now())
+		if err != nil {
 			return
 		}
 		if after, err := Parse(text); err != nil || after.Head() != table.Head() {
