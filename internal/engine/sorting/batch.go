@@ -44,6 +44,14 @@ func (b *Batch) Rows() int { return b.columns[0].rows }
 // Bytes returns about the memory that the rows take without dictionaries.
 func (b *Batch) Bytes() int { return b.bytes }
 
+// storedSize returns the most that the rows take in blocks.
+func (b *Batch) storedSize() (size int) {
+	for i := range b.columns {
+		size += b.columns[i].storedSize()
+	}
+	return size
+}
+
 // MaxDistinct returns an upper bound on the number of distinct values in a leaf.
 func (b *Batch) MaxDistinct(leaf int) int { return b.columns[leaf].values().Len() }
 
@@ -84,6 +92,7 @@ func (b *Batch) Gather(leaf, from, to int, sink func(*column.Vector) error) erro
 	g := gatherers.Get().(*gatherer)
 	h := &b.columns[leaf]
 	defer gatherers.Put(g)
+	h.warm(to - from)
 	step := max(1, min(gatherRows, gatherBytes*h.rows/(h.storedSize()+1)))
 	for ; from < to; from += step {
 		v := g.stored(h, b.order[from:min(to, from+step)])

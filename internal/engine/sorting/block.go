@@ -9,6 +9,11 @@ import (
 	"github.com/desilt/desilt/internal/parquet/column"
 )
 
+const (
+	sections         = 4
+	sectionAlignment = 8
+)
+
 // block is some sorted rows in one buffer, laid out as they are in memory, so that
 // reading it back decodes nothing. It starts with a blockHeader, and a columnHeader for each column.
 type block []byte
@@ -19,7 +24,7 @@ type blockHeader struct{ rows, weight int }
 type columnHeader struct {
 	entries, width int32
 	coded          bool
-	starts, ends   [4]uint32
+	starts, ends   [sections]uint32
 }
 
 func (b block) header() *blockHeader { return &unsafecast.Slice[blockHeader](b)[0] }
@@ -28,23 +33,53 @@ func (b block) columnHeader(leaf int) *columnHeader {
 	return &unsafecast.Slice[columnHeader](b[unsafe.Sizeof(blockHeader{}):])[leaf]
 }
 
-// pack lays out the given rows in a buffer from the pool.
-func (g *gatherer) pack(b *Batch, rows []int32, weight int) block {
-	headers := int(unsafe.Sizeof(blockHeader{})) + len(b.columns)*int(unsafe.Sizeof(columnHeader{}))
-	dst := block(pool.Get(headers + weight)[:headers])
-	*dst.header() = blockHeader{len(rows), weight}
-	for leaf := range b.columns {
-		v := g.stored(&b.columns[leaf], rows)
-		p := columnHeader{entries: int32(v.Entries), width: int32(v.Values.Width), coded: b.columns[leaf].coded}
-		for i, section := range [][]byte{v.Values.Data, unsafecast.Slice[byte](v.Values.Offsets), v.Def, v.Rep} {
-			start := (len(dst) + 7) &^ 7
-			dst = append(pool.Grow(dst, 8+len(section))[:start], section...)
-			p.starts[i] = uint32(start)
-			p.ends[i] = uint32(len(dst))
-		}
-		*dst.columnHeader(leaf) = p
+// pack lays out rows as blocks, in buffers from the pool. It goes column by column, since one column fits in the cache.
+func (g *gatherer) pack(b *Batch, parts []blockRows) []block {
+	blocks := make([]block, len(parts))
+	rows := 0
+	for i, part := range parts {
+		blocks[i] = newBlock(part, len(b.columns))
+		rows += len(part.rows)
 	}
-	return dst
+	for leaf := range b.columns {
+		h := &b.columns[leaf]
+		h.warm(rows)
+		for i, part := range parts {
+			blocks[i] = blocks[i].withColumn(leaf, g.stored(h, part.rows), h.coded)
+		}
+	}
+	return blocks
+}
+
+func newBlock(part blockRows, columns int) block {
+	headers := int(unsafe.Sizeof(blockHeader{})) + columns*int(unsafe.Sizeof(columnHeader{}))
+	b := block(pool.Get(headers + sectionAlignment*columns + part.likelySize)[:headers])
+	*b.header() = blockHeader{len(part.rows), part.weight}
+	return b
+}
+
+func (b block) withColumn(leaf int, v *column.Vector, coded bool) block {
+	p := columnHeader{entries: int32(v.Entries), width: int32(v.Values.Width), coded: coded}
+	for i, section := range [][]byte{v.Values.Data, unsafecast.Slice[byte](v.Values.Offsets), v.Def, v.Rep} {
+		if len(section) == 0 {
+			continue
+		}
+		start := (len(b) + sectionAlignment - 1) &^ (sectionAlignment - 1)
+		b = append(pool.Grow(b, sectionAlignment+len(section))[:start], section...)
+		p.starts[i] = uint32(start)
+		p.ends[i] = uint32(len(b))
+	}
+	*b.columnHeader(leaf) = p
+	return b
+}
+
+// trimmed moves a block whose buffer is much too large.
+func (b block) trimmed() block {
+	if cap(b) <= len(b)+len(b)/4 {
+		return b
+	}
+	defer pool.Put(b)
+	return append(pool.Get(len(b))[:0], b...)
 }
 
 func (b block) section(p *columnHeader, i int) []byte {

@@ -22,6 +22,8 @@ type dictionaryCoder struct {
 	limit int
 	// entries are all that held rows refer to.
 	entries column.Values
+	// longest is as in heldColumn.
+	longest int
 	ids     []int32
 }
 
@@ -38,6 +40,7 @@ func newDictionaryCoder(width, limit int) dictionaryCoder {
 func (c *dictionaryCoder) begin(h *heldColumn) {
 	if c.limit > 0 {
 		h.reset(c.entries.Width, &c.entries)
+		h.longest = c.longest
 	} else {
 		h.reset(c.entries.Width, nil)
 	}
@@ -53,12 +56,17 @@ func (c *dictionaryCoder) add(h *heldColumn, v *column.Vector) {
 	}
 	h.rows += v.Rows()
 	if !h.coded {
-		h.buffer.Append(v)
+		h.add(v)
 		return
 	}
+	offsets := c.dictionary.Values.Offsets
+	for i := max(1, len(c.entries.Offsets)); i < len(offsets); i++ {
+		c.longest = max(c.longest, int(offsets[i]-offsets[i-1]))
+	}
 	c.entries = c.dictionary.Values
+	h.longest = c.longest
 	h.dictionary = c.dictionary.Values
-	h.buffer.AppendLevels(v)
+	h.addLevels(v)
 	convert(unsafecast.Slice[uint16](column.Extend(&h.buffer.Values.Data, idWidth*len(c.ids))), c.ids)
 }
 

@@ -1,7 +1,6 @@
 package sorting
 
 import (
-	"encoding/binary"
 	"sync"
 
 	"github.com/parquet-go/bitpack/unsafecast"
@@ -11,25 +10,30 @@ import (
 
 // gatherer is the scratch memory for taking rows of a column.
 type gatherer struct {
-	vector                       column.Vector
-	values                       column.Values
-	rep, def                     []uint8
-	positions, starts, ends, ids []int32
+	vector         column.Vector
+	values         column.Values
+	rep, def       []uint8
+	positions, ids []int32
+	ranges         []rowRange
+	total          int
 }
 
 var gatherers = sync.Pool{New: func() any { return new(gatherer) }}
 
 // stored returns the given rows as h holds them, which may be as ids. They are valid until the next call.
 func (g *gatherer) stored(h *heldColumn, rows []int32) *column.Vector {
+	values := h.buffer.Values
 	g.vector = column.Vector{Entries: len(rows), Values: &g.values}
-	positions := rows
-	if h.maxRep > 0 {
-		positions = g.repeatedLevels(h, rows)
-	} else if len(h.firstValue) > 0 {
-		positions = g.nullableLevels(h, rows)
+	g.values.Reset(values.Width)
+	switch {
+	case h.maxRep > 0:
+		g.repeatedLevels(h, rows)
+		g.repeatedValues(h, rows)
+	case len(h.firstValue) > 0:
+		g.values.Gather(values, g.nullableLevels(h, rows))
+	default:
+		g.values.Gather(values, rows)
 	}
-	g.values.Reset(h.buffer.Values.Width)
-	g.values.Gather(h.buffer.Values, positions)
 	return &g.vector
 }
 
@@ -65,56 +69,60 @@ func (g *gatherer) nullableLevels(h *heldColumn, rows []int32) []int32 {
 	return positions[:n]
 }
 
-// shortList is how many levels are moved at once. Most lists then take one
-// move, where a loop's end would be mispredicted for every row.
-const shortList = 8
-
-func (g *gatherer) repeatedLevels(h *heldColumn, rows []int32) []int32 {
-	entries := g.locate(h.firstEntry, rows)
-	g.rep = g.copyLevels(g.rep, h.buffer.Rep, entries)
-	g.def = g.copyLevels(g.def, h.buffer.Def, entries)
-	g.vector.Entries = entries
+func (g *gatherer) repeatedLevels(h *heldColumn, rows []int32) {
+	g.locate(h.firstEntry, rows)
+	g.rep = g.copyRanges(g.rep, h.buffer.Rep, 1)
+	g.def = g.copyRanges(g.def, h.buffer.Def, 1)
+	g.vector.Entries = g.total
 	g.vector.Rep = g.rep
 	g.vector.Def = g.def
-
-	g.positions = column.Resize(g.positions, g.locate(h.firstValue, rows)+shortList)
-	rest := g.positions
-	for i, at := range g.starts {
-		*(*[shortList]int32)(rest) = [shortList]int32{at, at + 1, at + 2, at + 3, at + 4, at + 5, at + 6, at + 7}
-		n := g.ends[i] - at
-		for k := int32(shortList); k < n; k++ {
-			rest[k] = at + k
-		}
-		rest = rest[n:]
-	}
-	return g.positions[:len(g.positions)-shortList]
 }
 
-// locate sets the starts and ends of some rows, and returns their total length.
-func (g *gatherer) locate(first, rows []int32) (total int) {
-	g.starts = column.Resize(g.starts, len(rows))
-	g.ends = column.Resize(g.ends, len(rows))
-	starts := g.starts
-	ends := g.ends
+func (g *gatherer) repeatedValues(h *heldColumn, rows []int32) {
+	values := h.buffer.Values
+	g.locate(h.firstValue, rows)
+	if values.Width > 0 {
+		g.values.Data = g.copyRanges(g.values.Data, values.Data, values.Width)
+		return
+	}
+	all := unsafecast.Slice[byte](column.Positions(values.Len()))
+	g.positions = unsafecast.Slice[int32](g.copyRanges(unsafecast.Slice[byte](g.positions), all, 4))
+	g.values.Gather(values, g.positions)
+}
+
+// rowRange is where a row of a repeated column has its entries, or its values.
+type rowRange struct{ start, count int32 }
+
+// locate sets the ranges of some rows, and their total length.
+func (g *gatherer) locate(first, rows []int32) {
+	g.ranges = column.Resize(g.ranges, len(rows))
+	ranges := g.ranges
+	total := 0
 	for i, row := range rows {
-		starts[i] = first[row]
-		ends[i] = first[row+1]
-		total += int(ends[i] - starts[i])
+		count := first[row+1] - first[row]
+		ranges[i] = rowRange{first[row], count}
+		total += int(count)
 	}
-	return total
+	g.total = total
 }
 
-func (g *gatherer) copyLevels(dst, levels []uint8, entries int) []uint8 {
-	dst = column.Resize(dst, entries+shortList)
-	rest := dst
-	for i, at := range g.starts {
-		n := g.ends[i] - at
-		if src := levels[at:]; n <= shortList && len(src) >= shortList {
-			binary.NativeEndian.PutUint64(rest, binary.NativeEndian.Uint64(src))
+// shortRange is how many bytes are moved at once. Most lists then take one
+// move, where a loop's end would be mispredicted for every row.
+const shortRange = 16
+
+// copyRanges returns the ranges of src, whose elements have the given width, in the memory of dst.
+func (g *gatherer) copyRanges(dst, src []byte, width int) []byte {
+	dst = column.Resize(dst, g.total*width+shortRange)
+	done := 0
+	for _, r := range g.ranges {
+		start := int(r.start) * width
+		size := int(r.count) * width
+		if size <= shortRange && start+shortRange <= len(src) {
+			*(*[shortRange]byte)(dst[done : done+shortRange]) = [shortRange]byte(src[start : start+shortRange])
 		} else {
-			copy(rest, src[:n])
+			copy(dst[done:], src[start:start+size])
 		}
-		rest = rest[n:]
+		done += size
 	}
-	return dst[:entries]
+	return dst[:done]
 }

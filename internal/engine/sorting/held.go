@@ -14,7 +14,10 @@ type heldColumn struct {
 	// While coded, the buffer's values are ids into dictionary.
 	coded      bool
 	dictionary column.Values
-	rows       int
+	// longest is the size of the longest byte array in the dictionary, with its prefix.
+	longest int
+	// countedRows is what rows was at the last call of Full.
+	rows, countedRows int
 	// plainSize is the size of the values without a dictionary.
 	plainSize int
 
@@ -32,6 +35,7 @@ func (h *heldColumn) reset(width int, dictionary *column.Values) {
 	}
 	h.buffer.Reset(width, h.maxDef, h.maxRep)
 	h.rows = 0
+	h.countedRows = 0
 	h.plainSize = 0
 }
 
@@ -43,6 +47,38 @@ func (h *heldColumn) values() *column.Values {
 		return &h.dictionary
 	}
 	return h.buffer.Values
+}
+
+// addLevels is the buffer's AppendLevels, except that a flat column keeps no levels until it is given some.
+func (h *heldColumn) addLevels(v *column.Vector) {
+	b := &h.buffer
+	if v.Def == nil && v.Rep == nil && len(b.Def) == 0 {
+		b.Entries += v.Entries
+		return
+	}
+	column.Fill(column.Extend(&b.Def, b.Entries-len(b.Def)), h.maxDef)
+	b.AppendLevels(v)
+}
+
+// add copies a vector of what the column holds, be that values or ids.
+func (h *heldColumn) add(v *column.Vector) {
+	h.addLevels(v)
+	if v.InOrder() {
+		h.buffer.Values.AppendAll(v.Values)
+	} else {
+		h.buffer.Values.Gather(v.Values, v.Index)
+	}
+}
+
+// warm prepares for taking so many rows out of order.
+func (h *heldColumn) warm(rows int) {
+	h.buffer.Values.Warm(rows)
+	column.Warm(h.firstValue, rows)
+	if h.maxRep > 0 {
+		column.Warm(h.firstEntry, rows)
+		column.Warm(h.buffer.Def, rows)
+		column.Warm(h.buffer.Rep, rows)
+	}
 }
 
 // storedSize returns the most that the column takes in blocks.
@@ -75,6 +111,29 @@ func reserve[T any](s *[]T, step, factor float64) {
 		grown := append(pool.Slice[T](int(n * factor * 1.05))[:0], *s...)
 		pool.PutSlice(s)
 		*s = grown
+	}
+}
+
+// sectionSizes are the bytes of a column's values, offsets, and definition and repetition levels.
+type sectionSizes [sections]int
+
+func (h *heldColumn) sizes() sectionSizes {
+	b := &h.buffer
+	return sectionSizes{len(b.Values.Data), 4 * len(b.Values.Offsets), len(b.Def), len(b.Rep)}
+}
+
+// reserveSizes makes room in an empty column.
+func (h *heldColumn) reserveSizes(sizes sectionSizes) {
+	reserveRoom(&h.buffer.Values.Data, sizes[0])
+	reserveRoom(&h.buffer.Values.Offsets, sizes[1]/4)
+	reserveRoom(&h.buffer.Def, sizes[2])
+	reserveRoom(&h.buffer.Rep, sizes[3])
+}
+
+// reserveRoom gives an empty slice room for about n elements, and some more.
+func reserveRoom[T any](s *[]T, n int) {
+	if cap(*s) < n+n/32 {
+		*s = pool.ResizeSlice(*s, n+n/8)[:0]
 	}
 }
 

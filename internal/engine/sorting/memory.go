@@ -6,7 +6,7 @@ const (
 	// minRunBytes is about what the processor's cache holds, so that taking a run's rows out of order is cheap.
 	minRunBytes = 16 << 20
 	// minLeafBytes gives a wide table longer runs, so that each column still moves many rows at a time.
-	minLeafBytes = 128 << 10
+	minLeafBytes = 320 << 10
 	// maxRunBytes and maxColumnBytes keep every offset within a column below 2^31.
 	maxRunBytes    = 512 << 20
 	maxColumnBytes = 1536 << 20
@@ -22,7 +22,8 @@ const (
 type memoryPlan struct {
 	// batches of runBytes are filled and sorted at once. Runs stay in memory up to residentBytes.
 	runBytes, batches, residentBytes int
-	blockBytes                       int
+	// A batch that spills packs spillBytes of blocks at a time.
+	blockBytes, spillBytes int
 	// A merge holds a block of each run, in mergeBytes, and has slabs of slabBytes under way.
 	mergeBytes, slabBytes, slabs int
 }
@@ -32,7 +33,8 @@ func (s *Sorter) memoryPlan() (size memoryPlan) {
 	total := max(1, s.expectedBytes)
 	size.runBytes = min(maxRunBytes, memory/3, max(minRunBytes, minLeafBytes*len(s.leaves), total/wantedRuns))
 	size.batches = max(2, min(s.options.Workers+1, memory/4/size.runBytes))
-	size.residentBytes = memory*9/10 - size.batches*size.runBytes*5/4
+	size.spillBytes = min(size.runBytes, memory/32/(size.batches-1))
+	size.residentBytes = memory*9/10 - size.batches*size.runBytes*5/4 - (size.batches-1)*size.spillBytes
 
 	size.mergeBytes = memory / 10
 	size.slabBytes = min(size.runBytes/2, memory/20)

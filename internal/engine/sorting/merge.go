@@ -107,7 +107,7 @@ func (b *Batch) assemble(segments []segment, coders []dictionaryCoder) {
 			if s.columnHeader(leaf).coded && !h.coded {
 				g.decode(v, &coders[leaf].entries)
 			}
-			h.buffer.Append(v)
+			h.add(v)
 		}
 		h.rows = rows
 		h.index()
@@ -115,13 +115,15 @@ func (b *Batch) assemble(segments []segment, coders []dictionaryCoder) {
 	b.sortByKeys()
 }
 
-// reserveForSegments gives an empty column what its share of the segments' blocks takes, and some more.
+// reserveForSegments gives an empty column room for its share of the segments' blocks.
 func (h *heldColumn) reserveForSegments(segments []segment, leaf int) {
-	size := 0
+	var sizes sectionSizes
 	for _, s := range segments {
-		size += len(s.values(leaf).Data) * (s.to - s.from) / s.header().rows
+		p := s.columnHeader(leaf)
+		share := float64(s.to-s.from) / float64(s.header().rows)
+		for i := range sizes {
+			sizes[i] += int(share * float64(p.ends[i]-p.starts[i]))
+		}
 	}
-	if data := &h.buffer.Values.Data; cap(*data) < size+size/16 {
-		*data = pool.Resize(*data, size+size/4)[:0]
-	}
+	h.reserveSizes(sizes)
 }

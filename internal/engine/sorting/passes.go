@@ -51,7 +51,7 @@ func (s *Sorter) mergeInto(ctx context.Context, longer *run, runs []*run) error 
 		if b == nil {
 			return err
 		}
-		if err := longer.add(b, s.memoryPlan().blockBytes, s.options.Workers); err != nil {
+		if err := longer.add(b, s.memoryPlan(), s.options.Workers); err != nil {
 			return err
 		}
 	}

@@ -41,6 +41,8 @@ type Sorter struct {
 	coders  []dictionaryCoder
 
 	filling *Batch
+	// rowsWanted is the last answer of RowsWanted.
+	rowsWanted int
 	// addedBytes counts since the last call of Full.
 	addedBytes atomic.Int64
 	// idle yields the batches whose rows have been packed into a run, and batches counts all that exist.
@@ -84,7 +86,7 @@ func (s *Sorter) nextBatch() {
 func (s *Sorter) RowsWanted() int {
 	const (
 		firstRows = 16
-		maxRows   = 1 << 14
+		maxRows   = 1 << 16
 	)
 	rows := s.rows + s.filling.Rows()
 	bytes := s.bytes + s.filling.bytes
@@ -92,7 +94,8 @@ func (s *Sorter) RowsWanted() int {
 		return firstRows
 	}
 	room := min(s.options.Memory/16, s.memoryPlan().runBytes-s.filling.bytes)
-	return min(maxRows, 8*rows, 1+int(float64(room)*float64(rows)/float64(bytes)))
+	s.rowsWanted = min(maxRows, 8*rows, 1+int(float64(room)*float64(rows)/float64(bytes)))
+	return s.rowsWanted
 }
 
 // Add copies rows of one leaf. All leaves must be given the same rows, and may be given them concurrently.
@@ -109,6 +112,9 @@ func (s *Sorter) Add(leaf int, v *column.Vector) error {
 			"cannot sort column %s: a few of its rows take over 1.5 GB",
 			strings.Join(s.leaves[leaf].Path, "."))
 	}
+	if h.coded && h.rows == h.countedRows {
+		s.coders[leaf].dictionary.Warm(s.rowsWanted)
+	}
 	s.coders[leaf].add(h, v)
 	return nil
 }
@@ -122,6 +128,7 @@ func (s *Sorter) Full(remaining float64) bool {
 	b.bytes = b.Rows()*rowOverhead + 2*s.Order.keyBytes(b) // Keys are made from a copy of their columns.
 	for i := range b.leaves() {
 		b.bytes += b.columns[i].weight()
+		b.columns[i].countedRows = b.Rows()
 	}
 	s.expectedBytes = int(float64(s.bytes+b.bytes) * (1 + remaining))
 	runBytes := s.memoryPlan().runBytes
@@ -150,10 +157,8 @@ func (s *Sorter) EndRun() (err error) {
 	if b.Rows() == 0 {
 		return s.packingError()
 	}
-	stored := s.Order.keyBytes(b)
-	for i := range b.leaves() {
-		stored += b.columns[i].storedSize()
-	}
+	b.keys().buffer.Values.Reset(0)
+	stored := b.storedSize() + s.Order.keyBytes(b)
 	if s.residentBytes+stored <= size.residentBytes {
 		s.residentBytes += stored
 	} else {
@@ -165,12 +170,16 @@ func (s *Sorter) EndRun() (err error) {
 	s.runs = append(s.runs, r)
 	s.rows += b.Rows()
 	s.bytes += b.bytes
+	sizes := make([]sectionSizes, len(s.leaves))
+	for leaf := range sizes {
+		sizes[leaf] = b.columns[leaf].sizes()
+	}
 	// All batches but the one that is being filled share the workers.
 	packers := (s.options.Workers + size.batches - 2) / (size.batches - 1)
 	s.packing.Go(func() {
 		err := failure.Catch(func() error {
 			b.SortFirst(b.Rows(), s.Order)
-			return r.add(b, size.blockBytes, packers)
+			return r.add(b, size, packers)
 		})
 		if err != nil {
 			s.firstError.CompareAndSwap(nil, &err)
@@ -178,6 +187,9 @@ func (s *Sorter) EndRun() (err error) {
 		s.idle <- b
 	})
 	s.nextBatch()
+	for leaf := range s.leaves {
+		s.filling.columns[leaf].reserveSizes(sizes[leaf])
+	}
 	return s.packingError()
 }
 

@@ -2,25 +2,30 @@ package sorting
 
 import "github.com/desilt/desilt/internal/base/pool"
 
-// weighRows sets what each row takes without dictionaries, as a way to cut blocks of even size.
-func (b *Batch) weighRows(weights []int32) {
-	common := rowOverhead
+// shortEntry is the size up to which all the entries of a dictionary count as equal.
+const shortEntry = 64
+
+// weighRows tells what each row takes without dictionaries, as a way to cut blocks of even size.
+// That is common and the row's own weight.
+func (b *Batch) weighRows(weights []int32) (common int) {
+	common = rowOverhead
 	clear(weights)
 	for i := range b.columns {
 		h := &b.columns[i]
-		if h.maxRep > 0 {
-			h.weighLists(weights)
-			continue
-		}
 		width := h.values().Width
-		common += 1 + width
-		if width == 0 {
+		switch {
+		case h.maxRep > 0:
+			h.weighLists(weights)
+		case width > 0:
+			common += 1 + width
+		case h.coded && h.longest <= shortEntry:
+			common += 1 + 4 + h.longest*h.buffer.Values.Len()/h.rows
+		default:
+			common++
 			h.weighByteArrays(weights)
 		}
 	}
-	for row := range weights {
-		weights[row] += int32(common)
-	}
+	return common
 }
 
 func (h *heldColumn) weighByteArrays(weights []int32) {
@@ -43,7 +48,10 @@ func (h *heldColumn) weighLists(weights []int32) {
 	if values.Width == 0 {
 		perValue = 4
 	}
-	if values.Width == 0 && h.coded {
+	if values.Width == 0 && h.coded && h.longest <= shortEntry {
+		ends = nil
+		perValue += int32(h.longest)
+	} else if values.Width == 0 && h.coded {
 		ends = pool.Slice[uint32](len(h.ids()) + 1)
 		defer pool.PutSlice(&ends)
 		ends[0] = 0
