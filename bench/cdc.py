@@ -3,14 +3,13 @@
 
 Each commit upserts rows as Flink does: a data file, equality deletes of its keys, and position
 deletes of the rows that changed again within the commit. Spark runs rewrite_data_files. Polars
-cannot read equality deletes, so it is given the files and does the joins itself, with no commit.
+and DuckDB are given the files and do the joins themselves, with no commit.
 """
 
 import argparse
 import importlib
 import shutil
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +18,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from make import SALES
-from measure import BINARY, DATA, MB, ROOT, Run, alternate, print_header, print_row, run, run_python
-from shapes import spark_session
+from measure import BINARY, DATA, MB, ROOT, Run, run, warm
+from peers import (
+    attach_catalog,
+    command_line,
+    compare_outputs,
+    iceberg_files,
+    race,
+    timed,
+    write_files,
+)
+from pyiceberg.catalog import load_catalog
+from run import spark
 
 sys.path.append(str(ROOT / "tests"))
 iceberg = importlib.import_module("support.iceberg")
 
-HOME = DATA / "cdc"
 COMMITS = 400
 ROWS_PER_COMMIT = 12_800
 # These shares of a commit's rows replace an earlier row, and are deleted again by position.
@@ -33,13 +41,25 @@ UPDATED, SUPERSEDED = 0.2, 0.02
 
 POLARS = """
 def scan(kind):
-    rows = pl.scan_parquet(f"{sys.argv[1]}/{kind}-*.parquet", include_file_paths="path")
+    rows = pl.scan_parquet(f"{source}/{kind}-*.parquet", include_file_paths="path")
     return rows.with_columns(commit=pl.col("path").str.slice(-14, 6).cast(pl.Int32)).drop("path")
 rows = scan("data").with_columns(pos=pl.int_range(pl.len()).over("commit"))
 rows = rows.join(scan("positions").select("commit", "pos"), on=["commit", "pos"], how="anti")
 last = scan("keys").group_by("sale_id").agg(deleted=pl.col("commit").max())
 rows = rows.join(last, on="sale_id", how="left").filter(pl.col("deleted") <= pl.col("commit"))
-rows.drop("commit", "pos", "deleted").sink_parquet(sys.argv[2], compression="zstd")
+rows.drop("commit", "pos", "deleted").sink_parquet(f"{out}/rows.parquet", compression="zstd")
+"""
+DUCKDB = """
+def scan(kind):
+    files = f"read_parquet('{source}/{kind}-*.parquet', filename = true, file_row_number = true)"
+    return f"(select *, filename[-14:-9]::int as number from {files})"
+db = duckdb.connect(config={"memory_limit": "10GB", "preserve_insertion_order": False})
+db.execute(f'''
+    set enable_progress_bar = false;
+    copy (select d.* exclude (filename, file_row_number, number) from {scan("data")} d
+          anti join {scan("positions")} p on d.number = p.number and d.file_row_number = p.pos
+          anti join {scan("keys")} k on d.sale_id = k.sale_id and d.number < k.number)
+    to '{out}/rows.parquet' (compression zstd)''')
 """
 
 
@@ -54,9 +74,9 @@ def commit_rows(number: int, random: np.random.Generator) -> pa.Table:
     return iceberg.with_ids(**{name: (n + 1, columns[name]) for n, name in enumerate(columns)})
 
 
-def build(lake: Any, commits: int) -> Any:
+def build(lake: Any, commits: int) -> None:
     random = np.random.default_rng(1)
-    sample = HOME / "sample.parquet"
+    sample = lake.root / "sample.parquet"
     pq.write_table(commit_rows(0, random), sample)
     columns = lake.spark.read.parquet(str(sample)).schema.toDDL()
     table = lake.create(columns, **{"write.target-file-size-bytes": 256 * MB})
@@ -89,52 +109,57 @@ def build(lake: Any, commits: int) -> Any:
         change.addDeletes(write(by_key, keys, rows.select(["sale_id"])))
         change.addDeletes(write(of_one_file, positions, by_position))
         change.commit()
-    return table
 
 
-def checksum(rows: Any) -> object:
-    return rows.selectExpr("count(*)", "bit_xor(xxhash64(*))").first()
+def cdc_table(scale: float) -> Path:
+    """Returns the folder of the table and its catalog, building them the first time."""
+    home = DATA / f"cdc-x{scale:g}"
+    if not (home / "built.db").exists():
+        shutil.rmtree(home, ignore_errors=True)
+        build(iceberg.Lake(spark(), home), int(COMMITS * scale))
+        shutil.copy(home / "catalog.db", home / "built.db")
+    return home
 
 
-def main(scale: float, runs: int, with_spark: bool) -> None:
-    shutil.rmtree(HOME, ignore_errors=True)
-    lake = iceberg.Lake(spark_session(DATA / "scratch"), HOME)
-    # Iceberg's vectorized reader rejects the RLE booleans that PyArrow may write.
-    lake.spark.conf.set("spark.sql.iceberg.vectorization.enabled", "false")
-    table = build(lake, int(COMMITS * scale))
-    catalog = HOME / "catalog.db"
-    saved = catalog.read_bytes()
-    merged = HOME / "polars.parquet"
+def main(args: argparse.Namespace) -> None:
+    home = cdc_table(args.scale)
+    properties = iceberg.sqlite_properties(home)
+    catalog = load_catalog(iceberg.CATALOG, **properties)
+    identifier = ".".join(catalog.list_tables("db")[0])
+    folder = iceberg.local(catalog.load_table(identifier).location()) / "data"
+
+    def restore() -> None:
+        catalog.engine.dispose()
+        shutil.copy(home / "built.db", home / "catalog.db")
+        for file in folder.iterdir():
+            if not file.name.startswith(("data-", "keys-", "positions-")):
+                file.unlink()
+        warm(folder)
 
     def rewrite_data_files() -> Run:
-        catalog.write_bytes(saved)
-        start = time.perf_counter()
-        table.sql(f"call lake.system.rewrite_data_files('{table.identifier}')")
-        return Run(time.perf_counter() - start, 0)
-
-    def polars() -> Run:
-        return run_python(POLARS, table.root / "data", merged, setup="import polars as pl")
+        restore()
+        call = f"call {iceberg.CATALOG}.system.rewrite_data_files('{identifier}')"
+        return timed(lambda: spark().sql(call).collect())
 
     def desilt() -> Run:
-        catalog.write_bytes(saved)
-        return run([BINARY, "compact", table.name], lake.env)
+        restore()
+        name = f"{iceberg.CATALOG}.{identifier}"
+        return run([BINARY, "compact", name], iceberg.catalog_env(properties))
 
-    peers = {"Polars": polars}
-    if with_spark:
+    contenders = {
+        "desilt": desilt,
+        "polars": lambda: write_files("polars", POLARS, folder),
+        "duckdb": lambda: write_files("duckdb", DUCKDB, folder),
+        "spark": rewrite_data_files,
+    }
+    if "spark" in args.peers:
+        attach_catalog(iceberg.CATALOG, home)
+        # Iceberg's vectorized reader rejects the RLE booleans that PyArrow may write.
+        spark().conf.set("spark.sql.iceberg.vectorization.enabled", "false")
         rewrite_data_files()  # Warms the JVM.
-        peers["Spark"] = rewrite_data_files
-    results = alternate(peers | {"Desilt": desilt}, runs)
-    if checksum(lake.spark.table(table.name)) != checksum(lake.spark.read.parquet(str(merged))):
-        raise SystemExit("the rows differ from those of Polars")
-    speed_up = min(results[peer].seconds for peer in peers) / results["Desilt"].seconds
-    print_header(*results, "Speed-up")
-    print_row(*(result.time_and_memory() for result in results.values()), f"{speed_up:.1f}x")
+    peers = race("Equality and position deletes", contenders, args)
+    compare_outputs(iceberg_files(catalog.load_table(identifier)), peers)
 
 
 if __name__ == "__main__":
-    cli = argparse.ArgumentParser(description=__doc__)
-    cli.add_argument("--scale", type=float, default=1.0)
-    cli.add_argument("--runs", type=int, default=3)
-    cli.add_argument("--no-spark", action="store_true", help="do not time rewrite_data_files")
-    args = cli.parse_args()
-    main(args.scale, args.runs, not args.no_spark)
+    main(command_line(__doc__, ["polars", "duckdb", "spark"]).parse_args())

@@ -77,9 +77,13 @@ def live_files(root: Path) -> list[str]:
 
 
 def scan(root: Path) -> tuple[object, float]:
+    return scan_files(live_files(root))
+
+
+def scan_files(files: Sequence[str]) -> tuple[object, float]:
     """Returns a checksum of every column of every row, and DuckDB's best time for it."""
     db = duckdb.connect(config={"enable_external_file_cache": False})
-    rows = db.read_parquet(live_files(root), hive_partitioning=False)
+    rows = db.read_parquet(list(files), hive_partitioning=False)
     # Writers differ in whether a timestamp is marked as UTC, so instants are compared.
     columns = [
         f"epoch_us({name})" if "TIMESTAMP" in str(kind) else name
