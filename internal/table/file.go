@@ -67,7 +67,7 @@ type Delete struct {
 	Size   int64 `json:"size,omitempty"`
 	// Inline is a vector's magic number and bitmap, in place of Path.
 	Inline []byte `json:"inline,omitempty"`
-	// Rows is the number of positions in a vector.
+	// Rows is the number of positions in a vector. For equality deletes it is the number of keys, or 0 if unknown.
 	Rows int64 `json:"rows,omitempty"`
 	// Target is the data file's path as position deletes spell it.
 	Target string `json:"target,omitempty"`

@@ -2,15 +2,15 @@ package deletes
 
 import (
 	"context"
-	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/desilt/desilt/internal/base/memo"
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
@@ -18,95 +18,211 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-const keyIndexBytes = 128 << 20
+const (
+	defaultKeyMemory = 128 << 20
+	// maxKeyMemory keeps every position in an index below 2^32.
+	maxKeyMemory = 1<<31 - 1
+)
 
-// equalityFiles matches rows against equality delete files. When the index of
-// their keys is full, a new one takes its place and the data is scanned again.
+var errIndexFull = errors.New("the index of keys is full")
+
+// equalityFiles matches rows against equality delete files.
 type equalityFiles struct {
-	store       store.Store
-	layout      *table.Layout
+	store  store.Store
+	layout *table.Layout
+	// limit is the most bytes of an index.
 	limit       int64
-	index       atomic.Pointer[keyIndex]
 	projections sync.Map // by the JSON of their fields
+
+	// memory is read-locked while the shared index is in use, and locked by whoever needs its memory.
+	memory sync.RWMutex
+	shared *sharedIndex
+}
+
+// sharedIndex has the keys of the delete files that any input has needed so far.
+type sharedIndex struct {
+	// loading lets one input read a file while the others wait.
+	loading *memo.Cache[deleteFile, int32]
+
+	mutex sync.RWMutex
+	keys  keyIndex
+	// numbers has the files that were read whole, and count counts all that were begun.
+	numbers map[deleteFile]int32
+	count   int32
+}
+
+// deleteFile is a file and the way its keys were read.
+type deleteFile struct {
+	path    string
+	columns *parquet.Projection
 }
 
 func newEqualityFiles(s store.Store, layout *table.Layout) *equalityFiles {
-	e := &equalityFiles{store: s, layout: layout, limit: keyIndexBytes}
-	e.index.Store(newKeyIndex())
-	return e
+	return &equalityFiles{store: s, layout: layout, limit: defaultKeyMemory, shared: newSharedIndex()}
 }
 
-// match adds to deleted the rows of file that any of the deletes names.
+func newSharedIndex() *sharedIndex {
+	return &sharedIndex{loading: memo.New[deleteFile, int32](0), numbers: map[deleteFile]int32{}}
+}
+
+func equalitiesOf(input *table.File) (deletes []*table.Delete) {
+	for i := range input.Deletes {
+		if input.Deletes[i].Kind == table.EqualityDeletes {
+			deletes = append(deletes, &input.Deletes[i])
+		}
+	}
+	return deletes
+}
+
+// byColumns groups the delete files that have the same key columns.
+func byColumns(deletes []*table.Delete) (groups [][]*table.Delete) {
+	for _, d := range deletes {
+		i := slices.IndexFunc(groups, func(group []*table.Delete) bool { return sameColumns(group[0].Keys, d.Keys) })
+		if i < 0 {
+			i = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], d)
+	}
+	return groups
+}
+
+// match adds to deleted the rows of file that the input's equality deletes name. It may return errIndexFull.
 func (e *equalityFiles) match(
-	ctx context.Context, deletes []*table.Delete, input *table.File, file *parquet.File, deleted *roaring64.Bitmap,
+	ctx context.Context, input *table.File, file *parquet.File, deleted *roaring64.Bitmap,
 ) error {
-	for len(deletes) > 0 {
-		var alike, others []*table.Delete
-		for _, d := range deletes {
-			if sameColumns(d.Keys, deletes[0].Keys) {
-				alike = append(alike, d)
-			} else {
-				others = append(others, d)
-			}
-		}
-		index := e.index.Load()
-		if index.size() > e.limit {
-			e.index.CompareAndSwap(index, newKeyIndex())
-			index = e.index.Load()
-		}
-		files, included, err := e.include(ctx, index, alike)
-		if err != nil {
+	for _, alike := range byColumns(equalitiesOf(input)) {
+		if err := e.matchAlike(ctx, alike, input, file, deleted); err != nil {
 			return err
 		}
-		projection, _ := e.project(alike[0].Keys, input.Constants)
-		err = scanKeys(ctx, projection, file, func(first int64, batch *keyBatch) {
-			index.find(batch, files, func(row int) { deleted.Add(uint64(first) + uint64(row)) })
-		})
-		if err != nil {
-			return err
-		}
-		deletes = append(others, alike[included:]...)
 	}
 	return nil
 }
 
-// include adds delete files to the index until it is full. It returns their
-// numbers and how many it took, which is at least one.
-func (e *equalityFiles) include(
-	ctx context.Context, index *keyIndex, deletes []*table.Delete,
-) (map[int32]bool, int, error) {
-	projection, columns := e.project(deletes[0].Keys, nil)
-	if len(projection.Leaves) == 0 {
-		return nil, 0, fmt.Errorf("the equality deletes in %s have no key columns", deletes[0].Path)
+func (e *equalityFiles) matchAlike(
+	ctx context.Context, deletes []*table.Delete, input *table.File, file *parquet.File, deleted *roaring64.Bitmap,
+) error {
+	e.memory.RLock()
+	defer e.memory.RUnlock()
+	x := e.shared
+	projection := e.project(deletes[0].Keys, nil)
+	applies, missing := x.lookUp(deletes, projection)
+	if len(missing) > 0 {
+		if err := e.include(ctx, missing, projection); err != nil {
+			return err
+		}
+		applies, _ = x.lookUp(deletes, projection)
 	}
-	numbers := make([]int32, len(deletes))
-	group, ctx := parallel.WithContext(ctx)
-	group.SetLimit(e.store.Concurrency())
-	taken := 0
-	for ; taken < len(deletes) && (taken == 0 || index.size() <= e.limit); taken++ {
-		d := deletes[taken]
-		number := &numbers[taken]
-		group.Go(func() (err error) {
-			*number, err = index.include(ctx, deleteFile{d.Path, columns}, func(add func(*keyBatch)) error {
-				return e.read(ctx, d, projection, add)
-			})
-			if err != nil {
-				return fmt.Errorf("cannot read the equality deletes in %s: %w", d.Path, err)
-			}
-			return nil
-		})
-	}
-	err := group.Wait()
-	files := make(map[int32]bool, taken)
-	for _, number := range numbers[:taken] {
-		files[number] = true
-	}
-	return files, taken, err
+	return e.scanData(ctx, deletes[0].Keys, input, file, deleted, func(found []uint64, first int64, b *keyBatch) []uint64 {
+		x.mutex.RLock()
+		defer x.mutex.RUnlock()
+		return x.keys.find(found, first, b, applies)
+	})
 }
 
-func (e *equalityFiles) read(
-	ctx context.Context, d *table.Delete, projection *parquet.Projection, add func(*keyBatch),
+// lookUp marks the numbers of the delete files that the index has, and returns the others.
+func (x *sharedIndex) lookUp(
+	deletes []*table.Delete, columns *parquet.Projection,
+) (applies []bool, missing []*table.Delete) {
+	x.mutex.RLock()
+	defer x.mutex.RUnlock()
+	applies = make([]bool, x.count)
+	for _, d := range deletes {
+		if number, found := x.numbers[deleteFile{d.Path, columns}]; found {
+			applies[number] = true
+		} else {
+			missing = append(missing, d)
+		}
+	}
+	return applies, missing
+}
+
+// include adds delete files to the shared index.
+func (e *equalityFiles) include(ctx context.Context, deletes []*table.Delete, projection *parquet.Projection) error {
+	x := e.shared
+	if claimedKeys(deletes) > e.limit/entryBytes {
+		return errIndexFull
+	}
+	x.mutex.Lock()
+	if x.count == 0 {
+		x.keys.reserve(e.likelyKeys(deletes))
+	}
+	x.mutex.Unlock()
+	return parallel.ForEach(ctx, len(deletes), e.store.Concurrency(), func(ctx context.Context, i int) error {
+		file := deleteFile{deletes[i].Path, projection}
+		_, err := x.loading.Get(ctx, file, func() (int32, int64, error) {
+			number, err := e.load(ctx, deletes[i], file)
+			return number, 0, err
+		})
+		return err
+	})
+}
+
+func (e *equalityFiles) load(ctx context.Context, d *table.Delete, file deleteFile) (int32, error) {
+	x := e.shared
+	x.mutex.Lock()
+	number := x.count
+	x.count++
+	x.mutex.Unlock()
+	err := e.read(ctx, d, file.columns, func(batch *keyBatch) error {
+		x.mutex.Lock()
+		defer x.mutex.Unlock()
+		if !x.keys.add(number, batch, e.limit) {
+			return errIndexFull
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	x.mutex.Lock()
+	defer x.mutex.Unlock()
+	x.numbers[file] = number
+	return number, nil
+}
+
+// claimedKeys is what the table says that delete files hold. It only sizes the index.
+func claimedKeys(deletes []*table.Delete) (keys int64) {
+	for _, d := range deletes {
+		keys += max(0, min(d.Rows, maxKeyMemory))
+	}
+	return keys
+}
+
+// likelyKeys returns how many keys to make room for. Spellings need a share of the memory too.
+func (e *equalityFiles) likelyKeys(deletes []*table.Delete) int {
+	room := e.limit / entryBytes
+	if leaves := e.project(deletes[0].Keys, nil).Leaves; len(leaves) != 1 || !isNumber(leaves[0].Field.Width()) {
+		room /= 3
+	}
+	return int(min(room, claimedKeys(deletes)))
+}
+
+// scanData adds to deleted the rows that find appends for each batch of a data file's keys.
+func (e *equalityFiles) scanData(
+	ctx context.Context, keys []schema.Field, input *table.File, file *parquet.File, deleted *roaring64.Bitmap,
+	find func(found []uint64, first int64, batch *keyBatch) []uint64,
 ) error {
+	var found []uint64
+	return scanKeys(ctx, e.project(keys, input.Constants), file, func(first int64, batch *keyBatch) error {
+		found = find(found[:0], first, batch)
+		deleted.AddMany(found)
+		return nil
+	})
+}
+
+// read visits the keys of a delete file.
+func (e *equalityFiles) read(
+	ctx context.Context, d *table.Delete, projection *parquet.Projection, visit func(*keyBatch) error,
+) (err error) {
+	if len(projection.Leaves) == 0 {
+		return fmt.Errorf("the equality deletes in %s have no key columns", d.Path)
+	}
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("cannot read the equality deletes in %s: %w", d.Path, err)
+		}
+	}()
 	file, err := parquet.Open(ctx, e.store, d.Path, d.Size)
 	if err != nil {
 		return err
@@ -122,11 +238,11 @@ func (e *equalityFiles) read(
 			return fmt.Errorf("the file lacks its key column %s", leaf.Field.Name)
 		}
 	}
-	return scanKeys(ctx, projection, file, func(_ int64, batch *keyBatch) { add(batch) })
+	return scanKeys(ctx, projection, file, func(_ int64, batch *keyBatch) error { return visit(batch) })
 }
 
-// project returns a projection of the key columns, and a text that identifies it.
-func (e *equalityFiles) project(keys []schema.Field, constants map[int32][]byte) (*parquet.Projection, string) {
+// project returns a projection of the key columns. It is the same one for the same columns.
+func (e *equalityFiles) project(keys []schema.Field, constants map[int32][]byte) *parquet.Projection {
 	fields := readable(keys, constants)
 	text, _ := json.Marshal(fields) // Fields are plain data.
 	projection, known := e.projections.Load(string(text))
@@ -135,7 +251,7 @@ func (e *equalityFiles) project(keys []schema.Field, constants map[int32][]byte)
 		fresh.Mapped = e.layout.Mapped
 		projection, _ = e.projections.LoadOrStore(string(text), fresh)
 	}
-	return projection.(*parquet.Projection), string(text)
+	return projection.(*parquet.Projection)
 }
 
 // readable makes key columns optional, and gives them the values they have in a file that lacks them.
@@ -152,45 +268,10 @@ func readable(keys []schema.Field, constants map[int32][]byte) []schema.Field {
 }
 
 func sameColumns(a, b []schema.Field) bool {
+	if len(a) > 0 && len(a) == len(b) && &a[0] == &b[0] {
+		return true
+	}
 	return slices.EqualFunc(a, b, func(x, y schema.Field) bool {
 		return x.ID == y.ID && x.Name == y.Name && sameColumns(x.Fields, y.Fields)
-	})
-}
-
-// keyBatch holds one byte string per row, equal exactly for rows with equal keys.
-type keyBatch struct {
-	data []byte
-	ends []int
-}
-
-func (b *keyBatch) all(yield func(row int, key []byte) bool) {
-	start := 0
-	for row, end := range b.ends {
-		if !yield(row, b.data[start:end]) {
-			return
-		}
-		start = end
-	}
-}
-
-func scanKeys(
-	ctx context.Context, projection *parquet.Projection, file *parquet.File, visit func(first int64, batch *keyBatch),
-) error {
-	var batch keyBatch
-	return scanRows(ctx, projection, file, func(first int64, columns [][][]byte) error {
-		batch.data = batch.data[:0]
-		batch.ends = batch.ends[:0]
-		for row := range columns[0] {
-			for _, values := range columns {
-				if value := values[row]; value == nil {
-					batch.data = append(batch.data, 0)
-				} else {
-					batch.data = append(binary.AppendUvarint(batch.data, uint64(len(value))+1), value...)
-				}
-			}
-			batch.ends = append(batch.ends, len(batch.data))
-		}
-		visit(first, &batch)
-		return nil
 	})
 }

@@ -1,83 +1,141 @@
 package deletes
 
 import (
-	"context"
-	"sync"
+	"bytes"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
 
-	"github.com/zeebo/xxh3"
-
-	"github.com/desilt/desilt/internal/base/memo"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
-// keyOverhead is roughly what a key occupies beyond its own bytes.
-const keyOverhead = 48
+const (
+	// entryBytes is what a key takes in an index, beside its spelling.
+	entryBytes = 16 + 4
+	// Numbers that differ only in their low bits get neighbouring buckets, so serial keys stay in the cache.
+	neighbours = 1 << 8
+	// probeRows is how many rows are looked up together, so that their cache misses overlap.
+	probeRows = 512
+)
+
+var bucketSeed = rand.Uint64()
 
 // keyIndex holds the keys of many equality delete files in one hash table, so
 // that a data row costs one lookup however many of those files apply to it.
 type keyIndex struct {
-	// files gives the number of each delete file that has been added.
-	files *memo.Cache[deleteFile, int32]
-
-	mu      sync.RWMutex
-	count   int32
-	newest  map[uint64]int32 // by hash, a position in entries
-	entries []keyEntry       // the first is a sentinel
-	keys    []byte
+	// newest gives for each bucket the position of its last entry, or 0.
+	newest []uint32
+	// entries and spellings start with a sentinel. There are no spellings until a key has one.
+	entries   []keyEntry
+	spellings spellings
 }
 
-// deleteFile is a file and the way its keys were read.
-type deleteFile struct{ path, columns string }
-
 type keyEntry struct {
-	// end is where the key ends in keys. It starts where the entry before ends.
-	end int
-	// older is the previous entry with this hash, or 0.
-	older int32
+	word uint64
+	// older is the entry before this one in its bucket, or 0.
+	older uint32
 	file  int32
 }
 
-func newKeyIndex() *keyIndex {
-	return &keyIndex{files: memo.New[deleteFile, int32](0), newest: map[uint64]int32{}, entries: make([]keyEntry, 1)}
+func (x *keyIndex) bucket(word uint64) uint64 {
+	high, low := bits.Mul64(word/neighbours^bucketSeed, 0x9e3779b97f4a7c15)
+	first, _ := bits.Mul64((high^low)*0xd6e8feb86659fd93, uint64(len(x.newest)-neighbours))
+	return first + word%neighbours
 }
 
-// include returns the number of a delete file, calling read to add its keys if they are new.
-func (x *keyIndex) include(ctx context.Context, file deleteFile, read func(add func(*keyBatch)) error) (int32, error) {
-	return x.files.Get(ctx, file, func() (int32, int64, error) {
-		x.mu.Lock()
-		number := x.count
-		x.count++
-		x.mu.Unlock()
-		return number, 0, read(func(batch *keyBatch) { x.add(number, batch) })
-	})
+// reserve makes room for so many keys in all.
+func (x *keyIndex) reserve(keys int) {
+	if keys < cap(x.entries) {
+		return
+	}
+	grown := make([]keyEntry, max(1, len(x.entries)), keys+1)
+	copy(grown, x.entries)
+	x.entries = grown
+	x.newest = make([]uint32, keys+1+neighbours)
+	x.link(1)
 }
 
-func (x *keyIndex) add(file int32, batch *keyBatch) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	for _, key := range batch.all {
-		hash := xxh3.Hash(key)
-		x.keys = append(x.keys, key...)
-		x.entries = append(x.entries, keyEntry{end: len(x.keys), older: x.newest[hash], file: file})
-		x.newest[hash] = int32(len(x.entries) - 1)
+// link puts the entries from first on into their buckets.
+func (x *keyIndex) link(first int) {
+	for i := first; i < len(x.entries); i++ {
+		newest := &x.newest[x.bucket(x.entries[i].word)]
+		x.entries[i].older = *newest
+		*newest = uint32(i)
 	}
 }
 
-// find reports each row of the batch whose key is in one of the given files.
-func (x *keyIndex) find(batch *keyBatch, files map[int32]bool, found func(row int)) {
-	x.mu.RLock()
-	defer x.mu.RUnlock()
-	for row, key := range batch.all {
-		for i := x.newest[xxh3.Hash(key)]; i > 0; i = x.entries[i].older {
-			if files[x.entries[i].file] && string(x.keys[x.entries[i-1].end:x.entries[i].end]) == string(key) {
-				found(row)
-				break
-			}
+// add takes the keys of a delete file. It refuses them if the index would pass limit bytes, unless it is empty.
+func (x *keyIndex) add(file int32, batch *keyBatch, limit int64) bool {
+	keys := max(0, len(x.entries)-1) + len(batch.words)
+	size := int64(keys*entryBytes + x.spellings.size() + batch.spellings.size())
+	if size > limit && len(x.entries) > 1 {
+		return false
+	}
+	if keys >= cap(x.entries) {
+		x.reserve(max(keys, int(min(2*int64(keys), limit*int64(keys)/size))))
+	}
+	first := len(x.entries)
+	for _, word := range batch.words {
+		x.entries = append(x.entries, keyEntry{word: word, file: file})
+	}
+	x.link(first)
+	x.spellings.addAt(first, &batch.spellings)
+	return true
+}
+
+// empty drops the keys, and keeps the memory.
+func (x *keyIndex) empty() {
+	clear(x.newest)
+	x.entries = x.entries[:min(1, len(x.entries))]
+	x.spellings.reset()
+}
+
+// probe is a row, and the entry that it is to be compared with next.
+type probe struct {
+	row   int32
+	entry uint32
+}
+
+// find appends to found each row of the batch whose key is in a file that applies, in order. The first row is first.
+func (x *keyIndex) find(found []uint64, first int64, batch *keyBatch, applies []bool) []uint64 {
+	if len(x.entries) <= 1 {
+		return found
+	}
+	var probes [probeRows + 1]probe
+	var entries [probeRows]keyEntry
+	for start := 0; start < len(batch.words); start += probeRows {
+		before := len(found)
+		open := 0
+		for row := start; row < min(start+probeRows, len(batch.words)); row++ {
+			probes[open] = probe{int32(row), x.newest[x.bucket(batch.words[row])]}
+			open++
 		}
+		for open > 0 {
+			for i, p := range probes[:open] {
+				entries[i] = x.entries[p.entry]
+			}
+			left := 0
+			for i, p := range probes[:open] {
+				e := &entries[i]
+				if e.word == batch.words[p.row] && x.confirms(p, batch, applies) {
+					found = append(found, uint64(first)+uint64(p.row))
+					continue
+				}
+				probes[left] = probe{p.row, e.older}
+				left += column.Is(e.older > 0)
+			}
+			open = left
+		}
+		slices.Sort(found[before:])
 	}
+	return found
 }
 
-func (x *keyIndex) size() int64 {
-	x.mu.RLock()
-	defer x.mu.RUnlock()
-	return int64(len(x.keys) + keyOverhead*len(x.entries))
+// confirms reports whether an entry deletes a row whose word it has.
+func (x *keyIndex) confirms(p probe, batch *keyBatch, applies []bool) bool {
+	file := int(x.entries[p.entry].file)
+	if p.entry == 0 || file >= len(applies) || !applies[file] {
+		return false
+	}
+	return bytes.Equal(x.spellings.at(int(p.entry)), batch.spellings.at(int(p.row)))
 }

@@ -85,7 +85,8 @@ func (p *PositionFiles) read(ctx context.Context, d *table.Delete) (map[string]*
 	byTarget := map[string]*roaring64.Bitmap{}
 	var target string
 	var positions *roaring64.Bitmap
-	err = scanRows(ctx, p.projection, file, func(_ int64, columns [][][]byte) error {
+	err = scanRows(ctx, p.projection, file, func(_ int64, rows *rowBatch) error {
+		columns := rows.spread()
 		for row, path := range columns[0] {
 			if path == nil || columns[1][row] == nil {
 				return errors.New("a row lacks its file_path or pos")

@@ -4,8 +4,10 @@ package deletes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -27,23 +29,66 @@ func NewResolver(s store.Store, layout *table.Layout) *Resolver {
 	return &Resolver{newVectorFiles(s), NewPositionFiles(s), newEqualityFiles(s, layout)}
 }
 
+// LimitKeys bounds the memory for the keys of equality deletes. It must be called before the resolver is used.
+func (r *Resolver) LimitKeys(bytes int64) { r.equality.limit = min(bytes, maxKeyMemory) }
+
+// Deleted is Task.Deleted for an input that is a task by itself.
+func (r *Resolver) Deleted(ctx context.Context, input *table.File, file *parquet.File) (*roaring64.Bitmap, error) {
+	return r.Task([]table.File{*input}).Deleted(ctx, input, file)
+}
+
+// Task resolves the deletes of inputs that are rewritten together. It is safe for concurrent use.
+type Task struct {
+	resolver *Resolver
+	inputs   []table.File
+
+	mutex sync.RWMutex
+	// matched has what equality deletes remove from each input, once their keys have overflowed the shared index.
+	matched map[string]*roaring64.Bitmap
+}
+
+// Task returns the resolver for some inputs.
+func (r *Resolver) Task(inputs []table.File) *Task { return &Task{resolver: r, inputs: inputs} }
+
 // Deleted returns the positions of the deleted rows of input, which is open as
 // file. They are all below file.Rows, and the bitmap is the caller's.
-func (r *Resolver) Deleted(ctx context.Context, input *table.File, file *parquet.File) (*roaring64.Bitmap, error) {
-	deleted, err := r.ByPosition(ctx, input, file.Rows)
+func (t *Task) Deleted(ctx context.Context, input *table.File, file *parquet.File) (*roaring64.Bitmap, error) {
+	deleted, err := t.resolver.ByPosition(ctx, input, file.Rows)
 	if err != nil {
 		return nil, err
 	}
-	var equalities []*table.Delete
-	for i := range input.Deletes {
-		if input.Deletes[i].Kind == table.EqualityDeletes {
-			equalities = append(equalities, &input.Deletes[i])
-		}
-	}
-	if err := r.equality.match(ctx, equalities, input, file, deleted); err != nil {
+	if err := t.addEqualities(ctx, input, file, deleted); err != nil {
 		return nil, unresolved(input, err)
 	}
 	return deleted, nil
+}
+
+func (t *Task) addEqualities(
+	ctx context.Context, input *table.File, file *parquet.File, deleted *roaring64.Bitmap,
+) error {
+	t.mutex.RLock()
+	overflowed := t.matched != nil
+	t.mutex.RUnlock()
+	if !overflowed {
+		err := t.resolver.equality.match(ctx, input, file, deleted)
+		if !errors.Is(err, errIndexFull) {
+			return err
+		}
+	}
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.matched == nil {
+		matched, err := t.resolver.equality.matchInPasses(ctx, t.inputs)
+		if err != nil {
+			return err
+		}
+		t.matched = matched
+	}
+	if t.matched[input.Path] == nil {
+		return errors.New("it is not an input of its task")
+	}
+	deleted.Or(t.matched[input.Path].Clone())
+	return nil
 }
 
 // ByPosition is Deleted without the equality deletes, so it needs only the file's number of rows.

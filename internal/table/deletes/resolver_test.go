@@ -2,7 +2,9 @@ package deletes
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	peer "github.com/parquet-go/parquet-go"
@@ -45,41 +47,125 @@ func resolve(t *testing.T, r *Resolver, rows []row, deletes ...table.Delete) []u
 	return deleted.ToArray()
 }
 
+// keyedRow has keys of each kind that the index treats in its own way.
+type keyedRow struct {
+	A     *string `parquet:"a,id(1)"`
+	B     *string `parquet:"b,id(2)"`
+	Long  *int64  `parquet:"long,id(3)"`
+	Short *int32  `parquet:"short,id(4)"`
+}
+
+var keyedFields = append(slices.Clone(keyFields),
+	schema.Field{Name: "long", ID: 3, Type: schema.Type{Kind: schema.Int, Bits: 64}},
+	schema.Field{Name: "short", ID: 4, Type: schema.Type{Kind: schema.Int, Bits: 32}})
+
+func same[T comparable](x, y *T) bool { return x == y || x != nil && y != nil && *x == *y }
+
+func (x keyedRow) agrees(y keyedRow, keys []schema.Field) bool {
+	equal := []bool{same(x.A, y.A), same(x.B, y.B), same(x.Long, y.Long), same(x.Short, y.Short)}
+	return !slices.ContainsFunc(keys, func(key schema.Field) bool { return !equal[key.ID-1] })
+}
+
+func saveInput[T any](t *testing.T, rows []T, deletes []table.Delete) table.File {
+	data := encode(t, rows)
+	return table.File{Path: save(t, data), Size: int64(len(data)), Deletes: deletes}
+}
+
+func resolveInput(t *testing.T, task *Task, input *table.File) []uint64 {
+	file, err := parquet.Open(t.Context(), local.New(), input.Path, input.Size)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	deleted, err := task.Deleted(t.Context(), input, file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return deleted.ToArray()
+}
+
 func TestEqualityDeletesMatchANestedLoopWhateverTheMemory(t *testing.T) {
-	value := rapid.Ptr(rapid.SampledFrom([]string{"", "a", "aa", "\x00", "\x01"}), true)
-	rows := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) row { return row{value.Draw(t, "a"), value.Draw(t, "b")} }), 1,
-		20)
-	same := func(x, y *string) bool { return x == y || x != nil && y != nil && *x == *y }
+	text := rapid.Ptr(rapid.SampledFrom([]string{"", "a", "aa", "\x00", "\x01"}), true)
+	long := rapid.Ptr(rapid.SampledFrom([]int64{0, 1, -1, 256, 1 << 32, 1<<32 + 1}), true)
+	short := rapid.Ptr(rapid.Int32Range(-3, 3), true)
+	rows := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) keyedRow {
+		return keyedRow{text.Draw(t, "a"), text.Draw(t, "b"), long.Draw(t, "long"), short.Draw(t, "short")}
+	}), 1, 20)
+	columns := rapid.SampledFrom([][]schema.Field{
+		keyedFields[:1], keyedFields[:2], keyedFields[1:3], keyedFields[2:3], keyedFields[3:],
+	})
 	rapid.Check(t, func(r *rapid.T) {
 		resolver := NewResolver(local.New(), &table.Layout{ByID: true})
-		resolver.equality.limit = rapid.SampledFrom([]int64{0, 500, keyIndexBytes}).Draw(r, "limit")
+		resolver.LimitKeys(rapid.SampledFrom([]int64{0, 500, defaultKeyMemory}).Draw(r, "limit"))
 		contents := rapid.SliceOfN(rows, 1, 4).Draw(r, "deletes")
 		var deletes []table.Delete
 		for _, content := range contents {
-			data := encode(t, content)
-			keys := keyFields[:rapid.IntRange(1, 2).Draw(r, "keys")]
-			deletes = append(deletes,
-				table.Delete{Kind: table.EqualityDeletes, Path: save(t, data), Size: int64(len(data)), Keys: keys})
+			file := saveInput(t, content, nil)
+			deletes = append(deletes, table.Delete{
+				Kind: table.EqualityDeletes,
+				Path: file.Path,
+				Size: file.Size,
+				Rows: rapid.SampledFrom([]int64{0, 1, int64(len(content))}).Draw(r, "claimed rows"),
+				Keys: columns.Draw(r, "keys"),
+			})
 		}
 		// Later data files have fewer deletes, although the index still holds the others.
+		var inputs []table.File
+		wanted := make([][]uint64, len(deletes))
 		for first := range deletes {
 			data := rows.Draw(r, "data")
-			want := []uint64{}
+			inputs = append(inputs, saveInput(t, data, deletes[first:]))
 			for position, x := range data {
 				for i := first; i < len(deletes); i++ {
-					if slices.ContainsFunc(
-						contents[i], func(y row) bool { return same(x.A, y.A) && (len(deletes[i].Keys) == 1 || same(x.B, y.B)) },
-					) {
-						want = append(want, uint64(position))
+					if slices.ContainsFunc(contents[i], func(y keyedRow) bool { return x.agrees(y, deletes[i].Keys) }) {
+						wanted[first] = append(wanted[first], uint64(position))
 						break
 					}
 				}
 			}
-			if got := resolve(t, resolver, data, deletes[first:]...); !slices.Equal(got, want) {
-				r.Fatalf("got %v, want %v", got, want)
+		}
+		task := resolver.Task(inputs)
+		for _, i := range rapid.Permutation([]int{0, 1, 2, 3}[:len(inputs)]).Draw(r, "order") {
+			if got := resolveInput(t, task, &inputs[i]); !slices.Equal(got, wanted[i]) {
+				r.Fatalf("input %d: got %v, want %v", i, got, wanted[i])
 			}
 		}
 	})
+}
+
+func TestKeysBeyondTheMemoryAreReadOnceForATask(t *testing.T) {
+	const commits, rowsEach = 10, 30
+	var deletes []table.Delete
+	var contents [][]keyedRow
+	for commit := range int64(commits) {
+		var rows []keyedRow
+		// Each commit replaces the last row of the one before.
+		for i := range int64(rowsEach) {
+			rows = append(rows, keyedRow{Long: new(commit*(rowsEach-1) + i)})
+		}
+		file := saveInput(t, rows, nil)
+		contents = append(contents, rows)
+		deletes = append(deletes,
+			table.Delete{Kind: table.EqualityDeletes, Path: file.Path, Size: file.Size, Rows: rowsEach, Keys: keyedFields[2:3]})
+	}
+	var inputs []table.File
+	for commit := range commits - 1 {
+		inputs = append(inputs, saveInput(t, contents[commit], deletes[commit+1:]))
+	}
+	counter := &storetest.Fault{}
+	resolver := NewResolver(counter.Wrap(local.New()), &table.Layout{ByID: true})
+	resolver.LimitKeys(3 * rowsEach * entryBytes)
+	task := resolver.Task(inputs)
+
+	for i := range inputs {
+		if got := resolveInput(t, task, &inputs[i]); !slices.Equal(got, []uint64{rowsEach - 1}) {
+			t.Errorf("input %d: got %v", i, got)
+		}
+	}
+
+	if reads := strings.Count(fmt.Sprint(counter.Calls()), deletes[commits-1].Path); reads != 1 {
+		t.Errorf("the last delete file was read %d times", reads)
+	}
 }
 
 func TestASharedPositionFileIsReadOnce(t *testing.T) {

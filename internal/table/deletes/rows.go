@@ -2,6 +2,7 @@ package deletes
 
 import (
 	"context"
+	"sync"
 
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
@@ -9,60 +10,86 @@ import (
 
 const batchRows = 8192
 
-// scanRows reads flat columns in step. For each batch it calls visit with the
-// position of its first row and, column by column, each row's value or nil for
-// null. The values are only valid during the call.
+// rowBatch is some rows of flat columns.
+type rowBatch struct {
+	count   int
+	leaves  []parquet.Leaf
+	buffers []column.Buffer
+	cursors []parquet.Cursor
+	columns [][][]byte
+}
+
+var rowBatches = sync.Pool{New: func() any { return new(rowBatch) }}
+
+// scanRows reads flat columns in step. It visits each batch with the position of
+// its first row. The batch is only valid during the call.
 func scanRows(
 	ctx context.Context, projection *parquet.Projection, file *parquet.File,
-	visit func(first int64, columns [][][]byte) error,
+	visit func(first int64, rows *rowBatch) error,
 ) error {
-	buffers := make([]column.Buffer, len(projection.Leaves))
-	columns := make([][][]byte, len(buffers))
-	var first int64
-	scanGroup := func(group int) error {
-		cursors := make([]*parquet.Cursor, len(buffers))
-		for leaf := range cursors {
-			cursor, err := projection.Cursor(file, group, leaf)
-			if err != nil {
-				return err
-			}
-			defer cursor.Close()
-			cursors[leaf] = cursor
-		}
-		for end := first + file.RowGroups[group].Rows; first < end; {
-			rows := int(min(batchRows, end-first))
-			for i, leaf := range projection.Leaves {
-				buffers[i].Reset(leaf.Field.Width(), leaf.MaxDef, leaf.MaxRep)
-				if err := cursors[i].Read(ctx, rows, &buffers[i]); err != nil {
-					return err
-				}
-				columns[i] = spread(columns[i][:0], &buffers[i], leaf.MaxDef)
-			}
-			if err := visit(first, columns); err != nil {
-				return err
-			}
-			first += int64(rows)
-		}
-		return nil
+	binding, err := projection.Bind(file)
+	if err != nil {
+		return err
 	}
+	b := rowBatches.Get().(*rowBatch)
+	defer b.release()
+	b.leaves = projection.Leaves
+	if len(b.buffers) != len(b.leaves) {
+		b.buffers = make([]column.Buffer, len(b.leaves))
+		b.cursors = make([]parquet.Cursor, len(b.leaves))
+		b.columns = make([][][]byte, len(b.leaves))
+	}
+	var first int64
 	for group := range file.RowGroups {
-		if err := scanGroup(group); err != nil {
+		for leaf := range b.cursors {
+			b.cursors[leaf].Reset(projection, binding, file, group, leaf)
+		}
+		for end := first + file.RowGroups[group].Rows; first < end; first += int64(b.count) {
+			if err := b.read(ctx, int(min(batchRows, end-first))); err != nil {
+				return err
+			}
+			if err := visit(first, b); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *rowBatch) read(ctx context.Context, rows int) error {
+	b.count = rows
+	for i, leaf := range b.leaves {
+		b.buffers[i].Reset(leaf.Field.Width(), leaf.MaxDef, leaf.MaxRep)
+		if err := b.cursors[i].Read(ctx, rows, &b.buffers[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func spread(rows [][]byte, buffer *column.Buffer, maxDef uint8) [][]byte {
-	present := 0
-	for _, def := range buffer.Def {
-		if def < maxDef {
-			rows = append(rows, nil)
-			continue
-		}
-		// Slicing stored bytes gives a non-nil value even for an empty string.
-		rows = append(rows, buffer.Values.At(present))
-		present++
+func (b *rowBatch) release() {
+	for i := range b.cursors {
+		b.cursors[i].Close()
 	}
-	return rows
+	rowBatches.Put(b)
+}
+
+// spread returns, column by column, each row's value or nil for null.
+func (b *rowBatch) spread() [][][]byte {
+	for i := range b.buffers {
+		buffer := &b.buffers[i]
+		rows := b.columns[i][:0]
+		present := 0
+		for _, def := range buffer.Def {
+			if def < b.leaves[i].MaxDef {
+				rows = append(rows, nil)
+				continue
+			}
+			// Slicing stored bytes gives a non-nil value even for an empty string.
+			rows = append(rows, buffer.Values.At(present))
+			present++
+		}
+		b.columns[i] = rows
+	}
+	return b.columns
 }

@@ -82,7 +82,13 @@ func (s *snapshot) describeRun(run *equalityRun) {
 			ids = e.EqualityIDs
 			keys = s.keyColumns(e.EqualityIDs)
 		}
-		run.deletes[i] = table.Delete{Kind: table.EqualityDeletes, Path: store.LocalPath(e.Path), Size: e.Size, Keys: keys}
+		run.deletes[i] = table.Delete{
+			Kind: table.EqualityDeletes,
+			Path: store.LocalPath(e.Path),
+			Size: e.Size,
+			Rows: e.Rows,
+			Keys: keys,
+		}
 		run.rowsFrom[i] = run.rowsFrom[i+1] + e.Rows
 		run.obstacleFrom[i] = cmp.Or(run.obstacleFrom[i+1], unreadableDelete(e))
 		if keys == nil {
