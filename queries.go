@@ -129,7 +129,12 @@ func orderEffects(ctx context.Context, t table.Table, p *compact.Plan) ([]layout
 	if err != nil {
 		return nil, err
 	}
-	source := layout.Source{Store: t.Store(), Layout: &p.Layout, Schema: snapshot.Info().Schema, TargetSize: p.Target.Size}
+	source := layout.Source{
+		Store:      t.Store(),
+		Layout:     &p.Layout,
+		Schema:     snapshot.Info().Schema,
+		TargetSize: p.Target.Size,
+	}
 	// Each task orders its own rows, as if it were a partition.
 	for _, task := range p.Tasks {
 		source.Partitions = append(source.Partitions, task.Inputs)

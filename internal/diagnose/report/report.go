@@ -239,7 +239,8 @@ func (r row) Changes() []*causes.Writer {
 	if r.Diagnosis == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(r.Diagnosis.Writers), func(w *causes.Writer) bool { return w.Improvement == "" })
+	unchanged := func(w *causes.Writer) bool { return w.Improvement == "" }
+	return slices.DeleteFunc(slices.Clone(r.Diagnosis.Writers), unchanged)
 }
 
 // LastSeen says when the writer of a cause last wrote.

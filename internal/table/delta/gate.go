@@ -85,7 +85,7 @@ func spellOperation(operation table.Operation) string {
 func (s *snapshot) gate(operation table.Operation) error {
 	checks := []func() error{s.checkProtocol, s.checkFeatures, s.checkProperties}
 	if operation == table.Compact || operation == table.Append || operation == table.Analyze {
-		checks = append(checks, s.checkTypes, s.checkRowTracking, func() error { _, err := s.clustering(); return err })
+		checks = append(checks, s.checkTypes, s.checkRowTracking, s.checkClustering)
 	}
 	if operation == table.Append {
 		checks = append(checks, s.checkRowRules)
@@ -157,61 +157,9 @@ func (d *definition) checkProperties() error {
 	return nil
 }
 
-func (d *definition) checkTypes() error {
-	for _, column := range d.columns {
-		if column.unknownType != "" {
-			return fmt.Errorf("the column %s has the type %s, which Desilt does not support",
-				column.name(), column.unknownType)
-		}
-		changes, _ := column.metadata["delta.typeChanges"].([]any)
-		for _, item := range changes {
-			change, _ := item.(jsonObject)
-			from := fmt.Sprint(change["fromType"])
-			to := fmt.Sprint(change["toType"])
-			if !widens(from, to) {
-				return fmt.Errorf("the column %s changed from %s to %s, which is not a known typeWidening",
-					column.name(), from, to)
-			}
-		}
-	}
-	if !storable(d.dataFields(), false) {
-		return errors.New("it has a list or map with void in it, or a row or struct with no column that files can hold")
-	}
-	return nil
-}
-
-func widens(fromName, toName string) bool {
-	from, fromKnown := parsePrimitive(fromName)
-	to, toKnown := parsePrimitive(toName)
-	switch {
-	case !fromKnown || !toKnown:
-		return false
-	case from.Kind == schema.Int && to.Kind == schema.Decimal:
-		return to.Precision-to.Scale >= max(from.Bits, 32)/32*10
-	case from.Kind == schema.Int && to.Kind == schema.Float:
-		return from.Bits <= 32 && to.Bits == 64
-	case from.Kind == schema.String:
-		// Files store char, varchar and string alike.
-		return to.Kind == schema.String
-	case from.Kind == schema.Date:
-		return to.Kind == schema.Timestamp && !to.UTC
-	case from.Kind == schema.Decimal && to.Kind == schema.Decimal:
-		return to.Scale >= from.Scale && to.Precision-to.Scale >= from.Precision-from.Scale
-	}
-	return from.Kind == schema.Null || from.Kind == to.Kind && from.Bits < to.Bits
-}
-
-// storable reports whether fields can be written once their void columns are left out.
-func storable(fields []schema.Field, repeated bool) bool {
-	stored := false
-	for _, f := range fields {
-		if f.Kind == schema.Null && repeated ||
-			f.Nested() && f.Kind != schema.Variant && !storable(f.Fields, repeated || f.Kind != schema.Struct) {
-			return false
-		}
-		stored = stored || f.Kind != schema.Null
-	}
-	return stored
+func (s *snapshot) checkClustering() error {
+	_, err := s.clustering()
+	return err
 }
 
 func (s *snapshot) checkRowTracking() error {
@@ -234,9 +182,9 @@ func (d *definition) checkRowRules() error {
 			return fmt.Errorf("it has the CHECK constraint %s (checkConstraints), which Desilt cannot evaluate", key)
 		}
 	}
-	rules := [][2]string{
+	rules := []struct{ key, problem string }{
 		{"delta.invariants", "has an invariant (invariants)"},
-		{"delta.generationExpression", "is generated (generatedColumns)"},
+		{generationKey, "is generated (generatedColumns)"},
 		{"delta.identity.start", "is an identity column (identityColumns)"},
 	}
 	if schema.Any(d.fields, (*schema.Field).Spatial) {
@@ -249,9 +197,9 @@ func (d *definition) checkRowRules() error {
 		}
 		_, computable := d.generatedColumn(&column, nil)
 		for _, rule := range rules {
-			evaluated := computable && rule[0] == generationKey
-			if _, found := column.metadata[rule[0]]; found && !evaluated {
-				return fmt.Errorf("the column %s %s, which Desilt cannot evaluate", column.name(), rule[1])
+			evaluated := computable && rule.key == generationKey
+			if _, found := column.metadata[rule.key]; found && !evaluated {
+				return fmt.Errorf("the column %s %s, which Desilt cannot evaluate", column.name(), rule.problem)
 			}
 		}
 	}
