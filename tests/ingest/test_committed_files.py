@@ -8,10 +8,18 @@ import time
 import pyarrow as pa
 import pyarrow.parquet as pq
 from support.landing import DeltaLanding, lines
+from support.streams import crash, stream
 
 
 def ids_in(folder):
     return sorted(pq.read_table(list(folder.rglob("*.parquet")))["id"].to_pylist())
+
+
+def holds(folder, ids):
+    try:
+        return ids_in(folder) == ids
+    except pa.ArrowInvalid:  # A file is still being written.
+        return False
 
 
 def job(folder, number, ids, *, committed, removed=()):
@@ -52,40 +60,31 @@ def test_a_sink_has_no_data_before_its_first_batch_is_committed(delta):
     assert not delta.table.exists()
 
 
-def stream(spark, source, sink, checkpoint):
-    rows = spark.readStream.schema("id long, k string").option("maxFilesPerTrigger", 1)
-    writer = rows.json(str(source)).writeStream.partitionBy("k").trigger(availableNow=True)
-    writer.start(str(sink), checkpointLocation=str(checkpoint)).awaitTermination()
-
-
-def crash_before_commit(sink, checkpoint, batch):
-    """Leaves what a driver leaves that dies after its tasks: their files, and no commit."""
-    for log in (sink / "_spark_metadata", checkpoint / "commits"):
-        (log / str(batch)).unlink()
-        (log / f".{batch}.crc").unlink(missing_ok=True)
-
-
 def test_a_stream_that_crashed_and_restarted(delta, desilt, spark, tmp_path):
     events = DeltaLanding(desilt, tmp_path / "events")
     sink = delta.source
-    checkpoint = tmp_path / "checkpoint"
+    folders = events.source, sink, tmp_path / "checkpoint"
 
-    def run(*ids):
+    def arrive(*ids):
         for i in ids:
             events.drop(f"{i}.json", lines([{"id": i, "k": "a b%"}]), age=100 - i)
-        stream(spark, events.source, sink, checkpoint)
+
+    def run(*ids):
+        arrive(*ids)
+        stream(spark, *folders)
 
     spark.conf.set("spark.sql.streaming.fileSink.log.compactInterval", "3")
     try:
-        run(0, 1)
-        crash_before_commit(sink, checkpoint, 1)
+        run(0)
+        arrive(1, 2)
+        crash(*folders, stall_at=2, once=lambda: holds(sink, [0, 1]))
         assert delta.ingest("--settle", "0s")["uncommitted"] == 1
         assert delta.ids() == [0]
         watch = delta.start("--watch", "--every", "1s", "--exclude", "_spark_metadata/**")
         try:
-            run(2, 3)
+            run(3, 4, 5)
             deadline = time.monotonic() + 60
-            while len(delta.ids()) < 4 and time.monotonic() < deadline:
+            while len(delta.ids()) < 6 and time.monotonic() < deadline:
                 time.sleep(0.2)
         finally:
             watch.send_signal(signal.SIGTERM)
@@ -95,15 +94,15 @@ def test_a_stream_that_crashed_and_restarted(delta, desilt, spark, tmp_path):
     for superseded in "01":
         (sink / "_spark_metadata" / superseded).unlink()
     in_spark = spark.read.parquet(str(sink))
-    assert ids_in(sink) == [0, 1, 1, 2, 3]
-    assert delta.ids() == sorted(row.id for row in in_spark.collect()) == [0, 1, 2, 3]
+    assert ids_in(sink) == [0, 1, 1, 2, 3, 4, 5]
+    assert delta.ids() == sorted(row.id for row in in_spark.collect()) == list(range(6))
 
     assert desilt("health", sink)["tables"][0]["files"] == len(in_spark.inputFiles())
     assert "Spark stream" in json.dumps(desilt("why", sink))
     (partition,) = sink.glob("k=*")
     for number, folder in enumerate([sink, partition]):
         desilt("compact", folder, "--out", tmp_path / f"copy{number}")
-        assert ids_in(tmp_path / f"copy{number}") == [0, 1, 2, 3]
+        assert ids_in(tmp_path / f"copy{number}") == list(range(6))
     refusal = desilt("compact", sink, "--in-place", code=3)["error"]["message"]
     assert "--out" in refusal and "ingest" in refusal
     desilt("compact", tmp_path / "copy0", "--out", sink / "k=c", code=3)

@@ -25,7 +25,7 @@ type Listing struct {
 }
 
 // Read divides the entries of a recursive listing of root.
-// A folder without such records costs no request, unless root is a name=value folder, which may lie in a sink.
+// A folder without such records costs a request only if Spark wrote it, or if root is a name=value folder.
 func Read(ctx context.Context, s store.Store, root string, entries []store.Entry) (*Listing, error) {
 	l := &Listing{Files: entries}
 	if err := l.followSinks(ctx, s, root); err != nil {

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,9 @@ const (
 	// A batch with this suffix repeats the files of all those before it.
 	compactSuffix = ".compact"
 )
+
+// sparkName matches the names that Spark gives its files.
+var sparkName = regexp.MustCompile(`^part-\d+-[0-9a-f-]{36}[.-]c\d+\.`)
 
 // sinkLog holds the size of each committed file. The log has the paths as the stream saw them, perhaps through
 // another mount, so files are known by their names, each of which has a UUID.
@@ -60,7 +64,6 @@ func (l *Listing) followSinks(ctx context.Context, s store.Store, root string) e
 
 // findSinks returns the folders that have a streaming log, at or below root or above its name=value folders.
 func findSinks(ctx context.Context, s store.Store, root string, entries []store.Entry) ([]string, error) {
-	_, onDisk := s.(store.InPlace)
 	sinks := map[string]bool{}
 	// A listing shows no log that is above it, or that is empty because the first batch has not been committed.
 	unseen := map[string]bool{}
@@ -71,24 +74,30 @@ func findSinks(ctx context.Context, s store.Store, root string, entries []store.
 	for _, entry := range entries {
 		if dir, _, found := strings.Cut(entry.Path, "/"+logFolder+"/"); found && !hiddenBelow(root, dir) {
 			sinks[dir] = true
-		} else if dir, name := store.Split(entry.Path); onDisk && dir != lastDir && strings.HasPrefix(name, "part-") {
+		} else if dir, name := store.Split(entry.Path); dir != lastDir && mayBeFromSink(s, name) {
 			lastDir = dir
 			unseen[abovePartitions(dir)] = true
 		}
 	}
-	for dir := range unseen {
-		if sinks[dir] || hiddenBelow(root, dir) {
-			continue
-		}
-		found, err := hasLog(ctx, s, dir)
-		if err != nil {
-			return nil, err
-		}
-		if found {
+	maps.DeleteFunc(unseen, func(dir string, _ bool) bool { return sinks[dir] || hiddenBelow(root, dir) })
+	dirs := slices.Collect(maps.Keys(unseen))
+	look := func(ctx context.Context, dir string) (bool, error) { return hasLog(ctx, s, dir) }
+	found, err := parallel.Map(ctx, dirs, s.Concurrency(), look)
+	if err != nil {
+		return nil, err
+	}
+	for i, dir := range dirs {
+		if found[i] {
 			sinks[dir] = true
 		}
 	}
 	return slices.Sorted(maps.Keys(sinks)), nil
+}
+
+// mayBeFromSink is stricter in a bucket, where looking for a log costs a request.
+func mayBeFromSink(s store.Store, name string) bool {
+	_, onDisk := s.(store.InPlace)
+	return strings.HasPrefix(name, "part-") && (onDisk || sparkName.MatchString(name))
 }
 
 func abovePartitions(dir string) string {
@@ -109,8 +118,10 @@ func hasLog(ctx context.Context, s store.Store, dir string) (found bool, err err
 		entry, err = s.Stat(ctx, folder)
 		found = entry.Dir
 	} else {
+		// Hadoop marks an empty folder with an object, which shows only in a listing of its parent.
+		isLog := func(entry string) bool { return entry == folder }
 		var first string
-		first, err = store.Find(ctx, s, folder, store.ListOptions{NamesOnly: true}, nil)
+		first, err = store.Find(ctx, s, dir, store.ListOptions{NamesOnly: true, Prefix: logFolder}, isLog)
 		found = first != ""
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
