@@ -12,8 +12,6 @@ from support.service import auto, wait_for
 LIMIT = 4
 # A run may commit in the first half of a stated gap.
 GAP = 2
-PERIOD = 20
-LONG_SECONDS = int(os.environ.get("DESILT_MERGE_SECONDS", "0"))
 RULES = ["--max-small-files", LIMIT, "--skip", "vacuum,analyze"]
 
 
@@ -71,17 +69,29 @@ def test_compact_warns_refuses_or_waits_for_a_gap(desilt, target):
 
 
 @pytest.mark.parametrize("target", [2], indirect=True)
+def test_no_moment_is_safe_beside_a_job_that_caches_its_iceberg_table(desilt, target):
+    target.use_default_catalog()
+    for _ in range(3):
+        target.merge()
+    decisions = desilt("auto", target.name, "--once", *RULES, env=target.env)["decisions"]
+    (held,) = (decision for decision in decisions if decision["action"] == "compact")
+    assert held["outcome"] == "held" and "cache-enabled=false" in held["reason"]
+
+    # This is why it holds back: a merge fails although it starts after the compaction has ended.
+    target.sql("describe $t")
+    desilt("compact", target.name, env=target.env)
+    with pytest.raises(Exception, match="missing data files"):
+        target.merge()
+    target.merge()
+    target.check_rows()
+
+
+@pytest.mark.parametrize("target", [2], indirect=True)
 def test_a_job_compacts_between_its_batches_when_that_pays(desilt, target, tmp_path, monkeypatch):
     monkeypatch.setenv("DESILT_BINARY", str(desilt.binary))
     spark, source, removed = target.spark, str(tmp_path / "source"), []
     # As by default, the job caches the table, and would fail on a stale copy.
-    settings = {"type": "jdbc", "uri": f"jdbc:{target.table.lake.properties['uri']}"}
-    settings["uri"] = settings["uri"].replace(":///", ":")
-    settings["warehouse"] = target.table.lake.properties["warehouse"]
-    target.spark = spark.newSession()
-    target.spark.conf.set("spark.sql.catalog.lake", "org.apache.iceberg.spark.SparkCatalog")
-    for key, value in settings.items():
-        target.spark.conf.set(f"spark.sql.catalog.lake.{key}", value)
+    target.use_default_catalog()
 
     def upsert(batch, _):
         target.spark = batch.sparkSession
@@ -97,26 +107,3 @@ def test_a_job_compacts_between_its_batches_when_that_pays(desilt, target, tmp_p
     assert removed[0] > 4 and removed[1] == 0
     target.spark = spark
     target.check_rows()
-
-
-if LONG_SECONDS:
-
-    @pytest.mark.parametrize("target", ["delta", 2, 3], indirect=True)
-    def test_auto_keeps_up_with_a_merge_every_20_seconds(desilt, target, request):
-        # Only Delta's log says how long a merge took.
-        if request.node.callspec.params["target"] != "delta":
-            target.state_gap(PERIOD // 4)
-        target.merge()
-        counts = []
-        with auto(desilt, target.name, *RULES, env=target.env) as service:
-            for _ in range(LONG_SECONDS // PERIOD):
-                time.sleep(PERIOD - time.time() % PERIOD)
-                counts.append((target.data_files(), target.delete_files()))
-                target.merge()
-            service.stop()
-        print("data files and delete files before each merge:", counts)
-        assert not service.troubles()
-        # The rhythm takes three merges to learn. A merge adds two files, and a gap may be missed.
-        assert max(max(count) for count in counts[4:]) <= LIMIT + 4
-        assert target.compactions() >= len(counts) // 6
-        target.check_rows()

@@ -80,6 +80,14 @@ class IcebergTarget(Target):
         self.lineage_columns = ", _row_id, _last_updated_sequence_number" if version >= 3 else ""
         self.fill()
 
+    def use_default_catalog(self):
+        """Goes on in a session whose catalog has the default settings, and so caches tables."""
+        prefix = "spark.sql.catalog.lake"
+        session = self.spark.newSession()
+        for key in (prefix, f"{prefix}.type", f"{prefix}.uri", f"{prefix}.warehouse"):
+            session.conf.set(key, self.spark.conf.get(key))
+        self.spark = session
+
     def data_files(self):
         return len(self.table.files())
 

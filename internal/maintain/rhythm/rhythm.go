@@ -155,21 +155,36 @@ func measuredGap(merges []merge) (gap time.Duration, obstacle string) {
 // inferredGap is for logs that have only the times of commits. Those cannot tell a slow
 // writer from one that pauses, unless they show a timer. A merge then counts as half an interval.
 func inferredGap(merges []merge) (gap time.Duration, obstacle string) {
-	const advice = "; if it pauses after each and reloads the table (in Spark, cache-enabled=false on an Iceberg " +
-		"catalog), set the table property " + table.MergeGapProperty + " to that pause"
+	if period := median(intervalsOf(merges)); mayStayCached(period) {
+		return 0, cacheObstacle(period)
+	}
 	if len(merges) < remembered {
 		merges = merges[warmUp:]
 	}
 	intervals := intervalsOf(merges)
 	if len(intervals) < leastIntervals || !steady(intervals) && !scheduled(intervals) {
-		return 0, "the log does not show that it pauses between them" + advice
+		return 0, "the log does not show that it pauses between them; if it does, and loads the table anew for " +
+			"each (in Spark, cache-enabled=false on an Iceberg catalog), set the table property " +
+			table.MergeGapProperty + " to its shortest pause"
 	}
-	gap = slices.Min(intervals) / 2
-	// A tenth is allowed for jitter, so that a trigger of a minute passes.
-	if gap+gap/10 < writerCache {
-		return 0, "they come so often that it may read a cached copy of the table" + advice
+	shortest := slices.Min(intervals)
+	if mayStayCached(shortest) {
+		return 0, cacheObstacle(shortest)
 	}
-	return gap, ""
+	return shortest / 2, ""
+}
+
+// mayStayCached reports whether half an interval is too short for the writer to drop its copy of the table.
+// A tenth is allowed for jitter, so that a trigger of a minute passes.
+func mayStayCached(interval time.Duration) bool { return (interval+interval/10)/2 < writerCache }
+
+// cacheObstacle says what to do for a writer that sees other writers' commits only when it makes its own.
+// No moment is safe then: its next merge reads the files that a compaction replaces, whenever that commits.
+func cacheObstacle(interval time.Duration) string {
+	return fmt.Sprintf("they come %s apart, so it may read a cached copy of the table, as Spark does on Iceberg by "+
+		"default, and then fail on any compaction; restart it with spark.sql.catalog.CATALOG.cache-enabled=false, "+
+		"and then set the table property %s to its shortest pause, such as %s",
+		spell(interval), table.MergeGapProperty, spell(interval/4))
 }
 
 // steady reports whether intervals vary less than work does, as when a writer sleeps between short merges.
