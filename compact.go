@@ -71,6 +71,9 @@ type CompactOptions struct {
 	// ClusterBy lists columns as in "a, b", to record as the table's clustering or sort order and to apply.
 	// "none" removes them. A clustered Delta table has no partitions.
 	ClusterBy string
+	// OverwritesChecked says that no job overwrites the table by partition any more. Without it, rows get
+	// no other partitions if the history shows such a job, since it would then delete other rows.
+	OverwritesChecked bool
 	// Warn, if set, is told before anything changes what PartitionBy or ClusterBy means for the table's other
 	// users, such as an upgrade of its protocol. The result's Warnings have the same.
 	Warn func(warnings []string)
@@ -99,7 +102,7 @@ func Compact(ctx context.Context, name string, options CompactOptions) (*Compact
 const none = "none"
 
 func (o CompactOptions) arrangement() (table.Arrangement, error) {
-	wanted := table.Arrangement{PartitionBy: o.PartitionBy}
+	wanted := table.Arrangement{PartitionBy: o.PartitionBy, OverwritesChecked: o.OverwritesChecked}
 	blank := func(term string) bool { return strings.TrimSpace(term) == "" }
 	if o.PartitionBy != nil && (len(o.PartitionBy) == 0 || slices.ContainsFunc(o.PartitionBy, blank)) {
 		return wanted, failure.Usagef("--partition-by names no column; give columns, or none for no partitions")

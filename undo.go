@@ -3,6 +3,7 @@ package desilt
 import (
 	"context"
 
+	"github.com/desilt/desilt/internal/maintain/compact"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -44,6 +45,7 @@ func Undo(ctx context.Context, name string, options UndoOptions) (*UndoResult, e
 		Compaction: options.Compaction,
 		DryRun:     options.DryRun,
 		Progress:   Restoring.reportTo(options.Progress),
+		Move:       compact.MoveAll,
 	})
 	if err != nil && outcome.FilesRestored == 0 {
 		return nil, err

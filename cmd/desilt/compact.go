@@ -77,6 +77,8 @@ func arrangementFlags(cmd *cobra.Command, o *desilt.CompactOptions) {
 			}
 			return nil
 		})
+	flags.BoolVar(&o.OverwritesChecked, "overwrites-checked", false,
+		"change partitions although the history shows a job that overwrites by partition, since none does any more")
 }
 
 func resourceFlags(cmd *cobra.Command, r *desilt.Resources) {

@@ -2,7 +2,6 @@ package table
 
 import (
 	"errors"
-	"strings"
 	"time"
 )
 
@@ -96,21 +95,8 @@ type Commit struct {
 	Added        []File
 	FilesRemoved int64
 	BytesRemoved int64
-}
-
-// InOverwriteMode reports whether the writer asked to overwrite. Where it found nothing to replace, Kind is Appended.
-func (c *Commit) InOverwriteMode() bool { return strings.EqualFold(c.Parameters["mode"], "overwrite") }
-
-// MayOverwritePartitions reports whether the writer may replace each partition that it has rows for.
-// Under coarser partitions, such a writer deletes rows that it never meant to.
-func (c *Commit) MayOverwritePartitions() bool {
-	if c.Parameters["replace-partitions"] == "true" {
-		return true
-	}
-	// Delta's log does not tell this mode from a full overwrite, which is all that delta-rs has.
-	// Many a table is created in overwrite mode, so its first commit shows nothing.
-	isUnfiltered := c.InOverwriteMode() && c.Parameters["predicate"] == ""
-	return isUnfiltered && c.Version != "0" && !strings.Contains(c.Engine, "delta-rs")
+	// Refills says that it is the second half of an overwrite, whose first half deleted whole files.
+	Refills bool
 }
 
 // CommitKind is what a commit did, in terms common to all formats.

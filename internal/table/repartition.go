@@ -22,6 +22,8 @@ type Arrangement struct {
 	PartitionBy []string
 	// ClusterBy, if set, is the order to declare. Its keys are spelled as in the schema. Without keys it declares none.
 	ClusterBy *Order
+	// OverwritesChecked is the user's word that no job overwrites by partition, whatever the history shows.
+	OverwritesChecked bool
 }
 
 // Stated reports whether the arrangement asks for anything but what the table declares.
@@ -47,6 +49,10 @@ type Repartition interface {
 	RowLayout() *Layout
 	// Misplaced reports whether the files of an existing partition have to move.
 	Misplaced(*Partition) bool
+	// CheckPartitions refuses if readers would not get the values back from these, all the new partitions.
+	CheckPartitions([]*Partition) error
+	// Obstacle, if not empty, is why misplaced files stay where they are. Nobody has then asked to move them.
+	Obstacle() string
 	// Atomic means that one Replace must take all the table's files, and records the arrangement too.
 	// Otherwise Record comes first, and files may move in any number of commits.
 	Atomic() bool

@@ -1,5 +1,7 @@
 package table
 
+import "context"
+
 // Undo is the operation that Table.Undo asks Permit for. It reads as in "cannot undo a compaction of sales".
 const Undo Operation = "undo a compaction of"
 
@@ -12,6 +14,9 @@ type UndoRequest struct {
 	DryRun bool
 	// Progress, if set, is told how many files are restored. Calls may overlap.
 	Progress func(done, total int64)
+	// Move runs an atomic Repartition to its commit. An undo of a repartitioning needs it if files have been
+	// written since, and is refused without it.
+	Move func(context.Context, Repartition) error
 }
 
 // UndoOutcome is what an undo did or, in a dry run, would do.

@@ -1,5 +1,6 @@
 import pytest
 from support.iceberg import Lake
+from support.servers import s3  # noqa: F401
 
 
 @pytest.fixture(scope="module")

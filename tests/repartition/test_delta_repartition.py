@@ -4,13 +4,12 @@ import datetime
 import json
 import os
 import random
-import threading
 
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
-from deltalake.exceptions import DeltaError
 from support.delta_log import contents
+from support.proxy import proxy
 from support.rows import bag, delta_rs_rows
 
 DAY = datetime.date(2026, 1, 30)
@@ -125,45 +124,63 @@ def test_an_empty_string_cannot_become_a_partition(desilt, tmp_path):
     for name in ("x", ""):
         write_deltalake(tmp_path, pa.table({"id": [1], "name": [name]}), mode="append")
     stored = contents(tmp_path)
-    assert "null" in desilt.run("compact", tmp_path, "--partition-by", "name", code=1).stderr
+    for flags in (["--dry-run"], []):
+        refusal = desilt.run("compact", tmp_path, "--partition-by", "name", *flags, code=3).stderr
+        assert "empty value as null" in refusal and "--cluster-by" in refusal
     assert contents(tmp_path) == stored
+    before = delta_rs_rows(tmp_path)
+    desilt("compact", tmp_path, "--cluster-by", "name")
+    assert delta_rs_rows(tmp_path) == before
 
 
-@pytest.mark.parametrize("flag", ["sale_date", "kind"])
-def test_what_others_write_meanwhile_is_carried_over(desilt, table, flag):
+@pytest.mark.parametrize(
+    ("command", "flag"), [("compact", "sale_date"), ("compact", "kind"), ("undo", "kind")]
+)
+def test_what_others_write_meanwhile_is_carried_over(desilt, s3, tmp_path, command, flag):
+    url, access = f"{s3.root}/{tmp_path.name}", {"storage_options": s3.storage_options}
+    write_deltalake(url, sales(), partition_by=["sale_date", "store"], **access)
     expected = sales().to_pylist()
-    writing, stop = threading.Event(), threading.Event()
 
-    def write():
-        for first in range(1000, 1400, 10):
-            rows = sales(first, 3)
-            try:
-                write_deltalake(table, rows, mode="append")
-                expected.extend(rows.to_pylist())
-                DeltaTable(table).delete(f"id = {first}")
-                expected.remove(rows.to_pylist()[0])
-            except DeltaError:
-                pass
-            writing.set()
-            if stop.is_set():
-                return
+    def append_and_delete(first, doomed):
+        write_deltalake(url, sales(first, 3), mode="append", **access)
+        DeltaTable(url, **access).delete(f"id = {doomed}")
+        expected[:] = [row for row in expected + sales(first, 3).to_pylist() if row["id"] != doomed]
 
-    writer = threading.Thread(target=write)
-    writer.start()
-    writing.wait()
-    try:
-        desilt("compact", table, "--partition-by", flag)
-    finally:
-        stop.set()
-        writer.join()
-    assert partition_columns(table) == [flag]
-    assert delta_rs_rows(table) == bag(expected)
+    arguments, columns, victims = ["--partition-by", flag], [flag], [7, 8]
+    if command == "undo":
+        desilt("compact", url, *arguments, env=s3.env)
+        append_and_delete(500, 500)
+        arguments, columns, victims = [], ["sale_date", "store"], [501, 1000]
+    # Desilt's first new file, and then its first commit, wait until the other writer has committed.
+    moments = [lambda r: r.method == "PUT" and ".parquet" in r.path, lambda r: r.commit]
+
+    def overlap(request):
+        if moments and moments[0](request):
+            append_and_delete(3000 - 1000 * len(moments), victims.pop(0))
+            moments.pop(0)
+
+    with proxy(s3, overlap) as between:
+        desilt(command, url, *arguments, env=between.env)
+    assert not moments
+    after = DeltaTable(url, **access)
+    assert after.metadata().partition_columns == columns
+    assert delta_rs_rows(url, **access) == bag(expected)
 
 
-def test_undo_refuses_once_the_new_partitions_have_other_files(desilt, table):
-    desilt("compact", table, "--partition-by", "sale_date")
-    write_deltalake(table, sales(500, 2), mode="append")
-    assert "--partition-by" in desilt.run("undo", table, code=3).stderr
+@pytest.mark.parametrize("flag", ["sale_date", "kind", "none"])
+def test_undo_takes_newer_files_to_the_old_partitions(desilt, table, flag):
+    old_files = set(DeltaTable(table).file_uris())
+    desilt("compact", table, "--partition-by", flag)
+    write_deltalake(table, sales(500, 40), mode="append")
+    before, stored = delta_rs_rows(table), contents(table)
+    assert "written since" in desilt("undo", table, "--dry-run")["notes"][0]
+    assert contents(table) == stored
+    result = desilt("undo", table)
+    assert (result["version"], result["files_restored"]) == ("3", 16)
+    assert partition_columns(table) == ["sale_date", "store"]
+    assert old_files < set(DeltaTable(table).file_uris())
+    assert delta_rs_rows(table) == before
+    assert desilt("undo", table)["undone"] == []
 
 
 def test_rows_that_are_split_keep_the_requested_order(desilt, table):
@@ -219,10 +236,21 @@ def test_ingest_partitions_by_a_period(desilt, tmp_path):
 
 
 def test_a_change_data_feed_is_not_left_unreadable(desilt, table):
-    DeltaTable(table).alter.set_table_properties({"delta.enableChangeDataFeed": "true"})
-    assert (
-        "change data feed" in desilt.run("compact", table, "--partition-by", "none", code=3).stderr
-    )
+    def feed(enabled):
+        DeltaTable(table).alter.set_table_properties({"delta.enableChangeDataFeed": enabled})
+
+    feed("true")
+    DeltaTable(table).delete("id = 1")
+    refusal = desilt.run("compact", table, "--partition-by", "sale_date", code=3).stderr
+    assert "change data feed would then read store as null" in refusal
+    feed("false")
+    desilt("compact", table, "--partition-by", "sale_date")
+    feed("true")
+    # The feed has no change yet, and that of before is given up.
+    version = int(desilt("compact", table, "--partition-by", "none")["version"])
+    write_deltalake(table, sales(500, 3), mode="append")
+    changes = pa.table(DeltaTable(table).load_cdf(starting_version=version).read_all())
+    assert bag(changes.select(sales().column_names).to_pylist()) == bag(sales(500, 3).to_pylist())
 
 
 @pytest.mark.parametrize("flag", ["--partition-by=kind", "--cluster-by=id"])

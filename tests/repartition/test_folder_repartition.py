@@ -125,8 +125,9 @@ def test_a_copy_is_refused_if_readers_would_misread_it(desilt, tmp_path, column,
         pq.write_table(pa.table({"id": [n], column: [value]}), source / f"{n}.parquet")
     command = ["compact", source, "--partition-by", column, "--out", out]
     if named:
-        done = desilt.run(*command, code=2 if column == "_c" else 3)
-        assert named in done.stderr and not list(out.rglob("*.parquet*"))
+        for flags in (["--dry-run"], []):
+            done = desilt.run(*command, *flags, code=2 if column == "_c" else 3)
+            assert named in done.stderr and not list(out.rglob("*.parquet*"))
     else:
         desilt(*command)
         assert as_readers_see(out, column) == [values, values]

@@ -1,4 +1,4 @@
-"""Spark writes and judges. DESILT_FULL_SIZE gives the tables 6,000 files."""
+"""Spark writes and judges. DESILT_FULL_SIZE gives the date and store tables 6,000 files."""
 
 import json
 import os
@@ -8,7 +8,8 @@ import pytest
 from support.iceberg import with_ids
 from support.rows import spark_rows
 
-DAYS, STORES = (30, 200) if os.environ.get("DESILT_FULL_SIZE") else (4, 3)
+DAYS, STORES = 4, 3
+CHAIN = (30, 200) if os.environ.get("DESILT_FULL_SIZE") else (DAYS, STORES)
 COLUMNS = "id bigint, sale_date date, store int, ts timestamp, wall timestamp_ntz"
 GENERATED = [
     ("date", "CAST(ts AS DATE)"),
@@ -20,10 +21,10 @@ GENERATED = [
 ]
 
 
-def sales(first, count):
+def sales(first, count, days=DAYS, stores=STORES):
     return f"""
-        select id, date '2026-01-30' + cast(id % {DAYS} as int) as sale_date,
-            cast(id div {DAYS} % {STORES} as int) as store,
+        select id, date '2026-01-30' + cast(id % {days} as int) as sale_date,
+            cast(id div {days} % {stores} as int) as store,
             timestamp '2026-01-31 22:00:00Z' + make_dt_interval(0, cast(id % 5 as int)) as ts,
             timestamp_ntz '1969-12-31 22:30:00' + make_dt_interval(0, cast(id % 3 as int)) as wall
         from range({first}, {first + count}, 1, 1)"""
@@ -46,6 +47,32 @@ def append(spark, path, first):
     spark.sql(sales(first, 5)).write.format("delta").mode("append").save(str(path))
 
 
+@pytest.mark.parametrize("kind", ["delta", "iceberg"])
+def test_a_date_and_store_table_ends_with_a_file_for_each_day(desilt, lake, tmp_path, kind):
+    spark, (days, stores) = lake.spark, CHAIN
+    rows = sales(0, 3 * days * stores, days, stores)
+    if kind == "delta":
+        target, name, first = tmp_path, f"delta.`{tmp_path}`", 0
+        spark.sql(f"create table {name} using delta partitioned by (sale_date, store) as {rows}")
+    else:
+        table = lake.create(COLUMNS, "sale_date, store")
+        table.sql(f"insert into $t {rows}")
+        target, name, first = table.name, table.name, table.load().current_snapshot().snapshot_id
+
+    def read(suffix=""):
+        return spark_rows(spark.sql(f"select * from {name} {suffix}"))
+
+    result = desilt("compact", target, "--partition-by", "sale_date", env=lake.env)
+    print(f"{kind}: {result['files_removed']} files became {result['files_added']}")
+    assert (result["files_removed"], result["files_added"]) == (days * stores, days)
+    assert spark.sql(f"select distinct input_file_name() from {name}").count() == days
+    expected = spark_rows(spark.sql(rows))
+    assert read() == expected
+    spark.sql(f"insert into {name} {sales(10**6, 5)}")
+    assert read() == expected + spark_rows(spark.sql(sales(10**6, 5)))
+    assert read(f"version as of {first}") == expected
+
+
 def test_delta_keeps_rows_and_their_ids_through_each_layout(desilt, spark, tmp_path):
     name = delta_table(
         spark,
@@ -59,10 +86,16 @@ def test_delta_keeps_rows_and_their_ids_through_each_layout(desilt, spark, tmp_p
     assert desilt("compact", tmp_path, "--partition-by", "sale_date")["files_added"] == DAYS
     assert desilt("compact", tmp_path, "--partition-by", "day(ts)")["files_added"] == 2
     assert spark_rows(spark.sql(query)) == before
+    append(spark, tmp_path, 1000)
+    spark.sql(f"delete from {name} where id = 1001")
+    before = spark_rows(spark.sql(query))
     desilt("undo", tmp_path)
+    assert "ts_day" not in spark.sql(f"select * from {name}").columns
     desilt("compact", tmp_path, "--cluster-by", "sale_date,store")
     assert spark_rows(spark.sql(query)) == before
     assert spark.sql(f"describe detail {name}").first().clusteringColumns == ["sale_date", "store"]
+    append(spark, tmp_path, 2000)
+    before = spark_rows(spark.sql(query))
     desilt("undo", tmp_path)
     append(spark, tmp_path, 10**6)
     assert spark_rows(spark.sql(f"{query} where id < 1e6")) == before
@@ -70,6 +103,34 @@ def test_delta_keeps_rows_and_their_ids_through_each_layout(desilt, spark, tmp_p
     assert spark_rows(spark.sql(f"select * from {name} version as of 0")) == spark_rows(
         spark.sql(ALL_SALES)
     )
+
+
+def test_a_change_data_feed_reads_on_across_other_partitions(desilt, spark, tmp_path):
+    name = f"delta.`{tmp_path}`"
+    # By default this Spark repeats the partition columns in its files.
+    spark.sql(
+        f"create table {name} using delta partitioned by (sale_date, store) tblproperties"
+        f" (delta.enableChangeDataFeed = true, delta.enableDeletionVectors = true) as {ALL_SALES}"
+    )
+    spark.sql(f"update {name} set id = -id where id = 5")
+    spark.sql(f"delete from {name} where store = 2")
+
+    def changes(**bounds):
+        reader = spark.read.format("delta").options(readChangeFeed=True, **bounds)
+        return spark_rows(reader.load(str(tmp_path)).drop("sale_date_month", "_commit_timestamp"))
+
+    before = changes(startingVersion=0)
+    assert (
+        "read ts as null" in desilt.run("compact", tmp_path, "--partition-by", "ts", code=3).stderr
+    )
+    desilt("compact", tmp_path, "--partition-by", "month(sale_date)")
+    assert changes(startingVersion=0) == changes(startingVersion=0, endingVersion=2) == before
+    spark.sql(f"update {name} set id = -id where id = 6")
+    assert changes(startingVersion=0) == before + changes(startingVersion=4)
+    assert changes(startingVersion=4).total() == 2
+    late = spark.read.format("delta").options(readChangeFeed=True, startingVersion=0)
+    february = late.load(str(tmp_path)).where("sale_date >= '2026-02-01' and _commit_version = 0")
+    assert february.count() == 6 * STORES
 
 
 def test_spark_maintains_generated_columns_in_any_time_zone(desilt, spark, tmp_path):
@@ -195,8 +256,9 @@ def test_iceberg_moves_rows_to_the_new_spec_and_back(desilt, lake, version):
     run("undo")
     assert len(table.files()) == DAYS and table.rows(query) == before
     assert table.load().sort_order().is_unsorted
-    if version > 1:
-        assert [field.name for field in table.load().spec().fields] == ["sale_date"]
+    fields = table.load().spec().fields
+    assert [field.name for field in fields if str(field.transform) != "void"] == ["sale_date"]
+    table.sql("alter table $t add partition field bucket(2, id)")
     table.sql(f"insert into $t {sales(10**6, 5)}", "select * from $t.partitions")
     assert table.rows(f"{query} where id < 1e6") == before
     assert table.rows(f"select * from $t version as of {first}") == table.rows(
@@ -224,5 +286,5 @@ def test_files_stay_in_their_spec_beside_a_writer_of_equality_deletes(desilt, la
     refused = desilt.run("compact", table.name, "--partition-by", "none", env=lake.env, code=3)
     assert "equality deletes" in refused.stderr
     table.sql("alter table $t drop partition field store")
-    desilt("compact", table.name, env=lake.env)
+    assert "equality deletes" in desilt("compact", table.name, env=lake.env)["notes"][0]
     assert {file.spec_id for file in table.files()} == {0}

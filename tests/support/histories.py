@@ -16,7 +16,9 @@ from support.faults import VACUUM_ALL
 
 ROUNDS = 2
 COMPACTIONS = [[], [], ["--full"], ["--where", "part = 'a'"], ["--sort", "value desc"]]
-REPARTITIONS = [["--partition-by", "none"], ["--partition-by", "part"]]
+# PyIceberg's overwrite by a filter leaves the same trace as its overwrite by partition.
+CHECKED = "--overwrites-checked"
+REPARTITIONS = [["--partition-by", "none", CHECKED], ["--partition-by", "part", CHECKED]]
 
 
 class History:
@@ -32,7 +34,7 @@ class History:
         for _ in range(ROUNDS):
             self.play_round()
             self.check()
-        self.desilt("compact", self.subject.name, env=self.subject.env)
+        self.desilt("compact", self.subject.name, CHECKED, env=self.subject.env)
         time.sleep(0.01)
         self.desilt("vacuum", self.subject.name, *VACUUM_ALL, env=self.subject.env)
         self.check()

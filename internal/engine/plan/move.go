@@ -80,6 +80,7 @@ func Move(files []table.File, into *table.Partition, policy Policy) []Task {
 	var tasks []Task
 	for _, inputs := range p.split(files) {
 		task := p.task(inputs)
+		task.Moves = true
 		task.Into = into
 		task.Label = into.Label()
 		task.Partition = into.Key
@@ -95,6 +96,7 @@ func Move(files []table.File, into *table.Partition, policy Policy) []Task {
 func Route(files []table.File, partitions int, policy Policy) Task {
 	sortByArrival(files)
 	task := policy.withDefaults().task(files)
+	task.Moves = true
 	task.Routed = true
 	task.Label = "(" + units.Plural(partitions, "partition") + ")"
 	task.Partition = ""

@@ -66,8 +66,9 @@ type Task struct {
 	Force bool `json:"force,omitempty"`
 	// Inputs are in order of arrival.
 	Inputs []table.File `json:"inputs"`
-	// Into is set if the inputs come from other partitions than the task's.
-	Into *table.Partition `json:"-"`
+	// Moves says that the inputs come from other partitions than the task's, which is then Into.
+	Moves bool             `json:"moves,omitempty"`
+	Into  *table.Partition `json:"-"`
 	// Routed means that the task has no partition, since each row goes to its own.
 	Routed bool `json:"-"`
 }

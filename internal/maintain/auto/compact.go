@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
@@ -84,7 +85,12 @@ func (c *cycle) planDuePartitions(ctx context.Context, w *watchedTable) (*compac
 	if err != nil {
 		return nil, err
 	}
+	moves, err := inventory.TakeMoves(ctx, w.table, c.Budget.fit(inventory.Policy))
+	if err != nil {
+		return nil, err
+	}
 	p, states := w.plan(inventory, c.Budget, now)
+	p.Add(moves)
 	w.remember(p, due, states)
 	if len(p.Tasks) == 0 {
 		return nil, nil
@@ -233,5 +239,8 @@ func (c *cycle) deferJobs(ctx context.Context, jobs []job) {
 func (w *watchedTable) markStale(jobs []job) {
 	for _, j := range jobs {
 		w.partition(j.Partition).stale = true
+		if j.Moves { // Its inputs are in other partitions.
+			w.nextFullScan = time.Time{}
+		}
 	}
 }

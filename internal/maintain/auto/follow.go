@@ -70,7 +70,8 @@ func (f *follower) advance(ctx context.Context, snapshot table.Snapshot) error {
 }
 
 func settingsDiffer(a, b *table.Info) bool {
-	return !maps.Equal(a.Properties, b.Properties) || a.Order.String() != b.Order.String()
+	return !maps.Equal(a.Properties, b.Properties) || a.Order.String() != b.Order.String() ||
+		!slices.Equal(a.Partitioning(), b.Partitioning())
 }
 
 // newCommits returns the commits since the last one seen, newest first, and whether it found them all.

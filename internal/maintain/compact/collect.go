@@ -41,6 +41,8 @@ func Collect(ctx context.Context, t table.Table, f *PlanFile, reports []Report, 
 			missing = append(missing, f.indexes[i])
 		case slices.ContainsFunc(candidates, func(a attempt) bool { return f.landed(a, live) }):
 			s.result.TasksDoneBefore++
+		case f.Tasks[i].Moves && f.Tasks[i].Into == nil:
+			s.lost = append(s.lost, attempt{task: &f.Tasks[i], err: errCannotMove})
 		case dryRun:
 			s.record(&f.Plan, candidates[0])
 		default:
@@ -86,7 +88,7 @@ func (f *PlanFile) attempts(reports []Report) (map[*plan.Task][]attempt, error) 
 	return attempts, nil
 }
 
-// inspect checks that t is still the planned table, and returns its liveNames.
+// inspect checks that t is still the planned table, resolves the moves, and returns its liveNames.
 func (f *PlanFile) inspect(ctx context.Context, t table.Table) (map[string]bool, error) {
 	snapshot, err := t.Snapshot(ctx)
 	if err != nil {
@@ -100,6 +102,9 @@ func (f *PlanFile) inspect(ctx context.Context, t table.Table) (map[string]bool,
 		return nil, err
 	}
 	if err := f.checkDefaults(ctx, snapshot); err != nil {
+		return nil, err
+	}
+	if err := f.resolveMoves(ctx, t, snapshot); err != nil {
 		return nil, err
 	}
 	return f.liveNames(ctx, snapshot)

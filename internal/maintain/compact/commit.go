@@ -32,9 +32,9 @@ func (s *session) commit(ctx context.Context, p *Plan) {
 	replacement := table.Replacement{Order: p.Order, Where: p.Where, Run: s.run}
 	for _, a := range batch {
 		rewrite := table.Rewrite{Partition: a.task.Partition, Removed: a.Removed, Added: a.Added}
-		rewrite.Into = a.into
+		rewrite.Into = a.into()
 		rewrite.Unordered = a.task.Routed
-		if p.Order.Curve == "" && a.into == nil {
+		if p.Order.Curve == "" && !a.task.Moves {
 			rewrite.Sources = a.Sources
 		}
 		replacement.Rewrites = append(replacement.Rewrites, rewrite)

@@ -31,6 +31,14 @@ type destinations struct {
 	reached map[string]bool
 }
 
+func newDestinations() *destinations {
+	return &destinations{
+		partitions: map[string]*table.Partition{},
+		whole:      map[string][]table.File{},
+		reached:    map[string]bool{},
+	}
+}
+
 func (d *destinations) add(files []table.File, reach ...*table.Partition) {
 	for _, partition := range reach {
 		d.partitions[partition.Key] = partition
@@ -53,41 +61,47 @@ func (m *moving) planMoves(ctx context.Context, v *Inventory, done map[string]bo
 	if err := p.checkRunnable(); err != nil {
 		return nil, err
 	}
-	d := &destinations{
-		partitions: map[string]*table.Partition{},
-		whole:      map[string][]table.File{},
-		reached:    map[string]bool{},
-	}
+	d := newDestinations()
 	m.staying = map[string]bool{}
-	info := m.to.Info()
 	var unknown []table.File
 	count := 0
+	held := 0
 	for _, files := range v.Partitions {
 		chosen, err := m.choose(files, done, v.Policy)
 		if err != nil {
 			return nil, err
 		}
+		if m.to.Obstacle() != "" {
+			m.keep(chosen)
+			held += len(chosen)
+			continue
+		}
 		if len(chosen) == 0 {
 			continue
 		}
 		count += len(chosen)
-		values, known := plan.Coarsen(chosen[0].Partition, info.PartitionColumns, info.Schema)
-		if !known {
-			unknown = append(unknown, chosen...)
-			continue
-		}
-		partition, err := m.to.Partition(values)
+		partition, err := coarsen(m.to, chosen[0].Partition)
 		if err != nil {
 			return nil, err
 		}
+		if partition == nil {
+			unknown = append(unknown, chosen...)
+			continue
+		}
 		d.add(chosen, partition)
 	}
+	p.noteKept(held, m.to.Obstacle())
 	limit := count
-	if !first && m.to.Atomic() {
+	if m.anyReach || !first && m.to.Atomic() {
 		limit = maxHeldFiles
 	}
 	if err := m.addByRows(ctx, d, unknown, limit, p); err != nil {
 		return nil, err
+	}
+	if first {
+		if err := m.to.CheckPartitions(slices.Collect(maps.Values(d.partitions))); err != nil {
+			return nil, err
+		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.whole)) {
 		p.Tasks = append(p.Tasks, plan.Move(d.whole[key], d.partitions[key], v.Policy)...)
@@ -123,6 +137,19 @@ func (m *moving) choose(files []table.File, done map[string]bool, policy plan.Po
 	return chosen, nil
 }
 
+// keep notes files as staying.
+func (m *moving) keep(files []table.File) {
+	for i := range files {
+		m.staying[files[i].Path] = true
+	}
+}
+
+func (p *Plan) noteKept(files int, reason string) {
+	if files > 0 {
+		p.Notes = append(p.Notes, units.Plural(files, "file")+" kept in an older partitioning: "+reason)
+	}
+}
+
 // addByRows adds files whose old partitions do not tell where they belong. Where nobody asked to
 // move them, they stay if that does not pay or cannot be done.
 func (m *moving) addByRows(ctx context.Context, d *destinations, files []table.File, limit int, p *Plan) error {
@@ -130,10 +157,8 @@ func (m *moving) addByRows(ctx context.Context, d *destinations, files []table.F
 	optional := m.request.Arrangement.PartitionBy == nil && !m.to.Atomic()
 	switch {
 	case optional && (errors.Is(err, errTooFine) || errors.Is(err, failure.ErrRefused)):
-		for i := range files {
-			m.staying[files[i].Path] = true
-		}
-		p.Notes = append(p.Notes, units.Plural(len(files), "file")+" kept in an older partitioning: "+err.Error())
+		m.keep(files)
+		p.noteKept(len(files), err.Error())
 	case errors.Is(err, errTooFine):
 		return failure.Usagef("cannot partition %s by %s: %w, since the rows of %s fall into more partitions "+
 			"than that; choose coarser partitions, or --cluster-by",
@@ -187,16 +212,28 @@ func (p *Plan) runMove(ctx context.Context, router output.Router, job rewrite.Jo
 		layout := *p.to.RowLayout()
 		layout.Codec = p.Layout.Codec
 		job.Layout = &layout
-		a.Result, a.into, err = router.Route(ctx, job)
+		a.Result, a.routed, err = router.Route(ctx, job)
 	} else {
 		a.Result, err = router.Engine.Run(ctx, job)
-		a.into = slices.Repeat([]*table.Partition{a.task.Into}, len(a.Added))
-	}
-	if a.into == nil {
-		a.into = []*table.Partition{} // Files whose rows are all deleted move too.
 	}
 	if err != nil {
 		return err
 	}
-	return router.Engine.CheckConstants(ctx, router.Columns(), a.Result)
+	columns := p.Layout.Fields
+	if p.to != nil {
+		columns = router.Columns()
+	}
+	return router.Engine.CheckConstants(ctx, columns, a.Result)
+}
+
+// into returns the partition of each new file, or nil if the rows did not move.
+// Files whose rows are all deleted move too, and then it is empty.
+func (a *attempt) into() []*table.Partition {
+	switch {
+	case a.task.Routed:
+		return append([]*table.Partition{}, a.routed...)
+	case a.task.Moves:
+		return slices.Repeat([]*table.Partition{a.task.Into}, len(a.Added))
+	}
+	return nil
 }

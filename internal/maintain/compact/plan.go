@@ -50,6 +50,21 @@ func Prepare(ctx context.Context, t table.Table, request Request) (*Plan, error)
 	return inventory.Plan(), nil
 }
 
+// PrepareStored is Prepare for a plan file. No move comes before that, so it has the moves that need no rows read.
+func PrepareStored(ctx context.Context, t table.Table, request Request) (*Plan, error) {
+	inventory, err := Scan(ctx, t, request)
+	if err != nil {
+		return nil, err
+	}
+	moves, err := inventory.TakeMoves(ctx, t, inventory.Policy)
+	if err != nil {
+		return nil, err
+	}
+	p := inventory.Plan()
+	p.Add(moves)
+	return p, nil
+}
+
 // Plan is the usual planner, which takes all that is worth rewriting. It does no I/O, and reorders the files.
 func (v *Inventory) Plan() *Plan {
 	p := v.EmptyPlan()
@@ -107,6 +122,9 @@ func (p *Plan) liveNames(ctx context.Context, snapshot table.Snapshot) (map[stri
 		planned[p.Tasks[i].Partition] = true
 	}
 	scan := table.Scan{Keep: func(partition *table.Partition) bool { return planned[partition.Key] }}
+	if p.hasMoves() { // Their inputs are in other partitions.
+		scan.Keep = nil
+	}
 	live := map[string]bool{}
 	err := snapshot.Files(ctx, scan, func(f *table.File) error {
 		live[f.Path] = true

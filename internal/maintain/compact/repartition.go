@@ -26,6 +26,8 @@ type moving struct {
 	staying map[string]bool
 	// last is the plan that was last made.
 	last *Plan
+	// anyReach lets files be split into more files than there are.
+	anyReach bool
 }
 
 // beginMoving returns nil if the table is arranged as the request wants it.
@@ -80,25 +82,11 @@ func (s *session) repartition(ctx context.Context, request Request, options Opti
 		return request, err
 	}
 	own := s.table
-	s.table = m.to
-	s.holding = m.to.Atomic()
-	passes := maxPasses
-	if s.holding {
-		passes = maxCatchUps
-	}
-	err = Drive(ctx, m, []*session{s}, passes)
-	if s.holding && s.problem() == nil {
-		s.stopped = failure.Conflictf("%s was not repartitioned, because other writers changed it %d times in a row; "+
-			"pause them, and run again", own.Name(), passes)
-	}
-	if s.holding {
-		s.abandon(ctx)
-	}
+	err = s.move(ctx, m)
 	// A copy is finished by the repartition that wrote it.
 	if !s.toCopy {
 		s.table = own
 	}
-	s.holding = false
 	if m.last != nil {
 		request.Policy.TargetSize = m.last.Target.Size
 	}
@@ -108,6 +96,35 @@ func (s *session) repartition(ctx context.Context, request Request, options Opti
 	}
 	clear(s.written)
 	return request, err
+}
+
+// MoveAll runs an atomic Repartition to its commit, into however many partitions that takes, and does no more.
+func MoveAll(ctx context.Context, to table.Repartition) error {
+	s := newSession(to)
+	if err := s.move(ctx, &moving{to: to, request: Request{Unordered: true}, anyReach: true}); err != nil {
+		return err
+	}
+	return s.problem()
+}
+
+// move drives the moves, and leaves the session on their Repartition.
+func (s *session) move(ctx context.Context, m *moving) error {
+	s.table = m.to
+	s.holding = m.to.Atomic()
+	passes := maxPasses
+	if s.holding {
+		passes = maxCatchUps
+	}
+	err := Drive(ctx, m, []*session{s}, passes)
+	if s.holding && s.problem() == nil {
+		s.stopped = failure.Conflictf("%s was not repartitioned, because other writers changed it %d times in a row; "+
+			"pause them, and run again", m.to.Name(), passes)
+	}
+	if s.holding {
+		s.abandon(ctx)
+	}
+	s.holding = false
+	return err
 }
 
 func (m *moving) Plan(ctx context.Context, s *session, pass int) *Plan {

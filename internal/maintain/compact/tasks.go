@@ -36,9 +36,9 @@ type Options struct {
 type attempt struct {
 	task *plan.Task
 	rewrite.Result
-	// into has the partition of each new file, if the rows moved.
-	into []*table.Partition
-	err  error
+	// routed has the partition of each new file of a routed task.
+	routed []*table.Partition
+	err    error
 }
 
 // runTasks runs tasks side by side. The caller must drain the channel, which
@@ -61,7 +61,7 @@ func runTasks(ctx context.Context, s store.Store, p *Plan, options Options) <-ch
 			a := attempt{task: &p.Tasks[i]}
 			a.err = failure.Catch(func() (err error) {
 				job := p.jobFor(a.task, shared)
-				if p.to != nil {
+				if a.task.Moves {
 					router := output.Router{Engine: engine, To: p.to, TempDir: options.TempDir}
 					return p.runMove(withAccess(ctx, &job), router, job, &a)
 				}

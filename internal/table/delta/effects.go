@@ -33,6 +33,9 @@ func (r *repartition) Effects(history []table.Commit) []string {
 		effects = append(effects, fmt.Sprintf("the table gains the generated column %s, which SELECT * shows; "+
 			"Spark fills it in when a write names its columns, and delta-rs cannot", column.Name))
 	}
+	if r.write.base.enabled(changeFeedProperty) {
+		effects = append(effects, "the change data feed goes on, and has no entry for this change")
+	}
 	var writers []string
 	for i := range history {
 		if effect := r.effectOn(&history[i]); effect != "" && !slices.Contains(writers, effect) {
@@ -55,13 +58,12 @@ func (r *repartition) effectOn(c *table.Commit) string {
 		change += ", or set it to " + strings.Join(columns, ", ")
 	}
 	named := c.Parameters["partitionBy"] != "" && c.Parameters["partitionBy"] != "[]"
-	replacesPart := c.Kind == table.Overwritten && c.Parameters["predicate"] == "" || c.MayOverwritePartitions()
 	switch {
 	case c.Kind == table.Streamed:
 		return fmt.Sprintf("the stream of %s fails if a batch is under way; %s, and restart it", writer, change)
 	case c.Engine == engineName && c.Kind == table.Appended:
 		return "desilt ingest must leave out --partition-by, or give the new one"
-	case replacesPart:
+	case c.MayOverwritePartitions():
 		return fmt.Sprintf("%s overwrites data; if it does so by partition (partitionOverwriteMode=dynamic), it would "+
 			"now replace whole new partitions and so delete other rows: it must use replaceWhere, and %s", writer, change)
 	case named && (c.Kind == table.Appended || c.Kind == table.Overwritten):

@@ -13,7 +13,9 @@ import (
 type block struct {
 	header
 	files []fileAction
-	lines int
+	// changes are the files of the change data feed.
+	changes []fileAction
+	lines   int
 	// weight is roughly the memory held.
 	weight int64
 }
@@ -44,7 +46,7 @@ func parseBlock(data []byte, keepStats bool) (*block, error) {
 			return b, p.err
 		}
 	}
-	b.weight = int64(len(b.commitInfo)) + 400
+	b.weight = int64(len(b.commitInfo) + 400 + 250*len(b.changes))
 	for i := range b.files {
 		b.weight += int64(100 + len(b.files[i].path) + len(b.files[i].stats))
 		if rare := b.files[i].rare; rare != nil {
@@ -63,6 +65,8 @@ func (p *parser) action(b *block) {
 				p.err = err
 			}
 			b.files = append(b.files, a)
+		case "cdc":
+			b.changes = append(b.changes, p.file(false))
 		default:
 			value := p.value()
 			if p.err == nil {

@@ -29,6 +29,8 @@ type repartition struct {
 	info  table.Info
 	// rows and layout read the old files and write the new ones.
 	rows, layout *table.Layout
+	// settled holds the files that are no part of the move, by the path of their keys.
+	settled map[uint64]bool
 }
 
 // BeginRepartition implements table.Table.
@@ -58,8 +60,19 @@ func (t *Table) BeginRepartition(ctx context.Context, wanted table.Arrangement) 
 	if err := r.check(); err != nil {
 		return nil, failure.Refusef("cannot repartition %s: %w", t.location, err)
 	}
+	if err := r.checkHistory(ctx, base, -1); err != nil {
+		return nil, err
+	}
 	r.describeFiles(ctx)
 	return r, nil
+}
+
+// checkHistory refuses if the commits after a version depend on the old partitions.
+func (r *repartition) checkHistory(ctx context.Context, s *snapshot, after int64) error {
+	if err := r.checkOverwrites(ctx, s, after); err != nil {
+		return err
+	}
+	return r.checkFeed(ctx, s, after)
 }
 
 // arranged returns the snapshot with the definition and the clustering that an arrangement asks for.
@@ -122,6 +135,8 @@ func (r *repartition) describeFiles(ctx context.Context) {
 		// Readers take the log's value even where a file has another, as after CONVERT TO DELTA.
 		field.Aliases = []string{parquet.NoMatch}
 	}
+	// An undo drops the generated columns that the repartitioning added.
+	fields = slices.DeleteFunc(fields, func(f schema.Field) bool { return schema.Index(target.fields, f.Name) < 0 })
 	r.rows.Fields = slices.Concat(fields, lineage)
 	r.layout = new(*r.rows)
 	r.layout.Fields = slices.DeleteFunc(slices.Clone(r.rows.Fields), func(f schema.Field) bool {
@@ -132,6 +147,7 @@ func (r *repartition) describeFiles(ctx context.Context) {
 func (r *repartition) Info() *table.Info               { return &r.info }
 func (r *repartition) Layout() *table.Layout           { return r.layout }
 func (r *repartition) RowLayout() *table.Layout        { return r.rows }
+func (r *repartition) Obstacle() string                { return "" }
 func (r *repartition) Misplaced(*table.Partition) bool { return r.Atomic() }
 
 func (r *repartition) Atomic() bool {
@@ -139,7 +155,18 @@ func (r *repartition) Atomic() bool {
 }
 
 func (r *repartition) Partition(values []schema.Value) (*table.Partition, error) {
-	return r.write.Partition(values)
+	partition, err := r.write.Partition(values)
+	if err != nil {
+		return nil, failure.Refusef("cannot repartition %s: %w; update such rows to null or to another value first, "+
+			"or use --cluster-by", r.location, err)
+	}
+	return partition, nil
+}
+
+func (r *repartition) CheckPartitions([]*table.Partition) error { return nil }
+
+func (r *repartition) isSettled(a *fileAction) bool {
+	return r.settled != nil && r.settled[r.keyOf(a).path]
 }
 
 func (r *repartition) Snapshot(ctx context.Context) (table.Snapshot, error) {
@@ -177,6 +204,9 @@ func (s *movingSnapshot) Files(ctx context.Context, scan table.Scan, visit func(
 	constants := map[*table.Partition]map[int32][]byte{}
 	var file table.File
 	return s.replay(ctx, needs{paths: true, details: true, stats: len(scan.Bounds) > 0}, func(a *fileAction) error {
+		if s.of.isSettled(a) {
+			return nil
+		}
 		if kept, err := builder.build(a, &file); !kept || err != nil {
 			return err
 		}
@@ -207,15 +237,15 @@ func (r *repartition) Record(ctx context.Context, run table.Run) (table.Outcome,
 
 // Replace needs no base version, since it compares its inputs with all the live files.
 func (r *repartition) Replace(ctx context.Context, _ string, replacement table.Replacement) (table.Outcome, error) {
-	var outputs []table.NewFile
-	for _, rewrite := range replacement.Rewrites {
-		outputs = append(outputs, rewrite.Added...)
-	}
+	outputs := outputsOf(replacement.Rewrites)
 	version, err := r.commit(ctx, r.refresh, func(s *snapshot) (*draft, error) {
 		if err := r.checkUnchanged(s); err != nil {
 			return nil, err
 		}
 		if err := s.Permit(ctx, table.Compact); err != nil {
+			return nil, err
+		}
+		if err := r.checkHistory(ctx, s, r.write.base.version); err != nil {
 			return nil, err
 		}
 		if r.Atomic() {
@@ -234,6 +264,14 @@ func (r *repartition) Replace(ctx context.Context, _ string, replacement table.R
 	return outcomeOf(version), err
 }
 
+func outputsOf(rewrites []table.Rewrite) []table.NewFile {
+	var outputs []table.NewFile
+	for _, rewrite := range rewrites {
+		outputs = append(outputs, rewrite.Added...)
+	}
+	return outputs
+}
+
 // checkCovers returns ErrBehind unless the rewrites replace exactly the live files, with their deletion vectors.
 func (r *repartition) checkCovers(ctx context.Context, s *snapshot, rewrites []table.Rewrite) error {
 	unseen := map[fileKey]bool{}
@@ -249,6 +287,9 @@ func (r *repartition) checkCovers(ctx context.Context, s *snapshot, rewrites []t
 	}
 	behind := false
 	err = s.replay(ctx, needs{paths: true, details: true}, func(a *fileAction) error {
+		if r.isSettled(a) {
+			return nil
+		}
 		key := r.keyOf(a)
 		behind = behind || !unseen[key]
 		delete(unseen, key)
@@ -281,25 +322,35 @@ func (r *repartition) draft(s *snapshot, replacement table.Replacement) (*draft,
 	}
 	d.metadata = target.metadata
 	d.info.Parameters["partitionBy"] = string(marshal(target.metadata.PartitionColumns))
-	stats := target.newStatsWriter(replacement.Order)
-	marks := target.marksFor(replacement.Order)
-	for _, rewrite := range replacement.Rewrites {
-		for i := range rewrite.Added {
-			values, err := target.spellPartition(rewrite.Into[i].Values)
-			if err != nil {
-				return nil, err
-			}
-			add := r.newAdd(&rewrite.Added[i], values, stats)
-			if !rewrite.Unordered {
-				add.setExtras(marks)
-			}
-			d.adds = append(d.adds, add)
-		}
+	d.adds, err = target.movedAdds(replacement)
+	if err != nil {
+		return nil, err
 	}
 	d.removes = func(visit func(*fileAction) error) error {
 		return r.eachInput(replacement.Rewrites, func(_ int, a *fileAction) error { return visit(a) })
 	}
 	return d, nil
+}
+
+// movedAdds returns the add actions of files that have moved to the snapshot's partitions.
+func (s *snapshot) movedAdds(replacement table.Replacement) ([]fileAction, error) {
+	var adds []fileAction
+	stats := s.newStatsWriter(replacement.Order)
+	marks := s.marksFor(replacement.Order)
+	for _, rewrite := range replacement.Rewrites {
+		for i := range rewrite.Added {
+			values, err := s.spellPartition(rewrite.Into[i].Values)
+			if err != nil {
+				return nil, err
+			}
+			add := s.table.newAdd(&rewrite.Added[i], values, stats)
+			if !rewrite.Unordered {
+				add.setExtras(marks)
+			}
+			adds = append(adds, add)
+		}
+	}
+	return adds, nil
 }
 
 // clusteringDomain records the snapshot's order as Spark does, by stored names.

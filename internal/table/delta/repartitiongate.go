@@ -14,11 +14,6 @@ const statsColumnsProperty = "delta.dataSkippingStatsColumns"
 // check refuses a change after which Spark would misread the table, or reject its definition.
 func (r *repartition) check() error {
 	base := r.write.base
-	if r.Atomic() && base.enabled("delta.enableChangeDataFeed") {
-		return errors.New("it has a change data feed, whose earlier versions Spark would read by the new " +
-			"partition columns; once all its readers have caught up, unset delta.enableChangeDataFeed, " +
-			"repartition, set it again and have them start from there")
-	}
 	if len(r.addedColumns()) > 0 && base.storesPartitionColumns() {
 		return errors.New("its files must hold their partition values, which Desilt cannot add for a new " +
 			"generated column; partition by existing columns")

@@ -45,6 +45,8 @@ type reversal struct {
 	copied bool
 	// removed are the outputs as the table last listed them.
 	removed []fileAction
+	// newer are the files that others have written in the partitions of a repartitioning.
+	newer []fileAction
 }
 
 func (r *reversal) refuse(format string, args ...any) error {
@@ -69,9 +71,7 @@ func (s *snapshot) readReversal(ctx context.Context, versions []string) (*revers
 		r.before, err = s.table.load(ctx, first-1, nil)
 	}
 	if err == nil {
-		err = r.noteArrangement(commits)
-	}
-	if err == nil {
+		r.noteArrangement(commits[0])
 		err = r.follow(ctx, commits)
 	}
 	if errors.Is(err, errGap) || errors.Is(err, fs.ErrNotExist) {
@@ -105,6 +105,7 @@ func (r *reversal) follow(ctx context.Context, commits []*commit) error {
 		}
 		return nil
 	}
+	var current *commit
 	exchange := func(a *fileAction) error {
 		key := r.table.keyOf(a)
 		_, own := r.outputs[key]
@@ -113,6 +114,9 @@ func (r *reversal) follow(ctx context.Context, commits []*commit) error {
 			r.outputs[key] = *a
 		case own:
 			delete(r.outputs, key)
+		case r.partitioned != nil && current != commits[0]:
+			return r.refuse("it merged %s, which another writer had put in the new partitions; %s",
+				r.pathOf(a), goBackByRewrite)
 		case lastAdd[key] == nil:
 			return r.refuse("the log does not show how %s was added", r.pathOf(a))
 		default:
@@ -124,6 +128,7 @@ func (r *reversal) follow(ctx context.Context, commits []*commit) error {
 		return err
 	}
 	for _, c := range commits {
+		current = c
 		visit := remember
 		if ours(c) {
 			visit = exchange
@@ -219,6 +224,7 @@ func (r *reversal) committedFiles() []undo.File {
 }
 
 // liveOutputs returns the outputs as the snapshot lists them, and refuses unless they are all as they were written.
+// It also finds the newer files.
 func (r *reversal) liveOutputs(ctx context.Context, s *snapshot) ([]fileAction, error) {
 	missing := map[uint64]fileKey{}
 	for key := range r.outputs {
@@ -229,6 +235,7 @@ func (r *reversal) liveOutputs(ctx context.Context, s *snapshot) ([]fileAction, 
 		replaced[r.table.keyOf(&r.inputs[i]).path] = true
 	}
 	var live []fileAction
+	r.newer = nil
 	err := s.replay(ctx, needs{paths: true, details: true, stats: true}, func(a *fileAction) error {
 		key := r.table.keyOf(a)
 		written, isOutput := missing[key.path]
@@ -249,7 +256,7 @@ func (r *reversal) liveOutputs(ctx context.Context, s *snapshot) ([]fileAction, 
 		case replaced[key.path]:
 			return r.refuse("the old file %s is back in the table, as after a RESTORE", r.pathOf(a))
 		case r.partitioned != nil:
-			return r.refuseNewerFiles()
+			r.newer = append(r.newer, *a)
 		}
 		return nil
 	})

@@ -25,7 +25,11 @@ const (
 // Undo implements table.Table. The old add actions return as they were, with dataChange off.
 func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.UndoOutcome, error) {
 	u := &undoer{request: request, files: &undo.Files{Table: t.location, Store: t.store, Progress: request.Progress}}
-	version, err := t.commit(ctx, t.refresh, func(s *snapshot) (*draft, error) { return u.draft(ctx, s) })
+	version, err := u.commit(ctx, t)
+	if errors.Is(err, table.ErrBehind) {
+		err = request.Move(ctx, u.back)
+		version = u.back.version
+	}
 	u.files.Finish(ctx, version >= 0, err)
 	if err != nil {
 		return table.UndoOutcome{}, err
@@ -40,7 +44,7 @@ func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.Undo
 	defer cancel()
 	err = u.files.Check(ctx, u.reversal.committedFiles())
 	if errors.Is(err, failure.ErrRefused) {
-		return table.UndoOutcome{}, t.retract(ctx, u.reversal, outcome.Version, err)
+		return table.UndoOutcome{}, t.retract(ctx, u.reversal, u.drafted, outcome.Version, err)
 	}
 	if err != nil {
 		outcome.Notes = append(outcome.Notes, "the files could not be checked again after the commit: "+err.Error())
@@ -59,6 +63,15 @@ type undoer struct {
 	// claims follows the commits since the plan. Planning reads the whole log, so an
 	// undo that planned again after each lost race would never get ahead of a stream.
 	claims *claims
+	// back is set if the compaction was a repartitioning.
+	back *moveBack
+	// drafted is the last attempt to commit.
+	drafted *draft
+}
+
+// commit returns ErrBehind if newer files have yet to move back.
+func (u *undoer) commit(ctx context.Context, t *Table) (int64, error) {
+	return t.commit(ctx, t.refresh, func(s *snapshot) (*draft, error) { return u.draft(ctx, s) })
 }
 
 // draft returns nil if there is nothing to commit.
@@ -71,7 +84,7 @@ func (u *undoer) draft(ctx context.Context, s *snapshot) (*draft, error) {
 			return nil, err
 		}
 	}
-	// Any file that arrives in the new partitions stops the undo of a repartitioning, and claims do not see those.
+	// Any file that arrives in the partitions of a repartitioning must move back, and claims do not see those.
 	if u.claims == nil || !u.claims.open(0) || u.reversal.partitioned != nil {
 		if err := u.plan(ctx, s); err != nil || len(u.outcome.Undone) == 0 {
 			return nil, err
@@ -81,12 +94,20 @@ func (u *undoer) draft(ctx context.Context, s *snapshot) (*draft, error) {
 	if err := u.files.CheckOld(ctx, r.files); err != nil || u.request.DryRun {
 		return nil, err
 	}
+	adds := s.restorable(r.adds)
+	if u.back != nil {
+		moved, err := u.back.movedFiles(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		adds = append(adds, moved...)
+	}
 	if err := u.files.Copy(ctx, r.files); err != nil {
 		return nil, err
 	}
-	d := exchange(r.versions, s.restorable(r.adds), r.removed)
-	d.header = u.actions
-	return d, u.files.CheckNew(ctx)
+	u.drafted = exchange(r.versions, adds, slices.Concat(r.removed, r.newer))
+	u.drafted.header = u.actions
+	return u.drafted, u.files.CheckNew(ctx)
 }
 
 // plan finds the compaction, checks it against the snapshot, and counts it in the outcome.
@@ -116,6 +137,11 @@ func (u *undoer) plan(ctx context.Context, s *snapshot) (err error) {
 	r.removed, err = r.liveOutputs(ctx, s)
 	if err != nil {
 		return err
+	}
+	if r.partitioned != nil {
+		if err := u.planMoveBack(ctx, s, restored); err != nil {
+			return err
+		}
 	}
 	u.claims = s.claimFiles(slices.Concat(r.inputs, r.removed))
 	u.outcome.FilesRestored, u.outcome.BytesRestored = sumFiles(r.adds)
@@ -181,10 +207,11 @@ func sumFiles(actions []fileAction) (count, bytes int64) {
 }
 
 // retract takes back an undo whose files were deleted as it committed, so that the table reads again.
-func (t *Table) retract(ctx context.Context, r *reversal, version string, cause error) error {
-	back := &reversal{table: t, outputs: map[fileKey]fileAction{}, inputs: r.removed}
+func (t *Table) retract(ctx context.Context, r *reversal, undone *draft, version string, cause error) error {
+	removed := slices.Concat(r.removed, r.newer)
+	back := &reversal{table: t, outputs: map[fileKey]fileAction{}, inputs: removed}
 	back.partitioned = r.partitioned
-	for _, a := range r.adds {
+	for _, a := range undone.adds {
 		back.outputs[t.keyOf(&a)] = a
 	}
 	_, err := t.commit(ctx, t.refresh, func(s *snapshot) (*draft, error) {
@@ -192,7 +219,10 @@ func (t *Table) retract(ctx context.Context, r *reversal, version string, cause 
 		if err != nil {
 			return nil, err
 		}
-		d := exchange([]string{version}, slices.Clone(r.removed), restored)
+		if len(back.newer) > 0 {
+			return nil, back.refuseNewerFiles()
+		}
+		d := exchange([]string{version}, slices.Clone(removed), restored)
 		d.header = r.replaced
 		return d, nil
 	})

@@ -3,28 +3,20 @@ package delta
 import (
 	"reflect"
 	"slices"
-	"strconv"
 )
 
+const goBackByRewrite = "go back with desilt compact --partition-by and the old columns"
+
 // noteArrangement finds out whether the compaction's first commit changed the partition or clustering columns.
-func (r *reversal) noteArrangement(commits []*commit) error {
-	first := commits[0]
+func (r *reversal) noteArrangement(first *commit) {
 	r.partitioned = first.metadata
 	if at := slices.IndexFunc(first.domains, func(d domain) bool { return d.Domain == clusteringDomain }); at >= 0 {
 		r.clustered = &first.domains[at]
 	}
-	wroteBetween := slices.ContainsFunc(commits, func(c *commit) bool {
-		return len(c.keys) > 0 && !slices.Contains(r.versions, strconv.FormatInt(c.version, 10))
-	})
-	if r.partitioned != nil && wroteBetween {
-		return r.refuseNewerFiles()
-	}
-	return nil
 }
 
 func (r *reversal) refuseNewerFiles() error {
-	return r.refuse("files have been written in the new partitions since; " +
-		"go back with desilt compact --partition-by and the old columns")
+	return r.refuse("files have been written in the new partitions since; %s", goBackByRewrite)
 }
 
 // restoredArrangement returns the table with the partition and clustering columns from before the compaction,

@@ -60,17 +60,17 @@ func (r *repartition) checkOldFolders(s *snapshot) error {
 	return nil
 }
 
-// checkNewFolders refuses strings that readers would not get back from the names of their folders.
+// CheckPartitions refuses strings that readers would not get back from the names of their folders.
 // A column that partitions the source has the same names there.
-func (r *repartition) checkNewFolders(placed []table.Rewrite) error {
+func (r *repartition) CheckPartitions(partitions []*table.Partition) error {
 	for _, column := range r.info.PartitionColumns {
 		isOld := slices.ContainsFunc(r.old, func(old table.PartitionColumn) bool { return old.Name == column.Name })
 		if column.Kind != schema.String || isOld {
 			continue
 		}
 		values := map[string]bool{}
-		for _, rewrite := range placed {
-			values[levelText(rewrite.Partition, column.Name)] = true
+		for _, partition := range partitions {
+			values[levelText(partition.Key, column.Name)] = true
 		}
 		if misread := misreadValues(values); len(misread) > 0 {
 			return failure.Refusef("cannot partition %s by %s: in a folder's name, readers would take its string %q "+

@@ -116,6 +116,7 @@ func levelText(dir, column string) string {
 }
 
 func (r *repartition) Info() *table.Info               { return &r.info }
+func (r *repartition) Obstacle() string                { return "" }
 func (r *repartition) Atomic() bool                    { return true }
 func (r *repartition) Misplaced(*table.Partition) bool { return true }
 func (r *repartition) Effects([]table.Commit) []string { return nil }
@@ -138,7 +139,8 @@ func (r *repartition) Partition(values []schema.Value) (*table.Partition, error)
 			text = hivepath.Escape(column.Format(values[i]))
 		}
 		if values[i] != nil && (text == "" || text == hivepath.Null) {
-			return nil, fmt.Errorf("the partition column %s cannot hold %q, which would read as null", column.Name, text)
+			return nil, failure.Refusef("cannot partition %s by %s: in a folder's name, readers would take its string %q "+
+				"for null; choose another column, or use --sort", r.root, column.Name, text)
 		}
 		dir = path.Join(dir, hivepath.Escape(column.Name)+"="+text)
 	}
@@ -216,6 +218,7 @@ func (r *repartition) Replace(ctx context.Context, _ string, replacement table.R
 	inputs := map[string]table.File{}
 	var outputs []table.NewFile
 	var placed []table.Rewrite
+	var reached []*table.Partition
 	for _, rewrite := range replacement.Rewrites {
 		for _, file := range rewrite.Removed {
 			inputs[file.Path] = file
@@ -224,6 +227,7 @@ func (r *repartition) Replace(ctx context.Context, _ string, replacement table.R
 			placed = append(placed, table.Rewrite{Partition: rewrite.Into[i].Key, Added: rewrite.Added[i : i+1]})
 		}
 		outputs = append(outputs, rewrite.Added...)
+		reached = append(reached, rewrite.Into...)
 	}
 	s, err := r.list(ctx)
 	if err != nil {
@@ -239,7 +243,7 @@ func (r *repartition) Replace(ctx context.Context, _ string, replacement table.R
 	if len(s.files) != len(inputs) || slices.ContainsFunc(s.files, changed) {
 		return table.Outcome{}, table.ErrBehind
 	}
-	if err := r.checkNewFolders(placed); err != nil {
+	if err := r.CheckPartitions(reached); err != nil {
 		return table.Outcome{}, err
 	}
 	if err := table.CheckOutputs(ctx, r.store, outputs); err != nil {

@@ -29,7 +29,7 @@ func (s *snapshot) History(ctx context.Context, limit int) ([]table.Commit, erro
 	commits := make([]table.Commit, len(snapshots))
 	position := map[int64]int{}
 	for i, ancestor := range snapshots {
-		commits[i] = describeCommit(ancestor)
+		commits[i] = s.describeCommit(ancestor)
 		position[ancestor.ID] = i
 	}
 	d := s.newDescriber(table.Scan{})
@@ -94,7 +94,7 @@ func count(snapshot *metadata.Snapshot, key string) int64 {
 	return number
 }
 
-func describeCommit(snapshot *metadata.Snapshot) table.Commit {
+func (s *snapshot) describeCommit(snapshot *metadata.Snapshot) table.Commit {
 	summary := snapshot.Summary
 	commit := table.Commit{
 		Version:   version(snapshot.ID),
@@ -108,6 +108,7 @@ func describeCommit(snapshot *metadata.Snapshot) table.Commit {
 		Metrics:      map[string]string{},
 		FilesRemoved: count(snapshot, "deleted-data-files"),
 		BytesRemoved: count(snapshot, "removed-files-size"),
+		Refills:      s.refills(snapshot),
 	}
 	for key, value := range summary {
 		switch prefix, _, _ := strings.Cut(key, "-"); prefix {

@@ -27,10 +27,9 @@ type repartition struct {
 	*Table
 	wanted table.Arrangement
 	// write has the table before the change, and after it.
-	write  *pendingAppend
-	layout *table.Layout
-	// moves is false if files stay in their specs, for the sake of a writer of equality deletes.
-	moves bool
+	write    *pendingAppend
+	layout   *table.Layout
+	obstacle string
 }
 
 // BeginRepartition implements table.Table.
@@ -59,17 +58,47 @@ func (t *Table) BeginRepartition(ctx context.Context, wanted table.Arrangement) 
 		live := !file.Counted() || file.Files[manifest.Added]+file.Files[manifest.Existing] > 0
 		return holdsData(&file) && live && file.SpecID != after.SpecID
 	})
-	if misplaced && wanted.PartitionBy != nil && s.upsertedSince(time.Now().Add(-upsertPause)) {
-		return nil, failure.Refusef("cannot repartition %s: a writer such as Flink added equality deletes in the last "+
-			"hour, and its deletes would miss the rows that move; stop it, and restart it afterwards", t.name)
-	}
 	r := &repartition{Table: t, wanted: wanted, write: &pendingAppend{snapshot: after, before: s, change: change}}
-	r.moves = wanted.PartitionBy != nil || !s.upsertedSince(time.Unix(0, 0))
-	if !r.changesDefaults() && (!misplaced || !r.moves) {
+	if !r.changesDefaults() && !misplaced {
 		return nil, nil
+	}
+	if wanted.PartitionBy == nil {
+		r.obstacle = r.whyFilesStay()
+	} else if err := r.checkWriters(misplaced); err != nil {
+		return nil, err
 	}
 	r.layout, err = after.Layout(ctx)
 	return r, err
+}
+
+// whyFilesStay returns what stands against moving files that nobody asked to move, or "".
+func (r *repartition) whyFilesStay() string {
+	if r.write.before.upsertedSince(time.Unix(0, 0)) {
+		return "the table has had equality deletes, and their writer would miss rows that move"
+	}
+	return r.overwriteHazard()
+}
+
+// checkWriters refuses a partitioning under which one of the table's writers would leave other rows than it means to.
+func (r *repartition) checkWriters(filesMove bool) error {
+	if filesMove && r.write.before.upsertedSince(time.Now().Add(-upsertPause)) {
+		return failure.Refusef("cannot repartition %s: a writer such as Flink added equality deletes in the last "+
+			"hour, and its deletes would miss the rows that move; stop it, and restart it afterwards", r.name)
+	}
+	if hazard := r.overwriteHazard(); hazard != "" && (filesMove || r.write.change.Spec != nil) {
+		return failure.Refusef("cannot repartition %s: %s", r.name, hazard)
+	}
+	return nil
+}
+
+// overwriteHazard is empty unless a job may overwrite by partition. Such a job replaces the files of its own spec
+// that share a partition with its rows, so both a new spec and a file that moves change what it deletes.
+func (r *repartition) overwriteHazard() string {
+	found := r.write.before.partitionOverwrite(0)
+	if found == nil || r.wanted.OverwritesChecked {
+		return ""
+	}
+	return found.OverwriteHazard() + "; " + table.OverwriteRemedy
 }
 
 // upsertedSince reports whether a snapshot since then added equality deletes. Those name a partition of their
@@ -91,14 +120,17 @@ func (r *repartition) changesDefaults() bool {
 func (r *repartition) Info() *table.Info        { return r.write.Info() }
 func (r *repartition) Layout() *table.Layout    { return r.layout }
 func (r *repartition) RowLayout() *table.Layout { return r.layout }
+func (r *repartition) Obstacle() string         { return r.obstacle }
 func (r *repartition) Atomic() bool             { return false }
+
+func (r *repartition) CheckPartitions([]*table.Partition) error { return nil }
 
 func (r *repartition) Partition(values []schema.Value) (*table.Partition, error) {
 	return r.write.Partition(values)
 }
 
 func (r *repartition) Misplaced(p *table.Partition) bool {
-	return !r.write.Spec.Owns(p.Key) && r.moves
+	return !r.write.Spec.Owns(p.Key)
 }
 
 func (r *repartition) Snapshot(ctx context.Context) (table.Snapshot, error) {
@@ -172,34 +204,11 @@ func (r *repartition) Effects(history []table.Commit) []string {
 		effects = append(effects, "start the writer of equality deletes only once every file has moved, "+
 			"since its deletes apply to one partitioning alone")
 	}
-	if did(table.Overwritten) {
+	if r.write.before.partitionOverwrite(0) != nil {
 		effects = append(effects, "a job that overwrites by partition (overwritePartitions, or a dynamic INSERT "+
 			"OVERWRITE) would now replace whole new partitions and so delete other rows: it must overwrite by a filter")
 	}
 	return effects
-}
-
-// restoreDefaults adds to an undo's change the spec and sort order that the run replaced, if they are still its own.
-func (s *snapshot) restoreDefaults(change *metadata.Change, versions []string) *metadata.Change {
-	var oldSpec, oldOrder, newSpec, newOrder int
-	summary := s.snapshotsOf(versions)[0].Summary[arrangedKey]
-	if _, err := fmt.Sscanf(summary, arrangedFormat, &oldSpec, &oldOrder, &newSpec, &newOrder); err != nil {
-		return change
-	}
-	dropped := func(id int32) bool { return s.Schema.Chain(id) == nil }
-	if spec := s.SpecByID(oldSpec); spec != nil && s.SpecID == newSpec && oldSpec != newSpec {
-		// Version 1 has no way back, since its specs only grow.
-		lost := slices.ContainsFunc(spec.Fields, func(f metadata.PartitionField) bool { return dropped(f.SourceID) })
-		if !lost && s.Version > 1 {
-			change.Spec = spec
-		}
-	}
-	if order := s.SortOrderByID(oldOrder); order != nil && s.SortOrderID == newOrder && oldOrder != newOrder {
-		if !slices.ContainsFunc(order.Fields, func(f metadata.SortField) bool { return dropped(f.SourceID) }) {
-			change.SortOrder = order
-		}
-	}
-	return change
 }
 
 // movedPastDeletes reports whether equality deletes since the plan would treat a move's inputs and outputs differently.

@@ -32,12 +32,16 @@ func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.Undo
 				return nil, outcome, err
 			}
 		}
-		next, err := d.undo(ctx, s, r, request.DryRun, &outcome)
-		if next == nil || err != nil {
+		change, err := s.restoredDefaults(r.versions)
+		if err != nil {
+			return nil, outcome, err
+		}
+		change.Snapshot, err = d.undo(ctx, s, r, request.DryRun, &outcome)
+		if change.Snapshot == nil || err != nil {
 			return nil, outcome, err
 		}
 		outcome.Version = version(d.snapshotID)
-		return s.restoreDefaults(&metadata.Change{Snapshot: next}, r.versions), outcome, files.CheckNew(ctx)
+		return change, outcome, files.CheckNew(ctx)
 	}
 	outcome, err := commit(ctx, t.refresh, table.Undo, build)
 	files.Finish(ctx, outcome.Version != "", err)

@@ -193,3 +193,26 @@ func (t *Table) setSortOrder(d *document, order *SortOrder) {
 	}
 	d.set("default-sort-order-id", order.ID)
 }
+
+// RevivedSpec returns the spec to make the default, so that the table is partitioned as by an earlier one.
+// In version 1 a spec must keep the fields that have been added since, as void ones, or none could be added later.
+func (t *Table) RevivedSpec(earlier *Spec) *Spec {
+	if t.Version > 1 || len(t.Spec.Fields) <= len(earlier.Fields) {
+		return earlier
+	}
+	next := &Spec{Fields: slices.Clone(earlier.Fields)}
+	for _, field := range t.Spec.Fields[len(earlier.Fields):] {
+		field.Transform = "void"
+		if slices.ContainsFunc(next.Fields, func(f PartitionField) bool { return f.Name == field.Name }) {
+			field.Name += "_" + strconv.Itoa(int(field.ID))
+		}
+		next.Fields = append(next.Fields, field)
+	}
+	for _, spec := range t.Specs {
+		if slices.EqualFunc(spec.Fields, next.Fields, sameTransform) {
+			return spec
+		}
+		next.ID = max(next.ID, spec.ID+1)
+	}
+	return next
+}
