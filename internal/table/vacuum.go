@@ -23,6 +23,8 @@ type VacuumPlan struct {
 	Retention time.Duration
 	// Prepare, if set, must succeed before anything is deleted.
 	Prepare func(ctx context.Context) error
+	// Finish, if set, is called once everything is deleted.
+	Finish func(ctx context.Context)
 	// Data may be deleted in any order. Modified is zero for a file that goes because its snapshot expires.
 	Data []store.Entry
 	// Log is expired metadata, oldest first.

@@ -9,7 +9,7 @@ import desilt as package
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from deltalake import DeltaTable, Field
+from deltalake import DeltaTable, Field, PostCommitHookProperties
 from pyiceberg.types import LongType
 from support.faults import VACUUM_ALL, faulty_binary, fragment, original_names
 from support.iceberg import IcebergSubject
@@ -254,6 +254,27 @@ class TestDelta:
             if int(path.name[:20]) < version:
                 path.unlink()
         assert "cleaned up" in refusal(run, subject)
+
+    def test_a_vacuum_under_way_cannot_take_the_files_that_return(self, run, subject):
+        rows = fragment(subject)
+        old = {path: path.read_bytes() for path in subject.root.rglob("*.parquet")}
+        run("compact")
+        DeltaTable(subject.name).vacuum(
+            0,
+            dry_run=False,
+            enforce_retention_duration=False,
+            post_commithook_properties=PostCommitHookProperties(create_checkpoint=False),
+        )
+        # Go back to when delta-rs had committed its start, and deleted nothing.
+        max((subject.root / "_delta_log").glob("0*.json")).unlink()
+        for path, content in old.items():
+            path.write_bytes(content)
+
+        assert "as copies" in run("undo")["notes"][0]
+
+        for path in old:
+            path.unlink()
+        assert subject.rows() == rows
 
     def test_a_restore_is_a_refusal(self, run, subject):
         fragment(subject)

@@ -68,6 +68,9 @@ func Execute(
 	}
 	d.LogFilesDeleted = d.FilesDeleted - dataFiles
 	if d.firstError == nil {
+		if plan.Finish != nil {
+			plan.Finish(ctx)
+		}
 		return d.Result, nil
 	}
 	err := fmt.Errorf("%s: %s of %s not deleted; it is safe to run again: %w",

@@ -43,6 +43,8 @@ type reversal struct {
 	adds   []fileAction
 	files  []undo.File
 	copied bool
+	// searched is the newest version that is known to start no vacuum with a short retention.
+	searched int64
 	// removed are the outputs as the table last listed them.
 	removed []fileAction
 	// newer are the files that others have written in the partitions of a repartitioning.

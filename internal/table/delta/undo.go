@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/interrupt"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/undo"
 )
@@ -18,8 +18,6 @@ const (
 	undoOperation = "UNDO OPTIMIZE"
 	// historyBatch is how many commits are looked at together in the search for a compaction.
 	historyBatch = 32
-	// undoCheckTimeout bounds the check after an undo's commit, which an interrupt does not cut short.
-	undoCheckTimeout = 30 * time.Minute
 )
 
 // Undo implements table.Table. The old add actions return as they were, with dataChange off.
@@ -35,14 +33,16 @@ func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.Undo
 		return table.UndoOutcome{}, err
 	}
 	outcome := u.outcome
+	if len(outcome.Undone) > 0 && u.reversal.copied {
+		outcome.Notes = append(outcome.Notes, "a vacuum may be about to take the old files, so they return as copies")
+	}
 	if version < 0 {
 		return outcome, nil
 	}
 	outcome.Version = strconv.FormatInt(version, 10)
 	// A vacuum with a short retention may have been deleting the old files meanwhile.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoCheckTimeout)
-	defer cancel()
-	err = u.files.Check(ctx, u.reversal.committedFiles())
+	ctx = interrupt.Ignore(ctx)
+	err = u.reversal.checkReturned(ctx, u.files, version)
 	if errors.Is(err, failure.ErrRefused) {
 		return table.UndoOutcome{}, t.retract(ctx, u.reversal, u.drafted, outcome.Version, err)
 	}
@@ -91,6 +91,9 @@ func (u *undoer) draft(ctx context.Context, s *snapshot) (*draft, error) {
 		}
 	}
 	r := u.reversal
+	if err := r.avoidShortVacuums(ctx, s); err != nil {
+		return nil, err
+	}
 	if err := u.files.CheckOld(ctx, r.files); err != nil || u.request.DryRun {
 		return nil, err
 	}
@@ -146,10 +149,6 @@ func (u *undoer) plan(ctx context.Context, s *snapshot) (err error) {
 	u.claims = s.claimFiles(slices.Concat(r.inputs, r.removed))
 	u.outcome.FilesRestored, u.outcome.BytesRestored = sumFiles(r.adds)
 	u.outcome.FilesRemoved, u.outcome.BytesRemoved = sumFiles(r.removed)
-	if r.copied {
-		u.outcome.Notes = append(u.outcome.Notes,
-			"the old files are at the end of their retention, where a vacuum may take them, so they return as copies")
-	}
 	return nil
 }
 
@@ -227,10 +226,10 @@ func (t *Table) retract(ctx context.Context, r *reversal, undone *draft, version
 		return d, nil
 	})
 	if err != nil {
-		return fmt.Errorf("a vacuum deleted files of %s as version %s put them back, and that version could not be "+
-			"taken back (%s); restore the table to the version before it", t.location, version, err.Error())
+		return fmt.Errorf("a vacuum was deleting files of %s as version %s put them back, and that version could "+
+			"not be taken back (%s); restore the table to the version before it", t.location, version, err.Error())
 	}
-	return failure.Conflictf("%s; it went as version %s put it back, so that version was taken back too",
+	return failure.Conflictf("%s; the undo had just committed version %s, which was taken back",
 		cause.Error(), version)
 }
 

@@ -57,6 +57,9 @@ func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*t
 		return nil, err
 	}
 	plan := &table.VacuumPlan{Retention: retention, Prepare: v.confirm}
+	if s.isShort(retention) {
+		v.announce(plan)
+	}
 	if err := v.files.Decide(plan); err != nil {
 		return nil, err
 	}
