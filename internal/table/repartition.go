@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/identifier"
 	"github.com/desilt/desilt/internal/schema"
 )
 
@@ -77,17 +78,10 @@ func ParsePartitionTerm(text string, columns []schema.Field) PartitionTerm {
 	text = strings.TrimSpace(text)
 	call := transformCall.FindStringSubmatch(text)
 	if call == nil || schema.Index(columns, text) >= 0 {
-		return PartitionTerm{Column: unquoted(text), Transform: "identity"}
+		return PartitionTerm{Column: identifier.Unquote(text), Transform: "identity"}
 	}
 	argument, _ := strconv.Atoi(call[2])
-	return PartitionTerm{Column: unquoted(call[3]), Transform: strings.ToLower(call[1]), Argument: argument}
-}
-
-func unquoted(name string) string {
-	if len(name) < 2 || name[0] != '`' || name[len(name)-1] != '`' {
-		return name
-	}
-	return strings.ReplaceAll(name[1:len(name)-1], "``", "`")
+	return PartitionTerm{Column: identifier.Unquote(call[3]), Transform: strings.ToLower(call[1]), Argument: argument}
 }
 
 // String is the inverse of ParsePartitionTerm.

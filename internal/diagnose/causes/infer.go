@@ -35,7 +35,7 @@ type stray struct {
 var taskName = regexp.MustCompile(`^(?:part-(?:[mr]-)?(\d{5,6})(?:-([0-9a-f]{8})-([0-9a-f]{4})-|\D|$)|(\d{6})_\d)`)
 
 // mergedName matches Desilt's part-UUID, whose UUID is of version 7.
-var mergedName = regexp.MustCompile(`^part-[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}\.`)
+var mergedName = regexp.MustCompile(`part-[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}\.`)
 
 func newStray(file *table.File) stray {
 	s := stray{partition: file.Partition, modified: file.Modified, size: file.Size, rows: file.Rows, task: -1}

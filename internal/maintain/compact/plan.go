@@ -109,9 +109,10 @@ func (p *Plan) checkRunnable() error {
 	return nil
 }
 
-// outputName identifies a file that we wrote, even after a folder's swap has moved it.
+// outputName identifies a file that we wrote, even after a folder's swap has moved it and given it a prefix.
 func (p *Plan) outputName(path string) string {
 	name := path[strings.LastIndexByte(path, '/')+1:]
+	name = name[max(0, strings.LastIndex(name, "part-")):]
 	return strings.TrimSuffix(name, p.Layout.NameSuffix)
 }
 

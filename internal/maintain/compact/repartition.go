@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/interrupt"
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -234,7 +235,9 @@ func (s *session) keepCurrent(ctx context.Context, inventory *Inventory) map[str
 
 // abandon deletes the output of the held attempts.
 func (s *session) abandon(ctx context.Context) {
-	s.discard(context.WithoutCancel(ctx), s.batch...)
+	ctx, release := interrupt.WithGrace(ctx)
+	defer release()
+	s.discard(ctx, s.batch...)
 	s.batch = nil
 }
 
