@@ -27,6 +27,10 @@ type Record struct {
 	// Unsupported, if set, says why Desilt cannot open it, and the other fields mean nothing.
 	Unsupported string
 	Location    string
+	// InFolder marks an Iceberg table whose state is in its Location, and in no catalog.
+	InFolder bool
+	// Through, if set, configures the catalog that has this Iceberg table's entry, under the same name.
+	Through Config
 	// Registration has the facts that decide whether the table may be changed.
 	Registration ownership.Registration
 	// Partitions is set for a plain table whose files are only those in its registered partitions.

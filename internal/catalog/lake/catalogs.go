@@ -13,6 +13,7 @@ import (
 	"github.com/desilt/desilt/internal/catalog/hive"
 	"github.com/desilt/desilt/internal/catalog/pointer"
 	"github.com/desilt/desilt/internal/catalog/rest"
+	"github.com/desilt/desilt/internal/catalog/session"
 	"github.com/desilt/desilt/internal/catalog/sql"
 	"github.com/desilt/desilt/internal/catalog/unity"
 )
@@ -38,6 +39,9 @@ func openCatalog(ctx context.Context, name string, config catalog.Config) (catal
 }
 
 func newCatalog(ctx context.Context, name string, config catalog.Config) (catalog.Catalog, error) {
+	if session.Answers(config) {
+		return session.Open(ctx, name, config)
+	}
 	scheme, _, _ := strings.Cut(config["uri"], ":")
 	scheme, _, _ = strings.Cut(scheme, "+")
 	var pointers pointer.Registry

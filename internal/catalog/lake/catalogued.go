@@ -44,7 +44,7 @@ func (c *claimsReader) readEntry(ctx context.Context, ref *reference) error {
 		return nil
 	case err != nil:
 		return err
-	case n.Format == catalog.Iceberg:
+	case n.hasEntry():
 		return c.readIcebergEntry(ctx, n)
 	}
 	// Such a table is its folder, whichever name leads there.

@@ -26,6 +26,10 @@ func (o Options) detect(ctx context.Context, p place) (table.Logged, error) {
 	if !found || err != nil {
 		return nil, err
 	}
+	return o.openIcebergFolder(ctx, p)
+}
+
+func (o Options) openIcebergFolder(ctx context.Context, p place) (table.Logged, error) {
 	options := iceberg.Options{Connect: o.connectFor, FolderCommits: o.FolderCommits}
 	return opened(iceberg.OpenFolder(ctx, p.location, options))
 }

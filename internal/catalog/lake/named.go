@@ -51,6 +51,9 @@ func describe(ctx context.Context, name *reference) (*named, error) {
 	if n.Unsupported != "" {
 		return nil, &Skipped{ref.String(), n.Unsupported}
 	}
+	if n.Through != nil {
+		return describe(ctx, &reference{ref.catalogName, n.Through, ref.path})
+	}
 	return n, nil
 }
 
@@ -77,7 +80,7 @@ func (o Options) createInCatalog(ctx context.Context, ref *reference) (table.Log
 	case n.isPlain():
 		return nil, failure.Refusef("%s is a plain %s table with no log, so rows cannot be added exactly once; "+
 			"convert it to Delta or Iceberg", n.reference, n.Format)
-	case n.Format == catalog.Delta:
+	case !n.hasEntry():
 		return o.openLogged(ctx, n)
 	}
 	handle, err := o.handle(n.home, n.reference)
@@ -89,13 +92,20 @@ func (o Options) createInCatalog(ctx context.Context, ref *reference) (table.Log
 
 func (n *named) isPlain() bool { return n.Format == catalog.Parquet || n.Format == catalog.ORC }
 
+// hasEntry reports whether the catalog holds the table's state. Any other table is its folder.
+func (n *named) hasEntry() bool { return n.Format == catalog.Iceberg && !n.InFolder }
+
 func (o Options) openLogged(ctx context.Context, n *named) (table.Logged, error) {
-	if n.Format == catalog.Iceberg {
+	if n.hasEntry() {
 		return opened(o.openIceberg(ctx, n))
 	}
 	p, err := o.placeOf(ctx, n)
 	if err != nil {
 		return nil, err
+	}
+	o = o.withSettings(n.config)
+	if n.InFolder {
+		return o.openIcebergFolder(ctx, p)
 	}
 	return o.openDelta(ctx, p, delta.Options{Name: n.String(), Registration: n.Registration})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/catalog"
+	"github.com/desilt/desilt/internal/catalog/session"
 )
 
 // defaultName is both Hive's first schema and the name that PyIceberg gives a catalog.
@@ -56,6 +57,12 @@ func parseName(name string) (*reference, error) {
 	return &reference{chosen, configured.Find(chosen), parts}, nil
 }
 
+// InSession reports whether only a Spark session, and so only this machine, knows a name.
+func InSession(name string) bool {
+	ref, _ := parseName(name) // A name that cannot be read is in no session.
+	return ref != nil && session.Answers(ref.config)
+}
+
 // String returns the full name, which starts with the catalog.
 func (r *reference) String() string {
 	return catalog.JoinName(append([]string{r.catalogName}, r.path...))
@@ -91,7 +98,7 @@ func (o Options) listCatalog(ctx context.Context, root *reference, visit func(*r
 	}
 	// A table is tried first, because its owner may not be allowed to list.
 	if one := root.asTable(); one != nil {
-		err := o.lookFor(ctx, c, one)
+		err := o.lookFor(ctx, one)
 		// Being forbidden to see default.default.x says nothing about the namespace default.x.
 		if err == nil || one == root && !errors.Is(err, fs.ErrNotExist) {
 			return visit(one, catalog.Listed{})
@@ -107,12 +114,15 @@ func (o Options) listCatalog(ctx context.Context, root *reference, visit func(*r
 }
 
 // lookFor returns fs.ErrNotExist if the catalog has no such table.
-func (o Options) lookFor(ctx context.Context, c catalog.Catalog, ref *reference) error {
-	record, err := c.Describe(ctx, ref.identifier())
-	if err != nil || record.Format != catalog.Iceberg {
+func (o Options) lookFor(ctx context.Context, ref *reference) error {
+	n, err := describe(ctx, ref)
+	if _, skipped := errors.AsType[*Skipped](err); skipped {
+		return nil
+	}
+	if err != nil || !n.hasEntry() {
 		return err
 	}
-	handle, err := o.handle(c, ref)
+	handle, err := o.handle(n.home, n.reference)
 	if err != nil {
 		return err
 	}

@@ -37,13 +37,13 @@ def _call(
         return call(decode, command, arguments, options, stdin)
     from desilt.spark._session import SessionNames
 
-    names = SessionNames(spark)
-    arguments, options = names.translate(command, arguments, options, stdin)
-    try:
-        return call(decode, command, arguments, options, stdin)
-    finally:
-        if command not in READ_ONLY:
-            names.refresh()
+    with SessionNames(spark) as names:
+        names.add_arguments(command, arguments, options, stdin)
+        try:
+            return call(decode, command, arguments, names.with_env(options), stdin)
+        finally:
+            if command not in READ_ONLY:
+                names.refresh()
 
 
 def health(

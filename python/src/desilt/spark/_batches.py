@@ -9,7 +9,7 @@ from desilt import options as takes
 from desilt._binary import log
 from desilt.errors import DesiltError, UsageError
 from desilt.options import Location
-from desilt.spark._names import locate
+from desilt.spark._session import SessionNames
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -30,20 +30,21 @@ def compact_if_needed(
     unknown = options.keys() - takes.CompactIfNeeded.__optional_keys__
     if unknown:
         raise UsageError(f"desilt.spark.compact_if_needed has no option {min(unknown)}")
-    in_session = locate(spark, table)
-    name, catalog = in_session or (table, {})
-    given: dict[str, Any] = {"memory": DRIVER_MEMORY, **options}
-    given["env"] = catalog | dict(options.get("env") or {})
+    with SessionNames(spark) as names:
+        names.add_table(table)
+        result = _compact_once(table, names.with_env({"memory": DRIVER_MEMORY, **options}))
+        # The next MERGE would fail on a cached list of files. A commit may land despite an error.
+        if result is None or result.files_removed:
+            names.refresh()
+    return result
+
+
+def _compact_once(table: Location, options: dict[str, Any]) -> results.Cycle | None:
+    skipped = ["vacuum", "analyze", "checkpoint"]
     try:
-        result = _commands.auto(
-            name, once=True, beside_merges=True, skip=["vacuum", "analyze", "checkpoint"], **given
-        )
+        return _commands.auto(table, once=True, beside_merges=True, skip=skipped, **options)
     except UsageError:
         raise
     except DesiltError as error:
         log.warning("compacting %s failed; the next call tries again: %s", table, error)
-        result = None
-    # The next MERGE would fail on a cached list of files. A commit may land despite an error.
-    if in_session and (result is None or result.files_removed):
-        spark.catalog.refreshTable(str(table))
-    return result
+        return None

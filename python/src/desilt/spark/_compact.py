@@ -14,9 +14,10 @@ from desilt import options as takes
 from desilt.errors import DesiltError, UsageError
 from desilt.options import Location
 from desilt.spark._jvm import jvm_of, summarize
-from desilt.spark._names import inherited_catalogs, locate
+from desilt.spark._names import inherited_catalogs
 from desilt.spark._orc import rewrite_orc
 from desilt.spark._schedule import run_tasks
+from desilt.spark._session import SessionNames
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -44,13 +45,12 @@ def compact(
     unknown = options.keys() - takes.SparkCompact.__optional_keys__
     if unknown:
         raise UsageError(f"desilt.spark.compact has no option {min(unknown)}")
-    in_session = locate(spark, table)
-    name, catalog = in_session or (table, {})
-    given: dict[str, Any] = {"memory": TASK_MEMORY, **options}
-    given["env"] = catalog | inherited_catalogs() | dict(options.get("env") or {})
-    with tempfile.TemporaryDirectory(prefix="desilt-") as scratch:
+    own_env = inherited_catalogs() | dict(options.get("env") or {})
+    with SessionNames(spark) as names, tempfile.TemporaryDirectory(prefix="desilt-") as scratch:
+        names.add_table(table)
+        given = names.with_env({"memory": TASK_MEMORY, **options, "env": own_env})
         plan_file = Path(scratch, "plan.jsonl")
-        plan = _commands.plan(name, plan_file, **_options_for(takes.Plan, given))
+        plan = _commands.plan(table, plan_file, **_options_for(takes.Plan, given))
         if options.get("dry_run"):
             return plan
         if not plan.tasks:
@@ -59,14 +59,14 @@ def compact(
             outputs = rewrite_orc(spark, plan_file)
         else:
             for_tasks = _options_for(takes.Task, given)
+            for_tasks["env"] = names.executor_env(plan.format) | own_env
             outputs = run_tasks(
                 spark.sparkContext, plan_file, plan.tasks, executor_binary, for_tasks
             )
         try:
             result = _commit(plan_file, outputs, _options_for(takes.Access, given))
         finally:
-            if in_session:  # Spark caches the list of a table's files.
-                spark.catalog.refreshTable(str(table))
+            names.refresh()
     return dataclasses.replace(result, seconds=time.monotonic() - started)
 
 

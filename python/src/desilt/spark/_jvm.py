@@ -5,9 +5,13 @@ from typing import Any
 from desilt.errors import UsageError
 
 
+def is_connect(spark: Any) -> bool:
+    return bool(spark.__class__.__module__.startswith("pyspark.sql.connect"))
+
+
 def jvm_of(spark: Any, function: str, instead: str) -> Any:
     """Returns the driver's JVM. Under Spark Connect, the error says what to do `instead`."""
-    if spark.__class__.__module__.startswith("pyspark.sql.connect"):
+    if is_connect(spark):
         raise UsageError(
             f"desilt.spark.{function} needs the driver's JVM, which Spark Connect hides; {instead}"
         )

@@ -1,14 +1,13 @@
-"""Translates a table's name in a Spark session into what the program understands."""
+"""Translates the catalogs of a Spark session into the program's configuration."""
 
 from __future__ import annotations
 
 import os
 import re
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TypeGuard
 from urllib.parse import quote
 
-from desilt.errors import UsageError
-from desilt.options import Location
 from desilt.spark._jvm import hadoop_conf
 
 if TYPE_CHECKING:
@@ -20,53 +19,38 @@ UNITY = "io.unitycatalog.spark.UCSingleCatalog"
 KINDS = {"RESTCatalog": "rest", "GlueCatalog": "glue", "HiveCatalog": "hive", "JdbcCatalog": "jdbc"}
 
 
-def locate(spark: SparkSession, table: Location) -> tuple[str, dict[str, str]] | None:
-    """For a table that Spark knows, returns its location or name, and its catalog's variables."""
-    if not isinstance(table, str) or not IDENTIFIER.fullmatch(table):
-        return None
-    details = _describe(spark, table)
-    if details is None:
-        return None
-    in_catalog = f"{details.get('Catalog')}.{details.get('Database')}.{details.get('Table')}"
-    name = details.get("Name", in_catalog).replace("`", "")
-    catalog = name.partition(".")[0]
-    if _implementation(spark, catalog) == UNITY:
-        # Only Unity Catalog knows whether it manages the table, and it lends the credentials.
-        return name, catalog_variables(spark, catalog)
-    # A session catalog without Iceberg support shows such a table only by its parameter.
-    in_metastore = "table_type=iceberg" in details.get("Table Properties", "").lower()
-    if details.get("Provider", "").lower() != "iceberg" and not in_metastore:
-        if "Location" not in details:
-            raise UsageError(f"{table} has no files of its own; name a table, not a view")
-        return details["Location"], {}
-    # A commit must go through the catalog, whatever the table's location holds.
-    properties = _catalog_properties(spark, catalog)
-    if properties["type"] == "hadoop":
-        return details["Location"], {}
-    return name, _as_variables(catalog, properties)
+def is_name(table: object) -> TypeGuard[str]:
+    return isinstance(table, str) and IDENTIFIER.fullmatch(table) is not None
 
 
-def catalog_variables(spark: SparkSession, catalog: str) -> dict[str, str]:
-    """Configures one of the session's catalogs for the program, if that can talk to it."""
-    implementation = _implementation(spark, catalog)
-    if implementation not in (ICEBERG, UNITY):
-        return {}
-    properties = _catalog_properties(spark, catalog)
-    if implementation == UNITY:
-        properties["type"] = "unity"
-    return {} if properties["type"] == "hadoop" else _as_variables(catalog, properties)
+def quote_name(parts: Iterable[str]) -> str:
+    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
 
 
-def _implementation(spark: SparkSession, catalog: str) -> str | None:
+def implementation_of(spark: SparkSession, catalog: str) -> str | None:
     return spark.conf.get(f"spark.sql.catalog.{catalog}", None)
 
 
-def _as_variables(catalog: str, properties: dict[str, str]) -> dict[str, str]:
+def catalogs_of(spark: SparkSession) -> set[str]:
+    """Spark lists only the catalogs that it has used, and Databricks configures none of its own."""
+    listed = {row[0] for row in spark.sql("SHOW CATALOGS").collect()}
+    matches = (re.fullmatch(r"spark\.sql\.catalog\.(\w+)", key) for key in _settings(spark))
+    return listed | {match[1] for match in matches if match}
+
+
+def direct_properties(spark: SparkSession, catalog: str) -> dict[str, str] | None:
+    """Returns the configuration of a catalog that the program can talk to without the session."""
+    implementation = implementation_of(spark, catalog)
+    if implementation == UNITY:
+        return _own_settings(spark, catalog) | {"type": "unity"}
+    if implementation != ICEBERG:
+        return None
+    properties = iceberg_properties(spark, catalog)
+    return None if properties["type"] == "hadoop" else properties
+
+
+def as_variables(catalog: str, properties: dict[str, str]) -> dict[str, str]:
     return {_variable_name(catalog, key): value for key, value in properties.items()}
-
-
-def quote_name(name: str) -> str:
-    return ".".join(f"`{part}`" for part in name.split("."))
 
 
 def _variable_name(catalog: str, key: str) -> str:
@@ -81,34 +65,21 @@ def inherited_catalogs() -> dict[str, str]:
     return {key: value for key, value in os.environ.items() if key.upper().startswith(prefix)}
 
 
-def _describe(spark: SparkSession, name: str) -> dict[str, str] | None:
-    from pyspark.errors import AnalysisException
-
-    quoted = quote_name(name)
-    try:
-        if not spark.catalog.tableExists(quoted):  # Spark would log the failed query as an error.
-            return None
-        rows = [tuple(row[:2]) for row in spark.sql(f"DESCRIBE EXTENDED {quoted}").collect()]
-    except AnalysisException:
-        return None
-    # The rows above this heading are columns, which may have any name.
-    heading = "# Detailed Table Information"
-    labels = [label for label, _ in rows]
-    if heading not in labels:
-        return {}
-    return dict(rows[labels.index(heading) :])
-
-
-def session_settings(spark: Any) -> Any:
+def _settings(spark: Any) -> Any:
+    if hasattr(type(spark.conf), "getAll"):  # Spark 4
+        return spark.conf.getAll
     return spark._jvm.scala.collection.JavaConverters.mapAsJavaMap(spark.conf._jconf.getAll())
 
 
-def _catalog_properties(spark: Any, catalog: str) -> dict[str, str]:
+def _own_settings(spark: SparkSession, catalog: str) -> dict[str, str]:
     prefix = f"spark.sql.catalog.{catalog}."
-    settings = session_settings(spark)
-    properties = {
-        key.removeprefix(prefix): settings[key] for key in settings if key.startswith(prefix)
-    }
+    settings = _settings(spark)
+    return {key.removeprefix(prefix): settings[key] for key in settings if key.startswith(prefix)}
+
+
+def iceberg_properties(spark: SparkSession, catalog: str) -> dict[str, str]:
+    """Returns the configuration of the catalog that takes the commits of its Iceberg tables."""
+    properties = _own_settings(spark, catalog)
     implementation = properties.pop("catalog-impl", "").rpartition(".")[2]
     kind = KINDS.get(implementation, implementation) or properties.get("type", "hive").lower()
     if kind == "jdbc":

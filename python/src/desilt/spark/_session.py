@@ -5,14 +5,17 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from desilt._binary import log
 from desilt.errors import UsageError
 from desilt.options import Location
-from desilt.spark._names import IDENTIFIER, catalog_variables, locate, quote_name, session_settings
+from desilt.spark._describe import describe
+from desilt.spark._jvm import summarize
+from desilt.spark._names import as_variables, catalogs_of, direct_properties, iceberg_properties, is_name, quote_name
+from desilt.spark._server import CatalogServer
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -26,101 +29,122 @@ USE_IN_SQL = re.compile(
 CALL_IN_SQL = re.compile(
     r"""\bCALL\s+(?:(\w+)\.)?system\.\w+\s*\((?:[^;]*?\btable\s*=>)?\s*['"]([\w.]+)['"]""", re.I
 )
-# A pattern fits a whole name, its schema, or its last parts.
-AFFIXES = [("", ""), ("", ".*"), ("*.", ""), ("*.", ".*")]
 
 
 class SessionNames:
-    """Gathers what the program must be told so that it finds the tables that the session would."""
+    """Gathers what the program must be told so that it finds the tables that the session would.
+
+    The program talks to Iceberg's and Unity's catalogs itself. Of all others it asks the
+    session, which answers until the `with` block ends.
+    """
 
     def __init__(self, spark: SparkSession) -> None:
         self.spark = spark
-        self.locations: dict[str, str] = {}
-        self.variables: dict[str, str] = {}
+        self.full_names: dict[str, str] = {}
+        self.tables: set[tuple[str, ...]] = set()
+        self.direct: dict[str, str] = {}
+        self.served: set[str] = set()
+        self.server = CatalogServer(spark)
 
-    def translate(
+    def __enter__(self) -> SessionNames:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.server.stop()
+
+    @cached_property
+    def catalogs(self) -> set[str]:
+        return catalogs_of(self.spark)
+
+    def with_env(self, options: Mapping[str, Any]) -> Any:
+        """Returns the options of a command that is to know the names added so far."""
+        variables = self.direct | {"DESILT_TABLES": json.dumps(self.full_names)}
+        for catalog in self.served:
+            variables |= as_variables(catalog, self.server.properties)
+        return {**options, "env": variables | dict(options.get("env") or {})}
+
+    def executor_env(self, table_format: str) -> dict[str, str]:
+        """Executors cannot ask the session. They find other tables by the folder in the plan."""
+        variables = dict(self.direct)
+        if table_format == "iceberg":
+            for catalog in self.served:
+                variables |= as_variables(catalog, iceberg_properties(self.spark, catalog))
+        return variables
+
+    def add_arguments(
         self, command: str, arguments: Sequence[Location], options: Mapping[str, Any], stdin: str
-    ) -> tuple[Sequence[Location], dict[str, Any]]:
-        """Returns the arguments and the options with which to run a command."""
-        given = dict(options)
+    ) -> None:
         match command:
             case "sql":
                 self.add_script(stdin)
             case "ingest":
                 self.add_new_table(arguments[1])
-            case "task" | "commit":
-                self.add_every_catalog()  # The table's name is in the plan file.
+            case "task" | "commit":  # The table's name is in the plan file.
+                for catalog in self.catalogs:
+                    self.add_catalog(catalog)
             case "health" | "auto" | "savings":
-                arguments = [name for root in arguments for name in self.add_root(root)]
+                in_place = options.get("in_place") or []
+                folders = in_place if isinstance(in_place, list | tuple) else [in_place]
+                for root in [*arguments, *folders]:
+                    self.add_root(root)
             case _ if arguments:
-                self.add_table(arguments[0])
-        for option in ("include", "exclude"):
-            if command != "ingest" and given.get(option):
-                given[option] = self.with_matches(given[option])
-        tables = {"DESILT_TABLES": json.dumps(self.locations)}
-        given["env"] = self.variables | tables | dict(options.get("env") or {})
-        return arguments, given
+                self.add_root(arguments[0])
 
     def add_table(self, name: Location) -> bool:
-        """Returns whether the session has such a table, or a catalog that the name starts with."""
-        if not isinstance(name, str) or not IDENTIFIER.fullmatch(name):
+        """Returns whether the session has such a table."""
+        from pyspark.errors import AnalysisException
+
+        if not is_name(name):
             return False
-        found = locate(self.spark, name)
+        try:
+            found = describe(self.spark, name.split("."))
+        except AnalysisException:
+            return False
         if found is None:
-            return self.add_catalog(name.partition(".")[0])
-        self.locations[name.lower()] = found[0]
-        self.variables |= found[1]
+            return False
+        if "Location" not in found.details:
+            raise UsageError(f"{name} has no files of its own; name a table, not a view")
+        self.tables.add(tuple(name.split(".")))
+        self._add_name(name, found.full_name)
         return True
 
-    def add_catalog(self, name: str) -> bool:
-        variables = catalog_variables(self.spark, name)
-        self.variables |= variables
-        return bool(variables)
+    def _add_name(self, name: str, full_name: str) -> None:
+        self.full_names[name.lower()] = full_name
+        self.add_catalog(full_name.partition(".")[0])
 
-    def add_every_catalog(self) -> None:
-        for key in list(session_settings(self.spark)):
-            if match := re.fullmatch(r"spark\.sql\.catalog\.(\w+)", key):
-                self.add_catalog(match[1])
+    def add_catalog(self, name: str) -> None:
+        properties = direct_properties(self.spark, name)
+        if properties is None:
+            self.served.add(name)
+        else:
+            self.direct |= as_variables(name, properties)
+
+    def add_root(self, root: Location) -> bool:
+        """Adds a table, a catalog or a schema. Returns whether the name is one for the session."""
+        if not is_name(root):
+            return False
+        if self.add_table(root):
+            return True
+        first = root.partition(".")[0]
+        if first in self.catalogs:
+            self.add_catalog(first)
+            return True
+        if not self.spark.catalog.databaseExists(quote_name(root.split("."))):
+            return False
+        self._add_name(root, f"{self.spark.catalog.currentCatalog()}.{root}")
+        return True
 
     def add_new_table(self, name: Location) -> None:
         """Keeps a table's name that the session does not know yet from being taken for a folder."""
-        if self.add_table(name) or not isinstance(name, str) or not IDENTIFIER.fullmatch(name):
+        if not is_name(name) or self.add_root(name):
             return
         catalog = self.spark.catalog.currentCatalog()
-        if name.count(".") == 1 and self.add_catalog(catalog):
-            self.locations[name.lower()] = f"{catalog}.{name}"
+        if name.count(".") == 1 and direct_properties(self.spark, catalog):
+            self._add_name(name, f"{catalog}.{name}")
         elif not os.path.exists(name):
             raise UsageError(
                 f"Spark has no table {name}; create it first, or write ./{name} for a folder"
             )
-
-    def add_root(self, root: Location) -> list[Location]:
-        """Returns the root or, if only Spark can list it, the names of its tables."""
-        if self.add_table(root) or not isinstance(root, str) or not IDENTIFIER.fullmatch(root):
-            return [root]
-        if root == self.spark.catalog.currentCatalog():
-            schemas = [row[0] for row in self.spark.sql("SHOW NAMESPACES").collect()]
-        elif self.spark.catalog.databaseExists(quote_name(root)):
-            schemas = [root]
-        else:
-            return [root]
-        tables: list[Location] = [name for schema in schemas for name in self._add_schema(schema)]
-        if not tables:
-            raise UsageError(f"Spark has no table in {root}")
-        return tables
-
-    def _add_schema(self, schema: str) -> Iterable[str]:
-        for row in self.spark.sql(f"SHOW TABLES IN {quote_name(schema)}").collect():
-            if row.isTemporary:
-                continue
-            name = f"{schema}.{row.tableName}"
-            try:
-                if self.add_table(name):
-                    yield name
-                else:
-                    log.warning("skipped %s, which Spark cannot describe", name)
-            except UsageError as reason:
-                log.warning("skipped: %s", reason)
 
     def add_script(self, script: str) -> None:
         script = script.replace("`", "")
@@ -133,16 +157,14 @@ class SessionNames:
         for catalog, name in CALL_IN_SQL.findall(script):
             names.append(f"{catalog}.{name.removeprefix(catalog + '.')}" if catalog else name)
         for name in {prefix + name for prefix in prefixes for name in names}:
-            self.add_table(name)
-
-    def with_matches(self, patterns: str | Iterable[str]) -> list[str]:
-        """Adds the names that fit the patterns, since the program sees only their folders."""
-        given = [patterns] if isinstance(patterns, str) else list(patterns)
-        globs = [f"{before}{text}{after}".lower() for text in given for before, after in AFFIXES]
-        return given + [n for n in self.locations if any(fnmatchcase(n, glob) for glob in globs)]
+            first = name.partition(".")[0]
+            if not self.add_table(name) and first in self.catalogs:
+                self.add_catalog(first)
 
     def refresh(self) -> None:
         """Makes Spark forget the lists of files that it has cached."""
-        for name in self.locations:
-            if self.spark.catalog.tableExists(quote_name(name)):
+        for name in self.tables | self.server.described:
+            try:
                 self.spark.catalog.refreshTable(quote_name(name))
+            except Exception as error:  # It must not hide the command's own result.
+                log.warning("Spark did not refresh %s: %s", ".".join(name), summarize(error))

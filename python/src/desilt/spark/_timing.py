@@ -12,7 +12,8 @@ from desilt import _commands, results
 from desilt import options as takes
 from desilt.errors import UsageError
 from desilt.options import Location
-from desilt.spark._names import locate
+from desilt.spark._names import quote_name
+from desilt.spark._session import SessionNames
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -59,12 +60,12 @@ def time_query(
         raise UsageError("runs must be at least 1")
     if isinstance(query, str) and "{table}" not in query:
         raise UsageError("write {table} where the query names the table")
-    in_session = locate(spark, table)
-    name, catalog = in_session or (table, {})
-    options["env"] = catalog | dict(options.get("env") or {})
-    quoted = "`" + str(name).replace("`", "``") + "`"
-    history = _commands.sql(f"DESCRIBE HISTORY {quoted} LIMIT {HISTORY}", **options)
-    detail = _commands.sql(f"DESCRIBE DETAIL {quoted}", **options)
+    with SessionNames(spark) as names:
+        in_session = names.add_table(table)
+        access = names.with_env(options)
+        quoted = quote_name([str(table)])
+        history = _commands.sql(f"DESCRIBE HISTORY {quoted} LIMIT {HISTORY}", **access)
+        detail = _commands.sql(f"DESCRIBE DETAIL {quoted}", **access)
     assert isinstance(history, results.History) and isinstance(detail, results.Detail)
     before, after, other_commits = _around_last_compaction(history, table)
 
