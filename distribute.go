@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/catalog/lake"
 	"github.com/desilt/desilt/internal/maintain/compact"
 	"github.com/desilt/desilt/internal/store/connect"
 	"github.com/desilt/desilt/internal/table"
@@ -54,6 +55,9 @@ func WritePlan(ctx context.Context, name string, w io.Writer, options PlanOption
 		return nil, err
 	}
 	file := compact.PlanFile{ID: rand.Text(), InPlace: options.InPlace, NoUndo: options.NoUndo, Plan: *p}
+	if lake.InSession(t.Name()) {
+		file.Folder = t.Folder()
+	}
 	if options.Out != "" {
 		_, file.Out, err = connect.Open(ctx, options.Out, access.Store)
 		if err != nil {
@@ -113,6 +117,10 @@ func (o TaskOptions) openPlan(ctx context.Context, plan io.Reader) (table.Table,
 	file, err := compact.ReadPlan(plan, wanted)
 	if err != nil {
 		return nil, nil, err
+	}
+	if file.Folder != "" {
+		t, err := lake.OpenFiles(ctx, file.Folder, o.lakeOptions())
+		return t, file, err
 	}
 	t, err := o.openWith(ctx, file.Table, o.folderOptions(file.Out, file.InPlace, file.NoUndo))
 	return t, file, err

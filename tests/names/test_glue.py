@@ -4,6 +4,7 @@ import shutil
 import uuid
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from support.faults import VACUUM_ALL
@@ -11,7 +12,8 @@ from support.folders import data_files, folder_rows, write_folder
 from support.iceberg import catalog_env
 from support.lakes import files_in, pass_time, shallow_clone
 from support.proxy import proxy
-from support.servers import ISOLATED
+from support.remote import RemoteDelta
+from support.servers import BUCKET, ISOLATED, KEY_ID
 
 PARQUET = "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat"
 IDS = list(range(4))
@@ -51,7 +53,7 @@ class Database:
             fields["PartitionKeys"] = [{"Name": "day", "Type": "date"}]
         table = self.register(name, storage, **fields)
         for day, folder in (partitions or {}).items():
-            own = storage | {"Location": f"file:{folder}"}
+            own = storage | {"Location": folder if "://" in str(folder) else f"file:{folder}"}
             partition = {"Values": [day], "StorageDescriptor": own}
             self.glue.create_partition(
                 DatabaseName=self.name, TableName=name, PartitionInput=partition
@@ -123,8 +125,9 @@ def test_a_plain_table_is_its_registered_partitions(desilt, db, tmp_path):
     far = write_folder(tmp_path / "far", ["third"]) / "third"
     days = {"2026-01-01": root / "day=2026-01-01", "2026-01-02": root / "moved/second"}
     name = db.parquet("events", days | {"2026-01-03": far})
-    untouched = data_files(far) + data_files(root / "day=dropped")
-    rows = folder_rows(root / "moved")
+    untouched = data_files(root / "day=dropped")
+    changing = [root / "moved", far]
+    rows = [folder_rows(folder) for folder in changing]
 
     (health,) = desilt("health", name, "--partitions", env=db.env)["tables"]
     assert (health["files"], health["partition_count"]) == (9, 3)
@@ -132,12 +135,82 @@ def test_a_plain_table_is_its_registered_partitions(desilt, db, tmp_path):
     assert "only its catalog knows" in refusal.stderr
     result = desilt("compact", name, "--in-place", "--where", "day >= '2026-01-02'", env=db.env)
 
+    assert (result["files_removed"], result["files_added"]) == (6, 2)
+    assert [len(data_files(folder)) for folder in changing] == [1, 1]
+    assert [folder_rows(folder) for folder in changing] == rows
+    assert data_files(root / "day=dropped") == untouched
+    assert desilt("undo", name, env=db.env)["files_restored"] == 6
+    assert [len(data_files(folder)) for folder in changing] == [3, 3]
+    assert [folder_rows(folder) for folder in changing] == rows
+
+
+def test_a_partition_in_another_tables_folder_is_measured_and_left(desilt, db, tmp_path):
+    db.delta("sales")
+    hive = write_folder(tmp_path / "hive", ["."])
+    for n, file in enumerate(data_files(hive)):
+        file.rename(hive / f"00000{n}_0")
+    own = write_folder(tmp_path / "own", [".", "other"])
+    days = {"2026-01-01": tmp_path / "sales", "2026-01-02": hive, "2026-01-03": own}
+    name = db.parquet("events", days)
+    others = [tmp_path / "sales", hive, own / "other"]
+    before = [files_in(folder) for folder in others]
+
+    assert desilt("health", name, env=db.env)["tables"][0]["files"] == len(IDS) + 9
+    result = desilt("compact", name, "--in-place", env=db.env)
+
     assert (result["files_removed"], result["files_added"]) == (3, 1)
-    assert "outside the table's folder" in str(result["notes"])
-    assert len(data_files(root / "moved")) == 1 and folder_rows(root / "moved") == rows
-    assert data_files(far) + data_files(root / "day=dropped") == untouched
-    desilt("undo", name, env=db.env)
-    assert len(data_files(root / "moved")) == 3 and folder_rows(root / "moved") == rows
+    assert [files_in(folder) for folder in others] == before
+    assert all(str(folder) in str(result["notes"]) for folder in others)
+    assert desilt("vacuum", name, *VACUUM_ALL, env=db.env)["files_deleted"] == 4  # And a record.
+
+
+def test_auto_compacts_a_partition_in_another_store(desilt, db, aws, tmp_path):
+    root = write_folder(tmp_path / "events", ["day=2026-01-01"], files=12)
+    far = f"{db.name}/far"
+    for file in data_files(root):
+        aws.client().upload_file(str(file), BUCKET, f"{far}/{file.name}")
+    days = {"2026-01-01": root / "day=2026-01-01", "2026-01-02": f"{aws.root}/{far}"}
+    name = db.parquet("events", days)
+    rows = pq.read_table(root).drop_columns("day").sort_by("id")
+    env = db.env | aws.env
+
+    assert desilt("health", name, env=env)["tables"][0]["files"] == 24
+    now = ["--once", "--settle-after", "0s", "--in-place", f"lake.{name}"]
+    assert desilt("auto", name, *now, env=env)["files_removed"] == 24
+
+    (merged,) = aws.client().list_objects_v2(Bucket=BUCKET, Prefix=f"{far}/part")["Contents"]
+    aws.client().download_file(BUCKET, merged["Key"], str(tmp_path / "merged"))
+    assert pq.read_table(tmp_path / "merged").sort_by("id") == rows
+
+
+def test_commits_through_dynamodb_obey_the_catalogs_settings(desilt, db, aws):
+    table = RemoteDelta(aws, db.name)
+    before = table.rows()
+    name = db.register("sales", {"Location": table.url}, Parameters={"table_type": "DELTA"})
+    keys = {"tablePath": "HASH", "fileName": "RANGE"}
+    aws.client("dynamodb").create_table(
+        TableName=db.name,
+        KeySchema=[{"AttributeName": key, "KeyType": kind} for key, kind in keys.items()],
+        AttributeDefinitions=[{"AttributeName": key, "AttributeType": "S"} for key in keys],
+        BillingMode="PAY_PER_REQUEST",
+    )
+    settings = {
+        "s3.role-arn": "arn:aws:iam::123456789012:role/dummy",
+        "s3.sse.type": "s3",
+        "s3.region": "eu-west-1",
+        "dynamodb.region": "us-east-1",
+    }
+
+    with proxy(aws) as seen:
+        env = db.env | catalog_env(settings) | {"AWS_ENDPOINT_URL": seen.endpoint}
+        desilt("compact", name, "--s3-commits", f"dynamodb:{db.name}", env=env)
+
+    signatures = [request.headers["authorization"] for request in seen.requests]
+    claims = [signature for signature in signatures if "/us-east-1/dynamodb/" in signature]
+    assert claims and not any(KEY_ID in signature for signature in claims)
+    in_log = [r for r in seen.requests if r.method == "PUT" and "_delta_log" in r.path]
+    assert {r.headers["x-amz-server-side-encryption"] for r in in_log} == {"AES256"}
+    assert table.rows() == before
 
 
 def test_a_copy_holds_only_registered_partitions(desilt, db, tmp_path):

@@ -140,9 +140,9 @@ def test_a_sessions_names_work_for_every_python_function(session, tmp_path):
     health = package.health("gold", spark=session)
     assert sorted(table.format for table in health.tables) == sorted(names.values())
     assert package.health("ice.gold", spark=session).tables[0].files == files
-    assert package.why("gold.sales", spark=session).table.endswith("gold.db/sales")
+    assert package.why("gold.sales", spark=session).table == "spark_catalog.gold.sales"
     cycle = package.auto("gold", exclude="gold.sal*", dry_run=True, spark=session)
-    assert any(d.table.endswith("/sales") and "excluded" in d.reason for d in cycle.decisions)
+    assert any(d.table.endswith(".sales") and "excluded" in d.reason for d in cycle.decisions)
     assert package.compact("gold.clicks", in_place=True, spark=session).files_removed == files
     assert sorted(session.table("gold.clicks").collect()) == before["gold.clicks"]
     package.plan("ice.gold.orders", tmp_path / "plan", spark=session)

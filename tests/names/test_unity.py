@@ -4,8 +4,9 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from support.faults import VACUUM_ALL
-from support.folders import write_folder
+from support.folders import data_files, folder_rows, write_folder
 from support.proxy import proxy
+from support.servers import BUCKET, KEY_ID
 from support.unity import LENT_KEY, LENT_TOKEN, unity_catalog
 
 IDS = list(range(4))
@@ -14,7 +15,7 @@ IDS = list(range(4))
 @pytest.fixture(scope="module")
 def unity(java):
     with unity_catalog() as server:
-        for schema in ("silver", "remote", "managed"):
+        for schema in ("silver", "gold", "remote", "managed"):
             server.post("schemas", catalog_name="main", name=schema)
         yield server
 
@@ -87,3 +88,50 @@ def test_files_are_reached_with_the_credentials_that_it_lends(desilt, unity, aws
     assert compacted["files_removed"] == len(IDS) and ids(location, **options) == IDS
     assert {request.headers["x-amz-security-token"] for request in store.requests} == {LENT_TOKEN}
     assert all(LENT_KEY in request.headers["authorization"] for request in store.requests)
+
+
+def test_a_copy_is_read_with_lent_credentials_and_written_with_ones_own(
+    desilt, unity, aws, tmp_path
+):
+    source = write_folder(tmp_path / "source")
+    for file in data_files(source):
+        aws.client().upload_file(str(file), BUCKET, f"unity/plain/{file.relative_to(source)}")
+    unity.register("remote", "plain", f"{aws.root}/unity/plain", "PARQUET")
+    copy = ["compact", "main.remote.plain", "--out"]
+
+    with proxy(aws) as store:
+        desilt(*copy, tmp_path / "copy", env=unity.env | {"AWS_ENDPOINT_URL": store.endpoint})
+        store.requests.clear()
+        desilt(*copy, f"{aws.root}/unity/copy", env=unity.env | store.env)
+
+    def keys_used(folder):
+        signatures = [r.headers["authorization"] for r in store.requests if folder in r.path]
+        return {key for key in (LENT_KEY, KEY_ID) if any(key in text for text in signatures)}
+
+    assert folder_rows(tmp_path / "copy") == folder_rows(source)
+    assert (keys_used("unity/plain"), keys_used("unity/copy")) == ({LENT_KEY}, {KEY_ID})
+
+
+def test_sparks_tables_keep_their_rows(desilt, unity, spark, tmp_path):
+    """Spark writes and reads at the catalog's locations, as Unity's connector would have it do."""
+    rows = spark.sql(
+        "SELECT id, date_sub(current_date(), int(id % 2) * 30) sale_date FROM range(6)"
+    )
+    sources = {"sales": "delta", "clicks": "parquet"}
+    for name, source in sources.items():
+        writer = rows.coalesce(1).write.option("maxRecordsPerFile", 1).partitionBy("sale_date")
+        writer.save(str(tmp_path / name), source)
+        unity.register("gold", name, tmp_path / name, source.upper())
+    recent = "sale_date >= date_sub(current_date(), 3)"
+
+    health = desilt("health", "main.gold", env=unity.env)
+    results = [
+        desilt("sql", f"OPTIMIZE gold.sales WHERE {recent}", env=unity.env),
+        desilt("compact", "gold.clicks", "--in-place", "--where", recent, env=unity.env),
+    ]
+
+    assert {t["table"].removeprefix("main.gold."): t["format"] for t in health["tables"]} == sources
+    assert [(r["files_removed"], r["files_added"]) for r in results] == [(3, 1)] * 2
+    for name, source in sources.items():
+        after = spark.read.load(str(tmp_path / name), source)
+        assert sorted(after.collect()) == sorted(rows.collect())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
@@ -79,6 +80,15 @@ func OpenOrCreate(ctx context.Context, name string, options Options) (table.Logg
 	return options.openDelta(ctx, place, delta.Options{})
 }
 
+// OpenFiles is for the tasks of a plan, which need no more of a table than its store. It sends no request.
+func OpenFiles(ctx context.Context, location string, options Options) (table.Table, error) {
+	p, err := options.locate(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return folder.Open(options.wrap(connect.Anywhere(p.store, options.Store)), p.location, folder.Options{}), nil
+}
+
 // place is an absolute location in its store.
 type place struct {
 	store    store.Store
@@ -131,7 +141,7 @@ func (o Options) openFolder(ctx context.Context, p place, registered *folder.Reg
 			return nil, err
 		}
 		options.Out = connect.Resolve(out)
-		p.store = o.wrap(connect.Anywhere(p.store, o.Store))
+		p.store = o.alsoReaching(p, options.Out)
 	}
 	t := folder.Open(p.store, connect.Resolve(p.location), options)
 	if registered != nil {
@@ -139,6 +149,27 @@ func (o Options) openFolder(ctx context.Context, p place, registered *folder.Reg
 		return t, nil
 	}
 	return o.withLanding(t, 1), nil
+}
+
+// alsoReaching returns a store for a table and its copy. Credentials that were lent for the table do not reach the
+// copy, which takes the user's own. So do the folders above the two, if they are in one bucket.
+func (o Options) alsoReaching(p place, out string) store.Store {
+	own := o.wrap(connect.Anywhere(p.store, o.Store))
+	root := store.Join(connect.Resolve(p.location))
+	return connect.Routed(func(_ context.Context, path string) (store.Store, error) {
+		inTable := strings.HasPrefix(store.Join(store.Canonical(path)), root)
+		besideTableOnly := bucketOf(path) == bucketOf(root) && bucketOf(path) != bucketOf(out)
+		if inTable || besideTableOnly {
+			return p.store, nil
+		}
+		return own, nil
+	}, p.store.Concurrency())
+}
+
+// bucketOf returns the scheme and the host of a URL. All paths on a disk have the same.
+func bucketOf(path string) string {
+	scheme, host, _ := store.ParseURL(store.Canonical(path))
+	return scheme + "://" + host
 }
 
 func (p place) mustExist(ctx context.Context) error {

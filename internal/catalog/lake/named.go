@@ -11,6 +11,7 @@ import (
 	"github.com/desilt/desilt/internal/catalog"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/connect"
+	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/delta"
 	"github.com/desilt/desilt/internal/table/folder"
@@ -132,7 +133,10 @@ func (o Options) openPlain(ctx context.Context, n *named) (table.Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A copy is written with the catalog's settings too, such as its encryption.
+	o = o.withSettings(n.config)
 	registered := &folder.Registered{Name: n.String(), Registration: n.Registration}
+	mixesStores := false
 	if n.Partitions != nil {
 		partitions, err := n.Partitions(ctx)
 		if err != nil {
@@ -142,10 +146,13 @@ func (o Options) openPlain(ctx context.Context, n *named) (table.Table, error) {
 		for _, partition := range partitions {
 			registered.Partitions[connect.Resolve(partition.Location)] = partition.Name
 			registered.Bucketed = registered.Bucketed || partition.Bucketed
+			mixesStores = mixesStores || local.OnDisk(partition.Location) != local.OnDisk(p.location)
 		}
 	}
-	// A copy is written with the catalog's settings too, such as its encryption.
-	return o.withSettings(n.config).openFolder(ctx, p, registered)
+	if mixesStores {
+		p.store = o.wrap(connect.Anywhere(p.store, o.Store))
+	}
+	return o.openFolder(ctx, p, registered)
 }
 
 // placeOf connects to a table's location. It notes in the Registration if the credentials are only for reading.

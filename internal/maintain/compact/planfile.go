@@ -27,6 +27,8 @@ type PlanFile struct {
 	Out     string `json:"out,omitempty"`
 	InPlace bool   `json:"in_place,omitempty"`
 	NoUndo  bool   `json:"no_undo,omitempty"`
+	// Folder is where tasks find the files, if other machines cannot look up the table's name.
+	Folder string `json:"folder,omitempty"`
 	Plan
 
 	// indexes gives the place of each of Tasks in the whole plan.

@@ -30,8 +30,14 @@ func (t *Table) Finish(ctx context.Context, filtered bool) (notes []string, err 
 			return nil, err
 		}
 	}
+	more, err := t.eachOutlying(ctx, func(folder *Table, ctx context.Context) ([]string, error) {
+		return folder.Finish(ctx, filtered)
+	})
+	if err != nil {
+		return nil, err
+	}
 	t.mu.Lock()
-	notes = append(notes, t.notes...)
+	notes = slices.Concat(notes, t.notes, more)
 	t.notes = nil
 	t.mu.Unlock()
 	// A run that is alive after all only loses its swap.

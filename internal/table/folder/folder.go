@@ -46,6 +46,9 @@ type Table struct {
 	root    string
 	options Options
 	opened  time.Time
+	// outlying has the partitions outside the root, by their folders. Those above the root are in enclosing.
+	outlying  map[string]*Table
+	enclosing []string
 	// progress, if set, is told how many files an undo has put back.
 	progress func(done, total int64)
 
@@ -62,7 +65,9 @@ type Table struct {
 
 // Open does no I/O. The location is absolute, and s must also reach options.Out.
 func Open(s store.Store, location string, options Options) *Table {
-	return &Table{store: s, root: location, options: options, opened: time.Now()}
+	t := &Table{store: s, root: location, options: options, opened: time.Now()}
+	t.openOutlying()
+	return t
 }
 
 // Name returns the table's name in its catalog, or else the folder's location.

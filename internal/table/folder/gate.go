@@ -54,7 +54,7 @@ func (s *snapshot) listed() *ownership.Folder {
 		listed.CopiedSinks = s.sinks
 	}
 	for _, file := range s.files {
-		if file.format == parquetFormat {
+		if file.format == parquetFormat && file.outlying == nil {
 			listed.Parquet = append(listed.Parquet, file.Entry)
 		}
 	}

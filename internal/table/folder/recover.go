@@ -16,10 +16,12 @@ func (t *Table) Recover(ctx context.Context) ([]string, error) {
 		return nil, t.refuseOpenSwap(ctx, refusal)
 	}
 	head, notes, err := t.settle(ctx)
-	if err == nil {
-		t.target().tidy(ctx, head)
+	if err != nil {
+		return notes, err
 	}
-	return notes, err
+	t.target().tidy(ctx, head)
+	more, err := t.eachOutlying(ctx, (*Table).Recover)
+	return append(notes, more...), err
 }
 
 // refuseOpenSwap is all the recovery of a table that may not be changed. It fails only if a swap is open.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/failure"
-	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table/ownership"
 )
@@ -24,14 +23,14 @@ type Registered struct {
 
 func (r *Registered) listsPartitions() bool { return r != nil && r.Partitions != nil }
 
-// partitionOf returns the name of the registered partition that holds a file.
-func (r *Registered) partitionOf(file string) (string, bool) {
+// folderOf returns the folder of the registered partition that holds a file, or "".
+func (r *Registered) folderOf(file string) string {
 	for _, dir := range ancestors(store.Canonical(file)) {
-		if name, found := r.Partitions[dir]; found {
-			return name, true
+		if _, found := r.Partitions[dir]; found {
+			return dir
 		}
 	}
-	return "", false
+	return ""
 }
 
 // keepRegistered makes the snapshot hold the files that the catalog's readers read.
@@ -42,32 +41,12 @@ func (s *snapshot) keepRegistered(ctx context.Context) error {
 		return nil
 	}
 	unregistered := func(entry store.Entry) bool {
-		_, found := registered.partitionOf(entry.Path)
-		return !found
+		dir := registered.folderOf(entry.Path)
+		return dir == "" || slices.Contains(t.enclosing, dir)
 	}
 	s.files = slices.DeleteFunc(s.files, func(file dataFile) bool { return unregistered(file.Entry) })
 	s.others = slices.DeleteFunc(s.others, unregistered)
-
-	listPartition := func(ctx context.Context, dir string) ([]dataFile, error) {
-		partition, err := Open(t.store, dir, Options{}).list(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return partition.files, nil
-	}
-	elsewhere, err := parallel.Map(ctx, t.partitionsElsewhere(), t.store.Concurrency(), listPartition)
-	s.files = append(s.files, slices.Concat(elsewhere...)...)
-	return err
-}
-
-// partitionsElsewhere returns the partitions' folders that a listing of the root, or of another partition, misses.
-func (t *Table) partitionsElsewhere() []string {
-	partitions := t.options.Registered.Partitions
-	root := store.Join(store.Canonical(t.root))
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(partitions)), func(dir string) bool {
-		_, inAnother := t.options.Registered.partitionOf(dir)
-		return inAnother || strings.HasPrefix(store.Join(dir), root) || strings.HasPrefix(root, store.Join(dir))
-	})
+	return s.addOutlying(ctx)
 }
 
 // permitRegisteredChange refuses a recovery, an undo or a vacuum that the table's catalog rules out.

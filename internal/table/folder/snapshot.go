@@ -1,12 +1,12 @@
 package folder
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
@@ -40,6 +40,8 @@ type dataFile struct {
 	store.Entry
 	format    string
 	partition *table.Partition
+	// outlying is the listing that it is from, if that is not the root's.
+	outlying *snapshot
 }
 
 // describe fills in the partitions and Info.
@@ -72,7 +74,8 @@ func (s *snapshot) describe(ctx context.Context) error {
 		relative, _ := below(root, file.Path)
 		dir := path.Dir(relative)
 		if byDir[dir] == nil {
-			byDir[dir] = &table.Partition{Key: dir, Dir: store.Join(s.table.target().root, stageDir)}
+			target := cmp.Or(file.outlying, s).table.target()
+			byDir[dir] = &table.Partition{Key: dir, Dir: store.Join(target.root, stageDir)}
 			partitions = append(partitions, byDir[dir])
 			names = append(names, s.partitionName(dir, file.Path))
 		}
@@ -107,8 +110,7 @@ func (s *snapshot) partitionName(dir, file string) string {
 	if !registered.listsPartitions() {
 		return dir
 	}
-	name, _ := registered.partitionOf(file)
-	return name
+	return registered.Partitions[registered.folderOf(file)]
 }
 
 // readSchema takes the columns of the newest Parquet file that can be read. One
@@ -147,15 +149,21 @@ func (s *snapshot) Files(ctx context.Context, scan table.Scan, visit func(*table
 		unknown[i].Nulls = -1
 	}
 	kept := map[*table.Partition]bool{}
-	inRoot := store.Join(s.table.root)
+	keep := func(partition *table.Partition) bool {
+		wanted, asked := kept[partition]
+		if !asked {
+			wanted = scan.Keep == nil || scan.Keep(partition)
+			kept[partition] = wanted
+		}
+		return wanted
+	}
+	refusals, err := s.outlyingRefusals(ctx, keep)
+	if err != nil {
+		return err
+	}
 	var file table.File
 	for _, f := range s.files {
-		keep, asked := kept[f.partition]
-		if !asked {
-			keep = scan.Keep == nil || scan.Keep(f.partition)
-			kept[f.partition] = keep
-		}
-		if !keep {
+		if !keep(f.partition) {
 			continue
 		}
 		file = table.File{
@@ -166,14 +174,15 @@ func (s *snapshot) Files(ctx context.Context, scan table.Scan, visit func(*table
 			Partition: f.partition,
 			Bounds:    unknown,
 		}
-		if !strings.HasPrefix(f.Path, inRoot) {
-			file.Pinned = "its partition lies outside the table's folder; compact that partition by its own path"
-		} else if f.format != s.info.Format {
+		switch {
+		case f.format != s.info.Format:
 			file.Pinned = fmt.Sprintf("it is %s in a folder of %s files", f.format, s.info.Format)
-		} else if f.Size < smallestFile {
+		case f.Size < smallestFile:
 			file.Pinned = "it is empty, or still being written"
-		} else if s.linked[f.Path] && s.table.options.InPlace {
+		case s.table.options.InPlace && cmp.Or(f.outlying, s).linked[f.Path]:
 			file.Pinned = "it is a symbolic link, or one points to it"
+		case f.outlying != nil:
+			file.Pinned = s.table.outlyingPin(f, refusals[f.outlying])
 		}
 		if err := visit(&file); err != nil {
 			return err

@@ -26,6 +26,14 @@ const swapAttempts = 20
 // Replace swaps staged files for their inputs, or keeps them for Finish to put in the copy.
 // It checks the inputs themselves, since other writers leave no version behind.
 func (t *Table) Replace(ctx context.Context, base string, replacement table.Replacement) (table.Outcome, error) {
+	if len(t.outlying) > 0 {
+		return t.replaceInEach(ctx, base, replacement)
+	}
+	return t.replace(ctx, base, replacement)
+}
+
+// replace takes the rewrites of files below the root.
+func (t *Table) replace(ctx context.Context, base string, replacement table.Replacement) (table.Outcome, error) {
 	swaps, err := t.swapsOf(replacement.Rewrites)
 	if err != nil {
 		return table.Outcome{}, err

@@ -28,7 +28,27 @@ func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.Undo
 	}
 	inPlace := Open(t.store, t.root, options)
 	inPlace.progress = request.Progress
-	return inPlace.undo(ctx, request)
+	if len(t.outlying) == 0 {
+		return inPlace.undo(ctx, request)
+	}
+	folders := []*Table{inPlace}
+	for _, outlying := range t.outlyingFolders() {
+		folder := Open(t.store, outlying.root, Options{InPlace: true, Patience: t.options.Patience})
+		folder.progress = request.Progress
+		folders = append(folders, folder)
+	}
+	swapped, err := swappedBefore(ctx, folders)
+	if err != nil {
+		return table.UndoOutcome{}, err
+	}
+	if len(swapped) == 0 {
+		return inPlace.undo(ctx, request)
+	}
+	return undoInEach(ctx, swapped, request)
+}
+
+func (t *Table) unsettled() error {
+	return failure.Refusef("%s has an unfinished swap or undo; without --dry-run, undo finishes it first", t.root)
 }
 
 func (t *Table) undo(ctx context.Context, request table.UndoRequest) (table.UndoOutcome, error) {
@@ -38,8 +58,7 @@ func (t *Table) undo(ctx context.Context, request table.UndoRequest) (table.Undo
 		return table.UndoOutcome{}, err
 	}
 	if head.Phase != idle && request.DryRun {
-		return table.UndoOutcome{}, failure.Refusef(
-			"%s has an unfinished swap or undo; without --dry-run, undo finishes it first", t.root)
+		return table.UndoOutcome{}, t.unsettled()
 	}
 	resumed := head.Undoes
 	if head.Phase == idle && !request.DryRun {

@@ -42,8 +42,12 @@ func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*t
 	if err != nil {
 		return nil, err
 	}
+	more, err := t.eachOutlying(ctx, (*Table).swappedFolders)
+	if err != nil {
+		return nil, err
+	}
 	var sweeps []*sweep
-	for _, root := range roots {
+	for _, root := range append(roots, more...) {
 		s := &sweep{journal: newJournal(t.store, root), cutoff: request.Now.Add(-plan.Retention)}
 		if err := s.addTo(ctx, plan); err != nil {
 			return nil, err

@@ -42,10 +42,10 @@ func openClaims(ctx context.Context, location, table string, settings object.Set
 		return nil, err
 	}
 	c := &claims{table: table, client: dynamodb.NewFromConfig(cfg, func(o *dynamodb.Options) {
-		if endpoint := settings.Get("AWS_ENDPOINT_URL_DYNAMODB"); endpoint != "" {
+		if endpoint := settings.Get("AWS_ENDPOINT_URL_DYNAMODB", "dynamodb.endpoint"); endpoint != "" {
 			o.BaseEndpoint = &endpoint
 		}
-		if region := settings.Get("AWS_REGION_DYNAMODB"); region != "" {
+		if region := settings.Get("AWS_REGION_DYNAMODB", "dynamodb.region"); region != "" {
 			o.Region = region
 		}
 	})}

@@ -1,4 +1,4 @@
-"""Asks a Spark session what its catalogs hold. What follows from that is the program's to decide."""
+"""Asks a Spark session what its catalogs hold. The program decides what follows from that."""
 
 from __future__ import annotations
 
@@ -98,7 +98,9 @@ def partitions(spark: SparkSession, name: list[str]) -> list[dict[str, Any]] | N
 def _partitions_at_once(spark: Any, name: list[str], keys: list[str]) -> list[dict[str, Any]]:
     state = spark._jsparkSession.sessionState()
     identifier = state.sqlParser().parseTableIdentifier(quote_name(name[1:]))
-    remaining = state.catalog().listPartitions(identifier, spark._jvm.scala.Option.empty()).iterator()
+    remaining = (
+        state.catalog().listPartitions(identifier, spark._jvm.scala.Option.empty()).iterator()
+    )
     path = spark._jvm.org.apache.hadoop.fs.Path
     listed = []
     while remaining.hasNext():

@@ -14,7 +14,14 @@ from desilt.errors import UsageError
 from desilt.options import Location
 from desilt.spark._describe import describe
 from desilt.spark._jvm import summarize
-from desilt.spark._names import as_variables, catalogs_of, direct_properties, iceberg_properties, is_name, quote_name
+from desilt.spark._names import (
+    as_variables,
+    catalogs_of,
+    direct_properties,
+    iceberg_properties,
+    is_name,
+    quote_name,
+)
 from desilt.spark._server import CatalogServer
 
 if TYPE_CHECKING:
@@ -88,7 +95,7 @@ class SessionNames:
                 for root in [*arguments, *folders]:
                     self.add_root(root)
             case _ if arguments:
-                self.add_root(arguments[0])
+                self.add_name(arguments[0])
 
     def add_table(self, name: Location) -> bool:
         """Returns whether the session has such a table."""
@@ -105,10 +112,10 @@ class SessionNames:
         if "Location" not in found.details:
             raise UsageError(f"{name} has no files of its own; name a table, not a view")
         self.tables.add(tuple(name.split(".")))
-        self._add_name(name, found.full_name)
+        self._add_alias(name, found.full_name)
         return True
 
-    def _add_name(self, name: str, full_name: str) -> None:
+    def _add_alias(self, name: str, full_name: str) -> None:
         self.full_names[name.lower()] = full_name
         self.add_catalog(full_name.partition(".")[0])
 
@@ -119,28 +126,30 @@ class SessionNames:
         else:
             self.direct |= as_variables(name, properties)
 
-    def add_root(self, root: Location) -> bool:
-        """Adds a table, a catalog or a schema. Returns whether the name is one for the session."""
-        if not is_name(root):
-            return False
-        if self.add_table(root):
+    def add_name(self, name: Location) -> bool:
+        """Returns whether the session has such a table, or a catalog that the name starts with."""
+        if self.add_table(name):
             return True
-        first = root.partition(".")[0]
-        if first in self.catalogs:
-            self.add_catalog(first)
-            return True
-        if not self.spark.catalog.databaseExists(quote_name(root.split("."))):
+        first = str(name).partition(".")[0]
+        if not is_name(name) or first not in self.catalogs:
             return False
-        self._add_name(root, f"{self.spark.catalog.currentCatalog()}.{root}")
+        self.add_catalog(first)
         return True
+
+    def add_root(self, root: Location) -> None:
+        """Adds a schema of the current catalog too."""
+        if not is_name(root) or self.add_name(root):
+            return
+        if self.spark.catalog.databaseExists(quote_name(root.split("."))):
+            self._add_alias(root, f"{self.spark.catalog.currentCatalog()}.{root}")
 
     def add_new_table(self, name: Location) -> None:
         """Keeps a table's name that the session does not know yet from being taken for a folder."""
-        if not is_name(name) or self.add_root(name):
+        if not is_name(name) or self.add_name(name):
             return
         catalog = self.spark.catalog.currentCatalog()
         if name.count(".") == 1 and direct_properties(self.spark, catalog):
-            self._add_name(name, f"{catalog}.{name}")
+            self._add_alias(name, f"{catalog}.{name}")
         elif not os.path.exists(name):
             raise UsageError(
                 f"Spark has no table {name}; create it first, or write ./{name} for a folder"
@@ -157,9 +166,7 @@ class SessionNames:
         for catalog, name in CALL_IN_SQL.findall(script):
             names.append(f"{catalog}.{name.removeprefix(catalog + '.')}" if catalog else name)
         for name in {prefix + name for prefix in prefixes for name in names}:
-            first = name.partition(".")[0]
-            if not self.add_table(name) and first in self.catalogs:
-                self.add_catalog(first)
+            self.add_name(name)
 
     def refresh(self) -> None:
         """Makes Spark forget the lists of files that it has cached."""
