@@ -46,9 +46,9 @@ def test_what_only_the_catalog_knows_is_refused(session, tmp_path, clauses, refu
         package.compact("events", in_place=True, spark=session)
     with pytest.raises(package.RefusedError, match=refusal):
         desilt.spark.compact(session, "events", in_place=True)
-    cycle = package.auto("events", in_place="events", once=True, dry_run=True, spark=session)
+    with pytest.raises(package.RefusedError, match=refusal):
+        package.auto("events", in_place="events", once=True, spark=session)
 
-    assert refusal in str(cycle.decisions)
     assert files_in(tmp_path) == before
 
 
