@@ -48,6 +48,8 @@ type Reading struct {
 	DateOrder DateOrder
 	// TimeZone, such as "Europe/Berlin", is that of times that name none.
 	TimeZone string
+	// Calendar is that of ancient dates and times in Parquet files that name none.
+	Calendar Calendar
 	// Epoch is the unit of numbers in date and timestamp columns.
 	Epoch EpochUnit
 	// Coerce rounds values that do not fit their column exactly, and drops leading zeros.
@@ -90,6 +92,17 @@ const (
 	DayMonthYear DateOrder = "dmy"
 	MonthDayYear DateOrder = "mdy"
 	YearMonthDay DateOrder = "ymd"
+)
+
+// Calendar is how a Parquet file counts the days before 15 October 1582.
+type Calendar string
+
+// The calendars.
+const (
+	// LegacyCalendar is Julian before that day, as in Hive up to 3.0 and Spark 2.
+	LegacyCalendar Calendar = "legacy"
+	// ProlepticCalendar is Gregorian throughout.
+	ProlepticCalendar Calendar = "proleptic"
 )
 
 // EpochUnit is the unit of a time that is counted from 1970.
@@ -174,6 +187,7 @@ func (o *IngestOptions) check() error {
 		oneOf("--totals", o.Totals, HandlingSkip, HandlingLoad),
 		oneOf("--decimal", o.Decimal, DecimalPoint, DecimalComma),
 		oneOf("--date-order", o.DateOrder, DayMonthYear, MonthDayYear, YearMonthDay),
+		oneOf("--calendar", o.Calendar, LegacyCalendar, ProlepticCalendar),
 		oneOf("--epoch", o.Epoch, EpochSeconds, EpochMillis, EpochMicros, EpochNanos),
 	)
 }
@@ -193,6 +207,7 @@ func oneOf[Choice ~string](flag string, value Choice, choices ...Choice) error {
 func (r *Reading) applyTo(request *ingest.Options) (err error) {
 	request.Format = ingest.Format(r.Format)
 	request.Records = r.Records
+	request.Calendar = string(r.Calendar)
 	request.CSV = record.CSVOptions{
 		HeaderLine: r.HeaderLine,
 		Columns:    r.Columns,

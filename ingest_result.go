@@ -32,6 +32,8 @@ type IngestResult struct {
 	Waiting []string `json:"waiting,omitempty"`
 	// Changed are the files that were skipped because they were rewritten after they were loaded.
 	Changed []string `json:"changed,omitempty"`
+	// Ignored are the files that were left alone because they are prose, such as a README.
+	Ignored []string `json:"ignored,omitempty"`
 	// FilesMoved counts the files that were loaded before under another name.
 	FilesMoved int64 `json:"files_moved,omitempty"`
 	// Uncommitted counts the files that a Spark stream or a Databricks job wrote and has not committed.

@@ -152,6 +152,9 @@ func beforeAndAfter(before, after int64) string {
 
 func printFacts(p *page, r *health.Report, detailed bool) {
 	facts := report.Extras(r)
+	if r.Ingest != "" {
+		facts = append([]report.Fact{{Name: "Load it with", Text: r.Ingest}}, facts...)
+	}
 	if detailed {
 		facts = append(report.Facts(r), facts...)
 	}

@@ -110,6 +110,7 @@ func readingFlags(cmd *cobra.Command, r *desilt.Reading) {
 	flags.StringVar((*string)(&r.Decimal), "decimal", "", "the decimal `mark`, . or ,")
 	flags.StringVar((*string)(&r.DateOrder), "date-order", "", "read dates such as 01/02/2024 as `dmy|mdy|ymd`")
 	flags.StringVar(&r.TimeZone, "timezone", "", "the `zone` of times that name none, such as UTC or Europe/Berlin")
+	flags.StringVar((*string)(&r.Calendar), "calendar", "", "the `legacy|proleptic` calendar of Parquet that names none")
 	flags.StringVar((*string)(&r.Epoch), "epoch", "", "read numbers in time columns as `s|ms|us|ns` since 1970")
 	flags.BoolVar(&r.Coerce, "coerce", false, "round values that do not fit their column, and drop leading zeros")
 }
@@ -177,6 +178,10 @@ func printLeftOut(p *page, r *desilt.IngestResult) {
 	}
 	if r.Uncommitted > 0 {
 		p.line("Left out %s that the writer has not committed.", units.Plural(r.Uncommitted, "file"))
+	}
+	if len(r.Ignored) > 0 {
+		p.styled(p.warn, "Left alone as prose, not data: %s, such as %s.", units.Plural(len(r.Ignored), "file"),
+			r.Ignored[0])
 	}
 	if len(r.Changed) > 0 {
 		p.styled(p.warn, "Skipped as rewritten since loading: %s, such as %s.", units.Plural(len(r.Changed), "file"),

@@ -97,6 +97,8 @@ func (r *run) writeBatch(ctx context.Context, b *batch) (err error) {
 	if b.write != nil && !r.DryRun {
 		sink = r.newSink(ctx, b.write)
 		l.write = sink.Write
+	} else if b.write != nil {
+		l.write = output.Check(ctx, b.write)
 	}
 	l.rejects = r.newRejects(ctx, sink == nil)
 	if err = l.all(ctx, b.files); err != nil {
@@ -183,7 +185,9 @@ func (b *batch) discard(ctx context.Context) {
 func (r *run) account(b *batch, version string) {
 	result, read := r.result, 0
 	for _, f := range b.files {
-		if f.waiting {
+		if f.prose {
+			r.ignore(f.Path)
+		} else if f.waiting {
 			result.Waiting = append(result.Waiting, f.Path)
 		} else if !f.touched && b.write != nil {
 			read++

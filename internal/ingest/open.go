@@ -20,6 +20,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/desilt/desilt/internal/base/textfile"
+	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/ingest/ledger"
 	"github.com/desilt/desilt/internal/ingest/record"
 	"github.com/desilt/desilt/internal/ingest/scalar"
@@ -91,7 +92,7 @@ func (r *run) newOpener() *opener {
 	o.parquet.ParquetOptions = record.ParquetOptions{
 		Typed:   slices.Collect(maps.Keys(r.Types)),
 		Dropped: r.Drop,
-		Zone:    r.Values.Zone,
+		Assumed: rewrite.Assumptions{Zone: r.Values.Zone, Calendar: r.Calendar},
 	}
 	o.shared = r.largeReads
 	o.budget = record.Budget{Memory: r.Memory, Reserve: o.reserve}
@@ -219,17 +220,21 @@ func (o *opener) start(ctx context.Context, f *file) (release func(), err error)
 	}
 	text.Budget = o.budget
 	first := bytes.TrimSpace(text.Head)
-	if format == JSON || format == "" && (len(first) == 0 || first[0] == '{' || first[0] == '[') {
+	if format == JSON || format == "" && jsonStart.Match(first) {
 		o.json.Reset(text)
 		o.reader = &o.json
 		return nil, nil
+	}
+	o.csv.Reset(text)
+	if format == "" && !f.alone && o.csv.IsProse(isNamedAsNotes(f.name)) {
+		f.prose = true
+		return nil, errProse
 	}
 	if !compressed {
 		if err := o.checkLastLine(ctx, f, content); err != nil {
 			return nil, err
 		}
 	}
-	o.csv.Reset(text)
 	o.csv.Unnamed = format == ""
 	o.csv.FromSpark = sparkName.MatchString(path.Base(f.name))
 	o.reader = &o.csv

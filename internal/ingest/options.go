@@ -51,6 +51,8 @@ type Options struct {
 	// Records is the dotted path of the records within each JSON object, or empty if each is a record.
 	Records string
 	Values  scalar.Options
+	// Calendar is that of Parquet files that name none: rewrite.LegacyCalendar, rewrite.ProlepticCalendar or empty.
+	Calendar string
 	// Rejects, if it has a Store, takes the records that cannot be loaded.
 	Rejects Place
 
@@ -94,6 +96,8 @@ type Result struct {
 	// Waiting are the files that are still being written, and Changed those that were skipped as rewritten.
 	Waiting []string `json:"waiting,omitempty"`
 	Changed []string `json:"changed,omitempty"`
+	// Ignored are the files that are prose, such as a README.
+	Ignored []string `json:"ignored,omitempty"`
 	// FilesMoved counts the files that were known from another name.
 	FilesMoved int64 `json:"files_moved,omitempty"`
 	// Uncommitted counts the files that their writer's own record leaves out.

@@ -23,8 +23,6 @@ import (
 // unfinishedSuffixes are what tools call a file until they rename it.
 var unfinishedSuffixes = []string{".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".inprogress", "~"}
 
-var readmeNames = []string{"README", "README.txt", "README.md", "README.rst"}
-
 // logMarks are in the paths of a folder in which only a log knows which files count.
 var logMarks = []string{"_delta_log/", ".hoodie/", "metadata/snap-"}
 
@@ -38,6 +36,8 @@ type file struct {
 	source uint64
 	// mayGrow says that a writer could still add to it.
 	mayGrow bool
+	// alone says that it is the whole source.
+	alone bool
 	// link is set if the file is known to be a symbolic link.
 	link *link
 	// prior is its entry in the ledger, if it has one.
@@ -57,6 +57,8 @@ type file struct {
 	rewritten bool
 	// unfinished says that it waits for the end of its last line.
 	unfinished bool
+	// prose says that it is left out for good, where others wait.
+	prose bool
 	// moved says that it was loaded under another name.
 	moved bool
 	// envelope is the member in which its JSON seems to wrap the records.
@@ -143,12 +145,18 @@ func (r *run) list(ctx context.Context, tableLocation string) (*listing, error) 
 			return nil, failure.Refusef("the source holds a table (%s), not all of whose files are current; "+
 				"give a folder of plain files, or leave the table out with --exclude", entry.Path)
 		}
-		if selected && entry.Size > 0 && (l.single || !isHidden(name) && !isReadme(name)) {
-			f := &file{Entry: entry, name: name, key: l.keyOf(name), source: l.sourceOf(name), mayGrow: mayGrow}
-			l.files = append(l.files, f)
-		} else {
-			l.others = append(l.others, entry)
+		wanted := selected && entry.Size > 0 && (l.single || !isHidden(name))
+		if wanted && !l.single && isDocument(name) {
+			r.ignore(entry.Path)
+			wanted = false
 		}
+		if !wanted {
+			l.others = append(l.others, entry)
+			continue
+		}
+		f := &file{Entry: entry, name: name, key: l.keyOf(name), source: l.sourceOf(name), mayGrow: mayGrow}
+		f.alone = l.single
+		l.files = append(l.files, f)
 	}
 	return l, nil
 }
@@ -224,12 +232,6 @@ func isHidden(name string) bool {
 	}
 	name = strings.ToLower(name)
 	return slices.ContainsFunc(unfinishedSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
-}
-
-// isReadme goes by the name, since prose with a comma in each line is also valid CSV.
-func isReadme(name string) bool {
-	base := path.Base(name)
-	return slices.ContainsFunc(readmeNames, func(readme string) bool { return strings.EqualFold(base, readme) })
 }
 
 // labels returns the values in folder names such as day=2024-01-31.

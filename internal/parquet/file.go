@@ -3,6 +3,7 @@
 package parquet
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -177,6 +178,13 @@ func (f *File) Schema() ([]schema.Field, error) {
 		return nil, f.wrap(err)
 	}
 	return stored.root.field().Fields, nil
+}
+
+// HasHiveSchema reports whether the root of the file's schema has the name that Hive's writer gives it.
+func (f *File) HasHiveSchema() bool {
+	// The root comes first, and its name after at most a few numbers. Thrift puts a string's length before it.
+	const rootBytes = 24
+	return bytes.Contains(f.rawSchema[:min(len(f.rawSchema), rootBytes)], []byte("\x0bhive_schema"))
 }
 
 // Metadata decodes the whole footer, with its statistics.

@@ -5,11 +5,15 @@ import json
 import os
 import shlex
 import time
+import uuid
 
+import desilt as package
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from deltalake import DeltaTable
+from deltalake import DeltaTable, QueryBuilder
+from playwright.sync_api import expect, sync_playwright
+from support.servers import s3  # noqa: F401
 
 FILES = 120
 KINDS = {
@@ -80,3 +84,53 @@ def test_a_scan_lists_zones_and_nothing_changes_them(desilt, tmp_path):
     for command in (["compact", "--in-place"], ["vacuum"], ["undo"], ["analyze"]):
         desilt.run(*command, tmp_path / "raw/events", code=None)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("prefix", ["", "raw/events/"], ids=["whole bucket", "prefix"])
+def test_a_zone_on_s3_is_found_and_its_command_loads_it(desilt, s3, prefix):  # noqa: F811
+    bucket = uuid.uuid4().hex
+    client = s3.client()
+    client.create_bucket(Bucket=bucket)
+    _, pattern, content = KINDS["firehose"]
+    for n in range(12):
+        client.put_object(Bucket=bucket, Key=prefix + pattern.format(n=n), Body=content(n))
+    zone = f"s3://{bucket}/{prefix}".rstrip("/")
+
+    (found,) = desilt("health", zone, env=s3.env)["tables"]
+    assert (found["table"].rstrip("/"), found["format"], found["files"]) == (zone, "json", 12)
+    assert desilt("why", zone, env=s3.env)["causes"][0]["kind"] == "landing-zone"
+    command = shlex.split(found["ingest"])[1:]
+    assert desilt(*command, env=s3.env)["rows"] == 12
+    assert desilt(*command, env=s3.env)["rows"] == 0
+    table = DeltaTable(command[2], storage_options=s3.storage_options)
+    query = QueryBuilder().register("t", table).execute("select id from t order by id")
+    assert pa.table(query.read_all())["id"].to_pylist() == list(range(12))
+
+    scanned = desilt("health", f"s3://{bucket}", env=s3.env)["tables"]
+    assert {t["format"]: t["files"] for t in scanned} == {"json": 12, "delta": 1}
+
+
+def test_the_page_offers_to_load_a_zone_and_not_to_compact_it(desilt, chromium, tmp_path):
+    zone = tmp_path / "lake/<img> it's"
+    land(zone, "csv")
+    (found,) = desilt("health", zone.parent, "--html", tmp_path / "page.html")["tables"]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page.goto((tmp_path / "page.html").as_uri())
+        expect(page.locator(".name b")).to_have_text(zone.name)
+        expect(page.locator(".cause h3")).to_contain_text("landing-zone")
+        expect(page.locator(".body > .command code")).to_have_text(found["ingest"])
+        expect(page.locator("body")).not_to_contain_text("desilt compact")
+        assert page.locator("img").count() == 0
+
+
+def test_python_measures_a_zone_and_loads_it(tmp_path):
+    zone = tmp_path / "zone"
+    land(zone, "json")
+    (zone / "notes.txt").write_text("These come hourly, from the shop.\nIf one is late, call us.\n")
+    (found,) = package.health(zone).tables
+    assert (found.format, found.files) == ("json", FILES)
+    assert found.ingest.startswith(f"desilt ingest {zone} ")
+    assert [cause.kind for cause in package.why(zone).causes] == ["landing-zone"]
+    done = package.ingest(zone, tmp_path / "table", calendar="legacy")
+    assert (done.rows, done.ignored) == (FILES, [str(zone / "notes.txt")])

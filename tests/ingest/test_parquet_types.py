@@ -3,9 +3,10 @@
 import json
 import uuid
 import zipfile
-from datetime import date, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import duckdb
 import fastparquet
@@ -16,6 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyspark
 import pytest
+from support.hive_files import HiveFiles
 
 
 def write(landing, name, columns, **options):
@@ -130,6 +132,41 @@ def test_spark_reads_back_its_legacy_calendar_and_intervals(delta, spark):
     assert set(table["day"].to_pylist()) == set(map(date.fromisoformat, days))
     assert set(table["span"].to_pylist()) == {90}
     assert set(table["months"].to_pylist()) == {"P14M"}
+
+
+def test_hive_2_needs_its_calendar_and_zone_only_for_ancient_values(delta, spark):
+    columns = {"id": "int", "day": "date", "at": "timestamp"}
+    hive = HiveFiles(spark)
+    hive.write(delta.source / "000000_0", columns, [[0, "1582-10-15", "1970-01-02 00:00:00"]])
+    assert load(delta)[0]["day"] == date(1582, 10, 15)
+    days = ["0001-01-03", "1000-02-28", "1582-10-04", "1899-12-30"]
+    rows = [[n + 1, day, f"{day} 12:30:00"] for n, day in enumerate(days)]
+    hive.write(delta.source / "000001_0", columns, rows)
+    assert "--calendar legacy" in delta.error("--settle", "0s", "--timezone", "UTC")
+    assert "--timezone" in delta.error("--settle", "0s", "--calendar", "legacy")
+    zone = spark._jvm.java.util.TimeZone.getDefault().getID()
+    loaded = load(delta, "--calendar", "legacy", "--timezone", zone)[1:]
+    assert [row["day"].isoformat() for row in loaded] == days
+    walls = [row["at"].astimezone(ZoneInfo(zone)).isoformat(" ")[:19] for row in loaded]
+    assert walls == [row[2] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("keys", "day", "at"),
+    [
+        ({"writer.time.zone": "Asia/Tokyo", "writer.date.proleptic": "false"}, 1, 1),
+        ({"writer.time.zone": "UTC", "writer.date.proleptic": "true"}, 6, 1),
+        ({}, 6, 6),
+    ],
+    ids=["hive 4", "hive 4 proleptic", "impala"],
+)
+def test_newer_hive_names_its_calendar_and_other_writers_are_gregorian(delta, keys, day, at):
+    # 6 January 1000 is 1 January in the Julian calendar.
+    stored = {"id": [1], "day": [date(1000, 1, 6)], "at": [datetime(1000, 1, 6, tzinfo=UTC)]}
+    table = pa.table(stored).replace_schema_metadata(keys)
+    pq.write_table(table, delta.source / "a.parquet", use_deprecated_int96_timestamps=True)
+    [row] = load(delta)
+    assert (row["day"].day, row["at"].day) == (day, at)
 
 
 def write_legacy(landing, name, micros, **keys):

@@ -112,21 +112,56 @@ def test_each_compression_loads_whole_or_not_at_all(delta, suffix):
     assert delta.ids() == list(range(1202))
 
 
-def test_csv_is_known_by_its_content_and_prose_is_not_taken_for_it(delta):
+PROSE = {
+    "README.txt": "id,text\n9,an example\n",
+    "day=1/readme": "These files come nightly, from the shop.\nIf one is late, call us.\n",
+    "layout.md": "| id | text |\n|---|---|\n| key | anything |\n",
+    "notes.txt": "Hi team, welcome\nThanks, Bob\n",
+    "NOTES": "Each file looks like this one here:\n\nid,text\n9,an example\n",
+    "TODO": "backfill\n",
+    "contact.txt": "These files come nightly, from the shop.\nIf one is late, call us.",
+    "history.txt": "[2024-01-31] We moved the export here\n[2024-02-01] It failed once\n",
+    "moved.txt": "We moved this on March 3, 2023\nIt was checked in May, 2024\n",
+    "from-ann": "Dear all,\nthis has over 1,000 files; keep them, please.\nBest wishes,\nAnn\n",
+}
+
+
+@pytest.mark.parametrize("table_exists", [False, True])
+def test_prose_is_left_alone_and_named_and_csv_is_known_by_its_content(delta, table_exists):
     delta.drop("a.txt", "id;text\n1;a\n")
+    if table_exists:
+        delta.ingest()
     delta.drop("000", "id,text\n2,b\n")
-    delta.ingest()
-    assert texts(delta) == ["a", "b"]
-    delta.drop("notes.txt", "These files come nightly, from the shop.\nDo not edit them.\n")
+    delta.drop("spaced.txt", "id, text\n3, c\n")
+    delta.drop("more-notes.txt", 'id,text\n4,"Call us, if one of them is late."\n')
+    delta.drop("titled.txt", "Report of the night shift\n\nid,text\n5,e\n6,f\n")
+    named = sorted(str(delta.drop(name, text)) for name, text in PROSE.items())
+    assert delta.ingest("--dry-run")["ignored"] == named
+    result = delta.ingest()
+    assert result["ignored"] == named and "waiting" not in result
+    assert texts(delta) == ["a", "b", "c", "Call us, if one of them is late.", "e", "f"]
+    again = delta.desilt.run("ingest", delta.source, delta.table).stdout
+    assert "Nothing new" in again and named[0] in again
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name, city\nAnn Lee, New York\n",
+        "How did you like it?,What would you change?\nIt was fine,Nothing at all\n",
+        "the number of the order, total\n17, 5\n",
+        "who\twhat they said to us\nAnn\tIt was fine, thanks.\n",
+    ],
+)
+def test_csv_of_words_is_not_taken_for_prose(delta, text):
+    delta.drop("export.txt", text)
+    assert delta.ingest()["rows"] == 1
+
+
+def test_what_is_neither_prose_nor_a_table_needs_its_format(delta):
+    delta.drop("ids.txt", "id\n1\n2\n")
     assert "--format" in delta.error()
-
-
-@pytest.mark.parametrize("name", ["README.txt", "day=1/readme", "ReadMe.md"])
-def test_a_readme_beside_the_data_is_not_loaded(delta, name):
-    delta.drop(name, "These files come nightly, from the shop.\nIf one is late, call us.\n")
-    delta.drop("a.csv", "id\n1\n")
-    delta.ingest()
-    assert delta.rows() == [{"id": 1}]
+    assert delta.ingest("--format", "csv")["rows"] == 2
 
 
 def test_sibling_keys_that_differ_in_case_each_get_a_column(either):

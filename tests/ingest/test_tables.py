@@ -161,3 +161,12 @@ def test_a_source_within_the_table_is_refused(delta):
     delta.source = delta.table / "landing"
     delta.drop("a.json", '{"id":1}')
     assert "vacuum would delete" in delta.error(code=3)
+
+
+def test_a_dry_run_finds_what_a_generated_column_lacks(delta):
+    delta.drop("a.json", lines([{"id": 1, "ts": "2024-01-31T23:00:00Z"}]))
+    day = pa.field("day", pa.date32(), metadata={"delta.generationExpression": "CAST(ts AS DATE)"})
+    delta.create(pa.schema([("id", pa.int64()), ("ts", pa.timestamp("us", "UTC")), day]))
+    assert "--timezone" in delta.error("--dry-run", code=2)
+    assert "--timezone" in delta.error(code=2)
+    assert delta.ingest("--timezone", "UTC", "--dry-run")["rows"] == 1

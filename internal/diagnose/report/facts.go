@@ -66,9 +66,6 @@ func requests(cost health.ReadCost) string {
 // Extras describes what was asked for, or is true of only some tables.
 func Extras(r *health.Report) []Fact {
 	var f facts
-	if r.Ingest != "" {
-		f.add("Load it with", "%s", r.Ingest)
-	}
 	if r.VOrder {
 		f.add("V-Order", "present; Desilt cannot write it, so a rewrite would lose it")
 	}

@@ -2,6 +2,7 @@ package output
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"slices"
 
@@ -17,21 +18,38 @@ type generating struct {
 	*target
 }
 
+// Check returns a function that finds the faults in generated columns that a Sink's Write would, and writes nothing.
+func Check(ctx context.Context, write table.Destination) func(columns []*column.Vector, rows int) error {
+	g := generating{target: newTarget(ctx, write, write.Info().Schema, nil)}
+	return func(columns []*column.Vector, rows int) error {
+		_, err := g.fill(columns, rows)
+		return err
+	}
+}
+
 func (g generating) Write(columns []*column.Vector, rows int) error {
+	columns, err := g.fill(columns, rows)
+	if err != nil {
+		return err
+	}
+	return g.Sink.Write(columns, rows)
+}
+
+func (g generating) fill(columns []*column.Vector, rows int) ([]*column.Vector, error) {
 	columns = slices.Clone(columns)
 	for _, generated := range g.write.Info().Generated {
 		if generated.Apply == nil {
-			return failure.Usagef("the generated column %s of %s depends on the time zone of Spark's session; "+
+			return nil, failure.Usagef("the generated column %s of %s depends on the time zone of Spark's session; "+
 				"give the zone that its writers and readers use with --timezone", generated.Name, g.write.Info().Location)
 		}
 		leaf := g.find([]string{generated.Name})
 		filled, err := g.generate(&generated, leaf, columns, rows)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		columns[leaf] = filled
 	}
-	return g.Sink.Write(columns, rows)
+	return columns, nil
 }
 
 // generate returns the values of one generated column. A value that a row brought along must be the same.

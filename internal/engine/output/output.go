@@ -19,6 +19,7 @@ type Options struct {
 	TargetSize int64
 	MaxRows    int64
 	// Memory bounds the rows that wait for their partition's turn. The rest wait in TempDir.
+	// The writers of the partitions then take up to twice as much.
 	Memory  int64
 	TempDir string
 }
@@ -38,6 +39,7 @@ func New(ctx context.Context, write table.Destination, options Options) Sink {
 	t := newTarget(ctx, write, write.Info().Schema, write.Layout().Fields)
 	t.Options = options
 	t.writers = options.Engine.Parallelism()
+	t.writerMemory = 2 * options.Memory
 	t.newWriter = func(ctx context.Context, dir string) (*rewrite.Writer, error) {
 		job := rewrite.Job{Layout: write.Layout(), Dir: dir, TargetSize: options.TargetSize, MaxRows: options.MaxRows}
 		return options.Engine.NewWriter(ctx, job)
@@ -60,8 +62,10 @@ type target struct {
 	// stored gives for each leaf of the data files its position in leaves, or -1 for one that readers do not see.
 	stored []int
 	// writers is how many partitions are written at once.
-	writers   int
-	newWriter func(ctx context.Context, dir string) (*rewrite.Writer, error)
+	writers int
+	// writerMemory, unless it is 0, is what those writers may hold together.
+	writerMemory int64
+	newWriter    func(ctx context.Context, dir string) (*rewrite.Writer, error)
 }
 
 // newTarget is for rows with the given fields, of which files hold the stored ones.

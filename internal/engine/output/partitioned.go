@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
@@ -51,7 +53,11 @@ func newPartitioned(t *target) *partitioned {
 
 func (p *partitioned) Write(columns []*column.Vector, rows int) error {
 	r := p.sorted.Get().(*runs)
-	defer p.sorted.Put(r)
+	defer func() {
+		if !p.spool.isHuge(r.rows) {
+			p.sorted.Put(r)
+		}
+	}()
 	r.rows = r.rows[:0]
 	r.keys = r.keys[:0]
 	r.ends = r.ends[:0]
@@ -149,12 +155,25 @@ func (p *partitioned) Close() ([]table.PartitionFiles, error) {
 	queues := p.spool.queues
 	slices.SortFunc(queues, func(a, b *queue) int { return strings.Compare(a.partition.Key, b.partition.Key) })
 	written := make([]table.PartitionFiles, len(queues))
+	free := semaphore.NewWeighted(p.writerMemory)
 	err := parallel.ForEach(p.ctx, len(queues), p.writers, func(ctx context.Context, i int) (err error) {
+		needed := min(p.memoryToWrite(queues[i]), p.writerMemory)
+		if err := free.Acquire(ctx, needed); err != nil {
+			return err
+		}
+		defer free.Release(needed)
 		written[i].Partition = queues[i].partition
 		written[i].Files, err = p.writeQueue(ctx, queues[i])
 		return err
 	})
 	return written, err
+}
+
+// memoryToWrite returns about what a partition's writer holds: a row group in the making and one being written,
+// copies of the largest rows, and each column's buffers.
+func (p *partitioned) memoryToWrite(q *queue) int64 {
+	const columnBytes = 16 << 10
+	return min(3*q.size, p.Memory/2) + 4*q.largest + int64(len(p.leaves))*columnBytes
 }
 
 func (p *partitioned) writeQueue(ctx context.Context, q *queue) ([]table.NewFile, error) {

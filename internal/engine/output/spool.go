@@ -17,6 +17,8 @@ type queue struct {
 	partition *table.Partition
 	spilled   []extent
 	blocks    [][]byte
+	// size counts the bytes of all its rows, and largest those of the most that came at once.
+	size, largest int64
 }
 
 type extent struct{ offset, size int64 }
@@ -31,6 +33,12 @@ type spool struct {
 }
 
 func (s *spool) add(q *queue, rows []byte) error {
+	q.size += int64(len(rows))
+	q.largest = max(q.largest, int64(len(rows)))
+	if s.isHuge(rows) {
+		q.blocks = append(q.blocks, rows) // Spilling it at once saves a copy.
+		return s.spillOrExplain()
+	}
 	last := len(q.blocks) - 1
 	if last < 0 || len(q.blocks[last]) >= blockSize {
 		q.blocks = append(q.blocks, nil)
@@ -42,6 +50,12 @@ func (s *spool) add(q *queue, rows []byte) error {
 	if s.held <= s.budget {
 		return nil
 	}
+	return s.spillOrExplain()
+}
+
+func (s *spool) isHuge(rows []byte) bool { return int64(len(rows)) > max(s.budget/8, 4*writeBytes) }
+
+func (s *spool) spillOrExplain() error {
 	if err := s.spill(); err != nil {
 		return fmt.Errorf("setting rows aside on disk: %w; make room, or choose another folder with --temp-dir", err)
 	}

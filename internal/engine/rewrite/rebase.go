@@ -10,13 +10,30 @@ import (
 
 	"github.com/desilt/desilt/internal/base/arith"
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/hints"
 	"github.com/desilt/desilt/internal/schema"
 )
 
 const secondsPerDay = 86400
 
-// ErrNoWriterZone is for a legacy file that does not name its zone, as those of Spark 2 do not.
-var ErrNoWriterZone = errors.New("the file does not name the time zone of the job that wrote it")
+var (
+	// ErrNoWriterZone is for a legacy file that does not name its zone, as those of Spark 2 and Hive 2 do not.
+	ErrNoWriterZone = errors.New("the file does not name the time zone of the job that wrote it")
+	// ErrNoCalendar is for an ancient date from Hive's writer, whose users differ in their calendars.
+	ErrNoCalendar = errors.New("the file does not name its calendar")
+)
+
+// The calendars that Assumptions can name.
+const (
+	LegacyCalendar    = "legacy"
+	ProlepticCalendar = "proleptic"
+)
+
+// Assumptions stand in for what a file's footer does not say. Each may be zero.
+type Assumptions struct {
+	Zone     *time.Location
+	Calendar string
+}
 
 // rebasedZones are the zones in which Spark's table of old offsets is known to agree with the system's.
 // They differ in others, such as Europe/Amsterdam, whose early history Java takes from a neighbour.
@@ -30,22 +47,58 @@ var rebasedZones = strings.Fields(`
 	Asia/Singapore Asia/Hong_Kong Asia/Shanghai Asia/Taipei Asia/Seoul Asia/Tokyo
 	Australia/Perth Australia/Brisbane Australia/Sydney Australia/Melbourne Pacific/Auckland`)
 
-// Rebaser turns a file's values from Spark's hybrid calendar into the Gregorian one, as Spark does in reading.
+// Rebaser turns a file's values from the hybrid calendar of Java into the Gregorian one, as Spark does in reading.
 // Rebasers of files that are read alike are equal.
-type Rebaser struct{ calendar calendar }
+type Rebaser struct {
+	calendar calendar
+	// byHive means that INT64 timestamps are Gregorian whatever the dates are.
+	byHive bool
+	// undecidedDates means that ancient dates cannot be read.
+	undecidedDates bool
+}
 
-// NewRebaser takes a file's footer keys, and the zone to assume if they name none, which may be nil.
-func NewRebaser(keyValues map[string]string, zone *time.Location) Rebaser {
-	c := calendarOf(keyValues)
-	if c.zone == "" && zone != nil {
-		c.zone = zone.String()
+// NewRebaser goes by a file's footer.
+func NewRebaser(f *parquet.File, assumed Assumptions) Rebaser {
+	r := Rebaser{calendar: calendarOf(f.KeyValues)}
+	switch {
+	case r.calendar.declared:
+	case f.HasHiveSchema() || f.KeyValues[hints.HiveZone] != "":
+		r = hiveRebaser(f.KeyValues, assumed.Calendar)
+	case assumed.Calendar == LegacyCalendar:
+		r.calendar = calendar{legacyDates: true, legacyInt96: true}
 	}
-	return Rebaser{c}
+	if r.calendar.zone == "" && assumed.Zone != nil {
+		r.calendar.zone = assumed.Zone.String()
+	}
+	return r
+}
+
+// hiveRebaser rests on Hive's writer giving INT96 the day numbers of the hybrid calendar in every version.
+// Its dates were hybrid until 3.0, Gregorian in 3.1 and in Presto's use of it, and say which since 4.0.
+func hiveRebaser(keys map[string]string, assumed string) Rebaser {
+	r := Rebaser{byHive: true}
+	proleptic, declared := keys[hints.HiveProleptic]
+	r.undecidedDates = !declared && assumed == ""
+	r.calendar.legacyDates = proleptic == "false" || !declared && assumed == LegacyCalendar
+	r.calendar.zone = keys[hints.HiveZone]
+	r.calendar.legacyInt96 = r.calendar.zone != "" || assumed != ProlepticCalendar
+	// A version that names its zone converts to UTC with true offsets, unless it says otherwise.
+	if r.calendar.zone != "" && keys[hints.HiveLegacyZone] != "true" {
+		r.calendar.zone = "UTC"
+	}
+	return r
 }
 
 // For returns the function that corrects a value of a type in place, or nil if none needs it.
 func (r Rebaser) For(t *schema.Type) func(value []byte) error {
 	switch {
+	case t.Kind == schema.Date && r.undecidedDates:
+		return func(value []byte) error {
+			if ancient(t, value) {
+				return ErrNoCalendar
+			}
+			return nil
+		}
 	case t.Kind == schema.Date && r.calendar.legacyDates:
 		return func(value []byte) error {
 			if ancient(t, value) {
@@ -55,7 +108,7 @@ func (r Rebaser) For(t *schema.Type) func(value []byte) error {
 			return nil
 		}
 	case t.Annotation == schema.Int96 && r.calendar.legacyInt96,
-		t.Annotation == "" && t.Kind == schema.Timestamp && t.UTC && r.calendar.legacyDates:
+		t.Annotation == "" && t.Kind == schema.Timestamp && t.UTC && r.calendar.legacyDates && !r.byHive:
 		zone, zoneErr := r.zone()
 		return func(value []byte) error {
 			if !ancient(t, value) {
@@ -76,7 +129,7 @@ func (r Rebaser) zone() (*time.Location, error) {
 		return nil, ErrNoWriterZone
 	}
 	if !slices.Contains(rebasedZones, name) {
-		return nil, fmt.Errorf("only Spark knows the offsets that it used for %s; "+
+		return nil, fmt.Errorf("only Java knows the offsets that it used for %s; "+
 			"rewrite the file with Spark 3.1 or later", name)
 	}
 	return time.LoadLocation(name)

@@ -149,7 +149,12 @@ func (w *Writer) flushRowGroup(full bool) error {
 	if w.spec.flushed != nil {
 		w.spec.flushed()
 	}
-	return w.inBackground(file, func() error { return file.parquet.WriteRowGroup(group) })
+	err = w.inBackground(file, func() error { return file.parquet.WriteRowGroup(group) })
+	// Huge rows can swell a row group, and the memory then has no room for the next one beside it.
+	if err == nil && size > 2*max(w.spec.RowGroupBytes, w.spec.batchBytes) {
+		return w.writing.Wait()
+	}
+	return err
 }
 
 func (w *Writer) openFile() error {

@@ -76,7 +76,7 @@ func (r *Parquet) Reset(ctx context.Context, file *parquet.File) error {
 	r.ready = 0
 	r.row = 0
 	r.err = nil
-	own := conventions{hints.TypeHintsOf(file.KeyValues), rewrite.NewRebaser(file.KeyValues, r.Zone)}
+	own := conventions{hints.TypeHintsOf(file.KeyValues), rewrite.NewRebaser(file, r.Assumed)}
 	// Landing files mostly share a schema, for which a projection hands back the same fields.
 	if r.projection != nil && own == r.conventions {
 		if binding, err := r.projection.Bind(file); err == nil && len(binding.Fields) > 0 &&

@@ -8,7 +8,6 @@ import (
 	"math/big"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/parquet"
@@ -27,8 +26,8 @@ type ParquetOptions struct {
 	Budget Budget
 	// Typed and Dropped are dotted paths. A column whose type has no conversion is read as stored if it is in one.
 	Typed, Dropped []string
-	// Zone is that of the writer of a file in Spark's legacy calendar, if the file names none.
-	Zone *time.Location
+	// Assumed is how ancient dates and times were written, where a file does not say.
+	Assumed rewrite.Assumptions
 }
 
 // conversion appends to dst the value that stored bytes stand for.
@@ -215,11 +214,15 @@ func fromLegacyCalendar(rebase func([]byte) error, column string) conversion {
 	return func(dst, stored []byte) ([]byte, error) {
 		all := append(dst, stored...)
 		err := rebase(all[len(dst):])
+		if errors.Is(err, rewrite.ErrNoCalendar) {
+			return nil, Faultf(Undecided, "column %s has a date before 1582 from Hive's writer, but %v; pass "+
+				"--calendar legacy for Hive up to 3.0, or --calendar proleptic for Hive 3.1, Presto or Athena", column, err)
+		}
 		if errors.Is(err, rewrite.ErrNoWriterZone) {
 			err = fmt.Errorf("%w; name it, as in --timezone UTC", err)
 		}
 		if err != nil {
-			return nil, Faultf(Undecided, "column %s has a time before 1900 in Spark's legacy calendar, but %v",
+			return nil, Faultf(Undecided, "column %s has a time before 1900 in the legacy calendar, but %v",
 				column, err)
 		}
 		return all, nil

@@ -30,7 +30,7 @@ func readHiveTimeRules(file File) hiveTimeRules {
 	}
 	int96 := schema.Any(file.Fields, func(f *schema.Field) bool { return f.Annotation == schema.Int96 })
 	keys := map[string]string{}
-	for _, key := range []string{hiveZoneKey, hiveProlepticKey, hiveLegacyZoneKey} {
+	for _, key := range []string{HiveZone, HiveProleptic, HiveLegacyZone} {
 		if value, found := file.KeyValues[key]; found {
 			keys[key] = value
 		}

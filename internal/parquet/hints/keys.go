@@ -26,28 +26,31 @@ const (
 	SparkTimeZone       = "org.apache.spark.timeZone"
 )
 
+// The keys in which Hive says, since 3.1.2, how it wrote dates and timestamps.
+const (
+	HiveZone       = "writer.time.zone"
+	HiveProleptic  = "writer.date.proleptic"
+	HiveLegacyZone = "writer.zone.conversion.legacy"
+)
+
 const (
 	arrowKey  = "ARROW:schema"
 	pandasKey = "pandas"
 	sparkKey  = "org.apache.spark.sql.parquet.row.metadata"
 	geoKey    = "geo"
 
-	hiveZoneKey       = "writer.time.zone"
-	hiveProlepticKey  = "writer.date.proleptic"
-	hiveLegacyZoneKey = "writer.zone.conversion.legacy"
-
 	vOrderPrefix = "com.microsoft.parquet.vorder."
 )
 
 // rules lists every key that we know.
 var rules = map[string]rule{
-	arrowKey:          merged,
-	pandasKey:         merged,
-	sparkKey:          merged,
-	geoKey:            merged,
-	hiveZoneKey:       merged,
-	hiveProlepticKey:  merged,
-	hiveLegacyZoneKey: merged,
+	arrowKey:       merged,
+	pandasKey:      merged,
+	sparkKey:       merged,
+	geoKey:         merged,
+	HiveZone:       merged,
+	HiveProleptic:  merged,
+	HiveLegacyZone: merged,
 
 	SparkVersion:        calendar,
 	SparkLegacyDateTime: calendar,

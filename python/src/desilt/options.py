@@ -161,6 +161,7 @@ class Ingest(Change, Resources, total=False):
     decimal: Literal[".", ","] | None
     date_order: Literal["dmy", "mdy", "ymd"] | None
     timezone: str | None
+    calendar: Literal["legacy", "proleptic"] | None
     epoch: Literal["s", "ms", "us", "ns"] | None
     coerce: bool
 

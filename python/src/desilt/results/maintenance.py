@@ -154,6 +154,7 @@ class Ingestion:
     rejects: list[str]
     waiting: list[str]
     changed: list[str]
+    ignored: list[str]
     files_moved: int
     uncommitted: int
     files_compacted: int
