@@ -38,6 +38,8 @@ type Advice struct {
 	Command string  `json:"command,omitempty"`
 	// Keys is ClusterBy as compact takes it.
 	Keys string `json:"-"`
+	// Note tells of a better order that the table's statistics do not allow.
+	Note string `json:"-"`
 }
 
 // FilteredColumn counts the reads that filter on a column.
@@ -52,7 +54,7 @@ func Advise(ctx context.Context, source Source, curve table.Curve, reads []filte
 	var candidates []health.Column
 	for _, used := range filteredColumns(source, reads) {
 		advice.Filters = append(advice.Filters, FilteredColumn{strings.Join(used.Path, "."), used.reads})
-		if len(candidates) < candidateColumns && hasBounds(used.Column) && !source.partitionedBy(used.Path) {
+		if len(candidates) < candidateColumns && hasBounds(used.Column) && !source.isConstantInPartitions(used.Path) {
 			candidates = append(candidates, used.Column)
 		}
 	}
@@ -72,7 +74,19 @@ func Advise(ctx context.Context, source Source, curve table.Curve, reads []filte
 	queries := s.queries(source, reads)
 	advice.Before = shareRead(s.asStored(), queries)
 	advice.After = advice.Before
-	best := s.bestOrder(curve, queries)
+	lacks := s.lacks(source.Bounds)
+	var all, usable []int
+	for column, lack := range lacks {
+		all = append(all, column)
+		if lack == "" {
+			usable = append(usable, column)
+		}
+	}
+	ideal := s.bestOrder(curve, all, queries)
+	best := ideal
+	if slices.ContainsFunc(ideal.keys, func(key int) bool { return lacks[key] != "" }) {
+		best = s.bestOrder(curve, usable, queries)
+	}
 	if best.share < worthRewriting*advice.Before {
 		advice.After = best.share
 		var quoted []string
@@ -81,6 +95,9 @@ func Advise(ctx context.Context, source Source, curve table.Curve, reads []filte
 			quoted = append(quoted, schema.SparkPath(candidates[key].Path...))
 		}
 		advice.Keys = strings.Join(quoted, ",")
+	}
+	if ideal.share < worthRewriting*advice.After {
+		advice.Note = s.missedOrder(ideal, lacks)
 	}
 	return advice, ctx.Err()
 }
@@ -114,49 +131,18 @@ func filteredColumns(source Source, reads []filters.Read) []usedColumn {
 	return used
 }
 
-func (s Source) partitionedBy(path []string) bool {
-	if len(s.Partitions) == 0 {
-		return false
-	}
-	newest := s.Partitions[len(s.Partitions)-1][0].Partition
-	return slices.ContainsFunc(newest.Columns, func(c table.PartitionColumn) bool { return slices.Equal(c.Source, path) })
-}
-
-// queries weighs each read by the share of the table that its conditions on partitions leave.
-func (s *sample) queries(source Source, reads []filters.Read) []query {
-	sizes := make([]int64, len(source.Partitions))
-	var total int64
-	for i, files := range source.Partitions {
-		_, sizes[i] = sizesOf(files)
-		total += sizes[i]
-	}
-	queries := make([]query, min(len(reads), mostReads))
-	for i := range queries {
-		read := reads[i*len(reads)/len(queries)]
-		var kept int64
-		for at, files := range source.Partitions {
-			if keepsPartition(read, files[0].Partition, source.Schema) {
-				kept += sizes[at]
-			}
-		}
-		queries[i].filters = s.filtersOf(read, i)
-		queries[i].weight = float64(kept) / float64(max(1, total)) / float64(len(queries))
-	}
-	return queries
-}
-
 // trial is an order, and the share of the table that the queries read under it.
 type trial struct {
 	keys  []int
 	share float64
 }
 
-// bestOrder tries every order of one and of two columns, and then adds keys to the best while that pays.
-func (s *sample) bestOrder(curve table.Curve, queries []query) trial {
+// bestOrder tries every order of one and of two of the columns, and then adds keys to the best while that pays.
+func (s *sample) bestOrder(curve table.Curve, columns []int, queries []query) trial {
 	extend := func(prefixes [][]int) trial {
 		best := trial{share: 2}
 		for _, prefix := range prefixes {
-			for key := range s.columns {
+			for _, key := range columns {
 				if slices.Contains(prefix, key) {
 					continue
 				}
@@ -170,7 +156,7 @@ func (s *sample) bestOrder(curve table.Curve, queries []query) trial {
 	}
 	best := extend([][]int{nil})
 	var prefixes [][]int
-	for key := range s.columns {
+	for _, key := range columns {
 		prefixes = append(prefixes, []int{key})
 	}
 	for len(best.keys) < mostKeys {

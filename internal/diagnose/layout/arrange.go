@@ -14,6 +14,7 @@ const leastBlockRows = 64
 
 // block is a file or a row group: what a reader reads or skips as a whole.
 type block struct {
+	part *part
 	// share is the part of the table's bytes that the block stands for.
 	share float64
 	// bounds are by column.
@@ -27,7 +28,7 @@ type span struct{ low, high int32 }
 func (s span) overlaps(other span) bool { return s.low <= other.high && other.low <= s.high }
 
 func (p *part) block(rows []int32, share float64) block {
-	b := block{share: share * p.weight, bounds: make([]span, len(p.ranks))}
+	b := block{part: p, share: share * p.weight, bounds: make([]span, len(p.ranks))}
 	for column, ranks := range p.ranks {
 		bounds := span{low: math.MaxInt32, high: math.MinInt32}
 		for _, row := range rows {
@@ -109,11 +110,16 @@ type filter struct {
 // query wants the rows that pass all its filters.
 type query struct {
 	filters []filter
-	// weight is the query's part of the workload, times the share of the table that its partitions leave.
+	// parts, if set, are the only sampled partitions that it is tried on.
+	parts []*part
+	// weight is the query's part of the workload, times the bytes that its partitions leave over those of its parts.
 	weight float64
 }
 
 func (q query) reads(b block) bool {
+	if q.parts != nil && !slices.Contains(q.parts, b.part) {
+		return false
+	}
 	for _, f := range q.filters {
 		if !slices.ContainsFunc(f.spans, b.bounds[f.column].overlaps) {
 			return false

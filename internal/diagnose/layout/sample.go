@@ -33,6 +33,8 @@ type Source struct {
 	// Partitions holds the files of each partition, in order of arrival.
 	Partitions [][]table.File
 	TargetSize int64
+	// Bounds is nil for a plain folder, whose readers go by the files' footers.
+	Bounds table.BoundsKeeper
 }
 
 // sample holds rows as ranks: the positions of their values among the column's distinct sampled values.
@@ -49,6 +51,7 @@ const null = -1
 
 // part is the sample of one partition.
 type part struct {
+	partition   *table.Partition
 	rows, bytes int64
 	// weight is the share of the table that the partition stands for.
 	weight float64
@@ -139,7 +142,7 @@ func samplePartition(
 	if err != nil {
 		return nil, nil, err
 	}
-	p := &part{bytes: bytes, weight: partition.share}
+	p := &part{partition: files[0].Partition, bytes: bytes, weight: partition.share}
 	values := make([][]schema.Value, len(columns))
 	for i, rows := range samples {
 		if len(rows.Columns[0]) == 0 {

@@ -48,6 +48,9 @@ func (s *surveyor) adviseLayout(ctx context.Context, report *health.Report) *lay
 		report.Notes = append(report.Notes, fmt.Sprintf("No order can be recommended: %v", err))
 		return nil
 	}
+	if advice.Note != "" {
+		report.Notes = append(report.Notes, advice.Note)
+	}
 	if len(advice.ClusterBy) == 0 {
 		return advice
 	}
@@ -65,6 +68,7 @@ func (s *surveyor) adviseLayout(ctx context.Context, report *health.Report) *lay
 
 func (s *surveyor) layoutSource(ctx context.Context, targetSize int64) (layout.Source, error) {
 	source := layout.Source{Store: s.table.Store(), Schema: s.snapshot.Info().Schema, TargetSize: targetSize}
+	source.Bounds, _ = s.snapshot.(table.BoundsKeeper)
 	var err error
 	source.Layout, err = s.snapshot.Layout(ctx)
 	if err != nil {

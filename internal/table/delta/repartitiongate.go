@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/desilt/desilt/internal/table"
 )
 
 const statsColumnsProperty = "delta.dataSkippingStatsColumns"
@@ -40,18 +38,9 @@ func (d *definition) checkPartitionColumns() error {
 
 // checkClusteringColumns demands bounds in the statistics of every writer, without which clustering skips no file.
 func (s *snapshot) checkClusteringColumns() error {
-	unordered := *s
-	unordered.info.Order = table.Order{}
-	measured := unordered.statsColumns(table.Order{})
 	for _, key := range s.info.Order.Keys {
-		name := strings.Join(key.Path, ".")
-		stored, field := storedPath(s.fields, key.Path)
-		if !bounded(&field.Type) {
-			return fmt.Errorf("a Delta table keeps no bounds for a %s, so %s cannot be a clustering column",
-				field.Describe(), name)
-		}
-		if !slices.ContainsFunc(measured, func(c statsColumn) bool { return slices.Equal(c.stored, stored) }) {
-			return fmt.Errorf("the table keeps no statistics for %s; add it to %s first", name, statsColumnsProperty)
+		if lack := s.KeyBounds(key.Path).Lack; lack != "" {
+			return errors.New(lack)
 		}
 	}
 	return nil

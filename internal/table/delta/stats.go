@@ -13,6 +13,7 @@ import (
 const (
 	defaultIndexedColumns = 32
 	defaultPrefixLength   = 32
+	prefixLengthProperty  = "delta.dataSkippingStringPrefixLength"
 )
 
 // statsColumn is a column as statistics name it. The field is nil if the table has no such column.
@@ -73,7 +74,7 @@ type statsWriter struct {
 }
 
 func (s *snapshot) newStatsWriter(order table.Order) statsWriter {
-	length, err := strconv.Atoi(s.property("delta.dataSkippingStringPrefixLength"))
+	length, err := strconv.Atoi(s.property(prefixLengthProperty))
 	if err != nil || length < 1 {
 		length = defaultPrefixLength
 	}

@@ -49,6 +49,23 @@ type measured struct {
 
 // measuredColumns applies the table's write.metadata.metrics properties.
 func (s *snapshot) measuredColumns() map[int32]measured {
+	return s.measuredColumnsUnder(s.SortFields())
+}
+
+// KeyBounds implements table.BoundsKeeper.
+func (s *snapshot) KeyBounds(path []string) table.KeyBounds {
+	name := strings.Join(path, ".")
+	id := schema.Find(s.Schema.Columns, path).ID
+	mode := s.measuredColumnsUnder([]metadata.SortField{{SourceID: id}})[id].mode
+	bounds := table.KeyBounds{Prefix: int(mode), PrefixProperty: metricsPrefix + "column." + name}
+	if mode <= countsOnly {
+		bounds.Lack = fmt.Sprintf("the table keeps no bounds for %s; unset %s first", name, bounds.PrefixProperty)
+	}
+	return bounds
+}
+
+// measuredColumnsUnder takes a sort order, whose columns have bounds unless their own property says otherwise.
+func (s *snapshot) measuredColumnsUnder(order []metadata.SortField) map[int32]measured {
 	columns := map[int32]measured{}
 	inferred, _ := s.Number(metricsPrefix+"max-inferred-column-defaults", 100) // Any number is safe.
 	var walk func(fields []schema.Field, prefix string)
@@ -63,7 +80,7 @@ func (s *snapshot) measuredColumns() map[int32]measured {
 			}
 			mode = parseMetricsMode(s.Properties[metricsPrefix+"default"], mode)
 			sortsBy := func(key metadata.SortField) bool { return key.SourceID == fields[i].ID }
-			if mode <= countsOnly && slices.ContainsFunc(s.SortFields(), sortsBy) {
+			if mode <= countsOnly && slices.ContainsFunc(order, sortsBy) {
 				mode = defaultMetrics
 			}
 			mode = parseMetricsMode(s.Properties[metricsPrefix+"column."+prefix+fields[i].Name], mode)
