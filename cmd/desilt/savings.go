@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -55,19 +56,17 @@ func printSavings(p *page, r *desilt.SavingsResult) {
 		p.line("No compaction by Desilt in %s since %s.", units.Plural(len(r.Tables), "table"), since)
 		return
 	}
-	p.styled(p.good, "Since %s, %s merged %s into %s, and rewrote %s in %s.", since,
-		units.Plural(r.Runs, "compaction"), units.Plural(r.FilesRemoved, "file"), units.FormatCount(r.FilesAdded),
+	work := savings.Work(r.CompactionWork)
+	p.styled(p.good, "Since %s, %s. Rewriting %s took %s.", since, work.Describe(),
 		units.FormatSize(r.BytesRewritten), formatSeconds(r.Seconds))
-	if r.RunsUndone > 0 {
-		p.line("The files leave out %s that you undid.", units.Plural(r.RunsUndone, "compaction"))
-	}
 	if r.RunsUntimed > 0 {
 		p.line("The time leaves out %s that did not record it.", units.Plural(r.RunsUntimed, "compaction"))
 	}
 	saved := savings.Estimates(r.Estimates)
-	p.line("Each full scan %s. Storage %s after vacuum.", saved.DescribeScan(), saved.DescribeStorage())
-	p.line("That %s a month, for about %s spent.", saved.DescribeMoney(), savings.FormatDollars(saved.DollarsSpent))
-	p.styled(p.faint, "\"About\" and ~ mark estimates. Money assumes %s.", savings.Prices(r.Prices).Describe())
+	p.line("Each full scan %s. After vacuum, storage %s.", saved.DescribeScan(), saved.DescribeStorage())
+	p.line("That %s a month, for %s spent.", saved.DescribeMoney(), savings.DescribeDollars(saved.DollarsSpent))
+	p.prose(p.faint, "", `Tasks and requests are for one full scan. "About" and ~ mark estimates. Money assumes `+
+		savings.Prices(r.Prices).Describe()+".")
 }
 
 // printTableSavings lists the tables that were compacted, and every table's notes.
@@ -80,13 +79,15 @@ func printTableSavings(p *page, tables []desilt.TableSavings) {
 		saved := t.Estimates
 		rows = append(rows, []string{
 			t.Table, units.FormatCount(t.Runs), units.FormatCount(t.FilesRemoved), units.FormatSize(t.BytesRewritten),
-			formatSeconds(t.Seconds), "~" + units.FormatCount(saved.ReadTasks), "~" + units.FormatCount(saved.Requests),
-			"~" + savings.FormatBytes(saved.StorageBytes), "~" + savings.FormatDollars(saved.DollarsPerMonth),
+			formatSeconds(t.Seconds), savingCell(saved.ReadTasks, units.FormatCount),
+			savingCell(saved.Requests, units.FormatCount), savingCell(saved.StorageBytes, units.FormatSize),
+			moneyCell(saved.DollarsPerMonth),
 		})
 	}
 	if len(rows) > 0 {
 		p.table([]string{
-			"TABLE", ">RUNS", ">FILES REMOVED", ">REWRITTEN", ">TIME", ">TASKS", ">REQUESTS", ">STORAGE", ">A MONTH",
+			"TABLE", ">RUNS", ">FILES REMOVED", ">REWRITTEN", ">TIME",
+			">TASKS SAVED", ">REQUESTS SAVED", ">STORAGE SAVED", ">SAVED A MONTH",
 		}, rows)
 	}
 	for _, t := range tables {
@@ -94,4 +95,23 @@ func printTableSavings(p *page, tables []desilt.TableSavings) {
 			p.line("Note on %s: %s.", t.Table, note)
 		}
 	}
+}
+
+// savingCell spells an estimated saving. A negative one is what compaction added.
+func savingCell(saved int64, format func(int64) string) string {
+	switch {
+	case saved == 0:
+		return "0"
+	case saved < 0:
+		return "~" + format(-saved) + " added"
+	}
+	return "~" + format(saved)
+}
+
+func moneyCell(saved float64) string {
+	cell := strings.NewReplacer("about ", "~", "under ", "<").Replace(savings.DescribeDollars(saved))
+	if saved < 0 {
+		cell += " added"
+	}
+	return cell
 }

@@ -125,3 +125,24 @@ def test_one_cycle_of_auto_writes_its_metrics(desilt, tmp_path):
     lines = metrics.read_text().splitlines()
     assert f'desilt_compacted_files_total{{table="{table}"}} 40' in lines
     assert f'desilt_table_files{{table="{table}"}} 1' in lines
+
+
+def test_what_an_ordering_adds_is_not_printed_as_a_negative_saving(desilt, tmp_path):
+    table = delta_of(tmp_path / "t", [noise(0, 20_000)])
+    desilt("compact", table, "--zorder", "x,y", "--target-size", "64KB")
+    added = len(live_files(table)) - 1
+    text = " ".join(desilt.run("savings", table, "--scans-per-day", "1000000").stdout.split())
+    assert f"~{3 * added} added" in text
+    assert f"rewrote 1 file into {added + 1}." in text
+    assert "1000000 full scans of each table a day, $0.40 a million" in text
+    assert "~-" not in text and "$0.00" not in text
+
+
+def test_small_and_undone_savings_are_put_in_words(desilt, tmp_path):
+    table = fragmented(tmp_path / "t", files=3)
+    desilt("compact", table)
+    assert "That saves under $0.01 a month" in desilt.run("savings", table).stdout
+    desilt("undo", table)
+    text = desilt.run("savings", table).stdout
+    assert "1 compaction was undone." in text
+    assert "about 0" not in text

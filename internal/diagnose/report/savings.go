@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"math"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -29,14 +29,25 @@ type Savings struct {
 	Failures  []survey.Failure
 }
 
+// Compacted returns the tables that have had a compaction.
+func (s Savings) Compacted() []*savings.Table {
+	return slices.DeleteFunc(slices.Clone(s.Tables), func(t *savings.Table) bool { return t.Runs == 0 })
+}
+
+// Untouched returns the other tables.
+func (s Savings) Untouched() []*savings.Table {
+	return slices.DeleteFunc(slices.Clone(s.Tables), func(t *savings.Table) bool { return t.Runs > 0 })
+}
+
 var savingsTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("savings").Funcs(template.FuncMap{
 		"style":   func() template.CSS { return template.CSS(style) },
 		"count":   units.FormatCount[int64],
 		"plural":  units.Plural[int64],
-		"size":    savings.FormatBytes,
+		"tables":  func(n int) string { return units.Plural(n, "table") },
+		"size":    units.FormatSize,
 		"abs":     func(n int64) int64 { return max(n, -n) },
-		"dollars": func(amount float64) string { return savings.FormatDollars(math.Abs(amount)) },
+		"dollars": savings.DescribeDollars,
 		"seconds": func(s float64) string { return units.FormatDuration(time.Duration(s * float64(time.Second))) },
 		"join":    strings.Join,
 		"chart":   newFileChart,

@@ -3,22 +3,66 @@ package savings
 import (
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
 
 	"github.com/desilt/desilt/internal/base/units"
 )
 
 // Describe states the prices in a sentence.
 func (p Prices) Describe() string {
-	return fmt.Sprintf("%g full scans of each table a day, $%g a million requests, $%g a GB-month, "+
-		"$%g a core-hour, and %d ms of a core for each file opened",
-		p.ScansPerDay, p.MillionRequests, p.GBMonth, p.CoreHour, FileOpenTime.Milliseconds())
+	scans := exactly(p.ScansPerDay) + " full scans"
+	if p.ScansPerDay == 1 {
+		scans = "1 full scan"
+	}
+	return fmt.Sprintf("%s of each table a day, %s a million requests, %s a GB-month, "+
+		"%s a core-hour, and %d ms of a core for each file opened",
+		scans, price(p.MillionRequests), price(p.GBMonth), price(p.CoreHour), FileOpenTime.Milliseconds())
+}
+
+func exactly(number float64) string { return strconv.FormatFloat(number, 'f', -1, 64) }
+
+// price keeps every digit that was given, and at least the cents.
+func price(dollars float64) string {
+	if _, decimals, _ := strings.Cut(exactly(dollars), "."); len(decimals) > 2 {
+		return "$" + exactly(dollars)
+	}
+	return fmt.Sprintf("$%.2f", dollars)
+}
+
+// Describe says what the runs did, as in "2 compactions merged 90 files into 3".
+func (w Work) Describe() string {
+	kept := w.Runs - w.RunsUndone
+	switch {
+	case kept == 0 && w.Runs == 1:
+		return "1 compaction was undone"
+	case kept == 0:
+		return units.Plural(w.Runs, "compaction") + " were undone"
+	}
+	verb := "merged"
+	if w.FilesAdded >= w.FilesRemoved {
+		verb = "rewrote"
+	}
+	text := fmt.Sprintf("%s %s %s into %s", units.Plural(kept, "compaction"), verb,
+		units.Plural(w.FilesRemoved, "file"), units.FormatCount(w.FilesAdded))
+	if w.RunsUndone > 0 {
+		text += fmt.Sprintf(" (and %s undone)", units.FormatCount(w.RunsUndone))
+	}
+	return text
 }
 
 // DescribeScan says what a full scan saves or costs, as in "saves about 3 read tasks and 9 requests".
 func (e Estimates) DescribeScan() string {
 	tasks := describeCount(e.ReadTasks, "read task")
 	requests := describeCount(e.Requests, "request")
-	if verb(e.ReadTasks) == verb(e.Requests) {
+	switch {
+	case e.ReadTasks == 0 && e.Requests == 0:
+		return "takes as many read tasks and requests as before"
+	case e.ReadTasks == 0:
+		return fmt.Sprintf("%s about %s", verb(e.Requests), requests)
+	case e.Requests == 0:
+		return fmt.Sprintf("%s about %s", verb(e.ReadTasks), tasks)
+	case verb(e.ReadTasks) == verb(e.Requests):
 		return fmt.Sprintf("%s about %s and %s", verb(e.ReadTasks), tasks, requests)
 	}
 	return fmt.Sprintf("%s about %s and %s about %s", verb(e.ReadTasks), tasks, verb(e.Requests), requests)
@@ -26,7 +70,10 @@ func (e Estimates) DescribeScan() string {
 
 // DescribeStorage says how storage changes, as in "shrinks by about 2 GB".
 func (e Estimates) DescribeStorage() string {
-	if e.StorageBytes < 0 {
+	switch {
+	case e.StorageBytes == 0:
+		return "is as before"
+	case e.StorageBytes < 0:
 		return "grows by about " + units.FormatSize(-e.StorageBytes)
 	}
 	return "shrinks by about " + units.FormatSize(e.StorageBytes)
@@ -34,7 +81,7 @@ func (e Estimates) DescribeStorage() string {
 
 // DescribeMoney says what a month saves or costs, as in "saves about $4.20".
 func (e Estimates) DescribeMoney() string {
-	return verb(e.DollarsPerMonth) + " about " + FormatDollars(math.Abs(e.DollarsPerMonth))
+	return verb(e.DollarsPerMonth) + " " + DescribeDollars(e.DollarsPerMonth)
 }
 
 func verb[N int64 | float64](saved N) string {
@@ -51,21 +98,16 @@ func describeCount(saved int64, noun string) string {
 	return units.Plural(saved, noun)
 }
 
-// FormatDollars spells an amount, with cents while they matter.
-func FormatDollars(amount float64) string {
-	if amount <= -0.005 {
-		return "-" + FormatDollars(-amount)
+// DescribeDollars spells the size of an estimated amount, with cents while they matter. It leaves out the sign.
+func DescribeDollars(amount float64) string {
+	amount = math.Abs(amount)
+	switch {
+	case amount == 0:
+		return "$0"
+	case amount < 0.01:
+		return "under $0.01"
+	case amount < 100:
+		return fmt.Sprintf("about $%.2f", amount)
 	}
-	if amount >= 100 {
-		return "$" + units.FormatCount(int64(math.Round(amount)))
-	}
-	return fmt.Sprintf("$%.2f", math.Abs(amount))
-}
-
-// FormatBytes spells a saving, which is negative where the data grew.
-func FormatBytes(bytes int64) string {
-	if bytes < 0 {
-		return "-" + units.FormatSize(-bytes)
-	}
-	return units.FormatSize(bytes)
+	return "about $" + units.FormatCount(int64(math.Round(amount)))
 }
