@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -130,6 +131,10 @@ func publicFailures(failures []survey.Failure) []TableFailure {
 func redactAll(roots []string) []string {
 	var redacted []string
 	for _, root := range roots {
+		// A page is read elsewhere, where "." names nothing.
+		if absolute, err := filepath.Abs(root); err == nil && strings.HasPrefix(root, ".") {
+			root = absolute
+		}
 		redacted = append(redacted, connect.Redact(root))
 	}
 	return redacted

@@ -125,6 +125,7 @@ def mixed(desilt, tmp_path_factory):
     """The address of the page for a small lake with every kind of table."""
     lake = tmp_path_factory.mktemp("warehouse")
     crumbs(lake / "it's delta")
+    desilt("compact", crumbs(lake / "compacted"))
     next(crumbs(lake / "holed", 2).glob("*.parquet")).unlink()
     (lake / "folder").mkdir()
     catalog = SqlCatalog("c", uri="sqlite://", warehouse=str(lake))
@@ -163,6 +164,7 @@ def test_a_table_that_lacks_a_file_comes_first(visit, mixed):
     first = visit(mixed).locator(".table").first
     expect(first.locator(".name b")).to_have_text("holed")
     expect(first.locator(".finding")).to_have_text("missing-file")
+    expect(first.locator(".command")).to_have_count(0)
 
 
 def test_the_filter_finds_every_cause_skips_the_root_and_survives_back(visit, mixed):
@@ -193,10 +195,11 @@ def test_long_names_are_shown_whole(visit, mixed, width):
     assert page.locator(".name > *").evaluate_all(cut) == 0
 
 
+@pytest.mark.parametrize("name", ["twice", "compacted"])
 @pytest.mark.parametrize("scripts", [True, False])
-def test_paper_shows_the_fixes_and_no_floating_header(visit, mixed, scripts):
+def test_paper_shows_the_fixes_and_no_floating_header(visit, mixed, scripts, name):
     page = visit(mixed, java_script_enabled=scripts)
-    fix = row(page, "twice").locator(".remedy code").first
+    fix = row(page, name).locator(".remedy code").first
     assert not fix.evaluate("code => code.checkVisibility()")
     page.emulate_media(media="print")
     assert fix.evaluate("code => code.checkVisibility()")
@@ -211,6 +214,19 @@ def test_the_header_does_not_cover_the_focused_row(visit):
     for _ in range(12):
         page.keyboard.press("Shift+Tab")
         assert page.evaluate(hidden) <= 0
+
+
+def test_the_page_of_savings_folds_untouched_tables(desilt, visit, tmp_path, monkeypatch):
+    crumbs(tmp_path / "lake/archive", 1)
+    desilt("compact", crumbs(tmp_path / "lake/sales"))
+    monkeypatch.chdir(tmp_path / "lake")
+    desilt.run("savings", ".", "--html", tmp_path / "page.html")
+    page = visit((tmp_path / "page.html").as_uri())
+    expect(page.locator("header")).to_contain_text(str(tmp_path / "lake"))
+    expect(page.locator(".account h2")).to_have_text([str(tmp_path / "lake/sales")])
+    expect(page.get_by_text("archive")).to_be_hidden()
+    page.get_by_text("1 table had no compaction").click()
+    expect(page.get_by_text("archive")).to_be_visible()
 
 
 def test_the_live_page_keeps_work_flags_failures_and_refreshes(desilt, visit, tmp_path):

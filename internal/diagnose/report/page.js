@@ -73,7 +73,8 @@ applySort();
 // Paper has no way to open a row.
 let openedForPrint = [];
 addEventListener("beforeprint", () => {
-  openedForPrint = [...document.querySelectorAll(".table:not(.good, [open]), .notice:not([open])")];
+  const wanted = ":is(.table:not(.good), .table:has(.cause), .notice):not([open])";
+  openedForPrint = [...document.querySelectorAll(wanted)];
   openedForPrint.forEach((section) => (section.open = true));
 });
 addEventListener("afterprint", () => openedForPrint.forEach((section) => (section.open = false)));

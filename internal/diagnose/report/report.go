@@ -115,6 +115,9 @@ func newFleet(page Page) *fleet {
 		r := row{Findings: t, Rank: i + 1, Upkeep: page.upkeep(t)}
 		r.Facts = slices.Concat(r.Upkeep.Done, Facts(t.Report), Extras(t.Report))
 		r.Level = r.level()
+		if r.broken() { // Its compaction would fail, so none is offered.
+			r.Offer = causes.Offer{}
+		}
 		cut := strings.LastIndexByte(t.Table, '/') + 1
 		r.Folder = strings.TrimPrefix(t.Table[:cut], root)
 		r.search = strings.TrimPrefix(t.Table, root)
@@ -234,13 +237,16 @@ func (r row) Search() string {
 	return strings.ToLower(strings.Join(words, " "))
 }
 
-// Changes lists the writers that have improved.
+// Changes lists the writers that have improved, unless a cause says so already.
 func (r row) Changes() []*causes.Writer {
 	if r.Diagnosis == nil {
 		return nil
 	}
-	unchanged := func(w *causes.Writer) bool { return w.Improvement == "" }
-	return slices.DeleteFunc(slices.Clone(r.Diagnosis.Writers), unchanged)
+	isNoNews := func(w *causes.Writer) bool {
+		tells := func(c causes.Cause) bool { return c.Writer == w.Name && strings.Contains(c.Evidence, w.Improvement) }
+		return w.Improvement == "" || slices.ContainsFunc(r.Diagnosis.Causes, tells)
+	}
+	return slices.DeleteFunc(slices.Clone(r.Diagnosis.Writers), isNoNews)
 }
 
 // LastSeen says when the writer of a cause last wrote.

@@ -174,6 +174,10 @@ func (s *surveyor) measure(ctx context.Context) (*health.Report, error) {
 		facts.Footers = s.readFooters(ctx, census)
 	}
 	report := census.Assess(facts)
+	// A diagnosis must not call a table healthy that lacks a file, which only the plan of a vacuum shows.
+	if s.Brief && s.Explain == Always && !facts.Listed && !causes.Unhealthy(report) {
+		s.planVacuum(ctx, files)
+	}
 	report.Notes = s.notes
 	report.Alerts = append(report.Alerts, s.alerts...)
 	return report, ctx.Err()
