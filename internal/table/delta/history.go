@@ -120,8 +120,13 @@ func describeWriter(c *table.Commit, h *header) {
 	if len(h.transactions) > 0 {
 		application = h.transactions[0].AppID
 	}
-	c.Writer = cmp.Or(c.Parameters["queryId"], application, lookupName(info, "job", "jobName"),
-		lookupName(info, "job", "jobId"), lookupName(info, "notebook", "notebookId"))
+	labelled := func(kind string) string {
+		if id := lookupName(info, kind, kind+"Id"); id != "" {
+			return kind + " " + id
+		}
+		return ""
+	}
+	c.Writer = cmp.Or(c.Parameters["queryId"], application, labelled("job"), labelled("notebook"))
 	for _, path := range [][]string{{"userMetadata"}, {"job", "jobName"}, {"notebook", "notebookPath"}} {
 		if name := lookupName(info, path...); name != "" {
 			c.Parameters[path[len(path)-1]] = name
