@@ -14,7 +14,6 @@ import (
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/table/deletes"
 )
 
 // Options say how tasks run.
@@ -44,13 +43,13 @@ type attempt struct {
 // runTasks runs tasks side by side. The caller must drain the channel, which
 // closes once every task that started before ctx ended has reported.
 func runTasks(ctx context.Context, s store.Store, p *Plan, options Options) <-chan attempt {
-	engine := rewrite.New(rewrite.Options{Store: s, Memory: options.Memory, TempDir: options.TempDir})
+	resolver, memory := p.newResolver(s, options.Memory)
+	engine := rewrite.New(rewrite.Options{Store: s, Memory: memory, TempDir: options.TempDir})
 	shared := rewrite.Job{
 		TargetSize: p.Target.Size,
 		Order:      p.Order,
 		WholeTable: p.WholeTable,
 		Widening:   p.widening,
-		Deleted:    deletes.NewResolver(s, &p.Layout).Deleted,
 		Progress:   countFiles(int64(p.inputFiles()), options.Progress),
 	}
 	attempts := make(chan attempt, len(p.Tasks))
@@ -61,6 +60,7 @@ func runTasks(ctx context.Context, s store.Store, p *Plan, options Options) <-ch
 			a := attempt{task: &p.Tasks[i]}
 			a.err = failure.Catch(func() (err error) {
 				job := p.jobFor(a.task, shared)
+				job.Deleted = resolver.Task(job.Inputs).Deleted
 				if a.task.Moves {
 					router := output.Router{Engine: engine, To: p.to, TempDir: options.TempDir}
 					return p.runMove(withAccess(ctx, &job), router, job, &a)
