@@ -29,6 +29,10 @@ func (c *inputCount) end(in *input) {
 	r := c.run
 	r.done.files++
 	r.done.bytes += in.Size
+	// A job of one row group has nothing to write until it ends. A sort starts the next one only when it frees memory.
+	if r.starting && r.job.Order.Curve == "" && 2*r.done.files >= len(r.job.Inputs) {
+		r.started()
+	}
 	if r.done.bytes-r.reported.bytes >= progressStep {
 		r.report(r.done)
 	}

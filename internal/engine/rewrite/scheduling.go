@@ -39,7 +39,7 @@ func (r *run) acquireCore() {
 	}
 }
 
-// started lets another job begin, once this one has something to write.
+// started lets another job begin, once this one has something to write or is half done.
 func (r *run) started() {
 	if r.starting {
 		<-r.startingJobs
