@@ -91,6 +91,15 @@ func widened(dst []int32, ids []uint16) []int32 {
 
 func convert[To, From uint16 | int32](dst []To, src []From) {
 	dst = dst[:len(src)]
+	// Four at a time, because the loop's own instructions are half of the work.
+	for len(src) >= 4 && len(dst) >= 4 {
+		dst[0] = To(src[0])
+		dst[1] = To(src[1])
+		dst[2] = To(src[2])
+		dst[3] = To(src[3])
+		dst = dst[4:]
+		src = src[4:]
+	}
 	for i, id := range src {
 		dst[i] = To(id)
 	}

@@ -3,7 +3,11 @@ package sorting
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"sync"
+	"unsafe"
+
+	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/parquet/column"
@@ -47,6 +51,13 @@ func (k *Key) values(columns []heldColumn, rows, longest int) *keyValues {
 	return v
 }
 
+// invert reverses the order. It spoils the lengths before byte arrays, but only their offsets are used.
+func (v *keyValues) invert() {
+	for i := range v.Data {
+		v.Data[i] ^= 0xff
+	}
+}
+
 // Linear orders by the first key, then by the second, and so on.
 type Linear []Key
 
@@ -71,7 +82,38 @@ func (l Linear) makeKeys(keys *column.Values, columns []heldColumn, rows int) {
 	for i := range l {
 		parts[i] = l[i].values(columns, rows, math.MaxInt)
 		defer spareKeyValues.Put(parts[i])
+		if l[i].Descending {
+			parts[i].invert()
+		}
 	}
+	if slices.ContainsFunc(parts, func(part *keyValues) bool { return part.Width == 0 }) {
+		l.makeUnevenKeys(keys, parts, rows)
+	} else {
+		l.makeEvenKeys(keys, parts, rows)
+	}
+}
+
+// makeEvenKeys is for keys of one size. They are padded to whole words.
+func (l Linear) makeEvenKeys(keys *column.Values, parts []*keyValues, rows int) {
+	keys.Reset(max(8, (commonSize(parts)+7)&^7))
+	keys.Data = pool.Resize(keys.Data, rows*keys.Width)
+	clear(keys.Data)
+	offset := 0
+	for i, part := range parts {
+		l[i].writeEvenly(keys.Data[min(offset, len(keys.Data)):], keys.Width, part)
+		offset += 1 + part.Width
+	}
+}
+
+// commonSize returns what every key takes, beside its byte arrays.
+func commonSize(parts []*keyValues) (size int) {
+	for _, part := range parts {
+		size += 1 + part.Width
+	}
+	return size
+}
+
+func (l Linear) makeUnevenKeys(keys *column.Values, parts []*keyValues, rows int) {
 	next := pool.Slice[uint32](rows)
 	defer pool.PutSlice(&next)
 	layOutKeys(keys, parts, next)
@@ -80,66 +122,75 @@ func (l Linear) makeKeys(keys *column.Values, columns []heldColumn, rows int) {
 	}
 }
 
-// layOutKeys fills keys with zeros, and sets where each starts. Keys of one size are padded to whole words.
+// layOutKeys fills keys with zeros, and sets where each starts.
 func layOutKeys(keys *column.Values, parts []*keyValues, starts []uint32) {
-	common := 0
-	varies := false
-	clear(starts)
+	column.Fill(starts, uint32(commonSize(parts)))
 	for _, part := range parts {
-		common += 1 + part.Width
 		if part.Width > 0 {
 			continue
 		}
-		varies = true
 		for row, at := range part.places {
 			if at >= 0 {
-				starts[row] += uint32(len(part.At(int(at))))
+				starts[row] += part.Offsets[at+1] - part.Offsets[at] - column.LengthPrefix
 			}
 		}
-	}
-	if !varies {
-		keys.Reset(max(8, (common+7)&^7))
-		clear(column.Extend(&keys.Data, len(starts)*keys.Width))
-		for row := range starts {
-			starts[row] = uint32(row * keys.Width)
-		}
-		return
 	}
 	keys.Reset(0)
 	offsets := column.Extend(&keys.Offsets, len(starts)+1)
 	offsets[0] = 0
 	for row, size := range starts {
 		starts[row] = offsets[row] + column.LengthPrefix
-		offsets[row+1] = starts[row] + uint32(common) + size
+		offsets[row+1] = starts[row] + size
 	}
-	clear(column.Extend(&keys.Data, int(offsets[len(starts)])))
+	keys.Data = pool.Resize(keys.Data, int(offsets[len(starts)]))
+	clear(keys.Data)
 	for row, start := range starts {
 		binary.LittleEndian.PutUint32(keys.Data[offsets[row]:], offsets[row+1]-start)
 	}
 }
 
-// write adds the key's part to each row's key, at next, which it moves on.
-func (k *Key) write(keys []byte, part *keyValues, next []uint32) {
-	if k.Descending {
-		// This spoils the lengths before byte arrays, but only their offsets are used.
-		for i := range part.Data {
-			part.Data[i] ^= 0xff
+func (k *Key) nullMark() byte { return byte(nullFirst + nullLast*column.Is(k.NullsLast)) }
+
+// writeEvenly puts the key's part at every stride bytes of keys.
+func (k *Key) writeEvenly(keys []byte, stride int, part *keyValues) {
+	switch part.Width {
+	case 4:
+		writeWords(keys, stride, unsafecast.Slice[[4]byte](part.Data), part.places, k.nullMark())
+	case 8:
+		writeWords(keys, stride, unsafecast.Slice[[8]byte](part.Data), part.places, k.nullMark())
+	default:
+		for row, at := range part.places {
+			k.writeOne(keys[row*stride:], part, at)
 		}
 	}
-	null := byte(nullFirst + nullLast*column.Is(k.NullsLast))
-	for row, at := range part.places {
-		key := keys[next[row]:]
-		size := part.Width
-		key[0] = present
+}
+
+func writeWords[T [4]byte | [8]byte](keys []byte, stride int, words []T, places []int32, null byte) {
+	var word T
+	for row, at := range places {
+		key := keys[row*stride : row*stride+1+len(word)]
 		if at < 0 {
 			key[0] = null
-		} else if size == 8 {
-			*(*[8]byte)(key[1:]) = [8]byte(part.Data[8*int(at):])
-		} else if size == 4 {
-			*(*[4]byte)(key[1:]) = [4]byte(part.Data[4*int(at):])
-		} else {
-			size = copy(key[1:], part.At(int(at)))
+			continue
 		}
-		next[row] += uint32(1 + size)
+		key[0] = present
+		*(*T)(unsafe.Pointer(&key[1])) = words[at]
 	}
+}
+
+// write adds the key's part to each row's key, at next, which it moves on.
+func (k *Key) write(keys []byte, part *keyValues, next []uint32) {
+	for row, at := range part.places {
+		next[row] += uint32(k.writeOne(keys[next[row]:], part, at))
+	}
+}
+
+// writeOne writes the value at a place, and returns the size of that part of the key.
+func (k *Key) writeOne(key []byte, part *keyValues, at int32) int {
+	if at < 0 {
+		key[0] = k.nullMark()
+		return 1 + part.Width
+	}
+	key[0] = present
+	return 1 + copy(key[1:], part.At(int(at)))
 }

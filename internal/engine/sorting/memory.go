@@ -11,7 +11,7 @@ const (
 	maxRunBytes    = 512 << 20
 	maxColumnBytes = 1536 << 20
 	// wantedRuns is the most runs, while memory allows longer ones. More would make each one's share of a slab too small.
-	wantedRuns = 64
+	wantedRuns = 160
 
 	minBlockBytes       = 16 << 10
 	minColumnBlockBytes = 256
@@ -37,7 +37,7 @@ func (s *Sorter) memoryPlan() (size memoryPlan) {
 	size.residentBytes = memory*9/10 - size.batches*size.runBytes*5/4 - (size.batches-1)*size.spillBytes
 
 	size.mergeBytes = memory / 10
-	size.slabBytes = min(size.runBytes/2, memory/20)
+	size.slabBytes = min(max(minRunBytes*3/4, size.runBytes/2), memory/20)
 	size.slabs = max(2, min(s.options.Workers+1, memory/6/size.slabBytes))
 	// The list of blocks must fit too, however many there are.
 	least := max(minBlockBytes, minColumnBlockBytes*len(s.leaves), int(unsafe.Sizeof(extent{}))*(total/(memory/8)))

@@ -41,9 +41,11 @@ func sortRows(order []int32, keys *column.Values) {
 // sort orders items whose keys agree on the first depth bytes.
 func (s *radixSort) sort(items []uint64, depth int) {
 	used, depth, more := s.packVaryingBits(items, depth)
-	if len(items) <= minRadixItems {
+	switch {
+	case slices.IsSorted(items):
+	case len(items) <= minRadixItems:
 		slices.Sort(items)
-	} else {
+	default:
 		s.sortByTopBits(items, used)
 	}
 	for start := 0; more && start < len(items); {
@@ -112,29 +114,37 @@ func (s *radixSort) sortByTopBits(items []uint64, used int) {
 	passes := (used + most - 1) / most
 	from := items
 	to := s.spare[:len(items)]
-	var counts [1 << maxDigitBits]uint32
+	var counts digitCounts
 	for left := passes; left > 0; left-- {
 		width := (used + left - 1) / left
-		shift := uint(64-used) & 63
-		mask := (uint64(1)<<width - 1) & (1<<maxDigitBits - 1)
-		clear(counts[:mask+1])
-		for _, item := range from {
-			counts[item>>shift&mask]++
-		}
-		var sum uint32
-		for digit, count := range counts[:mask+1] {
-			counts[digit] = sum
-			sum += count
-		}
-		for _, item := range from {
-			next := &counts[item>>shift&mask]
-			to[*next] = item
-			*next++
-		}
+		counts.distribute(to, from, uint(64-used), width)
 		from, to = to, from
 		used -= width
 	}
 	if passes%2 == 1 {
 		copy(items, from)
+	}
+}
+
+type digitCounts [1 << maxDigitBits]uint32
+
+// distribute sorts items by one digit. It is a function of its own so that its loops keep their values in registers.
+func (counts *digitCounts) distribute(to, from []uint64, shift uint, width int) {
+	shift &= 63
+	mask := (uint64(1)<<width - 1) & (1<<maxDigitBits - 1)
+	clear(counts[:mask+1])
+	for _, item := range from {
+		counts[item>>shift&mask]++
+	}
+	var sum uint32
+	for digit, count := range counts[:mask+1] {
+		counts[digit] = sum
+		sum += count
+	}
+	for _, item := range from {
+		digit := item >> shift & mask
+		at := counts[digit]
+		counts[digit] = at + 1
+		to[at] = item
 	}
 }
