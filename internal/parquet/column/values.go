@@ -86,6 +86,16 @@ func (v *Values) Slice(from, to int) Values {
 	return Values{Data: v.Data, Offsets: v.Offsets[from : to+1]}
 }
 
+// Truncate keeps the first n values.
+func (v *Values) Truncate(n int) {
+	if v.Width > 0 {
+		v.Data = v.Data[:n*v.Width]
+	} else if n < v.Len() {
+		v.Data = v.Data[:v.Offsets[n]]
+		v.Offsets = v.Offsets[:n+1]
+	}
+}
+
 // Append adds a copy of one value.
 func (v *Values) Append(value []byte) {
 	if v.Width > 0 {
@@ -195,6 +205,19 @@ func warmCache(src *Values, index []int32) (sum byte) {
 // Pick sets each dst[i] to src[index[i]].
 func Pick[T any](dst, src []T, index []int32) {
 	dst = dst[:len(index)]
+	// Eight at a time, because the loop's own instructions are a third of the work.
+	for len(index) >= 8 && len(dst) >= 8 {
+		dst[0] = src[index[0]]
+		dst[1] = src[index[1]]
+		dst[2] = src[index[2]]
+		dst[3] = src[index[3]]
+		dst[4] = src[index[4]]
+		dst[5] = src[index[5]]
+		dst[6] = src[index[6]]
+		dst[7] = src[index[7]]
+		dst = dst[8:]
+		index = index[8:]
+	}
 	for i, at := range index {
 		dst[i] = src[at]
 	}

@@ -144,11 +144,8 @@ func (v *Vector) Take(head *Vector, entries int, maxDef uint8) {
 	if v.Entries == 0 {
 		return
 	}
-	// Whole and Block describe the uncut vector, so neither part keeps them.
 	head.Whole = false
-	head.Block = Block{}
 	v.Whole = false
-	v.Block = Block{}
 	present := entries
 	if v.Def != nil {
 		head.Def = v.Def[:entries]
@@ -164,6 +161,9 @@ func (v *Vector) Take(head *Vector, entries int, maxDef uint8) {
 		v.Index = v.Index[present:]
 		return
 	}
+	// Block holds the uncut values, so neither part keeps it.
+	head.Block = Block{}
+	v.Block = Block{}
 	head.view = v.Values.Slice(0, present)
 	head.Values = &head.view
 	v.view = v.Values.Slice(present, v.Values.Len())
