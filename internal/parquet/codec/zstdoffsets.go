@@ -65,7 +65,7 @@ func (r *repeatOffsets) followSequences(stream []byte, count int) bool {
 	needed := r.neededOffsets()
 	var states [3]fseState
 	for code := range states {
-		states[code] = r.tables[code].states[in.read(r.tables[code].log)]
+		states[code] = r.tables[code].state(in.read(r.tables[code].log))
 	}
 	for {
 		offsetBits := states[offsetCode].symbol

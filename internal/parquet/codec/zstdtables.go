@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"math/bits"
 	"slices"
 )
@@ -32,7 +33,12 @@ type fseTable struct {
 	log uint8
 	// symbols has a bit for each symbol that some state gives.
 	symbols uint64
+	// symbolOf has the symbol of each state, and counts how many states each symbol has.
+	symbolOf [1 << 9]uint8
+	counts   [64]uint16
+	// states are worked out when first reached, since most blocks are left after a few sequences.
 	states  [1 << 9]fseState
+	reached [1 << 9]bool
 }
 
 // fseState gives a symbol. The next state is base plus so many bits of the stream.
@@ -44,7 +50,18 @@ type fseState struct {
 func (t *fseTable) has(symbol int) bool { return t.symbols>>symbol&1 != 0 }
 
 func (t *fseTable) next(state fseState, in *backwardBits) fseState {
-	return t.states[int(state.base)+in.read(state.bits)]
+	return t.state(int(state.base) + in.read(state.bits))
+}
+
+func (t *fseTable) state(i int) fseState {
+	if !t.reached[i] {
+		symbol := t.symbolOf[i]
+		number := t.counts[symbol] + uint16(bytes.Count(t.symbolOf[:i], t.symbolOf[i:i+1]))
+		width := t.log + 1 - uint8(bits.Len16(number))
+		t.states[i] = fseState{symbol: symbol, bits: width, base: number<<width - 1<<t.log}
+		t.reached[i] = true
+	}
+	return t.states[i]
 }
 
 // read sets the table from the start of src, in the given mode, and returns the rest.
@@ -61,6 +78,7 @@ func (t *fseTable) read(src []byte, mode byte, kind *fseKind) (rest []byte, ok b
 		t.log = 0
 		t.symbols = 1 << src[0]
 		t.states[0] = fseState{symbol: src[0]}
+		t.reached[0] = true
 		return src[1:], true
 	case described:
 		return t.readDescription(src, kind)
@@ -113,35 +131,28 @@ func (t *fseTable) build(counts []int16, log uint8) {
 	t.log = log
 	t.symbols = 0
 	size := 1 << log
-	var next [64]uint16
+	clear(t.reached[:size])
 	// Rare symbols take the last states, and the others are scattered over the rest.
 	common := size
 	for symbol, count := range counts {
-		next[symbol] = uint16(max(count, -count))
+		t.counts[symbol] = uint16(max(count, -count))
 		if count != 0 {
 			t.symbols |= 1 << symbol
 		}
 		if count < 0 {
 			common--
-			t.states[common].symbol = uint8(symbol)
+			t.symbolOf[common] = uint8(symbol)
 		}
 	}
 	step := size>>1 + size>>3 + 3
 	position := 0
 	for symbol, count := range counts {
 		for range count {
-			t.states[position].symbol = uint8(symbol)
+			t.symbolOf[position] = uint8(symbol)
 			position = (position + step) & (size - 1)
 			for position >= common {
 				position = (position + step) & (size - 1)
 			}
 		}
-	}
-	for i := range size {
-		state := &t.states[i]
-		number := next[state.symbol]
-		next[state.symbol]++
-		state.bits = log + 1 - uint8(bits.Len16(number))
-		state.base = number<<state.bits - uint16(size)
 	}
 }
