@@ -34,6 +34,7 @@ type chunkDecoder struct {
 	dictionary         *column.Values
 	dictionaryBlock    column.Block
 	rawPage, rawDict   []byte
+	storedDict         []byte
 	values, dictValues valueDecoder
 	rep, def           []uint8
 	index              []int32
@@ -51,7 +52,7 @@ func (d *chunkDecoder) reset(f *File, group *RowGroup, s *source, width int) {
 }
 
 func (d *chunkDecoder) release() {
-	for _, buffer := range []*[]byte{&d.rawPage, &d.rawDict, &d.pages.buffer} {
+	for _, buffer := range []*[]byte{&d.rawPage, &d.rawDict, &d.storedDict, &d.pages.buffer} {
 		pool.Put(*buffer)
 		*buffer = nil
 	}
@@ -96,17 +97,14 @@ func (d *chunkDecoder) decodeDictionary(h *pageHeader, body []byte) error {
 	if d.dictionary != nil || h.encoding != format.Plain && h.encoding != plainDictionary {
 		return errPageHeader
 	}
+	if d.pages.ranged() {
+		// The dictionary must outlive the buffer that it was read into.
+		d.storedDict = append(pool.Resize(d.storedDict, len(body))[:0], body...)
+		body = d.storedDict
+	}
 	raw, block, err := d.decompress(&d.rawDict, body, h.rawSize)
 	if err != nil {
 		return err
-	}
-	if d.pages.ranged() {
-		// The dictionary must outlive the buffer that it was read into.
-		block = column.Block{}
-		if d.codec == format.Uncompressed {
-			d.rawDict = append(pool.Resize(d.rawDict, len(raw))[:0], raw...)
-			raw = d.rawDict
-		}
 	}
 	d.dictionary, err = d.decodeValues(&d.dictValues, raw, h.entries, format.Plain, &block)
 	if err != nil {
@@ -308,13 +306,8 @@ func (d *chunkDecoder) decodeLevels(h *pageHeader, rep, def []byte, v *column.Ve
 		return err
 	}
 	v.Rep = d.rep
-	// An entry can only continue a list that it and the entry before it are in.
-	previous := stored.maxDef
-	for i, level := range v.Rep {
-		if min(previous, v.Def[i]) < stored.leastDef[level] {
-			return errLevels
-		}
-		previous = v.Def[i]
+	if !listsAreSound(v.Rep, v.Def, stored) {
+		return errLevels
 	}
 	return nil
 }

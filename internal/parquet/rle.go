@@ -3,8 +3,10 @@ package parquet
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/parquet-go/bitpack"
+	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/desilt/desilt/internal/parquet/column"
 )
@@ -87,18 +89,18 @@ func decodeIndices(dst []int32, src []byte, n, limit int) ([]int32, error) {
 	return dst, nil
 }
 
+// anyAtLeast takes two values in each word. A value is too large if it has its top bit set, or gets it from the headroom.
 func anyAtLeast(values []int32, limit uint32) bool {
-	// last - value is negative only for a value that is too large, so the signs are collected without a branch.
-	last := int64(limit) - 1
-	signs := int64(0)
-	for ; len(values) >= 4; values = values[4:] {
-		signs |= (last - int64(uint32(values[0]))) | (last - int64(uint32(values[1]))) |
-			(last - int64(uint32(values[2]))) | (last - int64(uint32(values[3])))
+	const topBits = 1<<63 | 1<<31
+	headroom := uint64(1<<31-limit) * (1<<32 | 1)
+	pairs := unsafecast.Slice[uint64](values)
+	var seen, raised uint64
+	for ; len(pairs) >= 4; pairs = pairs[4:] {
+		seen |= pairs[0] | pairs[1] | pairs[2] | pairs[3]
+		raised |= (pairs[0] + headroom) | (pairs[1] + headroom) | (pairs[2] + headroom) | (pairs[3] + headroom)
 	}
-	for _, value := range values {
-		signs |= last - int64(uint32(value))
-	}
-	return signs < 0
+	tooLarge := func(value int32) bool { return uint32(value) >= limit }
+	return (seen|raised)&topBits != 0 || slices.ContainsFunc(values[len(values)&^7:], tooLarge)
 }
 
 // decodeLevels returns n values of up to 8 bits.
@@ -119,11 +121,28 @@ func decodeLevels(dst []uint8, src []byte, n int, width uint) ([]uint8, error) {
 	return dst, nil
 }
 
+// bitsOfByte has each byte's bits, the lowest first.
+var bitsOfByte = func() (table [256][8]uint8) {
+	for b := range table {
+		for bit := range table[b] {
+			table[b][bit] = uint8(b >> bit & 1)
+		}
+	}
+	return table
+}()
+
 // appendUnpacked appends n bit-packed values as a byte each. It takes eight values in one word, and
 // moves them apart in three steps: into two groups of four, four groups of two, and eight single values.
 func appendUnpacked(dst []uint8, packed []byte, n int, width uint) []uint8 {
 	end := len(dst) + n
 	out := column.Extend(&dst, (n+7)&^7)
+	if width == 1 {
+		groups := unsafecast.Slice[[8]uint8](out)
+		for i, b := range packed[:len(groups)] {
+			groups[i] = bitsOfByte[b]
+		}
+		return dst[:end]
+	}
 	fourMask := uint64(1)<<(4*width) - 1
 	twoMask := (uint64(1)<<(2*width) - 1) * 0x100000001
 	oneMask := (uint64(1)<<width - 1) * 0x1000100010001

@@ -123,25 +123,72 @@ func (d *valueDecoder) decodeDeltaStrings(src []byte, n int) (err error) {
 	if err != nil {
 		return err
 	}
-	var value []byte
-	for i, number := range d.numbers {
-		prefix := 0
-		length := int(int32(number))
-		if len(d.prefixes) > 0 {
-			prefix = int(int32(d.prefixes[i]))
+	if len(d.prefixes) == 0 {
+		d.prefixes = column.Resize(d.prefixes, n)
+		clear(d.prefixes)
+	}
+	size, err := d.checkDeltaStrings(len(src))
+	if err != nil {
+		return err
+	}
+	header := column.LengthPrefix * column.Is(d.owned.Width == 0)
+	data := column.Extend(&d.owned.Data, size+n*header+shortPart)
+	offsets := column.Resize(d.owned.Offsets, n+1)
+	previous := 0
+	at := 0
+	for i, length := range d.numbers {
+		prefix := int(int32(d.prefixes[i]))
+		suffix := int(int32(length))
+		offsets[i] = uint32(at)
+		binary.LittleEndian.PutUint32(data[at:], uint32(prefix+suffix))
+		at += header
+		if prefix > 0 {
+			copyPart(data[at:], data[previous:], prefix)
 		}
-		if prefix < 0 || prefix > len(value) || length < 0 || length > len(src) ||
-			d.owned.Width > 0 && prefix+length != d.owned.Width {
-			return errValues
-		}
-		if len(d.owned.Data)+prefix+length > maxPageBytes {
-			return errHugePage
-		}
-		value = append(value[:prefix], src[:length]...)
-		src = src[length:]
-		d.owned.Append(value)
+		copyPart(data[at+prefix:], src, suffix)
+		src = src[suffix:]
+		previous = at
+		at += prefix + suffix
+	}
+	d.owned.Data = data[:at]
+	if header > 0 {
+		offsets[n] = uint32(at)
+		d.owned.Offsets = offsets
 	}
 	return nil
+}
+
+// checkDeltaStrings returns the size of all values, whose suffixes must lie in so many bytes.
+func (d *valueDecoder) checkDeltaStrings(available int) (size int, err error) {
+	previous := 0
+	for i, length := range d.numbers {
+		prefix := int(int32(d.prefixes[i]))
+		suffix := int(int32(length))
+		available -= suffix
+		wrongWidth := d.owned.Width > 0 && prefix+suffix != d.owned.Width
+		if min(prefix, suffix, available) < 0 || prefix > previous || wrongWidth {
+			return 0, errValues
+		}
+		previous = prefix + suffix
+		size += previous
+		if size > maxPageBytes {
+			return 0, errHugePage
+		}
+	}
+	return size, nil
+}
+
+// shortPart is the size up to which bytes are copied as one block of this size, which is quicker than calling copy.
+const shortPart = 32
+
+// copyPart copies n bytes, and may overwrite dst up to shortPart.
+func copyPart(dst, src []byte, n int) {
+	if n > shortPart || len(src) < shortPart {
+		copy(dst[:n], src)
+		return
+	}
+	*(*[16]byte)(dst) = [16]byte(src)
+	*(*[16]byte)(dst[16:]) = [16]byte(src[16:])
 }
 
 // decodeDeltas reads n DELTA_BINARY_PACKED integers. The library's decoder

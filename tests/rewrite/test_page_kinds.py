@@ -213,3 +213,45 @@ def test_a_corrupt_page_without_a_checksum_is_not_copied(
 
     assert last.name in done.stderr
     assert not list((tmp_path / "out").glob("*.parquet"))
+
+
+def nearly_distinct(r, kind, repeats):
+    """Returns distinct values, of which a share is replaced by others from anywhere."""
+    if kind == "number":
+        values = pa.array(r.permutation(10 * ROWS)[:ROWS])
+    else:
+        values = distinct_values(r, kind, ROWS, 24)
+    index = np.arange(ROWS)
+    replaced = r.random(ROWS) < repeats
+    index[replaced] = np.maximum(0, index[replaced] - r.integers(1, 3000, replaced.sum()))
+    return values.take(index)
+
+
+@pytest.mark.parametrize("codec", ["snappy", "zstd"])
+@pytest.mark.parametrize("page_rows", [700, 20_000])
+def test_dictionaries_of_nearly_distinct_values_become_plain_pages(
+    desilt, tmp_path, codec, page_rows
+):
+    r = np.random.default_rng(page_rows)
+    shapes = {"flat": lambda r, values: values, "nulls": with_nulls, "lists": as_lists}
+    rows = pa.table(
+        {"sequence": np.arange(ROWS)}
+        | {
+            f"{kind}_{shape}_{per_mille}": arrange(r, nearly_distinct(r, kind, per_mille / 1000))
+            for kind in ["number", "prose", "key"]
+            for shape, arrange in shapes.items()
+            for per_mille in [0, 5, 40]
+        }
+    )
+    for n in range(8):
+        part = rows.slice(n * ROWS // 8, ROWS // 8)
+        path = tmp_path / f"{n}.parquet"
+        pq.write_table(part, path, compression=codec, max_rows_per_page=page_rows)
+    convert_to_deltalake(tmp_path)
+    before = sum(path.stat().st_size for path in live_files(tmp_path))
+
+    desilt("compact", tmp_path)
+
+    assert sum(path.stat().st_size for path in live_files(tmp_path)) < before
+    for read, _ in READERS.values():
+        assert read(tmp_path, rows.column_names).cast(rows.schema).sort_by("sequence").equals(rows)

@@ -56,18 +56,28 @@ func (c Compressor) Stronger() (Compressor, bool) {
 	return c, false
 }
 
-// CompressNumbers is Compress for values of a fixed width. What they share is often just four
+// CompressNumbers is Compress for bytes that end with values of a fixed width. What those share is often just four
 // bytes, which Google's Snappy encoder finds, and the quicker one for text passes over.
-func (c Compressor) CompressNumbers(dst, src []byte) ([]byte, error) {
-	if c.Codec == format.Snappy {
-		c.Level = max(c.Level, snappyReference)
+func (c Compressor) CompressNumbers(dst, src []byte, width int) ([]byte, error) {
+	if c.Codec != format.Snappy {
+		return c.Compress(dst, src)
 	}
+	if c.Level == 0 && width == numberSize {
+		dst = growFor(dst, src)
+		if block := encodeSnappyNumbers(dst[len(dst):cap(dst)], src); block != nil {
+			return dst[:len(dst)+len(block)], nil
+		}
+	}
+	c.Level = max(c.Level, snappyReference)
 	return c.Compress(dst, src)
 }
 
+// growFor makes room for a block of src, however badly it compresses.
+func growFor(dst, src []byte) []byte { return pool.Grow(dst, len(src)+len(src)/6+64) }
+
 // Compress appends the compressed form of src to dst, which may move within the pool.
 func (c Compressor) Compress(dst, src []byte) ([]byte, error) {
-	dst = pool.Grow(dst, len(src)+len(src)/6+64)
+	dst = growFor(dst, src)
 	free := dst[len(dst):cap(dst)]
 	switch c.Codec {
 	case format.Uncompressed:

@@ -3,7 +3,9 @@ package writer
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"unicode/utf8"
 
 	"github.com/parquet-go/bitpack/unsafecast"
@@ -84,6 +86,10 @@ func includeNumbers[T uint8 | int32 | uint32 | int64 | uint64](b *bounds, values
 	}
 	most := least
 	if index == nil {
+		for ; len(numbers) >= 4; numbers = numbers[4:] {
+			least = min(least, min(numbers[0], numbers[1]), min(numbers[2], numbers[3]))
+			most = max(most, max(numbers[0], numbers[1]), max(numbers[2], numbers[3]))
+		}
 		for _, n := range numbers {
 			least = min(least, n)
 			most = max(most, n)
@@ -148,8 +154,9 @@ func (b *bounds) includeBytes(values *column.Values, index []int32, signed bool)
 	}
 	leastHead := column.Head(least) ^ sign
 	mostHead := column.Head(most) ^ sign
-	for _, at := range index {
-		value := values.At(int(at))
+	for ; len(index) > 0; index = index[1:] {
+		index = skipBetween(values, index, leastHead, mostHead)
+		value := values.At(int(index[0]))
 		h := column.Head(value) ^ sign
 		if h < leastHead || h == leastHead && bytes.Compare(value, least) < 0 {
 			least, leastHead = value, h
@@ -160,6 +167,29 @@ func (b *bounds) includeBytes(values *column.Values, index []int32, signed bool)
 	b.known = true
 	b.min = append(b.min[:0], least...)
 	b.max = append(b.max[:0], most...)
+}
+
+// skipBetween drops the byte arrays whose first four bytes put them strictly between two heads. It keeps the last.
+func skipBetween(values *column.Values, index []int32, leastHead, mostHead uint64) []int32 {
+	if values.Width > 0 {
+		return index
+	}
+	data := values.Data
+	offsets := values.Offsets
+	low := uint32(leastHead >> 32)
+	high := uint32(mostHead >> 32)
+	for i, at := range index {
+		start := int(offsets[at])
+		if start+8 > len(data) {
+			return index[i:]
+		}
+		lengthAndHead := binary.LittleEndian.Uint64(data[start : start+8])
+		head := bits.ReverseBytes32(uint32(lengthAndHead >> 32))
+		if uint32(lengthAndHead) < 4 || head <= low || head >= high {
+			return index[i:]
+		}
+	}
+	return index[len(index)-1:]
 }
 
 // ends returns copies of the bounds, or nil if there are none that hold for every reader.

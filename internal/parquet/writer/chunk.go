@@ -64,6 +64,7 @@ func (c *chunkWriter) begin() {
 	}
 	c.coding = c.coded.begin(c.strategy.dictionary, c.style.dictionaryTrialBytes)
 	c.plain.compressor = c.compressor()
+	c.plain.maxPassageBytes = c.style.maxCopiedBytes()
 	c.plain.bloom.collecting = c.plain.bloom.wanted && c.leaf.Field.Kind != schema.Boolean
 }
 
@@ -149,7 +150,14 @@ func (c *chunkWriter) addToPage(v *column.Vector) error {
 }
 
 func (c *chunkWriter) pageFull() bool {
-	return c.levels.rows >= c.style.pageRows || max(c.levels.entries*4, c.plain.size()) >= c.style.pageBytes
+	rows := c.style.pageRows
+	bytes := c.style.pageBytes
+	// A passage is worth nothing unless one page holds all of it.
+	if c.plain.passage.underWay() {
+		rows += c.style.maxCopiedEntries()
+		bytes += c.style.maxCopiedBytes()
+	}
+	return c.levels.rows >= rows || max(c.levels.entries*4, c.plain.size()) >= bytes
 }
 
 func (c *chunkWriter) addCoded(v *column.Vector, present int) error {

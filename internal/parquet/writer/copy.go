@@ -27,6 +27,10 @@ const (
 	pageOverhead = 64
 )
 
+// maxCopiedBytes and maxCopiedEntries keep what is copied within a few times the size of our own pages.
+func (s *pageStyle) maxCopiedBytes() int   { return max(3*s.pageBytes, 256<<10) }
+func (s *pageStyle) maxCopiedEntries() int { return 4 * s.pageRows }
+
 // copyTrial decides from time to time whether copying costs space, as it does for tiny blocks of similar text.
 type copyTrial struct {
 	passed bool
@@ -124,7 +128,7 @@ func (c *chunkWriter) beginSourcePage(v *column.Vector) error {
 // worthAPage reports whether a compressed block, with overhead more bytes, should become a page of its own.
 func (c *chunkWriter) worthAPage(block column.Block, raw []byte, entries, overhead int) (bool, error) {
 	tooSmall := len(raw) < minCopiedBytes && entries < minCopiedEntries
-	tooLarge := len(raw) > max(3*c.style.pageBytes, 256<<10) || entries > 4*c.style.pageRows
+	tooLarge := len(raw) > c.style.maxCopiedBytes() || entries > c.style.maxCopiedEntries()
 	if c.coding || c.decimal.applies() || block.Codec != int32(c.style.codec) || tooSmall || tooLarge {
 		return false, nil
 	}

@@ -1,7 +1,9 @@
 package writer
 
 import (
+	"bytes"
 	"math/bits"
+	"slices"
 	"sync/atomic"
 
 	"github.com/desilt/desilt/internal/base/pool"
@@ -48,6 +50,7 @@ type codedValues struct {
 	// forbidden means that the column must have no dictionary.
 	forbidden bool
 
+	extremes extremes
 	used     []uint8
 	distinct []int32
 }
@@ -59,6 +62,7 @@ func (c *codedValues) begin(use dictionaryUse, trialBytes int) bool {
 	c.encoded = 0
 	c.entries = 0
 	c.flushedPlainSize = 0
+	c.extremes = extremes{}
 	c.nextReview = min(trialBytes, maxSmallDictionaryBytes)
 	if c.fixed() {
 		c.use = alwaysDictionary
@@ -159,19 +163,57 @@ func (c *codedValues) samplePlainSize() float64 {
 
 // flush appends the page's ids to its levels.
 func (c *codedValues) flush(levels []byte, into *page) []byte {
-	values := &c.dictionary.Values
-	ids := c.ids
-	if c.kind.Kind != schema.Float && (byteOrdered(c.kind) && values.Len() < 8*len(ids) || values.Len() < len(ids)/8) {
-		ids = c.distinctIDs()
-	}
-	if len(ids) > 0 {
-		into.bounds.include(c.kind, values, ids)
+	if len(c.ids) > 0 {
+		into.bounds.include(c.kind, &c.dictionary.Values, c.boundingIDs())
 	}
 	width := c.bitWidth()
 	raw := appendIDRuns(append(pool.Grow(levels, 1), byte(width)), c.ids, width)
 	c.flushedPlainSize += c.samplePlainSize()
 	c.ids = c.ids[:0]
 	return raw
+}
+
+// boundingIDs returns ids of the page among which are those of its least and its greatest value.
+func (c *codedValues) boundingIDs() []int32 {
+	values := &c.dictionary.Values
+	// NaNs are counted, and UUIDs have two orders.
+	if c.kind.Kind == schema.Float || c.kind.Annotation == schema.UUID || !Ordered(c.kind) {
+		return c.ids
+	}
+	// Most pages hold the extremes of a small dictionary, and show that within their first ids.
+	if values.Len() < len(c.ids)/2 {
+		ends := c.extremes.update(c.kind, values)
+		if slices.Contains(c.ids, ends[0]) && slices.Contains(c.ids, ends[1]) {
+			return ends
+		}
+	}
+	if byteOrdered(c.kind) && values.Len() < 8*len(c.ids) || values.Len() < len(c.ids)/8 {
+		return c.distinctIDs()
+	}
+	return c.ids
+}
+
+// extremes follows the least and the greatest entry of a growing dictionary.
+type extremes struct {
+	bounds bounds
+	ids    [2]int32
+	seen   int
+}
+
+// update returns their ids.
+func (e *extremes) update(kind *schema.Type, entries *column.Values) []int32 {
+	added := entries.Slice(e.seen, entries.Len())
+	e.bounds.include(kind, &added, nil)
+	for id := e.seen; id < entries.Len(); id++ {
+		if bytes.Equal(entries.At(id), e.bounds.min) {
+			e.ids[0] = int32(id)
+		}
+		if bytes.Equal(entries.At(id), e.bounds.max) {
+			e.ids[1] = int32(id)
+		}
+	}
+	e.seen = entries.Len()
+	return e.ids[:]
 }
 
 // distinctIDs returns each id of the page once, so that each value is compared once.

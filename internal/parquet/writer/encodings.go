@@ -1,7 +1,6 @@
 package writer
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/parquet-go/bitpack/unsafecast"
@@ -120,10 +119,12 @@ func appendStreams(dst []byte, values *column.Values) []byte {
 
 // appendBits packs booleans, eight to a byte.
 func appendBits(dst, booleans []byte) []byte {
-	for eight := range slices.Chunk(booleans, 8) {
-		var group [8]byte
-		copy(group[:], eight)
-		dst = append(dst, byte(binary.LittleEndian.Uint64(group[:])*0x0102040810204080>>56))
+	whole := len(booleans) / groupSize * groupSize
+	packBytes(column.Extend(&dst, whole/groupSize), booleans[:whole], 1)
+	if whole < len(booleans) {
+		var last [groupSize]byte
+		copy(last[:], booleans[whole:])
+		packBytes(column.Extend(&dst, 1), last[:], 1)
 	}
 	return dst
 }

@@ -106,6 +106,8 @@ func (f *File) writeChunk(leaf int, chunk *encodedChunk, rows int64) (*chunkSumm
 		if err := f.write(p.data, p.blocks); err != nil {
 			return nil, err
 		}
+		// The next row group is being built meanwhile, and can use the memory at once.
+		p.release()
 	}
 	total := &f.totals[leaf]
 	total.bounds.merge(kind, &chunk.bounds)

@@ -97,7 +97,7 @@ type page struct {
 // compress takes bytes that are mostly PLAIN values of the given width, or 0 for any others.
 func compress(c codec.Compressor, raw []byte, width int) ([]byte, error) {
 	if width > 1 {
-		return c.CompressNumbers(nil, raw)
+		return c.CompressNumbers(nil, raw, width)
 	}
 	return c.Compress(nil, raw)
 }
@@ -163,6 +163,13 @@ func (p *page) setBody(front, back []byte, rawSize int) error {
 }
 
 func (p *page) size() int { return len(p.data) + len(p.blocks) }
+
+func (p *page) release() {
+	pool.Put(p.data)
+	pool.Put(p.blocks)
+	p.data = nil
+	p.blocks = nil
+}
 
 func pooledCopy(data []byte) []byte { return append(pool.Get(len(data))[:0], data...) }
 

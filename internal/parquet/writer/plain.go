@@ -30,42 +30,78 @@ type plainValues struct {
 	// lastSize is that of the last page's blocks, which the next one's will be near.
 	lastSize int
 	trial    copyTrial
+	// passage is that of the last pending values. Its dictionary has at most maxPassageBytes.
+	passage         passage
+	maxPassageBytes int
 }
 
 func (p *plainValues) size() int { return p.blocks.rawSize + len(p.pending.Data) }
 
 func (p *plainValues) add(v *column.Vector) error {
-	if !v.InOrder() {
-		p.pending.Gather(v.Values, v.Index)
+	if v.Present() == 0 {
 		return nil
 	}
-	joined, err := p.joinBlock(v)
-	if !joined {
-		p.pending.AppendAll(v.Values)
+	c := p.compressor.Codec
+	joinable := v.Block.Data != nil && v.Block.Codec == int32(c) && codec.Joinable(c)
+	if !v.InOrder() {
+		p.pending.Gather(v.Values, v.Index)
+		if !joinable || len(v.Values.Plain()) > p.maxPassageBytes {
+			p.passage.stop()
+		} else if p.passage.follow(v, c) {
+			return p.joinPassage(v)
+		}
+		return nil
 	}
-	return err
+	p.passage.stop()
+	if !joinable {
+		p.pending.AppendAll(v.Values)
+		return nil
+	}
+	body, ok, err := p.bodyToJoin(v.Values, v.Block.Data, len(v.Block.Data))
+	if !ok {
+		p.pending.AppendAll(v.Values)
+		return err
+	}
+	return p.join(v.Values, body, len(v.Values.Plain()))
 }
 
-// joinBlock takes the values as their file compressed them, if that is possible and costs little space.
-func (p *plainValues) joinBlock(v *column.Vector) (joined bool, err error) {
-	c := p.compressor.Codec
-	if v.Block.Data == nil || v.Block.Codec != int32(c) || !codec.Joinable(c) {
-		return false, nil
-	}
-	allowed, err := p.trial.allows(v.Values.Plain(), len(v.Block.Data), p.compressor, p.pending.Width)
-	if err != nil || !allowed {
-		return false, err
-	}
-	body, ok := codec.BodyOf(c, v.Block.Data)
+// joinPassage replaces the last pending values, which have passed through v's dictionary, with its block.
+func (p *plainValues) joinPassage(v *column.Vector) error {
+	first := p.pending.Len() - p.passage.values()
+	values := p.pending.Slice(first, p.pending.Len())
+	raw := values.Plain()
+	repeatedBytes := len(raw) - len(v.Values.Plain())
+	body, ok, err := p.bodyToJoin(&values, v.Block.Data, len(v.Block.Data)+repeatedBytes)
 	if !ok {
-		return false, nil
+		return err
 	}
+	if repeatedBytes > 0 {
+		block := codec.InsertIntoSnappy(v.Block.Data, raw, p.passage.repeats)
+		defer pool.Put(block)
+		body, _ = codec.BodyOf(format.Snappy, block)
+	}
+	p.pending.Truncate(first)
+	return p.join(v.Values, body, len(raw))
+}
+
+// bodyToJoin reports whether a block can be joined, and whether taking so many bytes for the values costs little space.
+func (p *plainValues) bodyToJoin(values *column.Values, block []byte, size int) (body codec.Body, ok bool, err error) {
+	allowed, err := p.trial.allows(values.Plain(), size, p.compressor, p.pending.Width)
+	if err != nil || !allowed {
+		return body, false, err
+	}
+	body, ok = codec.BodyOf(p.compressor.Codec, block)
+	return body, ok, nil
+}
+
+// join appends a body that holds rawSize bytes, which are each of the values at least once.
+func (p *plainValues) join(values *column.Values, body codec.Body, rawSize int) error {
 	if err := p.compressPending(); err != nil {
-		return false, err
+		return err
 	}
-	p.beginBlock(v.Values)
+	p.beginBlock(values, rawSize)
 	p.blocks.bodies = body.AppendTo(p.blocks.bodies)
-	return true, nil
+	return nil
 }
 
 // compressPending turns the pending values into a block, so that more blocks can follow.
@@ -78,20 +114,20 @@ func (p *plainValues) compressPending() error {
 	if err != nil {
 		return err
 	}
-	p.beginBlock(&p.pending)
+	p.beginBlock(&p.pending, len(p.pending.Data))
 	p.blocks.bodies, err = codec.AppendOwnBody(p.compressor.Codec, p.blocks.bodies, block, p.pending.Data)
 	p.pending.Reset(p.pending.Width)
 	return err
 }
 
 // beginBlock counts the values of a block whose body the caller then appends.
-func (p *plainValues) beginBlock(values *column.Values) {
+func (p *plainValues) beginBlock(values *column.Values, rawSize int) {
 	p.bounds.include(p.kind, values, nil)
 	p.bloom.add(values)
 	if p.blocks.bodies == nil {
 		p.blocks.bodies = pool.Get(p.lastSize + p.lastSize/32)[:0]
 	}
-	p.blocks.rawSize += len(values.Plain())
+	p.blocks.rawSize += rawSize
 }
 
 // flush hands over the page's values, either behind levels in raw or as blocks.
@@ -99,6 +135,7 @@ func (p *plainValues) beginBlock(values *column.Values) {
 func (p *plainValues) flush(
 	levels []byte, into *page, allowed parquet.Encodings,
 ) (raw []byte, blocks blockRun, err error) {
+	p.passage.stop()
 	if p.blocks.rawSize > 0 {
 		err = p.compressPending()
 	} else {

@@ -2,8 +2,11 @@ package writer
 
 import (
 	"encoding/binary"
+	"math/bits"
+	"unsafe"
 
 	"github.com/parquet-go/bitpack"
+	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/desilt/desilt/internal/base/pool"
 )
@@ -37,10 +40,7 @@ func appendRuns[T uint8 | int32](dst []byte, values []T, width int, pack func(ds
 	// At worst, each group is a run with its own header.
 	dst = pool.Grow(dst, (len(values)/groupSize+2)*(width+2))
 	for len(values) > 0 {
-		packed := 0
-		for packed < min(len(values), maxPackedValues) && !startsRun(values[packed:]) {
-			packed += groupSize
-		}
+		packed := groupSize * groupsBeforeRun(values[:min(len(values), maxPackedValues)])
 		if packed == 0 {
 			n := runLength(values)
 			dst = appendRepeat(dst, uint32(values[0]), n, width)
@@ -63,12 +63,26 @@ func appendRuns[T uint8 | int32](dst []byte, values []T, width int, pack func(ds
 	return dst
 }
 
-func startsRun[T uint8 | int32](v []T) bool {
-	if len(v) < groupSize {
-		return false
+// groupsBeforeRun counts the groups, the last of which may be short, before one that repeats a single value.
+func groupsBeforeRun[T uint8 | int32](values []T) int {
+	words := unsafecast.Slice[uint64](values)
+	if unsafe.Sizeof(T(0)) == 1 {
+		for group, word := range words {
+			if word == bits.RotateLeft64(word, 8) {
+				return group
+			}
+		}
+	} else {
+		for group := 0; len(words) >= 4; group++ {
+			// One branch for all eight, since branches on random values are mispredicted.
+			swapped := bits.RotateLeft64(words[0], 32)
+			if (words[0]^swapped)|(words[1]^swapped)|(words[2]^swapped)|(words[3]^swapped) == 0 {
+				return group
+			}
+			words = words[4:]
+		}
 	}
-	// One branch for all eight, since branches on random values are mispredicted.
-	return (v[7]^v[0])|(v[6]^v[0])|(v[5]^v[0])|(v[4]^v[0])|(v[3]^v[0])|(v[2]^v[0])|(v[1]^v[0]) == 0
+	return (len(values) + groupSize - 1) / groupSize
 }
 
 func runLength[T uint8 | int32](values []T) int {
@@ -91,6 +105,13 @@ func appendRepeat(dst []byte, value uint32, count, width int) []byte {
 // packBytes joins neighbouring values three times, so that eight become one number. It writes up to 7 bytes past dst.
 func packBytes(dst []byte, values []uint8, width uint) {
 	dst = dst[:cap(dst)]
+	if width == 1 {
+		// The multiplication gathers the eight bits in the top byte.
+		for i, group := range unsafecast.Slice[uint64](values) {
+			dst[i] = byte(group * 0x0102040810204080 >> 56)
+		}
+		return
+	}
 	for ; len(values) >= groupSize; values = values[groupSize:] {
 		group := binary.LittleEndian.Uint64(values)
 		group = group&0x00ff00ff00ff00ff | group>>8&0x00ff00ff00ff00ff<<(width&63)
