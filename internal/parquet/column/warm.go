@@ -33,6 +33,7 @@ func (v *Values) Warm(lookups int) {
 
 // Warm prepares for encoding so many values.
 func (d *Dictionary) Warm(lookups int) {
-	Warm(d.slots, lookups)
+	Warm(d.table.slots, lookups)
+	Warm(d.window.ids, lookups)
 	d.Values.Warm(lookups)
 }
