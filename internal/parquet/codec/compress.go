@@ -25,6 +25,8 @@ type Compressor struct {
 	Codec Codec
 	// Level is on the codec's usual scale, and is brought into its range. 0 is a quick level of our choice.
 	Level int
+	// Habit, if set, is shared by the pages of one column, and lets the quick level learn from them.
+	Habit *Habit
 }
 
 // strongerLevels are the levels above the quick one that match what other writers do by default.
@@ -85,7 +87,7 @@ func (c Compressor) Compress(dst, src []byte) ([]byte, error) {
 	case format.Snappy:
 		return dst[:len(dst)+len(c.encodeSnappy(free, src))], nil
 	case format.Zstd:
-		return zstdEncoders[zstd.EncoderLevelFromZstd(c.Level)]().EncodeAll(src, dst), nil
+		return c.compressZstd(dst, src), nil
 	case format.Gzip:
 		return compressGzip(dst, src, min(cmp.Or(max(c.Level, 0), quickGzipLevel), gzip.BestCompression))
 	case format.Brotli:
@@ -124,6 +126,8 @@ var zstdEncoders = [...]func() *zstd.Encoder{
 	zstd.SpeedBetterCompression: lazyZstdEncoder(zstd.SpeedBetterCompression, 2<<20, 8),
 	zstd.SpeedBestCompression:   lazyZstdEncoder(zstd.SpeedBestCompression, 2<<20, 2),
 }
+
+func zstdEncoderAt(level int) *zstd.Encoder { return zstdEncoders[zstd.EncoderLevelFromZstd(level)]() }
 
 func lazyZstdEncoder(level zstd.EncoderLevel, window, maxConcurrency int) func() *zstd.Encoder {
 	return sync.OnceValue(func() *zstd.Encoder {

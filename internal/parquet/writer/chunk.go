@@ -37,6 +37,7 @@ type chunkWriter struct {
 	plain      plainValues
 	decimal    byteDecimal
 	source     sourcePage
+	habit      codec.Habit
 	// ratio is how the last chunk compressed, to size what is not compressed yet.
 	ratio float64
 
@@ -219,7 +220,9 @@ func (c *chunkWriter) flushPage() error {
 		raw = raw[:valuesAt+len(c.decimal.convert(raw[valuesAt:]))]
 	}
 	c.addPage(p)
-	return c.style.seal(p, c.compressor(), raw, blocks)
+	compressor := c.compressor()
+	compressor.Habit = &c.habit
+	return c.style.seal(p, compressor, raw, blocks)
 }
 
 func (c *chunkWriter) allowedEncodings() parquet.Encodings {

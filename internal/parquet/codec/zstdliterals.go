@@ -1,0 +1,102 @@
+package codec
+
+import (
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/huff0"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/desilt/desilt/internal/base/pool"
+)
+
+// Hashes, random keys and packed ids hold no matches, and Zstandard spends most of its time looking for them.
+// Blocks of nothing but Huffman-coded literals are as small.
+
+const (
+	// literalTolerance is how much larger than with matches a page may be.
+	literalTolerance = 1.015
+	// pagesPerTrial is how many pages follow what one, compressed both ways, has shown.
+	pagesPerTrial = 12
+	// minLiteralBytes is the raw size from which a page says enough about the next ones.
+	minLiteralBytes = 32 << 10
+)
+
+// Habit remembers whether a column's pages gain from matches. It is safe for concurrent use.
+type Habit struct {
+	mutex sync.Mutex
+	// pagesLeft counts down to the next trial.
+	pagesLeft int
+	// ratio is how the trial's page compressed as literals, or 0 if matches paid.
+	ratio float64
+}
+
+// next returns what the last trial found, and reports whether another is due.
+func (h *Habit) next() (ratio float64, trialDue bool) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	h.pagesLeft--
+	return h.ratio, h.pagesLeft < 0
+}
+
+func (h *Habit) learn(ratio float64) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	h.pagesLeft = pagesPerTrial
+	h.ratio = ratio
+}
+
+// compressZstd appends a frame to dst, which has room for it.
+func (c Compressor) compressZstd(dst, src []byte) []byte {
+	encoder := zstdEncoderAt(c.Level)
+	if c.Habit == nil || c.Level != 0 || len(src) < minLiteralBytes {
+		return encoder.EncodeAll(src, dst)
+	}
+	expected, trialDue := c.Habit.next()
+	if expected == 0 && !trialDue {
+		return encoder.EncodeAll(src, dst)
+	}
+	literals := appendLiteralFrame(growFor(nil, src), src)
+	defer pool.Put(literals)
+	ratio := float64(len(literals)) / float64(len(src))
+	// A page that compresses otherwise than the trial's holds another kind of data.
+	if !trialDue && max(ratio/expected, expected/ratio) <= literalTolerance {
+		return append(dst, literals...)
+	}
+	start := len(dst)
+	dst = encoder.EncodeAll(src, dst)
+	if float64(len(literals)) > literalTolerance*float64(len(dst)-start) {
+		ratio = 0
+	}
+	c.Habit.learn(ratio)
+	return dst
+}
+
+var huffmanCoders = sync.Pool{New: func() any { return &huff0.Scratch{Reuse: huff0.ReusePolicyNone, WantLogLess: 6} }}
+
+// appendLiteralFrame appends a frame without sequences, as RFC 8878 lays it out in section 3.1.1.3.1.
+func appendLiteralFrame(dst, src []byte) []byte {
+	const (
+		// The header of coded literals in four streams, with sizes of 18 bits.
+		codedLiterals     = 3<<2 | 2
+		literalHeaderSize = 5
+		minCodedBytes     = 1 << 10
+	)
+	coder := huffmanCoders.Get().(*huff0.Scratch)
+	defer huffmanCoders.Put(coder)
+	dst = AppendJoinedHeader(format.Zstd, dst, len(src))
+	for block := range slices.Chunk(src, zstdMaxBlock) {
+		coded, _, err := huff0.Compress4X(block, coder)
+		if err != nil || len(block) < minCodedBytes {
+			dst = appendZstdRawBlocks(dst, block) // The coder refuses what it cannot make smaller.
+			continue
+		}
+		dst = appendZstdBlockHeader(dst, (literalHeaderSize+len(coded)+1)<<3|zstdCompressedBlock<<1)
+		header := codedLiterals | uint64(len(block))<<4 | uint64(len(coded))<<22
+		dst = binary.LittleEndian.AppendUint64(dst, header)[:len(dst)+literalHeaderSize]
+		dst = append(dst, coded...)
+		dst = append(dst, 0) // No sequences follow.
+	}
+	return AppendJoinedEnd(format.Zstd, dst)
+}
