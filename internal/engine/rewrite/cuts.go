@@ -20,6 +20,8 @@ const (
 	groupTailShare = 0.125
 	// At this share of the target a file ends in any case, since its rows were larger than estimated.
 	overflowShare = 1.5
+	// chunkFooterBytes is about what a file holds in memory for each column of each row group, until it ends.
+	chunkFooterBytes = 1 << 10
 )
 
 func (w *Writer) fileRows() int64 {
@@ -39,7 +41,8 @@ func (w *Writer) fileSize() int64 {
 // overflows reports whether the file must end with the current row group, which has the given size.
 func (w *Writer) overflows(groupSize int64) bool {
 	size := float64(w.fileSize() + groupSize)
-	return w.fileRows() >= w.spec.maxRows || size >= overflowShare*float64(w.spec.targetSize)
+	footerIsFull := w.file != nil && w.file.chunks*chunkFooterBytes >= w.spec.footerBytes
+	return w.fileRows() >= w.spec.maxRows || size >= overflowShare*float64(w.spec.targetSize) || footerIsFull
 }
 
 // cutter decides where a writer's row groups and files end.

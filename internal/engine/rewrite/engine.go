@@ -177,6 +177,7 @@ func (e *Engine) writerSpec(job *Job, fields []schema.Field, inputCodec codec.Co
 	return writerSpec{
 		Options:      options,
 		groupRows:    groupRows,
+		footerBytes:  e.memory / 4,
 		bloomFilters: settings.BloomFilters,
 		store:        e.store,
 		dir:          job.Dir,

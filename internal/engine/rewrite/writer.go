@@ -38,7 +38,9 @@ type writerSpec struct {
 	targetSize, maxRows int64
 	batchBytes          int64
 	// groupRows is the most rows of a row group.
-	groupRows    int64
+	groupRows int64
+	// footerBytes is the memory that a file's footer may take. Only thousands of columns come near it.
+	footerBytes  int64
 	bloomFilters map[int32]table.BloomFilter
 	// keyValues, if set, is asked for the footer's keys when a file ends.
 	keyValues func(firstRow, rows int64) map[string]string
@@ -51,8 +53,8 @@ type outputFile struct {
 	path    string
 	sink    store.Writer
 	parquet *writer.File
-	// rows and size include the row group that is being written.
-	rows, size int64
+	// rows, size and column chunks include the row group that is being written.
+	rows, size, chunks int64
 	// result is set once the file is closed.
 	result table.NewFile
 }
@@ -144,6 +146,7 @@ func (w *Writer) flushRowGroup(full bool) error {
 	size := group.Size()
 	file.rows += group.Rows
 	file.size += size
+	file.chunks += int64(len(w.encoder.Leaves()))
 	w.rows += group.Rows
 	w.bytes += size
 	if w.spec.flushed != nil {
