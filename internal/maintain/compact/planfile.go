@@ -11,10 +11,15 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/engine/plan"
+	"github.com/desilt/desilt/internal/schema"
 )
 
-// planVersion changes only when an older release would misread a plan or a report.
-const planVersion = 1
+// A plan gets a newer version only if an older release would misread it.
+const (
+	firstPlanVersion = 1
+	// planVersion is for plans with a default that cannot be evaluated. A reader of version 1 would write null for it.
+	planVersion = 2
+)
 
 // PlanFile is a plan that other processes can run. It is stored as JSON lines:
 // this header, then one task on each. The header with any of the tasks is a plan too.
@@ -42,7 +47,10 @@ type taskLine struct {
 
 // Write stores the plan with all its tasks.
 func (f PlanFile) Write(w io.Writer) error {
-	f.Version = planVersion
+	f.Version = firstPlanVersion
+	if schema.Any(f.Layout.Fields, func(field *schema.Field) bool { return field.UnknownDefault != "" }) {
+		f.Version = planVersion
+	}
 	f.TaskCount = len(f.Tasks)
 	buffered := bufio.NewWriter(w)
 	encoder := json.NewEncoder(buffered)
@@ -70,7 +78,7 @@ func ReadPlan(r io.Reader, wanted []int) (*PlanFile, error) {
 		return nil, failure.Refusef(
 			"the plan has version %d, and this release reads up to %d; use one release for every step",
 			f.Version, planVersion)
-	case err != nil || f.Version < 1 || f.ID == "" || f.Target.Size <= 0:
+	case err != nil || f.Version < firstPlanVersion || f.ID == "" || f.Target.Size <= 0:
 		return nil, failure.Usagef("this is not a plan; write one with desilt plan")
 	}
 	hasAllWanted := func() bool { return len(wanted) > 0 && len(f.Tasks) >= len(wanted) }

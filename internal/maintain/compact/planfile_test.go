@@ -70,10 +70,28 @@ func TestADamagedOrNewerPlanIsRejected(t *testing.T) {
 		"":                  failure.ErrUsage,
 		text[:len(text)-20]: failure.ErrUsage,
 		text + text[strings.Index(text, `{"task":1`):]:   failure.ErrUsage,
-		strings.Replace(text, `_plan":1`, `_plan":2`, 1): failure.ErrRefused,
+		strings.Replace(text, `_plan":1`, `_plan":3`, 1): failure.ErrRefused,
 	} {
 		if _, err := ReadPlan(strings.NewReader(plan), nil); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+}
+
+func TestAPlanWithAnUnknownDefaultHasANewerVersion(t *testing.T) {
+	for unknownDefault, want := range map[string]int{"": 1, "current_date()": 2} {
+		f, err := ReadPlan(bytes.NewReader(golden(t, "plan-v1.jsonl")), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		f.Layout.Fields[0].UnknownDefault = unknownDefault
+		var text bytes.Buffer
+		if err := f.Write(&text); err != nil {
+			t.Fatal(err)
+		}
+		f, err = ReadPlan(&text, nil)
+		if err != nil || f.Version != want {
+			t.Errorf("with the default %q: got %+v, %v", unknownDefault, f, err)
 		}
 	}
 }
