@@ -78,6 +78,7 @@ func (r *run) rewriteGroups(ctx context.Context) error {
 		return err
 	}
 	r.result.Notes = notes
+	putFirstFileFirst(groups)
 	for _, g := range groups {
 		if r.job.Reconsider != nil {
 			g.inputs = r.job.Reconsider(g.inputs)
@@ -90,6 +91,26 @@ func (r *run) rewriteGroups(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// putFirstFileFirst moves the group with the lowest path to the front. A folder's readers take
+// its schema from the first file, and the folder keeps the first output in that place.
+func putFirstFileFirst(groups []*mergeGroup) {
+	first := 0
+	lowest := ""
+	for i, g := range groups {
+		for j := range g.inputs {
+			if path := g.inputs[j].Path; lowest == "" || path < lowest {
+				first = i
+				lowest = path
+			}
+		}
+	}
+	if first > 0 {
+		g := groups[first]
+		copy(groups[1:], groups[:first])
+		groups[0] = g
+	}
 }
 
 // rewrite merges a group. It starts again if the values show that the attempt must be made another way.

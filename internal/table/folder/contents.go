@@ -39,6 +39,20 @@ func (j journal) contentsOf(ctx context.Context, dirs []string) (contents, error
 	return seen, err
 }
 
+// inputsOf returns the contents of folders that hold nothing but the inputs of some swaps.
+func inputsOf(swaps []swap) contents {
+	seen := contents{}
+	for _, w := range swaps {
+		if seen[w.Dir] == nil {
+			seen[w.Dir] = map[string]input{}
+		}
+		for _, in := range w.Inputs {
+			seen[w.Dir][in.Name] = in
+		}
+	}
+	return seen
+}
+
 func (j journal) file(w *swap, name string) string { return store.Join(at(j.root, w.Dir), name) }
 
 // inputPaths returns where the inputs of w lie.

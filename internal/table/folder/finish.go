@@ -26,7 +26,8 @@ const (
 // Finish publishes the copy, if one was asked for, and deletes the staged files of dead runs.
 func (t *Table) Finish(ctx context.Context, filtered bool) (notes []string, err error) {
 	if t.options.Out != "" {
-		if notes, err = t.publishCopy(ctx); err != nil {
+		notes, err = t.publishCopy(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -100,22 +101,25 @@ func (t *Table) publishCopy(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i := range swaps {
-		swaps[i].Inputs = nil
-	}
 	copies := make([]swap, len(rest))
 	err = parallel.ForEach(ctx, len(rest), parallelCopies, func(ctx context.Context, i int) error {
 		file := rest[i]
 		relative, _ := below(t.root, file.Path)
 		out := output{copyName(path.Base(relative)), file.Size, path.Join(stageDir, rand.Text()+stagedSuffix)}
-		copies[i] = swap{Dir: path.Dir(relative), Outputs: []output{out}}
+		in := input{Name: path.Base(relative), Size: file.Size}
+		copies[i] = swap{Dir: path.Dir(relative), Inputs: []input{in}, Outputs: []output{out}}
 		return store.Copy(local.Derived(ctx, []string{file.Path}), t.store, file.Path, at(t.options.Out, out.Staged))
 	})
 	if err != nil {
 		return nil, err
 	}
+	swaps = append(swaps, copies...)
+	keepFirstFiles(swaps, inputsOf(swaps))
+	for i := range swaps {
+		swaps[i].Inputs = nil
+	}
 	inspect := func(ctx context.Context) (contents, error) { return nil, t.outIsEmpty(ctx) }
-	result, err := t.swap(ctx, "", append(swaps, copies...), inspect)
+	result, err := t.swap(ctx, "", swaps, inspect)
 	if err != nil {
 		return nil, err
 	}

@@ -92,7 +92,8 @@ func (t *Table) Snapshot(ctx context.Context) (table.Snapshot, error) {
 	t.mu.Unlock()
 	if s == nil {
 		var err error
-		if s, err = t.list(ctx); err != nil {
+		s, err = t.list(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -75,7 +75,8 @@ func (s *snapshot) checkHazards(ctx context.Context) error {
 		if where == "" && h == jobFolder {
 			// A listing of files misses an empty folder.
 			var err error
-			if where, err = present(ctx, t.store, store.Join(t.root, h.name)); err != nil {
+			where, err = present(ctx, t.store, store.Join(t.root, h.name))
+			if err != nil {
 				return err
 			}
 		}

@@ -45,7 +45,8 @@ func (t *Table) settle(ctx context.Context) (*entry, []string, error) {
 func (t *Table) settleFrom(ctx context.Context, head *entry) (_ *entry, notes []string, err error) {
 	for head.Phase != idle {
 		open := head
-		if head, err = t.step(ctx, open); err != nil {
+		head, err = t.step(ctx, open)
+		if err != nil {
 			return nil, notes, err
 		}
 		if head.Phase != idle {

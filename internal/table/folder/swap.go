@@ -274,6 +274,7 @@ func (t *Table) inspect(ctx context.Context, swaps []swap) (contents, error) {
 			w.fail(forbidden[w.Dir])
 		}
 	}
+	keepFirstFiles(swaps, seen)
 	return seen, nil
 }
 
