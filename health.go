@@ -140,7 +140,10 @@ func (c *healthCheck) result(roots []string) *HealthResult {
 		page:     report.Page{Where: c.options.Where, Time: c.request.Now, Tables: c.tables, Failures: c.failures},
 	}
 	result.page.Roots = redactAll(roots)
-	result.page.Excluded = c.excluded
+	for _, skipped := range c.skipped {
+		result.page.Excluded = append(result.page.Excluded, report.Omission(skipped))
+	}
+	result.page.Excluded = append(result.page.Excluded, c.excluded...)
 	for _, omitted := range c.excluded {
 		result.Excluded = append(result.Excluded, omitted.Table)
 	}

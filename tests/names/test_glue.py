@@ -1,5 +1,6 @@
 """Tables of every format by their names in Glue, registered as each engine does it."""
 
+import html
 import shutil
 import uuid
 
@@ -108,7 +109,7 @@ def test_a_scan_finds_each_engines_tables_and_says_what_it_skipped(desilt, db, t
     symlinks = "org.apache.hadoop.hive.ql.io.SymlinkTextInputFormat"
     db.register("manifest", {"Location": location, "InputFormat": symlinks})
 
-    result = desilt("health", tmp_path, "lake", env=db.env)
+    result = desilt("health", tmp_path, "lake", "--html", tmp_path / "page.html", env=db.env)
 
     found = {t["table"].removeprefix(f"lake.{db.name}."): t["format"] for t in result["tables"]}
     assert found == {"athena": "delta", "spark": "delta", "trino": "delta", "plain": "parquet"}
@@ -116,6 +117,8 @@ def test_a_scan_finds_each_engines_tables_and_says_what_it_skipped(desilt, db, t
     words = {"empty": "no files", "hudi": hoodie, "manifest": "manifest", "view": "view"}
     assert reasons.keys() == words.keys()
     assert all(word in reasons[name] for name, word in words.items())
+    page = html.unescape((tmp_path / "page.html").read_text())
+    assert all(s["table"] in page and s["reason"] in page for s in result["skipped"])
     assert f"Skipped lake.{db.name}.view" in desilt.run("health", "lake", env=db.env).stdout
     assert "it is a view" in desilt.run("compact", f"{db.name}.view", code=3, env=db.env).stderr
 
