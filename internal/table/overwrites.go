@@ -3,13 +3,14 @@ package table
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 )
 
 // namesOverwriteMode matches Delta Lake for Spark from 4.1, which logs whether an overwrite was dynamic.
-var namesOverwriteMode = regexp.MustCompile(`Delta-Lake/(4\.[1-9]|[5-9]\.|[1-9]\d)`)
+var namesOverwriteMode = lazyregexp.New(`Delta-Lake/(4\.[1-9]|[5-9]\.|[1-9]\d)`)
 
 // InOverwriteMode reports whether the writer asked to overwrite. Where it found nothing to replace, Kind is Appended.
 func (c *Commit) InOverwriteMode() bool { return strings.EqualFold(c.Parameters["mode"], "overwrite") }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/identifier"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/schema"
 )
 
@@ -71,7 +71,7 @@ type PartitionTerm struct {
 	Argument  int
 }
 
-var transformCall = regexp.MustCompile(`^(\w+?)[sS]?\s*\(\s*(?:(\d+)\s*,)?\s*(.*?)\s*\)$`)
+var transformCall = lazyregexp.New(`^(\w+?)[sS]?\s*\(\s*(?:(\d+)\s*,)?\s*(.*?)\s*\)$`)
 
 // ParsePartitionTerm reads "region", "day(ts)" or "bucket(16, id)". It checks neither the column nor the transform.
 func ParsePartitionTerm(text string, columns []schema.Field) PartitionTerm {

@@ -2,11 +2,11 @@ package causes
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/base/units"
 )
 
@@ -22,7 +22,7 @@ func pythonList(texts ...string) string {
 	return strings.Join(quoted, ", ")
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+var plainWord = lazyregexp.New(`^[\w@%+=:,./-]+$`)
 
 // ShellWord spells text as one argument of a shell command.
 func ShellWord(text string) string {

@@ -1,15 +1,16 @@
 package causes
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 )
 
 // mostRareLabels is how many seldom seen names can be jobs. More are the remarks or ids of single runs.
 const mostRareLabels = 10
 
 // runNumber matches what sets one run's label apart from the next: a UUID, a hash, a date, a time or a count.
-var runNumber = regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}|\d+([-:._T ]\d+)*`)
+var runNumber = lazyregexp.New(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}|\d+([-:._T ]\d+)*`)
 
 // identify returns who made each write. A job's name outranks its id, which may change with every run.
 func identify(writes []*write) []identity {

@@ -2,11 +2,11 @@ package causes
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -32,10 +32,10 @@ type stray struct {
 }
 
 // taskName matches Spark's part-00007-JOB and Hive's 000007_0.
-var taskName = regexp.MustCompile(`^(?:part-(?:[mr]-)?(\d{5,6})(?:-([0-9a-f]{8})-([0-9a-f]{4})-|\D|$)|(\d{6})_\d)`)
+var taskName = lazyregexp.New(`^(?:part-(?:[mr]-)?(\d{5,6})(?:-([0-9a-f]{8})-([0-9a-f]{4})-|\D|$)|(\d{6})_\d)`)
 
 // mergedName matches Desilt's part-UUID, whose UUID is of version 7.
-var mergedName = regexp.MustCompile(`part-[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}\.`)
+var mergedName = lazyregexp.New(`part-[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}\.`)
 
 func newStray(file *table.File) stray {
 	s := stray{partition: file.Partition, modified: file.Modified, size: file.Size, rows: file.Rows, task: -1}

@@ -10,11 +10,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/store"
 )
@@ -49,7 +49,7 @@ func (a *application) load(ctx context.Context, s store.Store, path string) erro
 	return nil
 }
 
-var rollingPart = regexp.MustCompile(`^events_(\d+)_`)
+var rollingPart = lazyregexp.New(`^events_(\d+)_`)
 
 func findParts(ctx context.Context, s store.Store, path string) ([]string, error) {
 	entry, err := s.Stat(ctx, path)

@@ -3,24 +3,24 @@ package eventlog
 import (
 	"context"
 	"io"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/identifier"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/sql/filters"
 	"github.com/desilt/desilt/internal/store"
 )
 
 var (
 	// firstPath matches the first path in "InMemoryFileIndex(1 paths)[file:/lake/sales]".
-	firstPath = regexp.MustCompile(`\[(.+?)(?:, |\]$)`)
+	firstPath = lazyregexp.New(`\[(.+?)(?:, |\]$)`)
 	// pushedFilter matches "EqualTo(a,5" and "In(a, [1,2]", as they are left by cutting a list at its ")".
-	pushedFilter = regexp.MustCompile(`^\*?(\w+)\(([^,()]+),(.*)$`)
+	pushedFilter = lazyregexp.New(`^\*?(\w+)\(([^,()]+),(.*)$`)
 	// partitionFilter matches "(day#12 >= 2024-01-31".
-	partitionFilter = regexp.MustCompile(`^\((\w+)#\d+L? ([<>=]+) ([^#()]*)$`)
+	partitionFilter = lazyregexp.New(`^\((\w+)#\d+L? ([<>=]+) ([^#()]*)$`)
 	// icebergFilters matches the SQL in the description of an Iceberg scan.
-	icebergFilters = regexp.MustCompile(`[\[ ]filters=(.*?), (?:runtimeFilters|groupedBy)=`)
+	icebergFilters = lazyregexp.New(`[\[ ]filters=(.*?), (?:runtimeFilters|groupedBy)=`)
 
 	pushedOperators = map[string]string{
 		"EqualTo": "=", "EqualNullSafe": "=",

@@ -3,11 +3,11 @@ package eventlog
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
 )
@@ -70,10 +70,10 @@ func (n *node) pathToShuffle() []*node {
 
 var (
 	// An exchange reads "Exchange hashpartitioning(day#1, 200), ORIGIN", and then its own advisory size if it has one.
-	exchangePattern = regexp.MustCompile(`(?:(\d+)\)|SinglePartition), ([A-Z_]+)(?:, (\d+))?(?:, \[[^\]]*\])?$`)
-	targetPattern   = regexp.MustCompile(`(?:InsertIntoHadoopFsRelationCommand |\(table=)([^,]+),`)
-	literalPattern  = regexp.MustCompile(`['"].*`)
-	passwordPattern = regexp.MustCompile(`://[^/@]*:[^@]*@`)
+	exchangePattern = lazyregexp.New(`(?:(\d+)\)|SinglePartition), ([A-Z_]+)(?:, (\d+))?(?:, \[[^\]]*\])?$`)
+	targetPattern   = lazyregexp.New(`(?:InsertIntoHadoopFsRelationCommand |\(table=)([^,]+),`)
+	literalPattern  = lazyregexp.New(`['"].*`)
+	passwordPattern = lazyregexp.New(`://[^/@]*:[^@]*@`)
 )
 
 func (x *execution) explain() {

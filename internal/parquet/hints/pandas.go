@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/schema"
 )
 
@@ -35,11 +35,11 @@ type rangeIndex struct {
 
 var (
 	// plainDtype matches the dtypes that readers choose without a hint.
-	plainDtype = regexp.MustCompile(`^(u?int\d+|float\d+|bool|object|str|datetime64\[\w+(, UTC)?\])$`)
+	plainDtype = lazyregexp.New(`^(u?int\d+|float\d+|bool|object|str|datetime64\[\w+(, UTC)?\])$`)
 	// specialKind matches the kinds of column whose dtype is not the whole story. fastparquet names nullable ones here.
-	specialKind = regexp.MustCompile(`^(categorical|boolean|timedelta|[A-Z])`)
+	specialKind = lazyregexp.New(`^(categorical|boolean|timedelta|[A-Z])`)
 	// neverNull matches the dtypes that cannot hold a null.
-	neverNull = regexp.MustCompile(`^(u?int\d+|bool)$`)
+	neverNull = lazyregexp.New(`^(u?int\d+|bool)$`)
 )
 
 func readPandas(text string, rows int64) (*pandasHint, error) {

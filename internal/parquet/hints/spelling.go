@@ -2,10 +2,11 @@ package hints
 
 import (
 	"maps"
-	"regexp"
 	"strings"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 )
 
 // This file tells which files can share the result of Read, which would otherwise cost more than a tiny file's data.
@@ -42,7 +43,7 @@ func SpellingWithoutRange(file File) Digest {
 // PyArrow and fastparquet both begin an unnamed range so, and then give its three numbers.
 const unnamedRange = `"index_columns": [{"kind": "range", "name": null`
 
-var rangeEnds = regexp.MustCompile(`^(, "(start|stop|step)": -?\d{1,18}){3}`)
+var rangeEnds = lazyregexp.New(`^(, "(start|stop|step)": -?\d{1,18}){3}`)
 
 func withoutRange(pandas string) (_ string, found bool) {
 	before, after, found := strings.Cut(pandas, unnamedRange)

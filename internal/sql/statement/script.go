@@ -3,12 +3,12 @@ package statement
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/catalog"
 	"github.com/desilt/desilt/internal/sql/syntax"
 )
@@ -23,16 +23,16 @@ type Step struct {
 }
 
 var (
-	startsWithSet = regexp.MustCompile(`^(?i:SET)\b`)
-	startsWithUse = regexp.MustCompile(`^(?i:USE)\b`)
+	startsWithSet = lazyregexp.New(`^(?i:SET)\b`)
+	startsWithUse = lazyregexp.New(`^(?i:USE)\b`)
 	parseUse      = syntax.Parser[use]()
 	// These two forms of SET decide which tables the later names stand for.
-	setsCatalog        = regexp.MustCompile(`^(?i:SET\s+CATALOG)\s+[^=\s]`)
-	setsDefaultCatalog = regexp.MustCompile(`^(?i:SET\W+spark\.sql\.defaultCatalog)\W*=`)
+	setsCatalog        = lazyregexp.New(`^(?i:SET\s+CATALOG)\s+[^=\s]`)
+	setsDefaultCatalog = lazyregexp.New(`^(?i:SET\W+spark\.sql\.defaultCatalog)\W*=`)
 	// setsTimeZone captures the zone, which decides the rows that a filter on dates selects.
-	setsTimeZone = regexp.MustCompile(
+	setsTimeZone = lazyregexp.New(
 		`^(?is:SET\s+TIME\s+ZONE\b|SET\W+(?:spark\.sql\.session\.)?timeZone\W*?=)((?s).*)`)
-	namesUTC = regexp.MustCompile(
+	namesUTC = lazyregexp.New(
 		`^(?i:\W*(?:(?:Etc/)?(?:UTC|GMT)(?:[+-]?[0:]+)?|Z|[+-][0:]+|INTERVAL\W+0[0:]*\W+[a-z ]+)\W*)$`)
 )
 

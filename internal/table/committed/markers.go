@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
@@ -27,8 +27,8 @@ const (
 )
 
 var (
-	jobInName  = regexp.MustCompile(`-tid-(\d+)-`)
-	markerName = regexp.MustCompile(`^_(started|committed)_(vacuum)?\d+$`)
+	jobInName  = lazyregexp.New(`-tid-(\d+)-`)
+	markerName = lazyregexp.New(`^_(started|committed)_(vacuum)?\d+$`)
 )
 
 // jobOf returns the ID of the job that wrote a file, or "".

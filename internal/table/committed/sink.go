@@ -10,12 +10,12 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/store"
 )
@@ -27,7 +27,7 @@ const (
 )
 
 // sparkName matches the names that Spark gives its files.
-var sparkName = regexp.MustCompile(`^part-\d+-[0-9a-f-]{36}[.-]c\d+\.`)
+var sparkName = lazyregexp.New(`^part-\d+-[0-9a-f-]{36}[.-]c\d+\.`)
 
 // sinkLog holds the size of each committed file. The log has the paths as the stream saw them, perhaps through
 // another mount, so files are known by their names, each of which has a UUID.

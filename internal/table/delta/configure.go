@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -27,8 +27,8 @@ var settable = map[string]table.Speller{
 }
 
 var (
-	sparkInterval = regexp.MustCompile(`^(?:interval )?(\d+ (?:week|day|hour|minute|second)s?)$`)
-	sparkSize     = regexp.MustCompile(`^\d+(?:[kmgt]b?)?$`)
+	sparkInterval = lazyregexp.New(`^(?:interval )?(\d+ (?:week|day|hour|minute|second)s?)$`)
+	sparkSize     = lazyregexp.New(`^\d+(?:[kmgt]b?)?$`)
 )
 
 // CheckProperties implements table.Logged.

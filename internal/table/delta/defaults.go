@@ -2,10 +2,10 @@ package delta
 
 import (
 	"encoding/hex"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/schema"
 )
 
@@ -17,10 +17,10 @@ const firstPlainYear = 1900
 
 // The forms in which Spark writes constants.
 var (
-	nullLiteral   = regexp.MustCompile(`(?is)^(?:null|cast\(\s*null\s+as\s[\w\s<>:,]+(?:\([\d\s,]+\))?\))$`)
-	castLiteral   = regexp.MustCompile(`(?is)^cast\(\s*(?:'([^'\\]*)'|([-+.\w]+))\s+as\s+(\w+(?:\([\d\s,]+\))?)\s*\)$`)
-	numberLiteral = regexp.MustCompile(`(?i)^([-+]?[.\d]+(?:e[-+]?\d+)?)(y|s|l|bd|f|d)?$`)
-	quotedLiteral = regexp.MustCompile(`(?is)^(?:(x|date|timestamp|timestamp_ntz)\s*)?'((?:[^'\\]|\\['\\])*)'$`)
+	nullLiteral   = lazyregexp.New(`(?is)^(?:null|cast\(\s*null\s+as\s[\w\s<>:,]+(?:\([\d\s,]+\))?\))$`)
+	castLiteral   = lazyregexp.New(`(?is)^cast\(\s*(?:'([^'\\]*)'|([-+.\w]+))\s+as\s+(\w+(?:\([\d\s,]+\))?)\s*\)$`)
+	numberLiteral = lazyregexp.New(`(?i)^([-+]?[.\d]+(?:e[-+]?\d+)?)(y|s|l|bd|f|d)?$`)
+	quotedLiteral = lazyregexp.New(`(?is)^(?:(x|date|timestamp|timestamp_ntz)\s*)?'((?:[^'\\]|\\['\\])*)'$`)
 )
 
 // literalValue returns the value of SQL text that plainly is one, or nil.

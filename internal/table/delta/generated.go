@@ -2,7 +2,6 @@ package delta
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/identifier"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -108,7 +108,7 @@ func (f *dateFunction) declaredFor(source *schema.Field) bool {
 // nameFor names the generated column that Desilt declares.
 func (f *dateFunction) nameFor(column string) string { return column + "_" + f.transform }
 
-var expressionToken = regexp.MustCompile(`'[^']*'|` + identifier.QuotedPattern + `|\w+|\S`)
+var expressionToken = lazyregexp.New(`'[^']*'|` + identifier.QuotedPattern + `|\w+|\S`)
 
 // tokensOf leaves out what does not change an expression's meaning: spaces, quotes around names, and their case.
 func tokensOf(expression string) []string {

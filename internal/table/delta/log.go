@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/store"
 )
 
@@ -25,7 +25,7 @@ const (
 
 var (
 	errGap          = errors.New("the log has a gap")
-	checkpointParts = regexp.MustCompile(`^checkpoint\.(?:parquet|(\d{10})\.(\d{10})\.parquet|[^.]+\.(?:json|parquet))$`)
+	checkpointParts = lazyregexp.New(`^checkpoint\.(?:parquet|(\d{10})\.(\d{10})\.parquet|[^.]+\.(?:json|parquet))$`)
 )
 
 func versionPrefix(version int64) string { return fmt.Sprintf("%0*d", versionDigits, version) }

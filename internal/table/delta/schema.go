@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/schema"
 )
 
@@ -18,7 +18,7 @@ const (
 	maxSchemaDepth  = 60
 )
 
-var charType = regexp.MustCompile(`^(?:var)?char\((\d+)\)$`)
+var charType = lazyregexp.New(`^(?:var)?char\((\d+)\)$`)
 
 // jsonObject is a struct type, a field or a field's metadata. Schemas stay in
 // this generic form so that a changed one keeps all that we do not understand.

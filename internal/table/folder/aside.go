@@ -9,12 +9,12 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
 )
@@ -26,7 +26,7 @@ const (
 
 // asideName matches the inputs and the record of one call to Replace, and captures its ID and the rest.
 // It is hidden, and has nothing of an input's own name, so that no glob for data files matches.
-var asideName = regexp.MustCompile(`^\.(\d{8}T\d{6}Z-[A-Z2-7]+)(-\d+-\d+\.aside|\.record)$`)
+var asideName = lazyregexp.New(`^\.(\d{8}T\d{6}Z-[A-Z2-7]+)(-\d+-\d+\.aside|\.record)$`)
 
 // newID starts with the time, which dates the files of a run that died.
 func newID() string {

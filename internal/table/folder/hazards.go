@@ -2,10 +2,10 @@ package folder
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table/ownership"
 )
@@ -15,7 +15,7 @@ import (
 type hazard struct {
 	// name, or else pattern, matches a file or folder.
 	name    string
-	pattern *regexp.Regexp
+	pattern *lazyregexp.Regexp
 	// hint is text that every match of pattern holds, and spares most names the pattern.
 	hint   string
 	reason string
@@ -31,17 +31,17 @@ const (
 
 var jobFolder = &hazard{name: "_temporary", reason: writing, copyIsSafe: true}
 
-var hiveNames = &hazard{hint: "_", pattern: regexp.MustCompile(`^0\d{5}_\d{1,4}([._][^=]*)?$`), copyIsSafe: true,
+var hiveNames = &hazard{hint: "_", pattern: lazyregexp.New(`^0\d{5}_\d{1,4}([._][^=]*)?$`), copyIsSafe: true,
 	reason: "Hive names bucket files so, and only the metastore knows whether this table is bucketed; " +
 		"name it by its catalog"}
 
 var hazards = []*hazard{
-	{hint: "ted_", pattern: regexp.MustCompile(`^_(started|committed)_\d+$`), copyIsSafe: true,
+	{hint: "ted_", pattern: lazyregexp.New(`^_(started|committed)_\d+$`), copyIsSafe: true,
 		reason: "Databricks uses these markers to hide files that are in the folder"},
-	{hint: "_", pattern: regexp.MustCompile(`^part-.*_\d{5}(\.c\d+)?\.`), reason: bucketed},
-	{hint: "_bucket-", pattern: regexp.MustCompile(`_bucket-\d{5}(\.|$)`), reason: bucketed},
+	{hint: "_", pattern: lazyregexp.New(`^part-.*_\d{5}(\.c\d+)?\.`), reason: bucketed},
+	{hint: "_bucket-", pattern: lazyregexp.New(`_bucket-\d{5}(\.|$)`), reason: bucketed},
 	jobFolder,
-	{hint: "-staging", pattern: regexp.MustCompile(`^\.(spark|hive)-staging`), reason: writing, copyIsSafe: true},
+	{hint: "-staging", pattern: lazyregexp.New(`^\.(spark|hive)-staging`), reason: writing, copyIsSafe: true},
 	{name: "_metadata", copyIsSafe: true,
 		reason: "this summary lists the files and would go stale; delete it if no reader needs it"},
 	hiveNames,

@@ -8,13 +8,13 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/base/textfile"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
@@ -97,7 +97,7 @@ func (s *snapshot) asLandingZone(ctx context.Context) (landingZone, error) {
 	return zone, nil
 }
 
-var extensionLike = regexp.MustCompile(`^\.[A-Za-z][A-Za-z0-9]{0,9}$`)
+var extensionLike = lazyregexp.New(`^\.[A-Za-z][A-Za-z0-9]{0,9}$`)
 
 // landingFormat returns "" for a file that is neither JSON nor CSV. Firehose writes no extension, and logs have their
 // own, so it reads the top of one file for each kind of numbered name.

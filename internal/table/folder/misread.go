@@ -2,26 +2,26 @@ package folder
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/hivepath"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
 
 // guessedTypes are what readers make of a partition column if all its folders' names are alike.
 // Only an exact name then keeps its spelling.
-var guessedTypes = []struct{ alike, exact *regexp.Regexp }{
+var guessedTypes = []struct{ alike, exact *lazyregexp.Regexp }{
 	{
-		regexp.MustCompile(`^(?i)\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|0x[\da-f]+|0b[01]+)\s*$`),
-		regexp.MustCompile(`^(0|-?[1-9]\d*|-?(0|[1-9]\d*)\.(0|\d*[1-9]))$`),
+		lazyregexp.New(`^(?i)\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|0x[\da-f]+|0b[01]+)\s*$`),
+		lazyregexp.New(`^(0|-?[1-9]\d*|-?(0|[1-9]\d*)\.(0|\d*[1-9]))$`),
 	},
 	{
-		regexp.MustCompile(`^(?i)\s*(\d+[-/ ]\d\d?[-/ ]\d\d?|-?inf(inity)?|epoch)\s*$`),
-		regexp.MustCompile(`^\d{4}-\d\d-\d\d$`),
+		lazyregexp.New(`^(?i)\s*(\d+[-/ ]\d\d?[-/ ]\d\d?|-?inf(inity)?|epoch)\s*$`),
+		lazyregexp.New(`^\d{4}-\d\d-\d\d$`),
 	},
 }
 

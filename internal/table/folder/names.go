@@ -5,9 +5,9 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"regexp"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table/ownership"
 )
@@ -19,7 +19,7 @@ const (
 	smallestFile = 12
 )
 
-var dateLike = regexp.MustCompile(`^[0-9][0-9-]*$`)
+var dateLike = lazyregexp.New(`^[0-9][0-9-]*$`)
 
 // NamesPartition reports whether a subfolder is named like part of a table, as day=1 and 2024 are.
 func NamesPartition(name string) bool {

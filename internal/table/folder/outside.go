@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"strings"
 
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/local"
 	"github.com/desilt/desilt/internal/table"
@@ -28,7 +28,7 @@ const (
 
 // inSibling captures, from the path of a file that is set aside, its sibling's parent, the table's name
 // and the partition folders.
-var inSibling = regexp.MustCompile(`^((?:.*/)?)\.([^/]+)\` + siblingSuffix + `((?:/[^/]+)*)/` + asideDir + `/`)
+var inSibling = lazyregexp.New(`^((?:.*/)?)\.([^/]+)\` + siblingSuffix + `((?:/[^/]+)*)/` + asideDir + `/`)
 
 // sibling is the hidden folder beside a table. It is the zero value if the table has no parent.
 type sibling struct {

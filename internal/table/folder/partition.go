@@ -1,10 +1,10 @@
 package folder
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/desilt/desilt/internal/base/hivepath"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -44,13 +44,13 @@ func typePartitions(partitions []*table.Partition, paths []string) []table.Parti
 // candidates are tried in order. The shapes keep hashes such as 12e45 and long ids from becoming floats.
 var candidates = []struct {
 	schema.Type
-	shape *regexp.Regexp
+	shape *lazyregexp.Regexp
 }{
-	{schema.Type{Kind: schema.Int, Bits: 64}, regexp.MustCompile(`^-?\d+$`)},
-	{schema.Type{Kind: schema.Float, Bits: 64}, regexp.MustCompile(`^-?\d{1,9}(\.\d{1,6})?$`)},
-	{schema.Type{Kind: schema.Boolean}, regexp.MustCompile(`^(?i:true|false)$`)},
-	{schema.Type{Kind: schema.Date}, regexp.MustCompile(`^\d{4}-\d\d-\d\d$`)},
-	{schema.Type{Kind: schema.Timestamp, Unit: schema.Micros}, regexp.MustCompile(`^\d{4}-\d\d-\d\d[ T]\d\d:`)},
+	{schema.Type{Kind: schema.Int, Bits: 64}, lazyregexp.New(`^-?\d+$`)},
+	{schema.Type{Kind: schema.Float, Bits: 64}, lazyregexp.New(`^-?\d{1,9}(\.\d{1,6})?$`)},
+	{schema.Type{Kind: schema.Boolean}, lazyregexp.New(`^(?i:true|false)$`)},
+	{schema.Type{Kind: schema.Date}, lazyregexp.New(`^\d{4}-\d\d-\d\d$`)},
+	{schema.Type{Kind: schema.Timestamp, Unit: schema.Micros}, lazyregexp.New(`^\d{4}-\d\d-\d\d[ T]\d\d:`)},
 }
 
 func inferType(column string, texts []map[string]string) schema.Type {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
@@ -20,7 +20,7 @@ const defaultRetention = 7 * units.Day
 
 // leftover matches, in our own folder, what a run that died leaves: staged files, the
 // folder in which Spark writes a task's ORC files, a disk's drafts, and the copy of a parked entry.
-var leftover = regexp.MustCompile(
+var leftover = lazyregexp.New(
 	`^stage/[^/]+\.staged$|^stage/[0-9a-f-]{36}/|(^|/)\.desilt-[A-Z2-7]+\.tmp$|^aside/\.[A-Z2-7]+\.entry$`)
 
 // PlanVacuum finds the inputs that were set aside long enough ago, and the leftovers of

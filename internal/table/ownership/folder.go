@@ -3,11 +3,11 @@ package ownership
 import (
 	"context"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
@@ -133,7 +133,7 @@ func (f *Folder) readSample(ctx context.Context) ([]footer, error) {
 }
 
 // icebergName is how Iceberg's libraries name data files.
-var icebergName = regexp.MustCompile(`^\d{5}-\d+-` + uuidPattern)
+var icebergName = lazyregexp.New(`^\d{5}-\d+-` + uuidPattern)
 
 // writtenForTable knows the data files of a table whose metadata lies elsewhere.
 // Field ids alone prove nothing, since files made from Protobuf or Thrift have them too.

@@ -5,8 +5,9 @@ package ownership
 
 import (
 	"iter"
-	"regexp"
 	"strings"
+
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 )
 
 // Layout is the way in which one system arranges its files.
@@ -47,11 +48,11 @@ type marker struct {
 	// folder is the exact name of a folder in the layout's root. It counts by itself unless file is set.
 	folder string
 	// name matches a file or folder in the layout's root, where the name is not fixed.
-	name *regexp.Regexp
+	name *lazyregexp.Regexp
 	// hint is text that every match of name holds, and spares most names the pattern.
 	hint string
 	// file, if set, must match a file directly inside the folder.
-	file *regexp.Regexp
+	file *lazyregexp.Regexp
 	// isRoot means that the name is that of the layout's root itself.
 	isRoot bool
 }
@@ -63,28 +64,28 @@ const (
 
 var markers = []marker{
 	{layout: Delta, folder: "_delta_log"},
-	{layout: Iceberg, folder: "metadata", file: regexp.MustCompile(`^[^.].*` + metadataPattern)},
+	{layout: Iceberg, folder: "metadata", file: lazyregexp.New(`^[^.].*` + metadataPattern)},
 	{layout: Iceberg, hint: ".metadata.json",
-		name: regexp.MustCompile(`^(v\d+|\d{5,}-` + uuidPattern + `)(\.gz)?` + metadataPattern)},
+		name: lazyregexp.New(`^(v\d+|\d{5,}-` + uuidPattern + `)(\.gz)?` + metadataPattern)},
 	{layout: Hudi, folder: ".hoodie"},
-	{layout: Hudi, hint: ".hoodie_", name: regexp.MustCompile(`^\.hoodie_partition_metadata`)},
-	{layout: Paimon, folder: "schema", file: regexp.MustCompile(`^schema-\d+$`)},
-	{layout: Paimon, hint: "snapshot", name: regexp.MustCompile(`^snapshot$`),
-		file: regexp.MustCompile(`^snapshot-\d+$`)},
-	{layout: Paimon, hint: "bucket-", name: regexp.MustCompile(`^bucket-(\d+|postpone)$`),
-		file: regexp.MustCompile(`^(data|changelog)-.*` + uuidPattern + `-\d+\.`)},
-	{layout: DuckLake, hint: "ducklake-", name: regexp.MustCompile(`^ducklake-` + uuidPattern)},
+	{layout: Hudi, hint: ".hoodie_", name: lazyregexp.New(`^\.hoodie_partition_metadata`)},
+	{layout: Paimon, folder: "schema", file: lazyregexp.New(`^schema-\d+$`)},
+	{layout: Paimon, hint: "snapshot", name: lazyregexp.New(`^snapshot$`),
+		file: lazyregexp.New(`^snapshot-\d+$`)},
+	{layout: Paimon, hint: "bucket-", name: lazyregexp.New(`^bucket-(\d+|postpone)$`),
+		file: lazyregexp.New(`^(data|changelog)-.*` + uuidPattern + `-\d+\.`)},
+	{layout: DuckLake, hint: "ducklake-", name: lazyregexp.New(`^ducklake-` + uuidPattern)},
 	// By default, DuckLake's data lies beside its database, under that file's name and ".files".
-	{layout: DuckLake, hint: ".files", name: regexp.MustCompile(`\.(ducklake|duckdb|ddb|db)\.files$`), isRoot: true},
-	{layout: Lance, folder: "_versions", file: regexp.MustCompile(`^d?\d+\.manifest$`)},
-	{layout: HiveACID, hint: "_orc_acid_version", name: regexp.MustCompile(`^_orc_acid_version$`)},
-	{layout: HiveACID, hint: "base_", name: regexp.MustCompile(`^base_\d{7,}(_v\d+)?$`)},
-	{layout: HiveACID, hint: "delta_", name: regexp.MustCompile(`^(delete_)?delta_\d{7,}_\d{7,}`)},
+	{layout: DuckLake, hint: ".files", name: lazyregexp.New(`\.(ducklake|duckdb|ddb|db)\.files$`), isRoot: true},
+	{layout: Lance, folder: "_versions", file: lazyregexp.New(`^d?\d+\.manifest$`)},
+	{layout: HiveACID, hint: "_orc_acid_version", name: lazyregexp.New(`^_orc_acid_version$`)},
+	{layout: HiveACID, hint: "base_", name: lazyregexp.New(`^base_\d{7,}(_v\d+)?$`)},
+	{layout: HiveACID, hint: "delta_", name: lazyregexp.New(`^(delete_)?delta_\d{7,}_\d{7,}`)},
 	{layout: StreamingSink, folder: "_spark_metadata"},
 	{layout: SymlinkManifest, folder: "_symlink_format_manifest"},
-	{layout: StreamCheckpoint, folder: "offsets", file: regexp.MustCompile(`^\d+$`)},
-	{layout: StreamCheckpoint, hint: "chk-", name: regexp.MustCompile(`^chk-\d+$`),
-		file: regexp.MustCompile(`^_metadata$`)},
+	{layout: StreamCheckpoint, folder: "offsets", file: lazyregexp.New(`^\d+$`)},
+	{layout: StreamCheckpoint, hint: "chk-", name: lazyregexp.New(`^chk-\d+$`),
+		file: lazyregexp.New(`^_metadata$`)},
 }
 
 // matches judges one name in a path. Inside is the rest of the path below that name.

@@ -2,11 +2,10 @@ package sweep
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/desilt/desilt/internal/base/hivepath"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/table/undo"
 )
 
@@ -24,12 +23,9 @@ const (
 	BareData = UUID + `\.parquet`
 )
 
-// Names returns a test for a whole name to match any of some patterns. Most runs never need them compiled.
+// Names returns a test for a whole name to match any of some patterns.
 func Names(patterns ...string) func(name string) bool {
-	compiled := sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(` + strings.Join(patterns, "|") + `)$`)
-	})
-	return func(name string) bool { return compiled().MatchString(name) }
+	return lazyregexp.New(`^(` + strings.Join(patterns, "|") + `)$`).MatchString
 }
 
 // IsPartitionPath reports whether folders are named column=value, one for each of the columns in turn.

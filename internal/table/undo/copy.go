@@ -8,13 +8,13 @@ import (
 	"maps"
 	"math/rand/v2"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/desilt/desilt/internal/base/interrupt"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/schema"
@@ -25,7 +25,7 @@ import (
 // CopyTag is the pattern of what sets the name of a copy apart.
 const CopyTag = `-undo[0-9a-f]{12}`
 
-var copyTag = regexp.MustCompile(CopyTag)
+var copyTag = lazyregexp.New(CopyTag)
 
 // CopyName returns a new name for a copy of a file. It starts and ends as the file's own does.
 func CopyName(file string) string {

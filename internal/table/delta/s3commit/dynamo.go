@@ -7,18 +7,18 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"regexp"
 
 	"github.com/google/uuid"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/object"
 )
 
 const tempFolder = ".tmp"
 
-var commitName = regexp.MustCompile(`^\d{20}\.json$`)
+var commitName = lazyregexp.New(`^\d{20}\.json$`)
 
 // dynamoStore speaks the protocol of Spark's S3DynamoDBLogStore. A commit is
 // written to a temporary object and claimed in DynamoDB, which decides it.

@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/lazyregexp"
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/store/object"
 	"github.com/desilt/desilt/internal/table"
@@ -76,7 +76,7 @@ func (s provenStore) Create(ctx context.Context, path string) (store.Writer, err
 
 // conditionalWriters matches the engines that can only commit with conditional PUT. Before 1.7 of
 // its Python package and 1.0 of its Rust crate, delta-rs may have been told to use DynamoDB instead.
-var conditionalWriters = regexp.MustCompile(`^Desilt|^delta-rs[:.]([1-9]|py-(1\.([7-9]|\d\d)|[2-9]|[1-9]\d))`)
+var conditionalWriters = lazyregexp.New(`^Desilt|^delta-rs[:.]([1-9]|py-(1\.([7-9]|\d\d)|[2-9]|[1-9]\d))`)
 
 // refuseDynamoHistory refuses a table in whose log S3DynamoDBLogStore has left temporary files.
 func refuseDynamoHistory(ctx context.Context, s store.Store, location string) error {
