@@ -10,7 +10,7 @@ import (
 )
 
 // minAheadBytes is the raw size from which a column chunk is worth decompressing on another core.
-const minAheadBytes = 8 << 10
+const minAheadBytes = 4 << 10
 
 // DecompressAhead decompresses the larger column chunks of a file that is in memory, up to limit raw bytes.
 // One column is otherwise decoded by one core, file after file, which is slow where that column is most of a table.

@@ -3,7 +3,9 @@ package writer
 import (
 	"cmp"
 	"context"
+	"runtime/pprof"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/parallel"
@@ -28,10 +30,12 @@ func NewColumnWorkers(columns, workers int) *ColumnWorkers {
 
 // Each calls work for every column, and stops at the first error.
 func (w *ColumnWorkers) Each(work func(column int) error) error {
-	err := parallel.ForEach(context.Background(), len(w.order), w.workers, func(_ context.Context, i int) error {
+	err := parallel.ForEach(context.Background(), len(w.order), w.workers, func(ctx context.Context, i int) error {
 		column := w.order[i]
 		start := time.Now()
-		err := work(column)
+		var err error
+		// The label lets a profile show each column's share.
+		pprof.Do(ctx, pprof.Labels("column", strconv.Itoa(column)), func(context.Context) { err = work(column) })
 		w.spent[column] += time.Since(start)
 		return err
 	})
