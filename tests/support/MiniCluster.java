@@ -20,7 +20,7 @@ public class MiniCluster {
       conf.set(setting[0], setting[1]);
     }
     MiniDFSCluster cluster =
-        new MiniDFSCluster.Builder(conf, new File(arguments[0]))
+        new MiniDFSCluster.Builder(conf, new File(arguments[0], "dfs"))
             .nnTopology(MiniDFSNNTopology.simpleHATopology())
             .build();
     cluster.transitionToActive(0);

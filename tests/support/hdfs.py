@@ -12,6 +12,8 @@ import pyspark
 from support.parts import require_full
 
 JARS = Path(__file__).resolve().parents[2] / ".tools" / "hdfs"
+KDC_JARS = Path(os.environ.get("DESILT_KDC_JARS", JARS.with_name("kdc")))
+QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 # The cluster borrows Hadoop and its logging from Spark. Its own jars must not reach Spark.
 BORROWED = [
     "hadoop-client-*",
@@ -72,26 +74,60 @@ def write_configuration(folder, settings):
 
 
 @contextmanager
-def mini_cluster(quick_start=True):
-    """With `quick_start`, the JVM optimises less, and tests cross the ends of blocks."""
+def _launched(source, jars, tuning, settings=()):
+    """Yields a cluster's process, its folder and the first line that it printed."""
     require_full("java")
     spark_jars = Path(pyspark.__file__).parent / "jars"
     borrowed = [jar for pattern in BORROWED for jar in spark_jars.glob(pattern)]
-    class_path = os.pathsep.join(map(str, [JARS / "*", *borrowed]))
-    tuning = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"] if quick_start else []
-    settings = [f"dfs.blocksize={4 << 20}"] if quick_start else []
-    source = Path(__file__).with_name("MiniCluster.java")
+    class_path = os.pathsep.join(map(str, [*(folder / "*" for folder in jars), *borrowed]))
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
-        command = ["java", *tuning, "-Xmx1g", "-cp", class_path, source, f"{folder}/dfs", *settings]
+        command = ["java", *tuning, "-Xmx1g", "-cp", class_path, Path(__file__).with_name(source)]
         pipe = subprocess.PIPE
         with subprocess.Popen(
-            command, cwd=folder, stdin=pipe, stdout=pipe, stderr=log, text=True
+            [*command, folder, *settings],
+            cwd=folder,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=log,
+            text=True,
         ) as process:
             try:
-                ports = process.stdout.readline().split()
-                assert len(ports) == 2, Path(folder, "log").read_text()[-3000:]
-                cluster = Cluster(process, ports, Path(folder))
-                write_configuration(folder, cluster.settings | {"fs.defaultFS": cluster.root})
-                yield cluster
+                greeting = process.stdout.readline()
+                assert greeting, Path(folder, "log").read_text()[-3000:]
+                yield process, Path(folder), greeting
             finally:
                 process.kill()
+
+
+@contextmanager
+def mini_cluster(quick_start=True):
+    """With `quick_start`, the JVM optimises less, and tests cross the ends of blocks."""
+    tuning = QUICK_START if quick_start else []
+    settings = [f"dfs.blocksize={4 << 20}"] if quick_start else []
+    with _launched("MiniCluster.java", [JARS], tuning, settings) as (process, folder, ports):
+        cluster = Cluster(process, ports.split(), folder)
+        write_configuration(folder, cluster.settings | {"fs.defaultFS": cluster.root})
+        yield cluster
+
+
+@dataclass
+class SecureCluster:
+    process: subprocess.Popen
+    folder: Path
+
+    @property
+    def env(self):
+        files = {"HADOOP_CONF_DIR": ".", "KRB5_CONFIG": "krb5.conf", "KRB5CCNAME": "ticket"}
+        return {variable: str(self.folder / name) for variable, name in files.items()}
+
+    def fetch(self, path):
+        """Returns a local copy of a folder, made by Hadoop's client, and the folder's owner."""
+        print(path, file=self.process.stdin, flush=True)
+        return self.folder / "copy", self.process.stdout.readline().strip()
+
+
+@contextmanager
+def secure_cluster():
+    assert KDC_JARS.is_dir(), f"{KDC_JARS} is missing: see CONTRIBUTING.md"
+    with _launched("SecureCluster.java", [JARS, KDC_JARS], QUICK_START) as (process, folder, _):
+        yield SecureCluster(process, folder)

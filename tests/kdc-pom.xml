@@ -1,0 +1,20 @@
+<!-- Lets Maven fetch Hadoop's Kerberos server for tests. The cluster brings its own logging. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>desilt</groupId>
+  <artifactId>kdc-for-tests</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-minikdc</artifactId>
+      <version>3.4.2</version>
+      <exclusions>
+        <exclusion>
+          <groupId>org.slf4j</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+  </dependencies>
+</project>
