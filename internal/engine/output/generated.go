@@ -58,19 +58,20 @@ func (g generating) generate(
 ) (*column.Vector, error) {
 	sourceLeaf := g.find(generated.Source)
 	source := g.leaves[sourceLeaf].Field
-	reader := newPacker(g.leaves, columns)
+	sources := flatReader{vector: columns[sourceLeaf], maxDef: g.leaves[sourceLeaf].MaxDef}
+	givens := flatReader{vector: columns[leaf], maxDef: g.leaves[leaf].MaxDef}
 	var filled column.Buffer
 	filled.Reset(generated.Width(), g.leaves[leaf].MaxDef, 0)
 	var encoded []byte
 	for range rows {
 		var value schema.Value
 		encoded = encoded[:0]
-		if raw, present := reader.take(sourceLeaf); present {
+		if raw, present := sources.next(); present {
 			decoded, _ := source.Decode(raw) // It fails only on a wrong width, which a column cannot hold.
 			value = generated.Apply(decoded)
 			encoded = generated.Encode(encoded, value)
 		}
-		if given, present := reader.take(leaf); present && (value == nil || !bytes.Equal(given, encoded)) {
+		if given, present := givens.next(); present && (value == nil || !bytes.Equal(given, encoded)) {
 			wrong, _ := generated.Decode(given)
 			return nil, fmt.Errorf("a row has %s in the generated column %s, which does not follow from its %s; "+
 				"leave the column out with --drop", generated.Format(wrong), generated.Name, source.Name)
@@ -82,4 +83,20 @@ func (g generating) generate(
 		}
 	}
 	return &filled.Vector, nil
+}
+
+// flatReader walks the rows of a leaf that does not repeat.
+type flatReader struct {
+	vector     *column.Vector
+	maxDef     uint8
+	row, value int
+}
+
+func (r *flatReader) next() (value []byte, present bool) {
+	r.row++
+	if r.vector.Def[r.row-1] != r.maxDef {
+		return nil, false
+	}
+	r.value++
+	return r.vector.Values.At(r.value - 1), true
 }

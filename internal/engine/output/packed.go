@@ -3,81 +3,50 @@ package output
 import (
 	"encoding/binary"
 
+	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
 )
 
-// Rows wait for their partition's turn packed one after another, so that a
-// partition with one row costs no more than that row. Each entry of each leaf
-// is its definition level, its value if it has one, and in a repeated leaf the
-// repetition level of the next entry, which is 0 at the end of the row.
+// Rows wait for their partition's turn in packs. A pack is its number of rows and then, for each leaf, its
+// repetition levels, its definition levels and its values, each after its size. A flat leaf without nulls has no
+// levels. So a pack of one row takes little more than that row, and a large one is moved in a few copies.
 
-// packer walks the rows of some vectors.
-type packer struct {
-	leaves  []parquet.Leaf
-	columns []*column.Vector
-	// entry and value are the positions of the next row in each vector.
-	entry, value []int
+// newPack begins a pack in a buffer from the pool.
+func newPack(rows, likelySize int) []byte {
+	return binary.AppendUvarint(pool.Get(likelySize + 2*binary.MaxVarintLen64)[:0], uint64(rows))
 }
 
-func newPacker(leaves []parquet.Leaf, columns []*column.Vector) packer {
-	return packer{leaves, columns, make([]int, len(columns)), make([]int, len(columns))}
-}
-
-// take is peek, and moves that leaf alone on to the next row.
-func (p *packer) take(leaf int) (value []byte, present bool) {
-	value, present = p.peek(leaf)
-	p.entry[leaf]++
-	p.value[leaf] += column.Is(present)
-	return value, present
-}
-
-// peek returns the next row's value in a leaf that does not repeat.
-func (p *packer) peek(leaf int) (value []byte, present bool) {
-	if v := p.columns[leaf]; v.Def[p.entry[leaf]] == p.leaves[leaf].MaxDef {
-		return v.Values.At(p.value[leaf]), true
+func sectionsOf(v *column.Vector) [3][]byte {
+	if v.Rep == nil && v.Present() == v.Entries {
+		return [...][]byte{nil, nil, v.Values.Plain()}
 	}
-	return nil, false
+	return [...][]byte{v.Rep, v.Def, v.Values.Plain()}
 }
 
-func (p *packer) appendRow(dst []byte) []byte {
-	for i, v := range p.columns {
-		leaf := &p.leaves[i]
-		for more := true; more; {
-			def := v.Def[p.entry[i]]
-			p.entry[i]++
-			dst = append(dst, def)
-			if def == leaf.MaxDef {
-				dst = appendValue(dst, v.Values.At(p.value[i]), v.Values.Width)
-				p.value[i]++
-			}
-			more = false
-			if leaf.MaxRep > 0 {
-				next := uint8(0)
-				if p.entry[i] < v.Entries {
-					next = v.Rep[p.entry[i]]
-				}
-				dst = append(dst, next)
-				more = next > 0
-			}
-		}
+// packedSize returns about what a leaf takes in a pack.
+func packedSize(v *column.Vector) (size int) {
+	for _, section := range sectionsOf(v) {
+		size += 1 + len(section)
 	}
-	return dst
+	return size
 }
 
-func appendValue(dst, value []byte, width int) []byte {
-	if width == 0 {
-		dst = binary.AppendUvarint(dst, uint64(len(value)))
+func appendLeaf(pack []byte, v *column.Vector) []byte {
+	for _, section := range sectionsOf(v) {
+		pack = pool.Grow(pack, binary.MaxVarintLen64+len(section))
+		pack = append(binary.AppendUvarint(pack, uint64(len(section))), section...)
 	}
-	return append(dst, value...)
+	return pack
 }
 
-// unpacker turns packed rows back into vectors.
+// unpacker turns packs back into vectors.
 type unpacker struct {
 	leaves      []parquet.Leaf
 	buffers     []column.Buffer
 	columns     []*column.Vector
 	rows, bytes int
+	offsets     []uint32
 }
 
 func newUnpacker(leaves []parquet.Leaf) *unpacker {
@@ -97,35 +66,42 @@ func (u *unpacker) reset() {
 	}
 }
 
-// takeRow unpacks the first row and returns the rest.
-func (u *unpacker) takeRow(data []byte) []byte {
-	at := 0
+// takePack adds the rows of the first pack, and returns the other packs.
+func (u *unpacker) takePack(packs []byte) (rest []byte) {
+	rows, n := binary.Uvarint(packs)
+	rest = packs[n:]
 	for i := range u.buffers {
-		leaf := &u.leaves[i]
-		buffer := &u.buffers[i]
-		for rep := uint8(0); ; {
-			def := data[at]
-			at++
-			if def == leaf.MaxDef {
-				size := buffer.Values.Width
-				if size == 0 {
-					length, n := binary.Uvarint(data[at:])
-					size, at = int(length), at+n
-				}
-				buffer.AppendValue(rep, data[at:at+size])
-				at += size
-			} else {
-				buffer.AppendNull(rep, def)
-			}
-			if leaf.MaxRep > 0 {
-				rep, at = data[at], at+1
-			}
-			if rep == 0 {
-				break
-			}
+		values := column.Values{Width: u.buffers[i].Values.Width}
+		v := column.Vector{Values: &values}
+		v.Rep, rest = cutSection(rest)
+		v.Def, rest = cutSection(rest)
+		values.Data, rest = cutSection(rest)
+		v.Entries = max(int(rows), len(v.Rep))
+		if values.Width == 0 {
+			values.Offsets = u.findOffsets(values.Data)
 		}
+		u.buffers[i].Append(&v)
 	}
-	u.rows++
-	u.bytes += at
-	return data[at:]
+	u.rows += int(rows)
+	u.bytes += len(packs) - len(rest)
+	return rest
+}
+
+// cutSection returns nil for an empty section.
+func cutSection(data []byte) (section, rest []byte) {
+	size, n := binary.Uvarint(data)
+	if size == 0 {
+		return nil, data[n:]
+	}
+	return data[n : n+int(size)], data[n+int(size):]
+}
+
+func (u *unpacker) findOffsets(byteArrays []byte) []uint32 {
+	offsets := append(u.offsets[:0], 0)
+	for at := uint32(0); int(at) < len(byteArrays); {
+		at += column.LengthPrefix + binary.LittleEndian.Uint32(byteArrays[at:])
+		offsets = append(offsets, at)
+	}
+	u.offsets = offsets
+	return offsets
 }

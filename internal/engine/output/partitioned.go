@@ -1,7 +1,6 @@
 package output
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"slices"
@@ -26,7 +25,6 @@ type partitioned struct {
 	columns []table.PartitionColumn
 	// sources are the leaves that the partition values come from.
 	sources []int
-	sorted  sync.Pool
 
 	mutex sync.Mutex
 	spool spool
@@ -34,16 +32,10 @@ type partitioned struct {
 	byValues, byKey map[string]*queue
 }
 
-// runs are packed rows, cut wherever the partition changes.
-type runs struct {
-	rows, keys []byte
-	ends       [][2]int
-}
-
 func newPartitioned(t *target) *partitioned {
 	p := &partitioned{
 		target: t, columns: t.write.Info().PartitionColumns, spool: spool{budget: t.Memory, dir: t.TempDir},
-		byValues: map[string]*queue{}, byKey: map[string]*queue{}, sorted: sync.Pool{New: func() any { return new(runs) }},
+		byValues: map[string]*queue{}, byKey: map[string]*queue{},
 	}
 	for _, c := range p.columns {
 		p.sources = append(p.sources, t.find(c.Source))
@@ -52,69 +44,28 @@ func newPartitioned(t *target) *partitioned {
 }
 
 func (p *partitioned) Write(columns []*column.Vector, rows int) error {
-	r := p.sorted.Get().(*runs)
-	defer func() {
-		if !p.spool.isHuge(r.rows) {
-			p.sorted.Put(r)
-		}
-	}()
-	r.rows = r.rows[:0]
-	r.keys = r.keys[:0]
-	r.ends = r.ends[:0]
-	source := newPacker(p.leaves, columns)
-	var key, last []byte
-	for row := range rows {
-		key = p.appendKey(key[:0], &source)
-		if row == 0 || !bytes.Equal(key, last) {
-			r.keys = append(r.keys, key...)
-			r.ends = append(r.ends, [2]int{})
-			last = r.keys[len(r.keys)-len(key):]
-		}
-		r.rows = source.appendRow(r.rows)
-		r.ends[len(r.ends)-1] = [2]int{len(r.keys), len(r.rows)}
+	s := splitters.Get().(*splitter)
+	size := 0
+	for _, v := range columns {
+		size += packedSize(v)
 	}
-	return p.enqueue(r)
-}
-
-// appendKey encodes the partition values of the next row, each after its length plus one, or 0 for null.
-func (p *partitioned) appendKey(dst []byte, source *packer) []byte {
-	var scratch [16]byte
-	for i, leaf := range p.sources {
-		if leaf < 0 {
-			dst = append(dst, 0)
-			continue
-		}
-		value, present := source.peek(leaf)
-		if c := &p.columns[i]; present && c.Apply != nil {
-			decoded, _ := p.leaves[leaf].Field.Decode(value) // It fails only on a wrong width, which a column cannot hold.
-			decoded = c.Apply(decoded)
-			if decoded != nil {
-				value = c.Encode(scratch[:0], decoded)
-			}
-			present = decoded != nil
-		}
-		if present {
-			dst = append(binary.AppendUvarint(dst, uint64(len(value)+1)), value...)
-		} else {
-			dst = append(dst, 0)
-		}
+	if !p.spool.isHuge(size) {
+		defer splitters.Put(s)
 	}
-	return dst
-}
+	s.group(p, columns, rows)
+	s.pack(p.leaves, columns, size)
+	defer clear(s.packs)
 
-func (p *partitioned) enqueue(r *runs) error {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	var start [2]int
-	for _, end := range r.ends {
-		q, err := p.queueOf(r.keys[start[0]:end[0]])
+	for group, pack := range s.packs {
+		q, err := p.queueOf(s.keys.At(group))
 		if err != nil {
 			return err
 		}
-		if err := p.spool.add(q, r.rows[start[1]:end[1]]); err != nil {
+		if err := p.spool.add(q, pack); err != nil {
 			return err
 		}
-		start = end
 	}
 	return nil
 }
@@ -152,6 +103,9 @@ func (p *partitioned) queueOf(key []byte) (q *queue, err error) {
 
 func (p *partitioned) Close() ([]table.PartitionFiles, error) {
 	defer p.spool.close()
+	if err := p.spool.wait(); err != nil {
+		return nil, err
+	}
 	queues := p.spool.queues
 	slices.SortFunc(queues, func(a, b *queue) int { return strings.Compare(a.partition.Key, b.partition.Key) })
 	written := make([]table.PartitionFiles, len(queues))
@@ -182,15 +136,15 @@ func (p *partitioned) writeQueue(ctx context.Context, q *queue) ([]table.NewFile
 		return nil, err
 	}
 	u := newUnpacker(p.leaves)
-	err = p.spool.drain(q, func(rows []byte) error {
-		for len(rows) > 0 {
+	err = p.spool.drain(q, func(packs []byte) error {
+		for len(packs) > 0 {
 			if u.bytes >= writeBytes {
 				if err := w.add(u.columns, u.rows); err != nil {
 					return err
 				}
 				u.reset()
 			}
-			rows = u.takeRow(rows)
+			packs = u.takePack(packs)
 		}
 		return nil
 	})

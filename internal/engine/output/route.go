@@ -1,7 +1,6 @@
 package output
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -117,17 +116,12 @@ func (r Router) Reach(ctx context.Context, job rewrite.Job, limit int) ([]*table
 	p := newPartitioned(&target{write: r.To, leaves: parquet.Leaves(job.Layout.Fields)})
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
-	var key, last, skipped []byte
+	s := splitters.Get().(*splitter)
+	defer splitters.Put(s)
 	err := r.Engine.ReadColumns(reading, job, func(columns []*column.Vector, rows int) error {
-		source := newPacker(p.leaves, columns)
-		for range rows {
-			key = p.appendKey(key[:0], &source)
-			skipped = source.appendRow(skipped[:0])
-			if bytes.Equal(key, last) {
-				continue
-			}
-			last = append(last[:0], key...)
-			if _, err := p.queueOf(key); err != nil {
+		s.group(p, columns, rows)
+		for group := range s.keys.Len() {
+			if _, err := p.queueOf(s.keys.At(group)); err != nil {
 				return err
 			}
 			if len(p.byKey) > limit {

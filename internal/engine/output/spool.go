@@ -3,21 +3,22 @@ package output
 import (
 	"bufio"
 	"fmt"
-	"slices"
 
+	"github.com/desilt/desilt/internal/base/parallel"
+	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/base/scratch"
 	"github.com/desilt/desilt/internal/table"
 )
 
-// blockSize is where a queue's block stops growing, so that rows are not copied again and again.
-const blockSize = 256 << 10
+// blockSize is the size up to which small packs are joined, so that each is not a read of its own.
+const blockSize = 128 << 10
 
-// queue holds the packed rows of one partition: first those on disk, then those in memory.
+// queue holds the packs of one partition: first those on disk, then those in memory.
 type queue struct {
 	partition *table.Partition
 	spilled   []extent
 	blocks    [][]byte
-	// size counts the bytes of all its rows, and largest those of the most that came at once.
+	// size counts the bytes of all its packs, and largest those of the largest.
 	size, largest int64
 }
 
@@ -30,65 +31,95 @@ type spool struct {
 	queues       []*queue
 	file         *scratch.File
 	size         int64
+	// writing is the spill that is under way. Its blocks take up to half of the budget.
+	writing parallel.Group
 }
 
-func (s *spool) add(q *queue, rows []byte) error {
-	q.size += int64(len(rows))
-	q.largest = max(q.largest, int64(len(rows)))
-	if s.isHuge(rows) {
-		q.blocks = append(q.blocks, rows) // Spilling it at once saves a copy.
-		return s.spillOrExplain()
+// add takes over a pack, which is a buffer from the pool.
+func (s *spool) add(q *queue, pack []byte) error {
+	size := len(pack)
+	q.size += int64(size)
+	q.largest = max(q.largest, int64(size))
+	if last := len(q.blocks) - 1; last >= 0 && len(q.blocks[last])+size <= blockSize {
+		before := cap(q.blocks[last])
+		q.blocks[last] = append(pool.Grow(q.blocks[last], size), pack...)
+		s.held += int64(cap(q.blocks[last]) - before)
+		pool.Put(pack)
+	} else {
+		q.blocks = append(q.blocks, pack)
+		s.held += int64(cap(pack))
 	}
-	last := len(q.blocks) - 1
-	if last < 0 || len(q.blocks[last]) >= blockSize {
-		q.blocks = append(q.blocks, nil)
-		last++
-	}
-	before := cap(q.blocks[last])
-	q.blocks[last] = append(q.blocks[last], rows...)
-	s.held += int64(cap(q.blocks[last]) - before)
-	if s.held <= s.budget {
+	// The first spill takes the whole budget, so nothing may be added while it is written.
+	first := s.file == nil
+	if first && s.held <= s.budget || !first && s.held <= s.budget/2 {
 		return nil
 	}
-	return s.spillOrExplain()
-}
-
-func (s *spool) isHuge(rows []byte) bool { return int64(len(rows)) > max(s.budget/8, 4*writeBytes) }
-
-func (s *spool) spillOrExplain() error {
-	if err := s.spill(); err != nil {
-		return fmt.Errorf("setting rows aside on disk: %w; make room, or choose another folder with --temp-dir", err)
+	if err := s.startSpill(); err != nil {
+		return err
+	}
+	if first || s.isHuge(size) {
+		return s.wait()
 	}
 	return nil
 }
 
-func (s *spool) spill() (err error) {
+func (s *spool) isHuge(size int) bool { return int64(size) > max(s.budget/8, 4*writeBytes) }
+
+// startSpill empties the queues' memory into the file, in the background.
+func (s *spool) startSpill() (err error) {
+	if err := s.wait(); err != nil {
+		return err
+	}
 	if s.file == nil {
 		s.file, err = scratch.Create(s.dir, "desilt-ingest-")
 		if err != nil {
-			return err
+			return spillFailure(err)
 		}
 	}
-	w := bufio.NewWriterSize(s.file, blockSize)
+	var blocks [][]byte
 	for _, q := range s.queues {
 		for _, block := range q.blocks {
-			if _, err := w.Write(block); err != nil {
-				return err
-			}
 			q.spilled = append(q.spilled, extent{s.size, int64(len(block))})
 			s.size += int64(len(block))
 		}
+		blocks = append(blocks, q.blocks...)
 		q.blocks = nil
 	}
 	s.held = 0
+	s.writing.Go(func() error { return s.write(blocks) })
+	return nil
+}
+
+func (s *spool) write(blocks [][]byte) error {
+	w := bufio.NewWriterSize(s.file, blockSize)
+	for i, block := range blocks {
+		if _, err := w.Write(block); err != nil {
+			return err
+		}
+		pool.Put(block)
+		blocks[i] = nil
+	}
 	return w.Flush()
 }
 
-// drain visits a queue's rows, a block at a time. Different queues may be drained at once.
-func (s *spool) drain(q *queue, visit func(rows []byte) error) error {
+// wait returns once all that was spilled can be read back.
+func (s *spool) wait() error {
+	if err := s.writing.Wait(); err != nil {
+		return spillFailure(err)
+	}
+	return nil
+}
+
+func spillFailure(err error) error {
+	return fmt.Errorf("setting rows aside on disk: %w; make room, or choose another folder with --temp-dir", err)
+}
+
+// drain visits a queue's packs, a block at a time. Different queues may be drained at once, after wait.
+func (s *spool) drain(q *queue, visit func(packs []byte) error) error {
 	var block []byte
+	defer func() { pool.Put(block) }()
 	for _, e := range q.spilled {
-		block = slices.Grow(block[:0], int(e.size))[:e.size]
+		block = pool.Resize(block, int(e.size))
 		if _, err := s.file.ReadAt(block, e.offset); err != nil {
 			return err
 		}
@@ -101,8 +132,12 @@ func (s *spool) drain(q *queue, visit func(rows []byte) error) error {
 		if err := visit(block); err != nil {
 			return err
 		}
+		pool.Put(block)
 	}
 	return nil
 }
 
-func (s *spool) close() { s.file.Discard() }
+func (s *spool) close() {
+	_ = s.writing.Wait() // Whoever reads the file has been told of a failure.
+	s.file.Discard()
+}

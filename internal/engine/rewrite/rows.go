@@ -1,19 +1,22 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/desilt/desilt/internal/base/failure"
+	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
+	"github.com/desilt/desilt/internal/parquet/writer"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
 
 // batchRows is how many rows a VisitRows gets at most.
-const batchRows = 1 << 13
+const batchRows = 1 << 15
 
 // VisitRows takes rows as one vector for each leaf, with levels and without a dictionary. It must not keep them.
 type VisitRows func(columns []*column.Vector, rows int) error
@@ -61,7 +64,7 @@ func (e *Engine) ReadGroups(ctx context.Context, job Job, visit func(*Rows) erro
 // Memory is what the engine's jobs may use together.
 func (e *Engine) Memory() int64 { return e.memory }
 
-// Each visits all the rows.
+// Each visits all the rows, a batch at a time, while it reads the next batch.
 func (r *Rows) Each(ctx context.Context, visit VisitRows) error {
 	a := r.attempt
 	n := &inspector{job: a.job, projection: r.projection}
@@ -131,34 +134,57 @@ func (e *Engine) ReadColumns(ctx context.Context, job Job, visit VisitRows) erro
 }
 
 // eachBatch visits the rows of a source, and counts its inputs.
-func (c *inputCount) eachBatch(ctx context.Context, src *inputSource, visit VisitRows) error {
+func (c *inputCount) eachBatch(ctx context.Context, src *inputSource, visit VisitRows) (err error) {
 	src.onBegin = c.begin
 	src.onSpan = func(int, *span) {}
 	src.onEnd = c.end
 	leaves := src.projection.Leaves
-	buffers := make([]column.Buffer, len(leaves))
-	columns := make([]*column.Vector, len(leaves))
+	workers := writer.NewColumnWorkers(len(leaves), c.run.cores)
+	// One batch is read while the other is visited.
+	reading := newRowBatch(len(leaves))
+	visited := newRowBatch(len(leaves))
+	var visiting parallel.Group
+	defer func() { err = cmp.Or(visiting.Wait(), err) }()
 	for ctx.Err() == nil {
-		rows, err := src.advance(ctx, batchLimit{rows: batchRows, bytes: c.run.batchBytes(), maxRows: batchRows})
+		rows, err := src.advance(ctx, batchLimit{rows: batchRows, bytes: c.run.batchBytes() / 2, maxRows: batchRows})
 		if rows == 0 || err != nil {
 			return err
 		}
-		for i, leaf := range leaves {
-			buffers[i].Reset(leaf.Field.Width(), leaf.MaxDef, leaf.MaxRep)
-			err := src.emit(ctx, i, func(v *column.Vector) error {
-				buffers[i].Append(v)
-				return nil
-			})
-			if err != nil {
-				return err
-			}
-			columns[i] = &buffers[i].Vector
-		}
-		if err := visit(columns, int(rows)); err != nil {
+		if err := workers.Each(func(leaf int) error { return reading.read(ctx, src, leaf) }); err != nil {
 			return err
 		}
+		if err := visiting.Wait(); err != nil {
+			return err
+		}
+		reading, visited = visited, reading
+		columns := visited.columns
+		visiting.Go(func() error { return visit(columns, int(rows)) })
 	}
 	return ctx.Err()
+}
+
+// rowBatch holds the rows for one visit.
+type rowBatch struct {
+	buffers []column.Buffer
+	columns []*column.Vector
+}
+
+func newRowBatch(leaves int) *rowBatch {
+	b := &rowBatch{buffers: make([]column.Buffer, leaves)}
+	for i := range b.buffers {
+		b.columns = append(b.columns, &b.buffers[i].Vector)
+	}
+	return b
+}
+
+func (b *rowBatch) read(ctx context.Context, src *inputSource, leaf int) error {
+	buffer := &b.buffers[leaf]
+	l := &src.projection.Leaves[leaf]
+	buffer.Reset(l.Field.Width(), l.MaxDef, l.MaxRep)
+	return src.emit(ctx, leaf, func(v *column.Vector) error {
+		buffer.Append(v)
+		return nil
+	})
 }
 
 // CheckConstants refuses the result of a job that wrote an ancient partition value into a file of Spark's
