@@ -131,8 +131,9 @@ def main(args: argparse.Namespace) -> None:
     def restore() -> None:
         catalog.engine.dispose()
         shutil.copy(home / "built.db", home / "catalog.db")
-        for file in folder.iterdir():
-            if not file.name.startswith(("data-", "keys-", "positions-")):
+        built = (home / "built.db").stat().st_mtime_ns
+        for file in folder.parent.glob("*/*"):
+            if file.stat().st_mtime_ns > built:
                 file.unlink()
         warm(folder)
 
