@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from support.delta_log import contents
+from support.faults import VACUUM_ALL
 from support.proxy import proxy
 from support.rows import bag, delta_rs_rows
 
@@ -118,6 +119,23 @@ def test_a_bad_layout_leaves_the_table_untouched(desilt, table, flags, message):
     stored = contents(table)
     assert message in desilt.run("compact", table, *flags, code=2).stderr
     assert contents(table) == stored
+
+
+@pytest.mark.parametrize("partition_by", [None, "none", "name", "name,kind"])
+def test_an_empty_string_in_the_log_stays_apart_from_null(desilt, tmp_path, partition_by):
+    names = ["", None, "x"] * 4
+    for day in (1, 2):
+        rows = pa.table({"id": range(12), "name": names, "day": [day] * 12, "kind": [1, 2] * 6})
+        for _ in range(2):
+            write_deltalake(tmp_path, rows, partition_by=["name", "day"], mode="append")
+    before = delta_rs_rows(tmp_path)
+    assert sum(count for row, count in before.items() if "''" in row) == 16
+    flags = ["--partition-by", partition_by] if partition_by else []
+    assert desilt("compact", tmp_path, *flags)["files_removed"] == 12
+    assert delta_rs_rows(tmp_path) == before
+    desilt("vacuum", tmp_path, *VACUUM_ALL)
+    assert len(list(tmp_path.rglob("part-*.parquet"))) == len(DeltaTable(tmp_path).file_uris())
+    assert delta_rs_rows(tmp_path) == before
 
 
 def test_an_empty_string_cannot_become_a_partition(desilt, tmp_path):

@@ -61,7 +61,7 @@ func Path(dotted string) []string {
 }
 
 // Lookup returns the value of a key in any case, or "". A key that is spelled exactly so comes first.
-func Lookup(values map[string]string, key string) string {
+func Lookup[V any](values map[string]V, key string) (none V) {
 	if value, found := values[key]; found {
 		return value
 	}
@@ -70,5 +70,5 @@ func Lookup(values map[string]string, key string) string {
 			return value
 		}
 	}
-	return ""
+	return none
 }

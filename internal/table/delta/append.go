@@ -94,7 +94,8 @@ func (d *definition) spellPartition(values []schema.Value) (string, error) {
 			continue
 		}
 		text := spellPartitionValue(&column.Type, values[i])
-		if text == "" || !utf8.ValidString(text) {
+		newlyEmpty := text == "" && !slices.Contains(d.partitionedBefore, column.Name)
+		if newlyEmpty || !utf8.ValidString(text) {
 			return "", fmt.Errorf(
 				"the partition column %s cannot hold %q, because Delta reads an empty value as null and logs only text",
 				column.Name, text)

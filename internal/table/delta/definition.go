@@ -34,6 +34,8 @@ type definition struct {
 	fields           []schema.Field
 	columns          []columnNotes
 	partitionColumns []table.PartitionColumn
+	// partitionedBefore is set for a repartitioning. It names the columns whose values come from the log.
+	partitionedBefore []string
 }
 
 func define(p *protocol, m *metadata) (*definition, error) {

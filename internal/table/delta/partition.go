@@ -88,19 +88,20 @@ func (p *partitions) parse(key spellingKey) *spelling {
 		Partition: &table.Partition{Columns: p.partitionColumns, Values: make([]schema.Value, len(p.partitionColumns))},
 		handle:    handleOf(&fileAction{partition: key.values}),
 	}
-	var logged map[string]string
+	var logged map[string]*string
 	if err := json.Unmarshal([]byte(key.values), &logged); err != nil {
 		s.problem = fmt.Sprintf("its partition values %s are not strings", key.values)
 	}
 	folders := make([]string, len(s.Columns))
 	for i := range s.Columns {
 		column := &s.Columns[i].Field
-		text := identifier.Lookup(logged, column.StoredName())
+		entry := identifier.Lookup(logged, column.StoredName())
 		folders[i] = hivepath.Escape(column.StoredName()) + "="
-		if text == "" {
+		if isNull(column, entry) {
 			folders[i] += hivepath.Null
 			continue
 		}
+		text := *entry
 		value, err := column.Parse(text)
 		if err != nil {
 			s.problem = fmt.Sprintf("its value of the partition column %s cannot be read: %v", column.Name, err)
@@ -114,12 +115,18 @@ func (p *partitions) parse(key spellingKey) *spelling {
 			s.zoneUnknown = true
 		}
 		if p.storesPartitionColumns() {
-			s.addConstant(p.constantID(i), column.Encode(nil, value))
+			s.addConstant(p.constantID(i), column.Encode([]byte{}, value))
 		}
 	}
 	s.Key = strings.Join(folders, "/")
 	s.Dir = p.folderFor(s.Key, folders)
 	return s
+}
+
+// isNull departs from the protocol, by which an empty value is null in every type.
+// delta-rs logs an empty string so, and both it and Spark read that back as an empty string.
+func isNull(column *schema.Field, logged *string) bool {
+	return logged == nil || *logged == "" && column.Kind != schema.String && column.Kind != schema.Binary
 }
 
 func (s *spelling) addConstant(id int32, value []byte) {

@@ -108,6 +108,7 @@ func (s *snapshot) arranged(wanted table.Arrangement) (*snapshot, error) {
 		return nil, err
 	}
 	target.info.Order = order
+	target.partitionedBefore = s.metadata.PartitionColumns
 	return target, nil
 }
 

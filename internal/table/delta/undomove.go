@@ -25,6 +25,7 @@ func (u *undoer) planMoveBack(ctx context.Context, s, restored *snapshot) error 
 	}
 	if u.back == nil {
 		restored.info.Order = r.before.info.Order
+		restored.partitionedBefore = s.metadata.PartitionColumns
 		move := &repartition{Table: s.table, write: &pendingAppend{base: s, target: restored}, info: restored.info}
 		move.describeFiles(ctx)
 		u.back = &moveBack{repartition: move, undoer: u, version: -1}
