@@ -201,6 +201,27 @@ def test_undo_takes_newer_files_to_the_old_partitions(desilt, table, flag):
     assert desilt("undo", table)["undone"] == []
 
 
+def test_undo_keeps_newer_columns_and_properties(desilt, table):
+    desilt("compact", table, "--partition-by", "sale_date")
+    DeltaTable(table).alter.set_table_properties({"delta.logRetentionDuration": "interval 40 days"})
+    wider = sales(500, 2).append_column("note", pa.array(["a", "b"]))
+    write_deltalake(table, wider, mode="append", schema_mode="merge")
+    before = delta_rs_rows(table)
+    desilt("undo", table)
+    assert partition_columns(table) == ["sale_date", "store"] and delta_rs_rows(table) == before
+    assert "delta.logRetentionDuration" in DeltaTable(table).metadata().configuration
+
+
+@pytest.mark.parametrize("flag", ["sale_date", "month(sale_date)"])
+def test_undo_leaves_no_change_data_feed_unreadable(desilt, table, flag):
+    desilt("compact", table, "--partition-by", flag)
+    DeltaTable(table).alter.set_table_properties({"delta.enableChangeDataFeed": "true"})
+    if flag == "sale_date":
+        write_deltalake(table, sales(500, 2), mode="append")
+    refusal = desilt.run("undo", table, code=3).stderr
+    assert "change data feed" in refusal and "--partition-by" in refusal
+
+
 def test_rows_that_are_split_keep_the_requested_order(desilt, table):
     desilt("compact", table, "--partition-by", "kind", "--sort", "id desc")
     for fragment in DeltaTable(table).to_pyarrow_dataset().get_fragments():

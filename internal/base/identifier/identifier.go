@@ -60,8 +60,8 @@ func Path(dotted string) []string {
 	return parts
 }
 
-// Lookup returns the value of a key in any case, or "". A key that is spelled exactly so comes first.
-func Lookup[V any](values map[string]V, key string) (none V) {
+// Lookup returns the value of a key in any case, or the zero value. A key that is spelled exactly so comes first.
+func Lookup[V any](values map[string]V, key string) V {
 	if value, found := values[key]; found {
 		return value
 	}
@@ -70,5 +70,6 @@ func Lookup[V any](values map[string]V, key string) (none V) {
 			return value
 		}
 	}
+	var none V
 	return none
 }

@@ -15,11 +15,15 @@ import (
 	"github.com/desilt/desilt/internal/schema"
 )
 
-const changeFeedProperty = "delta.enableChangeDataFeed"
+const (
+	changeFeedProperty = "delta.enableChangeDataFeed"
+	restartFeed        = "stop its writers, let the feed's readers catch up, set " + changeFeedProperty + " to false, " +
+		"run this again, set it to true, and start the readers from that version"
+)
 
 // checkFeed refuses if the changes after a version would read differently under the new partition columns.
 // Readers of the feed take those columns from the log's entry for each file, and all others from the file itself.
-func (r *repartition) checkFeed(ctx context.Context, s *snapshot, after int64) error {
+func (r *repartition) checkFeed(ctx context.Context, s *snapshot, after int64, remedy string) error {
 	if !r.Atomic() || !s.enabled(changeFeedProperty) {
 		return nil
 	}
@@ -33,9 +37,7 @@ func (r *repartition) checkFeed(ctx context.Context, s *snapshot, after int64) e
 			return err
 		}
 		return failure.Refusef("cannot give %s other partitions: its change data feed would then read %s as null in "+
-			"earlier changes, such as those of %s; stop its writers, let the feed's readers catch up, set %s to false, "+
-			"run this again, set it to true, and start the readers from that version",
-			r.location, column, r.nameOf(files[i].path), changeFeedProperty)
+			"earlier changes, such as those of %s; %s", r.location, column, r.nameOf(files[i].path), remedy)
 	})
 }
 

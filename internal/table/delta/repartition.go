@@ -72,7 +72,7 @@ func (r *repartition) checkHistory(ctx context.Context, s *snapshot, after int64
 	if err := r.checkOverwrites(ctx, s, after); err != nil {
 		return err
 	}
-	return r.checkFeed(ctx, s, after)
+	return r.checkFeed(ctx, s, after, restartFeed)
 }
 
 // arranged returns the snapshot with the definition and the clustering that an arrangement asks for.

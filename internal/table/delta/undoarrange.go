@@ -1,7 +1,6 @@
 package delta
 
 import (
-	"reflect"
 	"slices"
 )
 
@@ -44,11 +43,17 @@ func (r *reversal) restoredArrangement(s *snapshot) (*snapshot, header, error) {
 		actions.protocol = p
 	}
 	if r.partitioned != nil {
-		if !reflect.DeepEqual(m.with(nil), r.partitioned.with(nil)) {
-			return nil, actions, r.refuse("the table's schema or properties have changed since it was repartitioned")
+		if !slices.Equal(m.PartitionColumns, r.partitioned.PartitionColumns) {
+			return nil, actions, r.refuse("the table's partitioning has changed since")
 		}
 		m = m.with(nil)
-		m.SchemaString = r.before.metadata.SchemaString
+		if addedColumn := r.partitioned.SchemaString != r.before.metadata.SchemaString; addedColumn {
+			if m.SchemaString != r.partitioned.SchemaString {
+				return nil, actions, r.refuse("it added a generated column, and the schema has changed since; %s",
+					goBackByRewrite)
+			}
+			m.SchemaString = r.before.metadata.SchemaString
+		}
 		m.PartitionColumns = r.before.metadata.with(nil).PartitionColumns
 		actions.metadata = m
 	}

@@ -56,7 +56,14 @@ func (m *moveBack) checkWritesSince(ctx context.Context, s *snapshot) error {
 	if err := m.checkUnchanged(s); err != nil {
 		return err
 	}
-	return m.checkFeed(ctx, s, repartitioned)
+	if err := m.check(); err != nil {
+		return r.refuse("%s", err.Error())
+	}
+	if s.enabled(changeFeedProperty) && len(m.write.target.fields) < len(s.fields) {
+		return r.refuse("Spark could not read the change data feed past the removal of its generated column; %s",
+			goBackByRewrite)
+	}
+	return m.checkFeed(ctx, s, repartitioned, goBackByRewrite)
 }
 
 // movedFiles returns the add actions that replace the newer files. It is ErrBehind unless all of those have moved.
