@@ -2,6 +2,9 @@ package delta
 
 import (
 	"slices"
+	"strings"
+
+	"github.com/desilt/desilt/internal/schema"
 )
 
 const goBackByRewrite = "go back with desilt compact --partition-by and the old columns"
@@ -47,18 +50,38 @@ func (r *reversal) restoredArrangement(s *snapshot) (*snapshot, header, error) {
 			return nil, actions, r.refuse("the table's partitioning has changed since")
 		}
 		m = m.with(nil)
-		if addedColumn := r.partitioned.SchemaString != r.before.metadata.SchemaString; addedColumn {
-			if m.SchemaString != r.partitioned.SchemaString {
-				return nil, actions, r.refuse("it added a generated column, and the schema has changed since; %s",
-					goBackByRewrite)
-			}
-			m.SchemaString = r.before.metadata.SchemaString
+		if err := r.dropGeneratedColumns(m); err != nil {
+			return nil, actions, err
 		}
 		m.PartitionColumns = r.before.metadata.with(nil).PartitionColumns
 		actions.metadata = m
 	}
 	restored, err := s.redefined(p, m)
 	return restored, actions, err
+}
+
+// dropGeneratedColumns removes from the schema the partition columns that the repartitioning added.
+func (r *reversal) dropGeneratedColumns(m *metadata) error {
+	isOld := func(name string) bool { return schema.Index(r.before.fields, name) >= 0 }
+	added := slices.DeleteFunc(slices.Clone(m.PartitionColumns), isOld)
+	if len(added) == 0 {
+		return nil
+	}
+	for key, value := range m.Configuration {
+		named := func(name string) bool { return strings.Contains(strings.ToLower(value), strings.ToLower(name)) }
+		if slices.ContainsFunc(added, named) {
+			return r.refuse("the property %s names a generated column that would be removed; %s", key, goBackByRewrite)
+		}
+	}
+	root, err := decodeSchema(m.SchemaString)
+	if err != nil {
+		return err
+	}
+	root["fields"] = slices.DeleteFunc(root["fields"].([]any), func(field any) bool {
+		return slices.Contains(added, field.(jsonObject)["name"].(string))
+	})
+	m.SchemaString = string(marshal(root))
+	return nil
 }
 
 // replacedActions returns the actions that would put back what these actions change in the snapshot.
