@@ -50,7 +50,7 @@ func WritePlan(ctx context.Context, name string, w io.Writer, options PlanOption
 	if err != nil {
 		return nil, err
 	}
-	p, err := compact.Prepare(ctx, t, request)
+	p, err := compact.PrepareStored(ctx, t, request)
 	if err != nil {
 		return nil, err
 	}

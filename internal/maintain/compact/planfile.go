@@ -17,7 +17,8 @@ import (
 // A plan gets a newer version only if an older release would misread it.
 const (
 	firstPlanVersion = 1
-	// planVersion is for plans with a default that cannot be evaluated. A reader of version 1 would write null for it.
+	// planVersion is for plans with a default that cannot be evaluated, for which a reader of version 1 would write
+	// null, and for those with tasks that move files.
 	planVersion = 2
 )
 
@@ -48,7 +49,8 @@ type taskLine struct {
 // Write stores the plan with all its tasks.
 func (f PlanFile) Write(w io.Writer) error {
 	f.Version = firstPlanVersion
-	if schema.Any(f.Layout.Fields, func(field *schema.Field) bool { return field.UnknownDefault != "" }) {
+	unknownDefault := func(field *schema.Field) bool { return field.UnknownDefault != "" }
+	if schema.Any(f.Layout.Fields, unknownDefault) || f.hasMoves() {
 		f.Version = planVersion
 	}
 	f.TaskCount = len(f.Tasks)

@@ -133,9 +133,9 @@ func TestHistory(t *testing.T) {
 
 func TestPartitionsAreEqualExactlyWhenTheirValuesAre(t *testing.T) {
 	for typ, groups := range map[string][][]string{
-		"string": {{`"a b"`}, {`"a+b"`}, {`"a%20b"`}, {`null`, `""`},
+		"string": {{`"a b"`}, {`"a+b"`}, {`"a%20b"`}, {`null`}, {`""`},
 			{`"__HIVE_DEFAULT_PARTITION__"`}, {`"é"`, `"\u00e9"`}},
-		"decimal(5,2)": {{`"1.5"`, `"1.50"`}, {`"1.05"`}},
+		"decimal(5,2)": {{`"1.5"`, `"1.50"`}, {`"1.05"`}, {`null`, `""`}},
 		"timestamp": {
 			{`"2024-01-31 12:00:00"`, `"2024-01-31 12:00:00.000000"`,
 				`"2024-01-31T12:00:00.000000Z" p=2024-01-31%2012%253A00%253A00`},

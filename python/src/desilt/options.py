@@ -100,6 +100,7 @@ class Compact(Change, Selection, Resources, total=False):
     between_merges: bool
     partition_by: Names | None
     cluster_by: Names | None
+    overwrites_checked: bool
 
 
 class Plan(Change, Selection, total=False):
