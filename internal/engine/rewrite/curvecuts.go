@@ -25,24 +25,22 @@ type curveCutter struct {
 	inputBytes float64
 }
 
-func (c *curveCutter) beginGroup(w *Writer) (rows int64, err error) {
+func (c *curveCutter) beginGroup(w *Writer) (rows int64) {
 	left := c.rowsLeftInFile(w)
 	if left <= 0 && w.file != nil {
-		if err := w.finishFile(); err != nil {
-			return 0, err
-		}
+		w.finishFile()
 		left = c.rowsLeftInFile(w)
 	}
 	// Cells of one level differ a little in size, so the limit lies half way between two levels.
 	wanted := max(minCellRows, c.rows>>(slicesPerKeyBits*c.curve.Keys())) * 3 / 2
 	limit := min(wanted, w.spec.groupRows, c.rowsIn(w, fullEnough*float64(w.spec.RowGroupBytes)))
 	if left <= limit {
-		return max(1, left), nil
+		return max(1, left)
 	}
 	if rows, found := c.curve.NextBreak(w.rows, limit/3, limit); found {
-		return rows, nil
+		return rows
 	}
-	return limit - limit/3, nil
+	return limit - limit/3
 }
 
 func (c *curveCutter) rowsLeftInFile(w *Writer) int64 {
@@ -78,5 +76,6 @@ func (c *curveCutter) cutIfFull(w *Writer, groupLimit int64, _ float64) error {
 	if err := w.flushRowGroup(w.encoder.Rows() >= minCellRows/2); err != nil || !overflows {
 		return err
 	}
-	return w.finishFile()
+	w.finishFile()
+	return nil
 }

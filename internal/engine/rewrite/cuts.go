@@ -21,7 +21,7 @@ const (
 	// At this share of the target a file ends in any case, since its rows were larger than estimated.
 	overflowShare = 1.5
 	// chunkFooterBytes is about what a file holds in memory for each column of each row group, until it ends.
-	chunkFooterBytes = 1 << 10
+	chunkFooterBytes = 2 << 10
 )
 
 func (w *Writer) fileRows() int64 {
@@ -48,7 +48,7 @@ func (w *Writer) overflows(groupSize int64) bool {
 // cutter decides where a writer's row groups and files end.
 type cutter interface {
 	// beginGroup returns the most rows for the next row group. It may end the file first.
-	beginGroup(w *Writer) (rows int64, err error)
+	beginGroup(w *Writer) (rows int64)
 	// cutIfFull ends the row group, and perhaps the file. remaining is the work to come as a multiple of the work done.
 	cutIfFull(w *Writer, groupLimit int64, remaining float64) error
 }
@@ -56,7 +56,7 @@ type cutter interface {
 // sizeCutter goes by size alone.
 type sizeCutter struct{}
 
-func (sizeCutter) beginGroup(w *Writer) (int64, error) { return w.spec.groupRows, nil }
+func (sizeCutter) beginGroup(w *Writer) int64 { return w.spec.groupRows }
 
 func (sizeCutter) cutIfFull(w *Writer, groupLimit int64, remaining float64) error {
 	rows := w.encoder.Rows()
@@ -79,7 +79,7 @@ func (sizeCutter) cutIfFull(w *Writer, groupLimit int64, remaining float64) erro
 	// The row group's size is now exact.
 	bytesToCome = remaining * float64(w.bytes)
 	if overflows || float64(w.fileSize()) >= fullEnough*target && bytesToCome >= tailShare*target {
-		return w.finishFile()
+		w.finishFile()
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ type Writer struct {
 	// rows and bytes count the finished row groups of all files.
 	rows, bytes int64
 	// writing is the one write that overlaps the encoding of the next row group.
-	writing parallel.Group
+	writing *parallel.Group
 }
 
 type writerSpec struct {
@@ -72,7 +72,7 @@ func newWriter(ctx context.Context, spec writerSpec) (*Writer, error) {
 	}
 	spec.targetSize = cmp.Or(spec.targetSize, math.MaxInt64/2)
 	spec.maxRows = cmp.Or(spec.maxRows, math.MaxInt64)
-	return &Writer{ctx: ctx, spec: spec, encoder: encoder, cutter: sizeCutter{}}, nil
+	return &Writer{ctx: ctx, spec: spec, encoder: encoder, cutter: sizeCutter{}, writing: new(parallel.Group)}, nil
 }
 
 // inheritBloomFilters gives the outputs the filters that an input has, except where the table decides.
@@ -96,12 +96,11 @@ func (w *Writer) Write(columns []*column.Vector, rows int) error {
 func (w *Writer) drain(src source) error {
 	groupLimit := w.spec.groupRows
 	for {
-		err := w.ctx.Err()
-		if err == nil && w.encoder.Rows() == 0 {
-			groupLimit, err = w.cutter.beginGroup(w)
-		}
-		if err != nil {
+		if err := w.ctx.Err(); err != nil {
 			return err
+		}
+		if w.encoder.Rows() == 0 {
+			groupLimit = w.cutter.beginGroup(w)
 		}
 		rows, err := src.advance(w.ctx, w.nextBatch(groupLimit))
 		if err != nil || rows == 0 {
@@ -152,12 +151,16 @@ func (w *Writer) flushRowGroup(full bool) error {
 	if w.spec.flushed != nil {
 		w.spec.flushed()
 	}
-	err = w.inBackground(file, func() error { return file.parquet.WriteRowGroup(group) })
+	// Only one finished row group is held at a time.
+	if err := w.writing.Wait(); err != nil {
+		return err
+	}
+	w.inBackground(file, func() error { return file.parquet.WriteRowGroup(group) })
 	// Huge rows can swell a row group, and the memory then has no room for the next one beside it.
-	if err == nil && size > 2*max(w.spec.RowGroupBytes, w.spec.batchBytes) {
+	if size > 2*max(w.spec.RowGroupBytes, w.spec.batchBytes) {
 		return w.writing.Wait()
 	}
-	return err
+	return nil
 }
 
 func (w *Writer) openFile() error {
@@ -174,17 +177,18 @@ func (w *Writer) openFile() error {
 	return nil
 }
 
-func (w *Writer) finishFile() error {
+// finishFile does not wait for the file's last row group, so that the next file's first is encoded meanwhile.
+func (w *Writer) finishFile() {
 	file := w.file
 	if file == nil {
-		return nil
+		return
 	}
 	w.file = nil
 	var keyValues map[string]string
 	if w.spec.keyValues != nil {
 		keyValues = w.spec.keyValues(w.rows-file.rows, file.rows)
 	}
-	return w.inBackground(file, func() error { return file.close(w.encoder.Leaves(), keyValues) })
+	w.inBackground(file, func() error { return file.close(w.encoder.Leaves(), keyValues) })
 }
 
 func (f *outputFile) close(leaves []parquet.Leaf, keyValues map[string]string) error {
@@ -203,18 +207,19 @@ func (f *outputFile) close(leaves []parquet.Leaf, keyValues map[string]string) e
 	return f.sink.Close()
 }
 
-// inBackground starts a write to a file, once the one before has succeeded.
-func (w *Writer) inBackground(file *outputFile, write func() error) error {
-	if err := w.writing.Wait(); err != nil {
-		return err
-	}
+// inBackground returns at once. It does a write to a file when those before have succeeded.
+func (w *Writer) inBackground(file *outputFile, write func() error) {
+	earlier := w.writing
+	w.writing = new(parallel.Group)
 	w.writing.Go(func() error {
+		if err := earlier.Wait(); err != nil {
+			return err
+		}
 		if err := write(); err != nil {
 			return fmt.Errorf("cannot write %s: %w", file.path, err)
 		}
 		return nil
 	})
-	return nil
 }
 
 // Close makes every file durable and returns them. After an error, call Abort.
@@ -222,9 +227,7 @@ func (w *Writer) Close() ([]table.NewFile, error) {
 	if err := w.flushRowGroup(false); err != nil {
 		return nil, err
 	}
-	if err := w.finishFile(); err != nil {
-		return nil, err
-	}
+	w.finishFile()
 	if err := w.writing.Wait(); err != nil {
 		return nil, err
 	}
