@@ -1,11 +1,14 @@
 #!/usr/bin/env python3
-"""Times the compaction of a table with deletion vectors beside its peers."""
+"""Times the compaction of a table with deletion vectors beside its peers.
+
+Polars reads vectors through delta-rs, which hangs on thousands of them. So Polars and DuckDB are
+given the data files and the condition of the DELETE, which is less work than applying vectors.
+"""
 
 import argparse
 import itertools
 import shutil
 
-from make import DAYS
 from measure import BINARY, DATA, Run, fresh_copy, run
 from peers import command_line, compare_outputs, race, timed, write_files
 from run import live_files, optimize_with_delta_rs, spark
@@ -14,10 +17,17 @@ from shapes import table
 # delta-rs 1.8 hangs on a table with thousands of vectors.
 MAX_DELTA_RS_SCALE = 0.1
 POLARS = """
-table = pl.scan_delta(source)
-for day in args:
-    rows = table.filter(pl.col("sale_date") == datetime.date.fromisoformat(day))
-    rows.drop("sale_date").sink_parquet(f"{out}/{day}.parquet", compression="snappy")
+for n, folder in enumerate(glob.glob(source + "/*=*")):
+    rows = pl.scan_parquet(f"{folder}/*.parquet", hive_partitioning=False)
+    rows = rows.filter(pl.col("customer_id") % 20 != 0)
+    rows.sink_parquet(f"{out}/{n}.parquet", compression="snappy")
+"""
+DUCKDB = """
+db = duckdb.connect(config={"preserve_insertion_order": False})
+db.execute("set enable_progress_bar = false")
+for n, folder in enumerate(glob.glob(source + "/*=*")):
+    rows = f"from read_parquet('{folder}/*.parquet', hive_partitioning = false)"
+    db.execute(f"copy ({rows} where customer_id % 20 != 0) to '{out}/{n}.parquet'")
 """
 CHECKSUM = "select count(*), sum(hash(*)) from delta.`{}`"
 
@@ -34,7 +44,8 @@ def main(args: argparse.Namespace) -> None:
 
     contenders = {
         "desilt": lambda: run([BINARY, "compact", fresh_copy(source, DATA / "desilt")]),
-        "polars": lambda: write_files("polars", POLARS, source, *DAYS),
+        "polars": lambda: write_files("polars", POLARS, source),
+        "duckdb": lambda: write_files("duckdb", DUCKDB, source),
         "spark": optimize,
     }
     if args.scale <= MAX_DELTA_RS_SCALE:
@@ -52,4 +63,4 @@ def main(args: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    main(command_line(__doc__, ["polars", "delta-rs", "spark"]).parse_args())
+    main(command_line(__doc__, ["polars", "duckdb", "delta-rs", "spark"]).parse_args())

@@ -35,8 +35,8 @@ def write_files(peer: str, code: str, source: Path, *args: object) -> Run:
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir()
     warm(source)
-    imports = {"polars": "import deltalake, polars as pl", "duckdb": "import duckdb"}[peer]
-    setup = f"import datetime, glob\n{imports}\nsource, out, *args = sys.argv[1:]"
+    imports = {"polars": "import polars as pl", "duckdb": "import duckdb"}[peer]
+    setup = f"import glob\n{imports}\nsource, out, *args = sys.argv[1:]"
     return run_python(code, source, out, *args, setup=setup)
 
 

@@ -98,9 +98,10 @@ type probe struct {
 
 // find appends to found each row of the batch whose key is in a file that applies, in order. The first row is first.
 func (x *keyIndex) find(found []uint64, first int64, batch *keyBatch, applies []bool) []uint64 {
-	if len(x.entries) <= 1 {
+	if len(x.entries) <= 1 || len(applies) == 0 {
 		return found
 	}
+	last := len(applies) - 1
 	var probes [probeRows + 1]probe
 	var entries [probeRows]keyEntry
 	for start := 0; start < len(batch.words); start += probeRows {
@@ -117,7 +118,9 @@ func (x *keyIndex) find(found []uint64, first int64, batch *keyBatch, applies []
 			left := 0
 			for i, p := range probes[:open] {
 				e := &entries[i]
-				if e.word == batch.words[p.row] && x.confirms(p, batch, applies) {
+				// One branch for both tests, since most upserted rows find their own commit's delete, which does not apply.
+				likely := column.Is(e.word == batch.words[p.row]) & column.Is(applies[min(int(e.file), last)])
+				if likely == 1 && x.confirms(p, batch, applies) {
 					found = append(found, uint64(first)+uint64(p.row))
 					continue
 				}
