@@ -55,7 +55,8 @@ def test_a_date_and_store_table_ends_with_a_file_for_each_day(desilt, lake, tmp_
         target, name, first = tmp_path, f"delta.`{tmp_path}`", 0
         spark.sql(f"create table {name} using delta partitioned by (sale_date, store) as {rows}")
     else:
-        table = lake.create(COLUMNS, "sale_date, store")
+        # Spark would otherwise hold a file open for each partition, and run out of memory.
+        table = lake.create(COLUMNS, "sale_date, store", **{"write.spark.fanout.enabled": "false"})
         table.sql(f"insert into $t {rows}")
         target, name, first = table.name, table.name, table.load().current_snapshot().snapshot_id
 
