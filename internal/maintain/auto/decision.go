@@ -2,6 +2,7 @@ package auto
 
 import (
 	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/desilt/desilt/internal/base/units"
@@ -91,6 +92,17 @@ func (w *Work) add(more Work) {
 	w.BytesDeleted += more.BytesDeleted
 	w.SnapshotsExpired += more.SnapshotsExpired
 	w.Checkpoints += more.Checkpoints
+}
+
+// figures are the times and counts in a reason, which change while its cause stays the same.
+var figures = regexp.MustCompile(`\d\S*`)
+
+// repeats reports whether a decision tells nothing new. A hold for another cause has other advice, and so is news.
+func (d *Decision) repeats(last *Decision) bool {
+	if d.Outcome != last.Outcome || d.Work != (Work{}) {
+		return false
+	}
+	return d.Outcome != Held || figures.ReplaceAllString(d.Reason, "") == figures.ReplaceAllString(last.Reason, "")
 }
 
 // Explain spells the work and the reason.

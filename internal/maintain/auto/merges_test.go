@@ -52,6 +52,25 @@ func TestAWriterWithoutAGapHoldsCompactionBackWithAdvice(t *testing.T) {
 	expect(t, decisions, "t held")
 }
 
+func TestAServiceTellsOfAHoldAgainOnlyWhenItsAdviceChanges(t *testing.T) {
+	w := newWorld(t, Settings{})
+	var told []string
+	w.Decided = func(d Decision) {
+		if d.Action == Compact {
+			told = append(told, d.Reason)
+		}
+	}
+	f := w.newTable("t")
+	f.write("", 200, units.KB)
+	for range 10 {
+		f.commit(table.Commit{Kind: table.Merged})
+		w.cycle(20 * time.Second)
+	}
+	if len(told) != 2 || !strings.Contains(told[0], "too few") || !strings.Contains(told[1], "cache-enabled=false") {
+		t.Errorf("got %q", told)
+	}
+}
+
 func TestACycleDoesNotWaitForADistantGap(t *testing.T) {
 	w := newWorld(t, Settings{})
 	f := w.newTable("t")

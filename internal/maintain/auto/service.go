@@ -194,7 +194,7 @@ func (s *Service) record(ctx context.Context, w *watchedTable, d Decision, err e
 		s.work.add(d.Work)
 	}
 	s.keepRecent(d)
-	repeats := d.Outcome == state.last.Outcome && d.Work == (Work{}) && err == nil
+	repeats := d.repeats(&state.last) && err == nil
 	if !repeats {
 		s.Decided(d)
 	}
