@@ -18,8 +18,13 @@ const (
 	largeText = 64 << 10
 )
 
+// gridTaker takes the rows of a CSV file a grid at a time, as far as it can and up to a position.
+type gridTaker interface {
+	takeGrids(csv *record.CSV, until int64) error
+}
+
 // helpers share the reading of one large file at a time. Leader is what takes that file's records.
-type helpers[Leader any] struct {
+type helpers[Leader gridTaker] struct {
 	taken     atomic.Bool
 	leader    Leader
 	lookahead record.Lookahead
@@ -33,7 +38,7 @@ func (h *helpers[Leader]) configure(memory int64, columns int, newHelper func() 
 	h.taken.Store(cores == 1 || pieces < 2)
 }
 
-// read is o.read, except that the helpers take most records of a large file in the place of visit.
+// read is o.read, except that the leader's grids and the helpers take most records in the place of visit.
 // The helpers may be nil.
 func (h *helpers[Leader]) read(
 	ctx context.Context, o *opener, f *file, leader Leader, visit func([]record.Token, *record.Fault) error,
@@ -53,18 +58,45 @@ func (h *helpers[Leader]) read(
 		if err := visit(tokens, fault); err != nil {
 			return err
 		}
-		if helped {
-			return h.lookahead.Skip()
+		_, end := o.reader.Span()
+		if !asked && end >= largeText && !h.taken.Load() && !h.taken.Swap(true) {
+			asked = true
+			h.leader = leader
+			helped = h.lookahead.Start(o.reader)
+			h.taken.Store(helped)
 		}
-		if _, end := o.reader.Span(); asked || end < largeText || h.taken.Load() || h.taken.Swap(true) {
+		// The reader comes back here now and then, in case the helpers have become free.
+		until := end + pieceSize/2
+		if helped {
+			if err := h.lookahead.Skip(); err != nil {
+				return err
+			}
+			until = h.lookahead.NextPiece()
+		}
+		if o.reader != &o.csv || fault != nil {
 			return nil
 		}
-		asked = true
-		h.leader = leader
-		helped = h.lookahead.Start(o.reader)
-		h.taken.Store(helped)
-		return nil
+		return leader.takeGrids(&o.csv, until)
 	})
+}
+
+func (w *worker) takeGrids(csv *record.CSV, until int64) error {
+	for more := true; more; {
+		more = csv.Offer(until, w.shredder.AddGrid)
+		if err := w.flushFrom(4 * flushBytes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// surveyor is the survey of the files of one goroutine.
+type surveyor struct{ *shred.Survey }
+
+func (s surveyor) takeGrids(csv *record.CSV, until int64) error {
+	for csv.Offer(until, s.AddGrid) {
+	}
+	return nil
 }
 
 // errNotSurveyed leaves an ambiguous value to the worker, which may read the file again to settle it.
@@ -91,6 +123,13 @@ func (h *loadHelper) Add(tokens []record.Token) bool {
 	return h.shredder.Bytes() < pieceRowBytes && h.shredder.Add(tokens) == nil
 }
 
+func (h *loadHelper) AddGrid(grid *record.Grid) int {
+	if h.shredder.Bytes() >= pieceRowBytes {
+		return 0
+	}
+	return h.shredder.AddGrid(grid)
+}
+
 func (h *loadHelper) Adopt() (bool, error) {
 	w := h.helpers.leader
 	if !h.shredder.Follows(w.shredder) {
@@ -105,7 +144,7 @@ func (h *loadHelper) Adopt() (bool, error) {
 // surveyHelper surveys a piece of a file.
 type surveyHelper struct {
 	run     *run
-	helpers *helpers[*shred.Survey]
+	helpers *helpers[surveyor]
 	survey  *shred.Survey
 }
 
@@ -115,6 +154,8 @@ func (h *surveyHelper) Add(tokens []record.Token) bool {
 	h.survey.Add(tokens, nil)
 	return true
 }
+
+func (h *surveyHelper) AddGrid(grid *record.Grid) int { return h.survey.AddGrid(grid) }
 
 func (h *surveyHelper) Adopt() (bool, error) {
 	h.helpers.leader.Merge(h.survey)

@@ -31,9 +31,9 @@ func (m *surveyMerger) add(group int, survey *shred.Survey) {
 // survey reads so many records of each file, or with a limit of 0 all of them.
 func (r *run) survey(ctx context.Context, files []*file, limit int) (*shred.Survey, error) {
 	merger := &surveyMerger{all: r.newSurvey(), early: map[int]*shred.Survey{}}
-	var shared *helpers[*shred.Survey]
+	var shared *helpers[surveyor]
 	if limit == 0 {
-		shared = new(helpers[*shred.Survey])
+		shared = new(helpers[surveyor])
 		shared.configure(r.Memory, 0, func() record.Helper { return &surveyHelper{run: r, helpers: shared} })
 	}
 	err := runWorkers(ctx, files, r.workersFor(files, 0), func() (visitor, func() error) {
@@ -69,11 +69,11 @@ func (r *run) newSurvey() *shred.Survey {
 
 // survey takes a copy of the file, since reading notes in it what was taken.
 func (o *opener) survey(
-	ctx context.Context, f file, survey *shred.Survey, limit int, shared *helpers[*shred.Survey],
+	ctx context.Context, f file, survey *shred.Survey, limit int, shared *helpers[surveyor],
 ) error {
 	labels := f.labels()
 	count := 0
-	return unlessContent(shared.read(ctx, o, &f, survey, func(tokens []record.Token, fault *record.Fault) error {
+	visit := func(tokens []record.Token, fault *record.Fault) error {
 		if fault == nil {
 			survey.Add(tokens, labels)
 		}
@@ -83,5 +83,6 @@ func (o *opener) survey(
 			return errEnough
 		}
 		return ctx.Err()
-	}))
+	}
+	return unlessContent(shared.read(ctx, o, &f, surveyor{survey}, visit))
 }

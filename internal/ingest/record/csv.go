@@ -44,6 +44,8 @@ type CSV struct {
 	header []byte
 	plain  bool
 	tokens []Token
+	grid   Grid
+	pace   pace
 }
 
 // Reset starts on another file.
@@ -74,7 +76,12 @@ func (r *CSV) Next() ([]Token, error) {
 		if r.Totals == "load" || !r.atTotals() {
 			return r.record()
 		}
-		if r.Totals != "skip" {
+		if r.Rest != nil {
+			// Only what follows can show whether it is the last row.
+			if err := r.extend(); err != nil {
+				return nil, err
+			}
+		} else if r.Totals != "skip" {
 			return nil, Faultf(Undecided,
 				"the last row looks like a total of the others; say --totals skip or --totals load")
 		}
@@ -115,17 +122,20 @@ func (r *CSV) isLoneEmptyString() bool {
 
 var totalsLabel = regexp.MustCompile(`(?i)^\s*((grand )?totals?|sum|summe|gesamt):?\s*$`)
 
+// atTotals reports whether the row is the last at hand, and looks like a total.
 func (r *CSV) atTotals() bool {
-	if r.Rest != nil || len(r.splitter.cells[0]) == 0 || len(r.splitter.cells[0]) > 16 {
+	if len(r.splitter.cells[0]) == 0 || len(r.splitter.cells[0]) > 16 {
 		return false
 	}
 	for _, c := range r.Head[r.end:] {
-		if c > ' ' && c != r.splitter.Separator {
+		if !r.isPadding(c) {
 			return false
 		}
 	}
 	return slices.ContainsFunc(r.splitter.cells, isBlank) && totalsLabel.Match(r.splitter.cells[0])
 }
+
+func (r *CSV) isPadding(c byte) bool { return c <= ' ' || c == r.splitter.Separator }
 
 func (r *CSV) record() ([]Token, error) {
 	if err := r.checkNoRowsSwallowed(); err != nil {
@@ -154,7 +164,7 @@ func (r *CSV) record() ([]Token, error) {
 		token.End = int32(n)
 		token.Key = r.names[i]
 		token.Text = cell
-		if r.isNull(cell) {
+		if isNull(r.Nulls, cell) {
 			token.Kind = Null
 		}
 	}
@@ -162,9 +172,14 @@ func (r *CSV) record() ([]Token, error) {
 	return r.tokens[:n], nil
 }
 
-func (r *CSV) isNull(cell []byte) bool {
-	if len(r.Nulls) == 0 {
+func isNull(nulls []string, cell []byte) bool {
+	if len(nulls) == 0 {
 		return len(cell) == 0
 	}
-	return slices.Contains(r.Nulls, string(cell))
+	for _, null := range nulls {
+		if null == string(cell) {
+			return true
+		}
+	}
+	return false
 }

@@ -11,6 +11,8 @@ type Helper interface {
 	Begin()
 	// Add runs on a goroutine of its own. It returns false to leave this record and the rest to the file's reader.
 	Add(tokens []Token) bool
+	// AddGrid is Add for many rows. It returns how many it has taken.
+	AddGrid(*Grid) int
 	// Adopt hands on the added records as the file's next ones, or returns false to have them read again.
 	Adopt() (bool, error)
 }
@@ -54,7 +56,7 @@ func (l *Lookahead) Start(reader Reader) bool {
 	l.window = text.view()
 	l.source = l.window.Rest
 	l.err = nil
-	l.offset = l.window.offset + int64(len(l.window.Head))
+	l.offset = l.window.reach()
 	l.window.Rest = l
 	l.fill()
 	return true
@@ -91,10 +93,22 @@ func (l *Lookahead) Skip() error {
 
 func (l *Lookahead) adopt(p *piece) error {
 	adopted, err := p.helper.Adopt()
-	if adopted && err == nil {
-		l.reader.moveTo(p.to)
+	if !adopted || err != nil {
+		return err
 	}
-	return err
+	if p.to.offset > l.window.reach() {
+		p.unread = p.text.Bytes()[p.to.offset-p.offset:]
+	}
+	l.reader.moveTo(p.to, p.lines)
+	return nil
+}
+
+// NextPiece returns the position from which the reader must call Skip after every record.
+func (l *Lookahead) NextPiece() int64 {
+	if l.passed == len(l.queue) {
+		return l.offset
+	}
+	return l.queue[l.passed].offset
 }
 
 // Read gives the reader the text of the pieces, and then the source's error.

@@ -41,6 +41,21 @@ func (h *spellingHelper) Add(tokens []Token) bool {
 	return true
 }
 
+func (h *spellingHelper) AddGrid(grid *Grid) int {
+	for row := range grid.Rows {
+		tokens := []Token{{Kind: Object, End: int32(len(grid.Names) + 1)}}
+		for column := range grid.Names {
+			token := grid.Token(row, column)
+			token.End = int32(column + 2)
+			tokens = append(tokens, token)
+		}
+		if !h.Add(tokens) {
+			return row
+		}
+	}
+	return grid.Rows
+}
+
 func (h *spellingHelper) Adopt() (bool, error) {
 	h.into.events = append(h.into.events, h.records...)
 	h.into.records += len(h.records)

@@ -2,21 +2,26 @@ package record
 
 import (
 	"bytes"
+	"math"
 	"slices"
 
 	"github.com/desilt/desilt/internal/base/parallel"
 )
 
-// maxGuesses is how many places a piece tries as the start of a record.
-const maxGuesses = 32
+const (
+	// maxGuesses is how many places a piece tries as the start of a record.
+	maxGuesses = 32
+	// seamSize is about the most text that lies between the records of two pieces.
+	seamSize = 16 << 10
+)
 
 // divisible is a reader of text whose whole state between two records is a position.
 type divisible interface {
 	Reader
 	view() *window
 	position() position
-	// moveTo skips to the end of a later record.
-	moveTo(position)
+	// moveTo skips to the end of a later record, which is past so many line ends.
+	moveTo(to position, lines int64)
 	// opening returns false if the file cannot be divided.
 	opening() (opening, bool)
 	// fork returns a reader with the file's settings and no text. It may reuse an earlier one.
@@ -50,6 +55,8 @@ type piece struct {
 	running *parallel.Group
 	// The helper has the records between from and to.
 	from, to position
+	// lines counts the line ends between them.
+	lines int64
 }
 
 func (p *piece) start(reader divisible, opening opening, offset int64) {
@@ -96,9 +103,18 @@ func (p *piece) findRecord(opening opening) bool {
 func (p *piece) readRecords() {
 	p.from = p.reader.position()
 	p.to = p.from
-	for tokens := p.next(); tokens != nil && p.helper.Add(tokens); tokens = p.next() {
+	for {
+		if csv, ok := p.reader.(*CSV); ok {
+			for csv.Offer(math.MaxInt64, p.helper.AddGrid) {
+			}
+		}
 		p.to = p.reader.position()
+		tokens := p.next()
+		if tokens == nil || !p.helper.Add(tokens) {
+			break
+		}
 	}
+	p.lines = lineEnds(p.text.Bytes()[p.from.offset-p.offset : p.to.offset-p.offset])
 }
 
 // next returns nil for a fault, and for a record that may go on in the next piece.
@@ -112,15 +128,22 @@ func (p *piece) next() []Token {
 
 func (w *window) view() *window { return w }
 
-// skipTo drops the text up to a position that the source is known to reach.
-func (w *window) skipTo(offset int64) {
-	for offset > w.offset+int64(len(w.Head)) {
-		w.start = len(w.Head)
-		_ = w.extend() // The source's error lies beyond the position, and a Lookahead repeats it there.
+// skipTo drops the text up to a position. If that is beyond the window, the source must skip to it too.
+func (w *window) skipTo(offset, lines int64) {
+	w.countLines(w.end)
+	w.lines += lines
+	if offset > w.reach() {
+		w.Head = w.Head[:0]
+		w.offset = offset
+		w.shortRead = seamSize
 	}
 	w.start = int(offset - w.offset)
 	w.end = w.start
+	w.counted = w.start
 }
+
+// reach returns the position of what the source gives next.
+func (w *window) reach() int64 { return w.offset + int64(len(w.Head)) }
 
 // enter takes a text as if the file ended with it.
 func (w *window) enter(text []byte, offset int64, start int) {
@@ -129,8 +152,8 @@ func (w *window) enter(text []byte, offset int64, start int) {
 
 func (r *JSON) position() position { return position{r.offset + int64(r.end), r.place} }
 
-func (r *JSON) moveTo(p position) {
-	r.skipTo(p.offset)
+func (r *JSON) moveTo(p position, lines int64) {
+	r.skipTo(p.offset, lines)
 	r.place = p.place
 }
 
@@ -172,7 +195,7 @@ func (r *JSON) enter(text []byte, offset int64, start int, at place) {
 
 func (r *CSV) position() position { return position{offset: r.offset + int64(r.end)} }
 
-func (r *CSV) moveTo(p position) { r.skipTo(p.offset) }
+func (r *CSV) moveTo(p position, lines int64) { r.skipTo(p.offset, lines) }
 
 func (r *CSV) opening() (opening, bool) {
 	if bytes.IndexByte(r.Head, '\n') < 0 {
@@ -181,8 +204,13 @@ func (r *CSV) opening() (opening, bool) {
 	return opening{mark: []byte("\n")}, true
 }
 
-func (r *CSV) fork(divisible) divisible {
+func (r *CSV) fork(earlier divisible) divisible {
 	other := *r
+	other.grid = Grid{}
+	if earlier, ok := earlier.(*CSV); ok {
+		other.grid = earlier.grid
+	}
+	other.pace = pace{lastTaken: gridCells}
 	other.window = window{}
 	other.splitter.cells = nil
 	other.splitter.unescaped = nil

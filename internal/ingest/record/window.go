@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -30,6 +31,8 @@ type window struct {
 	// lines is the number of line ends before Head[counted].
 	lines   int64
 	counted int
+	// shortRead, if set, is how little to read next, since a helper has most of what follows.
+	shortRead int
 }
 
 func (w *window) Span() (start, end int64) {
@@ -79,9 +82,11 @@ func (w *window) extend() error {
 	w.end = w.start - drop
 	w.start -= drop
 	w.counted = 0
-	w.Head = slices.Grow(w.Head[:kept], max(kept, windowSize-kept))
-	for len(w.Head) < cap(w.Head) {
-		n, err := w.Rest.Read(w.Head[len(w.Head):cap(w.Head)])
+	size := max(2*kept, cmp.Or(w.shortRead, windowSize))
+	w.shortRead = min(2*w.shortRead, windowSize)
+	w.Head = slices.Grow(w.Head[:kept], size-kept)
+	for len(w.Head) < size {
+		n, err := w.Rest.Read(w.Head[len(w.Head):size])
 		w.Head = w.Head[:len(w.Head)+n]
 		if errors.Is(err, io.EOF) {
 			w.Rest = nil

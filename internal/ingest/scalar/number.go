@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/big"
+	"math/bits"
 	"strconv"
 	"strings"
 
@@ -112,11 +113,7 @@ func (n *number) rounded(scale int) (value *big.Int, exact bool) {
 
 // float returns the nearest float, and whether printing that gives the numeral's digits back.
 func (n *number) float(bits int) (value float64, exact bool) {
-	if bits == 64 && n.digits <= 15 && n.exponent <= 0 && n.exponent >= -quickDigits {
-		value = float64(n.mantissa) / float64(powersOfTen[-n.exponent])
-		if n.negative {
-			value = -value
-		}
+	if value, exact := n.quickDouble(); exact && bits == 64 {
 		return value, true
 	}
 	value, err := strconv.ParseFloat(string(n.text), bits)
@@ -137,6 +134,38 @@ func (n *number) float(bits int) (value float64, exact bool) {
 		}
 	}
 	return value, false
+}
+
+// quickDouble is float for the numerals that are easily seen to be exact. For others it returns false.
+func (n *number) quickDouble() (value float64, exact bool) {
+	const alwaysKept, mostKept = 15, 17
+	if n.digits > mostKept || n.exponent > 0 || n.exponent < -quickDigits {
+		return 0, false
+	}
+	divisor := powersOfTen[-n.exponent]
+	value = float64(int64(n.mantissa)) / float64(divisor)
+	exact = true
+	if n.digits > alwaysKept {
+		value, exact = longQuotient(n.mantissa, uint64(divisor))
+	}
+	if n.negative {
+		value = -value
+	}
+	return value, exact
+}
+
+// longQuotient returns the double nearest to a / b, and true if that times b rounds to a again.
+func longQuotient(a, b uint64) (value float64, exact bool) {
+	aZeros := bits.LeadingZeros64(a)
+	bZeros := bits.LeadingZeros64(b)
+	// The quotient has 62 or 63 bits. The last is set if any remainder would tip the rounding.
+	quotient, remainder := bits.Div64(a<<aZeros>>2, a<<aZeros<<62, b<<bZeros)
+	rounded := float64(int64(quotient | min(remainder, 1)))
+	shift := 62 + aZeros - bZeros
+	// What the rounding changed, times b, must be under half a unit of a. One more stands for the remainder.
+	off := math.Abs(float64(int64(uint64(rounded)-quotient))) + 1
+	unit := math.Ldexp(1, shift)
+	return rounded / unit, 2*off*float64(b) < unit*(1-1e-9)
 }
 
 // significant appends a numeral's digits without the zeros at either end.

@@ -1,6 +1,8 @@
 package shred
 
 import (
+	"encoding/binary"
+
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
@@ -87,4 +89,11 @@ func (l *leaf) addLevels(rep, def uint8) {
 func (l *leaf) addValue(rep uint8, value []byte) {
 	l.addLevels(rep, l.maxDef)
 	l.Values.Append(value)
+}
+
+// addNumber adds a value that is the lowest bytes of a number.
+func (l *leaf) addNumber(rep uint8, value uint64) {
+	l.addLevels(rep, l.maxDef)
+	data := l.Values.Data
+	l.Values.Data = binary.LittleEndian.AppendUint64(data, value)[:len(data)+l.width]
 }

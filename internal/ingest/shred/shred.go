@@ -34,6 +34,9 @@ type Shredder struct {
 	value   []byte
 	// embedded parses JSON in a cell.
 	embedded record.JSONParser
+	// columns are the fields of a grid's columns, absent the other fields, and cell the one being added.
+	columns, absent []*node
+	cell            [1]record.Token
 }
 
 // New returns an empty Shredder.
@@ -63,14 +66,19 @@ func (s *Shredder) StartFile(labels []record.Token) {
 
 // Add appends a record. If that fails, nothing of the record stays, and a *record.Fault says why.
 func (s *Shredder) Add(tokens []record.Token) error {
-	s.size += int64(len(s.leaves))
-	s.sizeLimit = s.size + cmp.Or(s.target.Budget.RecordLimit(), math.MaxInt64/2)
+	s.beginRows(1)
 	if err := s.putStruct(s.root, tokens, 0, 0); err != nil {
 		s.Truncate(s.Count)
 		return err
 	}
 	s.Count++
 	return nil
+}
+
+// beginRows counts the levels of some rows, and allows them together the size of one record.
+func (s *Shredder) beginRows(rows int) {
+	s.size += int64(rows * len(s.leaves))
+	s.sizeLimit = s.size + cmp.Or(s.target.Budget.RecordLimit(), math.MaxInt64/2)
 }
 
 func (n *node) faultf(scope record.Scope, format string, args ...any) error {
@@ -175,8 +183,16 @@ func (s *Shredder) putStruct(n *node, tokens []record.Token, i int, rep uint8) (
 			return err
 		}
 	}
-	for j := 0; filled < len(n.children) && j < len(n.children); j++ {
-		if child := n.children[j]; child.visit != visit {
+	if filled == len(n.children) {
+		return nil
+	}
+	return putAllOmitted(n.children, visit, rep)
+}
+
+// putAllOmitted fills the fields to which the object with this number gave no value.
+func putAllOmitted(fields []*node, visit uint64, rep uint8) error {
+	for _, child := range fields {
+		if child.visit != visit {
 			if err := child.putOmitted(rep); err != nil {
 				return err
 			}

@@ -54,6 +54,22 @@ func (s *Survey) Add(tokens, labels []record.Token) {
 	}
 }
 
+// AddGrid takes in all the rows of a grid, and returns their number.
+func (s *Survey) AddGrid(grid *record.Grid) int {
+	s.root.shapes |= 1 << structure
+	s.visits++
+	for i, name := range grid.Names {
+		o := s.member(&s.root, name, true)
+		o.seenIn(s.visits)
+		for row := 0; o != nil && row < grid.Rows; row++ {
+			if token := grid.Token(row, i); token.Kind != record.Null {
+				o.guess.Observe(&s.Parser, &token)
+			}
+		}
+	}
+	return grid.Rows
+}
+
 func (s *Survey) observe(o *outline, tokens []record.Token, i int) {
 	token := &tokens[i]
 	switch {

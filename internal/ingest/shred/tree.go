@@ -60,6 +60,9 @@ type node struct {
 	typ                     *schema.Type
 	convert                 scalar.Converter
 	evidence                scalar.Evidence
+	// shortcut, if set, converts most cells, and most JSON values of the kind plainKind.
+	shortcut  scalar.Shortcut
+	plainKind record.Kind
 	// sameAs is a Parquet type whose values are known to need no conversion.
 	sameAs *schema.Type
 	path   []string
@@ -95,6 +98,9 @@ func newTree(target *Target, field *schema.Field, path []string, parent parquet.
 	if n.shape == primitive {
 		n.convert = scalar.ConverterFor(n.typ)
 		*leaves = all[1:]
+	}
+	if !n.guarded {
+		n.shortcut, n.plainKind = scalar.ShortcutFor(n.typ)
 	}
 	children := parquet.Children(field)
 	for i := range children {

@@ -10,6 +10,12 @@ import (
 )
 
 func (s *Shredder) putPrimitive(n *node, token *record.Token, rep uint8) error {
+	if n.shortcut != nil && (token.Kind == n.plainKind || token.Kind == record.Cell) {
+		if value, ok := n.shortcut(&s.Parser, token.Text); ok {
+			n.leaves[0].addNumber(rep, value)
+			return s.grow(n.leaves[0].width)
+		}
+	}
 	value := token.Text
 	if token.Type == nil && !n.isText || token.Type != nil && token.Type != n.sameAs {
 		var err error
