@@ -14,8 +14,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -39,6 +41,7 @@ type opener struct {
 	store   store.Store
 	format  Format
 	decoder transform.Transformer
+	isUTF8  bool
 	budget  record.Budget
 	// reserved is how much of the shared memory the file being read holds.
 	shared   largeReads
@@ -88,6 +91,7 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 
 func (r *run) newOpener() *opener {
 	o := &opener{store: r.Source.Store, format: r.Format, decoder: unicode.BOMOverride(r.Encoding.NewDecoder())}
+	o.isUTF8 = r.Encoding == encoding.Nop
 	o.json.Records = r.Records
 	o.parquet.ParquetOptions = record.ParquetOptions{
 		Typed:   slices.Collect(maps.Keys(r.Types)),
@@ -280,6 +284,9 @@ func (o *opener) decompress(name string) (content record.Text, compressed bool, 
 
 // decode turns content into UTF-8.
 func (o *opener) decode(content record.Text) (record.Text, error) {
+	if o.isUTF8 && len(content.Head) > 0 && content.Head[0] < utf8.RuneSelf {
+		return content, nil // It has no byte-order mark, so the decoder would only copy it.
+	}
 	if content.Rest != nil {
 		return peek(&o.text, transform.NewReader(join(content), o.decoder))
 	}
