@@ -18,13 +18,13 @@ const (
 	largeText = 64 << 10
 )
 
-// gridTaker takes the rows of a CSV file a grid at a time, as far as it can and up to a position.
-type gridTaker interface {
-	takeGrids(csv *record.CSV, until int64) error
+// offerTaker takes the records that a reader offers, as far as it can and up to a position.
+type offerTaker interface {
+	takeOffers(reader record.Offerer, until int64) error
 }
 
 // helpers share the reading of one large file at a time. Leader is what takes that file's records.
-type helpers[Leader gridTaker] struct {
+type helpers[Leader offerTaker] struct {
 	taken     atomic.Bool
 	leader    Leader
 	lookahead record.Lookahead
@@ -38,7 +38,7 @@ func (h *helpers[Leader]) configure(memory int64, columns int, newHelper func() 
 	h.taken.Store(cores == 1 || pieces < 2)
 }
 
-// read is o.read, except that the leader's grids and the helpers take most records in the place of visit.
+// read is o.read, except that the leader's offers and the helpers take most records in the place of visit.
 // The helpers may be nil.
 func (h *helpers[Leader]) read(
 	ctx context.Context, o *opener, f *file, leader Leader, visit func([]record.Token, *record.Fault) error,
@@ -73,16 +73,17 @@ func (h *helpers[Leader]) read(
 			}
 			until = h.lookahead.NextPiece()
 		}
-		if o.reader != &o.csv || fault != nil {
+		reader, offers := o.reader.(record.Offerer)
+		if !offers || fault != nil {
 			return nil
 		}
-		return leader.takeGrids(&o.csv, until)
+		return leader.takeOffers(reader, until)
 	})
 }
 
-func (w *worker) takeGrids(csv *record.CSV, until int64) error {
+func (w *worker) takeOffers(reader record.Offerer, until int64) error {
 	for more := true; more; {
-		more = csv.Offer(until, w.shredder.AddGrid)
+		more = reader.Offer(until, w.shredder)
 		if err := w.flushFrom(4 * flushBytes); err != nil {
 			return err
 		}
@@ -93,8 +94,8 @@ func (w *worker) takeGrids(csv *record.CSV, until int64) error {
 // surveyor is the survey of the files of one goroutine.
 type surveyor struct{ *shred.Survey }
 
-func (s surveyor) takeGrids(csv *record.CSV, until int64) error {
-	for csv.Offer(until, s.AddGrid) {
+func (s surveyor) takeOffers(reader record.Offerer, until int64) error {
+	for reader.Offer(until, s) {
 	}
 	return nil
 }
@@ -130,6 +131,13 @@ func (h *loadHelper) AddGrid(grid *record.Grid) int {
 	return h.shredder.AddGrid(grid)
 }
 
+func (h *loadHelper) AddJSON(text []byte, i int) int {
+	if h.shredder.Bytes() >= pieceRowBytes {
+		return -1
+	}
+	return h.shredder.AddJSON(text, i)
+}
+
 func (h *loadHelper) Adopt() (bool, error) {
 	w := h.helpers.leader
 	if !h.shredder.Follows(w.shredder) {
@@ -145,19 +153,17 @@ func (h *loadHelper) Adopt() (bool, error) {
 type surveyHelper struct {
 	run     *run
 	helpers *helpers[surveyor]
-	survey  *shred.Survey
+	*shred.Survey
 }
 
-func (h *surveyHelper) Begin() { h.survey = h.run.newSurvey() }
+func (h *surveyHelper) Begin() { h.Survey = h.run.newSurvey() }
 
 func (h *surveyHelper) Add(tokens []record.Token) bool {
-	h.survey.Add(tokens, nil)
+	h.Survey.Add(tokens, nil)
 	return true
 }
 
-func (h *surveyHelper) AddGrid(grid *record.Grid) int { return h.survey.AddGrid(grid) }
-
 func (h *surveyHelper) Adopt() (bool, error) {
-	h.helpers.leader.Merge(h.survey)
+	h.helpers.leader.Merge(h.Survey)
 	return true, nil
 }

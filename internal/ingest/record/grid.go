@@ -9,11 +9,10 @@ import (
 )
 
 // A grid has about gridCells, so that it stays in the processor's cache while its columns are converted.
-// A wide one has leastGridRows all the same, within gridBytes of text.
+// A wide one has leastGridRows all the same.
 const (
 	gridCells     = 4096
 	leastGridRows = 32
-	gridBytes     = 256 << 10
 )
 
 // Grid is a run of ordinary CSV rows, which can be converted a column at a time. Its bytes are valid until the
@@ -52,17 +51,11 @@ func (g *Grid) Token(row, column int) Token {
 	return token
 }
 
-// Offer gives take a grid of the rows that come next, and moves past as many as take says that it took.
-// It leaves to Next each row that needs a closer look, and any that ends after the position until.
-// It reports whether another offer is worth making. Next must have returned a record before.
-func (r *CSV) Offer(until int64, take func(*Grid) (rows int)) bool {
-	if r.pace.pause > 0 {
-		r.pace.pause--
-		return false
-	}
+// Offer implements Offerer. It leaves to Next each row that needs a closer look.
+func (r *CSV) Offer(until int64, taker Taker) bool {
 	start := skipLineEnds(r.Head, r.end)
-	end := min(int64(len(r.Head)), int64(start+gridBytes), until-r.offset)
-	if int64(start) >= end || !r.suitsGrids() {
+	end := r.offerEnd(until)
+	if start >= end || !r.suitsGrids() || r.pace.pauses() {
 		return false
 	}
 	g := &r.grid
@@ -78,32 +71,14 @@ func (r *CSV) Offer(until int64, take func(*Grid) (rows int)) bool {
 	r.keepOrdinaryRows()
 	taken := 0
 	if g.Rows > 0 {
-		taken = take(g)
+		taken = taker.AddGrid(g)
 	}
 	if taken > 0 {
 		r.end = start + g.ends[taken-1]
 		r.start = r.end
 	}
 	r.pace.note(taken)
-	return taken == wanted || taken > 0 && len(g.text) > gridBytes/2
-}
-
-// pace keeps down the work that is wasted where many rows are not taken.
-type pace struct {
-	lastTaken int
-	// failures counts the offers in a row of which little was taken, and pause those that are now to be left out.
-	failures, pause int
-}
-
-func (p *pace) note(taken int) {
-	const fewRows, longestPause = 4, 64
-	p.lastTaken = taken
-	if taken >= fewRows {
-		p.failures = 0
-		return
-	}
-	p.failures++
-	p.pause = min(p.failures/4, longestPause)
+	return taken == wanted || taken > 0 && len(g.text) > offerBytes/2
 }
 
 func (r *CSV) suitsGrids() bool {

@@ -25,6 +25,7 @@ type JSON struct {
 	window
 	parser JSONParser
 	place  place
+	pace   pace
 }
 
 // Reset starts on another file.

@@ -39,10 +39,14 @@ func (p *JSONParser) Parse(text []byte) ([]Token, error) {
 
 // parse reads the value at i and returns the position after it.
 func (p *JSONParser) parse(text []byte, i int) int {
+	p.reset(text)
+	return p.value(i, nil, 0)
+}
+
+func (p *JSONParser) reset(text []byte) {
 	p.text = text
 	p.tokens = p.tokens[:0]
 	p.unescaped = p.unescaped[:0]
-	return p.value(i, nil, 0)
 }
 
 func skipSpace(text []byte, i int) int {

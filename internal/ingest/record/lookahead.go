@@ -11,8 +11,8 @@ type Helper interface {
 	Begin()
 	// Add runs on a goroutine of its own. It returns false to leave this record and the rest to the file's reader.
 	Add(tokens []Token) bool
-	// AddGrid is Add for many rows. It returns how many it has taken.
-	AddGrid(*Grid) int
+	// Taker runs on that goroutine too.
+	Taker
 	// Adopt hands on the added records as the file's next ones, or returns false to have them read again.
 	Adopt() (bool, error)
 }

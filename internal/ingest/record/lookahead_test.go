@@ -56,6 +56,14 @@ func (h *spellingHelper) AddGrid(grid *Grid) int {
 	return grid.Rows
 }
 
+func (h *spellingHelper) AddJSON(text []byte, i int) int {
+	tokens, end := new(JSONParser).ValueAt(text, i, 0)
+	if end < 0 || !h.Add(tokens) {
+		return -1
+	}
+	return end
+}
+
 func (h *spellingHelper) Adopt() (bool, error) {
 	h.into.events = append(h.into.events, h.records...)
 	h.into.records += len(h.records)

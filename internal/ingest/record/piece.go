@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"math"
 	"slices"
 
 	"github.com/desilt/desilt/internal/base/parallel"
@@ -18,6 +17,7 @@ const (
 // divisible is a reader of text whose whole state between two records is a position.
 type divisible interface {
 	Reader
+	Offerer
 	view() *window
 	position() position
 	// moveTo skips to the end of a later record, which is past so many line ends.
@@ -101,12 +101,10 @@ func (p *piece) findRecord(opening opening) bool {
 }
 
 func (p *piece) readRecords() {
+	lastByte := p.offset + int64(p.text.Len()) - 1
 	p.from = p.reader.position()
-	p.to = p.from
 	for {
-		if csv, ok := p.reader.(*CSV); ok {
-			for csv.Offer(math.MaxInt64, p.helper.AddGrid) {
-			}
+		for p.reader.Offer(lastByte, p.helper) {
 		}
 		p.to = p.reader.position()
 		tokens := p.next()

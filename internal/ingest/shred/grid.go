@@ -13,6 +13,7 @@ func (s *Shredder) AddGrid(grid *record.Grid) int {
 	if !s.bindColumns(grid) {
 		return 0
 	}
+	visit := s.visits
 	rows := grid.Rows
 	s.beginRows(rows)
 	for i, n := range s.columns {
@@ -24,7 +25,7 @@ func (s *Shredder) AddGrid(grid *record.Grid) int {
 			rows = s.putCells(n, grid, i, rows)
 		}
 	}
-	rows = s.putAbsentColumns(rows)
+	rows = s.putAbsentColumns(visit, rows)
 	if s.size > s.sizeLimit {
 		rows = 0
 	}
@@ -54,8 +55,7 @@ func (s *Shredder) bindColumns(grid *record.Grid) bool {
 }
 
 // putAbsentColumns fills the fields that the grid lacks. Like the others here, it returns how many rows it has filled.
-func (s *Shredder) putAbsentColumns(rows int) int {
-	visit := s.visits
+func (s *Shredder) putAbsentColumns(visit uint64, rows int) int {
 	s.absent = s.absent[:0]
 	for _, n := range s.root.children {
 		if n.visit != visit {
@@ -65,7 +65,6 @@ func (s *Shredder) putAbsentColumns(rows int) int {
 	if len(s.absent) == 0 && len(s.labels) == 0 {
 		return rows
 	}
-	// A field that putStruct visits below the root gets a later number, so this one stays the grid's.
 	for row := range rows {
 		for _, n := range s.absent {
 			n.visit = 0

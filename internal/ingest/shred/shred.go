@@ -32,7 +32,7 @@ type Shredder struct {
 	survey  *Survey
 	advised []*node
 	value   []byte
-	// embedded parses JSON in a cell.
+	// embedded parses JSON in a cell, and the parts of a record that AddJSON leaves to it.
 	embedded record.JSONParser
 	// columns are the fields of a grid's columns, absent the other fields, and cell the one being added.
 	columns, absent []*node
@@ -154,17 +154,18 @@ func (s *Shredder) putStruct(n *node, tokens []record.Token, i int, rep uint8) (
 	visit := s.visits
 	filled := 0
 	// Records mostly list their fields in one order, so the next is known before its name is read.
-	expected := &n.firstChild
+	expected := &n.first
 	for member := i + 1; member < int(tokens[i].End); member = int(tokens[member].End) {
-		child := *expected
+		child := expected.field
 		if child == nil || child.name != string(tokens[member].Key) {
 			child, err = s.member(n, &tokens[member])
 			if err != nil {
 				return err
 			}
-			*expected = child
+			expected.field = child
+			expected.lead = expected.lead[:0]
 		}
-		expected = &child.nextSibling
+		expected = &child.next
 		if child.dropped {
 			continue
 		}
@@ -178,6 +179,11 @@ func (s *Shredder) putStruct(n *node, tokens []record.Token, i int, rep uint8) (
 			return err
 		}
 	}
+	return s.endStruct(n, visit, filled, rep)
+}
+
+// endStruct completes the object with this number, which has filled so many fields.
+func (s *Shredder) endStruct(n *node, visit uint64, filled int, rep uint8) error {
 	if n == s.root && len(s.labels) > 0 {
 		if err := s.putLabels(visit); err != nil {
 			return err
@@ -260,13 +266,16 @@ func (s *Shredder) putLongList(n *node, array *record.Token, rep uint8) error {
 	return nil
 }
 
-// putRepeated adds an element of a list or a value of a map, which costs two levels in each of its leaves.
+// putRepeated adds an element of a list or a value of a map.
 func (s *Shredder) putRepeated(n *node, tokens []record.Token, i int, rep uint8) error {
-	if err := s.grow(2 * len(n.leaves)); err != nil {
+	if err := s.growByElement(n); err != nil {
 		return err
 	}
 	return s.put(n, tokens, i, rep)
 }
+
+// growByElement counts the two levels that an element costs in each of its leaves.
+func (s *Shredder) growByElement(n *node) error { return s.grow(2 * len(n.leaves)) }
 
 func (s *Shredder) putMap(n *node, tokens []record.Token, i int, rep uint8) error {
 	end := int(tokens[i].End)

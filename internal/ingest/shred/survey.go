@@ -70,6 +70,9 @@ func (s *Survey) AddGrid(grid *record.Grid) int {
 	return grid.Rows
 }
 
+// AddJSON leaves every object to Add.
+func (s *Survey) AddJSON([]byte, int) int { return declined }
+
 func (s *Survey) observe(o *outline, tokens []record.Token, i int) {
 	token := &tokens[i]
 	switch {

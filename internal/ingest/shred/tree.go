@@ -53,13 +53,13 @@ type node struct {
 	dropped, untyped          bool
 	// visit tells which object last gave the field a value.
 	visit uint64
-	// nextSibling is the field that followed this one in the last record, and firstChild the member that came first.
-	nextSibling, firstChild *node
-	children                []*node
-	leaves                  []leaf
-	typ                     *schema.Type
-	convert                 scalar.Converter
-	evidence                scalar.Evidence
+	// next is the field that followed this one in the last record, and first the member that came first.
+	next, first successor
+	children    []*node
+	leaves      []leaf
+	typ         *schema.Type
+	convert     scalar.Converter
+	evidence    scalar.Evidence
 	// shortcut, if set, converts most cells, and most JSON values of the kind plainKind.
 	shortcut  scalar.Shortcut
 	plainKind record.Kind
@@ -69,6 +69,13 @@ type node struct {
 	rule   table.ColumnRule
 	byName map[string]*node
 	keys   map[string]bool
+}
+
+// successor is the field that is expected next.
+type successor struct {
+	field *node
+	// lead, if not empty, is the JSON that last led up to its value, such as ,"id":.
+	lead []byte
 }
 
 type leaf struct {

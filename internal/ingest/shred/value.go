@@ -10,11 +10,8 @@ import (
 )
 
 func (s *Shredder) putPrimitive(n *node, token *record.Token, rep uint8) error {
-	if n.shortcut != nil && (token.Kind == n.plainKind || token.Kind == record.Cell) {
-		if value, ok := n.shortcut(&s.Parser, token.Text); ok {
-			n.leaves[0].addNumber(rep, value)
-			return s.grow(n.leaves[0].width)
-		}
+	if n.shortcut != nil && (token.Kind == n.plainKind || token.Kind == record.Cell) && s.putPlain(n, token.Text, rep) {
+		return s.grow(0)
 	}
 	value := token.Text
 	if token.Type == nil && !n.isText || token.Type != nil && token.Type != n.sameAs {
@@ -49,6 +46,17 @@ func (s *Shredder) putPrimitive(n *node, token *record.Token, rep uint8) error {
 	}
 	n.leaves[0].addValue(rep, value)
 	return nil
+}
+
+// putPlain adds a value if the field's shortcut takes it.
+func (s *Shredder) putPlain(n *node, text []byte, rep uint8) bool {
+	value, ok := n.shortcut(&s.Parser, text)
+	if ok {
+		l := &n.leaves[0]
+		l.addNumber(rep, value)
+		s.size += int64(l.width)
+	}
+	return ok
 }
 
 // grow counts bytes that are about to join the row.
