@@ -1,6 +1,6 @@
 // Faulty runs a compaction, a folder's swap, an undo or a vacuum in which one storage call fails, for the fault tests.
 //
-//	faulty compact|repartition|swap|undo|vacuum TABLE NTH before|after|crash [OP [SUFFIX]]
+//	faulty compact|repartition|swap|undo|undo-repartition|vacuum TABLE NTH before|after|crash [OP [SUFFIX]]
 //
 // With OP, only calls of that kind count, and with SUFFIX only those for such paths. An NTH of 0 lists every call.
 // It prints the call that it failed, or nothing if there were fewer calls, and exits 1 if the command failed.
@@ -53,8 +53,8 @@ func run(ctx context.Context, command, name string, fault *storetest.Fault) erro
 	if err != nil {
 		return err
 	}
-	if command == "undo" {
-		_, err = t.Undo(ctx, table.UndoRequest{})
+	if command == "undo" || command == "undo-repartition" {
+		_, err = t.Undo(ctx, table.UndoRequest{Move: compact.MoveAll})
 		return err
 	}
 	var request compact.Request

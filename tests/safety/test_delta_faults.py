@@ -6,6 +6,7 @@ CALLS = {
     "compact": {"List", "ReadAt", "Create", "Write", "Close", "CreateIfAbsent"},
     "repartition": {"List", "ReadAt", "Create", "Write", "Close", "Stat", "CreateIfAbsent"},
     "undo": {"List", "Open", "Stat", "CreateIfAbsent"},
+    "undo-repartition": {"List", "ReadAt", "Create", "Write", "Close", "Stat", "CreateIfAbsent"},
     "vacuum": {"List", "Delete"},
 }
 

@@ -71,6 +71,11 @@ def fail_each_call(desilt, subject, command, mode):
     if command in ("vacuum", "undo"):
         desilt("compact", subject.name, env=subject.env)
         time.sleep(0.01)
+    if command == "undo-repartition":
+        desilt("compact", subject.name, "--partition-by", "none", env=subject.env)
+        newer = [(21, "a", 21), (22, "b", 22)]
+        subject.append(newer)
+        expected += newer
     saved = shutil.copytree(subject.root, subject.root.with_name(subject.root.name + "-saved"))
 
     def run_afresh(nth, *kind):
@@ -107,6 +112,10 @@ def finish(desilt, subject, command, fragments, context):
     elif command == "repartition":
         desilt("compact", subject.name, "--partition-by", "none", env=subject.env)
         assert len(subject.live_files()) == 1, context
+    elif command == "undo-repartition":
+        desilt("undo", subject.name, env=subject.env)
+        live = subject.live_files()
+        assert set(fragments) < set(live) and len(live) == len(fragments) + 2, context
     elif command == "undo":
         desilt("undo", subject.name, env=subject.env)
         assert original_names(subject) == fragments, context
