@@ -171,7 +171,7 @@ func (d *valueDecoder) checkDeltaStrings(available int) (size int, err error) {
 		}
 		previous = prefix + suffix
 		size += previous
-		if size > maxPageBytes {
+		if size+i*column.LengthPrefix > maxPageBytes {
 			return 0, errHugePage
 		}
 	}

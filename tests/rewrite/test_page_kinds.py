@@ -215,6 +215,74 @@ def test_a_corrupt_page_without_a_checksum_is_not_copied(
     assert not list((tmp_path / "out").glob("*.parquet"))
 
 
+# Zstandard frames of numbers often start with an inherited offset, and are then not joined.
+@pytest.mark.parametrize(
+    ("codec", "repeats", "kind"),
+    [("snappy", 3, "number"), ("snappy", 0, "number"), ("snappy", 3, "text"), ("zstd", 0, "text")],
+)
+def test_a_dictionary_in_many_pages_is_not_compressed_again(desilt, tmp_path, codec, repeats, kind):
+    r = np.random.default_rng(1)
+    if kind == "number":
+        values = pa.array(r.permutation(1 << 22)[:320_000])
+    else:
+        values = distinct_values(r, "noise", 320_000, 16)
+    # The repeats come last in each file, so that the block's start stays as it is.
+    index = np.arange(320_000).reshape(8, -1)
+    index[:, len(index[0]) - 5 - repeats : -5] = index[:, :repeats]
+    rows = pa.table({"x": values.take(index.ravel())})
+    (tmp_path / "in").mkdir()
+    for n in range(8):
+        path = tmp_path / "in" / f"{n}.parquet"
+        part = rows.slice(n * 40_000, 40_000)
+        pq.write_table(part, path, compression=codec, max_rows_per_page=7000)
+        os.utime(path, (n + 1, n + 1))
+
+    desilt("compact", tmp_path / "in", "--out", tmp_path / "out")
+
+    [output] = (tmp_path / "out").glob("*.parquet")
+    assert path.read_bytes()[1000:20_000] in output.read_bytes()
+    assert pq.read_table(output, page_checksum_verification=True).equals(rows)
+    assert pl.read_parquet(output).to_arrow().cast(rows.schema).equals(rows)
+
+
+@pytest.fixture(scope="module", params=["snappy", "zstd"])
+def compressed_afresh(request, desilt, tmp_path_factory):
+    """Returns a table whose random numbers and hashes took the codecs' short cuts, and its rows."""
+    r = np.random.default_rng(1)
+    count = 3 * ROWS
+    rows = pa.table(
+        {
+            "sequence": np.arange(count),
+            "number": with_nulls(r, pa.array(r.integers(1 << 22, size=count))),
+            "hash": [r.bytes(32).hex() for _ in range(count)],
+        }
+    )
+    root = tmp_path_factory.mktemp("afresh")
+    # Pages this small are not copied.
+    for n in range(2):
+        part = rows.slice(n * count // 2, count // 2)
+        options = {"compression": request.param, "use_dictionary": False, "max_rows_per_page": 200}
+        pq.write_table(part, root / f"{n}.parquet", **options)
+    convert_to_deltalake(root)
+    desilt("compact", root)
+    return root, rows
+
+
+def test_other_readers_see_the_same_rows_in_pages_compressed_afresh(compressed_afresh):
+    root, rows = compressed_afresh
+
+    for read, _ in READERS.values():
+        assert read(root, rows.column_names).cast(rows.schema).sort_by("sequence").equals(rows)
+
+
+def test_spark_sees_the_same_rows_in_pages_compressed_afresh(compressed_afresh, spark):
+    root, rows = compressed_afresh
+
+    read = spark.read.parquet(str(live_files(root)[0])).toArrow()
+
+    assert read.cast(rows.schema).sort_by("sequence").equals(rows)
+
+
 def nearly_distinct(r, kind, repeats):
     """Returns distinct values, of which a share is replaced by others from anywhere."""
     if kind == "number":

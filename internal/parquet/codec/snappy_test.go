@@ -74,8 +74,9 @@ func TestPagesOfNumbersStayExactAndSmall(t *testing.T) {
 		func(r *rand.Rand, _, spread uint64) uint64 { return r.Uint64N(spread) - spread/2 },
 		func(_ *rand.Rand, i, spread uint64) uint64 { return 1<<50 + i*spread },
 		func(_ *rand.Rand, i, spread uint64) uint64 { return i / (1 + spread%7) },
-		func(_ *rand.Rand, i, spread uint64) uint64 { return min(i, 12000) * spread },
+		func(_ *rand.Rand, i, spread uint64) uint64 { return min(i, 22000) * spread },
 		func(r *rand.Rand, i, _ uint64) uint64 { return r.Uint64() >> (i / 6000 % 2 * 44) },
+		func(_ *rand.Rand, i, _ uint64) uint64 { return rand.NewPCG(i/4000, i%2000).Uint64() >> 40 },
 	}
 	quick := 0
 	for seed := range uint64(240) {
@@ -83,8 +84,8 @@ func TestPagesOfNumbersStayExactAndSmall(t *testing.T) {
 		spread := 1 + r.Uint64N(1<<r.IntN(44))
 		// The numbers follow a page's levels, of any length.
 		raw := make([]byte, r.IntN(20))
-		for i := range uint64(8192 + r.IntN(12000)) {
-			raw = binary.LittleEndian.AppendUint64(raw, shapes[seed%6](r, i, spread))
+		for i := range uint64(24_000 + r.IntN(12_000)) {
+			raw = binary.LittleEndian.AppendUint64(raw, shapes[seed%7](r, i, spread))
 		}
 		block, err := Compressor{Codec: format.Snappy}.CompressNumbers(nil, raw, 8)
 		if err != nil {
@@ -92,7 +93,7 @@ func TestPagesOfNumbersStayExactAndSmall(t *testing.T) {
 		}
 		checkSnappy(t, seed, block, raw)
 		general := snappy.Encode(nil, raw)
-		if len(block) > len(general)*11/10 {
+		if len(block) > len(general)*106/100 {
 			t.Errorf("seed %d: %d bytes, where the general encoder takes %d", seed, len(block), len(general))
 		}
 		if !bytes.Equal(block, general) {

@@ -10,15 +10,16 @@ import (
 )
 
 // Snappy's general encoders search for matches byte by byte. In most pages of 8-byte numbers, all that they find is
-// that a number shares its high bytes with a recent one. Writing just that is three times as quick.
+// that a number shares its high bytes with a recent one. Writing just that is twice as quick.
 
 const (
 	numberSize = 8
-	// numberSampleBytes is the middle of a page, on which the encoders are compared. Small pages are not worth it.
-	numberSampleBytes  = 8 << 10
-	minNumberPageBytes = 8 * numberSampleBytes
+	// The encoders are compared on the middle of a page, as much as the general one takes at a time.
+	// Small pages are not worth that.
+	numberSampleBytes  = 64 << 10
+	minNumberPageBytes = 3 * numberSampleBytes
 	// numberTolerance is how much larger than the general encoder's output ours may be.
-	numberTolerance = 1.03
+	numberTolerance = 1.04
 	// maxRepeatShare is the share of numbers that may equal the one before. The general encoder is better at runs.
 	maxRepeatShare = 1.0 / 32
 )
@@ -31,24 +32,28 @@ func encodeSnappyNumbers(dst, src []byte) []byte {
 	}
 	middle := len(src) - len(src)/2/numberSize*numberSize
 	sample := src[middle:][:numberSampleBytes]
-	limit := numberTolerance * float64(len(snappy.Encode(dst, sample)))
-	bestSize := math.MaxInt
-	bestLow := 0
-	for low := 1; low <= 3; low++ {
-		if block, _ := encodeHighBytes(dst, sample, low); len(block) < bestSize {
-			bestSize = len(block)
-			bestLow = low
-		}
-	}
-	if float64(bestSize) > limit {
+	limit := numberTolerance * float64(len(snappy.Encode(dst, sample))) / numberSampleBytes
+	low := bestLowBytes(dst, sample[:numberSampleBytes/16])
+	if block, _ := encodeHighBytes(dst, sample, low); float64(len(block)) > limit*numberSampleBytes {
 		return nil
 	}
-	block, repeats := encodeHighBytes(dst, src, bestLow)
-	likeSample := float64(len(block)) <= numberTolerance*limit*float64(len(src))/numberSampleBytes
-	if !likeSample || float64(repeats) > maxRepeatShare*float64(len(src)/numberSize) {
+	block, repeats := encodeHighBytes(dst, src, low)
+	if float64(len(block)) > limit*float64(len(src)) || float64(repeats) > maxRepeatShare*float64(len(src)/numberSize) {
 		return nil
 	}
 	return block
+}
+
+// bestLowBytes returns how many low bytes give the sample its smallest block. It overwrites scratch.
+func bestLowBytes(scratch, sample []byte) (best int) {
+	bestSize := math.MaxInt
+	for low := 1; low <= 3; low++ {
+		if block, _ := encodeHighBytes(scratch, sample, low); len(block) < bestSize {
+			bestSize = len(block)
+			best = low
+		}
+	}
+	return best
 }
 
 // encodeHighBytes writes each number's low bytes as a literal, and its other bytes as a copy. It looks for those in the

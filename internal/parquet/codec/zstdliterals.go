@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 	"sync"
@@ -54,7 +55,7 @@ func (c Compressor) compressZstd(dst, src []byte) []byte {
 		return encoder.EncodeAll(src, dst)
 	}
 	expected, trialDue := c.Habit.next()
-	if expected == 0 && !trialDue {
+	if expected == 0 && !trialDue || hasRepeats(src) {
 		return encoder.EncodeAll(src, dst)
 	}
 	literals := appendLiteralFrame(growFor(nil, src), src)
@@ -71,6 +72,32 @@ func (c Compressor) compressZstd(dst, src []byte) []byte {
 	}
 	c.Habit.learn(ratio)
 	return dst
+}
+
+// hasRepeats reports whether over a fiftieth of some evenly spaced passages also stand elsewhere in src.
+// A page's size as literals does not show that. Each passage is noted from each of its first 16 bytes on,
+// so that looking at every 16th place finds it.
+func hasRepeats(src []byte) bool {
+	const passages, stride, hashBits = 128, 16, 14
+	hash := func(at int) uint64 {
+		both := binary.LittleEndian.Uint64(src[at:])*31 + binary.LittleEndian.Uint64(src[at+8:])
+		return both * 0x9e3779b97f4a7c15 >> (64 - hashBits)
+	}
+	spacing := len(src) / passages
+	// places holds the number of a passage, times the stride, and the place within it. 0 is none.
+	var places [1 << hashBits]uint16
+	for place := stride; place < passages*stride; place++ {
+		places[hash(place/stride*spacing+place%stride)] = uint16(place)
+	}
+	var repeated [passages]byte
+	for at := 0; at+stride <= len(src); at += stride {
+		place := int(places[hash(at)])
+		noted := place/stride*spacing + place%stride
+		if [stride]byte(src[at:]) == [stride]byte(src[noted:]) && noted != at {
+			repeated[place/stride] = 1
+		}
+	}
+	return 50*bytes.Count(repeated[:], []byte{1}) > passages
 }
 
 var huffmanCoders = sync.Pool{New: func() any { return &huff0.Scratch{Reuse: huff0.ReusePolicyNone, WantLogLess: 6} }}

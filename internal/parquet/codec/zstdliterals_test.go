@@ -44,8 +44,9 @@ func TestMatchesAreSoughtOnlyWhileTheyPay(t *testing.T) {
 	if asLiterals(noiseOf(r, 16, 100_000)) || !asLiterals(noiseOf(r, 16, 100_000)) {
 		t.Error("noise should be literals from its second page on")
 	}
-	repeated := bytes.Repeat(noiseOf(r, 60, 1000), 100)
-	if asLiterals(repeated) || asLiterals(repeated) {
-		t.Error("repeated text should get matches at once")
+	for _, period := range []int{41, 1000, 49_999, 80_001} {
+		if asLiterals(bytes.Repeat(noiseOf(r, 16, period), 1+100_000/period)[:100_000]) {
+			t.Errorf("the same noise, repeated every %d bytes, should get matches at once", period)
+		}
 	}
 }
