@@ -1,5 +1,6 @@
 """Event logs that Spark wrote, and the AQE model beside the runs in them."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -90,6 +91,13 @@ def test_a_table_and_its_log_are_told_together(desilt, run):
 def test_a_table_is_shown_only_its_own_writes(desilt, run, writes, name, position):
     own = desilt("why", run / name, "--event-log", run / "plain")["spark_writes"]
     assert [write["execution"] for write in own] == [writes[position]["execution"]]
+
+
+def test_a_folder_that_the_job_did_not_write_is_shown_no_write(desilt, run, tmp_path):
+    # Its files are as old as those of the job's Delta write, which names no path.
+    for file in (run / "delta").glob("*.parquet"):
+        shutil.copy2(file, tmp_path)
+    assert desilt("why", tmp_path, "--event-log", run / "plain")["spark_writes"] == []
 
 
 def test_a_write_that_is_fine_gets_no_advice(desilt, run):

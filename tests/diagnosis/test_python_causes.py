@@ -1,4 +1,4 @@
-"""delta-rs and PyIceberg make each kind of cause, and then run the very code of its remedies."""
+"""Remedies for delta-rs and PyIceberg under odd names and rows. test_remedies.py has the rest."""
 
 import os
 from datetime import date, timedelta
@@ -103,27 +103,6 @@ def test_a_job_that_overwrites_by_a_filter_is_not_told_to_append(desilt, tmp_pat
     assert list(remedies(desilt, tmp_path, "trickle-inserts")) == ["upkeep"]
 
 
-def test_a_merged_table_is_compacted_between_merges(desilt, tmp_path):
-    gap = {"desilt.merge-gap": "1h"}
-    write_deltalake(tmp_path, sales(0))
-    DeltaTable(tmp_path).alter.set_table_properties(gap, raise_if_not_exists=False)
-    for n in range(1, 10):
-        merge = DeltaTable(tmp_path).merge(sales(n), "t.id = s.id", "s", "t")
-        merge.when_matched_update_all().when_not_matched_insert_all().execute()
-    remedy = remedies(desilt, tmp_path, "small-merges")["between-merges"]
-    assert in_shell(desilt, remedy["code"]).wait(60) == 0
-    assert_predicted(files(tmp_path), remedy)
-
-
-def test_fanout_in_delta_rs(desilt, tmp_path, frame):
-    rows = sales(0, 250_000)
-    write_deltalake(tmp_path, pa.Table.from_batches(rows.to_batches(5000)), target_file_size=1000)
-    before = files(tmp_path)
-    remedy = remedies(desilt, tmp_path, "shuffle-fanout")["file-size"]
-    paste(remedy, df=frame(rows))
-    assert_predicted(files(tmp_path) - before, remedy)
-
-
 @pytest.mark.parametrize("column", [ODD, "ref"])
 def test_over_partitioning_in_delta_rs(desilt, tmp_path, frame, column):
     rows = sales(0, 70, days=70)
@@ -137,17 +116,10 @@ def test_over_partitioning_in_delta_rs(desilt, tmp_path, frame, column):
     assert_predicted(files(tmp_path) - rewritten, remedy)
 
 
-@pytest.mark.parametrize("column", [ODD, "ref"])
-def test_desilt_itself_cures_over_partitioning(desilt, tmp_path, column):
-    rows = sales(0, 70, days=70)
-    write_deltalake(tmp_path, rows, partition_by=column)
-    remedy, *_ = remedies(desilt, tmp_path, "over-partitioning").values()
-    assert in_shell(desilt, remedy["code"]).wait() == 0
-    rewritten = files(tmp_path)
-    assert_predicted(rewritten, remedy)
-    assert rows_of(tmp_path).select(rows.column_names).to_pylist() == rows.to_pylist()
-    write_deltalake(tmp_path, rows, mode="append")
-    assert_predicted(files(tmp_path) - rewritten, remedy)
+def test_a_table_that_lacks_a_file_is_not_just_called_healthy(desilt, tmp_path):
+    write_deltalake(tmp_path, sales(0))
+    next(tmp_path.glob("*.parquet")).unlink()
+    assert "is not there" in " ".join(desilt("why", tmp_path)["notes"])
 
 
 @pytest.mark.parametrize(("column", "name"), [(ODD, "partition-by"), ("ref", "cluster-by")])

@@ -1,58 +1,17 @@
-"""Real Spark jobs make each kind of cause, and then run the very code of its remedies."""
+"""Remedies for Spark with small targets, odd names and paths. test_remedies.py has the rest."""
 
-import contextlib
 import os
 import random
 
 import pytest
-from deltalake import DeltaTable
 from pyspark.sql.functions import lit
-from support.remedies import assert_predicted, files, paste, remedies, run_until
+from support.jobs import settings, wide_shuffle
+from support.remedies import assert_predicted, files, paste, remedies
 from support.sized import KB, MB, sparse_parquet
-
-# Tiny shuffles stand in for large ones only if AQE leaves them apart.
-WIDE_SHUFFLE = {
-    "spark.sql.shuffle.partitions": "8",
-    "spark.sql.adaptive.coalescePartitions.minPartitionSize": "1b",
-    "spark.sql.adaptive.coalescePartitions.minPartitionNum": "100",
-}
-
-
-@contextlib.contextmanager
-def settings(spark, conf=None):
-    """Also takes back whatever a remedy sets."""
-    before = spark.conf.getAll
-    try:
-        for key, value in (conf or {}).items():
-            spark.conf.set(key, value)
-        yield
-    finally:
-        for key, value in spark.conf.getAll.items():
-            if key not in before:
-                spark.conf.unset(key)
-            elif value != before[key]:
-                spark.conf.set(key, before[key])
 
 
 def data_files(path):
     return [file for file in path.rglob("*.parquet") if "_delta_log" not in file.parts]
-
-
-def in_sql(spark, remedy, df):
-    """Runs a remedy's SQL, and returns the rows that the job would then write."""
-    df.createOrReplaceTempView("new_rows")
-    *_, last = (spark.sql(statement) for statement in remedy["sql"].split(";\n"))
-    return last if "SELECT" in remedy["sql"] else df
-
-
-def finish(writer, tmp_path, name, target=None):
-    """Runs a stream until it has caught up."""
-    query = writer.option("checkpointLocation", str(tmp_path / f"{name}-checkpoint"))
-    query = query.start(str(target)) if target else query.start()
-    while query.isActive and not query.lastProgress:
-        query.awaitTermination(0.1)
-    query.stop()
-    assert query.exception() is None
 
 
 def sales(spark, days):
@@ -60,35 +19,17 @@ def sales(spark, days):
     return spark.range(0, 3000, 1, 2).selectExpr(*columns)
 
 
-def test_shuffle_fanout(desilt, spark, tmp_path):
-    def job(name, remedy=None, sql=False):
-        with settings(spark, WIDE_SHUFFLE):
-            df = sales(spark, 4).dropDuplicates(["ref"])
-            if remedy:
-                df = in_sql(spark, remedy, df) if sql else paste(remedy, df=df, spark=spark)["df"]
-            needs_delta = name.startswith(("before", "optimized-write"))
-            writer = df.write.format("delta" if needs_delta else "parquet")
-            writer.partitionBy("day").save(str(tmp_path / name))
-        return len(data_files(tmp_path / name))
-
-    assert job("before") == 32
-    (writer,) = desilt("why", tmp_path / "before")["writers"]
-    assert (writer["tasks"], writer["partitions"], writer["files_per_write"]) == (8, 4, 32)
-    found = remedies(desilt, tmp_path / "before", "shuffle-fanout")
-    del found["auto-compaction"]
-    assert list(found) == [
-        *("repartition", "max-records", "optimized-write", "rebalance"),
-        *("coalesce", "adaptive", "shuffle-partitions"),
-    ]
-    for name, remedy in found.items():
-        assert_predicted(job(name, remedy), remedy)
-        assert_predicted(job(f"{name}-sql", remedy, sql=True), remedy)
-
+def test_partitions_larger_than_the_target_are_cut(desilt, spark, tmp_path):
+    df = sales(spark, 4).repartition(8)
+    df.write.format("delta").partitionBy("day").save(str(tmp_path / "before"))
     day_size = sum(file.stat().st_size for file in data_files(tmp_path / "before")) // 4
     target = ["--target-size", int(day_size / 2.5)]
     first, *_ = remedies(desilt, tmp_path / "before", "shuffle-fanout", *target).values()
     assert (first["name"], first["files_per_write"]) == ("max-records", 12)
-    assert_predicted(job("cut", first), first)
+    with settings(spark):
+        df = paste(first, df=df, spark=spark)["df"]
+        df.write.partitionBy("day").parquet(str(tmp_path / "after"))
+    assert_predicted(len(data_files(tmp_path / "after")), first)
 
 
 def test_shuffle_fanout_in_iceberg(desilt, spark, tmp_path):
@@ -121,20 +62,6 @@ def test_shuffle_fanout_in_iceberg(desilt, spark, tmp_path):
         assert_predicted(len(data_files(table)) - before, remedy)
 
 
-@pytest.mark.parametrize("column", ["day", "ref"])
-def test_over_partitioning(desilt, spark, tmp_path, column):
-    df = sales(spark, 40).limit(40).coalesce(1)
-    df.write.format("delta").partitionBy(column).save(str(tmp_path))
-    remedy = remedies(desilt, tmp_path, "over-partitioning")["coarser-partitions"]
-    assert ("month of day" if column == "day" else "no partitioning") in remedy["title"]
-    writer = paste(remedy, df=df, spark=spark)["writer"]
-    rewritten = files(tmp_path)
-    assert_predicted(rewritten, remedy)
-    writer.save(str(tmp_path), mode="append")
-    assert_predicted(files(tmp_path) - rewritten, remedy)
-    assert DeltaTable(tmp_path).to_pyarrow_table().num_rows == 80
-
-
 def test_skew(desilt, spark, tmp_path):
     country = "if(id % 100 < 5, concat('c', id % 100), 'US') as country"
     df = spark.range(0, 8000, 1, 4).selectExpr("id", "md5(string(id)) as ref", country)
@@ -147,31 +74,6 @@ def test_skew(desilt, spark, tmp_path):
     assert len(data_files(tmp_path / "after/country=US")) > 1
 
 
-def test_frequent_commits(desilt, spark, tmp_path):
-    spark.range(0, 8000, 1, 8).write.parquet(str(tmp_path / "source"))
-    source = spark.readStream.schema("id long")
-    backlog = source.parquet(str(tmp_path / "source"))
-    crumbs = source.option("maxFilesPerTrigger", 2).parquet(str(tmp_path / "source"))
-    writer = crumbs.writeStream.format("delta").option("checkpointLocation", str(tmp_path / "ck"))
-    query = writer.trigger(availableNow=True).start(str(tmp_path / "before"))
-    query.awaitTermination()
-    assert desilt("why", tmp_path / "before")["writers"][0]["id"] == query.id
-    found = remedies(desilt, tmp_path / "before", "frequent-commits", "--max-delay", "1h")
-    # All of the source arrived within one interval, so it is that interval's data.
-    for name in ("trigger", "available-now"):
-        finish(paste(found[name], df=backlog)["writer"], tmp_path, name, tmp_path / name)
-        assert_predicted(len(data_files(tmp_path / name)), found[name])
-
-
-def test_a_streams_plain_folder_is_no_landing_zone(desilt, spark, tmp_path):
-    spark.range(0, 9000, 1, 9).write.parquet(str(tmp_path / "source"))
-    crumbs = spark.readStream.schema("id long").option("maxFilesPerTrigger", 1)
-    writer = crumbs.parquet(str(tmp_path / "source")).writeStream.trigger(availableNow=True)
-    writer = writer.option("checkpointLocation", str(tmp_path / "checkpoint"))
-    writer.start(str(tmp_path / "sink")).awaitTermination()
-    assert "trigger" in remedies(desilt, tmp_path / "sink", "frequent-commits")
-
-
 def test_small_merges(desilt, spark, tmp_path):
     table = tmp_path / "it's `a` table"
 
@@ -180,7 +82,7 @@ def test_small_merges(desilt, spark, tmp_path):
 
     writer = spark.range(0, 200, 1, 1).write.format("delta")
     writer.option("delta.enableDeletionVectors", "true").save(str(table))
-    with settings(spark, WIDE_SHUFFLE | {"spark.sql.shuffle.partitions": "4"}):
+    with settings(spark, wide_shuffle(4)):
         for batch in (1, 2):
             changes(batch).createOrReplaceTempView("changes")
             spark.sql(
@@ -210,24 +112,6 @@ def test_trickle_inserts(desilt, spark, tmp_path):
         paste(found["auto-compaction"], spark=spark)
         spark.range(0, 45, 1, 45).write.format("delta").mode("append").save(str(tmp_path))
     assert files(tmp_path) == 1
-
-
-def test_landing_zone(desilt, spark, tmp_path):
-    landing = tmp_path / "landing zone"
-    for n in range(9):
-        spark.range(n, n + 1, 1, 1).write.mode("append").parquet(str(landing))
-    found = remedies(desilt, landing, "landing-zone")
-    writer = paste(found["available-now"], spark=spark)["writer"]
-    finish(writer, tmp_path, "stream", tmp_path / "streamed")
-    assert_predicted(len(data_files(tmp_path / "streamed")), found["available-now"])
-
-    for file in data_files(landing):
-        os.utime(file, (1e9, 1e9))
-    table = tmp_path / "landing zone_table"
-    run_until(
-        desilt, found["ingest"], lambda: any(table.glob("_delta_log/*.json")) and files(table)
-    )
-    assert_predicted(files(table), found["ingest"])
 
 
 def spark_tasks(spark, folder, conf):

@@ -12,7 +12,8 @@ import (
 
 func (l *layout) cause(share float64, s *subject) Cause {
 	r := l.in.Health
-	c, count := l.choose()
+	j := s.job()
+	c, count := l.choose(j.dialect.distributes || j.engine.canAddColumn())
 	names, change := l.describe(c)
 	sizes := make([]int64, len(r.Partitions))
 	for i := range sizes {
@@ -24,7 +25,7 @@ func (l *layout) cause(share float64, s *subject) Cause {
 			"With %s there would be %s of about %s.",
 		l.columns[c.column].Name, units.Plural(l.distinct(c.column), "value"), units.Plural(r.PartitionCount, "partition"),
 		units.FormatSize(sizes[len(sizes)/2]), change, units.Plural(count, "partition"), units.FormatSize(r.Bytes/count))
-	return newCause(OverPartitioning, share, s.Writer, evidence, l.remedies(c, names, change, s))
+	return newCause(OverPartitioning, share, s.Writer, evidence, l.remedies(c, names, change, s.typical, j))
 }
 
 // describe returns the names of the partition columns after a change, and the change in words.
@@ -56,35 +57,44 @@ func (l *layout) unusedName(name string) string {
 	return name
 }
 
-func (l *layout) remedies(c choice, names []string, change string, s *subject) []Remedy {
-	j := s.job()
+func (l *layout) remedies(c choice, names []string, change string, typical *write, j *job) []Remedy {
 	blamed := l.columns[c.column]
 	touched := map[string]bool{}
-	for _, cell := range s.typical.cells {
+	for _, cell := range typical.cells {
 		touched[c.key(cell.partition)] = true
 	}
 	j.columns = nil
 	j.partitioned = len(names) > 0
-	j.hidden = false
+	j.hidden = j.dialect.distributes && j.partitioned
 	for _, name := range names {
 		j.columns = append(j.columns, schema.SparkPath(name))
 	}
-	gather, files := j.gather(j.bytes(), int64(len(touched)))
+	gather := j.gather(j.bytes(), int64(len(touched)))
 	tradeOff := fmt.Sprintf("Sort or cluster by %s, so that filters on it still skip files.",
 		strings.Join(blamed.Source, "."))
-	r := j.remedy("coarser-partitions", "Rewrite the table with "+change, files,
+	r := j.remedy(coarserRemedy, "Rewrite the table with "+change, gather.files,
 		"Stop the table's writers for the rewrite, and start its streaming readers afresh. "+tradeOff)
 	switch {
 	case j.dialect.distributes:
 		r.Title = "Go on with " + change
 		r.TradeOff = "Old files keep their partitions until they are written again. " + tradeOff
-		l.alter(&r, c, j)
+		l.alter(&r, c, gather, j)
 	case j.engine == deltaRS:
 		r.Code = l.deltaRSRewrite(c, names, j)
+	case j.streamsToFolder():
+		r.Title = "Move to a Delta table with " + change
+		r.TradeOff = "A stream's folder shows readers only what its own log lists, so a plain copy cannot be continued. " +
+			"Stop the stream between two batches, keep its checkpoint, and point its readers at the table. " + tradeOff
+		r.Code = l.sparkRewrite(c, names, gather, j)
 	default:
 		r.Code = l.sparkRewrite(c, names, gather, j)
 	}
-	return l.guardOverwrites(append(l.rearrangements(c, change, gather, r, j), r))
+	commands := l.rearrangements(c, change, int64(len(touched)), *j)
+	// The rewrite is in Spark, which another engine's user needs only if Desilt cannot do it.
+	if (j.engine == flink || j.engine == otherEngine) && len(commands) > 0 && j.offer.Refusal == "" {
+		return l.guardOverwrites(commands)
+	}
+	return l.guardOverwrites(append(commands, r))
 }
 
 const overwriteHazard = "A job that overwrites by partition (partitionOverwriteMode=dynamic, or " +
@@ -101,6 +111,9 @@ func (l *layout) guardOverwrites(remedies []Remedy) []Remedy {
 	}
 	r := withoutRefused(remedies)[0]
 	r.SQL = ""
+	if r.Language == "shell" {
+		r.Code += " --overwrites-checked"
+	}
 	r.Code = fmt.Sprintf(
 		"# The job that wrote version %s may overwrite by partition, and would then delete other rows.\n"+
 			"# Make it overwrite by a filter, such as replaceWhere. Only then run this:\n# %s",
@@ -108,34 +121,44 @@ func (l *layout) guardOverwrites(remedies []Remedy) []Remedy {
 	return []Remedy{r}
 }
 
+// streamsToFolder reports whether the job is a Spark stream with a file sink.
+func (j *job) streamsToFolder() bool { return j.streaming && j.isFolder() }
+
 // sparkRewrite returns code that rewrites the table, and leaves the job's writer.
-func (l *layout) sparkRewrite(c choice, names []string, gather string, j *job) string {
+func (l *layout) sparkRewrite(c choice, names []string, gather gathering, j *job) string {
 	lines := []string{"def arrange(df):"}
 	if c.keeps(c.column) {
 		lines = append(lines, fmt.Sprintf(`    df = df.withColumn(%s, df[%s].cast("string").substr(1, %d))`,
 			pythonList(names[c.column]), pythonList(schema.SparkPath(l.columns[c.column].Source...)), c.grain.prefix))
 	}
-	layout := fmt.Sprintf(".format(%q)", j.format)
+	format := j.format
+	if j.streamsToFolder() {
+		format = "delta"
+	}
+	layout := fmt.Sprintf(".format(%q)", format)
 	if len(names) > 0 {
 		layout += fmt.Sprintf(".partitionBy(%s)", pythonList(names...))
 	}
 	path := pythonList(j.location)
-	lines = append(lines, "    "+gather, "    return df", "", "# Run this once.",
+	lines = append(lines, "    "+gather.line, "    return df", "", "# Run this once.",
 		fmt.Sprintf("rewrite = arrange(spark.read.format(%q).load(%s)).write%s", j.format, path, layout))
+	destination := ""
 	if j.isFolder() { // A folder cannot be overwritten while it is read.
-		lines = append(lines, fmt.Sprintf("rewrite.save(%s)", pythonList(j.location+"_repartitioned")),
-			"", "# From then on, the job writes to that folder with this.")
+		lines = append(lines, fmt.Sprintf("rewrite.save(%s)", pythonList(j.location+"_repartitioned")))
+		destination = " to that folder"
 	} else {
-		lines = append(lines,
-			fmt.Sprintf(`rewrite.options(overwriteSchema=True, partitionOverwriteMode="static").save(%s, mode="overwrite")`,
-				path),
-			"", "# From then on, the job writes with this.")
+		lines = append(lines, fmt.Sprintf(
+			`rewrite.options(overwriteSchema=True, partitionOverwriteMode="static").save(%s, mode="overwrite")`, path))
+	}
+	if j.engine != spark {
+		return strings.Join(lines, "\n")
 	}
 	writer := "writer = arrange(df).write"
 	if j.streaming {
 		writer += "Stream"
 	}
-	return strings.Join(append(lines, writer+layout), "\n")
+	lines = append(lines, "", "# From then on, the job writes"+destination+" with this.", writer+layout)
+	return strings.Join(lines, "\n")
 }
 
 func (l *layout) deltaRSRewrite(c choice, names []string, j *job) string {
@@ -155,7 +178,7 @@ func (l *layout) deltaRSRewrite(c choice, names []string, j *job) string {
 }
 
 // alter changes the partitioning in place, which Iceberg can.
-func (l *layout) alter(r *Remedy, c choice, j *job) {
+func (l *layout) alter(r *Remedy, c choice, gather gathering, j *job) {
 	var statements, calls []string
 	alter := "ALTER TABLE " + j.sparkTable()
 	for i, column := range l.columns {
@@ -190,5 +213,8 @@ func (l *layout) alter(r *Remedy, c choice, j *job) {
 	r.Code = strings.Join(statements, "\n")
 	if strings.Contains(j.table, "/") {
 		r.TradeOff += " Run it in Spark, with the table's catalog as the current one."
+	}
+	if j.engine == spark {
+		r.TradeOff += gather.advice()
 	}
 }

@@ -35,7 +35,7 @@ func TestCoarserPartitionsDoNotRunUnderAJobThatOverwritesByPartition(t *testing.
 			for line := range strings.Lines(remedy.Code) {
 				runs = runs || !strings.HasPrefix(line, "#")
 			}
-			if runs != c.runs {
+			if runs != c.runs || strings.Contains(remedy.Code, "--overwrites-checked") == c.runs {
 				t.Errorf("%s: got\n%s", name, remedy.Code)
 			}
 		}

@@ -185,7 +185,7 @@ func lastingCauses(in *Input, writers []*Writer) []Cause {
 	active := slices.DeleteFunc(slices.Clone(writers), func(w *Writer) bool {
 		return w.Stopped || w.needlessFiles() < fewFiles
 	})
-	isFixed := func(c Cause) bool { return c.Remedies[0].Name == compactRemedy }
+	isFixed := func(c Cause) bool { return c.Remedies[0].Name == compactRemedy.word }
 	return slices.DeleteFunc(findCauses(in, active, nil), isFixed)
 }
 
@@ -265,8 +265,12 @@ func ratio(part, whole int64) float64 { return float64(part) / float64(max(1, wh
 func (d *Diagnosis) Location() string { return d.location }
 
 // EachWrite visits the time and the rows of every write that was traced. rows is negative if unknown.
+// It leaves out the batches that a folder's files suggest: Spark names their path, so their time need not tell.
 func (d *Diagnosis) EachWrite(visit func(at time.Time, rows int64)) {
 	for _, w := range d.Writers {
+		if w.Inferred && w.identity.kind != table.Streamed {
+			continue
+		}
 		for _, one := range w.writes {
 			visit(one.time, one.rows)
 		}

@@ -15,7 +15,13 @@ type option struct{ name, value string }
 
 func (o option) String() string { return o.name + "=" + o.value }
 func (o option) python() string { return fmt.Sprintf("spark.conf.set(%q, %q)", o.name, o.value) }
-func (o option) sql() string    { return "SET " + o.String() }
+
+func (o option) sql() string {
+	if strings.Contains(o.name, "-") { // Spark's parser takes that only in quotes.
+		return fmt.Sprintf("SET `%s`=%s", o.name, o.value)
+	}
+	return "SET " + o.String()
+}
 
 func setting(name string, value any) option { return option{name, fmt.Sprint(value)} }
 
@@ -30,7 +36,7 @@ type dialect struct {
 	distributes bool
 	// mergeOnRead is the table property that stops merges from rewriting whole files.
 	mergeOnRead option
-	// fixedLayout is the table property with which compact does not change the partitioning.
+	// fixedLayout is the table property with which compact may refuse to change the partitioning.
 	fixedLayout option
 	// unnamedEngine is the usual engine of a commit that names none.
 	unnamedEngine engine

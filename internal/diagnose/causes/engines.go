@@ -22,6 +22,9 @@ const (
 	otherEngine
 )
 
+// canAddColumn reports whether a remedy can make the writer's code fill a new column.
+func (e engine) canAddColumn() bool { return e == spark || e == deltaRS }
+
 func engineOf(w *Writer, d dialect) engine {
 	name := strings.ToLower(w.Engine)
 	switch {
@@ -47,7 +50,7 @@ func (j *job) upkeep() Remedy {
 	if j.isFolder() { // auto would have to swap the files under their readers.
 		verb = "compact"
 	}
-	r := j.command("upkeep", "Leave the writer as it is, and have Desilt merge behind it",
+	r := j.command(upkeepRemedy, "Leave the writer as it is, and have Desilt merge behind it",
 		"Each write makes as many files as now, but they do not pile up.", verb)
 	r.FilesPerDay = j.leftAfterMerging(j.target)
 	return r
@@ -55,26 +58,24 @@ func (j *job) upkeep() Remedy {
 
 // betweenMerges clears what a merging job has left, without failing its next merge.
 func (j *job) betweenMerges() Remedy {
-	r := j.command("between-merges", "Leave the job as it is, and compact in the pauses between its merges",
+	r := j.command(betweenMergesRemedy, "Leave the job as it is, and compact in the pauses between its merges",
 		"Run it on a schedule. If the log does not show the pause, state it in the table property desilt.merge-gap.",
 		"compact", "--between-merges")
 	r.FilesPerDay = j.leftAfterMerging(j.target)
 	return r
 }
 
-const compactRemedy = "compact"
-
 // compaction is the remedy for files whose writer has been fixed already.
 func (j *job) compaction() Remedy {
 	const title = "The writer is fixed, so compact what it left"
-	return j.command(compactRemedy, title, "The writer needs no further change.", "compact")
+	return j.command(compactRemedy, title, "This fault needs no further change to the writer.", "compact")
 }
 
 func (j *job) flinkCheckpoints() Remedy {
 	interval := j.slower(0)
 	b := j.batch(interval)
 	b.files = max(j.files, b.files) // Each subtask still closes its own files.
-	r := b.remedy("checkpoint-interval", "Checkpoint, and so commit, "+b.every, "A restart replays as much.",
+	r := b.remedy(checkpointRemedy, "Checkpoint, and so commit, "+b.every, "A restart replays as much.",
 		fmt.Sprintf("SET 'execution.checkpointing.interval' = '%ds';", interval/time.Second))
 	r.Language = "sql"
 	return r
@@ -82,8 +83,12 @@ func (j *job) flinkCheckpoints() Remedy {
 
 func (j *job) flinkParallelism() Remedy {
 	tasks := j.tasksFor(j.bytes() / j.partitions())
-	r := j.remedy("parallelism", "Write with "+units.Plural(tasks, "subtask"), tasks*j.partitions(),
-		"It holds for the whole job. To narrow only the sink, set the sink's own parallelism.",
+	narrowSink := "set the sink's own parallelism"
+	if j.dialect.distributes {
+		narrowSink = fmt.Sprintf("put /*+ OPTIONS('write-parallelism'='%d') */ after the table's name in the INSERT", tasks)
+	}
+	r := j.remedy(parallelismRemedy, "Write with "+units.Plural(tasks, "subtask"), tasks*j.partitions(),
+		"It holds for the whole job. To narrow only the sink, "+narrowSink+".",
 		fmt.Sprintf("SET 'parallelism.default' = '%d';", tasks))
 	r.Language = "sql"
 	return r
@@ -115,7 +120,7 @@ func (j *job) arrowAppend() string {
 }
 
 // arrowBatches has a job collect its frames and write them together, with statements that take rows.
-func (j *job) arrowBatches(b batch, name, title string, statements ...string) Remedy {
+func (j *job) arrowBatches(b batch, name remedyName, title string, statements ...string) Remedy {
 	const code = `%s
 pending = []
 
@@ -137,9 +142,9 @@ def flush():  # Call this %s, and before the job ends.
 
 // arrowFileSize is the remedy for fan-out in delta-rs and PyIceberg. They have no tasks, but cut files at a size.
 func (j *job) arrowFileSize() Remedy {
-	const name, title = "file-size", "Cut files at a larger size"
+	const title = "Cut files at a larger size"
 	if j.engine == deltaRS {
-		return j.remedy(name, title, j.cutAt(j.target), "The job holds more rows in memory.", j.arrowImports(),
+		return j.remedy(fileSizeRemedy, title, j.cutAt(j.target), "The job holds more rows in memory.", j.arrowImports(),
 			fmt.Sprintf(`write_deltalake(%s, to_arrow(df), mode="append", target_file_size=%d)`, j.deltaTable(), j.target))
 	}
 	const property, usualSize = "write.target-file-size-bytes", 512 * units.MB
@@ -148,7 +153,7 @@ func (j *job) arrowFileSize() Remedy {
 		size = usualSize
 	}
 	files := j.cutAt(j.target)
-	return j.remedy(name, title, files,
+	return j.remedy(fileSizeRemedy, title, files,
 		"PyIceberg measures rows in memory, but other engines take this as the size on disk. "+
 			"table is the job's PyIceberg table.",
 		"with table.transaction() as change:",

@@ -115,7 +115,8 @@ func (l *layout) holdsDates(column int) bool {
 
 // choose returns the least change after which partitions can hold a good file.
 // If nothing but dropping them all will do, it blames the column with most values.
-func (l *layout) choose() (best choice, count int64) {
+// With mayDerive, a date may become its month or year.
+func (l *layout) choose(mayDerive bool) (best choice, count int64) {
 	best = choice{dropAll: true}
 	count = 0
 	var mostValues int64
@@ -125,7 +126,7 @@ func (l *layout) choose() (best choice, count int64) {
 			best.column = i
 			mostValues = values
 		}
-		if l.holdsDates(i) {
+		if mayDerive && l.holdsDates(i) {
 			for _, g := range grains {
 				choices = append(choices, choice{column: i, grain: g})
 			}

@@ -54,8 +54,8 @@ func (j *job) forSmallMerges() []Remedy {
 	b := j.batch(j.slower(15 * time.Minute))
 	switch {
 	case j.engine == spark:
-		return slices.Concat([]Remedy{j.sparkMerge(b)}, j.optimizedWrite(), j.autoCompaction(),
-			[]Remedy{j.betweenMerges()})
+		optimized := slices.DeleteFunc(j.optimizedWrite(), j.savesNothing)
+		return slices.Concat([]Remedy{j.sparkMerge(b)}, optimized, j.autoCompaction(), []Remedy{j.betweenMerges()})
 	case j.engine == deltaRS && j.keys != nil:
 		return []Remedy{j.deltaRSMerge(b), j.upkeep(), j.betweenMerges()}
 	}
@@ -78,7 +78,7 @@ func (j *job) sparkMerge(b batch) Remedy {
 		j.sparkTable(), newRows, j.keyCondition(func(name string) string { return schema.SparkPath(name) }))
 	// Spark would replace ${...} in a name with the value of a setting.
 	if j.keys == nil || strings.Contains(merge, "${") {
-		lines = append(lines, b.gather, "# Then run the job's own statement, once.")
+		lines = append(lines, b.gather.line, "# Then run the job's own statement, once.")
 	} else {
 		tradeOff += " " + ownClauses
 		statements = append(statements, merge)
@@ -86,7 +86,7 @@ func (j *job) sparkMerge(b batch) Remedy {
 			fmt.Sprintf(`assert df.count() == df.dropDuplicates([%s]).count(), "a key comes twice"`, pythonList(j.keys...)),
 			fmt.Sprintf("df.createOrReplaceTempView(%q)", newRows), fmt.Sprintf("spark.sql(%s)", pythonList(merge)))
 	}
-	r := b.remedy("batch-merges", "Collect changes and merge them "+b.every, tradeOff, lines...)
+	r := b.remedy(batchMergesRemedy, "Collect changes and merge them "+b.every, tradeOff, lines...)
 	r.SQL = strings.Join(statements, ";\n")
 	return r
 }
@@ -97,14 +97,15 @@ func (j *job) deltaRSMerge(b batch) Remedy {
 	for _, key := range j.keys {
 		nullTests = append(nullTests, fmt.Sprintf("pc.field(%s).is_null()", pythonList(key)))
 	}
-	r := j.arrowBatches(b, "batch-merges", "Collect changes and merge them",
+	r := j.arrowBatches(b, batchMergesRemedy, "Collect changes and merge them",
 		"import pyarrow.compute as pc",
 		"keyless = "+strings.Join(nullTests, " | ")+"  # These match no row, so each is inserted.",
 		`numbered = rows.append_column("__arrival", pa.array(range(len(rows)), pa.int64()))`,
 		fmt.Sprintf(`newest = numbered.filter(~keyless).group_by([%s]).aggregate([("__arrival", "max")])`,
 			pythonList(j.keys...)),
 		`rows = pa.concat_tables([rows.take(newest["__arrival_max"]), rows.filter(keyless)])`,
-		fmt.Sprintf(`merge = %s.merge(rows, %s, source_alias="s", target_alias="t")`, j.deltaTable(), pythonList(condition)),
+		fmt.Sprintf(`merge = %s.merge(rows, %s, source_alias="s", target_alias="t")`,
+			j.deltaTable(), pythonList(condition)),
 		"merge.when_matched_update_all().when_not_matched_insert_all().execute()")
 	r.TradeOff += " " + ownClauses
 	return r

@@ -38,8 +38,8 @@ func (o Offer) WholeTable() Offer {
 }
 
 // command makes a remedy of one of Desilt's commands. If that would be refused, the code only says why.
-func (j *job) command(name, title, tradeOff, verb string, flags ...string) Remedy {
-	r := j.remedy(name, title, j.files, strings.TrimSpace(tradeOff+" "+j.offer.Caution), j.offer.Command(verb, flags...))
+func (j *job) command(name remedyName, title, tradeOff, verb string, flags ...string) Remedy {
+	r := j.remedy(name, title, j.files, strings.TrimSpace(j.offer.Caution+" "+tradeOff), j.offer.Command(verb, flags...))
 	r.Language = "shell"
 	if j.offer.Refusal != "" {
 		r.Code = "# " + strings.Join(strings.Fields(j.offer.Refusal), " ")

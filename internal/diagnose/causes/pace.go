@@ -29,9 +29,8 @@ func (j *job) slower(least time.Duration) time.Duration {
 type batch struct {
 	interval string
 	// every reads "every hour" or "every 5 minutes".
-	every string
-	// gather is the line that shapes it.
-	gather string
+	every  string
+	gather gathering
 	files  int64
 	perDay float64
 }
@@ -43,15 +42,14 @@ func (j *job) batch(interval time.Duration) batch {
 	if j.perDay == 0 && j.every > 0 { // A burst has no more to give than the writes that were seen.
 		merged = max(1, min(float64(j.writes), float64(interval)/float64(j.every)))
 	}
-	gather, files := j.gather(int64(min(1<<60, float64(j.bytes())*merged)), j.touched(interval))
-	b.gather = gather
-	b.files = files
+	b.gather = j.gather(int64(min(1<<60, float64(j.bytes())*merged)), j.touched(interval))
+	b.files = b.gather.files
 	return b
 }
 
-func (b batch) remedy(name, title, tradeOff string, lines ...string) Remedy {
+func (b batch) remedy(name remedyName, title, tradeOff string, lines ...string) Remedy {
 	return Remedy{
-		Name: name, Title: title, Language: "python", Code: strings.Join(lines, "\n"),
+		Name: name.word, Title: title, Language: "python", Code: strings.Join(lines, "\n"),
 		FilesPerWrite: b.files, FilesPerDay: float64(b.files) * b.perDay,
 		TradeOff: strings.TrimSpace(fmt.Sprintf("Rows wait up to %s. %s", b.interval, tradeOff)),
 	}
@@ -69,16 +67,16 @@ func (j *job) forFrequentCommits() []Remedy {
 
 func (j *job) slowerTriggers() []Remedy {
 	b := j.batch(j.slower(0))
-	trigger := b.remedy("trigger", "Commit "+b.every,
-		"Raise maxOffsetsPerTrigger or maxFilesPerTrigger to match, or the stream falls behind.", b.gather,
+	trigger := b.remedy(triggerRemedy, "Commit "+b.every,
+		"Raise maxOffsetsPerTrigger or maxFilesPerTrigger to match, or the stream falls behind.", b.gather.line,
 		fmt.Sprintf("writer = df.writeStream.trigger(processingTime=%q)", b.interval))
 	return []Remedy{trigger, j.availableNow(j.batch(j.slower(time.Hour)))}
 }
 
 func (j *job) availableNow(b batch) Remedy {
-	return b.remedy("available-now", "Run the stream from a scheduler "+b.every,
+	return b.remedy(availableNowRemedy, "Run the stream from a scheduler "+b.every,
 		"The cluster can stop between runs. A limit on the size of a batch cuts each run into several writes.",
-		b.gather, "writer = df.writeStream.trigger(availableNow=True)")
+		b.gather.line, "writer = df.writeStream.trigger(availableNow=True)")
 }
 
 // forTrickle has a batch job write less often.
@@ -90,7 +88,8 @@ func (j *job) forTrickle() []Remedy {
 	case j.engine == spark:
 		remedies = append(remedies, j.sparkBatches(b))
 	case j.appends && (j.engine == deltaRS || j.engine == pyIceberg):
-		remedies = append(remedies, j.arrowBatches(b, "batch-inserts", "Collect the rows and write them", j.arrowAppend()))
+		collected := j.arrowBatches(b, batchInsertsRemedy, "Collect the rows and write them", j.arrowAppend())
+		remedies = append(remedies, collected)
 	}
 	if j.appends && !j.isFolder() && j.offer.Refusal == "" {
 		landing := strings.TrimSuffix(j.location, "/") + "_landing"
@@ -106,12 +105,9 @@ func (j *job) forTrickle() []Remedy {
 }
 
 func (j *job) sparkBatches(b batch) Remedy {
-	r := b.remedy("batch-inserts", "Collect the rows and write them "+b.every,
-		"df holds all rows since the last write, so keep them somewhere durable until then.", b.gather)
-	r.SQL = hint("REPARTITION", fmt.Sprint(max(1, b.files/j.partitions())))
-	if j.partitioned && !j.hidden {
-		r.SQL = hint("REPARTITION", j.columns...)
-	}
+	r := b.remedy(batchInsertsRemedy, "Collect the rows and write them "+b.every,
+		"df holds all rows since the last write, so keep them somewhere durable until then.", b.gather.line)
+	r.SQL = selectWith(b.gather.hint)
 	return r
 }
 
@@ -119,15 +115,15 @@ func (j *job) forLandingZone() []Remedy {
 	if !j.isFolder() { // A table that adopted the files has no folder to load from.
 		return j.forTrickle()
 	}
+	// The copy has no partitions unless the user asks for them.
+	j.partitioned = false
+	j.touched = func(time.Duration) int64 { return 1 }
 	interval := j.slower(15 * time.Minute)
 	stream := j.availableNow(j.batch(interval))
 	load := fmt.Sprintf("format(%q).load(%s)", j.format, pythonList(j.location))
 	stream.Title = "Copy this folder with a Spark stream " + j.batch(interval).every
 	stream.Code = fmt.Sprintf("schema = spark.read.%s.schema\ndf = spark.readStream.schema(schema).%[1]s\n%s",
 		load, stream.Code)
-	// The new table has no partitions unless the user asks for them.
-	j.partitioned = false
-	j.touched = func(time.Duration) int64 { return 1 }
 	target := TableFor(j.location)
 	source := Offer{Table: j.location, Access: j.offer.Access}
 	return []Remedy{j.ingest(interval, "Load this folder into a table for readers", source, target), stream}
@@ -135,7 +131,7 @@ func (j *job) forLandingZone() []Remedy {
 
 func (j *job) ingest(interval time.Duration, title string, source Offer, target string) Remedy {
 	b := j.batch(interval)
-	r := b.remedy("ingest", title+" "+b.every, "The landed files stay until you expire them. "+source.Caution,
+	r := b.remedy(ingestRemedy, title+" "+b.every, "The landed files stay until you expire them. "+source.Caution,
 		source.Command("ingest", target, "--watch", "--every", units.FormatDuration(interval)))
 	r.Language = "shell"
 	return r

@@ -95,15 +95,15 @@ func (j *job) cutAt(size int64) (n int64) {
 func (j *job) tasksFor(bytes int64) int64 { return max(1, (bytes+j.target/2)/j.target) }
 
 // remedy makes a remedy in Python that leaves the job's pace as it is.
-func (j *job) remedy(name, title string, files int64, tradeOff string, lines ...string) Remedy {
+func (j *job) remedy(name remedyName, title string, files int64, tradeOff string, lines ...string) Remedy {
 	return Remedy{
-		Name: name, Title: title, Language: "python", Code: strings.Join(lines, "\n"),
+		Name: name.word, Title: title, Language: "python", Code: strings.Join(lines, "\n"),
 		FilesPerWrite: files, FilesPerDay: float64(files) * j.perDay, TradeOff: tradeOff,
 	}
 }
 
 // configure makes a remedy of Spark settings alone, which SQL can make too.
-func (j *job) configure(name, title string, files int64, tradeOff string, settings ...option) Remedy {
+func (j *job) configure(name remedyName, title string, files int64, tradeOff string, settings ...option) Remedy {
 	lines := make([]string, len(settings))
 	statements := make([]string, len(settings))
 	for i, s := range settings {

@@ -27,7 +27,8 @@ func (j *job) forFanout() []Remedy {
 
 func (j *job) forSparkFanout() []Remedy {
 	remedies := []Remedy{j.repartition()}
-	if j.partitioned && !j.hidden && j.rows > 0 {
+	// Iceberg's writer ignores Spark's limit on records, and cuts files at a size of its own.
+	if j.partitioned && !j.dialect.distributes && j.rows > 0 {
 		remedies = append(remedies, j.maxRecords())
 		if j.cutAt(2*j.target) > j.partitions() {
 			slices.Reverse(remedies)
@@ -45,31 +46,39 @@ func (j *job) forSparkFanout() []Remedy {
 	if !j.streaming {
 		remedies = append(remedies, j.adaptive(), j.shufflePartitions())
 	}
-	others := slices.DeleteFunc(remedies[1:], func(r Remedy) bool { return r.FilesPerWrite >= j.files })
+	others := slices.DeleteFunc(remedies[1:], j.savesNothing)
 	return append(remedies[:1+len(others)], j.autoCompaction()...)
 }
 
-// gather returns the line that gives each partition to one task, or else sets the number of tasks.
-func (j *job) gather(bytes, partitions int64) (line string, files int64) {
+func (j *job) savesNothing(r Remedy) bool { return r.FilesPerWrite >= j.files }
+
+// gathering is a shuffle just before a write: as a line of Python and as a hint in SQL, with the files that it leaves.
+type gathering struct {
+	line, hint string
+	files      int64
+}
+
+// gather gives each partition to one task, or else sets the number of tasks.
+func (j *job) gather(bytes, partitions int64) gathering {
 	if j.partitioned && !j.hidden {
-		return fmt.Sprintf("df = df.repartition(%s)", pythonList(j.columns...)), partitions
+		line := fmt.Sprintf("df = df.repartition(%s)", pythonList(j.columns...))
+		return gathering{line, hint("REPARTITION", j.columns...), partitions}
 	}
 	tasks := j.tasksFor(bytes / partitions)
-	return fmt.Sprintf("df = df.repartition(%d)", tasks), tasks * partitions
+	line := fmt.Sprintf("df = df.repartition(%d)", tasks)
+	return gathering{line, hint("REPARTITION", fmt.Sprint(tasks)), tasks * partitions}
 }
 
 func (j *job) repartition() Remedy {
-	line, files := j.gather(j.bytes(), j.partitions())
+	gather := j.gather(j.bytes(), j.partitions())
+	title := "Write with " + units.Plural(gather.files/j.partitions(), "task")
+	drawback := "the number must grow with the data"
 	if j.partitioned && !j.hidden {
-		r := j.remedy("repartition",
-			"Send each partition to one task", files, shuffleCost+", and one task writes all of a large partition.", line)
-		r.SQL = hint("REPARTITION", j.columns...)
-		return r
+		title = "Send each partition to one task"
+		drawback = "one task writes all of a large partition"
 	}
-	tasks := files / j.partitions()
-	r := j.remedy("repartition",
-		"Write with "+units.Plural(tasks, "task"), files, shuffleCost+", and the number must grow with the data.", line)
-	r.SQL = hint("REPARTITION", fmt.Sprint(tasks))
+	r := j.remedy(repartitionRemedy, title, gather.files, shuffleCost+", and "+drawback+".", gather.line)
+	r.SQL = selectWith(gather.hint)
 	return r
 }
 
@@ -77,17 +86,19 @@ func hint(name string, arguments ...string) string {
 	if len(arguments) > 0 {
 		name += "(" + strings.Join(arguments, ", ") + ")"
 	}
-	return "SELECT /*+ " + name + " */ * FROM " + newRows
+	return "/*+ " + name + " */"
 }
+
+func selectWith(hint string) string { return "SELECT " + hint + " * FROM " + newRows }
 
 func (j *job) maxRecords() Remedy {
 	rows := max(1, int64(float64(j.rows)*float64(j.target)/float64(max(1, j.bytes()))))
-	line, _ := j.gather(j.bytes(), j.partitions())
+	gather := j.gather(j.bytes(), j.partitions())
 	limit := setting(sparkmodel.MaxRecordsPerFile, rows)
-	r := j.remedy("max-records", "Repartition, and cut files at about "+units.FormatSize(j.target), j.cutAt(j.target),
+	r := j.remedy(maxRecordsRemedy, "Repartition, and cut files at about "+units.FormatSize(j.target), j.cutAt(j.target),
 		shuffleCost+". The limit only cuts large files; alone it merges nothing.",
-		limit.python(), line)
-	r.SQL = limit.sql() + ";\n" + hint("REPARTITION", j.columns...)
+		limit.python(), gather.line)
+	r.SQL = limit.sql() + ";\n" + selectWith(gather.hint)
 	return r
 }
 
@@ -100,30 +111,30 @@ func (j *job) advisorySize() option {
 }
 
 func (j *job) rebalance() Remedy {
-	r := j.configure("rebalance", "Let AQE merge small partitions and split large ones", j.cutAt(j.target),
+	r := j.configure(rebalanceRemedy, "Let AQE merge small partitions and split large ones", j.cutAt(j.target),
 		shuffleCost+". AQE must be on, and it goes by shuffled bytes, so file sizes are rough.",
 		setting(sparkmodel.ParallelismFirst, "false"), j.advisorySize())
 	r.Code += fmt.Sprintf("\ndf = df.hint(%s)", pythonList(append([]string{"rebalance"}, j.columns...)...))
-	r.SQL += ";\n" + hint("REBALANCE", j.columns...)
+	r.SQL += ";\n" + selectWith(hint("REBALANCE", j.columns...))
 	return r
 }
 
 func (j *job) coalesce() Remedy {
 	tasks := j.tasksFor(j.bytes() / j.partitions())
 	r := j.remedy(
-		"coalesce",
+		coalesceRemedy,
 		"Narrow the last stage to "+units.Plural(tasks, "task"),
 		tasks*j.partitions(),
 		fmt.Sprintf("There is no shuffle, but all upstream work since the last one runs in %s too.",
 			units.Plural(tasks, "task")),
 		fmt.Sprintf("df = df.coalesce(%d)", tasks),
 	)
-	r.SQL = hint("COALESCE", fmt.Sprint(tasks))
+	r.SQL = selectWith(hint("COALESCE", fmt.Sprint(tasks)))
 	return r
 }
 
 func (j *job) adaptive() Remedy {
-	r := j.configure("adaptive", "Let AQE coalesce the job's last shuffle by size",
+	r := j.configure(adaptiveRemedy, "Let AQE coalesce the job's last shuffle by size",
 		max(1, sparkmodel.CeilDiv(j.bytes(), j.target))*j.partitions(),
 		"It needs a shuffle before the write that has no stated count. "+
 			"Every other shuffle of the job gets fewer tasks too.",
@@ -136,7 +147,7 @@ func (j *job) adaptive() Remedy {
 
 func (j *job) shufflePartitions() Remedy {
 	tasks := j.tasksFor(j.bytes())
-	return j.configure("shuffle-partitions", "Shuffle into "+units.Plural(tasks, "partition"), tasks*j.partitions(),
+	return j.configure(shufflePartitionsRemedy, "Shuffle into "+units.Plural(tasks, "partition"), tasks*j.partitions(),
 		"It needs a shuffle before the write. It holds for every join and aggregate of the job, which may then spill.",
 		setting(sparkmodel.ShufflePartitions, tasks))
 }
@@ -146,7 +157,7 @@ func (j *job) optimizedWrite() []Remedy {
 		return nil
 	}
 	return []Remedy{
-		j.configure("optimized-write",
+		j.configure(optimizedWriteRemedy,
 			"Turn on optimized writes", j.cutAt(j.dialect.optimizedSize), shuffleCost+".", j.dialect.optimize),
 	}
 }
@@ -156,7 +167,7 @@ func (j *job) autoCompaction() []Remedy {
 	if j.dialect.autoCompact.name == "" || j.has(j.dialect.autoCompactProperty) {
 		return nil
 	}
-	r := j.configure("auto-compaction", "Turn on auto compaction", j.files,
+	r := j.configure(autoCompactionRemedy, "Let auto compaction merge after each write", j.files,
 		fmt.Sprintf("Each write makes as many files as now; the count for a day is what is left of them. "+
 			"The writer stalls to merge a partition whenever it has %d small files.", threshold), j.dialect.autoCompact)
 	r.FilesPerDay = j.leftAfterMerging(outputSize)
@@ -172,8 +183,8 @@ func (s *subject) forSkew(j *job) []Remedy {
 	}
 	moves := slices.ContainsFunc(s.writes,
 		func(w *write) bool { return w.largestCell().partition.Key != hot.partition.Key })
-	if at := slices.IndexFunc(remedies, func(r Remedy) bool { return r.Name == "rebalance" }); at > 0 &&
-		!j.dialect.distributes {
+	at := slices.IndexFunc(remedies, func(r Remedy) bool { return r.Name == rebalanceRemedy.word })
+	if at > 0 && !j.dialect.distributes {
 		remedies = slices.Concat(remedies[at:at+1], remedies[:at], remedies[at+1:])
 	}
 	place := 1
@@ -202,7 +213,7 @@ func (s *subject) salt(j *job, hot *cell) Remedy {
 			hashed = append(hashed, schema.SparkPath(field.Name))
 		}
 	}
-	return j.remedy("salt",
+	return j.remedy(saltRemedy,
 		fmt.Sprintf("Split %s over %d tasks, and send each other partition to one", hot.partition.Label(), salts),
 		j.partitions()-1+sparkmodel.Occupied(buckets, salts),
 		shuffleCost+". The code names the large partition, so it must follow if that changes.",
