@@ -35,7 +35,8 @@ func TestCoarserPartitionsDoNotRunUnderAJobThatOverwritesByPartition(t *testing.
 			for line := range strings.Lines(remedy.Code) {
 				runs = runs || !strings.HasPrefix(line, "#")
 			}
-			if runs != c.runs || strings.Contains(remedy.Code, "--overwrites-checked") == c.runs {
+			needsFlag := !c.runs && remedy.Language == "shell"
+			if runs != c.runs || strings.Contains(remedy.Code, "--overwrites-checked") != needsFlag {
 				t.Errorf("%s: got\n%s", name, remedy.Code)
 			}
 		}
