@@ -86,30 +86,40 @@ def copy_to_glue(metastore, aws):
     return ISOLATED | aws.credentials | catalog_env({"type": "glue", "glue.endpoint": aws.endpoint})
 
 
+def list_and_optimize(desilt, env):
+    tables = desilt("health", "lake.silver", env=env)["tables"]
+    assert {t["table"]: (t["format"], t["files"]) for t in tables} == {
+        "lake.silver.sales": ("delta", 2 * FILES_PER_DAY),
+        "lake.silver.clicks": ("parquet", 2 * FILES_PER_DAY),
+        "lake.silver.orders": ("iceberg", 2 * FILES_PER_DAY),
+    }
+    results = [
+        desilt("sql", f"OPTIMIZE silver.sales WHERE {RECENT}", env=env),
+        desilt("sql", f"OPTIMIZE silver.orders WHERE {RECENT}", env=env),
+        desilt("compact", "silver.clicks", "--in-place", "--where", RECENT, env=env),
+    ]
+    assert [(r["files_removed"], r["files_added"]) for r in results] == [(FILES_PER_DAY, 1)] * 3
+
+
 def test_sparks_tables_are_listed_and_optimized_by_name(desilt, session, metastore, aws):
     names = {"silver.sales": "delta", "silver.clicks": "parquet", "ice.silver.orders": "iceberg"}
     for name, source in names.items():
         save(session, name, source)
     before = {name: read(session, name) for name in names}
     hive = catalog_env({"uri": metastore})
-    glue = copy_to_glue(metastore, aws)
-    expected = {f"lake.{name.removeprefix('ice.')}": source for name, source in names.items()}
 
-    for env in (hive, glue):
-        tables = desilt("health", "lake.silver", env=env)["tables"]
-        assert {t["table"]: t["format"] for t in tables} == expected
-        assert {t["files"] for t in tables} == {2 * FILES_PER_DAY}
-    results = [
-        desilt("sql", f"OPTIMIZE silver.sales WHERE {RECENT}", env=hive),
-        desilt("sql", f"OPTIMIZE silver.orders WHERE {RECENT}", env=hive),
-        desilt("compact", "silver.clicks", "--in-place", "--where", RECENT, env=hive),
-        desilt("sql", "OPTIMIZE silver.sales", env=glue),
-        desilt("compact", "silver.clicks", "--in-place", env=glue),
-    ]
-    aws.client("glue").delete_database(Name="silver")
-
-    assert [(r["files_removed"], r["files_added"]) for r in results] == [(FILES_PER_DAY, 1)] * 5
+    list_and_optimize(desilt, hive)
     assert {name: read(session, name) for name in names} == before
+
+    for name in names:
+        desilt("undo", name.removeprefix("ice."), env=hive)
+    list_and_optimize(desilt, copy_to_glue(metastore, aws))
+    orders = aws.client("glue").get_table(DatabaseName="silver", Name="orders")["Table"]
+    aws.client("glue").delete_database(Name="silver")
+    # Only Glue knows the Iceberg table's new state. The other two are their folders.
+    in_glue = session.read.load(orders["Parameters"]["metadata_location"], "iceberg")
+    assert sorted(in_glue.collect()) == before.pop("ice.silver.orders")
+    assert {name: read(session, name) for name in before} == before
 
 
 def test_buckets_orc_and_views_are_told_apart(desilt, session, metastore):
