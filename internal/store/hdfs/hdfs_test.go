@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/colinmarc/hdfs/v2"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/desilt/desilt/internal/store/object"
 )
@@ -31,6 +33,25 @@ func configured(t *testing.T, properties ...string) object.Settings {
 func TestTheLibrarysConnectionCanBeBorrowed(t *testing.T) {
 	if _, found := connectionOf(&hdfs.Client{}); !found {
 		t.Fatal("the library has moved its connection, so commits cannot be made")
+	}
+}
+
+func TestTheLibraryHasTheMessagesThatAreSentOnItsConnection(t *testing.T) {
+	for message, fields := range map[string][]protoreflect.Name{
+		"Rename2RequestProto":       {"src", "dst", "overwriteDest"},
+		"Rename2ResponseProto":      nil,
+		"IsFileClosedRequestProto":  {"src"},
+		"IsFileClosedResponseProto": {"result"},
+	} {
+		found, err := protoregistry.GlobalTypes.FindMessageByName(protoName(message))
+		if err != nil {
+			t.Fatalf("the library no longer has %s: %v", message, err)
+		}
+		for _, field := range fields {
+			if found.Descriptor().Fields().ByName(field) == nil {
+				t.Errorf("the library's %s no longer has %s", message, field)
+			}
+		}
 	}
 }
 
