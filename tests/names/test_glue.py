@@ -13,7 +13,7 @@ from support.folders import data_files, folder_rows, write_folder
 from support.iceberg import catalog_env
 from support.lakes import files_in, pass_time, shallow_clone
 from support.proxy import proxy
-from support.remote import RemoteDelta
+from support.remote import Claims, RemoteDelta
 from support.servers import BUCKET, ISOLATED, KEY_ID
 
 PARQUET = "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat"
@@ -190,13 +190,7 @@ def test_commits_through_dynamodb_obey_the_catalogs_settings(desilt, db, aws):
     table = RemoteDelta(aws, db.name)
     before = table.rows()
     name = db.register("sales", {"Location": table.url}, Parameters={"table_type": "DELTA"})
-    keys = {"tablePath": "HASH", "fileName": "RANGE"}
-    aws.client("dynamodb").create_table(
-        TableName=db.name,
-        KeySchema=[{"AttributeName": key, "KeyType": kind} for key, kind in keys.items()],
-        AttributeDefinitions=[{"AttributeName": key, "AttributeType": "S"} for key in keys],
-        BillingMode="PAY_PER_REQUEST",
-    )
+    claims = Claims(aws, table)
     settings = {
         "s3.role-arn": "arn:aws:iam::123456789012:role/dummy",
         "s3.sse.type": "s3",
@@ -206,11 +200,11 @@ def test_commits_through_dynamodb_obey_the_catalogs_settings(desilt, db, aws):
 
     with proxy(aws) as seen:
         env = db.env | catalog_env(settings) | {"AWS_ENDPOINT_URL": seen.endpoint}
-        desilt("compact", name, "--s3-commits", f"dynamodb:{db.name}", env=env)
+        desilt("compact", name, *claims.flags, env=env)
 
     signatures = [request.headers["authorization"] for request in seen.requests]
-    claims = [signature for signature in signatures if "/us-east-1/dynamodb/" in signature]
-    assert claims and not any(KEY_ID in signature for signature in claims)
+    to_dynamo = [signature for signature in signatures if "/us-east-1/dynamodb/" in signature]
+    assert to_dynamo and not any(KEY_ID in signature for signature in to_dynamo)
     in_log = [r for r in seen.requests if r.method == "PUT" and "_delta_log" in r.path]
     assert {r.headers["x-amz-server-side-encryption"] for r in in_log} == {"AES256"}
     assert table.rows() == before

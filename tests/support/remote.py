@@ -96,3 +96,35 @@ def spark_commit():
         "engineInfo": "Apache-Spark/4.1.2 Delta-Lake/4.4.1",
     }
     return json.dumps({"commitInfo": info}).encode() + b"\n"
+
+
+class Claims:
+    """The DynamoDB table, used as S3DynamoDBLogStore uses it by a Spark that says s3a://."""
+
+    def __init__(self, aws, table):
+        self.db = aws.client("dynamodb")
+        self.table = table
+        self.flags = ["--s3-commits"]
+        self.flags.append(f"dynamodb:{table.name}")
+        self.path = {"S": table.url.replace("s3://", "s3a://")}
+        keys = {"tablePath": "HASH", "fileName": "RANGE"}
+        self.db.create_table(
+            TableName=table.name,
+            KeySchema=[{"AttributeName": key, "KeyType": kind} for key, kind in keys.items()],
+            AttributeDefinitions=[{"AttributeName": key, "AttributeType": "S"} for key in keys],
+            BillingMode="PAY_PER_REQUEST",
+        )
+
+    def claim(self, file, complete="false"):
+        """Spark dies before it copies the commit into the log."""
+        self.table.put(f"_delta_log/.tmp/{file}.spark", spark_commit())
+        fields = {"fileName": file, "tempPath": f".tmp/{file}.spark", "complete": complete}
+        self.db.put_item(
+            TableName=self.table.name,
+            Item={"tablePath": self.path} | {key: {"S": value} for key, value in fields.items()},
+            Expected={"fileName": {"Exists": False}},
+        )
+
+    def entry(self, file):
+        key = {"tablePath": self.path, "fileName": {"S": file}}
+        return self.db.get_item(TableName=self.table.name, Key=key)["Item"]

@@ -69,11 +69,8 @@ func (c *Catalog) Describe(ctx context.Context, id catalog.Identifier) (*catalog
 	case found.Iceberg != nil:
 		return &catalog.Record{Format: catalog.Iceberg, Through: c.icebergConfig(found.Iceberg)}, nil
 	}
-	table := metastore.Table{
-		Parameters:    found.Parameters,
-		PartitionKeys: found.PartitionKeys,
-		Storage:       metastore.Storage{Location: found.Location, InputFormat: found.InputFormat, Buckets: found.Buckets},
-	}
+	storage := metastore.Storage{Location: found.Location, InputFormat: found.InputFormat, Buckets: found.Buckets}
+	table := metastore.Table{Parameters: found.Parameters, PartitionKeys: found.PartitionKeys, Storage: storage}
 	record := table.Record(func(ctx context.Context) ([]metastore.Partition, error) {
 		var partitions []metastore.Partition
 		err := c.api.Get(ctx, "partitions", name, &partitions)

@@ -116,7 +116,9 @@ func (s *snapshot) permitOutlying(ctx context.Context) error {
 
 // outlyingRefusals asks the gates of the wanted partitions. That takes many requests, so it is done only for a
 // swap, and not for a lone file. Replace asks again in any case.
-func (s *snapshot) outlyingRefusals(ctx context.Context, keep func(*table.Partition) bool) (map[*snapshot]error, error) {
+func (s *snapshot) outlyingRefusals(
+	ctx context.Context, keep func(*table.Partition) bool,
+) (map[*snapshot]error, error) {
 	refusals := map[*snapshot]error{}
 	var listings []*snapshot
 	for _, file := range s.files {
@@ -206,11 +208,12 @@ func (t *Table) replaceInEach(ctx context.Context, base string, whole table.Repl
 	shares := t.divide(whole)
 	outcomes := make([]table.Outcome, len(shares))
 	problems := make([]error, len(shares))
-	err := parallel.ForEach(context.WithoutCancel(ctx), len(shares), outlyingAtOnce, func(_ context.Context, i int) error {
+	replace := func(_ context.Context, i int) error {
 		outcomes[i], problems[i] = t.replaceShare(ctx, base, shares[i])
 		return nil
-	})
-	if err != nil {
+	}
+	// Even after an interrupt, every share must get an outcome.
+	if err := parallel.ForEach(context.WithoutCancel(ctx), len(shares), outlyingAtOnce, replace); err != nil {
 		return table.Outcome{}, t.unfinished(err)
 	}
 	total := table.Outcome{Lost: map[int]string{}, Failed: map[int]error{}}

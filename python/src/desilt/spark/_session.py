@@ -51,13 +51,14 @@ class SessionNames:
         self.tables: set[tuple[str, ...]] = set()
         self.direct: dict[str, str] = {}
         self.served: set[str] = set()
-        self.server = CatalogServer(spark)
+        self.server: CatalogServer | None = None
 
     def __enter__(self) -> SessionNames:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.server.stop()
+        if self.server:
+            self.server.stop()
 
     @cached_property
     def catalogs(self) -> set[str]:
@@ -65,8 +66,11 @@ class SessionNames:
 
     def with_env(self, options: Mapping[str, Any]) -> Any:
         """Returns the options of a command that is to know the names added so far."""
-        variables = self.direct | {"DESILT_TABLES": json.dumps(self.full_names)}
+        variables = dict(self.direct)
+        if self.full_names:
+            variables["DESILT_TABLES"] = json.dumps(self.full_names)
         for catalog in self.served:
+            self.server = self.server or CatalogServer(self.spark)
             variables |= as_variables(catalog, self.server.properties)
         return {**options, "env": variables | dict(options.get("env") or {})}
 
@@ -170,7 +174,8 @@ class SessionNames:
 
     def refresh(self) -> None:
         """Makes Spark forget the lists of files that it has cached."""
-        for name in self.tables | self.server.described:
+        described = self.server.described if self.server else set()
+        for name in self.tables | described:
             try:
                 self.spark.catalog.refreshTable(quote_name(name))
             except Exception as error:  # It must not hide the command's own result.
