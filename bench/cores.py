@@ -7,7 +7,7 @@ It leaves out the disk and the memory bus, which limit a real machine.
 import argparse
 import re
 import subprocess
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -45,7 +45,7 @@ def part_of(trace: str) -> str:
 
 
 def estimate(shape: str, runs: int, cores: int) -> None:
-    seconds: Counter[str] = Counter()
+    seconds: dict[str, float] = defaultdict(float)
     profile = DATA / "cpu.profile"
     for _ in range(runs):
         copy = fresh_copy(table(shape), DATA / "desilt")
