@@ -19,14 +19,14 @@ MAX_DELTA_RS_SCALE = 0.1
 POLARS = """
 for n, folder in enumerate(glob.glob(source + "/*=*")):
     rows = pl.scan_parquet(f"{folder}/*.parquet", hive_partitioning=False)
-    rows = rows.filter(pl.col("customer_id") % 20 != 0)
+    rows = rows.filter(pl.col("customer_id") % 20 != 0).drop("sale_date")
     rows.sink_parquet(f"{out}/{n}.parquet", compression="snappy")
 """
 DUCKDB = """
 db = duckdb.connect(config={"preserve_insertion_order": False})
 db.execute("set enable_progress_bar = false")
 for n, folder in enumerate(glob.glob(source + "/*=*")):
-    rows = f"from read_parquet('{folder}/*.parquet', hive_partitioning = false)"
+    rows = f"select * exclude (sale_date) from '{folder}/*.parquet'"
     db.execute(f"copy ({rows} where customer_id % 20 != 0) to '{out}/{n}.parquet'")
 """
 CHECKSUM = "select count(*), sum(hash(*)) from delta.`{}`"
