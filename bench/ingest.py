@@ -6,6 +6,7 @@ to the fastest peer. Desilt's time includes its start, its commit and fsync; the
 """
 
 import argparse
+import gzip
 import os
 import shutil
 from pathlib import Path
@@ -21,6 +22,35 @@ WORKLOADS = {
     "json-large": ("json", 1, 1_000_000),
     "csv": ("csv", 50_000, 20),
     "csv-large": ("csv", 1, 1_000_000),
+    "csv-quoted": ("csv", 1, 1_000_000),
+    "csv-wide": ("csv", 1, 30_000),
+    "csv-gzip": ("csv", 1, 1_000_000),
+    "json-nested": ("json", 1, 500_000),
+}
+# These run only when they are named.
+LARGE_WORKLOADS = {
+    "json-10x": ("json", 1, 10_000_000),
+    "csv-10x": ("csv", 1, 10_000_000),
+}
+
+# The workloads that are not sales, and how DuckDB writes each.
+WIDE_COLUMNS = ", ".join(
+    f"hash(i, {n}) % 1000 as n{n}, hash(i, -{n}) % 99991 / 99991 as x{n}" for n in range(1, 151)
+)
+OTHER_SHAPES = {
+    "csv-quoted": """(select i as id, 'Name, ' || hash(i) % 5000 as name,
+                             'She said "' || hash(i, 1) % 999 || '",' || chr(10) || md5(i::varchar)
+                               as remark,
+                             date '2020-01-01' + (hash(i, 2) % 2000)::int as day
+                      from range({rows}) t(i)) to '{path}' (force_quote *)""",
+    "csv-wide": f"(select {WIDE_COLUMNS} from range({{rows}}) t(i)) to '{{path}}'",
+    "json-nested": """(select i as id,
+                              struct_pack(name := 'Zoë "' || hash(i) % 5000 || '"',
+                                          place := struct_pack(x := hash(i, 1) % 99991 / 99991))
+                                as person,
+                              [struct_pack(sku := 'S' || hash(i, n) % 999, sizes := [n, n + 1])
+                               for n in range((hash(i, 2) % 6)::int)] as items
+                       from range({rows}) t(i)) to '{path}'""",
 }
 
 FLAT = f"""select * replace (strftime(sold_at, '%Y-%m-%dT%H:%M:%S.%fZ') as sold_at)
@@ -55,19 +85,32 @@ def connect() -> duckdb.DuckDBPyConnection:
     return db
 
 
+def write_sales(folder: Path, name: str) -> None:
+    kind, files, records = (WORKLOADS | LARGE_WORKLOADS)[name]
+    params = {"first": 0, "rows": files * records, "day": "2026-12-01", "seed": 1}
+    rows = connect().execute(LINES[kind], params)
+    for n in range(files):
+        text = "".join(f"{row[0]}\n" for row in rows.fetchmany(records))
+        content = (HEADER + text if kind == "csv" else text).encode()
+        if name.endswith("-gzip"):
+            (folder / f"{n:06}.{kind}.gz").write_bytes(gzip.compress(content, compresslevel=1))
+        else:
+            (folder / f"{n:06}.{kind}").write_bytes(content)
+
+
 def build(name: str) -> Path:
-    kind, files, records = WORKLOADS[name]
+    kind, _, records = (WORKLOADS | LARGE_WORKLOADS)[name]
     source = DATA / f"landing-{name}"
     unfinished = DATA / "landing-unfinished"
     if not source.exists():
         shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir(parents=True)
-        params = {"first": 0, "rows": files * records, "day": "2026-12-01", "seed": 1}
-        rows = connect().execute(LINES[kind], params)
-        for n in range(files):
-            text = "".join(f"{row[0]}\n" for row in rows.fetchmany(records))
-            path = unfinished / f"{n:06}.{kind}"
-            path.write_text(HEADER + text if kind == "csv" else text)
+        if name in OTHER_SHAPES:
+            copy = OTHER_SHAPES[name].format(rows=records, path=unfinished / f"000000.{kind}")
+            connect().execute(f"copy {copy}")
+        else:
+            write_sales(unfinished, name)
+        for n, path in enumerate(sorted(unfinished.iterdir())):
             os.utime(path, (1e9 + n, 1e9 + n))
         unfinished.rename(source)
     return source
@@ -79,7 +122,7 @@ def fingerprint(pattern: Path) -> object:
 
 
 def compare(name: str, runs: int) -> None:
-    kind, files, records = WORKLOADS[name]
+    kind, files, records = (WORKLOADS | LARGE_WORKLOADS)[name]
     source = build(name)
     table = DATA / "ingested"
     copy = DATA / "ingested.parquet"
@@ -128,7 +171,7 @@ def compare(name: str, runs: int) -> None:
 
 if __name__ == "__main__":
     cli = argparse.ArgumentParser(description=__doc__)
-    cli.add_argument("workloads", nargs="*", help=", ".join(WORKLOADS))
+    cli.add_argument("workloads", nargs="*", help=", ".join(WORKLOADS | LARGE_WORKLOADS))
     cli.add_argument("--runs", type=int, default=3)
     args = cli.parse_args()
     print_header(

@@ -47,7 +47,14 @@ def test_standard_quoting_is_never_taken_for_another_dialect(delta, separator):
     [
         ("a.tsv", 'id\ttext\n1\t"Open\n2\tclose"\n', ["--quote", "none"], ['"Open', 'close"']),
         ("a.tsv", 'id\ttext\n1\t"Open\n2\tclose"\n', ["--quote", '"'], ["Open\n2\tclose"]),
-        ("a.tsv", 'id\ttext\n1\t"A"\n2\t"B" c\n', ["--quote", "none"], ['"A"', '"B" c']),
+        ("a.tsv", 'id\ttext\n1\t"yes"\n2\tno\n', ["--quote", "none"], ['"yes"', "no"]),
+        ("a.tsv", 'id\ttext\n1\t"yes"\n2\tno\n', ["--quote", '"'], ["yes", "no"]),
+        (
+            "a.tsv",
+            'id\ttext\n1\t"A"\n2\t"B"\n3\t"C" d\n',
+            ["--quote", "none"],
+            ['"A"', '"B"', '"C" d'],
+        ),
         ("part-00000-ab-c000.csv", 'id,text\n1,"a\\\\b,"\n', ["--escape", "\\"], ["a\\b,"]),
         ("part-00000-ab-c000.csv", 'id,text\n1,"a\\\\b,"\n', ["--escape", '"'], ["a\\\\b,"]),
     ],
@@ -77,10 +84,27 @@ def test_a_first_row_of_text_from_spark_is_not_taken_for_a_header(delta):
     assert texts(delta) == ["first", "second"]
 
 
-def test_quotes_that_can_only_be_text_need_no_flag(delta):
-    delta.drop("a.tsv", 'id\ttext\n1\t"Blue" moon\n2\t"Open\n3\tplain\n')
+@pytest.mark.parametrize(
+    "cells", [['"Blue" moon', '"Open', "plain"], ['"yes"', '"B" c'], ['"yes"', '5" nail', '"a, b"']]
+)
+def test_quotes_that_can_only_be_text_need_no_flag(delta, cells):
+    delta.drop("a.tsv", "id\ttext\n" + "".join(f"{i}\t{cell}\n" for i, cell in enumerate(cells)))
     delta.ingest()
-    assert texts(delta) == ['"Blue" moon', '"Open', "plain"]
+    assert texts(delta) == cells
+
+
+def test_tsv_whose_writer_quotes_all_text_needs_no_flag(delta):
+    frame = pd.DataFrame({"id": [1], "text": ["yes"]})
+    delta.drop("a.tsv", frame.to_csv(index=False, sep="\t", quoting=csv.QUOTE_NONNUMERIC))
+    delta.drop("b.tsv", 'id\ttext\n2\t"no"\n3\t"maybe"\n')
+    delta.ingest()
+    assert texts(delta) == ["yes", "no", "maybe"]
+
+
+def test_quotes_far_down_a_tsv_file_are_not_guessed_at(delta):
+    filler = f"1\t{'x' * 1000}\n" * 4000
+    delta.drop("a.tsv", "id\ttext\n" + filler + '2\t"yes"\n' + filler)
+    assert "--quote none" in delta.error()
 
 
 def test_another_quote_character(delta):

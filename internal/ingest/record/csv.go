@@ -138,7 +138,7 @@ func (r *CSV) atTotals() bool {
 func (r *CSV) isPadding(c byte) bool { return c <= ' ' || c == r.splitter.Separator }
 
 func (r *CSV) record() ([]Token, error) {
-	if err := r.checkNoRowsSwallowed(); err != nil {
+	if err := r.checkQuotes(); err != nil {
 		return nil, err
 	}
 	if err := r.checkAssumedEscape(); err != nil {

@@ -18,6 +18,8 @@ type Dialect struct {
 	Escape byte
 	// assumed says that only the file's name speaks for the Escape.
 	assumed bool
+	// unproven says that the file is TSV, and that its top does not show whether it has quoting.
+	unproven bool
 }
 
 // Dialect returns the file's, once a record has been read.
@@ -27,8 +29,9 @@ func (r *CSV) Dialect() Dialect { return r.splitter.Dialect }
 type trial struct {
 	// misfits counts the rows that are malformed, or not as wide as the one before.
 	misfits int
-	// malformed counts those of them whose quotes are wrong, and quoted the other rows that have a quoted cell.
-	malformed, quoted int
+	// malformed counts those of them whose quotes are wrong, and quotes describes the other rows.
+	malformed int
+	quotes    quoteUse
 	// cells is a hash of all the cells.
 	cells uint64
 }
@@ -51,8 +54,8 @@ func (r *CSV) try(dialect Dialect) (t trial) {
 		}
 		if err != nil {
 			t.malformed++
-		} else if s.sawQuote {
-			t.quoted++
+		} else {
+			t.quotes.add(&s)
 		}
 		if err != nil || width > 0 && len(s.cells) != width {
 			t.misfits++
@@ -80,8 +83,8 @@ func (r *CSV) dialectFor(separator byte) (Dialect, error) {
 		return dialect, nil
 	}
 	dialect, err := r.chooseEscape(dialect)
-	if err == nil && r.mayBeUnquoted(separator) && bytes.IndexByte(r.Head, '"') >= 0 && r.quotesAreData(dialect) {
-		return Dialect{Separator: separator}, nil
+	if err == nil && r.mayBeUnquoted(separator) {
+		return r.settleQuotes(dialect), nil
 	}
 	return dialect, err
 }
@@ -119,7 +122,7 @@ func undecidedEscape() error {
 // checkAssumedEscape catches a row, beyond the top of the file, that would also fit with its backslashes as text.
 func (r *CSV) checkAssumedEscape() error {
 	row := r.Head[r.start:r.end]
-	if !r.splitter.assumed || !r.splitter.sawQuote || !bytes.Contains(row, []byte(`\\`)) {
+	if !r.splitter.assumed || !r.splitter.sawQuote() || !bytes.Contains(row, []byte(`\\`)) {
 		return nil
 	}
 	doubled := splitter{Dialect: r.splitter.Dialect, spaced: r.splitter.spaced}
@@ -130,30 +133,4 @@ func (r *CSV) checkAssumedEscape() error {
 		return undecidedEscape()
 	}
 	return nil
-}
-
-// mayBeUnquoted reports whether the file could be plain TSV, which has no quoting.
-func (r *CSV) mayBeUnquoted(separator byte) bool {
-	return separator == '\t' && r.Quote == 0 && r.Escape == 0
-}
-
-// quotesAreData reports whether no row makes sense as quoted, and every row does as it stands.
-func (r *CSV) quotesAreData(quoted Dialect) bool {
-	asQuoted := r.try(quoted)
-	return asQuoted.malformed > 0 && asQuoted.quoted == 0 && r.try(Dialect{Separator: quoted.Separator}).misfits == 0
-}
-
-// checkNoRowsSwallowed catches a quoted cell of TSV that spans lines, each of which is also a whole row.
-func (r *CSV) checkNoRowsSwallowed() error {
-	row := r.Head[r.start:r.end]
-	if !r.splitter.sawQuote || !r.mayBeUnquoted(r.splitter.Separator) || bytes.IndexByte(row, '\n') < 0 {
-		return nil
-	}
-	for line := range bytes.Lines(row) {
-		if !isBlank(line) && bytes.Count(line, []byte{'\t'}) != len(r.names)-1 {
-			return nil
-		}
-	}
-	return Faultf(Undecided, `a quote here could open a cell of several lines, or be text in one of several rows; `+
-		`say which with --quote '"' or --quote none`)
 }

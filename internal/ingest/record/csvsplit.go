@@ -11,16 +11,18 @@ type splitter struct {
 	spaced    bool
 	cells     [][]byte
 	unescaped []byte
-	// sawQuote says that the last row has a quoted cell.
-	sawQuote bool
+	// quotedCells are the positions of the last row's cells that had quotes.
+	quotedCells []int
 }
+
+func (s *splitter) sawQuote() bool { return len(s.quotedCells) > 0 }
 
 // split reads the row at i and returns the position of its line end. Unless the
 // text is final, a row that reaches its end gives errShort.
 func (s *splitter) split(text []byte, i int, final bool) (int, error) {
 	s.cells = s.cells[:0]
 	s.unescaped = s.unescaped[:0]
-	s.sawQuote = false
+	s.quotedCells = s.quotedCells[:0]
 	separator := s.Separator
 	var fault error
 	for ; ; i++ {
@@ -31,7 +33,7 @@ func (s *splitter) split(text []byte, i int, final bool) (int, error) {
 		var cell []byte
 		quoted := i < len(text) && text[i] == s.Quote && s.Quote != 0
 		if quoted {
-			s.sawQuote = true
+			s.quotedCells = append(s.quotedCells, len(s.cells))
 			cell, i = s.quoted(text, i+1)
 			if i < 0 {
 				return len(text), errShort

@@ -175,7 +175,8 @@ func (r *CSV) quotedSpan(i int) (span, int) {
 	text := r.grid.text
 	before := len(s.unescaped)
 	cell, end := s.quoted(text, i+1)
-	if end < 0 || end == len(text) || text[end] != s.Separator && !isLineEnd(text[end]) || r.mayRaiseDoubt(text[i:end]) {
+	ends := end >= 0 && end < len(text) && (text[end] == s.Separator || isLineEnd(text[end]))
+	if !ends || r.mayRaiseDoubt(text[i:end]) || s.unproven && needsNoQuotes(cell) {
 		return span{}, -1
 	}
 	start := i + 1

@@ -211,6 +211,7 @@ func (r *CSV) fork(earlier divisible) divisible {
 	other.pace = pace{lastTaken: gridCells}
 	other.window = window{}
 	other.splitter.cells = nil
+	other.splitter.quotedCells = nil
 	other.splitter.unescaped = nil
 	other.tokens = slices.Clone(r.tokens)
 	// Only the file's reader knows which row is the last, so a possible total is a fault here.

@@ -79,8 +79,17 @@ func (s *scanner) takeWord(words ...string) bool {
 
 func (s *scanner) skipPunctuation() { s.rest = bytes.TrimLeft(s.rest, " ,.-/") }
 
+// mayStartName rules out most text quickly, by its first three characters.
+func (s *scanner) mayStartName() bool {
+	const starts = "jan feb mar apr may jun jul aug sep oct nov dec sun mon tue wed thu fri sat"
+	if len(s.rest) < 3 {
+		return false
+	}
+	return strings.Contains(starts, string([]byte{s.rest[0] | 0x20, s.rest[1] | 0x20, s.rest[2] | 0x20}))
+}
+
 func (s *scanner) monthName() int {
-	for month := time.January; month <= time.December; month++ {
+	for month := time.January; month <= time.December && s.mayStartName(); month++ {
 		if name := month.String(); s.takeWord(name, name[:3]) || month == time.September && s.takeWord("sept") {
 			s.skipPunctuation()
 			return int(month)
@@ -135,7 +144,7 @@ func (m *moment) lexDate(s *scanner) {
 
 // lexNamedMonthDate reads "31 Jan 2024", "31-Jan-2024" or "January 31, 2024", after any day of the week.
 func (m *moment) lexNamedMonthDate(s *scanner) {
-	for day := time.Sunday; day <= time.Saturday; day++ {
+	for day := time.Sunday; day <= time.Saturday && s.mayStartName(); day++ {
 		if s.takeWord(day.String(), day.String()[:3]) {
 			s.skipPunctuation()
 		}

@@ -156,6 +156,16 @@ func (g *Guess) classify(p *Parser, cell []byte) class {
 
 func (g *Guess) classifyNumber(p *Parser, cell []byte) class {
 	var n number
+	// Three decimals could also be thousands.
+	if p.plainNumber(&n, cell) && n.exponent != -3 {
+		if !n.whole {
+			g.Evidence |= decimalPoint
+		}
+		return g.measure(&n)
+	}
+	if len(cell) > 0 && cell[0]|0x20-'a' < 26 {
+		return 0
+	}
 	marked := bytes.ContainsAny(cell, ".,")
 	comma := p.Decimal != '.' && marked && p.lexLocal(&n, cell, ',')
 	point := (p.Decimal != ',' || !marked) && p.lexLocal(&n, cell, '.')

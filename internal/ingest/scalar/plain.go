@@ -124,7 +124,7 @@ func (p *Parser) plainNumber(n *number, text []byte) bool {
 	for ; whole < len(digits) && digits[whole]-'0' <= 9; whole++ {
 		mantissa = mantissa*10 + uint64(digits[whole]-'0')
 	}
-	if whole == 0 || whole > 1 && digits[0] == '0' {
+	if whole == 0 || whole > quickDigits+1 || whole > 1 && digits[0] == '0' {
 		return false
 	}
 	n.text = text
