@@ -88,6 +88,8 @@ def scan_files(files: Sequence[str]) -> tuple[object, float]:
     columns = [
         f"epoch_us({name})" if "TIMESTAMP" in str(kind) else name
         for name, kind in zip(rows.columns, rows.types, strict=True)
+        # Spark also stores the partition column in its files, where no Delta reader looks for it.
+        if name != "sale_date"
     ]
     times = []
     for _ in range(3):
