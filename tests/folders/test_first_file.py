@@ -4,6 +4,7 @@ import os
 import random
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support.folders import data_files
@@ -83,9 +84,11 @@ def test_a_narrow_file_does_not_become_the_first(compact, tmp_path):
         (["0", "1", "2"], ["3"]),
         (["0-0a", "0-0b", "0-0c"], ["0-0d"]),
         (["sales"], ["sales1", "sales2", "sales3"]),
+        (["zürich"], ["zürich1", "zürich2", "zürich3"]),
+        (["売" * 72], ["販1", "販2", "販3"]),
         (["a", "b"], ["c", "d"]),
     ],
-    ids=["replaced", "low-names", "stays", "newer-group"],
+    ids=["replaced", "low-names", "stays", "high-name", "long-name", "newer-group"],
 )
 def test_the_columns_of_the_first_file_stay_in_sight(compact, tmp_path, wide, narrow):
     root = tmp_path / "in"
@@ -101,3 +104,21 @@ def test_the_columns_of_the_first_file_stay_in_sight(compact, tmp_path, wide, na
 
     assert len(data_files(out)) == 2
     assert bag(pq.read_table(out).to_pylist()) == before
+
+
+def test_a_file_behind_a_sorted_one_is_not_taken_for_sorted(desilt, tmp_path):
+    rng = random.Random(0)
+    root = tmp_path / "in"
+    root.mkdir()
+    in_place = ["compact", root, "--in-place", "--target-size", "1MB"]
+    for count, rows, order in [(4, 50_000, ["--sort", "id"]), (2, 1000, [])]:
+        for n in range(count):
+            ids = [rng.getrandbits(60) for _ in range(rows)]
+            pq.write_table(pa.table({"id": ids}), root / f"x{n}.parquet")
+        assert desilt(*in_place, *order)["files_removed"] == count
+
+    desilt(*in_place, "--sort", "id")
+
+    for file in data_files(root):
+        ids = pq.read_table(file)["id"].to_pylist()
+        assert ids == sorted(ids)

@@ -3,6 +3,7 @@ package folder
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // keepFirstFiles names outputs so that the rows of each folder's first file, by name, are in its first file again.
@@ -61,12 +62,17 @@ func keepFirstFile(swaps []*swap, files map[string]input) {
 	}
 }
 
+// sortedAfter copies as little of the other name as it can, which may be long or hold the tag of an ordered run.
 func sortedAfter(name, other string) string {
 	if name > other {
 		return name
 	}
-	stem, _, _ := strings.Cut(other, ".")
-	return stem + "_" + name
+	for i, r := range other {
+		if higher := max('z', r+1); unicode.IsLetter(higher) {
+			return other[:i] + string(higher) + "-" + name
+		}
+	}
+	return other + "-" + name
 }
 
 // sortedFirst gives up if the lowest name starts with punctuation, since only another such name would sort before it.
