@@ -119,7 +119,7 @@ func (o TaskOptions) openPlan(ctx context.Context, plan io.Reader) (table.Table,
 		return nil, nil, err
 	}
 	if file.Folder != "" {
-		t, err := lake.OpenFiles(ctx, file.Folder, o.lakeOptions())
+		t, err := lake.OpenFiles(ctx, file.Table, file.Folder, o.lakeOptions())
 		return t, file, err
 	}
 	t, err := o.openWith(ctx, file.Table, o.folderOptions(file.Out, file.InPlace, file.NoUndo))

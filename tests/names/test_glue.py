@@ -1,6 +1,7 @@
 """Tables of every format by their names in Glue, registered as each engine does it."""
 
 import html
+import json
 import shutil
 import uuid
 
@@ -165,6 +166,30 @@ def test_a_partition_in_another_tables_folder_is_measured_and_left(desilt, db, t
     assert [files_in(folder) for folder in others] == before
     assert all(str(folder) in str(result["notes"]) for folder in others)
     assert desilt("vacuum", name, *VACUUM_ALL, env=db.env)["files_deleted"] == 4  # And a record.
+
+
+def test_vacuum_spares_the_undo_of_a_table_below_a_partition(desilt, db, tmp_path):
+    far = write_folder(tmp_path / "far", [".", "other"])
+    name = db.parquet("events", {"2026-01-01": far})
+    desilt("compact", far / "other", "--in-place")
+
+    assert desilt("vacuum", name, *VACUUM_ALL, env=db.env)["files_deleted"] == 0
+    assert desilt("undo", far / "other")["files_restored"] == 3
+
+
+def test_tasks_that_find_a_table_by_its_folder_obey_the_catalogs_settings(desilt, aws, tmp_path):
+    table = RemoteDelta(aws, uuid.uuid4().hex)
+    plan = tmp_path / "plan"
+    desilt("plan", table.url, plan, "--s3-commits", "exclusive", env=aws.env)
+    header, tasks = plan.read_text().split("\n", 1)
+    in_session = json.loads(header) | {"table": "lake.db.sales", "folder": table.url}
+    plan.write_text(f"{json.dumps(in_session)}\n{tasks}")
+
+    with proxy(aws) as seen:
+        desilt("task", plan, env=seen.env | catalog_env({"s3.sse.type": "s3"}))
+
+    written = [request.headers for request in seen.requests if request.method == "PUT"]
+    assert {headers.get("x-amz-server-side-encryption") for headers in written} == {"AES256"}
 
 
 def test_auto_compacts_a_partition_in_another_store(desilt, db, aws, tmp_path):

@@ -81,7 +81,15 @@ func OpenOrCreate(ctx context.Context, name string, options Options) (table.Logg
 }
 
 // OpenFiles is for the tasks of a plan, which need no more of a table than its store. It sends no request.
-func OpenFiles(ctx context.Context, location string, options Options) (table.Table, error) {
+// The name only selects the catalog whose settings apply, such as its encryption.
+func OpenFiles(ctx context.Context, name, location string, options Options) (table.Table, error) {
+	ref, err := parseName(name)
+	if err != nil {
+		return nil, err
+	}
+	if ref != nil {
+		options = options.withSettings(ref.config)
+	}
 	p, err := options.locate(ctx, location)
 	if err != nil {
 		return nil, err

@@ -42,12 +42,12 @@ func (t *Table) PlanVacuum(ctx context.Context, request table.VacuumRequest) (*t
 	if err != nil {
 		return nil, err
 	}
-	more, err := t.eachOutlying(ctx, (*Table).swappedFolders)
-	if err != nil {
-		return nil, err
+	// The subfolders of an outlying partition are left out, since they may be another table's.
+	for _, folder := range t.outlyingFolders() {
+		roots = append(roots, folder.root)
 	}
 	var sweeps []*sweep
-	for _, root := range append(roots, more...) {
+	for _, root := range roots {
 		s := &sweep{journal: newJournal(t.store, root), cutoff: request.Now.Add(-plan.Retention)}
 		if err := s.addTo(ctx, plan); err != nil {
 			return nil, err
