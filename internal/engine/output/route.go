@@ -13,8 +13,9 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// Waiting rows get a quarter of the memory, and each of routingWriters holds a row group of up to an eighth.
-const routingWriters = 3
+// Waiting rows get a quarter of the memory. Each of routingWriters holds two row groups of up to an eighth:
+// one in the making and one being written.
+const routingWriters = 2
 
 // Router sends the rows of existing files to the partitions of a Repartition.
 type Router struct {
