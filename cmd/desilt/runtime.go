@@ -36,16 +36,16 @@ func prepareHeap(memory, files int64) {
 	limitHeap(memory, files*bytesPerPlannedFile)
 }
 
-// limitIngestHeap leaves a quarter spare, since many workers can allocate faster than the collector frees.
-func limitIngestHeap(memory int64) { limitHeap(cmp.Or(memory, rewrite.DefaultMemory)/4*3, 0) }
+// limitIngestHeap leaves an eighth spare, since many workers can allocate faster than the collector frees.
+func limitIngestHeap(memory int64) { limitHeap(cmp.Or(memory, rewrite.DefaultMemory)/8*7, 0) }
 
 // limitHeap makes the garbage collector keep the process within memory plus extra, unless GOMEMLIMIT is set.
 func limitHeap(memory, extra int64) {
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	// The collector's limit does not count the program's own code, so that is taken off.
-	heap := max(memory-rewrite.ProgramSize*2/3, 2*rewrite.LeastMemory)
+	// The collector's limit does not count the program's own code, nor what is allocated while it runs.
+	heap := max(memory-rewrite.ProgramSize-min(memory/16, 8<<20), 2*rewrite.LeastMemory)
 	debug.SetMemoryLimit(heap + extra)
 }
 

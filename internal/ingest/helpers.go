@@ -59,7 +59,9 @@ func (h *helpers[Leader]) read(
 			return err
 		}
 		_, end := o.reader.Span()
-		if !asked && end >= largeText && !h.taken.Load() && !h.taken.Swap(true) {
+		// Helpers and offers keep a reference to the text, which must not outlive its file if it held a huge record.
+		huge := o.reserved == o.shared.size
+		if !asked && !huge && end >= largeText && !h.taken.Load() && !h.taken.Swap(true) {
 			asked = true
 			h.leader = leader
 			helped = h.lookahead.Start(o.reader)
@@ -74,7 +76,7 @@ func (h *helpers[Leader]) read(
 			until = h.lookahead.NextPiece()
 		}
 		reader, offers := o.reader.(record.Offerer)
-		if !offers || fault != nil {
+		if !offers || fault != nil || huge {
 			return nil
 		}
 		return leader.takeOffers(reader, until)

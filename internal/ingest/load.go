@@ -57,6 +57,9 @@ type worker struct {
 func (l *load) all(ctx context.Context, files []*file) error {
 	l.target.Budget = record.Budget{Memory: l.Memory}
 	columns := len(parquet.Leaves(l.target.Fields))
+	if err := l.checkWidth(columns); err != nil {
+		return err
+	}
 	l.helpers.configure(l.Memory, columns, l.newHelper)
 	err := runWorkers(ctx, files, l.workersFor(files, columns), func() (visitor, func() error) {
 		w := l.newWorker(ctx)
@@ -185,6 +188,10 @@ func (w *worker) flushFrom(size int64) error {
 
 // writeRows hands rows on, and clears them.
 func (l *load) writeRows(rows *shred.Rows) error {
+	if rows.Bytes() > l.Memory/16 {
+		freeHugeCopies()
+		defer freeHugeCopies()
+	}
 	defer rows.Clear()
 	if rows.Count == 0 {
 		return nil

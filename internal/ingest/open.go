@@ -144,6 +144,9 @@ func (o *opener) read(ctx context.Context, f *file, visit func([]record.Token, *
 			}
 			err = nil
 		}
+		if first && fault == nil && o.reader == &o.csv {
+			fault = o.csv.CheckNotUnits()
+		}
 		if first && o.reader == &o.json && o.json.Records == "" {
 			f.envelope = record.EnvelopeKey(tokens)
 		}

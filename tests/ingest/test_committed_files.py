@@ -53,6 +53,20 @@ def test_databricks_markers_say_which_files_count(delta, desilt, tmp_path):
     assert "_committed_22" in delta.error(code=3)
 
 
+def test_markers_as_the_vacuum_of_databricks_leaves_them(delta):
+    # A start marker goes soon after the commit. Other markers are first listed as removed.
+    job(delta.source, 11, [1], committed=True)
+    (delta.source / "_started_11").unlink()
+    job(delta.source, 22, [2], committed=True)
+    removed = ["_committed_22", "_committed_vacuum77"]
+    (delta.source / "_committed_vacuum77").write_text(json.dumps({"added": [], "removed": removed}))
+    # A cancelled job can leave an empty commit marker.
+    job(delta.source, 33, [3], committed=False)
+    (delta.source / "_committed_33").touch()
+    assert delta.ingest("--settle", "0s")["uncommitted"] == 1
+    assert delta.ids() == [1, 2]
+
+
 def test_a_sink_has_no_data_before_its_first_batch_is_committed(delta):
     delta.drop("part-00000-5f1e-c000.json", lines([{"id": 1}]))
     (delta.source / "_spark_metadata").mkdir()

@@ -1,13 +1,17 @@
 """Ingest stays within --memory, or refuses what cannot."""
 
+import hashlib
 import json
 import os
+import re
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from deltalake import DeltaTable, QueryBuilder
+from pyiceberg.expressions import EqualTo
 
 MB = 1 << 20
 
@@ -22,12 +26,12 @@ def landing(tmp_path):
 def load(desilt, landing, tmp_path, monkeypatch):
     """Loads the landing folder within so many MB, and answers a query about the table."""
 
-    def run(megabytes, select):
-        monkeypatch.setenv("GOMAXPROCS", "64")
+    def run(megabytes, select, *flags, cores=64):
+        monkeypatch.setenv("GOMAXPROCS", str(cores))
         table = tmp_path / "table"
-        peak = desilt.peak_memory("ingest", landing, table, "--memory", f"{megabytes}MB")
+        peak = desilt.peak_memory("ingest", landing, table, "--memory", f"{megabytes}MB", *flags)
         assert peak <= megabytes * MB
-        return duckdb.sql(f"select {select} from '{table}/*.parquet'").fetchall()[0]
+        return duckdb.sql(f"select {select} from '{table}/**/*.parquet'").fetchall()[0]
 
     return run
 
@@ -57,6 +61,12 @@ def test_three_thousand_columns(landing, load, kind):
     assert load(256, "count(*), max(c2999)") == (320, 3018)
 
 
+def test_more_columns_than_the_memory_holds_are_refused(desilt, landing, tmp_path):
+    (landing / "0.json").write_text(json.dumps({f"c{n}": n for n in range(3000)}) + "\n")
+    done = desilt.run("ingest", landing, tmp_path / "table", "--memory", "128MB", code=1)
+    assert "3,000 columns need 234 MB of memory; raise --memory" in done.stderr
+
+
 def test_a_large_cell_that_many_rows_share(landing, load):
     cells = pa.DictionaryArray.from_arrays([0] * 200, [os.urandom(MB // 2).hex()])
     pq.write_table(pa.table({"x": cells}), landing / "0.parquet", store_schema=False)
@@ -71,11 +81,41 @@ def test_large_cells_in_many_text_files(landing, load):
     assert load(256, "count(*), min(strlen(x))") == (192, MB)
 
 
-def test_a_forty_megabyte_value(desilt, landing, load, tmp_path):
-    (landing / "0.json").write_text(json.dumps({"x": os.urandom(20 * MB).hex()}) + "\n")
-    done = desilt.run("ingest", landing, tmp_path / "table", "--memory", "256MB", code=1)
-    assert "column x: a value is over 16 MB" in done.stderr
-    assert load(1024, "count(*), min(strlen(x))") == (1, 40 * MB)
+PARTITIONED = ["--partition-by", "k"]
+
+
+@pytest.mark.parametrize(("cores", "flags"), [(2, []), (64, PARTITIONED)])
+def test_three_thousand_columns_of_distinct_text(landing, load, cores, flags):
+    rows = [{f"c{n}": f"{row}-{n}x" for n in range(3000)} | {"k": row % 8} for row in range(600)]
+    (landing / "0.json").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    assert load(256, "count(distinct c2999)", *flags, cores=cores) == (600,)
+
+
+@pytest.mark.parametrize(
+    ("values", "cores", "flags"),
+    [(1, 2, []), (1, 64, PARTITIONED), (1, 64, ["--codec", "zstd"]), (40, 64, [])],
+)
+def test_records_of_forty_megabytes(landing, load, values, cores, flags):
+    text = os.urandom(20 * MB // values).hex() + "\n"
+    records = [{"k": k} | {f"c{n}": f"{k}{text}" for n in range(values)} for k in range(2)]
+    (landing / "0.json").write_text("".join(json.dumps(record) + "\n" for record in records))
+    multiply(landing / "0.json", 2)
+    digests = sorted(hashlib.md5(record["c0"].encode()).hexdigest() for record in 2 * records)
+    assert load(256, "list_sort(list(md5(c0)))", *flags, cores=cores) == (digests,)
+
+
+def test_readers_find_values_that_are_too_long_for_a_bound(either):
+    texts = [start * 20_000 + end for start in "a\u00e9\U0010ffff" for end in "xy"]
+    for n, text in enumerate(texts):
+        either.drop(f"{n}.json", json.dumps({"id": n, "x": text}) + "\n")
+    either.ingest("--max-records-per-file", "1")
+    for text in texts:
+        if hasattr(either, "load"):
+            found = either.load().scan(row_filter=EqualTo("x", text)).to_arrow()
+        else:
+            query = QueryBuilder().register("t", DeltaTable(either.table))
+            found = pa.table(query.execute(f"select x from t where x = '{text}'").read_all())
+        assert found["x"].to_pylist() == [text]
 
 
 def test_a_forty_megabyte_array(landing, load):
@@ -100,10 +140,10 @@ def test_long_arrays_keep_their_shape(desilt, landing, load, tmp_path):
         pytest.param(lambda: '{"x":[' + "0," * (4 * MB) + "0]}", id="columns"),
     ],
 )
-def test_a_record_past_a_quarter_of_the_memory_is_refused(desilt, landing, tmp_path, record):
+def test_a_record_past_its_share_of_the_memory_is_refused(desilt, landing, tmp_path, record):
     (landing / "0.json").write_text(record() + "\n")
     done = desilt.run("ingest", landing, tmp_path / "table", "--memory", "100MB", code=1)
-    assert "0.json, line 1: the record takes over 25" in done.stderr
+    assert re.search("0.json, line 1: the record (takes over 25|is longer than 16)", done.stderr)
     assert "raise --memory" in done.stderr
     assert not list(tmp_path.glob("table/**/*.parquet"))
 

@@ -237,3 +237,15 @@ def test_a_stray_value_that_makes_a_column_text_is_named(delta):
     delta.drop("a.csv", "id,amount\n1,2.5\n2,#DIV/0!\n")
     (warning,) = delta.ingest()["warnings"]
     assert 'column amount is text because of values like "#DIV/0!"' in warning
+
+
+def test_a_row_of_units_is_a_bad_record_and_leaves_the_numbers_numbers(delta):
+    delta.drop("a.csv", "id,price,speed\n,$,[m/s]\n1,2.5,3\n2,4.5,5\n")
+    assert "line 2: the row holds the units" in delta.error()
+    assert delta.ingest("--rejects", delta.folder / "bad")["rejected"] == 1
+    assert delta.rows()[0] == {"id": 1, "price": 2.5, "speed": 3}
+
+
+def test_units_that_are_data_load(delta):
+    delta.drop("a.csv", "id,unit\nkg,g\nm,cm\nh,s\n")
+    assert delta.ingest()["rows"] == 3

@@ -109,7 +109,7 @@ def test_a_large_cell_that_many_rows_share_is_never_expanded_at_once(
 
     peak = desilt.peak_memory("compact", source, "--out", out, "--memory", "128MB", *order)
 
-    assert peak < 160 * MB
+    assert peak < 128 * MB
     assert size(out) < 2 * size(source)
     assert checksum(out) == checksum(source)
 

@@ -3,6 +3,7 @@ package output
 import (
 	"context"
 	"encoding/binary"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -116,6 +117,9 @@ func (p *partitioned) Close() ([]table.PartitionFiles, error) {
 			return err
 		}
 		defer free.Release(needed)
+		if p.spool.isHuge(int(queues[i].largest)) {
+			debug.FreeOSMemory() // Huge rows leave no room for the last writer's garbage.
+		}
 		written[i].Partition = queues[i].partition
 		written[i].Files, err = p.writeQueue(ctx, queues[i])
 		return err
@@ -141,6 +145,9 @@ func (p *partitioned) writeQueue(ctx context.Context, q *queue) ([]table.NewFile
 			if u.bytes >= writeBytes {
 				if err := w.add(u.columns, u.rows); err != nil {
 					return err
+				}
+				if p.spool.isHuge(u.bytes) {
+					debug.FreeOSMemory() // The writer's copy of a huge row must be free before it makes the next.
 				}
 				u.reset()
 			}

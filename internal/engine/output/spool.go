@@ -51,7 +51,8 @@ func (s *spool) add(q *queue, pack []byte) error {
 	}
 	// The first spill takes the whole budget, so nothing may be added while it is written.
 	first := s.file == nil
-	if first && s.held <= s.budget || !first && s.held <= s.budget/2 {
+	fits := first && s.held <= s.budget || !first && s.held <= s.budget/2
+	if fits && !s.isHuge(size) {
 		return nil
 	}
 	if err := s.startSpill(); err != nil {
@@ -64,6 +65,13 @@ func (s *spool) add(q *queue, pack []byte) error {
 }
 
 func (s *spool) isHuge(size int) bool { return int64(size) > max(s.budget/8, 4*writeBytes) }
+
+// release keeps a huge block out of the pool, which would hold on to it.
+func (s *spool) release(block []byte) {
+	if !s.isHuge(cap(block)) {
+		pool.Put(block)
+	}
+}
 
 // startSpill empties the queues' memory into the file, in the background.
 func (s *spool) startSpill() (err error) {
@@ -96,7 +104,7 @@ func (s *spool) write(blocks [][]byte) error {
 		if _, err := w.Write(block); err != nil {
 			return err
 		}
-		pool.Put(block)
+		s.release(block)
 		blocks[i] = nil
 	}
 	return w.Flush()
@@ -117,7 +125,7 @@ func spillFailure(err error) error {
 // drain visits a queue's packs, a block at a time. Different queues may be drained at once, after wait.
 func (s *spool) drain(q *queue, visit func(packs []byte) error) error {
 	var block []byte
-	defer func() { pool.Put(block) }()
+	defer func() { s.release(block) }()
 	for _, e := range q.spilled {
 		block = pool.Resize(block, int(e.size))
 		if _, err := s.file.ReadAt(block, e.offset); err != nil {
@@ -132,7 +140,7 @@ func (s *spool) drain(q *queue, visit func(packs []byte) error) error {
 		if err := visit(block); err != nil {
 			return err
 		}
-		pool.Put(block)
+		s.release(block)
 	}
 	return nil
 }

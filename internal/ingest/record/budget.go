@@ -20,16 +20,30 @@ type Budget struct {
 	Reserve func(bytes int64)
 }
 
-// RecordLimit is the most that one record may take: as text, as tokens, or as columns.
+// RecordLimit is the most that one record may take as tokens or as columns.
 func (b Budget) RecordLimit() int64 { return b.Memory / 4 }
 
-// ValueLimit is the most that one value may take. The Parquet writer holds several copies of it.
-func (b Budget) ValueLimit() int64 { return b.Memory / 16 }
+// ValueLimit is the most that the text of one record, or one value, may take.
+// It is held as it was read, without its escapes, in a column, and compressed.
+func (b Budget) ValueLimit() int64 { return b.Memory / 6 }
 
 // TooLarge is the fault of a record that is past RecordLimit.
 func (b Budget) TooLarge() *Fault {
-	return Faultf(Undecided, "the record takes over %s in memory, which is a quarter of --memory; raise --memory, "+
-		"or look for a quote or bracket that is never closed", units.FormatSize(b.RecordLimit()))
+	return Faultf(Undecided, "the record takes over %s in memory, which is a quarter of --memory; raise --memory",
+		units.FormatSize(b.RecordLimit()))
+}
+
+// growText makes room for a record of which so much text is read. It returns the wanted size, or what is allowed of it.
+func (b Budget) growText(read, wanted int) (int, error) {
+	if b.Memory == 0 || read <= windowSize/2 {
+		return wanted, nil
+	}
+	if int64(read) > b.ValueLimit() {
+		return 0, Faultf(Undecided, "the record is longer than %s, which is a sixth of --memory; raise --memory, "+
+			"or look for a quote or bracket that is never closed", units.FormatSize(b.ValueLimit()))
+	}
+	b.reserveRecord(int64(read))
+	return min(wanted, int(b.ValueLimit())+windowSize/2), nil
 }
 
 // growRecord makes room for a record that has reached a size, and may double.
@@ -37,9 +51,17 @@ func (b Budget) growRecord(size int64) error {
 	if b.Memory > 0 && size > b.RecordLimit() {
 		return b.TooLarge()
 	}
-	// Its columns and the writer's copy of them come on top.
-	b.reserve(4 * size)
+	b.reserveRecord(size)
 	return nil
+}
+
+// reserveRecord counts the record's columns and the writer's copy of them too. A reader holds on to what it has while
+// it waits for more, so one with a large record soon asks for all.
+func (b Budget) reserveRecord(size int64) {
+	if size >= b.Memory/128 {
+		size = b.Memory
+	}
+	b.reserve(4 * size)
 }
 
 // growTokens doubles a full list of tokens.

@@ -214,6 +214,7 @@ func (p *JSONParser) restOfString(start, i int) ([]byte, int) {
 	case !escaped:
 		return text[start+1 : i], i + 1
 	}
+	p.unescaped = withRoom(p.unescaped, i+1-start)
 	all, err := jsontext.AppendUnquote(p.unescaped, text[start:i+1])
 	if err != nil {
 		return nil, p.fail(start, Faultf(OneRecord, "invalid JSON: %s has a bad escape", Quote(text[start+1:i])))
@@ -276,4 +277,12 @@ func skipDigits(text []byte, i int) int {
 		i++
 	}
 	return i
+}
+
+// withRoom returns a buffer that takes n more bytes. A large one is not grown, since earlier values keep its bytes.
+func withRoom(buffer []byte, n int) []byte {
+	if size := len(buffer) + n; size > windowSize && size > cap(buffer) {
+		return make([]byte, 0, max(n, windowSize))
+	}
+	return buffer
 }

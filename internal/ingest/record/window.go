@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"slices"
 )
 
 const windowSize = 1 << 20
@@ -66,11 +65,6 @@ func (w *window) extend() error {
 		return Faultf(WholeFile, "a record is longer than %d MB; look for a quote or bracket that is never closed",
 			MaxBytes>>20)
 	}
-	if size := len(w.Head) - w.start; size > windowSize/2 {
-		if err := w.Budget.growRecord(int64(size)); err != nil {
-			return err
-		}
-	}
 	// One byte stays, so that a CRLF is never counted as two line ends.
 	drop := w.start
 	if drop > w.counted && w.Head[drop-1] == '\r' {
@@ -84,7 +78,14 @@ func (w *window) extend() error {
 	w.counted = 0
 	size := max(2*kept, cmp.Or(w.shortRead, windowSize))
 	w.shortRead = min(2*w.shortRead, windowSize)
-	w.Head = slices.Grow(w.Head[:kept], size-kept)
+	size, err := w.Budget.growText(kept, size)
+	if err != nil {
+		return err
+	}
+	w.Head = w.Head[:kept]
+	if size > cap(w.Head) {
+		w.Head = append(make([]byte, 0, size), w.Head...)
+	}
 	for len(w.Head) < size {
 		n, err := w.Rest.Read(w.Head[len(w.Head):size])
 		w.Head = w.Head[:len(w.Head)+n]

@@ -38,7 +38,7 @@ func (s *Shredder) putPrimitive(n *node, token *record.Token, rep uint8) error {
 		}
 	}
 	if int64(len(value)) > s.valueLimit {
-		return n.faultf(record.Undecided, "a value is over %s, which is a sixteenth of --memory; raise --memory",
+		return n.faultf(record.Undecided, "a value is over %s, which is a sixth of --memory; raise --memory",
 			units.FormatSize(s.valueLimit))
 	}
 	if err := s.grow(len(value)); err != nil {

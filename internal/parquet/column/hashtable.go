@@ -21,7 +21,11 @@ var (
 type hashTable struct {
 	slots []slot
 	count int
+	dense bool
 }
+
+// SetDense makes a small dictionary fill its table as a large one does. That is slower, but saves memory.
+func (d *Dictionary) SetDense(dense bool) { d.table.dense = dense }
 
 // slot has a hash in its high half, and an id plus one in its low half. A free slot is 0.
 type slot uint64
@@ -66,7 +70,7 @@ func (t *hashTable) guess(ids []int32, hashes []uint32) {
 func (t *hashTable) occupy(free *slot, hash uint32, id int32) {
 	*free = slot(hash)<<32 | slot(id+1)
 	t.count++
-	if n := t.count; 2*n > len(t.slots) || n < 4096 && 8*n > len(t.slots) {
+	if n := t.count; 2*n > len(t.slots) || n < 4096 && 8*n > len(t.slots) && !t.dense {
 		t.grow()
 	}
 }

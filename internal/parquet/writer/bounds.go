@@ -15,6 +15,7 @@ import (
 )
 
 // bounds are the least and greatest of some values, NaN aside. They are actual values, and -0 is below 0.
+// Only byte arrays of over longestBound bytes give way to shorter ones that enclose them.
 type bounds struct {
 	min, max []byte
 	known    bool
@@ -46,7 +47,7 @@ func (b *bounds) include(t *schema.Type, values *column.Values, index []int32) {
 	case t.Kind == schema.Float:
 		includeFloats[float64](b, values, index)
 	case byteOrdered(t):
-		b.includeBytes(values, index, t.Kind == schema.Decimal)
+		b.includeBytes(t, values, index)
 	case t.Unsigned && narrow:
 		includeNumbers[uint32](b, values, index)
 	case t.Unsigned:
@@ -139,12 +140,12 @@ func widen[T cmp.Ordered](b *bounds, least, most T) {
 }
 
 // includeBytes settles most comparisons on the first eight bytes.
-func (b *bounds) includeBytes(values *column.Values, index []int32, signed bool) {
+func (b *bounds) includeBytes(t *schema.Type, values *column.Values, index []int32) {
 	if index == nil {
 		index = column.Positions(values.Len())
 	}
 	var sign uint64
-	if signed {
+	if t.Kind == schema.Decimal {
 		sign = 1 << 63
 	}
 	least, most := b.min, b.max
@@ -163,6 +164,10 @@ func (b *bounds) includeBytes(values *column.Values, index []int32, signed bool)
 		} else if h > mostHead || h == mostHead && bytes.Compare(value, most) > 0 {
 			most, mostHead = value, h
 		}
+	}
+	if t.Width() == 0 {
+		least = floor(t, least, longestBound)
+		most = ceiling(t, most, longestBound)
 	}
 	b.known = true
 	b.min = append(b.min[:0], least...)
@@ -226,8 +231,12 @@ func isZero(float []byte) bool {
 	return float[last]<<1 == 0 && len(bytes.TrimLeft(float[:last], "\x00")) == 0
 }
 
-// shortBoundBytes is where byte arrays are cut in page indexes.
-const shortBoundBytes = 64
+const (
+	// shortBoundBytes is where byte arrays are cut in page indexes.
+	shortBoundBytes = 64
+	// longestBound is where they are cut at once. No footer or table format keeps a bound that long.
+	longestBound = 2 * maxChunkBoundBytes
+)
 
 // shorten widens the bounds for a page index, where byte arrays are short. Text stays valid.
 func (b *bounds) shorten(t *schema.Type) {
@@ -237,21 +246,29 @@ func (b *bounds) shorten(t *schema.Type) {
 	if t.Width() > 0 {
 		return
 	}
-	text := t.Kind == schema.String
-	n := min(len(b.min), shortBoundBytes)
-	for text && n > 0 && n < len(b.min) && !utf8.RuneStart(b.min[n]) {
+	b.min = bytes.Clone(floor(t, b.min, shortBoundBytes))
+	b.max = bytes.Clone(ceiling(t, b.max, shortBoundBytes))
+}
+
+// floor returns the start of a byte array, up to limit bytes.
+func floor(t *schema.Type, value []byte, limit int) []byte {
+	n := min(len(value), limit)
+	for t.Kind == schema.String && n > 0 && n < len(value) && !utf8.RuneStart(value[n]) {
 		n--
 	}
-	b.min = bytes.Clone(b.min[:n])
-	for at := shortBoundBytes - 1; len(b.max) > shortBoundBytes && at >= 0; at-- {
-		if r, size := utf8.DecodeRune(b.max[at:]); text && size == utf8.RuneLen(r) && utf8.ValidRune(r+1) {
-			b.max = utf8.AppendRune(bytes.Clone(b.max[:at]), r+1)
-			return
+	return value[:n]
+}
+
+// ceiling returns a greater byte array that differs within limit bytes, or the value if it is short or has none.
+func ceiling(t *schema.Type, value []byte, limit int) []byte {
+	text := t.Kind == schema.String
+	for at := limit - 1; len(value) > limit && at >= 0; at-- {
+		if r, size := utf8.DecodeRune(value[at:]); text && size == utf8.RuneLen(r) && utf8.ValidRune(r+1) {
+			return utf8.AppendRune(bytes.Clone(value[:at]), r+1)
 		}
-		if !text && b.max[at] < 0xff {
-			b.max = append(bytes.Clone(b.max[:at]), b.max[at]+1)
-			return
+		if !text && value[at] < 0xff {
+			return append(bytes.Clone(value[:at]), value[at]+1)
 		}
 	}
-	b.max = bytes.Clone(b.max)
+	return value
 }

@@ -64,6 +64,7 @@ func (c *chunkWriter) begin() {
 		c.strategy = *learned
 	}
 	c.coding = c.coded.begin(c.strategy.dictionary, c.style.dictionaryTrialBytes)
+	c.coded.dictionary.SetDense(c.style.denseDictionaries)
 	c.plain.compressor = c.compressor()
 	c.plain.maxPassageBytes = c.style.maxCopiedBytes()
 	c.plain.bloom.collecting = c.plain.bloom.wanted && c.leaf.Field.Kind != schema.Boolean
@@ -135,6 +136,9 @@ func (c *chunkWriter) sizeOfFirst(v *column.Vector, rows int) int {
 }
 
 func (c *chunkWriter) addToPage(v *column.Vector) error {
+	if c.isHuge(v) {
+		return c.addHuge(v)
+	}
 	present := v.Present()
 	c.levels.add(v, present)
 	c.present += present
@@ -194,6 +198,9 @@ func (c *chunkWriter) dropUselessDictionary(typical bool) {
 		c.plain.pending.Gather(&c.coded.dictionary.Values, c.coded.ids)
 		c.coding = false
 		c.coded.ids = c.coded.ids[:0]
+		if c.style.denseDictionaries {
+			c.coded.dictionary.Release()
+		}
 	}
 }
 

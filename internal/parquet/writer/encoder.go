@@ -16,7 +16,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/codec"
 	"github.com/desilt/desilt/internal/parquet/column"
@@ -277,8 +276,7 @@ func (c *encodedChunk) rawSize() int64 {
 
 func (c *encodedChunk) release() {
 	for _, p := range c.pages {
-		pool.Put(p.data)
-		pool.Put(p.blocks)
+		p.release()
 	}
 	c.pages = nil
 }

@@ -24,6 +24,8 @@ type pageStyle struct {
 	pageRows, pageBytes int
 	// dictionaryTrialBytes is the size from which a dictionary must show repeats.
 	dictionaryTrialBytes int
+	// denseDictionaries is set where sparse hash tables would take more memory than the row group.
+	denseDictionaries bool
 	// Pages are compressed in the background while compressors has room, so one heavy column uses every core.
 	compressors chan struct{}
 	background  parallel.Group
@@ -36,14 +38,16 @@ type pageStyle struct {
 func newPageStyle(options *Options, leaves int) *pageStyle {
 	// Buffers are per column, so a wide table gets smaller ones.
 	share := int(options.RowGroupBytes) / leaves
-	pageBytes := min(1<<20, max(32<<10, share/8))
+	least := min(32<<10, max(2<<10, share))
+	pageBytes := min(1<<20, max(least, share/8))
 	style := &pageStyle{
 		level:                options.Level,
 		leaves:               leaves,
 		codec:                options.Codec,
 		pageBytes:            pageBytes,
 		pageRows:             min(pageBytes/4, 1<<16),
-		dictionaryTrialBytes: max(32<<10, share/4),
+		dictionaryTrialBytes: max(least, share/4),
+		denseDictionaries:    share < 256<<10,
 		compressors:          options.Shared.compressors,
 	}
 	style.room.Store(math.MaxInt64)

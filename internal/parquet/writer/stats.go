@@ -10,6 +10,7 @@ type Stats struct {
 	// Values counts nulls too.
 	Values, Nulls, NaNs, Bytes int64
 	// Min and Max leave NaN out. They are nil if no bounds hold for every reader.
+	// Those of very long byte arrays are shorter values that enclose them.
 	Min, Max []byte
 }
 
