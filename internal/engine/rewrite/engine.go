@@ -28,7 +28,7 @@ const (
 	// DefaultMemory is the budget of an Engine that is given none.
 	DefaultMemory = 1 << 30
 	// ProgramSize is the part of any budget that the binary itself takes.
-	ProgramSize = 36 << 20
+	ProgramSize = 44 << 20
 	// LeastMemory is what jobs may use however small the budget is.
 	LeastMemory = units.LeastMemory
 )
