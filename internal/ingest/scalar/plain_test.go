@@ -34,7 +34,8 @@ func nearlyPlain(random *rand.Rand) string {
 		return text
 	}
 	at := random.IntN(len(text) + 1)
-	return text[:at] + oneOf("", "0", ".", ",", "-", "+", ":", "/", " ", "e", "\xb0") + text[min(at+random.IntN(2), len(text)):]
+	stray := oneOf("", "0", ".", ",", "-", "+", ":", "/", " ", "e", "\xb0")
+	return text[:at] + stray + text[min(at+random.IntN(2), len(text)):]
 }
 
 func TestShortcutsGiveWhatConvertersDo(t *testing.T) {
@@ -67,7 +68,8 @@ func TestShortcutsGiveWhatConvertersDo(t *testing.T) {
 			got := binary.LittleEndian.AppendUint64(nil, value)[:typ.Width()]
 			want, err := ConverterFor(&typ)(&p, nil, &typ, &record.Token{Kind: record.Cell, Text: cell})
 			if err != nil || !bytes.Equal(got, want) {
-				t.Fatalf("%q as %s: the shortcut gives %x, and the converter %x, %v", text, typ.Describe(), got, want, err)
+				t.Fatalf("%q as %s: the shortcut gives %x, and the converter %x, %v",
+					text, typ.Describe(), got, want, err)
 			}
 		}
 		if taken < 300 {

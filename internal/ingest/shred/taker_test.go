@@ -16,7 +16,9 @@ import (
 func testTarget(random *rand.Rand) *Target {
 	integer := schema.Type{Kind: schema.Int, Bits: 64}
 	text := schema.Type{Kind: schema.String}
-	point := schema.Type{Kind: schema.Struct, Fields: []schema.Field{{Name: "x", Type: integer}, {Name: "y", Type: text}}}
+	point := schema.Type{Kind: schema.Struct}
+	point.Fields = []schema.Field{{Name: "x", Type: integer}, {Name: "y", Type: text}}
+	points := schema.Type{Kind: schema.List, Fields: []schema.Field{{Name: "element", Type: point}}}
 	return &Target{
 		Drop: []string{"junk"},
 		Fields: []schema.Field{
@@ -25,7 +27,7 @@ func testTarget(random *rand.Rand) *Target {
 			{Name: "price", Type: schema.Type{Kind: schema.Float, Bits: 64}},
 			{Name: "ok", Type: schema.Type{Kind: schema.Boolean}},
 			{Name: "day", Type: schema.Type{Kind: schema.Date}},
-			{Name: "points", Type: schema.Type{Kind: schema.List, Fields: []schema.Field{{Name: "element", Type: point}}}},
+			{Name: "points", Type: points},
 			{Name: "region", Type: text},
 		},
 	}
@@ -39,7 +41,8 @@ func damage(random *rand.Rand, line string) string {
 		return line
 	}
 	at := random.IntN(len(line))
-	return line[:at] + oneOf(random, "", " ", ",", `"`, "0", "e", "}", "]", "{", "\t", "\n", "\xff") + line[at+random.IntN(2):]
+	stray := oneOf(random, "", " ", ",", `"`, "0", "e", "}", "]", "{", "\t", "\n", "\xff")
+	return line[:at] + stray + line[at+random.IntN(2):]
 }
 
 func randomCSV(random *rand.Rand) string {
@@ -64,7 +67,8 @@ func randomCSV(random *rand.Rand) string {
 		}
 		lines = append(lines, damage(random, line))
 	}
-	return strings.Join(lines, newline) + oneOf(random, "", newline, newline+"Total"+strings.Repeat(separator, 6)+newline)
+	total := newline + "Total" + strings.Repeat(separator, 6) + newline
+	return strings.Join(lines, newline) + oneOf(random, "", newline, total)
 }
 
 func randomJSON(random *rand.Rand) string {
@@ -75,7 +79,8 @@ func randomJSON(random *rand.Rand) string {
 		var members []string
 		for _, member := range []string{
 			`"id":` + oneOf(random, "1", "-20", " 3", "123456789012", `"7"`, "0", "1e2", "null"),
-			oneOf(random, `"name":`, `"name":`, `"N\u0061me" : `) + oneOf(random, `""`, `"é"`, `"a\nb"`, "1", "[1]", "null"),
+			oneOf(random, `"name":`, `"name":`, `"N\u0061me" : `) +
+				oneOf(random, `""`, `"é"`, `"a\nb"`, "1", "[1]", "null"),
 			`"price":` + oneOf(random, "1.5", "-0.25", "1.5E+3", "0.1234567890123456", "NaN", "2"),
 			`"junk":` + oneOf(random, "1", `{"a":[]}`),
 			`"ok":` + oneOf(random, "true", "false", "null", "1", `"true"`),
@@ -87,7 +92,8 @@ func randomJSON(random *rand.Rand) string {
 			}
 		}
 		if random.IntN(30) == 0 {
-			members = append(members, oneOf(random, `"id":1`, `"other":1`, `"junk":2`, `"region":"own"`, `"ok":True`, ""))
+			members = append(members,
+				oneOf(random, `"id":1`, `"other":1`, `"junk":2`, `"region":"own"`, `"ok":True`, ""))
 		}
 		line := "{" + strings.Join(members, comma) + "}"
 		if between != ",\n" {
