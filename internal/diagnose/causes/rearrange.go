@@ -16,7 +16,7 @@ func (l *layout) rearrangements(c choice, change string, partitions int64, j job
 	if !expressible || j.has(j.dialect.fixedLayout) || j.streamsToFolder() {
 		return nil
 	}
-	// Delta keeps a period in a generated column. The job's rows lack it, and only Spark is sure to fill it in.
+	// Delta keeps a period in a generated column. The job's rows lack it, and only Spark fills in every kind.
 	generates := c.keeps(c.column) && !j.dialect.distributes
 	if generates && j.engine != spark {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
 
@@ -31,7 +32,7 @@ func (r *repartition) Effects(history []table.Commit) []string {
 	}
 	for _, column := range r.addedColumns() {
 		effects = append(effects, fmt.Sprintf("the table gains the generated column %s, which SELECT * shows; "+
-			"Spark fills it in when a write names its columns, and delta-rs cannot", column.Name))
+			"Spark fills it in when a write names its columns, and %s", column.Name, r.effectOnDeltaRS(column)))
 	}
 	if r.write.base.enabled(changeFeedProperty) {
 		effects = append(effects, "the change data feed goes on, and has no entry for this change")
@@ -48,6 +49,16 @@ func (r *repartition) Effects(history []table.Commit) []string {
 	}
 	return append(effects, "a Spark stream that reads the table stops with a schema-change error; "+
 		"let it catch up first, then start it with a new checkpoint and startingVersion set to the new version")
+}
+
+// effectOnDeltaRS says whether delta-rs can evaluate a generated column.
+// It lacks YEAR, DATEDIFF and DATE_ADD, and casts a timestamp to microseconds where Spark gives seconds.
+func (r *repartition) effectOnDeltaRS(column table.PartitionColumn) string {
+	source := schema.Find(r.write.target.fields, column.Source)
+	if !source.UTC && (column.Transform == "month" || column.Transform == "day") {
+		return "so does delta-rs 1.8"
+	}
+	return "delta-rs 1.8 can no longer write to the table"
 }
 
 // effectOn says what the writer of a commit must change, if anything.
