@@ -9,7 +9,8 @@ import os
 import re
 import shlex
 import time
-from datetime import date, timedelta
+import uuid
+from datetime import date
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,7 +19,7 @@ import pytest
 from pyiceberg.catalog import load_catalog
 from support import jobs
 from support.iceberg import CATALOG, Lake, catalog_env, sqlite_properties
-from support.remedies import assert_predicted, in_shell, paste, run_until
+from support.remedies import assert_predicted, in_shell, paste, remedies, run_until
 
 SPARK = {"batch": jobs.SparkBatch, "sql": jobs.SparkSQL, "stream": jobs.SparkStream}
 FRAMES = {"delta": jobs.DeltaRS, "iceberg": jobs.PyIceberg, "parquet": jobs.FolderWriter}
@@ -161,7 +162,8 @@ class Trial:
         ids = range(self.count, self.count + len(days))
         self.count += len(days)
         refs = [f"r{n * 2654435761 % 2**32:x}" for n in ids]
-        dates = [date(2026, 1, 1) + timedelta(day) for day in days]
+        first = (date(2026, 1, 1) - date(1970, 1, 1)).days
+        dates = pa.array([first + day for day in days], pa.date32())
         return pa.table([ids, refs, dates], schema=jobs.SCHEMA)
 
     def remedies(self, scenario, names):
@@ -181,7 +183,7 @@ class Trial:
 
     def check(self, remedy, write, rows, spread):
         """Runs a remedy. `write` is the job's method that commits the rows."""
-        partitions = len(set(rows["day"].to_pylist())) if self.table.partition_by else 1
+        partitions = len(rows["day"].unique()) if self.table.partition_by else 1
 
         def is_merged():
             """These remedies promise no fewer files a write, but that the files do not pile up."""
@@ -362,5 +364,31 @@ def test_too_many_partitions(begin, scenario, writer, format, names):
         assert_predicted(len(newest), remedy)
         if format != "iceberg":  # Iceberg's old files may keep their partitions.
             assert_predicted(len(trial.table.files() - newest), remedy)
-        if writer in SPARK:
-            assert trial.job.read().count() == trial.count
+        if writer in SPARK and format == "parquet":  # Only Spark goes by a stream's log.
+            assert trial.job.read_folder().count() == trial.count
+
+
+@pytest.mark.full
+def test_the_copy_of_a_folder_keeps_every_column_and_its_partition_values(desilt, spark, tmp_path):
+    path = str(tmp_path / "sales")
+    old = spark.range(9, numPartitions=1).selectExpr("id", "concat('00', id) as ref")
+    for name in ("first", "second"):
+        df = old.selectExpr("*", f"id as {name}")
+        df.write.partitionBy("ref").mode("append").parquet(path)
+
+    causes = desilt("why", path)["causes"]
+    printed = {remedy["name"]: remedy for cause in causes for remedy in cause["remedies"]}
+    paste(printed["coarser-partitions"], spark=spark, df=df)
+
+    copy = pq.read_table(f"{path}_repartitioned")
+    assert sorted(copy["ref"].to_pylist()) == sorted([f"00{n}" for n in range(9)] * 2)
+    for name in ("first", "second"):
+        assert sorted(copy[name].drop_null().to_pylist()) == list(range(9))
+
+
+@pytest.mark.full
+def test_the_stream_that_copies_a_landing_zone_reads_every_column(desilt, spark, tmp_path):
+    for n in range(20):
+        pq.write_table(pa.table({"id": [n], f"c{n}": [n]}), tmp_path / f"{uuid.uuid4()}.parquet")
+    remedy = remedies(desilt, tmp_path, "landing-zone")["available-now"]
+    assert set(paste(remedy, spark=spark)["df"].columns) == {"id", *(f"c{n}" for n in range(20))}

@@ -119,16 +119,18 @@ class SparkBatch(Job):
         return str(folder)
 
     def frame(self, rows, spread):
-        """It ends in a shuffle, which some remedies need."""
+        """It is spread by a shuffle, which some remedies need."""
         source = self.stage(rows, 1, self.scratch / str(uuid.uuid4()))
-        return self.spark.read.schema(DDL).parquet(source).dropDuplicates(["id"])
+        df = self.spark.read.schema(DDL).parquet(source)
+        return df.dropDuplicates(["id"]) if spread > 1 else df
 
     def paste(self, remedy, df):
         names = {"df": df, "spark": df.sparkSession}
         return paste(remedy, **names) if remedy else names
 
     def write(self, rows, spread=1, remedy=None):
-        with settings(self.spark, wide_shuffle(spread)):
+        is_plain = spread == 1 and not remedy
+        with contextlib.nullcontext() if is_plain else settings(self.spark, wide_shuffle(spread)):
             self.save(self.paste(remedy, self.frame(rows, spread)))
 
     def save(self, names):
@@ -160,11 +162,9 @@ class SparkBatch(Job):
             " when matched then update set * when not matched then insert *"
         )
 
-    def read(self):
-        if self.table.format == "iceberg":
-            return self.spark.table(self.table.name)
+    def read_folder(self):
         is_delta = (self.table.path / "_delta_log").exists()
-        reader = self.spark.read.format("delta" if is_delta else self.table.format)
+        reader = self.spark.read.format("delta" if is_delta else "parquet")
         return reader.load(self.table.name)
 
     def target(self):

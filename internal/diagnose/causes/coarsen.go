@@ -84,7 +84,8 @@ func (l *layout) remedies(c choice, names []string, change string, typical *writ
 	case j.streamsToFolder():
 		r.Title = "Move to a Delta table with " + change
 		r.TradeOff = "A stream's folder shows readers only what its own log lists, so a plain copy cannot be continued. " +
-			"Stop the stream between two batches, keep its checkpoint, and point its readers at the table. " + tradeOff
+			"First let the stream end by itself, with trigger(availableNow=True): a batch that is stopped midway " +
+			"can be written twice. Keep its checkpoint, and point its readers at the table. " + tradeOff
 		r.Code = l.sparkRewrite(c, names, gather, j)
 	default:
 		r.Code = l.sparkRewrite(c, names, gather, j)
@@ -140,8 +141,17 @@ func (l *layout) sparkRewrite(c choice, names []string, gather gathering, j *job
 		layout += fmt.Sprintf(".partitionBy(%s)", pythonList(names...))
 	}
 	path := pythonList(j.location)
-	lines = append(lines, "    "+gather.line, "    return df", "", "# Run this once.",
-		fmt.Sprintf("rewrite = arrange(spark.read.format(%q).load(%s)).write%s", j.format, path, layout))
+	lines = append(lines, "    "+gather.line, "    return df", "", "# Run this once.")
+	reader := fmt.Sprintf("spark.read.format(%q)", j.format)
+	if j.isFolder() {
+		reader += everyColumn
+	}
+	if j.isFolder() && j.engine == spark {
+		lines = append(lines, fmt.Sprintf("old_schema = %s.load(%s).schema", reader, path))
+		lines = append(lines, l.takeTypesFromJob()...)
+		reader += ".schema(old_schema)"
+	}
+	lines = append(lines, fmt.Sprintf("rewrite = arrange(%s.load(%s)).write%s", reader, path, layout))
 	destination := ""
 	if j.isFolder() { // A folder cannot be overwritten while it is read.
 		lines = append(lines, fmt.Sprintf("rewrite.save(%s)", pythonList(j.location+"_repartitioned")))
@@ -159,6 +169,17 @@ func (l *layout) sparkRewrite(c choice, names []string, gather gathering, j *job
 	}
 	lines = append(lines, "", "# From then on, the job writes"+destination+" with this.", writer+layout)
 	return strings.Join(lines, "\n")
+}
+
+// takeTypesFromJob returns code that keeps Spark from guessing the partition columns' types by the folders' names.
+// It would read the text "007" as the number 7, and the job's new files would not match the copy's.
+func (l *layout) takeTypesFromJob() []string {
+	var lines []string
+	for _, column := range l.columns {
+		name := pythonList(column.Name)
+		lines = append(lines, fmt.Sprintf("old_schema[%s].dataType = df.schema[%[1]s].dataType", name))
+	}
+	return lines
 }
 
 func (l *layout) deltaRSRewrite(c choice, names []string, j *job) string {

@@ -13,6 +13,9 @@ import (
 // newRows is the view that holds a SQL job's rows, as df does in Python.
 const newRows = "new_rows"
 
+// everyColumn is for code that copies a folder. Without it, Spark reads only the columns of one file.
+const everyColumn = `.option("mergeSchema", True)`
+
 // pythonList spells strings as arguments. Python reads Go's escapes alike.
 func pythonList(texts ...string) string {
 	quoted := make([]string, len(texts))

@@ -122,8 +122,8 @@ func (j *job) forLandingZone() []Remedy {
 	stream := j.availableNow(j.batch(interval))
 	load := fmt.Sprintf("format(%q).load(%s)", j.format, pythonList(j.location))
 	stream.Title = "Copy this folder with a Spark stream " + j.batch(interval).every
-	stream.Code = fmt.Sprintf("schema = spark.read.%s.schema\ndf = spark.readStream.schema(schema).%[1]s\n%s",
-		load, stream.Code)
+	stream.Code = fmt.Sprintf("schema = spark.read%s.%s.schema\ndf = spark.readStream.schema(schema).%[2]s\n%s",
+		everyColumn, load, stream.Code)
 	target := TableFor(j.location)
 	source := Offer{Table: j.location, Access: j.offer.Access}
 	return []Remedy{j.ingest(interval, "Load this folder into a table for readers", source, target), stream}
