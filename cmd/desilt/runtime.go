@@ -45,7 +45,7 @@ func limitHeap(memory, extra int64) {
 		return
 	}
 	// The collector's limit does not count the program's own code, nor what is allocated while it runs.
-	heap := max(memory-rewrite.ProgramSize-min(memory/8, 16<<20), 2*rewrite.LeastMemory)
+	heap := max(memory-rewrite.ProgramSize-min(memory/16, 8<<20), 2*rewrite.LeastMemory)
 	debug.SetMemoryLimit(heap + extra)
 }
 

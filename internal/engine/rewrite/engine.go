@@ -27,8 +27,8 @@ import (
 const (
 	// DefaultMemory is the budget of an Engine that is given none.
 	DefaultMemory = 1 << 30
-	// ProgramSize is the part of any budget that the binary itself takes.
-	ProgramSize = 44 << 20
+	// ProgramSize is the part of any budget that the binary itself and the runtime take.
+	ProgramSize = 56 << 20
 	// LeastMemory is what jobs may use however small the budget is.
 	LeastMemory = units.LeastMemory
 )
