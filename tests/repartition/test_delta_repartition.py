@@ -5,6 +5,7 @@ import json
 import os
 import random
 
+import polars
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
@@ -121,21 +122,61 @@ def test_a_bad_layout_leaves_the_table_untouched(desilt, table, flags, message):
     assert contents(table) == stored
 
 
-@pytest.mark.parametrize("partition_by", [None, "none", "name", "name,kind"])
-def test_an_empty_string_in_the_log_stays_apart_from_null(desilt, tmp_path, partition_by):
-    names = ["", None, "x"] * 4
-    for day in (1, 2):
+def append_empty_names(path, partition_by, name_type="string"):
+    names = pa.array(["", None, "x"] * 4).cast(name_type)
+    for day in (1, 2, 1, 2):
         rows = pa.table({"id": range(12), "name": names, "day": [day] * 12, "kind": [1, 2] * 6})
-        for _ in range(2):
-            write_deltalake(tmp_path, rows, partition_by=["name", "day"], mode="append")
-    before = delta_rs_rows(tmp_path)
-    assert sum(count for row, count in before.items() if "''" in row) == 16
+        write_deltalake(path, rows, partition_by=partition_by, mode="append")
+
+
+def rows_by_reader(path):
+    """Polars takes an empty partition value for null, and delta-rs's SQL does not."""
+    return delta_rs_rows(path), bag(polars.read_delta(str(path)).to_dicts())
+
+
+@pytest.mark.parametrize("partition_by", [None, "name", "name,kind"])
+def test_an_empty_string_in_the_log_stays_apart_from_null(desilt, tmp_path, partition_by):
+    append_empty_names(tmp_path, ["name", "day"])
+    before = rows_by_reader(tmp_path)
+    assert sum(count for row, count in before[0].items() if "''" in row) == 16
     flags = ["--partition-by", partition_by] if partition_by else []
     assert desilt("compact", tmp_path, *flags)["files_removed"] == 12
-    assert delta_rs_rows(tmp_path) == before
+    assert rows_by_reader(tmp_path) == before
     desilt("vacuum", tmp_path, *VACUUM_ALL)
     assert len(list(tmp_path.rglob("part-*.parquet"))) == len(DeltaTable(tmp_path).file_uris())
-    assert delta_rs_rows(tmp_path) == before
+    assert rows_by_reader(tmp_path) == before
+
+
+@pytest.mark.parametrize("name_type", ["string", "binary"])
+def test_an_empty_value_in_the_log_cannot_move_into_the_files(desilt, tmp_path, name_type):
+    append_empty_names(tmp_path, ["name", "day"], name_type)
+    stored = contents(tmp_path)
+    for flags in (
+        ["--partition-by", "day", "--dry-run"],
+        ["--partition-by", "none"],
+        ["--cluster-by", "id"],
+    ):
+        assert "value of name is empty" in desilt.run("compact", tmp_path, *flags, code=3).stderr
+    assert contents(tmp_path) == stored
+
+
+def test_a_partition_column_is_dropped_once_its_empty_strings_are_updated(desilt, tmp_path):
+    append_empty_names(tmp_path, ["name", "day"])
+    DeltaTable(tmp_path).update({"name": "nullif(name, '')"})
+    before = rows_by_reader(tmp_path)
+    desilt("compact", tmp_path, "--partition-by", "none")
+    assert partition_columns(tmp_path) == [] and rows_by_reader(tmp_path) == before
+
+
+def test_undo_does_not_move_a_newer_empty_value_into_the_files(desilt, tmp_path):
+    for day in (1, 2):
+        rows = pa.table({"id": [1], "name": ["x"], "day": [day], "kind": [1]})
+        write_deltalake(tmp_path, rows, partition_by=["day"], mode="append")
+    desilt("compact", tmp_path, "--partition-by", "name")
+    append_empty_names(tmp_path, ["name"])
+    stored = contents(tmp_path)
+    assert "value of name is empty" in desilt.run("undo", tmp_path, code=3).stderr
+    assert contents(tmp_path) == stored
 
 
 def test_an_empty_string_cannot_become_a_partition(desilt, tmp_path):
@@ -210,6 +251,20 @@ def test_undo_keeps_newer_columns_and_properties(desilt, table):
     desilt("undo", table)
     assert partition_columns(table) == ["sale_date", "store"] and delta_rs_rows(table) == before
     assert "delta.logRetentionDuration" in DeltaTable(table).metadata().configuration
+
+
+def test_undo_keeps_the_values_of_a_float_that_was_widened(desilt, tmp_path):
+    rows = pa.table({"id": [1, 2], "rate": pa.array([0.1, 0.2], pa.float32())})
+    write_deltalake(tmp_path, rows, partition_by=["rate"])
+    desilt("compact", tmp_path, "--partition-by", "none")
+    log = tmp_path / "_delta_log"
+    (metadata,) = [
+        line for line in (log / f"{1:020}.json").read_text().splitlines() if '"metaData"' in line
+    ]
+    (log / f"{2:020}.json").write_text(metadata.replace("float", "double") + "\n")
+    before = delta_rs_rows(tmp_path)
+    assert "rate has been widened" in desilt.run("undo", tmp_path, code=3).stderr
+    assert delta_rs_rows(tmp_path) == before
 
 
 @pytest.mark.parametrize("flag", ["sale_date", "month(sale_date)"])

@@ -124,7 +124,8 @@ func (p *partitions) parse(key spellingKey) *spelling {
 }
 
 // isNull departs from the protocol, by which an empty value is null in every type.
-// delta-rs logs an empty string so, and both it and Spark read that back as an empty string.
+// delta-rs logs an empty string so. Spark and delta-rs's SQL read that back as an empty string, while Polars and
+// delta-rs's PyArrow reader read null. Only a partition of its own keeps such rows the same for all.
 func isNull(column *schema.Field, logged *string) bool {
 	return logged == nil || *logged == "" && column.Kind != schema.String && column.Kind != schema.Binary
 }

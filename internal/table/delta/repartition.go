@@ -218,8 +218,24 @@ func (s *movingSnapshot) Files(ctx context.Context, scan table.Scan, visit func(
 		if builder.last.zoneUnknown {
 			file.Pinned = "the log has its partition's timestamp in a time zone that it does not record"
 		}
+		if column := s.of.droppedEmptyColumn(file.Partition); column != "" {
+			file.Pinned = "its partition value of " + column + " is empty, which only some readers take for null; " +
+				"update such rows to null or to another value first, or keep partitioning by " + column
+		}
 		return visit(&file)
 	})
+}
+
+// droppedEmptyColumn names a column whose empty value would move from the log into the files, or returns "".
+// Readers disagree on such a value in the log (see isNull), so no value in a file reads the same to all of them.
+func (r *repartition) droppedEmptyColumn(partition *table.Partition) string {
+	for i, value := range partition.Values {
+		column := &partition.Columns[i].Field
+		if value == "" && r.write.target.partitionIndex(column) < 0 {
+			return column.Name
+		}
+	}
+	return ""
 }
 
 func (d *definition) constantsOf(partition *table.Partition) map[int32][]byte {

@@ -303,6 +303,14 @@ func (r *reversal) checkDefinition(ctx context.Context, s *snapshot, files *undo
 	case s.preservesRowIDs() && !before.preservesRowIDs():
 		return r.refuse("row tracking has been enabled since, and the old files would change the rows' ids")
 	}
+	for i, old := range before.partitionColumns {
+		column := s.partitionColumns[i]
+		// The log spells a float in so few digits that it is another number as a double.
+		if r.partitioned != nil && old.Kind == schema.Float && old.Bits != column.Bits {
+			return r.refuse("the column %s has been widened since, and its old partition values would read as "+
+				"other numbers; %s", column.Name, goBackByRewrite)
+		}
+	}
 	for _, prefix := range readingFeatures {
 		has := func(feature string) bool { return strings.HasPrefix(feature, prefix) }
 		if slices.ContainsFunc(before.features, has) && !slices.ContainsFunc(s.features, has) {
