@@ -182,6 +182,21 @@ def test_csv_of_words_is_not_taken_for_prose(delta, text):
     assert delta.ingest()["rows"] == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "top"),
+    [
+        ("changes.txt", "name, city"),
+        ("staff.txt", "name, dept."),
+        ("survey.txt", "name | where do you live now"),
+        ("credit-notes.txt", "Report of the night shift\n\nname,city"),
+    ],
+)
+def test_many_rows_of_one_width_are_a_table_under_any_name_or_header(delta, name, top):
+    separator = " | " if "|" in top else ","
+    delta.drop(name, top + "\n" + f"Ann Lee{separator}New York\n" * 8)
+    assert delta.ingest()["rows"] == 8
+
+
 def test_what_is_neither_prose_nor_a_table_needs_its_format(delta):
     delta.drop("ids.txt", "id\n1\n2\n")
     assert "--format" in delta.error()

@@ -246,6 +246,12 @@ def test_a_row_of_units_is_a_bad_record_and_leaves_the_numbers_numbers(delta):
     assert delta.rows()[0] == {"id": 1, "price": 2.5, "speed": 3}
 
 
+@pytest.mark.parametrize("first", ["N/A,N/A", "(null),(null)", "[redacted],", ",L", "A,B"])
+def test_a_first_row_of_placeholders_or_grades_is_not_taken_for_units(delta, first):
+    delta.drop("a.csv", f"a,b\n{first}\n1,2\n3,4\n")
+    assert delta.ingest()["rows"] == 3
+
+
 def test_units_that_are_data_load(delta):
     delta.drop("a.csv", "id,unit\nkg,g\nm,cm\nh,s\n")
     assert delta.ingest()["rows"] == 3

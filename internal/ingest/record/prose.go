@@ -11,6 +11,8 @@ const (
 	// A line of prose has at least sentenceWords words. A column's name seldom has more than labelWords.
 	sentenceWords = 3
 	labelWords    = 3
+	// tableRows is how many lines of a header's width, with few others among them, prose does not have.
+	tableRows = 8
 )
 
 // tightSeparator is one that prose would follow with a space, or not use at all.
@@ -28,6 +30,9 @@ func (r *CSV) IsProse(namedAsNotes bool) bool {
 	if err != nil || !r.looksLikeTable(l) {
 		lines := firstLines(r.Head)
 		return namedAsNotes || 2*count(lines, isSentence) >= len(lines)
+	}
+	if l.agreeing >= tableRows*max(1, l.strays()) {
+		return false
 	}
 	header := l.rows[l.header]
 	line := r.Head[header.start:header.end]
