@@ -150,7 +150,7 @@ func shredAll(seed uint64, offers bool) (spelt string, offered int) {
 		offered += s.Count - before
 	}
 	for _, v := range s.Vectors {
-		fmt.Fprintln(&b, s.Count, v.Entries, v.Rep, v.Def, v.Values.Len(), v.Values.Plain())
+		fmt.Fprintf(&b, "%d %d %v %v %d %q\n", s.Count, v.Entries, v.Rep, v.Def, v.Values.Len(), v.Values.Plain())
 	}
 	return b.String(), offered
 }
