@@ -157,8 +157,9 @@ func (w *worker) mayBeGrowing(fault *record.Fault) bool {
 }
 
 func (w *worker) add(tokens []record.Token, fault *record.Fault) error {
+	// Helpers copy this, and may start after a bad record.
+	w.shredder.Parser.Separator = w.opener.separator
 	if fault == nil {
-		w.shredder.Parser.Separator = w.opener.separator
 		if err := w.shredder.Add(tokens); err != nil {
 			fault, _ = errors.AsType[*record.Fault](err)
 			if fault == nil {

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+from collections import Counter
 
 import pyarrow.parquet as pq
 import pytest
@@ -54,3 +55,20 @@ def test_many_cores_load_what_one_does(desilt, tmp_path, kind):
     assert tables[1].equals(tables[0])
     assert tables[1]["id"].to_pylist() == list(range(ROWS))
     assert tables[1]["note"].to_pylist() == [record["note"] for record in records(seed=1)]
+
+
+def test_thousands_stay_thousands_when_the_new_rows_start_with_a_bad_one(desilt, tmp_path):
+    source = tmp_path / "grows.csv"
+    table = tmp_path / "table"
+    flags = ["--rejects", tmp_path / "rejects", "--settle", "0s"]
+    note = "x" * 93
+    first_rows = "note;amount\n" + f"{note};2,5\n" * 1000
+    source.write_text(first_rows)
+    desilt("ingest", source, table, *flags)
+
+    # The ambiguous values lie in the first pieces that other cores read.
+    new_rows = "broken\n" + f"{note};2,5\n" * 23_000 + f"{note};1.234\n" * 6000
+    source.write_text(first_rows + new_rows)
+    desilt("ingest", source, table, *flags, env={"GOMAXPROCS": "4"})
+    amounts = pq.read_table(list(table.glob("*.parquet")))["amount"].to_pylist()
+    assert Counter(amounts) == {2.5: 24_000, 1234: 6000}
