@@ -8,6 +8,7 @@ import json
 import random
 
 import cramjam
+import duckdb
 import pandas as pd
 import pytest
 from support.landing import lines
@@ -99,6 +100,16 @@ def test_tsv_whose_writer_quotes_all_text_needs_no_flag(delta):
     delta.drop("b.tsv", 'id\ttext\n2\t"no"\n3\t"maybe"\n')
     delta.ingest()
     assert texts(delta) == ["yes", "no", "maybe"]
+
+
+def test_tsv_of_duckdb_which_quotes_number_signs_needs_no_flag(delta, tmp_path):
+    rows = duckdb.sql("from (values (1, 'page#top'), (2, 'page')) t(id, text)")
+    rows.write_csv(str(tmp_path / "out.tsv"), sep="\t")
+    written = (tmp_path / "out.tsv").read_text()
+    assert '"page#top"' in written
+    delta.drop("a.tsv", written)
+    delta.ingest()
+    assert texts(delta) == ["page#top", "page"]
 
 
 def test_quotes_far_down_a_tsv_file_are_not_guessed_at(delta):

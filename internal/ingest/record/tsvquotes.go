@@ -75,9 +75,9 @@ func (r *CSV) settleQuotes(quoted Dialect) Dialect {
 }
 
 // needsNoQuotes reports whether writers that quote only where they must would leave the cell bare.
-// Excel also quotes commas, and others the spaces at either end.
+// Excel also quotes commas, DuckDB number signs, and others the spaces at either end.
 func needsNoQuotes(cell []byte) bool {
-	return len(cell) > 0 && !bytes.ContainsAny(cell, "\t\r\n\",") && len(bytes.TrimSpace(cell)) == len(cell)
+	return len(cell) > 0 && !bytes.ContainsAny(cell, "\t\r\n\",#") && len(bytes.TrimSpace(cell)) == len(cell)
 }
 
 // checkQuotes catches a row of TSV whose quotes could as well be text.
