@@ -129,7 +129,7 @@ def main(args: argparse.Namespace) -> None:
     folder = iceberg.local(catalog.load_table(identifier).location()) / "data"
 
     def restore() -> None:
-        catalog.engine.dispose()
+        catalog.close()
         shutil.copy(home / "built.db", home / "catalog.db")
         built = (home / "built.db").stat().st_mtime_ns
         for file in folder.parent.glob("*/*"):

@@ -14,8 +14,9 @@ type File struct {
 	// Rows counts deleted rows too. It is -1 if unknown.
 	Rows int64 `json:"rows"`
 	// DeletedRows is exact for deletion vectors and an estimate otherwise.
-	DeletedRows int64    `json:"deleted_rows,omitempty"`
-	Deletes     []Delete `json:"deletes,omitempty"`
+	DeletedRows int64 `json:"deleted_rows,omitempty"`
+	// Deletes must not be changed. Thousands of files can each have the same thousands of equality deletes.
+	Deletes []*Delete `json:"deletes,omitempty"`
 	// Lineage is set where the table tracks rows.
 	Lineage *Lineage `json:"lineage,omitempty"`
 	// Constants gives, by field id, the encoded value of columns that the file may lack.

@@ -84,7 +84,7 @@ func readFiles(lines []string, order table.Order) []table.File {
 			Size:        size(words[1]),
 			Rows:        100,
 			DeletedRows: size(s["deleted"]),
-			Deletes:     make([]table.Delete, size(s["deletes"])),
+			Deletes:     make([]*table.Delete, size(s["deletes"])),
 			Pinned:      s["pinned"],
 			Sequence:    size(s["at"]),
 			Modified:    int64(i),

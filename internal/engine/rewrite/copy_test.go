@@ -54,7 +54,7 @@ func TestPagesCutByBatchesRowGroupsAndDeletesKeepTheirRows(t *testing.T) {
 				t.Fatal(err)
 			}
 			info, _ := os.Stat(path)
-			input := table.File{Path: path, Size: info.Size(), Rows: -1, Deletes: make([]table.Delete, 1)}
+			input := table.File{Path: path, Size: info.Size(), Rows: -1, Deletes: make([]*table.Delete, 1)}
 			job.Inputs = append(job.Inputs, input)
 		}
 		job.Deleted = func(_ context.Context, in *table.File, _ *parquet.File) (*roaring64.Bitmap, error) {

@@ -77,7 +77,7 @@ func randomJob(t *testing.T, random *rand.Rand) (job Job, live, dead []testRow) 
 			t.Fatal(err)
 		}
 		job.Inputs = append(job.Inputs,
-			table.File{Path: path, Size: info.Size(), Rows: int64(len(rows)), Deletes: make([]table.Delete, 1)})
+			table.File{Path: path, Size: info.Size(), Rows: int64(len(rows)), Deletes: make([]*table.Delete, 1)})
 	}
 	job.Layout = &table.Layout{}
 	job.Dir = dir + "/out"

@@ -71,14 +71,14 @@ func liveIDs(t *testing.T, output table.NewFile, deleted *roaring64.Bitmap) (ids
 	return ids
 }
 
-func inline(t *testing.T, positions *roaring64.Bitmap) []table.Delete {
+func inline(t *testing.T, positions *roaring64.Bitmap) []*table.Delete {
 	if positions.IsEmpty() {
 		return nil
 	}
 	frame, err := deletes.EncodeVector(positions)
 	succeeded(t, err)
 	rows := int64(positions.GetCardinality())
-	return []table.Delete{{Kind: table.DeletionVector, Inline: frame[4 : len(frame)-4], Rows: rows}}
+	return []*table.Delete{{Kind: table.DeletionVector, Inline: frame[4 : len(frame)-4], Rows: rows}}
 }
 
 func somePositions(random *rand.Rand, rows int) *roaring64.Bitmap {

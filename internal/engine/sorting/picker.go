@@ -16,7 +16,7 @@ func (p *Picker) Set(leaf *parquet.Leaf, v *column.Vector) {
 	h := &p.held
 	h.maxDef = leaf.MaxDef
 	h.maxRep = leaf.MaxRep
-	h.buffer.Vector.Set(v)
+	h.buffer.Set(v)
 	h.rows = v.Rows()
 	h.index()
 	h.warm(h.rows)

@@ -12,6 +12,7 @@ import (
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/schema"
+	"github.com/desilt/desilt/internal/table"
 )
 
 // A plan gets a newer version only if an older release would misread it.
@@ -120,6 +121,9 @@ func (f *PlanFile) readTask(line []byte, wanted []int) error {
 	ascending := len(f.indexes) == 0 || task.Index > f.indexes[len(f.indexes)-1]
 	if !ascending || task.Index < 0 || task.Index >= f.TaskCount || len(task.Inputs) == 0 {
 		return errors.New("a task is empty, repeated or out of order")
+	}
+	if slices.ContainsFunc(task.Inputs, func(input table.File) bool { return slices.Contains(input.Deletes, nil) }) {
+		return errors.New("a delete is null")
 	}
 	f.Tasks = append(f.Tasks, task.Task)
 	f.indexes = append(f.indexes, task.Index)

@@ -25,6 +25,6 @@ func (p *Plan) newResolver(s store.Store, memory int64) (_ *deletes.Resolver, le
 
 func hasEqualityDeletes(task plan.Task) bool {
 	return slices.ContainsFunc(task.Inputs, func(input table.File) bool {
-		return slices.ContainsFunc(input.Deletes, func(d table.Delete) bool { return d.Kind == table.EqualityDeletes })
+		return slices.ContainsFunc(input.Deletes, func(d *table.Delete) bool { return d.Kind == table.EqualityDeletes })
 	})
 }

@@ -16,7 +16,7 @@ import (
 // Change is the state of an input whose rows another writer has deleted since it was planned.
 type Change struct {
 	// Deletes are all the vectors and position deletes that it has now.
-	Deletes []table.Delete
+	Deletes []*table.Delete
 	// Gone means that all its rows are deleted, and the table no longer lists it.
 	Gone bool
 }

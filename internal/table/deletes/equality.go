@@ -66,9 +66,9 @@ func newSharedIndex() *sharedIndex {
 }
 
 func equalitiesOf(input *table.File) (deletes []*table.Delete) {
-	for i := range input.Deletes {
-		if input.Deletes[i].Kind == table.EqualityDeletes {
-			deletes = append(deletes, &input.Deletes[i])
+	for _, d := range input.Deletes {
+		if d.Kind == table.EqualityDeletes {
+			deletes = append(deletes, d)
 		}
 	}
 	return deletes

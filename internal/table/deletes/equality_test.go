@@ -14,7 +14,7 @@ func TestEqualityDeletesWithoutTheirKeyColumnDeleteNothing(t *testing.T) {
 		A string `parquet:"a"`
 	}
 	keys := encode(t, []keysWithoutIDs{{"x"}})
-	deletes := []table.Delete{
+	deletes := []*table.Delete{
 		{Kind: table.EqualityDeletes, Path: save(t, keys), Size: int64(len(keys)), Keys: keyFields[:1]},
 	}
 	nulls, err := parquet.FromBytes("data", encode(t, make([]row, 2)))

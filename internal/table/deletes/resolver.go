@@ -94,10 +94,10 @@ func (t *Task) addEqualities(
 // ByPosition is Deleted without the equality deletes, so it needs only the file's number of rows.
 func (r *Resolver) ByPosition(ctx context.Context, input *table.File, rows int64) (*roaring64.Bitmap, error) {
 	deleted := roaring64.New()
-	for i := range input.Deletes {
+	for _, d := range input.Deletes {
 		var positions *roaring64.Bitmap
 		var err error
-		switch d := &input.Deletes[i]; d.Kind {
+		switch d.Kind {
 		case table.DeletionVector:
 			positions, err = r.vectors.positions(ctx, d, rows)
 			if err != nil {

@@ -35,7 +35,7 @@ func encode[T any](t *testing.T, rows []T) []byte {
 	return data.Bytes()
 }
 
-func resolve(t *testing.T, r *Resolver, rows []row, deletes ...table.Delete) []uint64 {
+func resolve(t *testing.T, r *Resolver, rows []row, deletes ...*table.Delete) []uint64 {
 	file, err := parquet.FromBytes("data", encode(t, rows))
 	if err != nil {
 		t.Fatal(err)
@@ -66,7 +66,7 @@ func (x keyedRow) agrees(y keyedRow, keys []schema.Field) bool {
 	return !slices.ContainsFunc(keys, func(key schema.Field) bool { return !equal[key.ID-1] })
 }
 
-func saveInput[T any](t *testing.T, rows []T, deletes []table.Delete) table.File {
+func saveInput[T any](t *testing.T, rows []T, deletes []*table.Delete) table.File {
 	data := encode(t, rows)
 	return table.File{Path: save(t, data), Size: int64(len(data)), Deletes: deletes}
 }
@@ -98,10 +98,10 @@ func TestEqualityDeletesMatchANestedLoopWhateverTheMemory(t *testing.T) {
 		resolver := NewResolver(local.New(), &table.Layout{ByID: true})
 		resolver.LimitKeys(rapid.SampledFrom([]int64{0, 500, defaultKeyMemory}).Draw(r, "limit"))
 		contents := rapid.SliceOfN(rows, 1, 4).Draw(r, "deletes")
-		var deletes []table.Delete
+		var deletes []*table.Delete
 		for _, content := range contents {
 			file := saveInput(t, content, nil)
-			deletes = append(deletes, table.Delete{
+			deletes = append(deletes, &table.Delete{
 				Kind: table.EqualityDeletes,
 				Path: file.Path,
 				Size: file.Size,
@@ -135,7 +135,7 @@ func TestEqualityDeletesMatchANestedLoopWhateverTheMemory(t *testing.T) {
 
 func TestKeysBeyondTheMemoryAreReadOnceForATask(t *testing.T) {
 	const commits, rowsEach = 10, 30
-	var deletes []table.Delete
+	var deletes []*table.Delete
 	var contents [][]keyedRow
 	for commit := range int64(commits) {
 		var rows []keyedRow
@@ -146,7 +146,7 @@ func TestKeysBeyondTheMemoryAreReadOnceForATask(t *testing.T) {
 		file := saveInput(t, rows, nil)
 		contents = append(contents, rows)
 		deletes = append(deletes,
-			table.Delete{Kind: table.EqualityDeletes, Path: file.Path, Size: file.Size, Rows: rowsEach, Keys: keyedFields[2:3]})
+			&table.Delete{Kind: table.EqualityDeletes, Path: file.Path, Size: file.Size, Rows: rowsEach, Keys: keyedFields[2:3]})
 	}
 	var inputs []table.File
 	for commit := range commits - 1 {
@@ -179,7 +179,7 @@ func TestASharedPositionFileIsReadOnce(t *testing.T) {
 	path := save(t, data)
 	for target, want := range map[string][]uint64{"a": {0, 2}, "b": {1}, "c": {}} {
 		got := resolve(t, resolver, make([]row, 3),
-			table.Delete{Kind: table.PositionDeletes, Path: path, Size: int64(len(data)), Target: target})
+			&table.Delete{Kind: table.PositionDeletes, Path: path, Size: int64(len(data)), Target: target})
 		if !slices.Equal(got, want) {
 			t.Errorf("%s: got %v", target, got)
 		}

@@ -188,7 +188,7 @@ func (c *carrier) changesOf(inputs []*carriedInput) (map[int]deletes.Change, err
 			if err != nil {
 				return nil, t.badVector(input.current, err)
 			}
-			change.Deletes = []table.Delete{deleted}
+			change.Deletes = []*table.Delete{&deleted}
 		}
 		changes[i] = change
 	}
@@ -211,7 +211,7 @@ func (c *carrier) current(unit int) table.Rewrite {
 		file.Handle = handleOf(input.current)
 		file.Deletes = nil
 		if input.current.extras().vector != nil {
-			file.Deletes = []table.Delete{{Kind: table.DeletionVector}}
+			file.Deletes = []*table.Delete{{Kind: table.DeletionVector}}
 		}
 		rewrite.Removed = append(rewrite.Removed, file)
 	}

@@ -95,7 +95,7 @@ func (b *fileBuilder) detail(a *fileAction, file *table.File) error {
 		if err != nil {
 			return b.table.badVector(a, err)
 		}
-		file.Deletes = []table.Delete{deleted}
+		file.Deletes = []*table.Delete{&deleted}
 	}
 	if b.lineage && rare.baseRowID != nil && rare.rowCommit != nil {
 		file.Lineage = &table.Lineage{FirstRowID: *rare.baseRowID, Version: *rare.rowCommit}

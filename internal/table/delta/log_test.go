@@ -21,7 +21,7 @@ func TestReplayKeysFilesByPathAndVector(t *testing.T) {
 	l.commit(removeLine("b%20c"), removeLine("d"), removeLine("e"))
 	l.commit(addLine("e"))
 	l.expect("a", "e")
-	want := []table.Delete{{Kind: table.DeletionVector, Path: l.dir + "/" + vectorName, Offset: 1, Size: 48, Rows: 2}}
+	want := []*table.Delete{{Kind: table.DeletionVector, Path: l.dir + "/" + vectorName, Offset: 1, Size: 48, Rows: 2}}
 	if a := filesOf(t, l.open(), table.Scan{})[0]; !reflect.DeepEqual(a.Deletes, want) || a.DeletedRows != 2 ||
 		a.Rows != 5 {
 		t.Fatalf("%+v", a)

@@ -115,7 +115,7 @@ func (c *census) readTargets(ctx context.Context, s *snapshot, files []*manifest
 	reader := deletes.NewPositionFiles(s.store)
 	hashes := make([][]uint64, len(unread))
 	err := s.inParallel(ctx, len(unread), func(ctx context.Context, i int) error {
-		targets, err := reader.Targets(ctx, new(positionalDelete(unread[i], "")))
+		targets, err := reader.Targets(ctx, positionalDelete(unread[i], ""))
 		for _, target := range targets {
 			hashes[i] = append(hashes[i], xxh3.HashString(target))
 		}

@@ -29,7 +29,7 @@ type deleteIndex struct {
 // apply to a file are a suffix, so all files share one array.
 type equalityRun struct {
 	entries []*manifest.Entry
-	deletes []table.Delete
+	deletes []*table.Delete
 	// rowsFrom[i] counts the rows of entries[i:], and obstacleFrom[i] says why one of those cannot be applied.
 	rowsFrom     []int64
 	obstacleFrom []string
@@ -72,7 +72,7 @@ func (s *snapshot) scopeOf(e *manifest.Entry) string {
 
 func (s *snapshot) describeRun(run *equalityRun) {
 	count := len(run.entries)
-	run.deletes = make([]table.Delete, count)
+	run.deletes = make([]*table.Delete, count)
 	run.rowsFrom = make([]int64, count+1)
 	run.obstacleFrom = make([]string, count+1)
 	var ids []int32
@@ -82,7 +82,7 @@ func (s *snapshot) describeRun(run *equalityRun) {
 			ids = e.EqualityIDs
 			keys = s.keyColumns(e.EqualityIDs)
 		}
-		run.deletes[i] = table.Delete{
+		run.deletes[i] = &table.Delete{
 			Kind: table.EqualityDeletes,
 			Path: store.LocalPath(e.Path),
 			Size: e.Size,
@@ -161,9 +161,9 @@ func (x *deleteIndex) equalitiesAfter(
 	}
 }
 
-func positionalDelete(e *manifest.Entry, target string) table.Delete {
+func positionalDelete(e *manifest.Entry, target string) *table.Delete {
 	if isVector(e) {
-		return table.Delete{
+		return &table.Delete{
 			Kind:   table.DeletionVector,
 			Path:   store.LocalPath(e.Path),
 			Offset: e.VectorOffset,
@@ -171,7 +171,7 @@ func positionalDelete(e *manifest.Entry, target string) table.Delete {
 			Rows:   e.Rows,
 		}
 	}
-	return table.Delete{Kind: table.PositionDeletes, Path: store.LocalPath(e.Path), Size: e.Size, Target: target}
+	return &table.Delete{Kind: table.PositionDeletes, Path: store.LocalPath(e.Path), Size: e.Size, Target: target}
 }
 
 // attach gives a file its deletes, and estimates its deleted rows. Deletes that name no single
