@@ -26,7 +26,7 @@ type chunkWriter struct {
 	chunksToLeave int
 
 	pages []*page
-	// bounds are exact, where those of the pages are shortened.
+	// bounds are the chunk's. Those of the pages are shortened further, for the page index.
 	bounds bounds
 	// coding means that the current page holds dictionary ids, and codedPages counts those before it.
 	coding     bool

@@ -5,7 +5,7 @@ import (
 	"github.com/desilt/desilt/internal/schema"
 )
 
-// Stats are the exact statistics of one column of a file.
+// Stats are the statistics of one column of a file.
 type Stats struct {
 	// Values counts nulls too.
 	Values, Nulls, NaNs, Bytes int64
