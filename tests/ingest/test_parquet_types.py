@@ -156,9 +156,10 @@ def test_hive_2_needs_its_calendar_and_zone_only_for_ancient_values(delta, spark
     [
         ({"writer.time.zone": "Asia/Tokyo", "writer.date.proleptic": "false"}, 1, 1),
         ({"writer.time.zone": "UTC", "writer.date.proleptic": "true"}, 6, 1),
+        ({"writer.time.zone": "Asia/Tokyo"}, 6, 6),
         ({}, 6, 6),
     ],
-    ids=["hive 4", "hive 4 proleptic", "impala"],
+    ids=["hive 4", "hive 4 proleptic", "hive 3.1.2", "impala"],
 )
 def test_newer_hive_names_its_calendar_and_other_writers_are_gregorian(delta, keys, day, at):
     # 6 January 1000 is 1 January in the Julian calendar.

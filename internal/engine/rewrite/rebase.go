@@ -73,15 +73,18 @@ func NewRebaser(f *parquet.File, assumed Assumptions) Rebaser {
 	return r
 }
 
-// hiveRebaser rests on Hive's writer giving INT96 the day numbers of the hybrid calendar in every version.
-// Its dates were hybrid until 3.0, Gregorian in 3.1 and in Presto's use of it, and say which since 4.0.
+// hiveRebaser rests on three eras of Hive's writer. Until 3.0, dates and INT96 were hybrid. In 3.1 both are Gregorian,
+// and from 3.1.2 the file names its zone. Since 4.0, INT96 is hybrid again, and the file says which its dates are.
 func hiveRebaser(keys map[string]string, assumed string) Rebaser {
 	r := Rebaser{byHive: true}
 	proleptic, declared := keys[hints.HiveProleptic]
+	if !declared && keys[hints.HiveZone] != "" {
+		return r
+	}
 	r.undecidedDates = !declared && assumed == ""
 	r.calendar.legacyDates = proleptic == "false" || !declared && assumed == LegacyCalendar
 	r.calendar.zone = keys[hints.HiveZone]
-	r.calendar.legacyInt96 = r.calendar.zone != "" || assumed != ProlepticCalendar
+	r.calendar.legacyInt96 = declared || assumed != ProlepticCalendar
 	// A version that names its zone converts to UTC with true offsets, unless it says otherwise.
 	if r.calendar.zone != "" && keys[hints.HiveLegacyZone] != "true" {
 		r.calendar.zone = "UTC"
