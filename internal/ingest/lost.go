@@ -3,6 +3,8 @@ package ingest
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
@@ -28,24 +30,39 @@ func (r *run) readMendedTable(ctx context.Context) (*ledger.Ledger, string, erro
 			r.warn(overwrote + "; a real run first brings back its rows")
 			return l, location, nil
 		}
-		if err := r.mend(ctx, l, lost); err != nil {
+		if err := r.mend(ctx, l, location, lost); err != nil {
 			return nil, "", err
 		}
 	}
 }
 
-func (r *run) mend(ctx context.Context, l *ledger.Ledger, lost *table.LostAppend) (err error) {
-	var forgotten []ledger.Entry
+func (r *run) mend(ctx context.Context, l *ledger.Ledger, location string, lost *table.LostAppend) (err error) {
+	entries := map[ledger.Key]ledger.Entry{}
 	if lost.Remedy == table.WriteAgain {
-		forgotten, err = l.Select(ctx, func(e *ledger.Entry) bool { return e.Batch == lost.Sequence })
+		forgotten, err := l.Select(ctx, func(e *ledger.Entry) bool { return e.Batch == lost.Sequence })
 		if err != nil {
 			return err
 		}
-		for i := range forgotten {
-			forgotten[i] = ledger.Entry{Key: forgotten[i].Key}
+		for _, entry := range forgotten {
+			entries[entry.Key] = ledger.Entry{Key: entry.Key}
 		}
 	}
-	version, err := r.commitEntries(ctx, l, forgotten, lost.Mend)
+	forgotten := len(entries)
+	var rival rivalPlan
+	if lost.Rival != 0 {
+		rival, err = r.planRival(ctx, l, location, lost.Rival, entries)
+		if err != nil {
+			return err
+		}
+	}
+	commit := lost.Mend
+	if rival.keep {
+		commit = lost.MendKeepingRival
+	}
+	for _, entry := range rival.entries {
+		entries[entry.Key] = entry
+	}
+	version, err := r.commitEntries(ctx, l, slices.Collect(maps.Values(entries)), commit)
 	if err != nil {
 		return err
 	}
@@ -57,10 +74,15 @@ func (r *run) mend(ctx context.Context, l *ledger.Ledger, lost *table.LostAppend
 	case table.WriteAgain:
 		r.warn(fmt.Sprintf("%s, whose data files are gone or no longer fit the table, so its %s will be loaded again; "+
 			"rows are missing if it also read a file that has left the source, or a log that was loaded in parts",
-			overwrote, units.Plural(len(forgotten), "source file")))
+			overwrote, units.Plural(forgotten, "source file")))
 	case table.NoRemedy:
 		return failure.Refusef("%s, whose rows cannot be brought back without doubling some; compare %s with the "+
 			"source, since rows may be missing, and run again to go on", overwrote, r.table.Name())
+	}
+	if rival.mayDouble {
+		return failure.Refusef("%s; that writer was another ingest, whose data files stay because not all their source "+
+			"files can be found; check %s for files that both loaded, since rows may be doubled, and run again to go on",
+			overwrote, r.table.Name())
 	}
 	return nil
 }

@@ -33,4 +33,8 @@ type LostAppend struct {
 	Remedy   Remedy
 	// Mend commits the remedy with a new marker, and ends the loss. Its errors are those of PendingAppend.Commit.
 	Mend func(ctx context.Context, marker Marker) (Outcome, error)
+	// Rival is the sequence of the writer's other run whose commit took this one's place, or 0. No marker accounts
+	// for its data files, so Mend removes them. MendKeepingRival leaves them in the table.
+	Rival            int64
+	MendKeepingRival func(ctx context.Context, marker Marker) (Outcome, error)
 }

@@ -111,6 +111,41 @@ def test_another_ingest_may_be_the_writer_that_overwrites(delta):
     assert delta.ids() == [0, 1, 2, 9]
 
 
+def overwrite_by_ingest(delta, rival_ids):
+    """Another ingest loads these files and overwrites the commit of file 1. File 9 is gone."""
+    load(delta, {"id": 0})
+    for n in rival_ids:
+        delta.drop(f"{n}.json", lines([{"id": n}]))
+    version = int(delta.ingest()["version"])
+    rival = commit_path(delta.table, version).rename(delta.folder / "rival.json")
+    (delta.source / "9.json").rename(delta.folder / "9.json")
+    assert load(delta, {"id": 1}) == version
+    load(delta, {"id": 2})
+    rival.replace(commit_path(delta.table, version))
+
+
+def test_the_rows_of_an_overwriting_ingest_stay_if_their_source_is_gone(delta):
+    overwrite_by_ingest(delta, [9])
+    delta.ingest()
+    assert delta.ids() == [0, 1, 2, 9]
+    (delta.folder / "9.json").rename(delta.source / "9.json")
+    assert delta.ingest()["commits"] == 0
+
+
+def test_rows_that_can_only_stay_with_some_that_are_doubled_fail_one_run(delta):
+    overwrite_by_ingest(delta, [1, 9])
+    assert "rows may be doubled" in delta.error(code=5)
+    assert delta.ids() == [0, 1, 1, 2, 9]
+    assert delta.ingest()["commits"] == 0
+
+
+def test_the_rows_of_an_overwriting_ingest_stay_if_its_ledger_is_gone(delta):
+    overwrite_by_ingest(delta, [9])
+    (delta.table / f"_desilt/ingest/{2:020}.ledger").unlink()
+    assert "rows may be doubled" in delta.error(code=5)
+    assert delta.ids() == [0, 1, 2, 9]
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_any_overwrites_leave_each_row_once(delta, seed):
     chance = random.Random(seed)

@@ -73,6 +73,18 @@ func Open(ctx context.Context, progress Progress, s store.Store, info *table.Inf
 	return l, l.explain(ctx, l.Sequence, err)
 }
 
+// At returns the ledger that another marker selected, only to be read, and the sequence of the one that it followed.
+// Its objects may have been pruned, which is a conflict.
+func (l *Ledger) At(ctx context.Context, sequence int64) (other *Ledger, previous int64, err error) {
+	other = &Ledger{Sequence: sequence, progress: l.progress, store: l.store, dir: l.dir, tableID: l.tableID}
+	if sequence == 0 {
+		return other, 0, nil
+	}
+	head, err := other.trailer(ctx, sequence)
+	other.segments = head.Segments
+	return other, head.Previous, other.explain(ctx, sequence, err)
+}
+
 func (l *Ledger) path(sequence int64) string {
 	return store.Join(l.dir, fmt.Sprintf("%020d%s", sequence, suffix))
 }

@@ -26,6 +26,8 @@ type mending struct {
 	adds    []fileAction
 	// strays came from another run of the writer, whose commit took the lost one's place. No marker accounts for them.
 	strays []fileAction
+	// rival is the sequence of that commit.
+	rival int64
 }
 
 type wholeCommit struct {
@@ -63,7 +65,14 @@ func (t *Table) LostAppend(ctx context.Context, writer string) (*table.LostAppen
 	if remedy == table.NoRemedy {
 		m.strays = nil
 	}
-	return &table.LostAppend{Sequence: m.sequence, Remedy: remedy, Mend: m.commit}, nil
+	lost := &table.LostAppend{Sequence: m.sequence, Remedy: remedy, Mend: m.commit}
+	if len(m.strays) > 0 {
+		keeping := *m
+		keeping.strays = nil
+		lost.Rival = m.rival
+		lost.MendKeepingRival = keeping.commit
+	}
+	return lost, nil
 }
 
 func (t *Table) readWholeCommit(ctx context.Context, path string) (c wholeCommit, err error) {
@@ -127,7 +136,8 @@ func (m *mending) findStrays(ctx context.Context, version int64) error {
 		return nil
 	}
 	isOtherRun := func(txn transaction) bool { return txn.AppID == m.writer && txn.Version != m.sequence }
-	if slices.ContainsFunc(rival.transactions, isOtherRun) {
+	if at := slices.IndexFunc(rival.transactions, isOtherRun); at >= 0 {
+		m.rival = rival.transactions[at].Version
 		m.strays = rival.adds
 	}
 	return err
