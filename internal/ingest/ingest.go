@@ -44,6 +44,8 @@ type run struct {
 	newest int64
 	// changes are what moved files do to the ledger, until the round's first commit.
 	changes map[ledger.Key]change
+	// goneHashes are, in order, those of a bucket's loaded files that are gone, and had the size of a new one.
+	goneHashes []uint64
 }
 
 func newRun(t table.Logged, options Options) *run {
@@ -126,6 +128,7 @@ func (r *run) round(ctx context.Context, least int64) error {
 // remarkOn adds to the result what reading has shown of a batch's files.
 func (r *run) remarkOn(files []*file, created bool) {
 	r.explainUnfinished(files)
+	r.warnOfTwins(files)
 	for _, f := range files {
 		if f.moved && !f.waiting {
 			r.result.FilesMoved++

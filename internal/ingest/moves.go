@@ -3,14 +3,24 @@ package ingest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/desilt/desilt/internal/base/parallel"
 	"github.com/desilt/desilt/internal/ingest/ledger"
+)
+
+const (
+	// tellingSize is the size from which the bytes of a truncated file show its copy under an unrelated name.
+	// Smaller starts, such as headers and heartbeats, are often equal by chance.
+	tellingSize = 4 << 10
+	// maxNamedTwins bounds the files that one warning names.
+	maxNamedTwins = 10
 )
 
 // change is a ledger entry that a move replaces. The round's first commit records it.
@@ -38,6 +48,7 @@ type mover struct {
 // followMoves gives each moved file the entry of its old name, and empties that, so that the name is free again.
 func (r *run) followMoves(ctx context.Context, l *ledger.Ledger, source *listing, pending []*file) error {
 	r.changes = map[ledger.Key]change{}
+	r.goneHashes = nil
 	// Of a source that is one file, nothing shows that another is gone.
 	if l.Sequence == 0 || len(pending) == 0 || source.single {
 		return nil
@@ -99,7 +110,11 @@ func (m *mover) recognise(ctx context.Context, s *suspect) error {
 	awaited := ""
 	for _, found := range s.found {
 		for _, entry := range slices.Concat(s.rotatedFrom, s.unpackedFrom, m.byHash[found.hash]) {
-			if m.released[entry.Key] || entry.Key == s.key || !m.explains(entry, s, found) {
+			if m.released[entry.Key] || entry.Key == s.key {
+				continue
+			}
+			if !m.explains(entry, s, found) {
+				s.doubtful = s.doubtful || found.content == contentOf(entry) && m.precedesTruncation(entry, s)
 				continue
 			}
 			gone, err := m.isGone(ctx, entry)
@@ -153,17 +168,28 @@ func (m *mover) explains(entry ledger.Entry, s *suspect, found match) bool {
 		return true
 	case !found.whole:
 		return false
-	case unpacked || s.mayBeCopyOf(entry):
+	case unpacked || m.wasMovedInBucket(entry, s):
 		return true
+	case !m.Source.keepsTimes():
+		return false
 	}
 	// An entry of unknown source may be of a folder that is not listed, unless its name can be told from this one.
 	return sameTime && (entry.Source == s.source || slices.Contains(s.rotatedFrom, entry) ||
 		m.isAmong(entry, s, namesBeforeMove(s.name)))
 }
 
-// wasCopiedAndTruncated reports whether a suspect was written after an entry's file was loaded, and before it lost
-// that content.
+// wasCopiedAndTruncated reports whether a suspect that starts with an entry's bytes is a copy of that entry's file.
 func (m *mover) wasCopiedAndTruncated(entry ledger.Entry, s *suspect) bool {
+	if !m.precedesTruncation(entry, s) {
+		return false
+	}
+	isSameLog := plainName(m.listed[entry.Key].Path) == plainName(s.Path)
+	return entry.Size >= tellingSize || isSameLog || m.nameShowsMove(entry, s)
+}
+
+// precedesTruncation reports whether a suspect was written after an entry's file was loaded, and before it lost
+// that content.
+func (m *mover) precedesTruncation(entry ledger.Entry, s *suspect) bool {
 	truncation, found := m.truncated[entry.Key]
 	return found && entry.Source == s.source && s.isNoOlderThan(entry) && s.Modified.Unix() <= truncation.Unix()
 }
@@ -192,4 +218,24 @@ func (m *mover) transfer(entry ledger.Entry, to *suspect, found match) {
 	}
 	to.moved = true
 	m.changes[to.key] = change{before: to.prior, after: after}
+}
+
+// warnOfTwins names the files that were loaded as new, although they may be loaded ones that have moved.
+func (r *run) warnOfTwins(files []*file) {
+	var paths []string
+	for _, f := range files {
+		_, equal := slices.BinarySearch(r.goneHashes, f.taken.Hash)
+		if (equal || f.doubtful) && !f.moved && !f.touched && !f.waiting {
+			paths = append(paths, f.Path)
+		}
+	}
+	if len(paths) == 0 {
+		return
+	}
+	names := strings.Join(paths[:min(len(paths), maxNamedTwins)], ", ")
+	if len(paths) > maxNamedTwins {
+		names += fmt.Sprintf(" and %d more", len(paths)-maxNamedTwins)
+	}
+	r.warn("taken as new, although equal to, or starting as, a loaded file that is gone: " + names +
+		"; to keep moved files from loading again, move them out of the source, or keep their path under done/")
 }

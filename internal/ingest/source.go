@@ -61,6 +61,8 @@ type file struct {
 	prose bool
 	// moved says that it was loaded under another name.
 	moved bool
+	// doubtful says that it starts as a loaded file did that is gone, but is not known to be that file.
+	doubtful bool
 	// envelope is the member in which its JSON seems to wrap the records.
 	envelope string
 	// spoiled is why the whole file is set aside.
@@ -186,6 +188,9 @@ func (p Place) onDisk() bool {
 	_, inPlace := p.Store.(store.InPlace)
 	return inPlace
 }
+
+// keepsTimes reports whether a file that is moved keeps its time. In a bucket, equal times show nothing.
+func (p Place) keepsTimes() bool { return p.onDisk() || strings.HasPrefix(p.Location, "hdfs:") }
 
 // root returns the folder of the source, and the source itself if it is a file.
 func (p Place) root(ctx context.Context) (dir string, single *store.Entry, err error) {

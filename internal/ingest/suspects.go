@@ -20,6 +20,8 @@ type suspect struct {
 	unpackedFrom []ledger.Entry
 	// traits are set if it may have been moved within a bucket.
 	traits []trait
+	// movedFrom are the considered keys from which its name shows a move. It is nil until that is first asked.
+	movedFrom []ledger.Key
 	// found holds its whole content, and its start where that is known, in each layer of compression, innermost first.
 	found []match
 	// own is its bytes as they are stored.
@@ -118,6 +120,9 @@ func (m *mover) findFormerNames(ctx context.Context, l *ledger.Ledger, suspects 
 
 // findGone considers the entries that share their second with a suspect, and returns the times that they may now show.
 func (m *mover) findGone(ctx context.Context, l *ledger.Ledger, suspects []*suspect) (map[int64]bool, error) {
+	if !m.Source.keepsTimes() {
+		return nil, nil
+	}
 	seconds := make([]int64, len(suspects))
 	for i, s := range suspects {
 		seconds[i] = s.Modified.Unix()

@@ -153,17 +153,32 @@ def test_a_file_is_known_by_its_content_when_it_is_unpacked_at_a_later_time(delt
 
 
 @pytest.mark.parametrize("refilled", [[], [3, 4, 5]], ids=["empty", "refilled"])
-@pytest.mark.parametrize("copy", ["app.log.old", "archive/app.log", "saved.json.gz"])
-def test_a_log_may_be_copied_to_any_name_and_truncated(delta, copy, refilled):
-    log = delta.drop("app.log", rows(1))
+@pytest.mark.parametrize(
+    ("copy", "padding"), [("app.log.old", 0), ("archive/app.log", 0), ("other.json.gz", 4096)]
+)
+def test_a_truncated_log_is_followed_to_a_telling_name_or_by_its_size(
+    delta, copy, padding, refilled
+):
+    loaded = " " * padding + rows(1)
+    log = delta.drop("app.log", loaded)
     delta.ingest()
-    content = rows(1, 2).encode()
+    content = (loaded + rows(2)).encode()
     delta.drop(copy, gzip.compress(content) if copy.endswith(".gz") else content, age=10)
     log.write_text(rows(*refilled))
     delta.ingest("--settle", "0s")
     append(log, rows(6))
     delta.ingest("--settle", "0s")
     assert delta.ids() == [1, 2, *refilled, 6]
+
+
+def test_a_file_that_only_starts_like_a_small_truncated_one_is_loaded_whole(delta):
+    latest = delta.drop("latest.json", rows(1))
+    delta.ingest()
+    other = delta.drop("other-host.json", rows(1, 2), age=10)
+    os.truncate(latest, 0)
+    [warning] = delta.ingest()["warnings"]
+    assert str(other) in warning and "gone" in warning
+    assert delta.ids() == [1, 1, 2]
 
 
 def test_the_copy_of_a_log_waits_for_the_truncation(delta):

@@ -74,7 +74,16 @@ def test_a_move_within_a_bucket_is_told_from_another_delivery_of_equal_bytes(buc
         ("new/b-17.json", "archive/2024/b-17.json", 0, 1),
         ("c.json", "c.json.done", 0, 1),
         ("d.json", "processed_d.json", 0, 1),
-        ("upload.json", "orders.json", 5000, 1),
+        ("incoming/us/f.json", "us/f.json", 0, 1),
+        ("staging/g.json", "final/g.json", 0, 1),
+        ("us/h.json", "us/Processed/h.json", 0, 1),
+        ("i.ndjson", "i.json", 0, 1),
+        ("upload.json", "orders.json", 5000, 2),
+        ("jan.json", "feb.json", 5000, 2),
+        ("us/j.json", "eu/j.json", 0, 2),
+        ("archive/us/k.json", "archive/eu/k.json", 0, 2),
+        ("incoming/mon/l.json", "incoming/tue/l.json", 0, 2),
+        ("m.json", "m.eu.json", 0, 2),
         ("beat-1.json", "beat-2.json", 5000, 2),
         ("2024/01/daily.json", "2024/02/daily.json", 0, 2),
         ("alice.json", "bob.json", 0, 2),
@@ -88,9 +97,24 @@ def test_a_move_within_a_bucket_is_told_from_another_delivery_of_equal_bytes(buc
     for old, new, _, _ in moves:
         bucket.move(old, new)
     bucket.copy("kept.json", "copy/kept.json")
-    assert bucket.ingest()["files_moved"] == 5
+    result = bucket.ingest()
+    assert result["files_moved"] == 8
+    [warning] = result["warnings"]
+    named = {new for _, new, _, _ in moves if f"{bucket.source}/{new}" in warning}
+    assert named == {new for _, new, _, loads in moves if loads == 2}
+    assert "kept.json" not in warning
     # The old name takes new deliveries, even once the moved file has expired.
     bucket.move("done/a.json", "a.json")
     bucket.ingest()
     assert bucket.ids() == {n: move[3] for n, move in enumerate(moves)} | {0: 2, 100: 2}
     assert bucket.ingest()["commits"] == 0
+
+
+def test_equal_deliveries_of_one_second_are_both_loaded(bucket):
+    bucket.put("us/a.json", lines([{"id": 1}]))
+    bucket.put("eu/a.json", lines([{"id": 1}]))
+    bucket.desilt("ingest", bucket.source, bucket.table, "--exclude", "eu/*", env=bucket.server.env)
+    assert bucket.ids() == {1: 1}
+    bucket.client.delete_object(**bucket.place("us/a.json"))
+    bucket.ingest()
+    assert bucket.ids() == {1: 2}
