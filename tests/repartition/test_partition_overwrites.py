@@ -6,7 +6,8 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from support.delta_log import contents
-from support.iceberg import IcebergSubject
+from support.iceberg import IcebergSubject, catalog_env, sqlite_properties
+from support.proxy import proxy
 from support.subjects import as_arrow
 
 ROWS = "select id, id % 2 as day, id % 3 as store from range(0, 12, 1, 1)"
@@ -104,3 +105,41 @@ def test_pyicebergs_dynamic_overwrite_is_recognised(desilt, tmp_path):
     table.load().dynamic_partition_overwrite(as_arrow([(3, "a", 3)]))
     version = table.load().current_snapshot().snapshot_id
     assert_refused(desilt, table.name, version, "--partition-by", "none", env=table.env)
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "moves"),
+    [
+        (["compact"], 0, False),
+        (["compact", "--partition-by", "part"], 3, False),
+        (["auto", "--once", "--settle-after", "0s"], 0, False),
+        (["compact", CHECKED], 0, True),
+    ],
+)
+def test_an_overwrite_during_an_iceberg_move_stops_it(desilt, s3, tmp_path, command, code, moves):
+    properties = sqlite_properties(tmp_path) | s3.iceberg_properties
+    table = IcebergSubject(tmp_path, properties | {"warehouse": f"s3://lake/{tmp_path.name}"})
+    table.create([(9, "z", 9)])
+    with table.load().update_spec() as spec:
+        spec.add_identity("value")
+    old_spec = table.load().spec().spec_id
+    rows = [(n, "a", n) for n in range(4)]
+    table.append(rows)
+    with table.load().update_spec() as spec:
+        spec.remove_field("value")
+    # The job replaces none of the files that are to merge, so it is no conflict as such.
+    waiting = [as_arrow([(10, "z", 10)])]
+
+    def overwrite_once(request):
+        if waiting and request.method == "PUT" and ".parquet" in request.path:
+            table.load().dynamic_partition_overwrite(waiting.pop())
+
+    with proxy(s3, overwrite_once) as between:
+        env = catalog_env(table.properties | {"s3.endpoint": between.endpoint})
+        done = desilt.run(command[0], table.name, *command[1:], env=env, code=code)
+
+    assert not waiting and table.rows() == [*rows, (10, "z", 10)]
+    specs = [task.file.spec_id for task in table.load().scan().plan_files()]
+    assert specs.count(old_spec) == (0 if moves else 4)
+    if code:
+        assert "may overwrite by partition" in done.stderr

@@ -30,6 +30,8 @@ type repartition struct {
 	write    *pendingAppend
 	layout   *table.Layout
 	obstacle string
+	// filesMove says that some files were in another spec at the start.
+	filesMove bool
 }
 
 // BeginRepartition implements table.Table.
@@ -59,12 +61,13 @@ func (t *Table) BeginRepartition(ctx context.Context, wanted table.Arrangement) 
 		return holdsData(&file) && live && file.SpecID != after.SpecID
 	})
 	r := &repartition{Table: t, wanted: wanted, write: &pendingAppend{snapshot: after, before: s, change: change}}
+	r.filesMove = misplaced
 	if !r.changesDefaults() && !misplaced {
 		return nil, nil
 	}
 	if wanted.PartitionBy == nil {
 		r.obstacle = r.whyFilesStay()
-	} else if err := r.checkWriters(misplaced); err != nil {
+	} else if err := r.checkWriters(); err != nil {
 		return nil, err
 	}
 	r.layout, err = after.Layout(ctx)
@@ -76,25 +79,38 @@ func (r *repartition) whyFilesStay() string {
 	if r.write.before.upsertedSince(time.Unix(0, 0)) {
 		return "the table has had equality deletes, and their writer would miss rows that move"
 	}
-	return r.overwriteHazard()
+	return r.overwriteHazard(r.write.before)
 }
 
 // checkWriters refuses a partitioning under which one of the table's writers would leave other rows than it means to.
-func (r *repartition) checkWriters(filesMove bool) error {
-	if filesMove && r.write.before.upsertedSince(time.Now().Add(-upsertPause)) {
+func (r *repartition) checkWriters() error {
+	if r.filesMove && r.write.before.upsertedSince(time.Now().Add(-upsertPause)) {
 		return failure.Refusef("cannot repartition %s: a writer such as Flink added equality deletes in the last "+
 			"hour, and its deletes would miss the rows that move; stop it, and restart it afterwards", r.name)
 	}
-	if hazard := r.overwriteHazard(); hazard != "" && (filesMove || r.write.change.Spec != nil) {
-		return failure.Refusef("cannot repartition %s: %s", r.name, hazard)
+	return r.checkOverwrites(r.write.before)
+}
+
+// checkOverwrites refuses the partitioning that was asked for if a snapshot shows a job that depends on the old one.
+func (r *repartition) checkOverwrites(s *snapshot) error {
+	newSpec := r.write.change.Spec != nil
+	if r.wanted.PartitionBy == nil || !r.filesMove && !newSpec {
+		return nil
 	}
-	return nil
+	hazard := r.overwriteHazard(s)
+	switch {
+	case hazard == "":
+		return nil
+	case newSpec && s.SpecID == r.write.SpecID:
+		return failure.Refusef("%s has its new partitioning already, but no more files move: %s", r.name, hazard)
+	}
+	return failure.Refusef("cannot repartition %s: %s", r.name, hazard)
 }
 
 // overwriteHazard is empty unless a job may overwrite by partition. Such a job replaces the files of its own spec
 // that share a partition with its rows, so both a new spec and a file that moves change what it deletes.
-func (r *repartition) overwriteHazard() string {
-	found := r.write.before.partitionOverwrite(0)
+func (r *repartition) overwriteHazard(s *snapshot) string {
+	found := s.partitionOverwrite(0)
 	if found == nil || r.wanted.OverwritesChecked {
 		return ""
 	}
@@ -133,6 +149,7 @@ func (r *repartition) Misplaced(p *table.Partition) bool {
 	return !r.write.Spec.Owns(p.Key)
 }
 
+// Snapshot comes before each plan, and so looks again for what stands against the moves.
 func (r *repartition) Snapshot(ctx context.Context) (table.Snapshot, error) {
 	s, err := r.refresh(ctx)
 	if err != nil {
@@ -142,7 +159,14 @@ func (r *repartition) Snapshot(ctx context.Context) (table.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.wanted.PartitionBy == nil && r.obstacle == "" {
+		r.obstacle = r.overwriteHazard(s)
+	}
 	return s.after(change)
+}
+
+func (r *repartition) Replace(ctx context.Context, base string, replacement table.Replacement) (table.Outcome, error) {
+	return r.commitRewrites(ctx, base, replacement, r.wanted.OverwritesChecked)
 }
 
 // changeOf returns what is left to record. It is a conflict if that would not lead to the planned spec and schema.
@@ -162,7 +186,7 @@ func (r *repartition) changeOf(s *snapshot) (*metadata.Change, error) {
 	if spec.ID != r.write.SpecID || !slices.Equal(spec.Fields, r.write.Spec.Fields) {
 		return nil, conflict
 	}
-	return change, nil
+	return change, r.checkOverwrites(s)
 }
 
 // Record adds no snapshot. The run's snapshots say what it changed, so that an undo can change it back.

@@ -15,6 +15,13 @@ import (
 // Replace implements table.Table. New files take the data sequence number of
 // base, so equality deletes that land meanwhile apply to them too.
 func (t *Table) Replace(ctx context.Context, base string, replacement table.Replacement) (table.Outcome, error) {
+	return t.commitRewrites(ctx, base, replacement, false)
+}
+
+// commitRewrites is Replace. Unless overwritesChecked, a job that overwrites by partition stops the moves.
+func (t *Table) commitRewrites(
+	ctx context.Context, base string, replacement table.Replacement, overwritesChecked bool,
+) (table.Outcome, error) {
 	baseID, err := strconv.ParseInt(base, 10, 64)
 	if err != nil {
 		return table.Outcome{}, failure.Usagef("%s: %q is not a snapshot id; plan again", t.name, base)
@@ -42,7 +49,7 @@ func (t *Table) Replace(ctx context.Context, base string, replacement table.Repl
 		if err != nil {
 			return nil, table.Outcome{}, err
 		}
-		valid, outcome, err := validate(ctx, s, c, baseID, replacement.Rewrites, broken)
+		valid, outcome, err := validate(ctx, s, c, baseID, replacement.Rewrites, broken, overwritesChecked)
 		if err == nil {
 			valid, err = carrier.translate(ctx, s, valid, &outcome)
 		}

@@ -30,13 +30,21 @@ type validator struct {
 	deletes *deleteIndex
 	baseID  int64
 	claimed map[string]bool
+	// overwrite, if not nil, is why no rows may move. It came after the plan, which would have had no moves.
+	overwrite *table.Commit
 }
 
 // validate sorts rewrites into those to commit, those lost, and those that an earlier call committed.
 func validate(
 	ctx context.Context, s *snapshot, c *census, baseID int64, rewrites []table.Rewrite, broken map[int]error,
+	overwritesChecked bool,
 ) (valid []validRewrite, outcome table.Outcome, err error) {
-	v := &validator{s, c, s.indexDeletes(c.deleteEntries()), baseID, map[string]bool{}}
+	v := &validator{
+		snapshot: s, census: c, deletes: s.indexDeletes(c.deleteEntries()), baseID: baseID, claimed: map[string]bool{},
+	}
+	if !overwritesChecked && slices.ContainsFunc(rewrites, func(r table.Rewrite) bool { return r.Into != nil }) {
+		v.overwrite = s.partitionOverwrite(0)
+	}
 	followed := s.Snapshot(baseID) != nil && s.Follows(baseID)
 	outcome.Lost = map[int]string{}
 	for i := range rewrites {
@@ -108,6 +116,9 @@ func (v *validator) check(
 	}
 	if v.deletesByDroppedColumn(rewrite.Partition) {
 		return nil, "another writer deleted rows by a column that the schema has dropped", nil
+	}
+	if rewrite.Into != nil && v.overwrite != nil {
+		return nil, v.overwrite.OverwriteHazard(), nil
 	}
 	if rewrite.Into != nil && v.movedPastDeletes(inputs, rewrite.Into) {
 		return nil, "another writer deleted rows by key in a partition that rows were to leave or enter", nil
