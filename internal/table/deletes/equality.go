@@ -88,11 +88,12 @@ func byColumns(deletes []*table.Delete) (groups [][]*table.Delete) {
 }
 
 // match adds to deleted the rows of file that the input's equality deletes name. It may return errIndexFull.
+// The task has all the inputs that are rewritten with this one.
 func (e *equalityFiles) match(
-	ctx context.Context, input *table.File, file *parquet.File, deleted *roaring64.Bitmap,
+	ctx context.Context, task []table.File, input *table.File, file *parquet.File, deleted *roaring64.Bitmap,
 ) error {
 	for _, alike := range byColumns(equalitiesOf(input)) {
-		if err := e.matchAlike(ctx, alike, input, file, deleted); err != nil {
+		if err := e.matchAlike(ctx, alike, task, input, file, deleted); err != nil {
 			return err
 		}
 	}
@@ -100,7 +101,8 @@ func (e *equalityFiles) match(
 }
 
 func (e *equalityFiles) matchAlike(
-	ctx context.Context, deletes []*table.Delete, input *table.File, file *parquet.File, deleted *roaring64.Bitmap,
+	ctx context.Context, deletes []*table.Delete, task []table.File, input *table.File, file *parquet.File,
+	deleted *roaring64.Bitmap,
 ) error {
 	e.memory.RLock()
 	defer e.memory.RUnlock()
@@ -108,7 +110,7 @@ func (e *equalityFiles) matchAlike(
 	projection := e.project(deletes[0].Keys, nil)
 	applies, missing := x.lookUp(deletes, projection)
 	if len(missing) > 0 {
-		if err := e.include(ctx, missing, projection); err != nil {
+		if err := e.include(ctx, missing, projection, task); err != nil {
 			return err
 		}
 		applies, _ = x.lookUp(deletes, projection)
@@ -138,14 +140,17 @@ func (x *sharedIndex) lookUp(
 }
 
 // include adds delete files to the shared index.
-func (e *equalityFiles) include(ctx context.Context, deletes []*table.Delete, projection *parquet.Projection) error {
+func (e *equalityFiles) include(
+	ctx context.Context, deletes []*table.Delete, projection *parquet.Projection, task []table.File,
+) error {
 	x := e.shared
 	if claimedKeys(deletes) > e.limit/entryBytes {
 		return errIndexFull
 	}
 	x.mutex.Lock()
-	if x.count == 0 {
-		x.keys.reserve(e.likelyKeys(deletes))
+	if cap(x.keys.entries) == 0 {
+		// Any input may come first, and an index that has to grow holds its old arrays beside the new ones.
+		x.keys.reserve(e.likelyKeys(deletes[0].Keys, mostClaimedKeys(task)))
 	}
 	x.mutex.Unlock()
 	return parallel.ForEach(ctx, len(deletes), e.store.Concurrency(), func(ctx context.Context, i int) error {
@@ -189,13 +194,21 @@ func claimedKeys(deletes []*table.Delete) (keys int64) {
 	return keys
 }
 
+// mostClaimedKeys is claimedKeys for the input that has the most.
+func mostClaimedKeys(inputs []table.File) (most int64) {
+	for i := range inputs {
+		most = max(most, claimedKeys(equalitiesOf(&inputs[i])))
+	}
+	return most
+}
+
 // likelyKeys returns how many keys to make room for. Spellings need a share of the memory too.
-func (e *equalityFiles) likelyKeys(deletes []*table.Delete) int {
+func (e *equalityFiles) likelyKeys(columns []schema.Field, claimed int64) int {
 	room := e.limit / entryBytes
-	if leaves := e.project(deletes[0].Keys, nil).Leaves; len(leaves) != 1 || !isNumber(leaves[0].Field.Width()) {
+	if leaves := e.project(columns, nil).Leaves; len(leaves) != 1 || !isNumber(leaves[0].Field.Width()) {
 		room /= 3
 	}
-	return int(min(room, claimedKeys(deletes)))
+	return int(min(room, claimed))
 }
 
 // scanData adds to deleted the rows that find appends for each batch of a data file's keys.

@@ -24,20 +24,22 @@ type passes struct {
 	index   keyIndex
 }
 
-// matchInPasses returns the rows that equality deletes remove from each input, by its path.
-func (e *equalityFiles) matchInPasses(ctx context.Context, inputs []table.File) (map[string]*roaring64.Bitmap, error) {
+// matchInPasses returns the rows that equality deletes remove from each input.
+func (e *equalityFiles) matchInPasses(
+	ctx context.Context, inputs []table.File,
+) (map[listing]*roaring64.Bitmap, error) {
 	// One task at a time has the memory of the shared index.
 	e.memory.Lock()
 	defer e.memory.Unlock()
 	e.shared = newSharedIndex()
 
 	p := &passes{equalityFiles: e, inputs: inputs}
-	byPath := map[string]*roaring64.Bitmap{}
+	matched := map[listing]*roaring64.Bitmap{}
 	seen := map[string]bool{}
 	var distinct []*table.Delete
 	for i := range inputs {
 		p.deleted = append(p.deleted, roaring64.New())
-		byPath[inputs[i].Path] = p.deleted[i]
+		matched[listingOf(&inputs[i])] = p.deleted[i]
 		for _, d := range equalitiesOf(&inputs[i]) {
 			if !seen[d.Path] {
 				seen[d.Path] = true
@@ -50,7 +52,7 @@ func (e *equalityFiles) matchInPasses(ctx context.Context, inputs []table.File) 
 			return nil, err
 		}
 	}
-	return byPath, nil
+	return matched, nil
 }
 
 // match applies delete files that have the same columns.
@@ -59,7 +61,7 @@ func (p *passes) match(ctx context.Context, deletes []*table.Delete) error {
 	for number, d := range deletes {
 		numbers[d.Path] = number
 	}
-	p.index.reserve(p.likelyKeys(deletes))
+	p.index.reserve(p.likelyKeys(deletes[0].Keys, claimedKeys(deletes)))
 	projection := p.project(deletes[0].Keys, nil)
 	// held marks the files that have keys in the index.
 	held := make([]bool, len(deletes))

@@ -44,7 +44,18 @@ type Task struct {
 
 	mutex sync.RWMutex
 	// matched has what equality deletes remove from each input, once their keys have overflowed the shared index.
-	matched map[string]*roaring64.Bitmap
+	matched map[listing]*roaring64.Bitmap
+}
+
+// listing identifies an input. A table may list one file twice, and each listing then has its own deletes.
+type listing struct {
+	path      string
+	sequence  int64
+	partition *table.Partition
+}
+
+func listingOf(input *table.File) listing {
+	return listing{input.Path, input.Sequence, input.Partition}
 }
 
 // Task returns the resolver for some inputs.
@@ -70,7 +81,7 @@ func (t *Task) addEqualities(
 	overflowed := t.matched != nil
 	t.mutex.RUnlock()
 	if !overflowed {
-		err := t.resolver.equality.match(ctx, input, file, deleted)
+		err := t.resolver.equality.match(ctx, t.inputs, input, file, deleted)
 		if !errors.Is(err, errIndexFull) {
 			return err
 		}
@@ -84,10 +95,11 @@ func (t *Task) addEqualities(
 		}
 		t.matched = matched
 	}
-	if t.matched[input.Path] == nil {
+	matched := t.matched[listingOf(input)]
+	if matched == nil {
 		return errors.New("it is not an input of its task")
 	}
-	deleted.Or(t.matched[input.Path].Clone())
+	deleted.Or(matched.Clone())
 	return nil
 }
 

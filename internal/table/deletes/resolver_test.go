@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	peer "github.com/parquet-go/parquet-go"
@@ -71,15 +72,37 @@ func saveInput[T any](t *testing.T, rows []T, deletes []*table.Delete) table.Fil
 	return table.File{Path: save(t, data), Size: int64(len(data)), Deletes: deletes}
 }
 
+// widenedRow is a keyedRow that was written after its short column became a long one.
+type widenedRow struct {
+	A     *string `parquet:"a,id(1)"`
+	B     *string `parquet:"b,id(2)"`
+	Long  *int64  `parquet:"long,id(3)"`
+	Short *int64  `parquet:"short,id(4)"`
+}
+
+func widen(rows []keyedRow) []widenedRow {
+	widened := make([]widenedRow, len(rows))
+	for i, x := range rows {
+		widened[i] = widenedRow{A: x.A, B: x.B, Long: x.Long}
+		if x.Short != nil {
+			widened[i].Short = new(int64(*x.Short))
+		}
+	}
+	return widened
+}
+
+// resolveInput may be called from any goroutine.
 func resolveInput(t *testing.T, task *Task, input *table.File) []uint64 {
 	file, err := parquet.Open(t.Context(), local.New(), input.Path, input.Size)
 	if err != nil {
-		t.Fatal(err)
+		t.Error(err)
+		return nil
 	}
 	defer file.Close()
 	deleted, err := task.Deleted(t.Context(), input, file)
 	if err != nil {
-		t.Fatal(err)
+		t.Error(err)
+		return nil
 	}
 	return deleted.ToArray()
 }
@@ -91,16 +114,27 @@ func TestEqualityDeletesMatchANestedLoopWhateverTheMemory(t *testing.T) {
 	rows := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) keyedRow {
 		return keyedRow{text.Draw(t, "a"), text.Draw(t, "b"), long.Draw(t, "long"), short.Draw(t, "short")}
 	}), 1, 20)
-	columns := rapid.SampledFrom([][]schema.Field{
-		keyedFields[:1], keyedFields[:2], keyedFields[1:3], keyedFields[2:3], keyedFields[3:],
-	})
 	rapid.Check(t, func(r *rapid.T) {
+		fields := slices.Clone(keyedFields)
+		widened := rapid.Bool().Draw(r, "widened")
+		if widened {
+			fields[3].Bits = 64
+		}
+		columns := rapid.SampledFrom([][]schema.Field{
+			fields[:1], fields[:2], fields[1:3], fields[2:3], fields[2:], fields[3:],
+		})
+		write := func(rows []keyedRow, deletes []*table.Delete) table.File {
+			if widened && rapid.Bool().Draw(r, "written since") {
+				return saveInput(t, widen(rows), deletes)
+			}
+			return saveInput(t, rows, deletes)
+		}
 		resolver := NewResolver(local.New(), &table.Layout{ByID: true})
 		resolver.LimitKeys(rapid.SampledFrom([]int64{0, 500, defaultKeyMemory}).Draw(r, "limit"))
 		contents := rapid.SliceOfN(rows, 1, 4).Draw(r, "deletes")
 		var deletes []*table.Delete
 		for _, content := range contents {
-			file := saveInput(t, content, nil)
+			file := write(content, nil)
 			deletes = append(deletes, &table.Delete{
 				Kind: table.EqualityDeletes,
 				Path: file.Path,
@@ -114,7 +148,7 @@ func TestEqualityDeletesMatchANestedLoopWhateverTheMemory(t *testing.T) {
 		wanted := make([][]uint64, len(deletes))
 		for first := range deletes {
 			data := rows.Draw(r, "data")
-			inputs = append(inputs, saveInput(t, data, deletes[first:]))
+			inputs = append(inputs, write(data, deletes[first:]))
 			for position, x := range data {
 				for i := first; i < len(deletes); i++ {
 					if slices.ContainsFunc(contents[i], func(y keyedRow) bool { return x.agrees(y, deletes[i].Keys) }) {
@@ -124,13 +158,66 @@ func TestEqualityDeletesMatchANestedLoopWhateverTheMemory(t *testing.T) {
 				}
 			}
 		}
-		task := resolver.Task(inputs)
+		// Two tasks share the resolver.
+		tasks := []*Task{resolver.Task(inputs), resolver.Task(inputs)}
+		concurrent := rapid.Bool().Draw(r, "concurrent")
+		got := make([][]uint64, len(inputs))
+		var callers sync.WaitGroup
 		for _, i := range rapid.Permutation([]int{0, 1, 2, 3}[:len(inputs)]).Draw(r, "order") {
-			if got := resolveInput(t, task, &inputs[i]); !slices.Equal(got, wanted[i]) {
-				r.Fatalf("input %d: got %v, want %v", i, got, wanted[i])
+			task := tasks[rapid.IntRange(0, 1).Draw(r, "task")]
+			callers.Go(func() { got[i] = resolveInput(t, task, &inputs[i]) })
+			if !concurrent {
+				callers.Wait()
 			}
 		}
+		callers.Wait()
+		if !slices.EqualFunc(got, wanted, slices.Equal) {
+			r.Fatalf("got %v, want %v", got, wanted)
+		}
 	})
+}
+
+func TestEachListingOfAFileHasItsOwnDeletes(t *testing.T) {
+	rows := []keyedRow{{Long: new(int64(0))}, {Long: new(int64(1))}}
+	var deletes []*table.Delete
+	for i := range rows {
+		file := saveInput(t, rows[i:i+1], nil)
+		deletes = append(deletes,
+			&table.Delete{Kind: table.EqualityDeletes, Path: file.Path, Size: file.Size, Rows: 1, Keys: keyedFields[2:3]})
+	}
+	older := saveInput(t, rows, deletes)
+	newer := table.File{Path: older.Path, Size: older.Size, Sequence: 1, Deletes: deletes[1:]}
+	resolver := NewResolver(local.New(), &table.Layout{ByID: true})
+	resolver.LimitKeys(0)
+	task := resolver.Task([]table.File{newer, older})
+
+	if got := resolveInput(t, task, &newer); !slices.Equal(got, []uint64{1}) {
+		t.Errorf("the newer listing loses the rows %v", got)
+	}
+	if got := resolveInput(t, task, &older); !slices.Equal(got, []uint64{0, 1}) {
+		t.Errorf("the older listing loses the rows %v", got)
+	}
+}
+
+func TestTheIndexIsSizedOnceWhicheverInputComesFirst(t *testing.T) {
+	const commits, rowsEach = 4, 10
+	rows := slices.Repeat([]keyedRow{{Long: new(int64(1))}}, rowsEach)
+	var deletes []*table.Delete
+	for range commits {
+		file := saveInput(t, rows, nil)
+		deletes = append(deletes,
+			&table.Delete{Kind: table.EqualityDeletes, Path: file.Path, Size: file.Size, Rows: rowsEach, Keys: keyedFields[2:3]})
+	}
+	inputs := []table.File{saveInput(t, rows, deletes[1:]), saveInput(t, rows, deletes)}
+	resolver := NewResolver(local.New(), &table.Layout{ByID: true})
+	task := resolver.Task(inputs)
+
+	for i := range inputs {
+		resolveInput(t, task, &inputs[i])
+		if room := cap(resolver.equality.shared.keys.entries) - 1; room != commits*rowsEach {
+			t.Errorf("after input %d, there is room for %d keys", i, room)
+		}
+	}
 }
 
 func TestKeysBeyondTheMemoryAreReadOnceForATask(t *testing.T) {
