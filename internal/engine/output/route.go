@@ -111,8 +111,8 @@ func (r Router) SourceLayout() *table.Layout {
 	return &layout
 }
 
-// Reach returns the partitions that the rows of a job's inputs belong in, or limit+1 of them if there are more.
-// The job's Layout is the SourceLayout.
+// Reach returns the partitions that the rows of a job's inputs belong in. Once it has more than limit,
+// it stops early and returns those. The job's Layout is the SourceLayout.
 func (r Router) Reach(ctx context.Context, job rewrite.Job, limit int) ([]*table.Partition, error) {
 	p := newPartitioned(&target{write: r.To, leaves: parquet.Leaves(job.Layout.Fields)})
 	reading, stop := context.WithCancel(ctx)

@@ -15,7 +15,6 @@ import (
 	"github.com/desilt/desilt/internal/engine/plan"
 	"github.com/desilt/desilt/internal/engine/rewrite"
 	"github.com/desilt/desilt/internal/table"
-	"github.com/desilt/desilt/internal/table/deletes"
 )
 
 // errTooFine means that files would be spread over more partitions than there are files.
@@ -181,9 +180,11 @@ func (m *moving) readReach(
 		return nil, nil
 	}
 	s := m.to.Store()
-	engine := rewrite.New(rewrite.Options{Store: s, Memory: m.options.Memory})
+	resolver, memory := newResolver(s, m.to.RowLayout(), m.options.Memory, hasEqualityDeletes(files))
+	engine := rewrite.New(rewrite.Options{Store: s, Memory: memory})
 	router := output.Router{Engine: engine, To: m.to}
-	shared := rewrite.Job{Layout: router.SourceLayout(), Deleted: deletes.NewResolver(s, m.to.RowLayout()).Deleted}
+	// The files are one task to the resolver, so that keys beyond its memory are not read again for each file.
+	shared := rewrite.Job{Layout: router.SourceLayout(), Deleted: resolver.Task(files).Deleted}
 	var mu sync.Mutex
 	all := maps.Clone(d.partitions)
 	reach := make([][]*table.Partition, len(files))

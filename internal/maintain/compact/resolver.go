@@ -11,11 +11,11 @@ import (
 	"github.com/desilt/desilt/internal/table/deletes"
 )
 
-// newResolver returns the reader of the plan's deletes, and the memory that it leaves for the engine.
+// newResolver returns the reader of a table's deletes, and the memory that it leaves for the engine.
 // The keys of equality deletes get a fifth.
-func (p *Plan) newResolver(s store.Store, memory int64) (_ *deletes.Resolver, left int64) {
-	resolver := deletes.NewResolver(s, &p.Layout)
-	if !slices.ContainsFunc(p.Tasks, hasEqualityDeletes) {
+func newResolver(s store.Store, layout *table.Layout, memory int64, hasKeys bool) (_ *deletes.Resolver, left int64) {
+	resolver := deletes.NewResolver(s, layout)
+	if !hasKeys {
 		return resolver, memory
 	}
 	memory = cmp.Or(memory, rewrite.DefaultMemory)
@@ -23,8 +23,12 @@ func (p *Plan) newResolver(s store.Store, memory int64) (_ *deletes.Resolver, le
 	return resolver, memory - memory/5
 }
 
-func hasEqualityDeletes(task plan.Task) bool {
-	return slices.ContainsFunc(task.Inputs, func(input table.File) bool {
+func (p *Plan) hasEqualityDeletes() bool {
+	return slices.ContainsFunc(p.Tasks, func(task plan.Task) bool { return hasEqualityDeletes(task.Inputs) })
+}
+
+func hasEqualityDeletes(inputs []table.File) bool {
+	return slices.ContainsFunc(inputs, func(input table.File) bool {
 		return slices.ContainsFunc(input.Deletes, func(d *table.Delete) bool { return d.Kind == table.EqualityDeletes })
 	})
 }

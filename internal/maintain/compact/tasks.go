@@ -43,7 +43,7 @@ type attempt struct {
 // runTasks runs tasks side by side. The caller must drain the channel, which
 // closes once every task that started before ctx ended has reported.
 func runTasks(ctx context.Context, s store.Store, p *Plan, options Options) <-chan attempt {
-	resolver, memory := p.newResolver(s, options.Memory)
+	resolver, memory := newResolver(s, &p.Layout, options.Memory, p.hasEqualityDeletes())
 	engine := rewrite.New(rewrite.Options{Store: s, Memory: memory, TempDir: options.TempDir})
 	shared := rewrite.Job{
 		TargetSize: p.Target.Size,
