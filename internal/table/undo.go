@@ -14,9 +14,9 @@ type UndoRequest struct {
 	DryRun bool
 	// Progress, if set, is told how many files are restored. Calls may overlap.
 	Progress func(done, total int64)
-	// Move runs an atomic Repartition to its commit. An undo of a repartitioning needs it if files have been
-	// written since, and is refused without it.
-	Move func(context.Context, Repartition) error
+	// Move runs an atomic Repartition to its commit or, in a dry run, plans it. An undo of a repartitioning
+	// needs it if files have been written since, and is refused without it.
+	Move func(ctx context.Context, to Repartition, dryRun bool) error
 }
 
 // UndoOutcome is what an undo did or, in a dry run, would do.

@@ -168,14 +168,23 @@ def test_a_partition_column_is_dropped_once_its_empty_strings_are_updated(desilt
     assert partition_columns(tmp_path) == [] and rows_by_reader(tmp_path) == before
 
 
-def test_undo_does_not_move_a_newer_empty_value_into_the_files(desilt, tmp_path):
-    for day in (1, 2):
-        rows = pa.table({"id": [1], "name": ["x"], "day": [day], "kind": [1]})
-        write_deltalake(tmp_path, rows, partition_by=["day"], mode="append")
-    desilt("compact", tmp_path, "--partition-by", "name")
-    append_empty_names(tmp_path, ["name"])
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [("day", "name", "value of name is empty"), ("name", "day", "empty value as null")],
+)
+def test_undo_does_not_move_a_newer_empty_value(desilt, tmp_path, old, new, reason):
+    rows = pa.table({"id": [1, 2], "name": ["x", "y"], "day": [1, 2], "kind": [1, 1]})
+    write_deltalake(tmp_path, rows, partition_by=[old])
+    desilt("compact", tmp_path, "--partition-by", new)
+    write_deltalake(tmp_path, rows, mode="append")
     stored = contents(tmp_path)
-    assert "value of name is empty" in desilt.run("undo", tmp_path, code=3).stderr
+    assert desilt("undo", tmp_path, "--dry-run")["files_restored"] == 2
+    assert contents(tmp_path) == stored
+
+    append_empty_names(tmp_path, [new])
+    stored = contents(tmp_path)
+    for flags in (["--dry-run"], []):
+        assert reason in desilt.run("undo", tmp_path, *flags, code=3).stderr
     assert contents(tmp_path) == stored
 
 

@@ -100,9 +100,19 @@ func (s *session) repartition(ctx context.Context, request Request, options Opti
 }
 
 // MoveAll runs an atomic Repartition to its commit, into however many partitions that takes, and does no more.
-func MoveAll(ctx context.Context, to table.Repartition) error {
+// A dry run only plans the moves.
+func MoveAll(ctx context.Context, to table.Repartition, dryRun bool) error {
+	m := &moving{to: to, request: Request{Unordered: true}, anyReach: true}
+	if dryRun {
+		inventory, err := Scan(ctx, to, m.request)
+		if err != nil {
+			return err
+		}
+		_, err = m.planMoves(ctx, inventory, nil, true)
+		return err
+	}
 	s := newSession(to)
-	if err := s.move(ctx, &moving{to: to, request: Request{Unordered: true}, anyReach: true}); err != nil {
+	if err := s.move(ctx, m); err != nil {
 		return err
 	}
 	return s.problem()

@@ -25,7 +25,7 @@ func (t *Table) Undo(ctx context.Context, request table.UndoRequest) (table.Undo
 	u := &undoer{request: request, files: &undo.Files{Table: t.location, Store: t.store, Progress: request.Progress}}
 	version, err := u.commit(ctx, t)
 	if errors.Is(err, table.ErrBehind) {
-		err = request.Move(ctx, u.back)
+		err = request.Move(ctx, u.back, request.DryRun)
 		version = u.back.version
 	}
 	u.files.Finish(ctx, version >= 0, err)
@@ -94,8 +94,14 @@ func (u *undoer) draft(ctx context.Context, s *snapshot) (*draft, error) {
 	if err := r.avoidShortVacuums(ctx, s); err != nil {
 		return nil, err
 	}
-	if err := u.files.CheckOld(ctx, r.files); err != nil || u.request.DryRun {
+	if err := u.files.CheckOld(ctx, r.files); err != nil {
 		return nil, err
+	}
+	if u.request.DryRun {
+		if u.back != nil && len(r.newer) > 0 {
+			return nil, table.ErrBehind
+		}
+		return nil, nil
 	}
 	adds := s.restorable(r.adds)
 	if u.back != nil {
