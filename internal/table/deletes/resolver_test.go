@@ -205,8 +205,9 @@ func TestTheIndexIsSizedOnceWhicheverInputComesFirst(t *testing.T) {
 	var deletes []*table.Delete
 	for range commits {
 		file := saveInput(t, rows, nil)
-		deletes = append(deletes,
-			&table.Delete{Kind: table.EqualityDeletes, Path: file.Path, Size: file.Size, Rows: rowsEach, Keys: keyedFields[2:3]})
+		deletes = append(deletes, &table.Delete{
+			Kind: table.EqualityDeletes, Path: file.Path, Size: file.Size, Rows: rowsEach, Keys: keyedFields[2:3],
+		})
 	}
 	inputs := []table.File{saveInput(t, rows, deletes[1:]), saveInput(t, rows, deletes)}
 	resolver := NewResolver(local.New(), &table.Layout{ByID: true})
@@ -232,8 +233,9 @@ func TestKeysBeyondTheMemoryAreReadOnceForATask(t *testing.T) {
 		}
 		file := saveInput(t, rows, nil)
 		contents = append(contents, rows)
-		deletes = append(deletes,
-			&table.Delete{Kind: table.EqualityDeletes, Path: file.Path, Size: file.Size, Rows: rowsEach, Keys: keyedFields[2:3]})
+		deletes = append(deletes, &table.Delete{
+			Kind: table.EqualityDeletes, Path: file.Path, Size: file.Size, Rows: rowsEach, Keys: keyedFields[2:3],
+		})
 	}
 	var inputs []table.File
 	for commit := range commits - 1 {
