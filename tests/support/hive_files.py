@@ -1,6 +1,19 @@
 """Hive's own Parquet writer and reader, called in Spark's JVM so that no metastore starts."""
 
+import functools
 import json
+from concurrent.futures import ThreadPoolExecutor
+
+
+def in_a_new_thread(method):
+    """Hive remembers the time zone for each thread, and other tests change that zone."""
+
+    @functools.wraps(method)
+    def call(*args):
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(method, *args).result()
+
+    return call
 
 
 class HiveFiles:
@@ -23,6 +36,7 @@ class HiveFiles:
         serde.initialize(job, table)
         return job, table, serde
 
+    @in_a_new_thread
     def write(self, path, columns, rows):
         """Each row is a list of values as Hive's text files spell them."""
         job, table, serde = self._settings(columns)
@@ -37,6 +51,7 @@ class HiveFiles:
             writer.write(serde.serialize(parsed, text.getObjectInspector()))
         writer.close(False)
 
+    @in_a_new_thread
     def read(self, path, columns):
         job, _, serde = self._settings(columns)
         hosts = self.gateway.new_array(self.jvm.java.lang.String, 0)
