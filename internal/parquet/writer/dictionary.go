@@ -182,8 +182,8 @@ func (c *codedValues) boundingIDs() []int32 {
 	}
 	// Most pages hold the extremes of a small dictionary, and show that within their first ids.
 	if values.Len() < len(c.ids)/2 {
-		ends := c.extremes.update(c.kind, values)
-		if slices.Contains(c.ids, ends[0]) && slices.Contains(c.ids, ends[1]) {
+		ends, found := c.extremes.update(c.kind, values)
+		if found && slices.Contains(c.ids, ends[0]) && slices.Contains(c.ids, ends[1]) {
 			return ends
 		}
 	}
@@ -200,8 +200,8 @@ type extremes struct {
 	seen   int
 }
 
-// update returns their ids.
-func (e *extremes) update(kind *schema.Type, entries *column.Values) []int32 {
+// update returns their ids. It does not find a very long entry, whose bound is a shorter value.
+func (e *extremes) update(kind *schema.Type, entries *column.Values) (ids []int32, found bool) {
 	added := entries.Slice(e.seen, entries.Len())
 	e.bounds.include(kind, &added, nil)
 	for id := e.seen; id < entries.Len(); id++ {
@@ -213,7 +213,9 @@ func (e *extremes) update(kind *schema.Type, entries *column.Values) []int32 {
 		}
 	}
 	e.seen = entries.Len()
-	return e.ids[:]
+	least := entries.At(int(e.ids[0]))
+	most := entries.At(int(e.ids[1]))
+	return e.ids[:], bytes.Equal(least, e.bounds.min) && bytes.Equal(most, e.bounds.max)
 }
 
 // distinctIDs returns each id of the page once, so that each value is compared once.
