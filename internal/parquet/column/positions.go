@@ -24,6 +24,11 @@ func Positions(n int) []int32 {
 
 // InOrder reports whether v's present values are exactly v.Values, from first to last.
 func (v *Vector) InOrder() bool {
-	return v.Index == nil || len(v.Index) == v.Values.Len() &&
-		bytes.Equal(unsafecast.Slice[byte](v.Index), unsafecast.Slice[byte](Positions(len(v.Index))))
+	return v.Index == nil || len(v.Index) == v.Values.Len() && CountsFrom(v.Index, 0)
+}
+
+// CountsFrom reports whether index is first, first+1, and so on.
+func CountsFrom(index []int32, first int) bool {
+	counted := Positions(first + len(index))[first:]
+	return bytes.Equal(unsafecast.Slice[byte](index), unsafecast.Slice[byte](counted))
 }

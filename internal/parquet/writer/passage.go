@@ -1,9 +1,6 @@
 package writer
 
 import (
-	"bytes"
-
-	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/desilt/desilt/internal/parquet/codec"
@@ -51,8 +48,7 @@ func (p *passage) follow(v *column.Vector, c codec.Codec) bool {
 
 // pass reports false if v skips an entry, or if there are more repeats than allowed.
 func (p *passage) pass(v *column.Vector, allowed int) bool {
-	inOrder := column.Positions(p.passed + len(v.Index))[p.passed:]
-	if bytes.Equal(unsafecast.Slice[byte](v.Index), unsafecast.Slice[byte](inOrder)) {
+	if column.CountsFrom(v.Index, p.passed) {
 		p.passed += len(v.Index)
 		return true
 	}
