@@ -14,9 +14,6 @@ import (
 // bytesPerPlannedFile is about what a plan holds in memory for each input.
 const bytesPerPlannedFile = 400
 
-// manyFiles is the least number of inputs for which asking for huge pages saves time.
-const manyFiles = 200
-
 // limitMemory wraps a progress callback so that, once a rewrite starts, the
 // garbage collector keeps the process within --memory plus the plan.
 func limitMemory(r desilt.Resources, report func(desilt.Progress)) func(desilt.Progress) {
@@ -30,7 +27,7 @@ func limitMemory(r desilt.Resources, report func(desilt.Progress)) func(desilt.P
 }
 
 func prepareHeap(memory, files int64) {
-	if files >= manyFiles && memory >= rewrite.DefaultMemory && os.Getenv("GOMEMLIMIT") == "" {
+	if memory >= rewrite.DefaultMemory && os.Getenv("GOMEMLIMIT") == "" {
 		preferHugePages(rewrite.DefaultMemory * 3 / 4)
 	}
 	limitHeap(memory, files*bytesPerPlannedFile)

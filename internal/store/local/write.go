@@ -59,7 +59,10 @@ func (w *writer) Close() error {
 	return w.publish(func() error { return w.draft.replace(w.path) })
 }
 
-func (w *writer) Abort() { w.draft.discard() }
+func (w *writer) Abort() {
+	_ = w.queued.Wait() // What fails to reach a discarded file does not matter.
+	w.draft.discard()
+}
 
 // publish makes the content durable, and then calls giveName to make it visible.
 func (w *writer) publish(giveName func() error) error {
