@@ -17,7 +17,9 @@ const (
 
 const (
 	// snappyShortestCopy holds for a near copy only.
-	snappyShortestCopy = 4
+	snappyShortestCopy  = 4
+	snappyLongestCopy   = 64
+	snappyMaxNearOffset = 1<<11 - 1
 	// A literal of over snappyShortLiteral bytes has its length behind its tag.
 	snappyShortLiteral = 60
 	// snappyLongestHeader is the most that an element takes, besides the bytes of a literal.

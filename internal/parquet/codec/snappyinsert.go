@@ -3,9 +3,11 @@ package codec
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/desilt/desilt/internal/base/pool"
+	"github.com/desilt/desilt/internal/parquet/column"
 )
 
 // Bytes can be inserted into what a Snappy block holds without searching for matches again. The elements stay as they
@@ -65,77 +67,87 @@ func (s *inserter) spellOutTo(end int) {
 	}
 }
 
-// elementStride is the most bytes of an element that passElements takes.
-const elementStride = 16
+const (
+	// passBytes bounds what passElements copies in vain, if it stops early.
+	passBytes = 2 << 10
+	// elementStride is the most bytes of an element that passElements takes.
+	elementStride = 16
+)
 
-// passElements takes the short elements that need at most a new offset of the same size. That is nearly all, so it
-// treats literals and copies alike: a branch between them would be mispredicted. It leaves at least one element.
+// passElements takes short elements that need at most a new offset of the same size, which is nearly all of them.
+// It leaves at least one element.
 func (s *inserter) passElements() {
 	shift := s.written - s.position
-	end := s.shifts.end(shift)
-	s.out = pool.Grow(s.out, len(s.block))
-	block := s.block
-	out := s.out[len(s.out):][:len(block)]
-	byGranule := s.shifts.byGranule
-	position := s.position
-	at := 0
-	for at < len(block)-elementStride {
-		from := (*[elementStride]byte)(block[at:])
-		form := &elementForms[from[0]]
-		head := binary.LittleEndian.Uint32(from[:])
-		offset := int(head>>8&form.offsetMask | form.offsetHigh)
-		offset += shift - int(byGranule[(position-offset)>>granuleBits])
-		if offset > int(form.maxOffset) || position+int(form.length) > end {
-			break
-		}
-		to := (*[elementStride]byte)(out[at:])
-		*to = *from
-		head = head&form.keptBits | uint32(offset)&form.offsetMask<<8 | uint32(offset)>>3&form.highBits
-		binary.LittleEndian.PutUint32(to[:], head)
-		position += int(form.length)
-		at += int(form.size)
-	}
-	s.block = block[at:]
-	s.out = s.out[:len(s.out)+at]
+	elements := s.block[:min(len(s.block), passBytes)]
+	start := len(s.out)
+	s.out = append(pool.Grow(s.out, len(elements)), elements...)
+	size, position := moveOffsets(s.out[start:], elements, s.shifts.byGranule, s.position, s.shifts.end(shift), shift)
+	s.block = s.block[size:]
+	s.out = s.out[:start+size]
 	s.position = position
 	s.written = position + shift
 }
 
-// elementForm says where an element with some tag has its offset, within its first four bytes.
-type elementForm struct {
-	// offsetMask is for the bytes behind the tag. A near copy has offsetHigh in the highBits of its tag.
-	offsetMask, offsetHigh, highBits uint32
-	keptBits                         uint32
-	// maxOffset is negative if passElements cannot take the element.
-	maxOffset    int32
-	size, length uint8
+// moveOffsets corrects out, which is a copy of some elements. They stand for the raw bytes from position on, which
+// have one shift up to end. It returns the size of those that it took, and the position behind them.
+// It treats literals and copies alike, since a branch between them would be mispredicted.
+//
+//go:noinline
+func moveOffsets(out, elements []byte, byGranule []int32, position, end, shift int) (size, reached int) {
+	// Equal lengths and capacities, in a function of its own, leave the loop enough registers.
+	elements = slices.Clip(elements)
+	out = out[:len(elements):len(elements)]
+	at := 0
+	for at < len(elements)-elementStride {
+		head := binary.LittleEndian.Uint32(elements[at : at+4])
+		form := &elementForms[uint8(head)]
+		offset := int(head&form.offsetBits>>8 | form.offsetHigh)
+		offset += shift - int(byGranule[(position-offset)>>granuleBits])
+		next := position + int(form.length)
+		if offset > int(form.maxOffset) || next > end {
+			break
+		}
+		eitherWay := uint32(offset)<<8 | uint32(offset)>>3&0xe0
+		binary.LittleEndian.PutUint32(out[at:at+4], head^(head^eitherWay)&form.offsetBits)
+		position = next
+		at += int(elementSizes[uint8(head)])
+	}
+	return at, position
 }
 
-var elementForms = func() (forms [256]elementForm) {
+// elementForm says where an element with some tag has its offset, within its first four bytes.
+type elementForm struct {
+	// A near copy has offsetHigh in its tag.
+	offsetBits, offsetHigh uint32
+	// maxOffset is negative if passElements cannot take the element.
+	maxOffset int32
+	length    uint32
+}
+
+// elementSizes are a table of their own, since each element waits for the size of the one before.
+var elementForms, elementSizes = func() (forms [256]elementForm, sizes [256]uint8) {
 	for tag := range forms {
 		e := readSnappyElement([]byte{byte(tag), 0, 0, 0, 0})
-		form := elementForm{size: uint8(e.size), length: uint8(e.length), maxOffset: -1}
+		form := elementForm{length: uint32(e.length), maxOffset: -1}
 		switch kind := tag & 3; {
 		case kind == snappyNear:
-			form.offsetMask = 0xff
+			form.offsetBits = 0xffe0
 			form.offsetHigh = uint32(e.offset)
-			form.highBits = 0xe0
-			form.maxOffset = 1<<11 - 1
+			form.maxOffset = snappyMaxNearOffset
 		case kind == snappyFar:
-			form.offsetMask = 0xffff
+			form.offsetBits = 0xffff00
 			form.maxOffset = math.MaxUint16
 		case kind == snappyLiteral && tag>>2+2 <= elementStride:
 			form.maxOffset = 0
 		}
-		form.keptBits = ^(form.offsetMask<<8 | form.highBits)
 		forms[tag] = form
+		sizes[tag] = uint8(e.size)
 	}
-	return forms
+	return forms, sizes
 }()
 
 const (
-	granuleBits = 4
-	longestCopy = 64
+	granuleBits = 5
 	// nearInsertion is a shift that makes any offset too large.
 	nearInsertion = -1 << 30
 )
@@ -144,7 +156,7 @@ const (
 type shifts struct {
 	// Each insertion is at one of places, and totals has the size of all before it, and then of all.
 	places, totals []int
-	// byGranule has the shift of each 16 bytes, or nearInsertion if a copy from there may be parted.
+	// byGranule has the shift of each 32 bytes, or nearInsertion if a copy from there may be parted.
 	byGranule []int32
 }
 
@@ -152,13 +164,14 @@ func newShifts(insertions []Insertion, rawSize int) shifts {
 	s := shifts{totals: []int{0}, byGranule: pool.Slice[int32](rawSize>>granuleBits + 1)}
 	granule := 0
 	fillTo := func(end, shift int) {
-		for ; granule < end; granule++ {
-			s.byGranule[granule] = int32(shift)
+		if end > granule {
+			column.Fill(s.byGranule[granule:end], int32(shift))
+			granule = end
 		}
 	}
 	total := 0
 	for _, insertion := range insertions {
-		fillTo((insertion.At-longestCopy)>>granuleBits, total)
+		fillTo((insertion.At-snappyLongestCopy)>>granuleBits, total)
 		fillTo(insertion.At>>granuleBits+1, nearInsertion)
 		total += insertion.Size
 		s.places = append(s.places, insertion.At)
