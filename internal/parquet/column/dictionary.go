@@ -25,6 +25,8 @@ type Dictionary struct {
 	// remap gives the id for each position in the last input dictionary, whose Stamp is remapStamp.
 	remap      []int32
 	remapStamp uint64
+	// unused counts the positions that remap does not have yet.
+	unused int
 }
 
 // Reset empties the dictionary and keeps its memory.
@@ -49,16 +51,26 @@ func (d *Dictionary) Encode(ids []int32, v *Vector) {
 		d.encodeAll(ids, v.Values)
 		return
 	}
+	if v.Values.Stamp == 0 && !v.Sole && len(v.Index) <= v.Values.Len() {
+		// These are some of a page's own values, so each is likely to be used once.
+		for positions := range slices.Chunk(v.Index, probeBatch) {
+			d.encodeAt(ids[:len(positions)], v.Values, positions)
+			ids = ids[len(positions):]
+		}
+		return
+	}
 	known := v.Values.Stamp != 0 && v.Values.Stamp == d.remapStamp
 	d.remapStamp = v.Values.Stamp
 	d.remap = Resize(d.remap, v.Values.Len())
 	if v.Whole {
 		d.encodeAll(d.remap, v.Values)
+		d.unused = 0
 		Pick(ids, d.remap, v.Index)
 		return
 	}
 	if !known {
 		Fill(d.remap, unmapped)
+		d.unused = len(d.remap)
 	}
 	// Only values in use may enter, or deleted ones would live on in the dictionary.
 	d.mapUsed(v)
@@ -70,17 +82,21 @@ func (d *Dictionary) mapUsed(v *Vector) {
 	fresh := pool.Slice[int32](len(v.Index))
 	defer pool.PutSlice(&fresh)
 	remap := d.remap
-	next := int32(d.Values.Len())
-	n := int32(0)
-	for _, at := range v.Index {
-		if remap[at] == unmapped {
-			remap[at] = next + n
-			fresh[n] = at
-			n++
+	n := 0
+	for index := range slices.Chunk(v.Index, probeBatch) {
+		// A small dictionary is soon used up.
+		if n == d.unused {
+			break
 		}
+		n += claimUnmapped(fresh[n:], remap, index)
 	}
+	d.unused -= n
 	if v.Sole {
 		// The values are known to differ, so they are all new, and need no hashing.
+		next := d.Values.Len()
+		for i, at := range fresh[:n] {
+			remap[at] = int32(next + i)
+		}
 		d.Values.Gather(v.Values, fresh[:n])
 		return
 	}
@@ -91,6 +107,18 @@ func (d *Dictionary) mapUsed(v *Vector) {
 			remap[at] = ids[i]
 		}
 	}
+}
+
+// claimUnmapped lists each unmapped position of index once, and gives it some id. It has no branch to mispredict.
+func claimUnmapped(fresh, remap, index []int32) (n int) {
+	for _, at := range index {
+		id := remap[at]
+		isNew := Is(id == unmapped)
+		fresh[n] = at
+		remap[at] = id + int32(isNew)
+		n += isNew
+	}
+	return n
 }
 
 func (d *Dictionary) encodeAll(ids []int32, values *Values) {
