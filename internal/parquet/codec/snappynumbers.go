@@ -14,10 +14,12 @@ import (
 
 const (
 	numberSize = 8
+	// goldenRatio spreads the bits of a number over the high ones of their product.
+	goldenRatio = 0x9e3779b97f4a7c15
 	// The encoders are compared on the middle of a page, as much as the general one takes at a time.
 	// Small pages are not worth that.
-	numberSampleBytes  = 64 << 10
-	minNumberPageBytes = 3 * numberSampleBytes
+	sampleBytes         = 64 << 10
+	minSampledPageBytes = 3 * sampleBytes
 	// numberTolerance is how much larger than the general encoder's output ours may be.
 	numberTolerance = 1.04
 	// maxRepeatShare is the share of numbers that may equal the one before. The general encoder is better at runs.
@@ -27,14 +29,14 @@ const (
 // encodeSnappyNumbers writes a block of src, which ends with 8-byte numbers, into dst.
 // It returns nil if the general encoder would do better.
 func encodeSnappyNumbers(dst, src []byte) []byte {
-	if len(src) < minNumberPageBytes {
+	if len(src) < minSampledPageBytes {
 		return nil
 	}
 	middle := len(src) - len(src)/2/numberSize*numberSize
-	sample := src[middle:][:numberSampleBytes]
-	limit := numberTolerance * float64(len(snappy.Encode(dst, sample))) / numberSampleBytes
-	low := bestLowBytes(dst, sample[:numberSampleBytes/16])
-	if block, _ := encodeHighBytes(dst, sample, low); float64(len(block)) > limit*numberSampleBytes {
+	sample := src[middle:][:sampleBytes]
+	limit := numberTolerance * float64(len(snappy.Encode(dst, sample))) / sampleBytes
+	low := bestLowBytes(dst, sample[:sampleBytes/16])
+	if block, _ := encodeHighBytes(dst, sample, low); float64(len(block)) > limit*sampleBytes {
 		return nil
 	}
 	block, repeats := encodeHighBytes(dst, src, low)
@@ -72,7 +74,7 @@ func encodeHighBytes(dst, src []byte, low int) (block []byte, repeats int) {
 		if number == numbers[i-1] {
 			repeats++
 		}
-		seen := &lastSeen[number>>lowBits*0x9e3779b97f4a7c15>>(64-hashBits)]
+		seen := &lastSeen[number>>lowBits*goldenRatio>>(64-hashBits)]
 		back := int(uint8(i) - *seen)
 		*seen = uint8(i)
 		literal := low
