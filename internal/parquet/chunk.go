@@ -37,30 +37,36 @@ func (b *Binding) Chunk(f *File, rowGroup, leaf int) (ChunkInfo, bool) {
 	return ChunkInfo{Codec: c.codec, Encodings: c.encodings, Entries: c.entries, Bytes: c.size, RawBytes: c.rawSize}, true
 }
 
-// Pages are a column chunk outside any file, with the levels of the standard layout and values that need no conversion.
+// Pages are a column chunk outside any file, with the levels of the standard layout and values of the leaf's type.
 type Pages struct {
-	Leaf          *Leaf
-	Physical      format.Type
+	Leaf     *Leaf
+	Physical format.Type
+	// Width is that of a stored value, or 0.
+	Width         int
 	Codec         codec.Codec
 	Rows, Entries int64
 	Data          []byte
 }
 
 // Cursor starts to read the pages.
-func (p Pages) Cursor() *Cursor {
+func (p Pages) Cursor() (*Cursor, error) {
 	size := int64(len(p.Data))
 	group := RowGroup{Rows: p.Rows, Bytes: size, chunks: []chunk{{codec: p.Codec, entries: p.Entries, size: size}}}
 	f := &File{Path: "a new column chunk", Rows: p.Rows, RowGroups: []RowGroup{group}, size: size, tail: p.Data}
 	stored := storedColumn{
 		logical:  p.Leaf.Field.Type,
 		physical: p.Physical,
-		width:    p.Leaf.Field.Width(),
+		width:    p.Width,
 		maxDef:   p.Leaf.MaxDef,
 		maxRep:   p.Leaf.MaxRep,
 		leastDef: make([]uint8, p.Leaf.MaxRep+1),
 	}
-	binding := &Binding{sources: []source{{stored: stored, sameDefs: true}}}
+	convert, err := newConverter(&stored, &p.Leaf.Field.Type)
+	if err != nil {
+		return nil, err
+	}
+	binding := &Binding{sources: []source{{stored: stored, convert: convert, sameDefs: true}}}
 	c := new(Cursor)
 	c.Reset(&Projection{Leaves: []Leaf{*p.Leaf}}, binding, f, 0, 0)
-	return c
+	return c, nil
 }

@@ -56,6 +56,39 @@ def test_the_output_is_no_larger_than_the_inputs(desilt, tmp_path, seed):
     assert size(out) <= 1.05 * size(source) + FOOTER_BYTES, written_as
 
 
+@pytest.mark.parametrize("codec", ["none", "snappy", "zstd"])
+def test_files_with_a_few_values_of_their_own_do_not_grow(desilt, tmp_path, codec):
+    source = tmp_path / "in"
+    out = tmp_path / "out"
+    r = np.random.default_rng(1)
+    columns = [pa.array(r.integers(4, size=1000, dtype="int32") + 4 * n) for n in range(40)]
+    decimals = [column.cast(pa.decimal128(12, 2)) for column in columns]
+    write_parts(source, decimals, compression=codec, bloom_filter_options={"x": {"ndv": 4}})
+
+    desilt("compact", source, "--out", out)
+
+    [merged] = files(out)
+    assert pq.read_table(merged)["x"].equals(pa.chunked_array(decimals))
+    assert size(out) <= 1.05 * size(source) + FOOTER_BYTES
+    assert pq.read_metadata(merged).num_row_groups <= 20
+    for value in [0, 77, 159]:
+        count = f"select count(*) from '{{}}/*.parquet' where x = {value}"
+        assert (
+            duckdb.sql(count.format(out)).fetchall() == duckdb.sql(count.format(source)).fetchall()
+        )
+
+
+@pytest.mark.parametrize("repeats", [1, 4])
+def test_ascending_keys_get_no_dictionary(desilt, tmp_path, repeats):
+    source = tmp_path / "in"
+    out = tmp_path / "out"
+    write_parts(source, np.split(np.arange(300_000) // repeats, 30))
+
+    desilt("compact", source, "--out", out)
+
+    assert encodings(out) == {"RLE", "PLAIN"}
+
+
 def test_only_encodings_that_the_inputs_use_are_written(desilt, tmp_path):
     table = pa.table({"x": range(50_000)})
     for encoding in ["PLAIN", "DELTA_BINARY_PACKED"]:

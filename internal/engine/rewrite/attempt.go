@@ -144,6 +144,9 @@ func (a *attempt) write(ctx context.Context, w *Writer, src *inputSource) error 
 // describeSpan tells the encoder how a leaf's next values were stored. Deleted rows count too, since
 // the outputs are to be no larger than the inputs as they are.
 func (a *attempt) describeSpan(encoder *writer.Encoder, leaf int, sp *span) {
+	if leaf == 0 {
+		encoder.NoteInputRows(float64(sp.Size)*float64(sp.rows)/float64(sp.data.Rows), sp.startsGroup)
+	}
 	chunk, stored := sp.binding.Chunk(sp.data, sp.group, leaf)
 	if stored {
 		encoder.NoteInput(leaf, chunk, float64(sp.rows)/float64(sp.data.RowGroups[sp.group].Rows))

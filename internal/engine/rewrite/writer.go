@@ -145,7 +145,7 @@ func (w *Writer) flushRowGroup(full bool) error {
 	size := group.Size()
 	file.rows += group.Rows
 	file.size += size
-	file.chunks += int64(len(w.encoder.Leaves()))
+	file.chunks += int64(group.Count() * len(w.encoder.Leaves()))
 	w.rows += group.Rows
 	w.bytes += size
 	if w.spec.flushed != nil {

@@ -26,6 +26,8 @@ type chunkWriter struct {
 	chunksToLeave int
 
 	pages []*page
+	// pagedRows counts the rows of those pages.
+	pagedRows int64
 	// bounds are the chunk's. Those of the pages are shortened further, for the page index.
 	bounds bounds
 	// coding means that the current page holds dictionary ids, and codedPages counts those before it.
@@ -151,6 +153,11 @@ func (c *chunkWriter) addToPage(v *column.Vector) error {
 	if err != nil || !c.pageFull() {
 		return err
 	}
+	if c.coding && c.codedPages == 0 {
+		if err := c.reviewFirstPage(); err != nil {
+			return err
+		}
+	}
 	return c.flushPage()
 }
 
@@ -185,12 +192,15 @@ func (c *chunkWriter) addCoded(v *column.Vector, present int) error {
 	return err
 }
 
-// dropUselessDictionary turns the page's ids into values if the dictionary saves nothing, and no page needs it yet.
-// If the chunk is typical of the column, the next chunks do not try a dictionary.
 func (c *chunkWriter) dropUselessDictionary(typical bool) {
-	if !c.coding || !c.coded.useless() {
-		return
+	if c.coding && c.coded.useless() {
+		c.dropDictionary(typical)
 	}
+}
+
+// dropDictionary turns the page's ids into values, if no page needs the dictionary yet.
+// If the chunk is typical of the column, the next chunks do not try a dictionary.
+func (c *chunkWriter) dropDictionary(typical bool) {
 	if typical && c.coded.encoded > 0 {
 		c.coded.skips.Store(plainChunks)
 	}
@@ -243,6 +253,7 @@ func (c *chunkWriter) addPage(p *page) {
 	c.bounds.merge(&c.leaf.Field.Type, &p.bounds)
 	p.bounds.shorten(&c.leaf.Field.Type)
 	c.pages = append(c.pages, p)
+	c.pagedRows += int64(p.rows)
 }
 
 // size estimates the chunk's bytes in the file. No page may be being sealed.
@@ -274,6 +285,7 @@ func (c *chunkWriter) finish(full bool) (*encodedChunk, error) {
 	filter, err := c.plain.bloom.finish()
 	chunk := &encodedChunk{pages: c.pages, bounds: c.bounds, bloom: filter, decimal: c.decimal}
 	c.pages = nil
+	c.pagedRows = 0
 	c.bounds = bounds{}
 	c.codedPages = 0
 	c.coding = false

@@ -97,6 +97,9 @@ type Encoder struct {
 	columns []*chunkWriter
 	workers *ColumnWorkers
 	rows    int64
+	// pieces are the parts of the row group that come from different row groups of the inputs.
+	pieces   []piece
+	division division
 }
 
 // NewEncoder refuses a schema that Parquet cannot store.
@@ -189,8 +192,11 @@ func (e *Encoder) Finish(full bool) (*RowGroup, error) {
 		return nil, err
 	}
 	for leaf, chunk := range group.chunks {
+		chunk.inputRawBytes = int64(e.columns[leaf].inputs.rawBytes)
 		chunk.inputBytes = e.columns[leaf].inputs.takeBytes(group.Rows)
 	}
+	pieces := e.pieces
+	e.pieces = e.pieces[:0]
 	if group.grew() {
 		err := e.workers.Each(func(leaf int) error { return e.columns[leaf].shrink(group.chunks[leaf], &e.options) })
 		if err != nil {
@@ -200,7 +206,7 @@ func (e *Encoder) Finish(full bool) (*RowGroup, error) {
 	for leaf, chunk := range group.chunks {
 		e.columns[leaf].ratio = float64(chunk.size()) / float64(chunk.rawSize())
 	}
-	return group, nil
+	return e.divideIfGrown(group, pieces)
 }
 
 // Measure returns the size of a row group of other rows, which emit gives as for Append. It changes nothing.
@@ -228,13 +234,21 @@ func (e *Encoder) Measure(emit func(leaf int, sink Sink) error) (int64, error) {
 type RowGroup struct {
 	Rows   int64
 	chunks []*encodedChunk
+	// parts take the place of chunks if the rows had to be divided into several row groups.
+	parts []*RowGroup
 }
+
+// Count returns how many row groups the file will have for these rows.
+func (g *RowGroup) Count() int { return max(1, len(g.parts)) }
 
 // Size returns what the row group takes in a file.
 func (g *RowGroup) Size() int64 {
 	var size int64
 	for _, chunk := range g.chunks {
 		size += chunk.size() + int64(len(chunk.bloom))
+	}
+	for _, part := range g.parts {
+		size += part.Size()
 	}
 	return size
 }
@@ -243,7 +257,11 @@ func (g *RowGroup) release() {
 	for _, chunk := range g.chunks {
 		chunk.release()
 	}
+	for _, part := range g.parts {
+		part.release()
+	}
 	g.chunks = nil
+	g.parts = nil
 }
 
 // encodedChunk is one column of one row group.
@@ -256,6 +274,8 @@ type encodedChunk struct {
 	decimal byteDecimal
 	// inputBytes is what the values took in the files that they come from, or 0 if that is unknown.
 	inputBytes int64
+	// inputRawBytes is what they took there before compression.
+	inputRawBytes int64
 }
 
 func (c *encodedChunk) size() int64 {

@@ -29,7 +29,7 @@ const (
 	minSampleBytes = 16 << 10
 	// plainHandicap is how much smaller PLAIN must be on the sample to replace the inputs' own encoding.
 	plainHandicap = 1.03
-	// minBooleanSaving is what RLE must save on a page, since Iceberg's vectorized reader rejects it for booleans.
+	// minBooleanSaving is what RLE must save on the sample, since Iceberg's vectorized reader rejects it for booleans.
 	minBooleanSaving = 0.1
 )
 
@@ -41,11 +41,10 @@ func chooseEncoding(
 	if values.Len() == 0 || !slices.ContainsFunc(others, allowed.Has) {
 		return format.Plain, nil
 	}
-	sample := *values
-	handicap := 1 - minBooleanSaving
-	if physical != format.Boolean {
-		sample = middleOf(values)
-		handicap = plainHandicap
+	sample := middleOf(values)
+	handicap := plainHandicap
+	if physical == format.Boolean {
+		handicap = 1 - minBooleanSaving
 	}
 	best := format.Plain
 	plainSize, err := compressedSize(c, &sample, physical, best)
@@ -81,7 +80,11 @@ func middleOf(values *column.Values) column.Values {
 func compressedSize(c codec.Compressor, values *column.Values, physical format.Type, e format.Encoding) (int, error) {
 	raw := appendValues(nil, values, physical, e)
 	defer pool.Put(raw)
-	compressed, err := compress(c, raw, values.Width)
+	return sizeCompressed(c, raw, values.Width)
+}
+
+func sizeCompressed(c codec.Compressor, raw []byte, width int) (int, error) {
+	compressed, err := compress(c, raw, width)
 	defer pool.Put(compressed)
 	return len(compressed), err
 }

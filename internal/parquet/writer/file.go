@@ -59,6 +59,18 @@ func (f *File) begin() error {
 
 // WriteRowGroup writes a row group, which cannot be used afterwards.
 func (f *File) WriteRowGroup(g *RowGroup) error {
+	if g.parts == nil {
+		return f.writeRowGroup(g)
+	}
+	for _, part := range g.parts {
+		if err := f.writeRowGroup(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *File) writeRowGroup(g *RowGroup) error {
 	if err := f.begin(); err != nil {
 		return err
 	}
@@ -95,13 +107,10 @@ func (f *File) writeChunk(leaf int, chunk *encodedChunk, rows int64) (*chunkSumm
 	defer chunk.release()
 	e := f.encoder
 	kind := &e.leaves[leaf].Field.Type
-	summary := summarize(kind, chunk, f.size)
+	summary := e.summarize(leaf, chunk, f.size)
 	if summary.rows != rows {
 		return nil, fmt.Errorf("column %v would hold %d rows instead of %d", e.leaves[leaf].Path, summary.rows, rows)
 	}
-	summary.Type = e.schema.leaf(leaf).Type.V
-	summary.PathInSchema = e.schema.paths[leaf]
-	summary.Codec = e.options.Codec
 	for _, p := range chunk.pages {
 		if err := f.write(p.data, p.blocks); err != nil {
 			return nil, err

@@ -16,9 +16,9 @@ type inputHistory struct {
 	// dictionaryEntries and dictionaryBytes are the entries and the raw size of the chunks that had a dictionary.
 	dictionaryEntries, dictionaryBytes float64
 
-	// bytes is what the current chunk's values took in those files. unknown means that this says nothing.
-	bytes   float64
-	unknown bool
+	// bytes and rawBytes are what the current chunk's values took in those files. unknown means that they say nothing.
+	bytes, rawBytes float64
+	unknown         bool
 	// bytesPerRow takes the place of bytes once the rows have been reordered.
 	bytesPerRow float64
 }
@@ -33,6 +33,7 @@ func (e *Encoder) NoteInput(leaf int, chunk parquet.ChunkInfo, share float64) {
 		h.dictionaryBytes += share * float64(chunk.RawBytes)
 	}
 	h.bytes += share * float64(chunk.Bytes)
+	h.rawBytes += share * float64(chunk.RawBytes)
 	h.unknown = h.unknown || chunk.Codec != e.options.Codec
 }
 
@@ -52,6 +53,7 @@ func (e *Encoder) NoteNewValues(leaf int) { e.columns[leaf].inputs.unknown = tru
 // They may then rightly take more room, so only a row group that has doubled is encoded again.
 func (e *Encoder) NoteReordered(rows int64) {
 	const allowedGrowth = 2
+	e.pieces = nil
 	for _, c := range e.columns {
 		c.inputs.bytesPerRow = allowedGrowth * float64(c.inputs.takeBytes(0)) / float64(max(1, rows))
 	}
@@ -64,6 +66,7 @@ func (h *inputHistory) takeBytes(rows int64) int64 {
 		bytes = 0
 	}
 	h.bytes = 0
+	h.rawBytes = 0
 	h.unknown = false
 	return bytes
 }

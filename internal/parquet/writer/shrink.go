@@ -3,6 +3,7 @@ package writer
 import (
 	"context"
 	"errors"
+	"io"
 	"math"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -50,7 +51,7 @@ func (c *encodedChunk) grew() bool {
 // shrink replaces the pages of a chunk that grew with the smallest that it can find.
 // The strategy that gave them is then used for the column by all encoders.
 func (c *chunkWriter) shrink(chunk *encodedChunk, options *Options) error {
-	if !chunk.grew() || c.coded.fixed() || c.decimal.applies() {
+	if !chunk.grew() || c.coded.fixed() {
 		return nil
 	}
 	if c.chunksToLeave > 0 {
@@ -112,43 +113,65 @@ func (c *chunkWriter) otherDictionaryUses(chunk *encodedChunk) []dictionaryUse {
 // encodeAgain reads a chunk back, and encodes its values by another strategy.
 // It gives up with ErrTooLarge as soon as that takes too many bytes or too much memory.
 func (c *chunkWriter) encodeAgain(chunk *encodedChunk, s strategy, options *Options) (*encodedChunk, error) {
-	serial := *options
-	serial.Shared = NewShared(0)
-	found := new(findings)
-	found.strategy.Store(&s)
-	again := newChunkWriter(c.leaf, c.physical, newPageStyle(&serial, c.style.leaves), found)
-	again.coded.forbidden = c.coded.forbidden
-	again.inputs = c.inputs
+	again := c.sibling(s, options)
 	limit := int64((1 - minSaving) * float64(chunk.size()))
 	again.style.room.Store(limit)
 
 	pages := c.readablePages(chunk)
 	defer pool.Put(pages.Data)
-	cursor := pages.Cursor()
+	cursor, err := pages.Cursor()
+	if err != nil {
+		return nil, err
+	}
 	defer cursor.Close()
-	for {
-		v, rows, err := cursor.Next(context.Background(), math.MaxInt32)
+	return again.encodeRows(cursor, pages.Rows, options)
+}
+
+// sibling returns another writer of the column. It works on one core, and keeps its findings to itself.
+func (c *chunkWriter) sibling(s strategy, options *Options) *chunkWriter {
+	serial := *options
+	serial.Shared = NewShared(0)
+	found := new(findings)
+	found.strategy.Store(&s)
+	other := newChunkWriter(c.leaf, c.physical, newPageStyle(&serial, c.style.leaves), found)
+	other.coded.forbidden = c.coded.forbidden
+	other.coded.categories = c.coded.categories
+	other.decimal = c.decimal
+	other.plain.bloom.decimal = c.decimal
+	other.inputs = c.inputs
+	return other
+}
+
+// encodeRows makes a chunk of the cursor's next rows. It fails with ErrTooLarge if the dictionary fills the memory.
+func (c *chunkWriter) encodeRows(cursor *parquet.Cursor, rows int64, options *Options) (*encodedChunk, error) {
+	for rows > 0 {
+		v, read, err := cursor.Next(context.Background(), int(min(rows, math.MaxInt32)))
 		if err != nil {
 			return nil, err
 		}
-		if rows == 0 {
-			break
+		if read == 0 {
+			return nil, io.ErrUnexpectedEOF
 		}
+		rows -= int64(read)
 		v.Block = column.Block{}
 		v.Page = nil
-		if err := again.add(v); err != nil {
+		if err := c.add(v); err != nil {
 			return nil, err
 		}
-		if again.coded.memory() > options.maxDictionaryMemory() {
+		if c.coded.memory() > options.maxDictionaryMemory() {
 			return nil, ErrTooLarge
 		}
 	}
-	return again.finish(false)
+	return c.finish(false)
 }
 
 // readablePages returns a copy of the chunk, in a buffer from the pool.
 func (c *chunkWriter) readablePages(chunk *encodedChunk) parquet.Pages {
-	pages := parquet.Pages{Leaf: c.leaf, Physical: c.physical, Codec: c.style.codec}
+	pages := parquet.Pages{Leaf: c.leaf, Physical: c.physical, Width: c.leaf.Field.Width(), Codec: c.style.codec}
+	if c.decimal.applies() {
+		pages.Physical = format.FixedLenByteArray
+		pages.Width = c.decimal.to
+	}
 	pages.Data = pool.Get(int(chunk.size()))[:0]
 	for _, p := range chunk.pages {
 		pages.Data = append(pages.Data, p.data...)

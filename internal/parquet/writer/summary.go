@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
-
-	"github.com/desilt/desilt/internal/schema"
 )
 
 // maxChunkBoundBytes is the longest bound in a footer.
@@ -20,8 +18,12 @@ type chunkSummary struct {
 }
 
 // summarize describes a chunk that will be written from offset on.
-func summarize(kind *schema.Type, chunk *encodedChunk, offset int64) *chunkSummary {
+func (e *Encoder) summarize(leaf int, chunk *encodedChunk, offset int64) *chunkSummary {
+	kind := &e.leaves[leaf].Field.Type
 	s := &chunkSummary{ranges: &format.ColumnIndex{}}
+	s.Type = e.schema.leaf(leaf).Type.V
+	s.PathInSchema = e.schema.paths[leaf]
+	s.Codec = e.options.Codec
 	s.Encoding = []format.Encoding{format.RLE}
 	for _, p := range chunk.pages {
 		s.countEncoding(p)

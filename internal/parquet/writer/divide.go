@@ -1,0 +1,194 @@
+package writer
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/desilt/desilt/internal/base/pool"
+)
+
+// If each input has a few values of its own, one dictionary for all of them needs more bits for each row, and PLAIN
+// needs more still. Only smaller row groups keep the size then. So a row group that is still larger than its input
+// files, footers and all, is divided where those begin, into the largest parts that are small enough.
+
+const (
+	// Small row groups cost readers time, so division waits for nearly all of the 5% by which an output may grow.
+	undividedGrowth = 1.045
+	// chunkEntryBytes is about what a footer takes to place a chunk, its indexes and its row group.
+	chunkEntryBytes = 40
+)
+
+// piece is the rows of a row group that come from one row group of an input.
+type piece struct {
+	firstRow int64
+	// fileBytes is their share of the input's whole size.
+	fileBytes float64
+}
+
+// division is what an encoder has learned from the row groups that it divided.
+type division struct {
+	// piecesPerPart is what suited the last one, or 0.
+	piecesPerPart int
+	// groupsToLeave is how many more are not divided, even if they grew.
+	groupsToLeave int
+}
+
+// NoteInputRows says that the next rows take so many bytes of an input file, and whether they begin a row group there.
+// It must be called by whatever emits the first leaf.
+func (e *Encoder) NoteInputRows(fileBytes float64, beginGroup bool) {
+	row := e.columns[0].pagedRows + int64(e.columns[0].levels.rows)
+	if len(e.pieces) == 0 {
+		e.pieces = append(e.pieces, piece{})
+	}
+	if beginGroup && row > e.pieces[len(e.pieces)-1].firstRow {
+		e.pieces = append(e.pieces, piece{firstRow: row})
+	}
+	e.pieces[len(e.pieces)-1].fileBytes += fileBytes
+}
+
+// divideIfGrown returns the row group, or one in parts that takes its place.
+func (e *Encoder) divideIfGrown(group *RowGroup, pieces []piece) (*RowGroup, error) {
+	// Compression is not what division can improve.
+	if len(pieces) < 2 || !slices.ContainsFunc(group.chunks, (*encodedChunk).grewRaw) {
+		return group, nil
+	}
+	limit := allowedSize(group, pieces)
+	if e.sizeWithFooter(group) <= limit {
+		return group, nil
+	}
+	if e.division.groupsToLeave > 0 {
+		e.division.groupsToLeave--
+		return group, nil
+	}
+	perPart, err := e.choosePiecesPerPart(group, pieces, limit)
+	if err != nil && !errors.Is(err, ErrTooLarge) {
+		return nil, err
+	}
+	e.division.piecesPerPart = perPart
+	if perPart == 0 {
+		e.division.groupsToLeave = chunksAfterFailure
+		return group, nil
+	}
+	defer group.release()
+	return e.divide(group, pieces, perPart)
+}
+
+// allowedSize returns what a row group may take. Columns whose size in the inputs is unknown may stay as they are.
+func allowedSize(group *RowGroup, pieces []piece) int64 {
+	size := int64(undividedGrowth*sumFileBytes(pieces)) + allowedExtraBytes
+	for _, chunk := range group.chunks {
+		if chunk.inputBytes == 0 {
+			size += chunk.size()
+		}
+	}
+	return size
+}
+
+func sumFileBytes(pieces []piece) (bytes float64) {
+	for _, p := range pieces {
+		bytes += p.fileBytes
+	}
+	return bytes
+}
+
+func (c *encodedChunk) grewRaw() bool { return c.grew() && c.rawSize() > c.inputRawBytes }
+
+// choosePiecesPerPart returns the largest power of two that keeps the limit, or 0 if no division saves much.
+func (e *Encoder) choosePiecesPerPart(group *RowGroup, pieces []piece, limit int64) (int, error) {
+	perPart := max(1, e.division.piecesPerPart)
+	size, err := e.dividedSize(group, pieces, perPart)
+	for err == nil && size > limit && perPart > 1 {
+		perPart /= 2
+		size, err = e.dividedSize(group, pieces, perPart)
+	}
+	if err != nil || size > limit && allowedGrowth*float64(size) > float64(group.Size()) {
+		return 0, err
+	}
+	limit = max(limit, size)
+	for ; 2*perPart < len(pieces); perPart *= 2 {
+		size, err := e.dividedSize(group, pieces, 2*perPart)
+		if err != nil || size > limit {
+			return perPart, err
+		}
+	}
+	return perPart, nil
+}
+
+// dividedSize returns what the parts would take in a file.
+func (e *Encoder) dividedSize(group *RowGroup, pieces []piece, perPart int) (int64, error) {
+	divided, err := e.divide(group, pieces, perPart)
+	if err != nil {
+		return 0, err
+	}
+	defer divided.release()
+	var size int64
+	for _, part := range divided.parts {
+		size += e.sizeWithFooter(part)
+	}
+	return size, nil
+}
+
+// sizeWithFooter includes a row group's entries in the footer and in the page indexes.
+func (e *Encoder) sizeWithFooter(group *RowGroup) int64 {
+	var tail fileTail
+	size := group.Size()
+	for leaf, chunk := range group.chunks {
+		summary := e.summarize(leaf, chunk, size)
+		tail.add(&summary.ColumnMetaData)
+		tail.add(&summary.offsets)
+		if summary.ranges != nil {
+			tail.add(summary.ranges)
+		}
+	}
+	return size + int64(len(tail.data)+chunkEntryBytes*len(group.chunks))
+}
+
+// divide encodes the rows again, with so many pieces in each part. It leaves the row group as it is.
+func (e *Encoder) divide(group *RowGroup, pieces []piece, perPart int) (*RowGroup, error) {
+	divided := &RowGroup{Rows: group.Rows}
+	var shares []float64
+	allBytes := sumFileBytes(pieces)
+	for first := 0; first < len(pieces) && pieces[first].firstRow < group.Rows; first += perPart {
+		end := min(first+perPart, len(pieces))
+		endRow := group.Rows
+		if end < len(pieces) {
+			endRow = pieces[end].firstRow
+		}
+		part := &RowGroup{Rows: endRow - pieces[first].firstRow, chunks: make([]*encodedChunk, len(e.columns))}
+		divided.parts = append(divided.parts, part)
+		shares = append(shares, sumFileBytes(pieces[first:end])/allBytes)
+	}
+	err := e.workers.Each(func(leaf int) error {
+		return e.divideColumn(leaf, group.chunks[leaf], divided.parts, shares)
+	})
+	return divided, err
+}
+
+// divideColumn gives each part its rows of a chunk. shares say how much of the inputs' bytes each part has.
+func (e *Encoder) divideColumn(leaf int, chunk *encodedChunk, parts []*RowGroup, shares []float64) error {
+	c := e.columns[leaf]
+	pages := c.readablePages(chunk)
+	defer pool.Put(pages.Data)
+	cursor, err := pages.Cursor()
+	if err != nil {
+		return err
+	}
+	defer cursor.Close()
+	again := c.sibling(strategy{}, &e.options)
+	again.plain.bloom.wanted = chunk.bloom != nil
+	again.plain.bloom.options = c.plain.bloom.options
+	for i, part := range parts {
+		smaller, err := again.encodeRows(cursor, part.Rows, &e.options)
+		if err != nil {
+			return err
+		}
+		part.chunks[leaf] = smaller
+		smaller.inputBytes = int64(shares[i] * float64(chunk.inputBytes))
+		// Parts may differ from each other in kind, so what failed for one is tried for the next.
+		again.chunksToLeave = 0
+		if err := again.shrink(smaller, &e.options); err != nil {
+			return err
+		}
+	}
+	return nil
+}
