@@ -61,6 +61,18 @@ func (c Compressor) Stronger() (Compressor, bool) {
 // CompressNumbers is Compress for bytes that end with values of a fixed width. What those share is often just four
 // bytes, which Google's Snappy encoder finds, and the quicker one for text passes over.
 func (c Compressor) CompressNumbers(dst, src []byte, width int) ([]byte, error) {
+	if c.Codec == format.Zstd && c.Level == 0 {
+		var done bool
+		switch width {
+		case 4:
+			dst, done = appendZstdNumbers[uint32](dst, src)
+		case 8:
+			dst, done = appendZstdNumbers[uint64](dst, src)
+		}
+		if done {
+			return dst, nil
+		}
+	}
 	if c.Codec != format.Snappy {
 		return c.Compress(dst, src)
 	}

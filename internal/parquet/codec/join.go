@@ -82,6 +82,15 @@ func AppendOwnBody(c Codec, dst, block, raw []byte) ([]byte, error) {
 	return appendZstdRawBlocks(dst, raw), nil
 }
 
+// Insert returns a joinable block of grown, in a buffer from the pool, without a search for matches.
+// grown is what a sound block holds, with the insertions, which are in ascending order.
+func Insert(c Codec, block, grown []byte, insertions []Insertion) ([]byte, bool) {
+	if c == format.Zstd {
+		return SpliceZstd(block, grown, insertions)
+	}
+	return InsertIntoSnappy(block, grown, insertions), true
+}
+
 // These are from RFC 8878.
 const (
 	zstdMagic       = 0xfd2fb528
@@ -113,7 +122,9 @@ func appendZstdRawBlocks(dst, raw []byte) []byte {
 
 func zstdBody(frame []byte) (Body, bool) {
 	var offsets repeatOffsets
-	independent := func(block []byte) bool { return offsets.allOwn() || offsets.follow(block) }
+	independent := func(block zstdBlock) bool {
+		return block.compressed == nil || offsets.allOwn() || offsets.follow(block.compressed)
+	}
 	blocks, last, ok := splitZstdFrame(frame, independent)
 	if !ok {
 		return Body{}, false
@@ -124,9 +135,15 @@ func zstdBody(frame []byte) (Body, bool) {
 	return Body{data: blocks, lastHeader: last}, true
 }
 
+// zstdBlock is either compressed, or stands for storedSize raw bytes.
+type zstdBlock struct {
+	compressed []byte
+	storedSize int
+}
+
 // splitZstdFrame returns the blocks of a frame, and where among them the last one starts.
-// It reports false unless that is exactly one frame, with a small window, whose compressed blocks are all accepted.
-func splitZstdFrame(frame []byte, accept func(block []byte) bool) (blocks []byte, last int, ok bool) {
+// It reports false unless that is exactly one frame, with a small window, whose blocks are all accepted.
+func splitZstdFrame(frame []byte, accept func(zstdBlock) bool) (blocks []byte, last int, ok bool) {
 	var header zstd.Header
 	if header.Decode(frame) != nil || header.Skippable || header.DictionaryID != 0 {
 		return nil, 0, false
@@ -147,11 +164,18 @@ func splitZstdFrame(frame []byte, accept func(block []byte) bool) (blocks []byte
 		if kind > zstdCompressedBlock || size > zstdMaxBlock {
 			break
 		}
+		block := zstdBlock{storedSize: size}
 		if kind == zstdRepeatedByteBlock {
 			size = 1
 		}
 		end := at + zstdBlockHeader + size
-		if end > len(blocks) || kind == zstdCompressedBlock && !accept(blocks[end-size:end]) {
+		if end > len(blocks) {
+			break
+		}
+		if kind == zstdCompressedBlock {
+			block = zstdBlock{compressed: blocks[end-size : end]}
+		}
+		if !accept(block) {
 			break
 		}
 		if fields&zstdLastBlock != 0 {

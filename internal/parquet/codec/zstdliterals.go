@@ -3,11 +3,7 @@ package codec
 import (
 	"bytes"
 	"encoding/binary"
-	"slices"
 	"sync"
-
-	"github.com/klauspost/compress/huff0"
-	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/desilt/desilt/internal/base/pool"
 )
@@ -58,7 +54,7 @@ func (c Compressor) compressZstd(dst, src []byte) []byte {
 	if expected == 0 && !trialDue || hasRepeats(src) {
 		return encoder.EncodeAll(src, dst)
 	}
-	literals := appendLiteralFrame(growFor(nil, src), src)
+	literals := appendFrame(growFor(nil, src), src, nil)
 	defer pool.Put(literals)
 	ratio := float64(len(literals)) / float64(len(src))
 	// A page that compresses otherwise than the trial's holds another kind of data.
@@ -97,33 +93,13 @@ func hasRepeats(src []byte) bool {
 			repeated[place/stride] = 1
 		}
 	}
-	return 50*bytes.Count(repeated[:], []byte{1}) > passages
-}
-
-var huffmanCoders = sync.Pool{New: func() any { return &huff0.Scratch{Reuse: huff0.ReusePolicyNone, WantLogLess: 6} }}
-
-// appendLiteralFrame appends a frame without sequences, as RFC 8878 lays it out in section 3.1.1.3.1.
-func appendLiteralFrame(dst, src []byte) []byte {
-	const (
-		// The header of coded literals in four streams, with sizes of 18 bits.
-		codedLiterals     = 3<<2 | 2
-		literalHeaderSize = 5
-		minCodedBytes     = 1 << 10
-	)
-	coder := huffmanCoders.Get().(*huff0.Scratch)
-	defer huffmanCoders.Put(coder)
-	dst = AppendJoinedHeader(format.Zstd, dst, len(src))
-	for block := range slices.Chunk(src, zstdMaxBlock) {
-		coded, _, err := huff0.Compress4X(block, coder)
-		if err != nil || len(block) < minCodedBytes {
-			dst = appendZstdRawBlocks(dst, block) // The coder refuses what it cannot make smaller.
-			continue
+	// Equal passages have taken each other's place.
+	for passage := 1; passage < passages; passage++ {
+		at := passage * spacing
+		place := int(places[hash(at)])
+		if place/stride != passage && [stride]byte(src[at:]) == [stride]byte(src[place/stride*spacing+place%stride:]) {
+			repeated[passage] = 1
 		}
-		dst = appendZstdBlockHeader(dst, (literalHeaderSize+len(coded)+1)<<3|zstdCompressedBlock<<1)
-		header := codedLiterals | uint64(len(block))<<4 | uint64(len(coded))<<22
-		dst = binary.LittleEndian.AppendUint64(dst, header)[:len(dst)+literalHeaderSize]
-		dst = append(dst, coded...)
-		dst = append(dst, 0) // No sequences follow.
 	}
-	return AppendJoinedEnd(format.Zstd, dst)
+	return 50*bytes.Count(repeated[:], []byte{1}) > passages
 }

@@ -20,7 +20,7 @@ func TestAFrameOfLiteralsHoldsItsBytesAndCanBeJoined(t *testing.T) {
 	for seed := range uint64(120) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		raw := noiseOf(r, []int{1, 2, 16, 200, 256}[seed%5], r.IntN(3)*zstdMaxBlock+1+r.IntN(1<<r.IntN(17)))
-		frame := appendLiteralFrame(nil, raw)
+		frame := appendFrame(nil, raw, nil)
 		got, err := Decompress(format.Zstd, nil, frame, len(raw))
 		if err != nil || !bytes.Equal(got, raw) {
 			t.Fatalf("seed %d: the bytes changed: %v", seed, err)
@@ -39,7 +39,7 @@ func TestMatchesAreSoughtOnlyWhileTheyPay(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return bytes.Equal(frame, appendLiteralFrame(nil, raw))
+		return bytes.Equal(frame, appendFrame(nil, raw, nil))
 	}
 	if asLiterals(noiseOf(r, 16, 100_000)) || !asLiterals(noiseOf(r, 16, 100_000)) {
 		t.Error("noise should be literals from its second page on")

@@ -35,7 +35,8 @@ func (p *passage) follow(v *column.Vector, c codec.Codec) bool {
 		*p = passage{stamp: v.Values.Stamp, repeats: p.repeats[:0]}
 	}
 	allowed := 0
-	if c == format.Snappy {
+	// In Zstandard, numbers are compressed afresh sooner than a block is changed.
+	if c == format.Snappy || v.Values.Width == 0 {
 		allowed = v.Values.Len() / valuesPerRepeat
 	}
 	followed := p.pass(v, allowed)

@@ -57,12 +57,14 @@ func (p *plainValues) add(v *column.Vector) error {
 		p.pending.AppendAll(v.Values)
 		return nil
 	}
-	body, ok, err := p.bodyToJoin(v.Values, v.Block.Data, len(v.Block.Data))
-	if !ok {
-		p.pending.AppendAll(v.Values)
-		return err
+	allowed, err := p.worthCopying(v.Values.Plain(), len(v.Block.Data))
+	if allowed {
+		if body, ok := codec.BodyOf(c, v.Block.Data); ok {
+			return p.join(v.Values, body, len(v.Values.Plain()))
+		}
 	}
-	return p.join(v.Values, body, len(v.Values.Plain()))
+	p.pending.AppendAll(v.Values)
+	return err
 }
 
 // joinPassage replaces the last pending values, which have passed through v's dictionary, with its block.
@@ -70,28 +72,28 @@ func (p *plainValues) joinPassage(v *column.Vector) error {
 	first := p.pending.Len() - p.passage.values()
 	values := p.pending.Slice(first, p.pending.Len())
 	raw := values.Plain()
+	block := v.Block.Data
 	repeatedBytes := len(raw) - len(v.Values.Plain())
-	body, ok, err := p.bodyToJoin(&values, v.Block.Data, len(v.Block.Data)+repeatedBytes)
+	ok, err := p.worthCopying(raw, len(block)+repeatedBytes)
+	if ok && repeatedBytes > 0 {
+		block, ok = codec.Insert(p.compressor.Codec, block, raw, p.passage.repeats)
+		defer pool.Put(block)
+	}
 	if !ok {
 		return err
 	}
-	if repeatedBytes > 0 {
-		block := codec.InsertIntoSnappy(v.Block.Data, raw, p.passage.repeats)
-		defer pool.Put(block)
-		body, _ = codec.BodyOf(format.Snappy, block)
+	body, ok := codec.BodyOf(p.compressor.Codec, block)
+	if !ok {
+		return nil
 	}
 	p.pending.Truncate(first)
 	return p.join(v.Values, body, len(raw))
 }
 
-// bodyToJoin reports whether a block can be joined, and whether taking so many bytes for the values costs little space.
-func (p *plainValues) bodyToJoin(values *column.Values, block []byte, size int) (body codec.Body, ok bool, err error) {
-	allowed, err := p.trial.allows(values.Plain(), size, p.compressor, p.pending.Width)
-	if err != nil || !allowed {
-		return body, false, err
-	}
-	body, ok = codec.BodyOf(p.compressor.Codec, block)
-	return body, ok, nil
+// worthCopying reports whether taking so many bytes for raw values costs little space.
+func (p *plainValues) worthCopying(raw []byte, size int) (bool, error) {
+	allowed, err := p.trial.allows(raw, size, p.compressor, p.pending.Width)
+	return allowed && err == nil, err
 }
 
 // join appends a body that holds rawSize bytes, which are each of the values at least once.

@@ -1,0 +1,236 @@
+package codec
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
+
+// A compressed Zstandard block is literals and then sequences, as RFC 8878 lays it out in section 3.1.1.3.
+// Each sequence is a number of literals and a match. This file reads them.
+
+// match says that the length raw bytes from at on are the same as those offset bytes earlier.
+type match struct{ at, length, offset int32 }
+
+// A sequence has three codes, whose tables come in this order.
+const (
+	literalLengthCode = iota
+	offsetCode
+	matchLengthCode
+)
+
+const (
+	zstdShortestMatch = 3
+	// An offset value up to repeatValues names one of the latest offsets. Any other is an offset plus repeatValues.
+	repeatValues = 3
+)
+
+// sequenceSection is the second part of a compressed block.
+type sequenceSection struct {
+	count int
+	// tables may be those of an earlier block.
+	tables [3]fseTable
+	// stream is read backwards, and has so many bits.
+	stream []byte
+	bits   int
+}
+
+// read takes the next compressed block of a frame, and returns how many literals that has.
+func (s *sequenceSection) read(block []byte) (literals int, ok bool) {
+	literals, section, ok := skipLiterals(block)
+	if !ok {
+		return 0, false
+	}
+	s.count, section, ok = cutSequenceCount(section)
+	if !ok || s.count == 0 {
+		return literals, ok
+	}
+	if len(section) == 0 {
+		return 0, false
+	}
+	modes := section[0]
+	section = section[1:]
+	for code := range s.tables {
+		section, ok = s.tables[code].read(section, modes>>(6-2*code)&3, &fseKinds[code])
+		if !ok {
+			return 0, false
+		}
+	}
+	if len(section) == 0 || section[len(section)-1] == 0 {
+		return 0, false
+	}
+	s.stream = section
+	s.bits = 8*(len(section)-1) + bits.Len8(section[len(section)-1]) - 1
+	return literals, true
+}
+
+// The kinds of literals.
+const (
+	rawLiterals = iota
+	repeatedLiteral
+	codedLiterals
+)
+
+// skipLiterals returns the number of literals in a compressed block, and what follows them.
+func skipLiterals(block []byte) (count int, rest []byte, ok bool) {
+	var padded [8]byte
+	copy(padded[:], block)
+	header := binary.LittleEndian.Uint64(padded[:])
+	kind := header & 3
+	sizeFormat := header >> 2 & 3
+	var headerSize, size uint64
+	if kind == rawLiterals || kind == repeatedLiteral {
+		headerSize = [...]uint64{1, 2, 1, 3}[sizeFormat]
+		size = header & (1<<(8*headerSize) - 1) >> [...]uint64{3, 4, 3, 4}[sizeFormat]
+		count = int(size)
+	} else {
+		headerSize = [...]uint64{3, 3, 4, 5}[sizeFormat]
+		sizeBits := 4*headerSize - 2
+		count = int(header >> 4 & (1<<sizeBits - 1))
+		size = header >> (4 + sizeBits) & (1<<sizeBits - 1)
+	}
+	if kind == repeatedLiteral {
+		size = 1
+	}
+	if headerSize+size > uint64(len(block)) {
+		return 0, nil, false
+	}
+	return count, block[headerSize+size:], true
+}
+
+// longSequenceCount is the least count that takes three bytes.
+const longSequenceCount = 0x7f00
+
+func cutSequenceCount(section []byte) (count int, rest []byte, ok bool) {
+	switch {
+	case len(section) >= 1 && section[0] < 128:
+		return int(section[0]), section[1:], true
+	case len(section) >= 2 && section[0] < 255:
+		return int(section[0]-128)<<8 + int(section[1]), section[2:], true
+	case len(section) >= 3:
+		return int(binary.LittleEndian.Uint16(section[1:])) + longSequenceCount, section[3:], true
+	}
+	return 0, nil, false
+}
+
+// matchReader reads the matches of a frame that has been decompressed without error.
+type matchReader struct {
+	matches []match
+	// rawSize is that of the blocks so far.
+	rawSize int32
+	latest  [repeatValues]int32
+
+	section sequenceSection
+	states  [3][maxStates]fseEntry
+	// stream is a copy of the section's, with room around it for loads of 8 bytes.
+	stream [streamMargin + zstdMaxBlock + 8]byte
+}
+
+// streamMargin is more than one sequence takes.
+const streamMargin = 16
+
+// read reports false if frame is not one ordinary frame.
+func (r *matchReader) read(frame []byte) bool {
+	r.matches = r.matches[:0]
+	r.rawSize = 0
+	r.latest = [...]int32{1, 4, 8}
+	_, _, ok := splitZstdFrame(frame, r.readBlock)
+	return ok
+}
+
+func (r *matchReader) readBlock(block zstdBlock) bool {
+	if block.compressed == nil {
+		r.rawSize += int32(block.storedSize)
+		return true
+	}
+	literals, ok := r.section.read(block.compressed)
+	if !ok {
+		return false
+	}
+	end := r.rawSize + int32(literals)
+	if count := r.section.count; count > 0 {
+		first := len(r.matches)
+		r.matches = slices.Grow(r.matches, count)[:first+count]
+		if !r.decode(r.matches[first:]) {
+			return false
+		}
+		end += r.resolve(r.matches[first:])
+	}
+	r.rawSize = end
+	return true
+}
+
+// decode gives each match its number of literals in place of at, and its offset value in place of offset.
+func (r *matchReader) decode(matches []match) bool {
+	copy(r.stream[streamMargin:], r.section.stream)
+	left := uint(8*streamMargin + r.section.bits)
+	var first [3]int
+	for code := range first {
+		table := &r.section.tables[code]
+		table.expand(&r.states[code], &fseKinds[code])
+		left -= uint(table.log)
+		first[code] = bitsAt(r.stream[:], int(left), table.log)
+	}
+	literalState := uint64(first[literalLengthCode])
+	offsetState := uint64(first[offsetCode])
+	lengthState := uint64(first[matchLengthCode])
+	var stateBits uint
+	for i := range matches {
+		literals := &r.states[literalLengthCode][literalState%maxStates]
+		offset := &r.states[offsetCode][offsetState%maxStates]
+		length := &r.states[matchLengthCode][lengthState%maxStates]
+
+		left -= uint(literals.extraBits + length.extraBits + offset.extraBits)
+		if left < 8*streamMargin {
+			return false
+		}
+		word := binary.LittleEndian.Uint64(r.stream[left/8:left/8+8]) >> (left % 8)
+		m := &matches[i]
+		m.at = literals.base + int32(word)&literals.extraMask
+		word >>= literals.extraBits % 64
+		m.length = length.base + int32(word)&length.extraMask
+		word >>= length.extraBits % 64
+		m.offset = offset.base + int32(word)&offset.extraMask
+
+		stateBits = uint(literals.stateBits + length.stateBits + offset.stateBits)
+		left -= stateBits
+		word = binary.LittleEndian.Uint64(r.stream[left/8:left/8+8]) >> (left % 8)
+		offsetState = uint64(offset.stateBase + uint16(word)&offset.stateMask)
+		word >>= offset.stateBits % 64
+		lengthState = uint64(length.stateBase + uint16(word)&length.stateMask)
+		word >>= length.stateBits % 64
+		literalState = uint64(literals.stateBase + uint16(word)&literals.stateMask)
+	}
+	return left+stateBits == 8*streamMargin // No states follow the last sequence.
+}
+
+// resolve completes the matches that decode left, and returns their total length.
+func (r *matchReader) resolve(matches []match) (total int32) {
+	at := r.rawSize
+	first, second, third := r.latest[0], r.latest[1], r.latest[2]
+	for i := range matches {
+		m := &matches[i]
+		value := m.offset
+		if value > repeatValues {
+			first, second, third = value-repeatValues, first, second
+		} else {
+			if m.at == 0 {
+				value++ // Without literals, the latest offset would only prolong the last match.
+			}
+			switch value {
+			case 2:
+				first, second = second, first
+			case 3:
+				first, second, third = third, first, second
+			case 4:
+				first, second, third = first-1, first, second
+			}
+		}
+		m.offset = first
+		m.at += at
+		at = m.at + m.length
+		total += m.length
+	}
+	r.latest = [...]int32{first, second, third}
+	return total
+}
