@@ -126,6 +126,10 @@ func zstdBody(frame []byte) (Body, bool) {
 		return block.compressed == nil || offsets.allOwn() || offsets.follow(block.compressed)
 	}
 	blocks, last, ok := splitZstdFrame(frame, independent)
+	if !ok && offsets.leftEarly {
+		offsets = repeatOffsets{thorough: true}
+		blocks, last, ok = splitZstdFrame(frame, independent)
+	}
 	if !ok {
 		return Body{}, false
 	}

@@ -9,8 +9,11 @@ import "encoding/binary"
 // until it has replaced all three. All else that a block inherits, it can use only after its own frame has set it.
 type repeatOffsets struct {
 	// own is how many of the latest offsets the frame has set itself.
-	own     int
-	section sequenceSection
+	own int
+	// Unless thorough is set, a block is left once its tables prove the rest harmless. The offsets that it goes on to
+	// set are then not counted, which may fail a later block. leftEarly says that this can have happened.
+	thorough, leftEarly bool
+	section             sequenceSection
 }
 
 func (r *repeatOffsets) allOwn() bool { return r.own >= 3 }
@@ -45,6 +48,7 @@ func (r *repeatOffsets) followSequences() bool {
 		}
 		count--
 		if count == 0 || r.own >= needed {
+			r.leftEarly = r.leftEarly || count > 0
 			return true
 		}
 		states[literalLengthCode] = tables[literalLengthCode].next(states[literalLengthCode], &in)
@@ -58,7 +62,7 @@ func (r *repeatOffsets) followSequences() bool {
 func (r *repeatOffsets) neededOffsets() int {
 	offsets := &r.section.tables[offsetCode]
 	switch {
-	case offsets.has(1):
+	case r.thorough || offsets.has(1):
 		return 3
 	case offsets.has(0) && r.section.tables[literalLengthCode].has(0):
 		return 2
