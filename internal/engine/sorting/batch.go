@@ -44,6 +44,22 @@ func (b *Batch) Rows() int { return b.columns[0].rows }
 // Bytes returns about the memory that the rows take without dictionaries.
 func (b *Batch) Bytes() int { return b.bytes }
 
+// narrow finds the bytes that blocks may leave out.
+func (b *Batch) narrow() {
+	for i := range b.columns {
+		h := &b.columns[i]
+		h.narrowing = h.narrowing.fit(h.buffer.Values)
+	}
+}
+
+// blockOverhead returns about what each block takes beside its headers and rows.
+func (b *Batch) blockOverhead() (size int) {
+	for i := range b.columns {
+		size += b.columns[i].narrowing.overhead()
+	}
+	return size
+}
+
 // storedSize returns the most that the rows take in blocks.
 func (b *Batch) storedSize() (size int) {
 	for i := range b.columns {

@@ -24,6 +24,8 @@ type heldColumn struct {
 	// firstValue and firstEntry locate each row. They are empty where a row is its own position.
 	// In a flat column, the firstValue of a null is its definition level, inverted.
 	firstValue, firstEntry []int32
+	// narrowing is set just before the column is packed into blocks.
+	narrowing narrowing
 }
 
 // reset empties the column. It will hold ids if it is given a dictionary.
@@ -37,6 +39,7 @@ func (h *heldColumn) reset(width int, dictionary *column.Values) {
 	h.rows = 0
 	h.countedRows = 0
 	h.plainSize = 0
+	h.narrowing = h.narrowing[:0]
 }
 
 func (h *heldColumn) ids() []uint16 { return unsafecast.Slice[uint16](h.buffer.Values.Data) }
@@ -70,6 +73,14 @@ func (h *heldColumn) add(v *column.Vector) {
 	}
 }
 
+// addNarrowed copies a vector whose Index counts up through narrowed values.
+func (h *heldColumn) addNarrowed(v *column.Vector, values narrowedValues) {
+	h.addLevels(v)
+	if len(v.Index) > 0 {
+		values.widen(column.Extend(&h.buffer.Values.Data, len(v.Index)*values.width), int(v.Index[0]))
+	}
+}
+
 // warm prepares for taking so many rows out of order.
 func (h *heldColumn) warm(rows int) {
 	h.buffer.Values.Warm(rows)
@@ -84,7 +95,11 @@ func (h *heldColumn) warm(rows int) {
 // storedSize returns the most that the column takes in blocks.
 func (h *heldColumn) storedSize() int {
 	b := &h.buffer
-	return len(b.Def)*column.Is(b.Values.Len() < b.Entries) + len(b.Rep) + len(b.Values.Data) + 4*len(b.Values.Offsets)
+	values := len(b.Values.Data) + 4*len(b.Values.Offsets)
+	if len(h.narrowing) > 0 {
+		values = b.Values.Len() * h.narrowing.width()
+	}
+	return len(b.Def)*column.Is(b.Values.Len() < b.Entries) + len(b.Rep) + values
 }
 
 // weight returns the memory that the column would take indexed, and without its dictionary.

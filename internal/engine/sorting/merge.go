@@ -99,12 +99,17 @@ func (b *Batch) assemble(segments []segment, coders []dictionaryCoder) {
 		if leaf < len(coders) {
 			coders[leaf].begin(h)
 		} else {
-			h.reset(segments[0].values(leaf).Width, nil)
+			h.reset(int(segments[0].columnHeader(leaf).width), nil)
 		}
 		h.reserveForSegments(segments, leaf)
 		for _, s := range segments {
 			v := reader.read(s, leaf, h.maxDef)
-			if s.columnHeader(leaf).coded && !h.coded {
+			p := s.columnHeader(leaf)
+			if p.narrowed > 0 {
+				h.addNarrowed(v, s.narrowedValues(p))
+				continue
+			}
+			if p.coded && !h.coded {
 				g.decode(v, &coders[leaf].entries)
 			}
 			h.add(v)
@@ -122,7 +127,11 @@ func (h *heldColumn) reserveForSegments(segments []segment, leaf int) {
 		p := s.columnHeader(leaf)
 		share := float64(s.to-s.from) / float64(s.header().rows)
 		for i := range sizes {
-			sizes[i] += int(share * float64(p.ends[i]-p.starts[i]))
+			size := float64(p.ends[i] - p.starts[i])
+			if i == 0 && p.narrowed > 0 {
+				size = float64(p.narrowed) * float64(p.width)
+			}
+			sizes[i] += int(share * size)
 		}
 	}
 	h.reserveSizes(sizes)

@@ -71,8 +71,9 @@ func splitIntoBlocks(b *Batch, blockBytes int) (parts []blockRows) {
 	}
 	const margin = 1.02
 	sizePerWeight := margin * float64(b.storedSize()) / float64(total)
+	overhead := b.blockOverhead()
 	for i := range parts {
-		parts[i].likelySize = 1 + int(sizePerWeight*float64(parts[i].weight))
+		parts[i].likelySize = overhead + int(sizePerWeight*float64(parts[i].weight))
 	}
 	return parts
 }

@@ -14,6 +14,8 @@ type slicer struct {
 	cursors []*cursor
 	// open has the cursors whose runs have rows beyond the slabs so far.
 	open cursorHeap
+	// probe is the memory for the key that a search looks at.
+	probe []byte
 }
 
 // cursor is how far a run has been read.
@@ -77,11 +79,10 @@ func (s *slicer) load(c *cursor) error {
 	if err != nil {
 		return err
 	}
-	keys := b.values(s.keyLeaf)
 	header := b.header()
 	c.loaded++
 	c.pending = append(c.pending, segment{b, 0, header.rows})
-	c.lastKey = append(c.lastKey[:0], keys.At(header.rows-1)...)
+	c.lastKey = b.key(c.lastKey, s.keyLeaf, header.rows-1)
 	c.lastWeight = header.weight
 	return nil
 }
@@ -92,10 +93,11 @@ func (s *slicer) end(c *cursor, last segment) int {
 	if c.ended {
 		return last.to
 	}
-	keys := last.values(s.keyLeaf)
 	least := s.open[0]
-	return last.from + sort.Search(last.to-last.from,
-		func(i int) bool { return least.precedes(keys.At(last.from+i), c.number) })
+	return last.from + sort.Search(last.to-last.from, func(i int) bool {
+		s.probe = last.key(s.probe, s.keyLeaf, last.from+i)
+		return least.precedes(s.probe, c.number)
+	})
 }
 
 // precedes compares the cursor's last row with a row of another run. Earlier runs win ties.

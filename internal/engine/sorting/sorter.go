@@ -53,9 +53,12 @@ type Sorter struct {
 	firstError atomic.Pointer[error]
 
 	runs []*run
-	file *spillFile
+	// placing guards file and residentBytes while batches are packed.
+	placing       sync.Mutex
+	file          *spillFile
+	residentBytes int
 	// rows and bytes count the ended runs, and expectedBytes all that there will be.
-	rows, bytes, expectedBytes, residentBytes int
+	rows, bytes, expectedBytes int
 }
 
 // New returns a Sorter, which must be closed.
@@ -150,7 +153,7 @@ func (s *Sorter) Full(remaining float64) bool {
 func (s *Sorter) Held() *Batch { return s.filling }
 
 // EndRun starts to sort the rows held. More rows may be added meanwhile.
-func (s *Sorter) EndRun() (err error) {
+func (s *Sorter) EndRun() error {
 	size := s.memoryPlan()
 	b := s.filling
 	r := new(run)
@@ -158,15 +161,6 @@ func (s *Sorter) EndRun() (err error) {
 		return s.packingError()
 	}
 	b.keys().buffer.Values.Reset(0)
-	stored := b.storedSize() + s.Order.keyBytes(b)
-	if s.residentBytes+stored <= size.residentBytes {
-		s.residentBytes += stored
-	} else {
-		r.file, err = s.spillFile()
-		if err != nil {
-			return err
-		}
-	}
 	s.runs = append(s.runs, r)
 	s.rows += b.Rows()
 	s.bytes += b.bytes
@@ -179,6 +173,10 @@ func (s *Sorter) EndRun() (err error) {
 	s.packing.Go(func() {
 		err := failure.Catch(func() error {
 			b.SortFirst(b.Rows(), s.Order)
+			b.narrow()
+			if err := s.place(r, b.storedSize(), size.residentBytes); err != nil {
+				return err
+			}
 			return r.add(b, size, packers)
 		})
 		if err != nil {
@@ -193,11 +191,19 @@ func (s *Sorter) EndRun() (err error) {
 	return s.packingError()
 }
 
-func (s *Sorter) spillFile() (_ *spillFile, err error) {
+// place keeps a run in memory if all that are there then fit in room, and otherwise gives it the spill file.
+func (s *Sorter) place(r *run, bytes, room int) (err error) {
+	s.placing.Lock()
+	defer s.placing.Unlock()
+	if s.residentBytes+bytes <= room {
+		s.residentBytes += bytes
+		return nil
+	}
 	if s.file == nil {
 		s.file, err = newSpillFile(s.options.TempDir)
 	}
-	return s.file, err
+	r.file = s.file
+	return err
 }
 
 func (s *Sorter) packingError() error {
