@@ -29,11 +29,13 @@ const (
 // encodeSnappyNumbers writes a block of src, which ends with 8-byte numbers, into dst.
 // It returns nil if the general encoder would do better.
 func encodeSnappyNumbers(dst, src []byte) []byte {
+	if block := encodeSnappyDoubles(dst, src); block != nil {
+		return block
+	}
 	if len(src) < minSampledPageBytes {
 		return nil
 	}
-	middle := len(src) - len(src)/2/numberSize*numberSize
-	sample := src[middle:][:sampleBytes]
+	sample := middleNumbers(src, sampleBytes)
 	limit := numberTolerance * float64(len(snappy.Encode(dst, sample))) / sampleBytes
 	low := bestLowBytes(dst, sample[:sampleBytes/16])
 	if block, _ := encodeHighBytes(dst, sample, low); float64(len(block)) > limit*sampleBytes {
@@ -44,6 +46,11 @@ func encodeSnappyNumbers(dst, src []byte) []byte {
 		return nil
 	}
 	return block
+}
+
+// middleNumbers returns so many bytes of whole numbers from the middle of a page.
+func middleNumbers(src []byte, size int) []byte {
+	return src[len(src)-len(src)/2/numberSize*numberSize:][:size]
 }
 
 // bestLowBytes returns how many low bytes give the sample its smallest block. It overwrites scratch.
