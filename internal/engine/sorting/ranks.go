@@ -15,6 +15,8 @@ const (
 	sampleSize = 1 << 14
 	// maxRankedBytes is how much of a long value counts for its rank.
 	maxRankedBytes = 128
+	// bucketBits is how finely the range of the marks is divided, to tell where a search among them starts.
+	bucketBits = 12
 )
 
 // Sampler keeps a uniform sample of a key's values.
@@ -74,10 +76,14 @@ func (s *Sampler) keep(values *column.Values) {
 // ranking tells where a value falls among a column's rows, so that columns of any scale and skew count equally.
 type ranking struct {
 	// marks are distinct quantiles. All start with prefix, and heads are their next bytes,
-	// padded to a power of two.
+	// padded by window.
 	marks  [][]byte
 	prefix []byte
 	heads  []uint64
+	// starts counts the heads below each bucket. No bucket has as many as window, which is a power of two.
+	starts      [1 << bucketBits]uint16
+	bucketShift uint
+	window      int
 	// ranks[2i] is the rank of values just below mark i, and ranks[2i+1] that of the mark.
 	ranks []uint16
 	null  uint16
@@ -113,10 +119,34 @@ func (r *ranking) indexMarks() {
 			r.prefix = r.prefix[:len(r.prefix)-1]
 		}
 	}
-	r.heads = slices.Repeat([]uint64{math.MaxUint64}, 1<<bits.Len(uint(len(r.marks))))
-	for i, mark := range r.marks {
-		r.heads[i] = r.head(mark)
+	for _, mark := range r.marks {
+		r.heads = append(r.heads, r.head(mark))
 	}
+	r.fillBuckets()
+	r.heads = append(r.heads, slices.Repeat([]uint64{math.MaxUint64}, r.window)...)
+}
+
+// fillBuckets leaves a search one step among evenly spread marks, and no more than a binary search among any others.
+func (r *ranking) fillBuckets() {
+	r.window = 1
+	if len(r.heads) == 0 {
+		return
+	}
+	r.bucketShift = uint(max(0, bits.Len64(r.heads[len(r.heads)-1]-r.heads[0])-bucketBits))
+	for _, head := range r.heads {
+		r.starts[r.bucket(head)]++
+	}
+	r.window = 1 << bits.Len16(slices.Max(r.starts[:]))
+	var below uint16
+	for bucket, count := range r.starts {
+		r.starts[bucket] = below
+		below += count
+	}
+}
+
+func (r *ranking) bucket(head uint64) uint64 {
+	least := r.heads[0]
+	return min((max(head, least)-least)>>(r.bucketShift%64), 1<<bucketBits-1)
 }
 
 // head returns a number that is never less for a greater value.
@@ -140,7 +170,7 @@ func (r *ranking) rankAll(ranks []uint16, values *column.Values) {
 		for i := range heads {
 			heads[i] = r.head(values.At(first + i))
 		}
-		countBelow(below[:len(heads)], heads, r.heads)
+		r.countBelow(below[:len(heads)], heads)
 		for i, head := range heads {
 			at, found := below[i], false
 			if r.heads[at] == head {
@@ -153,11 +183,13 @@ func (r *ranking) rankAll(ranks []uint16, values *column.Values) {
 
 // countBelow sets how many marks are less than each head.
 // The binary searches advance together, so that their memory loads overlap.
-func countBelow(below []int, heads, marks []uint64) {
-	clear(below)
+func (r *ranking) countBelow(below []int, heads []uint64) {
 	below = below[:len(heads)]
-	for step := len(marks) / 2; step > 0; step /= 2 {
-		probes := marks[step-1:]
+	for i, head := range heads {
+		below[i] = int(r.starts[r.bucket(head)])
+	}
+	for step := r.window / 2; step > 0; step /= 2 {
+		probes := r.heads[step-1:]
 		for i, head := range heads {
 			_, less := bits.Sub64(probes[below[i]], head, 0)
 			below[i] += step & -int(less)
