@@ -61,7 +61,11 @@ func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inpu
 		w.cutter = &curveCutter{curve: curve, rows: sorted.rows, inputBytes: src.totalBytes}
 	}
 	w.encoder.NoteReordered(sorted.rows)
-	return w.drain(sorted)
+	if err := w.drain(sorted); err != nil {
+		return err
+	}
+	// A large spill file takes a while to remove, and the store can take the last row group meanwhile.
+	return w.flushRowGroup(false)
 }
 
 // orderFor leaves out the keys that some of a folder's files lack, since they are null in all their rows.
