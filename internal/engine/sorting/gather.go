@@ -10,12 +10,12 @@ import (
 
 // gatherer is the scratch memory for taking rows of a column.
 type gatherer struct {
-	vector         column.Vector
-	values         column.Values
-	rep, def       []uint8
-	positions, ids []int32
-	ranges         []rowRange
-	total          int
+	vector             column.Vector
+	values, listValues column.Values
+	def                []uint8
+	positions, ids     []int32
+	ranges             []listRange
+	list               listData
 }
 
 var gatherers = sync.Pool{New: func() any { return new(gatherer) }}
@@ -27,8 +27,7 @@ func (g *gatherer) stored(h *heldColumn, rows []int32) *column.Vector {
 	g.values.Reset(values.Width)
 	switch {
 	case h.maxRep > 0:
-		g.repeatedLevels(h, rows)
-		g.repeatedValues(h, rows)
+		g.lists(h, rows)
 	case len(h.firstValue) > 0:
 		g.values.Gather(values, g.nullableLevels(h, rows))
 	default:
@@ -67,62 +66,4 @@ func (g *gatherer) nullableLevels(h *heldColumn, rows []int32) []int32 {
 	}
 	g.vector.Def = defs
 	return positions[:n]
-}
-
-func (g *gatherer) repeatedLevels(h *heldColumn, rows []int32) {
-	g.locate(h.firstEntry, rows)
-	g.rep = g.copyRanges(g.rep, h.buffer.Rep, 1)
-	g.def = g.copyRanges(g.def, h.buffer.Def, 1)
-	g.vector.Entries = g.total
-	g.vector.Rep = g.rep
-	g.vector.Def = g.def
-}
-
-func (g *gatherer) repeatedValues(h *heldColumn, rows []int32) {
-	values := h.buffer.Values
-	g.locate(h.firstValue, rows)
-	if values.Width > 0 {
-		g.values.Data = g.copyRanges(g.values.Data, values.Data, values.Width)
-		return
-	}
-	all := unsafecast.Slice[byte](column.Positions(values.Len()))
-	g.positions = unsafecast.Slice[int32](g.copyRanges(unsafecast.Slice[byte](g.positions), all, 4))
-	g.values.Gather(values, g.positions)
-}
-
-// rowRange is where a row of a repeated column has its entries, or its values.
-type rowRange struct{ start, count int32 }
-
-// locate sets the ranges of some rows, and their total length.
-func (g *gatherer) locate(first, rows []int32) {
-	g.ranges = column.Resize(g.ranges, len(rows))
-	ranges := g.ranges
-	total := 0
-	for i, row := range rows {
-		count := first[row+1] - first[row]
-		ranges[i] = rowRange{first[row], count}
-		total += int(count)
-	}
-	g.total = total
-}
-
-// shortRange is how many bytes are moved at once. Most lists then take one
-// move, where a loop's end would be mispredicted for every row.
-const shortRange = 16
-
-// copyRanges returns the ranges of src, whose elements have the given width, in the memory of dst.
-func (g *gatherer) copyRanges(dst, src []byte, width int) []byte {
-	dst = column.Resize(dst, g.total*width+shortRange)
-	done := 0
-	for _, r := range g.ranges {
-		start := int(r.start) * width
-		size := int(r.count) * width
-		if size <= shortRange && start+shortRange <= len(src) {
-			*(*[shortRange]byte)(dst[done : done+shortRange]) = [shortRange]byte(src[start : start+shortRange])
-		} else {
-			copy(dst[done:], src[start:start+size])
-		}
-		done += size
-	}
-	return dst[:done]
 }

@@ -21,9 +21,11 @@ type heldColumn struct {
 	// plainSize is the size of the values without a dictionary.
 	plainSize int
 
-	// firstValue and firstEntry locate each row. They are empty where a row is its own position.
-	// In a flat column, the firstValue of a null is its definition level, inverted.
-	firstValue, firstEntry []int32
+	// firstValue locates each row of a flat column. It is empty where a row is its own position.
+	// That of a null is its definition level, inverted.
+	firstValue []int32
+	// listStarts locates each row of a repeated column, and the end of the last.
+	listStarts []listPlace
 	// narrowing is set just before the column is packed into blocks.
 	narrowing narrowing
 }
@@ -86,7 +88,7 @@ func (h *heldColumn) warm(rows int) {
 	h.buffer.Values.Warm(rows)
 	column.Warm(h.firstValue, rows)
 	if h.maxRep > 0 {
-		column.Warm(h.firstEntry, rows)
+		column.Warm(h.listStarts, rows)
 		column.Warm(h.buffer.Def, rows)
 		column.Warm(h.buffer.Rep, rows)
 	}
@@ -159,13 +161,12 @@ func (h *heldColumn) release() {
 	pool.PutSlice(&h.buffer.Values.Data)
 	pool.PutSlice(&h.buffer.Values.Offsets)
 	pool.PutSlice(&h.firstValue)
-	pool.PutSlice(&h.firstEntry)
+	pool.PutSlice(&h.listStarts)
 }
 
-// index sets firstValue and firstEntry for the rows added so far.
+// index sets firstValue or listStarts for the rows added so far.
 func (h *heldColumn) index() {
 	h.firstValue = h.firstValue[:0]
-	h.firstEntry = h.firstEntry[:0]
 	if h.maxRep > 0 {
 		h.indexRepeated()
 	} else if h.buffer.Values.Len() < h.rows {
@@ -187,23 +188,19 @@ func (h *heldColumn) indexNullable() {
 }
 
 func (h *heldColumn) indexRepeated() {
-	h.firstValue = pool.ResizeSlice(h.firstValue, h.rows+1)
-	h.firstEntry = pool.ResizeSlice(h.firstEntry, h.rows+1)
-	values := h.firstValue
-	entries := h.firstEntry
+	h.listStarts = pool.ResizeSlice(h.listStarts, h.rows+1)
+	starts := h.listStarts
 	reps := h.buffer.Rep[:len(h.buffer.Def)]
 	maxDef := h.maxDef
 	row := 0
 	value := int32(0)
 	// An entry within a row writes to the next row's place, which that row then overwrites.
 	for entry, def := range h.buffer.Def {
-		values[row] = value
-		entries[row] = int32(entry)
+		starts[row] = listPlace{int32(entry), value}
 		row += column.Is(reps[entry] == 0)
 		value += int32(column.Is(def == maxDef))
 	}
-	values[row] = value
-	entries[row] = int32(len(reps))
+	starts[row] = listPlace{int32(len(reps)), value}
 }
 
 // places sets where values() has each of the first rows of a flat column. A null's place is negative.

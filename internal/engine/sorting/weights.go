@@ -60,11 +60,11 @@ func (h *heldColumn) weighLists(weights []int32) {
 		}
 	}
 	for row := range weights {
-		from := h.firstValue[row]
-		to := h.firstValue[row+1]
-		weights[row] += 8 + 2*(h.firstEntry[row+1]-h.firstEntry[row]) + perValue*(to-from)
+		from := h.listStarts[row]
+		to := h.listStarts[row+1]
+		weights[row] += 8 + 2*(to.entry-from.entry) + perValue*(to.value-from.value)
 		if len(ends) > 0 {
-			weights[row] += int32(ends[to] - ends[from])
+			weights[row] += int32(ends[to.value] - ends[from.value])
 		}
 	}
 }
