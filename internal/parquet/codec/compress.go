@@ -65,9 +65,9 @@ func (c Compressor) CompressNumbers(dst, src []byte, width int) ([]byte, error) 
 		var done bool
 		switch width {
 		case 4:
-			dst, done = appendZstdNumbers[uint32](dst, src)
+			dst, done = appendZstdNumbers[uint32](dst, src, c.Habit)
 		case 8:
-			dst, done = appendZstdNumbers[uint64](dst, src)
+			dst, done = appendZstdNumbers[uint64](dst, src, c.Habit)
 		}
 		if done {
 			return dst, nil

@@ -142,7 +142,7 @@ func IsOrdinary(c Codec, page []byte, rawSize int) bool {
 		lastHoldsAll := len(page) >= 4 && int(binary.LittleEndian.Uint32(page[len(page)-4:])) == rawSize
 		return lastHoldsAll && !bytes.Contains(page, afterEmptyGzipMember)
 	case format.Zstd:
-		_, _, isOneFrame := splitZstdFrame(page, func(zstdBlock) bool { return true })
+		_, _, isOneFrame := splitZstdFrame(page, anyBlock)
 		return isOneFrame
 	}
 	return false

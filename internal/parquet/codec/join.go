@@ -139,6 +139,8 @@ func zstdBody(frame []byte) (Body, bool) {
 	return Body{data: blocks, lastHeader: last}, true
 }
 
+func anyBlock(zstdBlock) bool { return true }
+
 // zstdBlock is either compressed, or stands for storedSize raw bytes.
 type zstdBlock struct {
 	compressed []byte

@@ -161,3 +161,21 @@ func TestOnlyASingleGzipMemberTakesAPrefix(t *testing.T) {
 		t.Error("a member behind an empty one was taken")
 	}
 }
+
+func TestAFrameThatUsesAnInheritedOffsetTakesAPrefix(t *testing.T) {
+	frame := dependentFrame(1, 1, []byte{1, 0})
+	raw, _ := zstdDecoder().DecodeAll(frame, make([]byte, 0, 1<<10))
+	if !TakesPrefix(format.Zstd, frame, len(raw)) {
+		t.Fatal("it was refused")
+	}
+	for seed := range uint64(30) {
+		prefix := patterned(rand.New(rand.NewPCG(seed, 7)))
+
+		page, _ := Compressor{Codec: format.Zstd}.Prefix(prefix, frame, raw)
+
+		got, err := Decompress(format.Zstd, nil, page, len(prefix)+len(raw))
+		if err != nil || !bytes.Equal(got, slices.Concat(prefix, raw)) {
+			t.Fatalf("seed %d: the page holds other bytes: %v", seed, err)
+		}
+	}
+}

@@ -3,7 +3,6 @@ package codec
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"hash/crc32"
 	"slices"
 
@@ -24,11 +23,10 @@ const (
 // TakesPrefix reports whether Prefix can be given a block, which decompressed to rawSize bytes.
 // Gzip members cannot be joined, since only decoding shows where their last block is. But one may end a page.
 func TakesPrefix(c Codec, block []byte, rawSize int) bool {
-	if Joinable(c) {
-		_, ok := BodyOf(c, block)
-		return ok
+	if c == format.Gzip && !bytes.HasPrefix(block, bareGzipHeader) {
+		return false
 	}
-	return c == format.Gzip && bytes.HasPrefix(block, bareGzipHeader) && IsOrdinary(c, block, rawSize)
+	return (Joinable(c) || c == format.Gzip) && IsOrdinary(c, block, rawSize)
 }
 
 // Prefix returns one block, in a buffer from the pool, that holds prefix and then raw. block is raw compressed.
@@ -38,7 +36,7 @@ func (c Compressor) Prefix(prefix, block, raw []byte) ([]byte, error) {
 	}
 	body, ok := BodyOf(c.Codec, block)
 	if !ok {
-		return nil, fmt.Errorf("a %s block cannot be joined", Name(c.Codec))
+		return prefixZstd(prefix, block, len(raw)), nil
 	}
 	front, err := c.Compress(nil, prefix)
 	defer pool.Put(front)
@@ -48,6 +46,16 @@ func (c Compressor) Prefix(prefix, block, raw []byte) ([]byte, error) {
 	out := AppendJoinedHeader(c.Codec, pool.Get(len(front) + len(block))[:0], len(prefix)+len(raw))
 	out, err = AppendOwnBody(c.Codec, out, front, prefix)
 	return AppendJoinedEnd(c.Codec, body.AppendTo(out)), err
+}
+
+// prefixZstd is for a frame that uses the offsets that it inherits. Blocks without matches leave those as they are.
+func prefixZstd(prefix, frame []byte, rawSize int) []byte {
+	front := appendFrame(growFor(nil, prefix), prefix, nil)
+	defer pool.Put(front)
+	frontBody, _ := zstdBody(front)
+	blocks, _, _ := splitZstdFrame(frame, anyBlock)
+	out := AppendJoinedHeader(format.Zstd, pool.Get(len(front) + len(frame))[:0], len(prefix)+rawSize)
+	return append(frontBody.AppendTo(out), blocks...)
 }
 
 // prefixGzip puts the prefix in stored blocks, which end on a whole byte.

@@ -132,7 +132,7 @@ func (w *frameWriter) appendLiterals(dst, literals []byte) []byte {
 		codedHeaderSize = 5
 		minCodedBytes   = 64
 	)
-	if len(literals) >= minCodedBytes {
+	if len(literals) >= minCodedBytes && !looksRandom(literals) {
 		// The coder refuses what it cannot make smaller.
 		if coded, _, err := huff0.Compress4X(literals, &w.huffman); err == nil {
 			header := codedLiterals | longSizes | uint64(len(literals))<<4 | uint64(len(coded))<<22
@@ -141,6 +141,24 @@ func (w *frameWriter) appendLiterals(dst, literals []byte) []byte {
 	}
 	header := rawLiterals | longSizes | uint32(len(literals))<<4
 	return append(binary.LittleEndian.AppendUint32(dst, header)[:len(dst)+rawHeaderSize], literals...)
+}
+
+// looksRandom reports whether a sample has so few pairs of equal bytes that coding would save about 1% at most.
+func looksRandom(literals []byte) bool {
+	const samples, runs = 2048, 16
+	const randomPairs = samples * samples / 2 / 256
+	if len(literals) < 4*samples {
+		return false
+	}
+	var counts [256]int32
+	var pairs int32
+	for run := range runs {
+		for _, b := range literals[run*len(literals)/runs:][:samples/runs] {
+			pairs += counts[b]
+			counts[b]++
+		}
+	}
+	return pairs < randomPairs+randomPairs/16
 }
 
 func appendSequenceCount(dst []byte, count int) []byte {

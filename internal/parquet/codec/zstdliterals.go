@@ -3,7 +3,7 @@ package codec
 import (
 	"bytes"
 	"encoding/binary"
-	"sync"
+	"math/bits"
 
 	"github.com/desilt/desilt/internal/base/pool"
 )
@@ -14,35 +14,9 @@ import (
 const (
 	// literalTolerance is how much larger than with matches a page may be.
 	literalTolerance = 1.015
-	// pagesPerTrial is how many pages follow what one, compressed both ways, has shown.
-	pagesPerTrial = 12
 	// minLiteralBytes is the raw size from which a page says enough about the next ones.
-	minLiteralBytes = 32 << 10
+	minLiteralBytes = 4 << 10
 )
-
-// Habit remembers whether a column's pages gain from matches. It is safe for concurrent use.
-type Habit struct {
-	mutex sync.Mutex
-	// pagesLeft counts down to the next trial.
-	pagesLeft int
-	// ratio is how the trial's page compressed as literals, or 0 if matches paid.
-	ratio float64
-}
-
-// next returns what the last trial found, and reports whether another is due.
-func (h *Habit) next() (ratio float64, trialDue bool) {
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	h.pagesLeft--
-	return h.ratio, h.pagesLeft < 0
-}
-
-func (h *Habit) learn(ratio float64) {
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	h.pagesLeft = pagesPerTrial
-	h.ratio = ratio
-}
 
 // compressZstd appends a frame to dst, which has room for it.
 func (c Compressor) compressZstd(dst, src []byte) []byte {
@@ -50,8 +24,8 @@ func (c Compressor) compressZstd(dst, src []byte) []byte {
 	if c.Habit == nil || c.Level != 0 || len(src) < minLiteralBytes {
 		return encoder.EncodeAll(src, dst)
 	}
-	expected, trialDue := c.Habit.next()
-	if expected == 0 && !trialDue || hasRepeats(src) {
+	expected, trialDue := c.Habit.literals.next()
+	if expected == 0 && !trialDue || hasRepeats(src, 0) {
 		return encoder.EncodeAll(src, dst)
 	}
 	literals := appendFrame(growFor(nil, src), src, nil)
@@ -66,39 +40,39 @@ func (c Compressor) compressZstd(dst, src []byte) []byte {
 	if float64(len(literals)) > literalTolerance*float64(len(dst)-start) {
 		ratio = 0
 	}
-	c.Habit.learn(ratio)
+	c.Habit.literals.learn(ratio)
 	return dst
 }
 
-// hasRepeats reports whether over a fiftieth of some evenly spaced passages also stand elsewhere in src.
-// A page's size as literals does not show that. Each passage is noted from each of its first 16 bytes on,
-// so that looking at every 16th place finds it.
-func hasRepeats(src []byte) bool {
-	const passages, stride, hashBits = 128, 16, 14
-	hash := func(at int) uint64 {
-		both := binary.LittleEndian.Uint64(src[at:])*31 + binary.LittleEndian.Uint64(src[at+8:])
-		return both * 0x9e3779b97f4a7c15 >> (64 - hashBits)
+// hasRepeats reports whether over a fiftieth of some evenly spaced passages also stand elsewhere in src, and more than
+// near bytes away. A page's size without matches does not show that. Each passage is noted from each of its first
+// 16 bytes on, so that looking at every 16th place finds it.
+func hasRepeats(src []byte, near int) bool {
+	const passages, stride, slots = 128, 16, 1 << 13
+	// A note is the high bits of a hash, and then the number of a passage, times the stride, and the place within it.
+	const placeMask = passages*stride - 1
+	var notes [slots]uint32
+	noteOf := func(at int) (slot *uint32, note uint32) {
+		high, low := bits.Mul64(
+			binary.LittleEndian.Uint64(src[at:at+8])^0x9e3779b97f4a7c15,
+			binary.LittleEndian.Uint64(src[at+8:at+16])^0xc2b2ae3d27d4eb4f)
+		return &notes[(high^low)%slots], uint32((high^low)>>32) &^ placeMask
 	}
 	spacing := len(src) / passages
-	// places holds the number of a passage, times the stride, and the place within it. 0 is none.
-	var places [1 << hashBits]uint16
-	for place := stride; place < passages*stride; place++ {
-		places[hash(place/stride*spacing+place%stride)] = uint16(place)
-	}
 	var repeated [passages]byte
-	for at := 0; at+stride <= len(src); at += stride {
-		place := int(places[hash(at)])
-		noted := place/stride*spacing + place%stride
-		if [stride]byte(src[at:]) == [stride]byte(src[noted:]) && noted != at {
-			repeated[place/stride] = 1
+	for place := range passages * stride {
+		slot, note := noteOf(place/stride*spacing + place%stride)
+		if earlier := *slot ^ note; earlier < uint32(place/stride*stride) && spacing > near {
+			repeated[earlier/stride] = 1 // It is about to be overwritten.
 		}
+		*slot = note | uint32(place)
 	}
-	// Equal passages have taken each other's place.
-	for passage := 1; passage < passages; passage++ {
-		at := passage * spacing
-		place := int(places[hash(at)])
-		if place/stride != passage && [stride]byte(src[at:]) == [stride]byte(src[place/stride*spacing+place%stride:]) {
-			repeated[passage] = 1
+	for at := 0; at+stride <= len(src); at += stride {
+		slot, note := noteOf(at)
+		if place := int(*slot ^ note); place <= placeMask {
+			if distance := place/stride*spacing + place%stride - at; max(distance, -distance) > near {
+				repeated[place/stride] = 1
+			}
 		}
 	}
 	return 50*bytes.Count(repeated[:], []byte{1}) > passages

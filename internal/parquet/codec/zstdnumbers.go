@@ -20,6 +20,8 @@ const (
 	zstdSampleBytes = 8 << 10
 	// zstdNumberTolerance is how much larger than on that sample our page may be.
 	zstdNumberTolerance = 1.03
+	// Repeats within runBytes are taken for a run of one number.
+	runBytes = 240
 	// firstNumberBytes keeps the block that sets the offset small. The sequences of the others may all be the same.
 	firstNumberBytes = 256
 )
@@ -30,33 +32,55 @@ func widthOf[T number]() int { return int(unsafe.Sizeof(T(0))) }
 
 // appendZstdNumbers appends a frame of src, which ends with numbers. dst may move within the pool.
 // It reports false, and appends nothing, if the general encoder would do better.
-func appendZstdNumbers[T number](dst, src []byte) ([]byte, bool) {
-	// slack is about what our frame's further blocks take.
-	const slack = 48
-	if len(src) < minLiteralBytes {
+func appendZstdNumbers[T number](dst, src []byte, habit *Habit) ([]byte, bool) {
+	// A trial must be a small part of the work.
+	if len(src) < zstdSampleBytes || habit == nil && len(src) < 4*zstdSampleBytes {
 		return dst, false
 	}
-	width := widthOf[T]()
-	sample := src[len(src)-len(src)/2/width*width:][:zstdSampleBytes]
-	if width-usualLowBytes(unsafecast.Slice[T](sample)) < zstdShortestMatch {
-		return dst, false
+	if habit == nil {
+		habit = new(Habit)
 	}
-	trial := zstdEncoderAt(0).EncodeAll(sample, growFor(nil, sample))
-	limit := zstdNumberTolerance * float64(len(trial))
-	trial = appendNumberFrame[T](trial[:0], sample)
-	defer pool.Put(trial)
-	if float64(len(trial)) > limit+slack || hasRepeats(src) {
+	limit, trialDue := habit.numbers.next()
+	if trialDue {
+		limit = tryNumbers[T](src)
+		habit.numbers.learn(limit)
+	}
+	if limit == 0 || hasRepeats(src, runBytes) {
 		return dst, false
 	}
 	start := len(dst)
 	dst = appendNumberFrame[T](growFor(dst, src), src)
-	if float64(len(dst)-start) > limit*float64(len(src))/zstdSampleBytes {
+	if exceeds(len(dst)-start, limit, len(src)) {
+		habit.numbers.doubt()
 		return dst[:start], false
 	}
 	return dst, true
 }
 
-// usualLowBytes returns in how many low bytes, at least, three in four numbers differ from the one before.
+// tryNumbers compresses the middle of src both ways. It returns the ratio that pages must keep, or 0 if ours does not.
+func tryNumbers[T number](src []byte) (limit float64) {
+	width := widthOf[T]()
+	end := len(src) - (len(src)-zstdSampleBytes)/2/width*width
+	sample := src[end-zstdSampleBytes : end]
+	if width-usualLowBytes(unsafecast.Slice[T](sample)) < zstdShortestMatch {
+		return 0
+	}
+	frame := zstdEncoderAt(0).EncodeAll(sample, growFor(nil, sample))
+	limit = zstdNumberTolerance * float64(len(frame)) / zstdSampleBytes
+	frame = appendNumberFrame[T](frame[:0], sample)
+	defer pool.Put(frame)
+	if exceeds(len(frame), limit, zstdSampleBytes) {
+		return 0
+	}
+	return limit
+}
+
+// exceeds allows a frame of numbers some bytes for its small first blocks.
+func exceeds(size int, limit float64, rawSize int) bool {
+	return float64(size) > limit*float64(rawSize)+48
+}
+
+// usualLowBytes returns in how many low bytes, at least, three in four of the changes from number to number are.
 func usualLowBytes[T number](numbers []T) int {
 	const samples = 64
 	var counts [9]int
@@ -65,7 +89,7 @@ func usualLowBytes[T number](numbers []T) int {
 		counts[differingBytes(numbers[i], numbers[i-1])]++
 	}
 	low := 1
-	for fewer := counts[0] + counts[1]; fewer < samples/4; fewer += counts[low] {
+	for fewer := counts[1]; 4*fewer < samples-counts[0]; fewer += counts[low] {
 		low++
 	}
 	return low
@@ -108,22 +132,29 @@ func splitNumbers[T number](w *frameWriter, numbers []T) []byte {
 	w.counts = [3]symbolCounts{}
 	var count, unusual, size, unmatched int
 	for i := 1; i < len(numbers); i++ {
-		binary.LittleEndian.PutUint64(w.literals[uint(size)%zstdMaxBlock:], uint64(numbers[i]))
-		if numbers[i]^numbers[i-1] < beyondLow && unmatched == 0 {
+		value := numbers[i]
+		before := numbers[i-1]
+		binary.LittleEndian.PutUint64(w.literals[uint(size)%zstdMaxBlock:], uint64(value))
+		run := width
+		for i+1 < len(numbers) && numbers[i+1] == value {
+			run += width
+			i++
+		}
+		if value^before < beyondLow && run == width && unmatched == 0 {
 			sequences[count] = usual
 			count++
 			size += low
 			continue
 		}
-		literals := max(low, differingBytes(numbers[i], numbers[i-1]))
-		if width-literals < zstdShortestMatch {
+		literals := max(low, differingBytes(value, before))
+		if run-literals < zstdShortestMatch {
 			unmatched += width
 			size += width
 			continue
 		}
 		s := &sequences[count]
 		*s = codedSequence{}
-		s.setLengths(int32(unmatched+literals), int32(width-literals))
+		s.setLengths(int32(unmatched+literals), int32(run-literals))
 		w.countLengths(s, 1)
 		count++
 		unusual++

@@ -150,9 +150,12 @@ func walk(r *rand.Rand, width int) []byte {
 	value := r.Uint64()
 	for range 1 + r.IntN(4) {
 		step := uint64(1) << r.IntN(8*width)
+		runLength := 1 + r.IntN(2)<<r.IntN(16)
 		rarity := 1 << r.IntN(16)
 		for range r.IntN(1 << r.IntN(17)) {
-			value += r.Uint64N(step)
+			if r.IntN(runLength) == 0 {
+				value += r.Uint64N(step)
+			}
 			if r.IntN(rarity) == 0 {
 				value ^= r.Uint64() >> r.IntN(64)
 			}
@@ -174,6 +177,7 @@ func TestAFrameOfNumbersHoldsItsBytes(t *testing.T) {
 
 func TestNumbersAreMatchedWithTheirNeighboursOnlyWhereThatIsSmall(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 6))
+	key := uint64(1 << 20)
 	keys := make([]uint64, 9000)
 	for i := range keys {
 		keys[i] = r.Uint64N(1 << 38)
@@ -185,7 +189,7 @@ func TestNumbersAreMatchedWithTheirNeighboursOnlyWhereThatIsSmall(t *testing.T) 
 		"a counter":      {func(i uint64) uint64 { return 1<<40 + i }, true},
 		"random keys":    {func(uint64) uint64 { return r.Uint64N(5_000_000) }, true},
 		"hashes":         {func(uint64) uint64 { return r.Uint64() }, false},
-		"long runs":      {func(i uint64) uint64 { return i / 100 }, false},
+		"short runs":     {func(uint64) uint64 { key += r.Uint64N(4) / 3; return key }, true},
 		"a few values":   {func(uint64) uint64 { return keys[r.IntN(20)] }, false},
 		"a long cycle":   {func(i uint64) uint64 { return keys[i%9000] }, false},
 		"constant first": {func(i uint64) uint64 { return min(i/20_000, 1) * r.Uint64N(5_000_000) }, false},
@@ -194,7 +198,7 @@ func TestNumbersAreMatchedWithTheirNeighboursOnlyWhereThatIsSmall(t *testing.T) 
 		for i := range uint64(1 << 16) {
 			raw = binary.LittleEndian.AppendUint64(raw, test.value(i))
 		}
-		if _, taken := appendZstdNumbers[uint64](nil, raw); taken != test.taken {
+		if _, taken := appendZstdNumbers[uint64](nil, raw, nil); taken != test.taken {
 			t.Errorf("%s: taken is %v", name, taken)
 		}
 	}
