@@ -56,7 +56,7 @@ func (r *run) drainSorted(ctx context.Context, w *Writer, src *inputSource, inpu
 		return err
 	}
 	defer merge.Close()
-	sorted := &sortedSource{merge: merge, rows: int64(s.sorter.Rows())}
+	sorted := &sortedSource{merge: merge, leaves: int64(len(leaves)), rows: int64(s.sorter.Rows())}
 	if curve, ok := s.sorter.Order.(*sorting.Curve); ok {
 		w.cutter = &curveCutter{curve: curve, rows: sorted.rows, inputBytes: src.totalBytes}
 	}

@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/desilt/desilt/internal/engine/sorting"
 	"github.com/desilt/desilt/internal/parquet/column"
@@ -9,11 +10,13 @@ import (
 
 // sortedSource yields the rows of a sort.
 type sortedSource struct {
-	merge      *sorting.Merge
-	rows, done int64
+	merge              *sorting.Merge
+	leaves, rows, done int64
 
 	batch    *sorting.Batch
 	from, to int
+	// leavesLeft counts the leaves that have not begun on these rows.
+	leavesLeft atomic.Int64
 }
 
 func (s *sortedSource) advance(_ context.Context, limit batchLimit) (_ int64, err error) {
@@ -29,10 +32,15 @@ func (s *sortedSource) advance(_ context.Context, limit batchLimit) (_ int64, er
 	s.from = s.to
 	s.to += int(rows)
 	s.done += rows
+	s.leavesLeft.Store(s.leaves)
 	return rows, nil
 }
 
 func (s *sortedSource) emit(_ context.Context, leaf int, sink func(*column.Vector) error) error {
+	// The cores that have no column left then work on the merge, while the last ones end.
+	if s.leavesLeft.Add(-1) == 0 {
+		s.merge.PrepareMore()
+	}
 	return s.batch.Gather(leaf, s.from, s.to, sink)
 }
 

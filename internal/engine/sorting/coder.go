@@ -3,16 +3,10 @@ package sorting
 import (
 	"slices"
 
-	"github.com/parquet-go/bitpack/unsafecast"
-
 	"github.com/desilt/desilt/internal/parquet/column"
 )
 
-const (
-	idWidth            = 2
-	maxIDs             = 1 << (8 * idWidth)
-	maxDictionaryBytes = 1 << 20
-)
+const maxDictionaryBytes = 1 << 20
 
 // dictionaryCoder keeps one dictionary for all runs of a column, so that ids move in place of values.
 // Entries are only ever appended, so a batch may read those it knows while more are added.
@@ -29,7 +23,7 @@ type dictionaryCoder struct {
 
 func newDictionaryCoder(width, limit int) dictionaryCoder {
 	c := dictionaryCoder{entries: column.Values{Width: width}}
-	if width == 0 || width > idWidth {
+	if width == 0 || width > maxIDWidth {
 		c.limit = min(limit, maxDictionaryBytes)
 		c.dictionary.Reset(width)
 	}
@@ -67,12 +61,18 @@ func (c *dictionaryCoder) add(h *heldColumn, v *column.Vector) {
 	h.longest = c.longest
 	h.dictionary = c.dictionary.Values
 	h.addLevels(v)
-	convert(unsafecast.Slice[uint16](column.Extend(&h.buffer.Values.Data, idWidth*len(c.ids))), c.ids)
+	stored := h.buffer.Values
+	if width := idWidth(&h.dictionary); width > stored.Width {
+		earlier := readIDs(nil, stored)
+		stored.Reset(width)
+		appendIDs(stored, earlier)
+	}
+	appendIDs(stored, c.ids)
 }
 
 // dropDictionary turns the ids of h into values. Earlier runs keep theirs.
 func (c *dictionaryCoder) dropDictionary(h *heldColumn) {
-	ids := widened(c.ids, h.ids())
+	ids := readIDs(c.ids, h.buffer.Values)
 	h.coded = false
 	h.buffer.Values.Reset(c.entries.Width)
 	h.buffer.Values.Gather(&c.entries, ids)
@@ -81,26 +81,4 @@ func (c *dictionaryCoder) dropDictionary(h *heldColumn) {
 	c.dictionary.Release()
 	c.limit = 0
 	c.ids = nil
-}
-
-func widened(dst []int32, ids []uint16) []int32 {
-	dst = column.Resize(dst, len(ids))
-	convert(dst, ids)
-	return dst
-}
-
-func convert[To, From uint16 | int32](dst []To, src []From) {
-	dst = dst[:len(src)]
-	// Four at a time, because the loop's own instructions are half of the work.
-	for len(src) >= 4 && len(dst) >= 4 {
-		dst[0] = To(src[0])
-		dst[1] = To(src[1])
-		dst[2] = To(src[2])
-		dst[3] = To(src[3])
-		dst = dst[4:]
-		src = src[4:]
-	}
-	for i, id := range src {
-		dst[i] = To(id)
-	}
 }

@@ -3,8 +3,6 @@ package sorting
 import (
 	"sync"
 
-	"github.com/parquet-go/bitpack/unsafecast"
-
 	"github.com/desilt/desilt/internal/parquet/column"
 )
 
@@ -43,7 +41,7 @@ func (g *gatherer) decode(v *column.Vector, dictionary *column.Values) {
 		v.Values = &g.values
 		return
 	}
-	g.ids = widened(g.ids, unsafecast.Slice[uint16](v.Values.Data))
+	g.ids = readIDs(g.ids, v.Values)
 	v.Values = dictionary
 	v.Index = g.ids
 }

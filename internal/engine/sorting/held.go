@@ -1,8 +1,6 @@
 package sorting
 
 import (
-	"github.com/parquet-go/bitpack/unsafecast"
-
 	"github.com/desilt/desilt/internal/base/pool"
 	"github.com/desilt/desilt/internal/parquet/column"
 )
@@ -35,7 +33,7 @@ func (h *heldColumn) reset(width int, dictionary *column.Values) {
 	h.coded = dictionary != nil
 	if h.coded {
 		h.dictionary = *dictionary
-		width = idWidth
+		width = idWidth(dictionary)
 	}
 	h.buffer.Reset(width, h.maxDef, h.maxRep)
 	h.rows = 0
@@ -44,7 +42,10 @@ func (h *heldColumn) reset(width int, dictionary *column.Values) {
 	h.narrowing = h.narrowing[:0]
 }
 
-func (h *heldColumn) ids() []uint16 { return unsafecast.Slice[uint16](h.buffer.Values.Data) }
+// ids returns those of a coded column, in memory from the pool.
+func (h *heldColumn) ids() []int32 {
+	return readIDs(pool.Slice[int32](h.buffer.Values.Len()), h.buffer.Values)
+}
 
 // values returns the dictionary, or the values themselves.
 func (h *heldColumn) values() *column.Values {
@@ -210,11 +211,14 @@ func (h *heldColumn) places(places []int32) {
 	} else {
 		copy(places, column.Positions(len(places)))
 	}
-	if ids := h.ids(); h.coded {
-		for row, at := range places {
-			if at >= 0 {
-				places[row] = int32(ids[at])
-			}
+	if !h.coded {
+		return
+	}
+	ids := h.ids()
+	defer pool.PutSlice(&ids)
+	for row, at := range places {
+		if at >= 0 {
+			places[row] = ids[at]
 		}
 	}
 }

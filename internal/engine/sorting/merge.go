@@ -13,6 +13,8 @@ type Merge struct {
 	// idle has the batches that no slab uses. It bounds how far the merge runs ahead.
 	idle    chan *Batch
 	current *slab
+	// spare is the batch that was given out before the current one, until it is idle.
+	spare *Batch
 }
 
 // slab is one range of keys: the segments of the runs that hold it, and their rows in order.
@@ -56,6 +58,7 @@ func (s *Sorter) startMerge(ctx context.Context, runs []*run) *Merge {
 
 // Next returns the next rows, sorted, or nil at the end. They are valid until the next call.
 func (m *Merge) Next() (*Batch, error) {
+	m.PrepareMore()
 	if done := m.current; done != nil {
 		// Only now is it certain that no earlier slab still reads these blocks.
 		for _, s := range done.segments {
@@ -63,7 +66,7 @@ func (m *Merge) Next() (*Batch, error) {
 				pool.Put(s.block)
 			}
 		}
-		m.idle <- done.batch
+		m.spare = done.batch
 		m.current = nil
 	}
 	next, more, err := m.ahead.Next()
@@ -74,9 +77,18 @@ func (m *Merge) Next() (*Batch, error) {
 	return next.batch, nil
 }
 
+// PrepareMore starts on one more batch, which otherwise waits for Next. It is for the moment when cores fall idle.
+func (m *Merge) PrepareMore() {
+	if m.spare != nil {
+		m.idle <- m.spare
+		m.spare = nil
+	}
+}
+
 // Close stops the merge.
 func (m *Merge) Close() {
 	m.ahead.Close()
+	m.PrepareMore()
 	close(m.idle)
 	for b := range m.idle {
 		b.release()
@@ -104,15 +116,19 @@ func (b *Batch) assemble(segments []segment, coders []dictionaryCoder) {
 		h.reserveForSegments(segments, leaf)
 		for _, s := range segments {
 			v := reader.read(s, leaf, h.maxDef)
-			p := s.columnHeader(leaf)
-			if p.narrowed > 0 {
+			switch p := s.columnHeader(leaf); {
+			case p.narrowed > 0:
 				h.addNarrowed(v, s.narrowedValues(p))
-				continue
-			}
-			if p.coded && !h.coded {
+			case p.coded && !h.coded:
 				g.decode(v, &coders[leaf].entries)
+				h.add(v)
+			case p.coded && v.Values.Width != h.buffer.Values.Width:
+				g.ids = readIDs(g.ids, v.Values)
+				h.addLevels(v)
+				appendIDs(h.buffer.Values, g.ids)
+			default:
+				h.add(v)
 			}
-			h.add(v)
 		}
 		h.rows = rows
 		h.index()

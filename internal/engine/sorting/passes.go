@@ -51,6 +51,7 @@ func (s *Sorter) mergeInto(ctx context.Context, longer *run, runs []*run) error 
 		if b == nil {
 			return err
 		}
+		m.PrepareMore()
 		b.narrow()
 		if err := longer.add(b, s.memoryPlan(), s.options.Workers); err != nil {
 			return err

@@ -52,11 +52,13 @@ func (h *heldColumn) weighLists(weights []int32) {
 		ends = nil
 		perValue += int32(h.longest)
 	} else if values.Width == 0 && h.coded {
-		ends = pool.Slice[uint32](len(h.ids()) + 1)
+		ids := h.ids()
+		defer pool.PutSlice(&ids)
+		ends = pool.Slice[uint32](len(ids) + 1)
 		defer pool.PutSlice(&ends)
 		ends[0] = 0
-		for i, id := range h.ids() {
-			ends[i+1] = ends[i] + values.Offsets[int(id)+1] - values.Offsets[id]
+		for i, id := range ids {
+			ends[i+1] = ends[i] + values.Offsets[id+1] - values.Offsets[id]
 		}
 	}
 	for row := range weights {
