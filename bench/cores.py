@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Estimates the speed-up on many cores, from where profiles find the processor's time.
 
-It leaves out the disk and the memory bus, which limit a real machine.
+It leaves out the disk, the memory bus and the time to wake a core, which limit a real machine.
 """
 
 import argparse
@@ -18,6 +18,8 @@ DRIVER = "driver"
 TASK = "task"
 WRITER = "writer"
 PARALLEL = "parallel"
+# So many cores share a column's lookups in a large dictionary, while the column waits for them.
+LOOKUP_PARTS = 8
 
 
 def samples(profile: Path) -> Iterator[tuple[float, str]]:
@@ -32,8 +34,11 @@ def samples(profile: Path) -> Iterator[tuple[float, str]]:
 def part_of(trace: str) -> str:
     """Names the one goroutine that must do a sample's work, if there is one."""
     column = re.search(r"column: +(\d+)", trace)
-    # With idle cores, pages are decompressed as files are opened, and sealed in the background.
-    if "codec.Decompress" in trace or "(*pageStyle).seal" in trace:
+    # With idle cores, pages are decompressed as files are opened.
+    if "codec.Decompress" in trace:
+        return PARALLEL
+    # A large page is sealed by a goroutine of its own, and a small one by its column's.
+    if "(*pageStyle).seal" in trace and "(*ColumnWorkers).Each" not in trace:
         return PARALLEL
     if column:
         return f"column {column[1]}"
@@ -51,7 +56,9 @@ def estimate(shape: str, runs: int, cores: int) -> None:
         copy = fresh_copy(table(shape), DATA / "desilt")
         run([BINARY, "compact", copy, "--target-size=256MB"], {"DESILT_CPUPROFILE": str(profile)})
         for spent, trace in samples(profile):
-            seconds[part_of(trace)] += spent / runs
+            alone = spent / LOOKUP_PARTS if "(*Dictionary).findKnown" in trace else spent
+            seconds[part_of(trace)] += alone / runs
+            seconds[PARALLEL] += (spent - alone) / runs
     # Each partition of these shapes is one task.
     tasks = max(1, len(list(table(shape).glob("*=*"))))
     total = sum(seconds.values())

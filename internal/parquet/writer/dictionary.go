@@ -36,6 +36,7 @@ type codedValues struct {
 	kind       *schema.Type
 	dictionary column.Dictionary
 	ids        []int32
+	waiting    waitingValues
 	use        dictionaryUse
 	// encoded counts the chunk's values so far, and entries its nulls too.
 	encoded, entries int
@@ -104,7 +105,12 @@ func (c *codedValues) memory() int64 {
 func (c *codedValues) fixed() bool { return len(c.categories.Data) > 0 }
 
 func (c *codedValues) add(v *column.Vector, present int) {
-	c.dictionary.Encode(column.Extend(&c.ids, present), v)
+	if present > 0 && c.canWait(v) {
+		c.wait(column.Extend(&c.ids, present), v)
+	} else {
+		c.lookUpWaiting()
+		c.dictionary.Encode(column.Extend(&c.ids, present), v)
+	}
 	c.encoded += present
 	c.entries += v.Entries
 }
@@ -130,6 +136,7 @@ func (c *codedValues) outgrown(inputs *inputHistory) bool {
 
 // useless reports whether the dictionary and its ids save next to nothing over PLAIN.
 func (c *codedValues) useless() bool {
+	c.lookUpWaiting()
 	return c.use != alwaysDictionary && c.codedSize() >= uselessShare*c.plainSize()
 }
 
@@ -140,6 +147,7 @@ func (c *codedValues) codedSize() float64 {
 
 // plainSize returns about the raw size of the chunk's values in PLAIN. For the current page it is exact.
 func (c *codedValues) plainSize() float64 {
+	c.lookUpWaiting()
 	if len(c.ids) == 0 {
 		return c.flushedPlainSize
 	}
@@ -163,6 +171,7 @@ func (c *codedValues) samplePlainSize() float64 {
 
 // flush appends the page's ids to its levels.
 func (c *codedValues) flush(levels []byte, into *page) []byte {
+	c.lookUpWaiting()
 	if len(c.ids) > 0 {
 		into.bounds.include(c.kind, &c.dictionary.Values, c.boundingIDs())
 	}
