@@ -142,7 +142,7 @@ def test_nanoseconds_survive_in_a_table_of_microseconds(desilt, tmp_path):
 def test_strings_and_lists_outgrow_the_dictionary_across_row_groups(desilt, tmp_path):
     rows = duckdb.sql("""
         select range as id,
-               case when range % 7 > 0 then 'v' || (range // 3) end as name,
+               case when range % 7 > 0 then 'v' || if(range < 99000, 0, range) end as name,
                case when range % 5 > 0 then
                     [case when i <> 1 then 'e' || (range // 2) end for i in range(range % 4)]
                end as tags
