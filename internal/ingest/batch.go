@@ -95,7 +95,7 @@ func (r *run) writeBatch(ctx context.Context, b *batch) (err error) {
 	}
 	var sink output.Sink
 	if b.write != nil && !r.DryRun {
-		sink = r.newSink(ctx, b.write, totalSize(b.files))
+		sink = r.newSink(ctx, b.write)
 		l.write = sink.Write
 	} else if b.write != nil {
 		l.write = output.Check(ctx, b.write)
@@ -142,14 +142,11 @@ func (r *run) begin(ctx context.Context, s shape) (table.PendingAppend, error) {
 	return write, checkPartitioning(write.Info(), r.PartitionBy)
 }
 
-// newSink is for the rows of so many bytes of files.
-func (r *run) newSink(ctx context.Context, write table.PendingAppend, size int64) output.Sink {
-	before := r.bytesRead.Load()
+func (r *run) newSink(ctx context.Context, write table.PendingAppend) output.Sink {
 	return output.New(ctx, ownNames{write, r.Codec}, output.Options{
 		Engine:     rewrite.New(rewrite.Options{Store: write.Store(), Memory: r.Memory / 2, TempDir: r.TempDir}),
 		TargetSize: plan.ChooseTarget(r.TargetSize, write.Info(), 0, nil).Size,
 		MaxRows:    r.MaxRows, Memory: r.Memory / 4, TempDir: r.TempDir,
-		Progress: func() float64 { return float64(r.bytesRead.Load()-before) / float64(size) },
 	})
 }
 

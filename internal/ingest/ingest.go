@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/base/units"
@@ -33,8 +32,6 @@ type run struct {
 	table      table.Logged
 	result     *Result
 	largeReads largeReads
-	// bytesRead counts every pass over every file.
-	bytesRead atomic.Int64
 	// info is nil while the table does not exist.
 	info *table.Info
 	// sequence is that of the ledger from which the round's files have their prior entries.

@@ -14,7 +14,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
@@ -69,8 +68,6 @@ type watchedReader struct {
 	// ended saves asking again at the end.
 	ended bool
 	err   error
-	// total, if set, counts the bytes of all files.
-	total *atomic.Int64
 }
 
 func (w *watchedReader) reset(r io.Reader) {
@@ -85,9 +82,6 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 	n, err := w.Reader.Read(p)
 	_, _ = w.hash.Write(p[:n]) // A hash cannot fail.
 	w.size += int64(n)
-	if w.total != nil {
-		w.total.Add(int64(n))
-	}
 	w.ended = errors.Is(err, io.EOF)
 	if err != nil && !w.ended {
 		w.err = err
@@ -97,7 +91,6 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 
 func (r *run) newOpener() *opener {
 	o := &opener{store: r.Source.Store, format: r.Format, decoder: unicode.BOMOverride(r.Encoding.NewDecoder())}
-	o.source.total = &r.bytesRead
 	o.isUTF8 = r.Encoding == encoding.Nop
 	o.json.Records = r.Records
 	o.parquet.ParquetOptions = record.ParquetOptions{

@@ -7,6 +7,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/units"
 	"github.com/desilt/desilt/internal/diagnose/sparkmodel"
+	"github.com/desilt/desilt/internal/parquet/writer"
 )
 
 // Capacity is a size of Microsoft Fabric with its Direct Lake limits for one table.
@@ -63,12 +64,6 @@ type Limit struct {
 	Estimated bool `json:"estimated"`
 }
 
-// Compaction cuts a row group at about this many rows or bytes.
-const (
-	rowGroupRows  = 1 << 20
-	rowGroupBytes = 128 * units.MB
-)
-
 const centuryDays = 36525
 
 func (c *Census) directLake(r *Report, total totals, after []int64, facts *Facts) *DirectLake {
@@ -88,8 +83,8 @@ func (c *Census) directLake(r *Report, total totals, after []int64, facts *Facts
 	rowsPerByte := ratio(rows, r.Bytes)
 	var groupsAfter int64
 	for _, size := range after {
-		groupsAfter += max(1, sparkmodel.CeilDiv(size, rowGroupBytes),
-			sparkmodel.CeilDiv(round(float64(size)*rowsPerByte), rowGroupRows))
+		groupsAfter += max(1, size/writer.IdealRowGroupBytes,
+			sparkmodel.CeilDiv(round(float64(size)*rowsPerByte), writer.DefaultRowGroupRows))
 	}
 	capacity := facts.Capacity
 	limits := []Limit{

@@ -93,8 +93,13 @@ func (w *Writer) evenGroupSize(left float64) int64 {
 	if left >= room+tailShare*target {
 		left = room
 	}
-	if left <= limit {
+	groups := math.Ceil(left / limit)
+	if setByTable := w.spec.groupRows != rowGroupRows; !setByTable {
+		// The quarter keeps the last two from becoming one because of a small error in the estimate.
+		groups = max(groups, math.Floor(left/float64(w.encoder.IdealSize())+0.25))
+	}
+	if groups <= 1 {
 		return w.spec.RowGroupBytes
 	}
-	return int64(left / math.Ceil(left/limit))
+	return int64(left / groups)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/desilt/desilt/internal/parquet"
+	"github.com/desilt/desilt/internal/parquet/writer"
 	"github.com/desilt/desilt/internal/schema"
 	"github.com/desilt/desilt/internal/table"
 )
@@ -86,8 +87,10 @@ func sampleColumn(
 // RowGroupsOf estimates how many row groups an ordered rewrite makes of one partition.
 func RowGroupsOf(order table.Order, rows, bytes, files int64) int64 {
 	groupRows := int64(rowGroupRows)
+	groupBytes := int64(writer.IdealRowGroupBytes)
 	if order.Curve == table.ZOrder || order.Curve == table.Hilbert {
+		groupBytes = rowGroupBytes
 		groupRows = min(groupRows, max(minCellRows, rows>>(slicesPerKeyBits*len(order.Keys))))
 	}
-	return max(1, files, rows/groupRows, bytes/rowGroupBytes)
+	return max(1, files, rows/groupRows, bytes/groupBytes)
 }

@@ -29,6 +29,10 @@ const (
 	DefaultRowGroupBytes = 112 << 20
 )
 
+// IdealRowGroupBytes is about where row groups should end, if their dictionaries are small. Readers take fresh memory
+// in proportion to a row group, so Polars scans those of 100 MB in half as much time again.
+const IdealRowGroupBytes = 32 << 20
+
 // ErrTooLarge means that the rows of one Append take more than MaxBatchBytes. The Encoder is then useless.
 var ErrTooLarge = errors.New("the rows are far larger than expected")
 
@@ -166,6 +170,19 @@ func (e *Encoder) Size() int64 {
 		size += c.size()
 	}
 	return size
+}
+
+// IdealSize returns the size from which the row group is large enough. Each one repeats the dictionaries, so they must
+// be a small part of it.
+func (e *Encoder) IdealSize() int64 {
+	const bytesPerDictionaryByte = 16
+	var dictionaries int64
+	for _, c := range e.columns {
+		if c.coding {
+			dictionaries += int64(len(c.coded.dictionary.Values.Data))
+		}
+	}
+	return min(e.options.RowGroupBytes, max(IdealRowGroupBytes, bytesPerDictionaryByte*dictionaries))
 }
 
 // MustFinish reports whether the row group must end, whatever its size, because its dictionaries fill the memory.

@@ -21,7 +21,7 @@ const (
 
 // writeNoise writes rows that do not compress, a megabyte at a time.
 // It returns the size of each row group of each file, in whole megabytes.
-func writeNoise(t *testing.T, job Job, settings table.ParquetSettings, progress func(done int) float64) [][]int64 {
+func writeNoise(t *testing.T, job Job, settings table.ParquetSettings) [][]int64 {
 	job.Dir = filepath.ToSlash(t.TempDir())
 	job.Layout = &table.Layout{
 		Fields:  []schema.Field{{Name: "noise", Required: true, Type: schema.Type{Kind: schema.Binary}}},
@@ -34,16 +34,13 @@ func writeNoise(t *testing.T, job Job, settings table.ParquetSettings, progress 
 	random := rand.NewChaCha8([32]byte{})
 	value := make([]byte, 1<<20/rowsPerMegabyte-column.LengthPrefix)
 	var rows column.Buffer
-	for done := 1; done <= noiseMegabytes; done++ {
+	for range noiseMegabytes {
 		rows.Reset(0, 0, 0)
 		for range rowsPerMegabyte {
 			_, _ = random.Read(value) // It never fails.
 			rows.AppendValue(0, value)
 		}
 		if err := w.Write([]*column.Vector{&rows.Vector}, rowsPerMegabyte); err != nil {
-			t.Fatal(err)
-		}
-		if err := w.CutBeforeEnd(progress(done)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -61,30 +58,19 @@ func writeNoise(t *testing.T, job Job, settings table.ParquetSettings, progress 
 	return sizes
 }
 
-func TestARowGroupEndsEarlyOnlyIfTheNextIsLargeToo(t *testing.T) {
-	// A little ahead, so that no cut depends on rounding.
-	steady := func(done int) float64 { return (float64(done) + 0.1) / noiseMegabytes }
+func TestRowGroupsEndAtTheIdealSizeUnlessTheTableSetsOne(t *testing.T) {
 	cases := map[string]struct {
 		job      Job
 		settings table.ParquetSettings
-		progress func(done int) float64
 		want     [][]int64
 	}{
-		"the rest fits in the file": {progress: steady, want: [][]int64{{32, 16}}},
-		"the file is nearly full":   {job: Job{TargetSize: 67 << 19}, progress: steady, want: [][]int64{{34}, {14}}},
-		"the file has nearly its rows": {
-			job: Job{MaxRows: 33 * rowsPerMegabyte}, progress: steady, want: [][]int64{{33}, {15}},
-		},
-		"the table sets the size": {
-			settings: table.ParquetSettings{RowGroupBytes: 100 << 20}, progress: steady, want: [][]int64{{48}},
-		},
-		"the rest is small":       {progress: func(int) float64 { return 0.9 }, want: [][]int64{{48}}},
-		"no progress is counted":  {progress: func(int) float64 { return 0 }, want: [][]int64{{48}}},
-		"the progress is unknown": {progress: func(int) float64 { return math.NaN() }, want: [][]int64{{48}}},
+		"no limits":                      {want: [][]int64{{32, 16}}},
+		"the file has room for only one": {job: Job{TargetSize: 40 << 20}, want: [][]int64{{40}, {8}}},
+		"the table sets the size":        {settings: table.ParquetSettings{RowGroupBytes: 100 << 20}, want: [][]int64{{48}}},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			if got := writeNoise(t, c.job, c.settings, c.progress); !reflect.DeepEqual(got, c.want) {
+			if got := writeNoise(t, c.job, c.settings); !reflect.DeepEqual(got, c.want) {
 				t.Errorf("the row groups have %v MB, want %v", got, c.want)
 			}
 		})
