@@ -37,7 +37,7 @@ var (
 func Decompress(c Codec, buffer, src []byte, size int) ([]byte, error) {
 	believable := size <= believableRatio*len(src) || size <= 1<<20
 	if believable {
-		buffer = pool.Resize(buffer, size)
+		buffer = pool.Resize(buffer, size+bytes.MinRead)[:size] // A stream is read with that much room to spare.
 	}
 	n, err := 0, errSize
 	switch {

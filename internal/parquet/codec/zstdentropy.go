@@ -21,8 +21,8 @@ type fseEncoder struct {
 type symbolStates struct {
 	// bitsBias plus a state has the number of those bits above its 16th bit.
 	bitsBias uint32
-	// indexBias plus what is left is an index of states. first is that of the symbol's first.
-	indexBias, first uint16
+	// indexBias plus what is left is an index of states.
+	indexBias uint32
 }
 
 // fit makes the encoder suit symbols that were counted total times. It appends its table, and returns the mode.
@@ -102,8 +102,7 @@ func (e *fseEncoder) invert() {
 		mostBits := uint32(log) + 1 - uint32(bits.Len16(count))
 		e.symbols[symbol] = symbolStates{
 			bitsBias:  mostBits<<16 - uint32(count)<<mostBits,
-			indexBias: first - count,
-			first:     first,
+			indexBias: uint32(first - count),
 		}
 		next[symbol] = first
 		first += count
@@ -114,11 +113,13 @@ func (e *fseEncoder) invert() {
 	}
 }
 
-func (e *fseEncoder) anyState(symbol uint8) uint64 { return uint64(e.states[e.symbols[symbol].first]) }
+func (e *fseEncoder) anyState(symbol uint8) uint64 {
+	return uint64(e.states[(e.symbols[symbol].indexBias+uint32(e.table.counts[symbol]))%maxStates])
+}
 
 // encode returns a state that gives symbol. It puts the bits that lead from there to state below those of word.
 func (e *fseEncoder) encode(state uint64, symbol uint8, word uint64) (next, longer, count uint64) {
-	s := &e.symbols[symbol]
+	s := e.symbols[symbol]
 	count = (state + uint64(s.bitsBias)) >> 16
 	high := state >> (count % 64)
 	return uint64(e.states[(high+uint64(s.indexBias))%maxStates]), (word-high)<<(count%64) + state, count

@@ -175,20 +175,49 @@ func appendSequenceCount(dst []byte, count int) []byte {
 func (w *frameWriter) codeSequences(start int32, matches []match) {
 	w.sequences = slices.Grow(w.sequences[:0], len(matches))[:len(matches)]
 	w.counts = [3]symbolCounts{}
-	sequences := w.sequences
+	for done := 0; done < len(matches); done++ {
+		var usual int
+		usual, start = w.codeUsualSequences(w.sequences[done:], matches[done:], start)
+		done += usual
+		if done == len(matches) {
+			break
+		}
+		m := &matches[done]
+		s := &w.sequences[done]
+		w.setOffset(s, w.offsetValue(m.offset, m.at > start))
+		s.setLengths(m.at-start, m.length)
+		w.countLengths(s, 1)
+		start = m.at + m.length
+	}
+}
+
+// codeUsualSequences stops at a length that needs extra bits. It makes no calls, so that its state stays in registers.
+func (w *frameWriter) codeUsualSequences(sequences []codedSequence, matches []match, start int32) (int, int32) {
+	sequences = sequences[:len(matches)]
 	for i := range matches {
 		m := &matches[i]
-		s := &sequences[i]
-		literals := m.at - start
+		literals := uint32(m.at - start)
+		length := uint32(m.length - zstdShortestMatch)
+		if literals >= bareLiteralLengths || length >= bareMatchLengths {
+			return i, start
+		}
 		start = m.at + m.length
-		symbol, extra := splitOffsetValue(w.offsetValue(m.offset, literals > 0))
-		w.counts[offsetCode][symbol%maxSymbols]++
-		s.symbols[offsetCode] = symbol
-		s.extra = extra
-		s.extraBits = symbol
-		s.setLengths(literals, m.length)
-		w.countLengths(s, 1)
+		s := &sequences[i]
+		s.symbols[literalLengthCode] = uint8(literals)
+		s.symbols[matchLengthCode] = uint8(length)
+		w.counts[literalLengthCode][literals]++
+		w.counts[matchLengthCode][length]++
+		w.setOffset(s, w.offsetValue(m.offset, literals > 0))
 	}
+	return len(matches), start
+}
+
+func (w *frameWriter) setOffset(s *codedSequence, value int32) {
+	symbol, extra := splitOffsetValue(value)
+	w.counts[offsetCode][symbol%maxSymbols]++
+	s.symbols[offsetCode] = symbol
+	s.extra = extra
+	s.extraBits = symbol
 }
 
 func (w *frameWriter) countLengths(s *codedSequence, times int32) {

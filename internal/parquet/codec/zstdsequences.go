@@ -122,12 +122,15 @@ type matchReader struct {
 
 	section sequenceSection
 	states  [3][maxStates]fseEntry
-	// stream is a copy of the section's, with room around it for loads of 8 bytes.
-	stream [streamMargin + zstdMaxBlock + 8]byte
+	// stream is a copy of the section's, in room that spares the checks of bounds.
+	stream [streamRoom + 8]byte
 }
 
-// streamMargin is more than one sequence takes.
-const streamMargin = 16
+const (
+	// streamMargin stands before the stream, since states are also read for the last sequence.
+	streamMargin = 8
+	streamRoom   = 2 * zstdMaxBlock
+)
 
 // read reports false if frame is not one ordinary frame.
 func (r *matchReader) read(frame []byte) bool {
@@ -164,44 +167,51 @@ func (r *matchReader) readBlock(block zstdBlock) bool {
 func (r *matchReader) decode(matches []match) bool {
 	copy(r.stream[streamMargin:], r.section.stream)
 	left := uint(8*streamMargin + r.section.bits)
-	var first [3]int
+	var first [3]uint64
 	for code := range first {
 		table := &r.section.tables[code]
 		table.expand(&r.states[code], &fseKinds[code])
 		left -= uint(table.log)
-		first[code] = bitsAt(r.stream[:], int(left), table.log)
+		first[code] = r.wordAt(left) & (1<<table.log - 1)
 	}
-	literalState := uint64(first[literalLengthCode])
-	offsetState := uint64(first[offsetCode])
-	lengthState := uint64(first[matchLengthCode])
-	var stateBits uint
+	literalState := first[literalLengthCode]
+	offsetState := first[offsetCode]
+	lengthState := first[matchLengthCode]
+	var statesEnd uint
 	for i := range matches {
 		literals := &r.states[literalLengthCode][literalState%maxStates]
 		offset := &r.states[offsetCode][offsetState%maxStates]
 		length := &r.states[matchLengthCode][lengthState%maxStates]
-
-		left -= uint(literals.extraBits + length.extraBits + offset.extraBits)
-		if left < 8*streamMargin {
-			return false
-		}
-		word := binary.LittleEndian.Uint64(r.stream[left/8:left/8+8]) >> (left % 8)
 		m := &matches[i]
-		m.at = literals.base + int32(word)&literals.extraMask
-		word >>= literals.extraBits % 64
-		m.length = length.base + int32(word)&length.extraMask
-		word >>= length.extraBits % 64
-		m.offset = offset.base + int32(word)&offset.extraMask
-
-		stateBits = uint(literals.stateBits + length.stateBits + offset.stateBits)
-		left -= stateBits
-		word = binary.LittleEndian.Uint64(r.stream[left/8:left/8+8]) >> (left % 8)
-		offsetState = uint64(offset.stateBase + uint16(word)&offset.stateMask)
-		word >>= offset.stateBits % 64
-		lengthState = uint64(length.stateBase + uint16(word)&length.stateMask)
-		word >>= length.stateBits % 64
-		literalState = uint64(literals.stateBase + uint16(word)&literals.stateMask)
+		// The window has enough for an offset and the states. It is loaded early, since all else waits for the states.
+		start := left - 56
+		window := r.wordAt(start)
+		left -= uint(offset.extraBits)
+		m.offset = offset.value(window >> ((left - start) % 64))
+		m.length = length.base
+		m.at = literals.base
+		if length.extraMask|literals.extraMask != 0 {
+			left -= uint(length.extraBits)
+			m.length = length.value(r.wordAt(left))
+			left -= uint(literals.extraBits)
+			m.at = literals.value(r.wordAt(left))
+			start = left - 56
+			window = r.wordAt(start)
+		}
+		statesEnd = left
+		left -= uint(literals.stateBits + length.stateBits + offset.stateBits)
+		word := window >> ((left - start) % 64)
+		offsetState, word = offset.next(word)
+		lengthState, word = length.next(word)
+		literalState, _ = literals.next(word)
 	}
-	return left+stateBits == 8*streamMargin // No states follow the last sequence.
+	return statesEnd == 8*streamMargin // No states follow the last sequence.
+}
+
+// wordAt returns at least 57 bits of the stream, or nonsense for a position that is outside it.
+func (r *matchReader) wordAt(position uint) uint64 {
+	at := position / 8 % streamRoom
+	return binary.LittleEndian.Uint64(r.stream[at:at+8]) >> (position % 8)
 }
 
 // resolve completes the matches that decode left, and returns their total length.

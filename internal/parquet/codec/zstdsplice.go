@@ -34,7 +34,7 @@ var splicers = sync.Pool{New: func() any { return new(splicer) }}
 // span is old raw bytes that stay together, and move by shift.
 type span struct{ start, end, shift int32 }
 
-const spanStride = 32
+const spanStride = 64
 
 // setSpans returns the size of the edited bytes.
 func (s *splicer) setSpans(edits []Insertion) int {

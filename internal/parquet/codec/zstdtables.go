@@ -142,6 +142,14 @@ type fseEntry struct {
 	extraBits, stateBits uint8
 }
 
+// value takes the symbol's extra bits from the low end of word.
+func (e *fseEntry) value(word uint64) int32 { return e.base + int32(word)&e.extraMask }
+
+// next takes the next state from the low end of word.
+func (e *fseEntry) next(word uint64) (state, rest uint64) {
+	return uint64(e.stateBase) + word&uint64(e.stateMask), word >> (e.stateBits % 64)
+}
+
 // expand works out all states.
 func (t *fseTable) expand(entries *[maxStates]fseEntry, kind *fseKind) {
 	numbers := t.counts
