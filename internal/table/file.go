@@ -3,7 +3,7 @@ package table
 import "github.com/desilt/desilt/internal/schema"
 
 // File is a live data file. Its JSON form has all that is needed to rewrite
-// and then remove it, on any machine.
+// and then remove it, on any machine, except the runs of its deletes.
 type File struct {
 	Path string `json:"path"`
 	Size int64  `json:"size"`
@@ -15,7 +15,7 @@ type File struct {
 	Rows int64 `json:"rows"`
 	// DeletedRows is exact for deletion vectors and an estimate otherwise.
 	DeletedRows int64 `json:"deleted_rows,omitempty"`
-	// Deletes must not be changed. Thousands of files can each have the same thousands of equality deletes.
+	// Deletes must not be changed. One of them can stand for thousands of equality delete files.
 	Deletes []*Delete `json:"deletes,omitempty"`
 	// Lineage is set where the table tracks rows.
 	Lineage *Lineage `json:"lineage,omitempty"`
@@ -74,6 +74,11 @@ type Delete struct {
 	Target string `json:"target,omitempty"`
 	// Keys are the columns of equality deletes, within their structs.
 	Keys []schema.Field `json:"keys,omitempty"`
+	// Run, if set, has the equality delete files that this stands for, from First on. Path is then empty.
+	Run   *DeleteRun `json:"-"`
+	First int        `json:"first,omitempty"`
+	// RunNumber takes the place of Run in a plan's file.
+	RunNumber int `json:"run,omitempty"`
 }
 
 // NewFile is a data file that we wrote.

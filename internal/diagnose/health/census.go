@@ -43,6 +43,7 @@ type Census struct {
 	// arrivals are in seconds since 1970.
 	arrivals    []uint32
 	deleteFiles map[string]bool
+	deleteWalk  table.DeleteWalk
 	// inexactDeletes is set if some deletes do not say how many rows they take from a file.
 	inexactDeletes bool
 	ranges         [][]span
@@ -135,10 +136,12 @@ func (c *Census) add(file *table.File) {
 	if file.Modified > 0 {
 		c.arrivals = append(c.arrivals, uint32(file.Modified/1000))
 	}
-	for i := range file.Deletes {
-		c.inexactDeletes = c.inexactDeletes || file.Deletes[i].Kind != table.DeletionVector
-		if path := file.Deletes[i].Path; path != "" {
-			c.deleteFiles[path] = true
+	for _, d := range file.Deletes {
+		c.inexactDeletes = c.inexactDeletes || d.Kind != table.DeletionVector
+		for _, unseen := range c.deleteWalk.Unseen(d) {
+			if unseen.Path != "" {
+				c.deleteFiles[unseen.Path] = true
+			}
 		}
 	}
 	for i, column := range c.request.Lookups {

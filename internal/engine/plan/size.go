@@ -41,7 +41,7 @@ func (p *Policy) largelyDeleted(w Weight) bool {
 
 // purges reports whether a file is rewritten for its deleted rows.
 func (p *Policy) purges(f *table.File) bool {
-	return p.largelyDeleted(WeightOf(f)) || len(f.Deletes) >= p.MaxDeletes
+	return p.largelyDeleted(WeightOf(f)) || f.DeleteCount() >= p.MaxDeletes
 }
 
 // forced reports whether a file is rewritten even with nothing to merge it with.

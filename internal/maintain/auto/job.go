@@ -39,14 +39,17 @@ func rankedJobs(plans []compact.Planned[*watchedTable]) []job {
 func benefitOf(task *plan.Task, order table.Order) float64 {
 	var sparedBytes int64
 	deleteFiles := map[string]bool{}
+	var walk table.DeleteWalk
 	for i := range task.Inputs {
 		weight := plan.WeightOf(&task.Inputs[i])
 		sparedBytes += weight.Size - weight.Live
 		if order.Curve != "" {
 			sparedBytes += weight.Live / 2
 		}
-		for _, deletes := range task.Inputs[i].Deletes {
-			deleteFiles[deletes.Path] = true
+		for _, d := range task.Inputs[i].Deletes {
+			for _, unseen := range walk.Unseen(d) {
+				deleteFiles[unseen.Path] = true
+			}
 		}
 	}
 	sparedFiles := max(0, len(task.Inputs)-task.Outputs) + len(deleteFiles)

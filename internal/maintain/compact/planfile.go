@@ -18,9 +18,11 @@ import (
 // A plan gets a newer version only if an older release would misread it.
 const (
 	firstPlanVersion = 1
-	// planVersion is for plans with a default that cannot be evaluated, for which a reader of version 1 would write
-	// null, and for those with tasks that move files.
-	planVersion = 2
+	// movesPlanVersion is for plans with a default that cannot be evaluated, for which a reader of version 1 would
+	// write null, and for those with tasks that move files.
+	movesPlanVersion = 2
+	// planVersion is for plans with runs of equality deletes.
+	planVersion = 3
 )
 
 // PlanFile is a plan that other processes can run. It is stored as JSON lines:
@@ -45,6 +47,7 @@ type PlanFile struct {
 type taskLine struct {
 	Index int `json:"task"`
 	plan.Task
+	Runs map[int][]*table.Delete `json:"delete_runs,omitempty"`
 }
 
 // Write stores the plan with all its tasks.
@@ -52,14 +55,18 @@ func (f PlanFile) Write(w io.Writer) error {
 	f.Version = firstPlanVersion
 	unknownDefault := func(field *schema.Field) bool { return field.UnknownDefault != "" }
 	if schema.Any(f.Layout.Fields, unknownDefault) || f.hasMoves() {
+		f.Version = movesPlanVersion
+	}
+	if f.hasDeleteRuns() {
 		f.Version = planVersion
 	}
 	f.TaskCount = len(f.Tasks)
 	buffered := bufio.NewWriter(w)
 	encoder := json.NewEncoder(buffered)
+	runs := newStoredRuns()
 	err := encoder.Encode(f)
 	for i := 0; i < len(f.Tasks) && err == nil; i++ {
-		err = encoder.Encode(taskLine{i, f.Tasks[i]})
+		err = encoder.Encode(runs.lineOf(i, f.Tasks[i]))
 	}
 	if err != nil {
 		return err
@@ -85,8 +92,9 @@ func ReadPlan(r io.Reader, wanted []int) (*PlanFile, error) {
 		return nil, failure.Usagef("this is not a plan; write one with desilt plan")
 	}
 	hasAllWanted := func() bool { return len(wanted) > 0 && len(f.Tasks) >= len(wanted) }
+	runs := newStoredRuns()
 	for number := 2; !hasAllWanted() && lines.Scan(); number++ {
-		if err := f.readTask(lines.Bytes(), wanted); err != nil {
+		if err := f.readTask(lines.Bytes(), wanted, runs); err != nil {
 			return nil, failure.Usagef("line %d of the plan is damaged (%w); write the plan again", number, err)
 		}
 	}
@@ -101,7 +109,7 @@ func ReadPlan(r io.Reader, wanted []int) (*PlanFile, error) {
 	return f, nil
 }
 
-func (f *PlanFile) readTask(line []byte, wanted []int) error {
+func (f *PlanFile) readTask(line []byte, wanted []int, runs *storedRuns) error {
 	if len(bytes.TrimSpace(line)) == 0 {
 		return nil
 	}
@@ -122,8 +130,8 @@ func (f *PlanFile) readTask(line []byte, wanted []int) error {
 	if !ascending || task.Index < 0 || task.Index >= f.TaskCount || len(task.Inputs) == 0 {
 		return errors.New("a task is empty, repeated or out of order")
 	}
-	if slices.ContainsFunc(task.Inputs, func(input table.File) bool { return slices.Contains(input.Deletes, nil) }) {
-		return errors.New("a delete is null")
+	if err := runs.link(&task); err != nil {
+		return err
 	}
 	f.Tasks = append(f.Tasks, task.Task)
 	f.indexes = append(f.indexes, task.Index)

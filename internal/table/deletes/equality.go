@@ -42,19 +42,13 @@ type equalityFiles struct {
 // sharedIndex has the keys of the delete files that any input has needed so far.
 type sharedIndex struct {
 	// loading lets one input read a file while the others wait.
-	loading *memo.Cache[deleteFile, int32]
+	loading *memo.Cache[int32, struct{}]
 
-	mutex sync.RWMutex
-	keys  keyIndex
-	// numbers has the files that were read whole, and count counts all that were begun.
-	numbers map[deleteFile]int32
-	count   int32
-}
-
-// deleteFile is a file and the way its keys were read.
-type deleteFile struct {
-	path    string
-	columns *parquet.Projection
+	mutex   sync.RWMutex
+	keys    keyIndex
+	numbers numbering
+	// loadedFrom gives, for the start of a run, the number from which on all its files were read whole.
+	loadedFrom map[int32]int32
 }
 
 func newEqualityFiles(s store.Store, layout *table.Layout) *equalityFiles {
@@ -62,7 +56,7 @@ func newEqualityFiles(s store.Store, layout *table.Layout) *equalityFiles {
 }
 
 func newSharedIndex() *sharedIndex {
-	return &sharedIndex{loading: memo.New[deleteFile, int32](0), numbers: map[deleteFile]int32{}}
+	return &sharedIndex{loading: memo.New[int32, struct{}](0), loadedFrom: map[int32]int32{}}
 }
 
 func equalitiesOf(input *table.File) (deletes []*table.Delete) {
@@ -72,6 +66,10 @@ func equalitiesOf(input *table.File) (deletes []*table.Delete) {
 		}
 	}
 	return deletes
+}
+
+func equalitiesBy(input *table.File, keys []schema.Field) []*table.Delete {
+	return slices.DeleteFunc(equalitiesOf(input), func(d *table.Delete) bool { return !sameColumns(d.Keys, keys) })
 }
 
 // byColumns groups the delete files that have the same key columns.
@@ -108,98 +106,114 @@ func (e *equalityFiles) matchAlike(
 	defer e.memory.RUnlock()
 	x := e.shared
 	projection := e.project(deletes[0].Keys, nil)
-	applies, missing := x.lookUp(deletes, projection)
+	spans, missing := x.lookUp(deletes, projection)
 	if len(missing) > 0 {
 		if err := e.include(ctx, missing, projection, task); err != nil {
 			return err
 		}
-		applies, _ = x.lookUp(deletes, projection)
+		x.markLoaded(spans)
 	}
-	return e.scanData(ctx, deletes[0].Keys, input, file, deleted, func(found []uint64, first int64, b *keyBatch) []uint64 {
-		x.mutex.RLock()
-		defer x.mutex.RUnlock()
-		return x.keys.find(found, first, b, applies)
-	})
+	return e.scanData(ctx, deletes[0].Keys, input, file, deleted, spans, x.find)
 }
 
-// lookUp marks the numbers of the delete files that the index has, and returns the others.
-func (x *sharedIndex) lookUp(
-	deletes []*table.Delete, columns *parquet.Projection,
-) (applies []bool, missing []*table.Delete) {
+func (x *sharedIndex) find(found []uint64, first int64, batch *keyBatch, applies spanSet) []uint64 {
 	x.mutex.RLock()
 	defer x.mutex.RUnlock()
-	applies = make([]bool, x.count)
+	return x.keys.find(found, first, batch, applies)
+}
+
+// lookUp returns the spans of some deletes, and those of their files that the index may lack.
+func (x *sharedIndex) lookUp(
+	deletes []*table.Delete, columns *parquet.Projection,
+) (spans []span, missing []numberedFile) {
+	x.mutex.Lock()
+	defer x.mutex.Unlock()
 	for _, d := range deletes {
-		if number, found := x.numbers[deleteFile{d.Path, columns}]; found {
-			applies[number] = true
-		} else {
-			missing = append(missing, d)
+		s := x.numbers.spanOf(d, columns)
+		spans = append(spans, s)
+		missing = appendNumbered(missing, filesOf(d)[:x.unloaded(s)], s)
+	}
+	return spans, missing
+}
+
+// unloaded returns how many files at the start of a span the index may lack.
+func (x *sharedIndex) unloaded(s span) int32 {
+	from, begun := x.loadedFrom[s.start]
+	if !begun {
+		from = s.end
+	}
+	return max(0, from-s.first)
+}
+
+func (x *sharedIndex) markLoaded(spans []span) {
+	x.mutex.Lock()
+	defer x.mutex.Unlock()
+	for _, s := range spans {
+		if x.unloaded(s) > 0 {
+			x.loadedFrom[s.start] = s.first
 		}
 	}
-	return applies, missing
 }
 
 // include adds delete files to the shared index.
 func (e *equalityFiles) include(
-	ctx context.Context, deletes []*table.Delete, projection *parquet.Projection, task []table.File,
+	ctx context.Context, files []numberedFile, projection *parquet.Projection, task []table.File,
 ) error {
 	x := e.shared
-	if claimedKeys(deletes) > e.limit/entryBytes {
+	if claimedKeys(files) > e.limit/entryBytes {
 		return errIndexFull
 	}
 	x.mutex.Lock()
 	if cap(x.keys.entries) == 0 {
 		// Any input may come first, and an index that has to grow holds its old arrays beside the new ones.
-		x.keys.reserve(e.likelyKeys(deletes[0].Keys, mostClaimedKeys(task)))
+		all := distinctFiles(task, files[0].Keys, projection, new(numbering))
+		x.keys.reserve(e.likelyKeys(files[0].Keys, claimedKeys(all)))
 	}
 	x.mutex.Unlock()
-	return parallel.ForEach(ctx, len(deletes), e.store.Concurrency(), func(ctx context.Context, i int) error {
-		file := deleteFile{deletes[i].Path, projection}
-		_, err := x.loading.Get(ctx, file, func() (int32, int64, error) {
-			number, err := e.load(ctx, deletes[i], file)
-			return number, 0, err
+	return parallel.ForEach(ctx, len(files), e.store.Concurrency(), func(ctx context.Context, i int) error {
+		_, err := x.loading.Get(ctx, files[i].span.first, func() (struct{}, int64, error) {
+			return struct{}{}, 0, e.load(ctx, files[i], projection)
 		})
 		return err
 	})
 }
 
-func (e *equalityFiles) load(ctx context.Context, d *table.Delete, file deleteFile) (int32, error) {
+func (e *equalityFiles) load(ctx context.Context, file numberedFile, projection *parquet.Projection) error {
 	x := e.shared
-	x.mutex.Lock()
-	number := x.count
-	x.count++
-	x.mutex.Unlock()
-	err := e.read(ctx, d, file.columns, func(batch *keyBatch) error {
+	return e.read(ctx, file.Delete, projection, func(batch *keyBatch) error {
 		x.mutex.Lock()
 		defer x.mutex.Unlock()
-		if !x.keys.add(number, batch, e.limit) {
+		if !x.keys.add(file.span, batch, e.limit) {
 			return errIndexFull
 		}
 		return nil
 	})
-	if err != nil {
-		return 0, err
+}
+
+// distinctFiles returns once each equality delete file of the inputs that has the given key columns.
+func distinctFiles(
+	inputs []table.File, keys []schema.Field, columns *parquet.Projection, numbers *numbering,
+) (files []numberedFile) {
+	var walk table.DeleteWalk
+	seen := map[span]bool{}
+	for i := range inputs {
+		for _, d := range equalitiesBy(&inputs[i], keys) {
+			s := numbers.spanOf(d, columns)
+			if !seen[s] {
+				seen[s] = true
+				files = appendNumbered(files, walk.Unseen(d), s)
+			}
+		}
 	}
-	x.mutex.Lock()
-	defer x.mutex.Unlock()
-	x.numbers[file] = number
-	return number, nil
+	return files
 }
 
 // claimedKeys is what the table says that delete files hold. It only sizes the index.
-func claimedKeys(deletes []*table.Delete) (keys int64) {
-	for _, d := range deletes {
-		keys += max(0, min(d.Rows, maxKeyMemory))
+func claimedKeys(files []numberedFile) (keys int64) {
+	for _, file := range files {
+		keys += max(0, min(file.Rows, maxKeyMemory))
 	}
 	return keys
-}
-
-// mostClaimedKeys is claimedKeys for the input that has the most.
-func mostClaimedKeys(inputs []table.File) (most int64) {
-	for i := range inputs {
-		most = max(most, claimedKeys(equalitiesOf(&inputs[i])))
-	}
-	return most
 }
 
 // likelyKeys returns how many keys to make room for. Spellings need a share of the memory too.
@@ -214,12 +228,15 @@ func (e *equalityFiles) likelyKeys(columns []schema.Field, claimed int64) int {
 // scanData adds to deleted the rows that find appends for each batch of a data file's keys.
 func (e *equalityFiles) scanData(
 	ctx context.Context, keys []schema.Field, input *table.File, file *parquet.File, deleted *roaring64.Bitmap,
-	find func(found []uint64, first int64, batch *keyBatch) []uint64,
+	spans []span, find func(found []uint64, first int64, batch *keyBatch, applies spanSet) []uint64,
 ) error {
+	sets := bySalt(spans)
 	var found []uint64
 	return scanKeys(ctx, e.project(keys, input.Constants), file, func(first int64, batch *keyBatch) error {
-		found = find(found[:0], first, batch)
-		deleted.AddMany(found)
+		for _, applies := range sets {
+			found = find(found[:0], first, batch, applies)
+			deleted.AddMany(found)
+		}
 		return nil
 	})
 }

@@ -15,13 +15,14 @@ const (
 	// Numbers that differ only in their low bits get neighbouring buckets, so serial keys stay in the cache.
 	neighbours = 1 << 8
 	// probeRows is how many rows are looked up together, so that their cache misses overlap.
-	probeRows = 512
+	probeRows   = 512
+	goldenRatio = 0x9e3779b97f4a7c15
 )
 
 var bucketSeed = rand.Uint64()
 
 // keyIndex holds the keys of many equality delete files in one hash table, so
-// that a data row costs one lookup however many of those files apply to it.
+// that a data row costs one lookup however many of those files apply to it. A key has one entry for each run.
 type keyIndex struct {
 	// newest gives for each bucket the position of its last entry, or 0.
 	newest []uint32
@@ -34,11 +35,12 @@ type keyEntry struct {
 	word uint64
 	// older is the entry before this one in its bucket, or 0.
 	older uint32
-	file  int32
+	// file is the newest of its run that has the key. Wherever an older one applies, so does this one.
+	file int32
 }
 
 func (x *keyIndex) bucket(word uint64) uint64 {
-	high, low := bits.Mul64(word/neighbours^bucketSeed, 0x9e3779b97f4a7c15)
+	high, low := bits.Mul64(word/neighbours^bucketSeed, goldenRatio)
 	first, _ := bits.Mul64((high^low)*0xd6e8feb86659fd93, uint64(len(x.newest)-neighbours))
 	return first + word%neighbours
 }
@@ -52,20 +54,16 @@ func (x *keyIndex) reserve(keys int) {
 	copy(grown, x.entries)
 	x.entries = grown
 	x.newest = make([]uint32, keys+1+neighbours)
-	x.link(1)
-}
-
-// link puts the entries from first on into their buckets.
-func (x *keyIndex) link(first int) {
-	for i := first; i < len(x.entries); i++ {
+	for i := 1; i < len(x.entries); i++ {
 		newest := &x.newest[x.bucket(x.entries[i].word)]
 		x.entries[i].older = *newest
 		*newest = uint32(i)
 	}
 }
 
-// add takes the keys of a delete file. It refuses them if the index would pass limit bytes, unless it is empty.
-func (x *keyIndex) add(file int32, batch *keyBatch, limit int64) bool {
+// add takes keys of the first file of a span.
+// It refuses them if the index might pass limit bytes, unless it is empty.
+func (x *keyIndex) add(file span, batch *keyBatch, limit int64) bool {
 	keys := max(0, len(x.entries)-1) + len(batch.words)
 	size := int64(keys*entryBytes + x.spellings.size() + batch.spellings.size())
 	if size > limit && len(x.entries) > 1 {
@@ -74,13 +72,43 @@ func (x *keyIndex) add(file int32, batch *keyBatch, limit int64) bool {
 	if keys >= cap(x.entries) {
 		x.reserve(max(keys, int(min(2*int64(keys), limit*int64(keys)/size))))
 	}
-	first := len(x.entries)
-	for _, word := range batch.words {
-		x.entries = append(x.entries, keyEntry{word: word, file: file})
+	var buckets [probeRows]*uint32
+	for start := 0; start < len(batch.words); start += probeRows {
+		words := batch.words[start:min(start+probeRows, len(batch.words))]
+		for i, word := range words {
+			buckets[i] = &x.newest[x.bucket(word+file.salt)]
+		}
+		x.warm(buckets[:len(words)])
+		for i, word := range words {
+			x.put(buckets[i], word+file.salt, batch.spellings.at(start+i), file)
+		}
 	}
-	x.link(first)
-	x.spellings.addAt(first, &batch.spellings)
 	return true
+}
+
+// warm loads the first entries of some buckets into the cache, in a loop so short that many loads are in flight.
+//
+//go:noinline
+func (x *keyIndex) warm(buckets []*uint32) (sum uint32) {
+	for _, newest := range buckets {
+		sum += x.entries[x.entries[*newest].older].older
+	}
+	return sum
+}
+
+func (x *keyIndex) put(newest *uint32, word uint64, spelling []byte, file span) {
+	for at := *newest; at > 0; at = x.entries[at].older {
+		e := &x.entries[at]
+		if e.word == word && e.file >= file.start && e.file < file.end && bytes.Equal(x.spellings.at(int(at)), spelling) {
+			e.file = max(e.file, file.first)
+			return
+		}
+	}
+	if len(spelling) > 0 {
+		x.spellings.addAt(len(x.entries), spelling)
+	}
+	x.entries = append(x.entries, keyEntry{word: word, older: *newest, file: file.first})
+	*newest = uint32(len(x.entries) - 1)
 }
 
 // empty drops the keys, and keeps the memory.
@@ -97,18 +125,19 @@ type probe struct {
 }
 
 // find appends to found each row of the batch whose key is in a file that applies, in order. The first row is first.
-func (x *keyIndex) find(found []uint64, first int64, batch *keyBatch, applies []bool) []uint64 {
-	if len(x.entries) <= 1 || len(applies) == 0 {
+func (x *keyIndex) find(found []uint64, first int64, batch *keyBatch, applies spanSet) []uint64 {
+	if len(x.entries) <= 1 {
 		return found
 	}
-	last := len(applies) - 1
+	salt := applies[0].salt
+	oldest := applies[0].first
 	var probes [probeRows + 1]probe
 	var entries [probeRows]keyEntry
 	for start := 0; start < len(batch.words); start += probeRows {
 		before := len(found)
 		open := 0
 		for row := start; row < min(start+probeRows, len(batch.words)); row++ {
-			probes[open] = probe{int32(row), x.newest[x.bucket(batch.words[row])]}
+			probes[open] = probe{int32(row), x.newest[x.bucket(batch.words[row]+salt)]}
 			open++
 		}
 		for open > 0 {
@@ -119,7 +148,7 @@ func (x *keyIndex) find(found []uint64, first int64, batch *keyBatch, applies []
 			for i, p := range probes[:open] {
 				e := &entries[i]
 				// One branch for both tests, since most upserted rows find their own commit's delete, which does not apply.
-				likely := column.Is(e.word == batch.words[p.row]) & column.Is(applies[min(int(e.file), last)])
+				likely := column.Is(e.word == batch.words[p.row]+salt) & column.Is(e.file >= oldest)
 				if likely == 1 && x.confirms(p, batch, applies) {
 					found = append(found, uint64(first)+uint64(p.row))
 					continue
@@ -135,9 +164,8 @@ func (x *keyIndex) find(found []uint64, first int64, batch *keyBatch, applies []
 }
 
 // confirms reports whether an entry deletes a row whose word it has.
-func (x *keyIndex) confirms(p probe, batch *keyBatch, applies []bool) bool {
-	file := int(x.entries[p.entry].file)
-	if p.entry == 0 || file >= len(applies) || !applies[file] {
+func (x *keyIndex) confirms(p probe, batch *keyBatch, applies spanSet) bool {
+	if p.entry == 0 || !applies.has(x.entries[p.entry].file) {
 		return false
 	}
 	return bytes.Equal(x.spellings.at(int(p.entry)), batch.spellings.at(int(p.row)))

@@ -38,17 +38,11 @@ func (s *spellings) at(i int) []byte {
 	return s.data[s.ends[i-1]:s.ends[i]]
 }
 
-// addAt gives the other spellings the numbers from first on.
-func (s *spellings) addAt(first int, other *spellings) {
-	if len(other.data) == 0 {
-		return
-	}
-	size := uint32(len(s.data))
-	column.Fill(column.Extend(&s.ends, first-len(s.ends)), size)
-	for _, end := range other.ends {
-		s.ends = append(s.ends, size+end)
-	}
-	s.data = append(s.data, other.data...)
+// addAt gives a spelling a number past all others.
+func (s *spellings) addAt(number int, spelling []byte) {
+	column.Fill(column.Extend(&s.ends, number-len(s.ends)), uint32(len(s.data)))
+	s.data = append(s.data, spelling...)
+	s.ends = append(s.ends, uint32(len(s.data)))
 }
 
 func (s *spellings) size() int { return len(s.data) + 4*len(s.ends) }

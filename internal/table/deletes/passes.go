@@ -22,6 +22,9 @@ type passes struct {
 	// deleted has the inputs' matching rows.
 	deleted []*roaring64.Bitmap
 	index   keyIndex
+	numbers numbering
+	// newestHeld gives, for the start of a run, its newest file that has keys in the index.
+	newestHeld map[int32]int32
 }
 
 // matchInPasses returns the rows that equality deletes remove from each input.
@@ -33,72 +36,61 @@ func (e *equalityFiles) matchInPasses(
 	defer e.memory.Unlock()
 	e.shared = newSharedIndex()
 
-	p := &passes{equalityFiles: e, inputs: inputs}
+	p := &passes{equalityFiles: e, inputs: inputs, newestHeld: map[int32]int32{}}
 	matched := map[listing]*roaring64.Bitmap{}
-	seen := map[string]bool{}
-	var distinct []*table.Delete
+	var all []*table.Delete
 	for i := range inputs {
 		p.deleted = append(p.deleted, roaring64.New())
 		matched[listingOf(&inputs[i])] = p.deleted[i]
-		for _, d := range equalitiesOf(&inputs[i]) {
-			if !seen[d.Path] {
-				seen[d.Path] = true
-				distinct = append(distinct, d)
-			}
-		}
+		all = append(all, equalitiesOf(&inputs[i])...)
 	}
-	for _, alike := range byColumns(distinct) {
-		if err := p.match(ctx, alike); err != nil {
+	for _, alike := range byColumns(all) {
+		if err := p.match(ctx, alike[0].Keys); err != nil {
 			return nil, err
 		}
 	}
 	return matched, nil
 }
 
-// match applies delete files that have the same columns.
-func (p *passes) match(ctx context.Context, deletes []*table.Delete) error {
-	numbers := map[string]int{}
-	for number, d := range deletes {
-		numbers[d.Path] = number
-	}
-	p.index.reserve(p.likelyKeys(deletes[0].Keys, claimedKeys(deletes)))
-	projection := p.project(deletes[0].Keys, nil)
-	// held marks the files that have keys in the index.
-	held := make([]bool, len(deletes))
+// match applies the delete files that have the given key columns.
+func (p *passes) match(ctx context.Context, keys []schema.Field) error {
+	projection := p.project(keys, nil)
+	files := distinctFiles(p.inputs, keys, projection, &p.numbers)
+	p.index.reserve(p.likelyKeys(keys, claimedKeys(files)))
 	var adding sync.Mutex
 	var scanError error
-	err := parallel.ForEach(ctx, len(deletes), p.store.Concurrency(), func(ctx context.Context, number int) error {
-		return p.read(ctx, deletes[number], projection, func(batch *keyBatch) error {
+	err := parallel.ForEach(ctx, len(files), p.store.Concurrency(), func(ctx context.Context, i int) error {
+		file := files[i].span
+		return p.read(ctx, files[i].Delete, projection, func(batch *keyBatch) error {
 			adding.Lock()
 			defer adding.Unlock()
-			for scanError == nil && !p.index.add(int32(number), batch, p.limit) {
-				scanError = p.scanInputs(ctx, numbers, held)
+			for scanError == nil && !p.index.add(file, batch, p.limit) {
+				scanError = p.scanInputs(ctx, keys, projection)
 			}
-			held[number] = true
+			p.newestHeld[file.start] = max(p.newestHeld[file.start], file.first)
 			return scanError
 		})
 	})
 	if err != nil {
 		return cmp.Or(scanError, err)
 	}
-	return p.scanInputs(ctx, numbers, held)
+	return p.scanInputs(ctx, keys, projection)
 }
 
 // scanInputs looks up the inputs' rows, and then empties the index.
-func (p *passes) scanInputs(ctx context.Context, numbers map[string]int, held []bool) error {
+func (p *passes) scanInputs(ctx context.Context, keys []schema.Field, columns *parquet.Projection) error {
 	defer p.index.empty()
-	defer clear(held)
+	defer clear(p.newestHeld)
 	return parallel.ForEach(ctx, len(p.inputs), p.store.Concurrency(), func(ctx context.Context, i int) error {
 		input := &p.inputs[i]
-		applies := make([]bool, len(held))
-		var keys []schema.Field
-		for _, d := range equalitiesOf(input) {
-			if number, found := numbers[d.Path]; found && held[number] {
-				applies[number] = true
-				keys = d.Keys
+		var spans []span
+		for _, d := range equalitiesBy(input, keys) {
+			s := p.numbers.spanOf(d, columns) // It has its numbers already, so this only reads.
+			if newest, held := p.newestHeld[s.start]; held && newest >= s.first {
+				spans = append(spans, s)
 			}
 		}
-		if keys == nil {
+		if spans == nil {
 			return nil
 		}
 		file, err := parquet.OpenFooter(ctx, p.store, input.Path, input.Size)
@@ -106,8 +98,6 @@ func (p *passes) scanInputs(ctx context.Context, numbers map[string]int, held []
 			return err
 		}
 		defer file.Close()
-		return p.scanData(ctx, keys, input, file, p.deleted[i], func(found []uint64, first int64, b *keyBatch) []uint64 {
-			return p.index.find(found, first, b, applies)
-		})
+		return p.scanData(ctx, keys, input, file, p.deleted[i], spans, p.index.find)
 	})
 }

@@ -107,6 +107,26 @@ func resolveInput(t *testing.T, task *Task, input *table.File) []uint64 {
 	return deleted.ToArray()
 }
 
+// suffixesOf returns the deletes from each one on, as they are or in a run for each set of key columns.
+func suffixesOf(deletes []*table.Delete, inRuns bool) [][]*table.Delete {
+	suffixes := make([][]*table.Delete, len(deletes))
+	for _, alike := range byColumns(deletes) {
+		run := &table.DeleteRun{Files: alike}
+		passed := 0
+		for first := 0; passed < len(alike); first++ {
+			if inRuns {
+				suffixes[first] = append(suffixes[first], run.From(passed))
+			} else {
+				suffixes[first] = append(suffixes[first], alike[passed:]...)
+			}
+			if deletes[first] == alike[passed] {
+				passed++
+			}
+		}
+	}
+	return suffixes
+}
+
 func TestEqualityDeletesMatchANestedLoopWhateverTheMemory(t *testing.T) {
 	text := rapid.Ptr(rapid.SampledFrom([]string{"", "a", "aa", "\x00", "\x01"}), true)
 	long := rapid.Ptr(rapid.SampledFrom([]int64{0, 1, -1, 256, 1 << 32, 1<<32 + 1}), true)
@@ -143,12 +163,14 @@ func TestEqualityDeletesMatchANestedLoopWhateverTheMemory(t *testing.T) {
 				Keys: columns.Draw(r, "keys"),
 			})
 		}
+		inRuns := rapid.Bool().Draw(r, "in runs")
+		suffixes := suffixesOf(deletes, inRuns)
 		// Later data files have fewer deletes, although the index still holds the others.
 		var inputs []table.File
 		wanted := make([][]uint64, len(deletes))
 		for first := range deletes {
 			data := rows.Draw(r, "data")
-			inputs = append(inputs, write(data, deletes[first:]))
+			inputs = append(inputs, write(data, suffixes[first]))
 			for position, x := range data {
 				for i := first; i < len(deletes); i++ {
 					if slices.ContainsFunc(contents[i], func(y keyedRow) bool { return x.agrees(y, deletes[i].Keys) }) {
@@ -239,7 +261,7 @@ func TestKeysBeyondTheMemoryAreReadOnceForATask(t *testing.T) {
 	}
 	var inputs []table.File
 	for commit := range commits - 1 {
-		inputs = append(inputs, saveInput(t, contents[commit], deletes[commit+1:]))
+		inputs = append(inputs, saveInput(t, contents[commit], suffixesOf(deletes, true)[commit+1]))
 	}
 	counter := &storetest.Fault{}
 	resolver := NewResolver(counter.Wrap(local.New()), &table.Layout{ByID: true})

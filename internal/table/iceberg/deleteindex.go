@@ -22,14 +22,13 @@ type deleteIndex struct {
 	targeted map[string][]*manifest.Entry
 	// positions and equalities are by partition key, oldest first.
 	positions  map[string][]*manifest.Entry
-	equalities map[string]*equalityRun
+	equalities map[string][]*equalityRun
 }
 
-// equalityRun is the equality deletes of one scope, oldest first. Those that
-// apply to a file are a suffix, so all files share one array.
+// equalityRun is the equality deletes of one scope that have the same key columns, oldest first.
 type equalityRun struct {
 	entries []*manifest.Entry
-	deletes []*table.Delete
+	deletes table.DeleteRun
 	// rowsFrom[i] counts the rows of entries[i:], and obstacleFrom[i] says why one of those cannot be applied.
 	rowsFrom     []int64
 	obstacleFrom []string
@@ -39,7 +38,7 @@ func (s *snapshot) indexDeletes(entries []*manifest.Entry) *deleteIndex {
 	x := &deleteIndex{
 		targeted:   map[string][]*manifest.Entry{},
 		positions:  map[string][]*manifest.Entry{},
-		equalities: map[string]*equalityRun{},
+		equalities: map[string][]*equalityRun{},
 	}
 	entries = slices.Clone(entries)
 	slices.SortStableFunc(entries, func(a, b *manifest.Entry) int { return cmp.Compare(a.Sequence, b.Sequence) })
@@ -47,20 +46,31 @@ func (s *snapshot) indexDeletes(entries []*manifest.Entry) *deleteIndex {
 		scope := s.scopeOf(e)
 		switch {
 		case e.Content == manifest.EqualityDeletes:
-			if x.equalities[scope] == nil {
-				x.equalities[scope] = &equalityRun{}
-			}
-			x.equalities[scope].entries = append(x.equalities[scope].entries, e)
+			run := x.runFor(scope, e.EqualityIDs)
+			run.entries = append(run.entries, e)
 		case e.Target != "":
 			x.targeted[e.Target] = append(x.targeted[e.Target], e)
 		default:
 			x.positions[scope] = append(x.positions[scope], e)
 		}
 	}
-	for _, run := range x.equalities {
-		s.describeRun(run)
+	for _, runs := range x.equalities {
+		for _, run := range runs {
+			s.describeRun(run)
+		}
 	}
 	return x
+}
+
+func (x *deleteIndex) runFor(scope string, keyIDs []int32) *equalityRun {
+	for _, run := range x.equalities[scope] {
+		if slices.Equal(run.entries[0].EqualityIDs, keyIDs) {
+			return run
+		}
+	}
+	run := &equalityRun{}
+	x.equalities[scope] = append(x.equalities[scope], run)
+	return run
 }
 
 func (s *snapshot) scopeOf(e *manifest.Entry) string {
@@ -72,17 +82,13 @@ func (s *snapshot) scopeOf(e *manifest.Entry) string {
 
 func (s *snapshot) describeRun(run *equalityRun) {
 	count := len(run.entries)
-	run.deletes = make([]*table.Delete, count)
+	run.deletes.Files = make([]*table.Delete, count)
 	run.rowsFrom = make([]int64, count+1)
 	run.obstacleFrom = make([]string, count+1)
-	var ids []int32
-	var keys []schema.Field
+	ids := run.entries[0].EqualityIDs
+	keys := s.keyColumns(ids)
 	for i, e := range slices.Backward(run.entries) {
-		if !slices.Equal(ids, e.EqualityIDs) {
-			ids = e.EqualityIDs
-			keys = s.keyColumns(e.EqualityIDs)
-		}
-		run.deletes[i] = &table.Delete{
+		run.deletes.Files[i] = &table.Delete{
 			Kind: table.EqualityDeletes,
 			Path: store.LocalPath(e.Path),
 			Size: e.Size,
@@ -150,12 +156,12 @@ func (x *deleteIndex) positional(data *manifest.Entry) []*manifest.Entry {
 	return slices.Concat(targeted, shared[firstAtOrAfter(shared, data.Sequence):])
 }
 
-// equalitiesAfter visits, for each scope that covers a partition, its deletes from the first one newer than sequence.
+// equalitiesAfter visits, for each run that covers a partition, its deletes from the first one newer than sequence.
 func (x *deleteIndex) equalitiesAfter(
 	partitionKey string, sequence int64, visit func(scope string, run *equalityRun, first int),
 ) {
 	for _, scope := range [...]string{partitionKey, everywhere} {
-		if run := x.equalities[scope]; run != nil {
+		for _, run := range x.equalities[scope] {
 			visit(scope, run, firstAtOrAfter(run.entries, sequence+1))
 		}
 	}
@@ -191,11 +197,8 @@ func (x *deleteIndex) attach(file *table.File, data *manifest.Entry, rowsIn map[
 		}
 	}
 	x.equalitiesAfter(data.Partition.Key, data.Sequence, func(scope string, run *equalityRun, first int) {
-		suffix := slices.Clip(run.deletes[first:])
-		if len(file.Deletes) == 0 {
-			file.Deletes = suffix
-		} else {
-			file.Deletes = append(file.Deletes, suffix...)
+		if first < len(run.entries) {
+			file.Deletes = append(file.Deletes, run.deletes.From(first))
 		}
 		file.Pinned = cmp.Or(file.Pinned, run.obstacleFrom[first])
 		deleted += share(run.rowsFrom[first], scope)

@@ -1,0 +1,52 @@
+package iceberg
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/desilt/desilt/internal/table"
+	"github.com/desilt/desilt/internal/table/iceberg/manifest"
+	"github.com/desilt/desilt/internal/table/iceberg/metadata"
+)
+
+func TestDataFilesShareTheListsOfTheirEqualityDeletes(t *testing.T) {
+	const commits = 1000
+	s := &snapshot{Table: must(metadata.Parse([]byte(`{"format-version": 1, "location": "/t", "partition-spec": [],
+		"schema": {"fields": [{"id": 1, "name": "a", "type": "long"}, {"id": 2, "name": "b", "type": "long"}]}}`)))}
+	partition := s.SpecByID(0).Partition(nil)
+	entry := func(content manifest.Content, commit int) *manifest.Entry {
+		e := new(manifest.Entry)
+		e.Content = content
+		e.Path = fmt.Sprintf("/t/%d-%d", content, commit)
+		e.Format = manifest.Parquet
+		e.Sequence = int64(commit)
+		e.Partition = partition
+		return e
+	}
+	var entries []*manifest.Entry
+	for commit := range commits {
+		byKey := entry(manifest.EqualityDeletes, commit)
+		byKey.EqualityIDs = []int32{int32(1 + commit%2)}
+		byPosition := entry(manifest.PositionDeletes, commit)
+		byPosition.Target = entry(manifest.Data, commit).Path
+		entries = append(entries, byKey, byPosition)
+	}
+	index := s.indexDeletes(entries)
+
+	var walk table.DeleteWalk
+	walked := 0
+	for commit := range commits {
+		var file table.File
+		index.attach(&file, entry(manifest.Data, commit), nil)
+		if file.DeleteCount() != commits-commit || len(file.Deletes) > 3 || file.Pinned != "" {
+			t.Fatalf("file %d names %d deletes with %d records %s", commit, file.DeleteCount(), len(file.Deletes), file.Pinned)
+		}
+		for _, d := range file.Deletes {
+			walked += len(walk.Unseen(d))
+		}
+	}
+	// The first equality delete is older than no data file.
+	if walked != 2*commits-1 {
+		t.Errorf("a walk over all files met %d deletes", walked)
+	}
+}
