@@ -18,16 +18,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from make import SALES
-from measure import BINARY, DATA, MB, ROOT, Run, run, warm
-from peers import (
-    attach_catalog,
-    command_line,
-    compare_outputs,
-    iceberg_files,
-    race,
-    timed,
-    write_files,
-)
+from measure import BINARY, DATA, MB, ROOT, Run, command_line, run, warm, write_files
+from peers import attach_catalog, compare_outputs, iceberg_files, race, timed
 from pyiceberg.catalog import load_catalog
 from run import spark
 

@@ -9,8 +9,8 @@ import argparse
 import itertools
 import shutil
 
-from measure import BINARY, DATA, Run, fresh_copy, run
-from peers import command_line, compare_outputs, race, timed, write_files
+from measure import BINARY, DATA, Run, command_line, fresh_copy, run, write_files
+from peers import compare_outputs, race, timed
 from run import live_files, optimize_with_delta_rs, spark
 from shapes import table
 

@@ -1,5 +1,6 @@
-"""What every benchmark shares: timing a process, alternating contenders, printing a table."""
+"""What every benchmark shares: options, timing a process, alternating contenders, printing."""
 
+import argparse
 import os
 import shutil
 import statistics
@@ -25,6 +26,15 @@ class Run:
 
     def time_and_memory(self) -> str:
         return f"{self.seconds:.2f} s, {self.peak_mb:.0f} MB"
+
+
+def command_line(description: str | None, peers: Sequence[str]) -> argparse.ArgumentParser:
+    cli = argparse.ArgumentParser(description=description)
+    cli.add_argument("--scale", type=float, default=1.0)
+    cli.add_argument("--runs", type=int, default=3)
+    names = ",".join(peers)
+    cli.add_argument("--peers", type=lambda text: text.split(","), default=peers, metavar=names)
+    return cli
 
 
 def run(command: Sequence[object], env: Mapping[str, str] | None = None) -> Run:
@@ -57,6 +67,17 @@ def run_python(code: str, *args: object, setup: str = "") -> Run:
     whole = run([sys.executable, "-c", script, *args])
     output, _, seconds = whole.output.rstrip().rpartition("\n")
     return Run(float(seconds), whole.peak_mb, output)
+
+
+def write_files(peer: str, code: str, source: Path, *args: object) -> Run:
+    """Times Polars or DuckDB, which read `source`, write files into `out`, and commit nothing."""
+    out = DATA / peer
+    shutil.rmtree(out, ignore_errors=True)
+    out.mkdir()
+    warm(source)
+    imports = {"polars": "import polars as pl", "duckdb": "import duckdb"}[peer]
+    setup = f"import glob\n{imports}\nsource, out, *args = sys.argv[1:]"
+    return run_python(code, source, out, *args, setup=setup)
 
 
 def alternate(contenders: Mapping[str, Callable[[], Run]], runs: int = 3) -> dict[str, Run]:

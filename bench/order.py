@@ -1,11 +1,10 @@
 #!/usr/bin/env python3
 """Times sorting and Z-order beside Polars, DuckDB and delta-rs."""
 
-import argparse
 import json
 
-from measure import BINARY, DATA, MB, fresh_copy, print_header, print_row, run
-from run import add_peers_option, print_columns, race, report, scan
+from measure import BINARY, DATA, MB, command_line, fresh_copy, print_header, print_row, run
+from run import PEERS, print_columns, race, report, scan
 from shapes import table
 
 KEYS = "store_id,customer_id"
@@ -57,11 +56,8 @@ def automatic(scale: float) -> None:
 
 
 if __name__ == "__main__":
-    cli = argparse.ArgumentParser(description=__doc__)
+    cli = command_line(__doc__, PEERS)
     cli.add_argument("parts", nargs="*", default=["speed", "shapes", "spill", "auto"])
-    cli.add_argument("--scale", type=float, default=1.0)
-    cli.add_argument("--runs", type=int, default=3)
-    add_peers_option(cli)
     args = cli.parse_args()
     if "speed" in args.parts:
         speed(STREAM, args.scale, args.runs, args.peers)

@@ -1,25 +1,15 @@
-"""What the benchmarks of deletes and re-partitioning share: their options, peers and report."""
+"""What the benchmarks of deletes and re-partitioning share: Spark as a peer, and their report."""
 
 import argparse
-import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from measure import DATA, MB, Run, alternate, print_header, print_row, run_python, warm
+from measure import DATA, MB, Run, alternate, print_header, print_row
 from run import scan_files, spark
 
 Contenders = Mapping[str, Callable[[], Run]]
-
-
-def command_line(description: str | None, peers: Sequence[str]) -> argparse.ArgumentParser:
-    cli = argparse.ArgumentParser(description=description)
-    cli.add_argument("--scale", type=float, default=1.0)
-    cli.add_argument("--runs", type=int, default=3)
-    names = ",".join(peers)
-    cli.add_argument("--peers", type=lambda text: text.split(","), default=peers, metavar=names)
-    return cli
 
 
 def timed(job: Callable[[], object]) -> Run:
@@ -27,17 +17,6 @@ def timed(job: Callable[[], object]) -> Run:
     start = time.perf_counter()
     job()
     return Run(time.perf_counter() - start, 0)
-
-
-def write_files(peer: str, code: str, source: Path, *args: object) -> Run:
-    """Times Polars or DuckDB, which read `source`, write files into `out`, and commit nothing."""
-    out = DATA / peer
-    shutil.rmtree(out, ignore_errors=True)
-    out.mkdir()
-    warm(source)
-    imports = {"polars": "import polars as pl", "duckdb": "import duckdb"}[peer]
-    setup = f"import glob\n{imports}\nsource, out, *args = sys.argv[1:]"
-    return run_python(code, source, out, *args, setup=setup)
 
 
 def race(label: str, contenders: Contenders, args: argparse.Namespace) -> list[str]:

@@ -15,22 +15,16 @@ from measure import (
     DATA,
     MB,
     Run,
+    command_line,
     fresh_copy,
     print_header,
     print_row,
     run,
     run_python,
     warm,
-)
-from peers import (
-    attach_catalog,
-    command_line,
-    compare_outputs,
-    iceberg_files,
-    race,
-    timed,
     write_files,
 )
+from peers import attach_catalog, compare_outputs, iceberg_files, race, timed
 from pyiceberg.catalog import load_catalog
 from run import live_files, spark
 

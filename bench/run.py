@@ -4,11 +4,9 @@
 A shape's name may end in a codec, as in stream-zstd. For a quick look, add --peers polars.
 """
 
-import argparse
 import functools
 import json
 import os
-import shutil
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -22,12 +20,13 @@ from measure import (
     MB,
     Run,
     alternate,
+    command_line,
     fresh_copy,
     print_header,
     print_row,
     run,
     run_python,
-    warm,
+    write_files,
 )
 from shapes import SHAPES, codec_of, spark_session, table
 
@@ -36,7 +35,8 @@ PLAIN_SHAPES = [name for name in SHAPES if name not in ("deletes", "batches")]
 ALL_SHAPES = [*PLAIN_SHAPES, *(f"{name}-zstd" for name in PLAIN_SHAPES), "shuffle-gzip"]
 
 POLARS = """
-source, out, codec, keys = sys.argv[1:]
+import functools
+codec, keys = args
 for n, folder in enumerate(glob.glob(source + "/*=*") or [source]):
     rows = pl.scan_parquet(f"{folder}/*.parquet", hive_partitioning=False)
     if keys:
@@ -60,7 +60,7 @@ else:
 
 # One statement for each partition is quicker than PARTITION_BY.
 DUCKDB = """
-source, out, codec, keys = sys.argv[1:]
+codec, keys = args
 db = duckdb.connect(config={"memory_limit": "10GB", "preserve_insertion_order": bool(keys)})
 db.execute("set enable_progress_bar = false")
 for n, folder in enumerate(glob.glob(source + "/*=*") or [source]):
@@ -148,18 +148,11 @@ def contenders(
     def delta_rs() -> Run:
         return optimize_with_delta_rs(fresh_copy(source, DATA / "delta-rs"), keys, codec, target)
 
-    def merge_files(name: str, code: str, imports: str) -> Run:
-        """These tools commit nothing, and have no Z-order, so they sort instead."""
-        out = DATA / name
-        shutil.rmtree(out, ignore_errors=True)
-        out.mkdir()
-        warm(source)
-        return run_python(code, source, out, codec, keys, setup=f"import glob, {imports}")
-
+    # Polars and DuckDB have no Z-order, so they sort instead.
     return {
         "desilt": desilt,
-        "polars": lambda: merge_files("polars", POLARS, "functools, polars as pl"),
-        "duckdb": lambda: merge_files("duckdb", DUCKDB, "duckdb"),
+        "polars": lambda: write_files("polars", POLARS, source, codec, keys),
+        "duckdb": lambda: write_files("duckdb", DUCKDB, source, codec, keys),
         "delta-rs": delta_rs,
     }
 
@@ -198,18 +191,10 @@ def print_columns(peers: Sequence[str] = PEERS, with_spark: bool = False) -> Non
     print_header("Table", "desilt", *peers, "Speed-up", "Output", *scans)
 
 
-def add_peers_option(cli: argparse.ArgumentParser) -> None:
-    names = ",".join(PEERS)
-    cli.add_argument("--peers", type=lambda text: text.split(","), default=PEERS, metavar=names)
-
-
 if __name__ == "__main__":
-    cli = argparse.ArgumentParser(description=__doc__)
+    cli = command_line(__doc__, PEERS)
     cli.add_argument("shapes", nargs="*", default=ALL_SHAPES, help=", ".join(ALL_SHAPES))
-    cli.add_argument("--scale", type=float, default=1.0)
-    cli.add_argument("--runs", type=int, default=3)
     cli.add_argument("--spark-scans", action="store_true", help="time scans in Spark too")
-    add_peers_option(cli)
     args = cli.parse_args()
     # Some builders start and stop Spark, so all tables are built before it is needed for scans.
     for name in args.shapes:
