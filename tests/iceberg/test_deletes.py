@@ -77,6 +77,25 @@ def test_equality_deletes_follow_sequence_scope_nulls_and_dropped_columns(run, l
     assert sorted(table.load().scan().to_arrow()["id"].to_pylist()) == expected
 
 
+def test_the_tasks_of_a_plan_apply_the_equality_deletes_that_they_share(run, lake, tmp_path):
+    table = lake.create("id bigint, part string, n int")
+    table.sql("alter table $t add partition field part")
+    for low in (0, 10, 20):
+        insert(table, (low, low + 10))
+        table.delete_keys(keys(low, low + 1, 15, 24), [1], spec=0)
+        table.delete_keys(keys(low + 2, low + 3), [1], "part=a")
+    insert(table, (0, 2))
+    before = table.rows()
+    plan, results = tmp_path / "plan.jsonl", tmp_path / "results"
+
+    assert run("plan", table.name, plan)["task_count"] == 2
+    for task in (0, 1):
+        run("task", plan, "--index", task, "--results", results)
+    run("commit", plan, results)
+
+    assert len(before) == 21 and table.rows() == before and table.files(2) == []
+
+
 def test_a_delete_file_outlives_one_of_its_data_files(run, lake):
     table = lake.create("id bigint, part string, n int")
     insert(table, (0, 8), (8, 10), (10, 20000))

@@ -70,7 +70,7 @@ func TestADamagedOrNewerPlanIsRejected(t *testing.T) {
 		"":                  failure.ErrUsage,
 		text[:len(text)-20]: failure.ErrUsage,
 		text + text[strings.Index(text, `{"task":1`):]:   failure.ErrUsage,
-		strings.Replace(text, `_plan":1`, `_plan":3`, 1): failure.ErrRefused,
+		strings.Replace(text, `_plan":1`, `_plan":4`, 1): failure.ErrRefused,
 	} {
 		if _, err := ReadPlan(strings.NewReader(plan), nil); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)

@@ -259,9 +259,10 @@ func TestKeysBeyondTheMemoryAreReadOnceForATask(t *testing.T) {
 			Kind: table.EqualityDeletes, Path: file.Path, Size: file.Size, Rows: rowsEach, Keys: keyedFields[2:3],
 		})
 	}
+	run := &table.DeleteRun{Files: deletes}
 	var inputs []table.File
 	for commit := range commits - 1 {
-		inputs = append(inputs, saveInput(t, contents[commit], suffixesOf(deletes, true)[commit+1]))
+		inputs = append(inputs, saveInput(t, contents[commit], []*table.Delete{run.From(commit + 1)}))
 	}
 	counter := &storetest.Fault{}
 	resolver := NewResolver(counter.Wrap(local.New()), &table.Layout{ByID: true})
