@@ -255,6 +255,7 @@ def compressed_afresh(request, desilt, tmp_path_factory):
             "sequence": np.arange(count),
             "number": with_nulls(r, pa.array(r.integers(1 << 22, size=count))),
             "hash": [r.bytes(32).hex() for _ in range(count)],
+            "short_hash": with_nulls(r, pa.array([r.bytes(16).hex() for _ in range(count)])),
         }
     )
     root = tmp_path_factory.mktemp("afresh")

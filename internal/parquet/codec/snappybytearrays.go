@@ -26,6 +26,13 @@ const (
 
 // CompressByteArrays is Compress for bytes that hold, from first on, values that each follow their length.
 func (c Compressor) CompressByteArrays(dst, src []byte, first int) ([]byte, error) {
+	if c.Codec == format.Zstd && c.Level == 0 {
+		var done bool
+		dst, done = appendZstdByteArrays(dst, src, first)
+		if done {
+			return dst, nil
+		}
+	}
 	if c.Codec == format.Snappy && c.Level == 0 {
 		dst = growFor(dst, src)
 		if block := encodeSnappyByteArrays(dst[len(dst):cap(dst)], src, first); block != nil {

@@ -228,13 +228,13 @@ func (c *chunkWriter) flushPage() error {
 		p.encoding = format.RLEDictionary
 		raw = c.coded.flush(raw, p)
 	} else {
-		valuesAt := len(raw)
+		p.valuesAt = len(raw)
 		var err error
 		raw, blocks, err = c.plain.flush(raw, p, c.allowedEncodings())
 		if err != nil {
 			return err
 		}
-		raw = raw[:valuesAt+len(c.decimal.convert(raw[valuesAt:]))]
+		raw = raw[:p.valuesAt+len(c.decimal.convert(raw[p.valuesAt:]))]
 	}
 	c.addPage(p)
 	compressor := c.compressor()

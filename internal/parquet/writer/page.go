@@ -92,16 +92,26 @@ type page struct {
 	bounds               bounds
 	// width is that of the page's PLAIN values, or 0.
 	width int
+	// valuesAt is where its PLAIN values start, behind the levels.
+	valuesAt int
 
 	data, blocks []byte
 	// rawSize includes the header.
 	rawSize int
 }
 
-// compress takes bytes that are mostly PLAIN values of the given width, or 0 for any others.
+// compress takes bytes that are mostly PLAIN values of the given width, or 0 for byte arrays and any others.
 func compress(c codec.Compressor, raw []byte, width int) ([]byte, error) {
-	if width > 1 {
-		return c.CompressNumbers(nil, raw, width)
+	p := page{encoding: format.Plain, width: width}
+	return p.compress(c, raw)
+}
+
+func (p *page) compress(c codec.Compressor, raw []byte) ([]byte, error) {
+	switch {
+	case p.width > 1:
+		return c.CompressNumbers(nil, raw, p.width)
+	case p.width == 0 && p.encoding == format.Plain:
+		return c.CompressByteArrays(nil, raw, p.valuesAt)
 	}
 	return c.Compress(nil, raw)
 }
@@ -110,7 +120,7 @@ func compress(c codec.Compressor, raw []byte, width int) ([]byte, error) {
 func (p *page) seal(c codec.Compressor, raw []byte, blocks blockRun) error {
 	defer pool.Put(raw)
 	rawSize := len(raw) + blocks.rawSize
-	body, err := compress(c, raw, p.width)
+	body, err := p.compress(c, raw)
 	defer pool.Put(body)
 	if err != nil {
 		return err

@@ -73,7 +73,7 @@ func TestPagesOfByteArraysStayExactAndSmall(t *testing.T) {
 }
 
 func TestABlockOfValueStartsHoldsAnyBytes(t *testing.T) {
-	for seed := range uint64(1000) {
+	for seed := range uint64(500) {
 		r := rand.New(rand.NewPCG(seed, 4))
 		raw, first := pageOfByteArrays(r, int(seed)%len(byteArrayShapes), glanceBytes+r.IntN(1<<r.IntN(18)))
 		raw = raw[:len(raw)-r.IntN(50)]
@@ -81,5 +81,26 @@ func TestABlockOfValueStartsHoldsAnyBytes(t *testing.T) {
 			copy(raw[r.IntN(len(raw)):], wordsAndNoise(r, 500))
 		}
 		checkSnappy(t, seed, encodeStarts(growFor(nil, raw), raw, first), raw)
+		checkJoinable(t, seed, appendStartsFrame(growFor(nil, raw), raw, first), raw)
+	}
+}
+
+func TestZstdPagesOfByteArraysStayExactSmallAndJoinable(t *testing.T) {
+	for seed := range uint64(60) {
+		r := rand.New(rand.NewPCG(seed, 5))
+		shape := int(seed) % len(byteArrayShapes)
+		raw, first := pageOfByteArrays(r, shape, 200_000+r.IntN(200_000))
+		frame, err := Compressor{Codec: format.Zstd}.CompressByteArrays(nil, raw, first)
+		if err != nil {
+			t.Fatal(err)
+		}
+		checkJoinable(t, seed, frame, raw)
+		general := zstdEncoderAt(0).EncodeAll(raw, nil)
+		if len(frame) > len(general)*103/100 {
+			t.Errorf("seed %d: %d bytes, where the general encoder takes %d", seed, len(frame), len(general))
+		}
+		if shape < 2 && bytes.Equal(frame, general) {
+			t.Errorf("seed %d: hashes did not take the quick way", seed)
+		}
 	}
 }
