@@ -201,12 +201,27 @@ func (d *Dictionary) encodeBytes(ids []int32, values *Values, positions []int32)
 	hashes := buffer[:len(positions)]
 	hashByteArrays(hashes, values, positions)
 	d.table.guess(ids, hashes)
+	if len(d.Values.Data) > nearCacheSize {
+		warmGuesses(&d.Values, ids)
+	}
 	for i, id := range ids {
 		value := values.At(int(positions[i]))
 		if id == unmapped || !bytes.Equal(d.Values.At(int(id)), value) {
 			ids[i] = d.findOrAddBytes(value, hashes[i])
 		}
 	}
+}
+
+// warmGuesses is warmCache for ids of which some are unmapped.
+func warmGuesses(entries *Values, ids []int32) {
+	if entries.Width > 0 {
+		return
+	}
+	var known [probeBatch]int32
+	for i, id := range ids {
+		known[i] = max(id, 0)
+	}
+	warmCache(entries, known[:len(ids)])
 }
 
 func (d *Dictionary) findOrAddBytes(value []byte, hash uint32) int32 {

@@ -15,6 +15,8 @@ const (
 	// LengthPrefix is the size of the length before each byte array.
 	LengthPrefix = 4
 	cacheSize    = 1 << 20
+	// nearCacheSize is what stays in a core's own cache while other columns take their turns.
+	nearCacheSize = 16 << 10
 )
 
 // Values are non-null values in Parquet's PLAIN layout, except that a boolean takes a byte.
@@ -170,7 +172,7 @@ func (v *Values) gatherByteArrays(src *Values, index []int32) {
 		ends[i] = end
 	}
 	Extend(&v.Data, int(end-start)+shortValue)
-	if len(src.Data) > cacheSize {
+	if len(src.Data) > cacheSize && !ascendsClosely(index) {
 		warmCache(src, index)
 	}
 	data := v.Data
@@ -190,6 +192,17 @@ func (v *Values) gatherByteArrays(src *Values, index []int32) {
 		start = ends[i]
 	}
 	v.Data = data[:end]
+}
+
+// ascendsClosely guesses whether an index is a good share of the positions, in order. The processor reads those ahead.
+func ascendsClosely(index []int32) bool {
+	const maxStep = 16
+	for i := 1; i < min(len(index), 4); i++ {
+		if uint32(index[i]-index[i-1]) > 4*maxStep {
+			return false
+		}
+	}
+	return len(index) > 0 && uint32(index[len(index)-1]-index[0]) < uint32(maxStep*len(index))
 }
 
 // warmCache loads values into the cache in a loop so short that many loads are in flight at once.
