@@ -17,17 +17,21 @@ func newPack(rows, likelySize int) []byte {
 	return binary.AppendUvarint(pool.Get(likelySize + 2*binary.MaxVarintLen64)[:0], uint64(rows))
 }
 
+func hasValueInEachRow(v *column.Vector) bool { return v.Rep == nil && v.Present() == v.Entries }
+
 func sectionsOf(v *column.Vector) [3][]byte {
-	if v.Rep == nil && v.Present() == v.Entries {
+	if hasValueInEachRow(v) {
 		return [...][]byte{nil, nil, v.Values.Plain()}
 	}
 	return [...][]byte{v.Rep, v.Def, v.Values.Plain()}
 }
 
-// packedSize returns about what a leaf takes in a pack.
-func packedSize(v *column.Vector) (size int) {
-	for _, section := range sectionsOf(v) {
-		size += 1 + len(section)
+// batchSize returns about what some rows take in packs.
+func batchSize(columns []*column.Vector) (size int) {
+	for _, v := range columns {
+		for _, section := range sectionsOf(v) {
+			size += 1 + len(section)
+		}
 	}
 	return size
 }

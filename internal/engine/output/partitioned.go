@@ -46,10 +46,7 @@ func newPartitioned(t *target) *partitioned {
 
 func (p *partitioned) Write(columns []*column.Vector, rows int) error {
 	s := splitters.Get().(*splitter)
-	size := 0
-	for _, v := range columns {
-		size += packedSize(v)
-	}
+	size := batchSize(columns)
 	if !p.spool.isHuge(size) {
 		defer splitters.Put(s)
 	}
@@ -107,7 +104,8 @@ func (p *partitioned) Close() ([]table.PartitionFiles, error) {
 	if err := p.spool.wait(); err != nil {
 		return nil, err
 	}
-	queues := p.spool.queues
+	// A queue is empty if all its rows were streamed.
+	queues := slices.DeleteFunc(p.spool.queues, func(q *queue) bool { return q.size == 0 })
 	slices.SortFunc(queues, func(a, b *queue) int { return strings.Compare(a.partition.Key, b.partition.Key) })
 	written := make([]table.PartitionFiles, len(queues))
 	free := semaphore.NewWeighted(p.writerMemory)

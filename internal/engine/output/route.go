@@ -24,15 +24,17 @@ type Router struct {
 	TempDir string
 }
 
-// Route rewrites a job's inputs, whose Layout is the RowLayout. It returns the partition of each new file
-// too, and leaves none behind on error.
-func (r Router) Route(ctx context.Context, job rewrite.Job) (rewrite.Result, []*table.Partition, error) {
+// Route rewrites a job's inputs, whose Layout is the RowLayout, and whose rows reach so many partitions.
+// It returns the partition of each new file too, and leaves none behind on error.
+func (r Router) Route(
+	ctx context.Context, job rewrite.Job, partitions int,
+) (rewrite.Result, []*table.Partition, error) {
 	var written []table.PartitionFiles
 	result, err := r.Engine.ReadGroups(ctx, job, func(rows *rewrite.Rows) error {
 		if err := r.checkSources(rows); err != nil {
 			return err
 		}
-		sink := newPartitioned(r.targetFor(ctx, rows))
+		sink := r.sinkFor(ctx, rows, partitions)
 		if err := rows.Each(ctx, sink.Write); err != nil {
 			sink.Abort()
 			return err
@@ -74,7 +76,7 @@ func (r Router) checkSources(rows *rewrite.Rows) error {
 	return nil
 }
 
-func (r Router) targetFor(ctx context.Context, rows *rewrite.Rows) *target {
+func (r Router) sinkFor(ctx context.Context, rows *rewrite.Rows, partitions int) Sink {
 	layout := r.To.Layout()
 	stored := slices.DeleteFunc(slices.Clone(rows.Fields), func(f schema.Field) bool {
 		if len(layout.Fields) == 0 {
@@ -87,9 +89,21 @@ func (r Router) targetFor(ctx context.Context, rows *rewrite.Rows) *target {
 	t.TempDir = r.TempDir
 	t.writers = routingWriters
 	t.newWriter = func(ctx context.Context, dir string) (*rewrite.Writer, error) {
-		return rows.NewWriter(ctx, stored, dir)
+		return rows.NewWriter(ctx, stored, dir, rows.GroupBytes())
 	}
-	return t
+	queued := newPartitioned(t)
+	groupBytes := min(rows.GroupBytes(), streamedGroupBytes(r.Engine.Memory(), partitions, len(t.leaves)))
+	if groupBytes < rows.LeastGroupBytes() {
+		return queued
+	}
+	return &streamed{
+		queued:     queued,
+		store:      r.To.Store(),
+		maxWriters: partitions,
+		groupBytes: groupBytes,
+		newWriter:  func(dir string) (*rewrite.Writer, error) { return rows.NewWriter(ctx, stored, dir, groupBytes) },
+		writers:    map[*table.Partition]*fileWriter{},
+	}
 }
 
 // Columns returns the columns of the rows, with the ids by which files have Constants.

@@ -98,6 +98,7 @@ func Route(files []table.File, partitions int, policy Policy) Task {
 	task := policy.withDefaults().task(files)
 	task.Moves = true
 	task.Routed = true
+	task.Reach = partitions
 	task.Label = "(" + units.Plural(partitions, "partition") + ")"
 	task.Partition = ""
 	task.Dir = ""

@@ -71,6 +71,8 @@ type Task struct {
 	Into  *table.Partition `json:"-"`
 	// Routed means that the task has no partition, since each row goes to its own.
 	Routed bool `json:"-"`
+	// Reach is how many partitions the rows of a routed task belong in.
+	Reach int `json:"-"`
 }
 
 // Partition plans the files of one partition. It reorders them: the tasks'

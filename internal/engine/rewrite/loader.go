@@ -18,7 +18,8 @@ const (
 	// minInputWeight is what even the smallest open file counts against the read-ahead.
 	minInputWeight = 4 << 10
 	// rangedBytes is the size above which reading just a few columns is worth the further requests.
-	rangedBytes = 1 << 20
+	rangedBytes       = 128 << 10
+	remoteRangedBytes = 1 << 20
 )
 
 // input is an open input file.
@@ -93,7 +94,8 @@ func (e *Engine) openAll(ctx context.Context, inputs []input, how opening) error
 
 func (e *Engine) open(ctx context.Context, in *input, how opening) (err error) {
 	open := parquet.Open
-	if in.Size > e.inputBytes() || how.fewColumns && in.Size > rangedBytes {
+	ranged := in.Size > remoteRangedBytes || in.Size > rangedBytes && !e.remote()
+	if in.Size > e.inputBytes() || how.fewColumns && ranged {
 		open = parquet.OpenFooter
 	}
 	if in.data == nil {

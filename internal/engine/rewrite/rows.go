@@ -15,8 +15,12 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// batchRows is how many rows a VisitRows gets at most.
-const batchRows = 1 << 15
+const (
+	// batchRows is how many rows a VisitRows gets at most.
+	batchRows = 1 << 15
+	// sharingGroupBytes is the smallest row group that is still large enough for readers.
+	sharingGroupBytes = 24 << 20
+)
 
 // VisitRows takes rows as one vector for each leaf, with levels and without a dictionary. It must not keep them.
 type VisitRows func(columns []*column.Vector, rows int) error
@@ -82,8 +86,19 @@ func (r *Rows) Each(ctx context.Context, visit VisitRows) error {
 	return err
 }
 
+// GroupBytes is the usual size of a full row group.
+func (r *Rows) GroupBytes() int64 { return r.attempt.groupBytes(r.attempt.job.Layout) }
+
+// LeastGroupBytes is how small row groups may be made, so that more writers fit in memory.
+func (r *Rows) LeastGroupBytes() int64 {
+	if r.attempt.job.Layout.Parquet.RowGroupBytes > 0 {
+		return r.GroupBytes()
+	}
+	return min(r.GroupBytes()*3/4, sharingGroupBytes)
+}
+
 // NewWriter returns a writer of some of the Fields, whose files take the form that these rows need.
-func (r *Rows) NewWriter(ctx context.Context, fields []schema.Field, dir string) (*Writer, error) {
+func (r *Rows) NewWriter(ctx context.Context, fields []schema.Field, dir string, groupBytes int64) (*Writer, error) {
 	a := r.attempt
 	spec, err := a.writerSpec(a.job, fields, a.group.codec)
 	if err != nil {
@@ -102,6 +117,8 @@ func (r *Rows) NewWriter(ctx context.Context, fields []schema.Field, dir string)
 	}
 	g.configure(&spec)
 	spec.dir = dir
+	spec.footerBytes = int64(float64(spec.footerBytes) * float64(groupBytes) / float64(spec.RowGroupBytes))
+	spec.RowGroupBytes = groupBytes
 	return newWriter(ctx, spec)
 }
 

@@ -46,7 +46,7 @@ func newVectorSource(leaves []parquet.Leaf, columns []*column.Vector, rows int) 
 	s := &vectorSource{leaves: leaves, rest: make([]column.Vector, len(columns)), rows: int64(rows), left: int64(rows)}
 	for i, v := range columns {
 		s.rest[i].Set(v)
-		s.bytes += int64(len(v.Values.Plain()))
+		s.bytes += int64(v.PlainSize())
 	}
 	return s
 }

@@ -213,7 +213,7 @@ func (p *Plan) runMove(ctx context.Context, router output.Router, job rewrite.Jo
 		layout := *p.to.RowLayout()
 		layout.Codec = p.Layout.Codec
 		job.Layout = &layout
-		a.Result, a.routed, err = router.Route(ctx, job)
+		a.Result, a.routed, err = router.Route(ctx, job, a.task.Reach)
 	} else {
 		a.Result, err = router.Engine.Run(ctx, job)
 	}
