@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"slices"
 )
@@ -29,7 +30,7 @@ type symbolStates struct {
 // dst must have room.
 func (e *fseEncoder) fit(dst []byte, counts *symbolCounts, total int, kind *fseKind) (_ []byte, mode byte) {
 	// A table of its own takes more than it saves on fewer sequences.
-	const minForDescription = 48
+	const minForDescription = 128
 	if only := slices.Index(counts[:], int32(total)); only >= 0 {
 		e.table.buildOneSymbol(uint8(only))
 		e.invert()
@@ -40,7 +41,8 @@ func (e *fseEncoder) fit(dst []byte, counts *symbolCounts, total int, kind *fseK
 		e.invert()
 		return dst, predefinedMode
 	}
-	log := min(max(uint8(bits.Len(uint(total)))-2, 6), kind.maxLog)
+	// Some decoders want four bytes from a description's start to the block's end. The longest states ensure that.
+	log := kind.maxLog
 	shares := shareStates(counts, total, 1<<log)
 	e.table.build(shares[:], log)
 	e.invert()
@@ -117,15 +119,32 @@ func (e *fseEncoder) anyState(symbol uint8) uint64 {
 	return uint64(e.states[(e.symbols[symbol].indexBias+uint32(e.table.counts[symbol]))%maxStates])
 }
 
-// encode returns a state that gives symbol. It puts the bits that lead from there to state below those of word.
-func (e *fseEncoder) encode(state uint64, symbol uint8, word uint64) (next, longer, count uint64) {
-	s := e.symbols[symbol]
-	count = (state + uint64(s.bitsBias)) >> 16
-	high := state >> (count % 64)
-	return uint64(e.states[(high+uint64(s.indexBias))%maxStates]), (word-high)<<(count%64) + state, count
-}
-
 // finish adds the state that the decoder starts in.
 func (e *fseEncoder) finish(state uint64, out forwardBits) forwardBits {
 	return out.add(state-1<<e.table.log, e.table.log)
+}
+
+// forwardBits writes a stream into room that its caller has. It is passed by value, to stay in registers.
+type forwardBits struct {
+	// word holds count bits, which belong from the byte at on.
+	word  uint64
+	count uint8
+	at    int
+}
+
+// add takes a value that fits count bits. The word must not become full.
+func (b forwardBits) add(value uint64, count uint8) forwardBits {
+	return forwardBits{word: b.word | value<<(b.count%64), count: b.count + count, at: b.at}
+}
+
+// flush writes all bits, and keeps those of the last byte.
+func (b forwardBits) flush(room []byte) forwardBits {
+	binary.LittleEndian.PutUint64(room[b.at:b.at+8], b.word)
+	return forwardBits{word: b.word >> (b.count & 56), count: b.count % 8, at: b.at + int(b.count/8)}
+}
+
+// end returns the room up to the stream's last byte.
+func (b forwardBits) end(room []byte) []byte {
+	b.flush(room)
+	return room[:b.at+int(b.count+7)/8]
 }
