@@ -21,7 +21,7 @@ from make import SALES
 from measure import BINARY, DATA, MB, ROOT, Run, command_line, run, warm, write_files
 from peers import attach_catalog, compare_outputs, iceberg_files, race, timed
 from pyiceberg.catalog import load_catalog
-from run import spark
+from scans import spark
 
 sys.path.append(str(ROOT / "tests"))
 iceberg = importlib.import_module("support.iceberg")

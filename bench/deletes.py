@@ -11,7 +11,8 @@ import shutil
 
 from measure import BINARY, DATA, Run, command_line, fresh_copy, run, write_files
 from peers import compare_outputs, race, timed
-from run import live_files, optimize_with_delta_rs, spark
+from run import live_files, optimize_with_delta_rs
+from scans import spark
 from shapes import table
 
 # delta-rs 1.8 hangs on a table with thousands of vectors.

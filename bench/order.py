@@ -4,7 +4,8 @@
 import json
 
 from measure import BINARY, DATA, MB, command_line, fresh_copy, print_header, print_row, run
-from run import PEERS, print_columns, race, report, scan
+from run import PEERS, live_files, print_columns, race, report
+from scans import checksum
 from shapes import table
 
 KEYS = "store_id,customer_id"
@@ -32,7 +33,7 @@ def spilling(scale: float) -> None:
     for flag in ["--sort", "--zorder"]:
         copy = fresh_copy(source, DATA / "desilt")
         done = run([BINARY, "compact", copy, flag, KEYS, f"--memory={memory}B"])
-        if scan(copy)[0] != scan(source)[0]:
+        if checksum(live_files(copy)) != checksum(live_files(source)):
             raise SystemExit(f"{flag} changed the rows")
         peak = f"{done.peak_mb:.0f} MB, {done.peak_mb * MB / memory:.2f}x"
         print_row(flag, f"{memory / MB:.0f} MB", f"{done.seconds:.1f} s", peak)

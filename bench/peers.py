@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from measure import DATA, MB, Run, alternate, print_header, print_row
-from run import scan_files, spark
+from scans import checksum, compare_scans, readers, spark
 
 Contenders = Mapping[str, Callable[[], Run]]
 
@@ -33,17 +33,17 @@ def race(label: str, contenders: Contenders, args: argparse.Namespace) -> list[s
 
 def compare_outputs(ours: Sequence[str], peers: Sequence[str]) -> None:
     """Checks our files against those that Polars and DuckDB wrote, and compares size and scan."""
-    our_rows, our_scan = scan_files(ours)
+    our_rows = checksum(ours)
     our_size = sum(Path(file).stat().st_size for file in ours)
     for peer in sorted({"polars", "duckdb"} & set(peers)):
         theirs = [str(file) for file in (DATA / peer).rglob("*.parquet")]
-        their_rows, their_scan = scan_files(theirs)
-        if our_rows != their_rows:
+        if our_rows != checksum(theirs):
             raise SystemExit(f"the rows differ from those of {peer}")
         their_size = sum(Path(file).stat().st_size for file in theirs)
         print(
             f"The rows equal those of {peer}. Size: {our_size / MB:.0f} MB in {len(ours)} files,",
-            f"{our_size / their_size:.2f}x. DuckDB's scan: {our_scan / their_scan:.2f}x.",
+            f"{our_size / their_size:.2f}x.",
+            *(f"Scan in {name}: {compare_scans(name, ours, theirs)}." for name in readers()),
         )
 
 

@@ -26,7 +26,8 @@ from measure import (
 )
 from peers import attach_catalog, compare_outputs, iceberg_files, race, timed
 from pyiceberg.catalog import load_catalog
-from run import live_files, spark
+from run import live_files
+from scans import spark
 
 DAYS, STORES, ROWS = 30, 200, 30_000_000
 DELTA_RS = """

@@ -4,15 +4,12 @@
 A shape's name may end in a codec, as in stream-zstd. For a quick look, add --peers polars.
 """
 
-import functools
 import json
 import os
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import duckdb
 from deltalake import DeltaTable
 from measure import (
     BINARY,
@@ -28,7 +25,8 @@ from measure import (
     run_python,
     write_files,
 )
-from shapes import SHAPES, codec_of, spark_session, table
+from scans import checksum, compare_scans, readers
+from shapes import SHAPES, codec_of, table
 
 PEERS = ["polars", "duckdb", "delta-rs"]
 PLAIN_SHAPES = [name for name in SHAPES if name not in ("deletes", "batches")]
@@ -74,45 +72,6 @@ def live_files(root: Path) -> list[str]:
     if (root / "_delta_log").exists():
         return DeltaTable(root).file_uris()
     return [str(path) for path in sorted(root.glob("*.parquet"))]
-
-
-def scan(root: Path) -> tuple[object, float]:
-    return scan_files(live_files(root))
-
-
-def scan_files(files: Sequence[str]) -> tuple[object, float]:
-    """Returns a checksum of every column of every row, and DuckDB's best time for it."""
-    db = duckdb.connect(config={"enable_external_file_cache": False})
-    rows = db.read_parquet(list(files), hive_partitioning=False)
-    # Writers differ in whether a timestamp is marked as UTC, so instants are compared.
-    columns = [
-        f"epoch_us({name})" if "TIMESTAMP" in str(kind) else name
-        for name, kind in zip(rows.columns, rows.types, strict=True)
-        # Spark also stores the partition column in its files, where no Delta reader looks for it.
-        if name != "sale_date"
-    ]
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        checksum = rows.aggregate(f"count(*), sum(hash({', '.join(columns)}))").fetchall()
-        times.append(time.perf_counter() - start)
-    return checksum, min(times)
-
-
-@functools.cache
-def spark() -> Any:
-    return spark_session(DATA / "scratch")
-
-
-def scan_in_spark(root: Path) -> float:
-    """Returns Spark's best time to read every column."""
-    rows = spark().read.option("recursiveFileLookup", True).parquet(*live_files(root))
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        rows.write.format("noop").mode("overwrite").save()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def size(root: Path) -> int:
@@ -169,25 +128,22 @@ def report(label: str, results: dict[str, Run], with_spark: bool = False) -> Non
     peers = [name for name in results if name != "desilt"]
     fastest = min(peers, key=lambda name: results[name].seconds)
     ours = DATA / "desilt"
-    our_rows, our_scan = scan(ours)
-    their_rows, their_scan = scan(DATA / fastest)
-    if our_rows != their_rows:
+    our_files = live_files(ours)
+    their_files = live_files(DATA / fastest)
+    if checksum(our_files) != checksum(their_files):
         raise SystemExit(f"{label}: the rows differ from those of {fastest}")
     smallest = min(size(DATA / name) for name in peers)
     cells = [
         *(result.time_and_memory() for result in results.values()),
         f"{results[fastest].seconds / results['desilt'].seconds:.1f}x {fastest}",
         f"{size(ours) / MB:.0f} MB, {size(ours) / smallest:.2f}x",
-        f"{our_scan:.2f} s, {our_scan / their_scan:.2f}x",
+        *(compare_scans(reader, our_files, their_files) for reader in readers(with_spark)),
     ]
-    if with_spark:
-        our_scan = scan_in_spark(ours)
-        cells.append(f"{our_scan:.2f} s, {our_scan / scan_in_spark(DATA / fastest):.2f}x")
     print_row(label, *cells)
 
 
 def print_columns(peers: Sequence[str] = PEERS, with_spark: bool = False) -> None:
-    scans = ["DuckDB's scan", "Spark's scan"] if with_spark else ["DuckDB's scan"]
+    scans = [f"Scan in {reader}" for reader in readers(with_spark)]
     print_header("Table", "desilt", *peers, "Speed-up", "Output", *scans)
 
 
