@@ -22,8 +22,6 @@ type Options struct {
 	// The writers of the partitions then take up to twice as much.
 	Memory  int64
 	TempDir string
-	// Progress, if set, estimates the share of all rows that has been given, from 0 to 1.
-	Progress func() float64
 }
 
 // Sink takes the rows of one write.
@@ -153,9 +151,6 @@ func (s *single) Write(columns []*column.Vector, rows int) error {
 	}
 	if s.err == nil {
 		s.err = s.writer.add(columns, rows)
-	}
-	if s.err == nil && s.Progress != nil {
-		s.err = s.writer.CutBeforeEnd(s.Progress())
 	}
 	return s.err
 }

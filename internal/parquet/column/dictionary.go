@@ -100,13 +100,7 @@ func (d *Dictionary) mapUsed(v *Vector) {
 		d.Values.Gather(v.Values, fresh[:n])
 		return
 	}
-	var ids [probeBatch]int32
-	for positions := range slices.Chunk(fresh[:n], probeBatch) {
-		d.encodeAt(ids[:len(positions)], v.Values, positions)
-		for i, at := range positions {
-			remap[at] = ids[i]
-		}
-	}
+	d.encodePositions(remap, v.Values, fresh[:n])
 }
 
 // claimUnmapped lists each unmapped position of index once, and gives it some id. It has no branch to mispredict.

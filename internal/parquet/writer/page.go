@@ -13,7 +13,7 @@ import (
 	"github.com/desilt/desilt/internal/parquet/codec"
 )
 
-// minBackgroundBytes is the raw size from which a page is worth waking another core for.
+// minBackgroundBytes is the size from which a page is worth waking another core for.
 const minBackgroundBytes = 128 << 10
 
 // pageStyle is what the columns of one encoder have in common.
@@ -62,7 +62,7 @@ func (s *pageStyle) seal(p *page, c codec.Compressor, raw []byte, blocks blockRu
 		}
 		return s.spend(p.size())
 	}
-	if len(raw) < minBackgroundBytes {
+	if len(raw)+len(blocks.bodies) < minBackgroundBytes {
 		return work()
 	}
 	select {
