@@ -23,12 +23,17 @@ var errLevels = errors.New("a page is corrupt: its levels are impossible")
 // chunkDecoder decodes the pages of one column chunk, with the levels as stored and the values as wanted.
 type chunkDecoder struct {
 	pages  pageReader
+	chunk  *chunk
 	source *source
 	width  int
 	codec  codec.Codec
 	// entries is how many are left in the chunk.
-	entries   int64
-	firstPage bool
+	entries int64
+	// dataPages counts those that have been passed.
+	dataPages int
+	// unread has the pages if they can be copied unread. That is known once surveyed is set.
+	unread   []column.UnreadPage
+	surveyed bool
 
 	page               column.Page
 	dictionary         *column.Values
@@ -47,7 +52,9 @@ func (d *chunkDecoder) reset(f *File, group *RowGroup, s *source, width int) {
 	d.width = width
 	d.codec = c.codec
 	d.entries = c.entries
-	d.firstPage = true
+	d.chunk = c
+	d.dataPages = 0
+	d.surveyed = false
 	d.dictionary = nil
 }
 
@@ -187,8 +194,8 @@ func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) 
 	if err != nil {
 		return err
 	}
-	*v = column.Vector{Entries: h.entries, Whole: d.firstPage && d.entries == 0}
-	d.firstPage = false
+	*v = column.Vector{Entries: h.entries, Whole: d.dataPages == 0 && d.entries == 0}
+	d.dataPages++
 	if err := d.decodeLevels(h, parts.rep, parts.def, v); err != nil {
 		return err
 	}

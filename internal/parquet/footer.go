@@ -32,6 +32,8 @@ const (
 
 	chunkFilePath   = 1
 	chunkMetadata   = 3
+	chunkIndexStart = 6
+	chunkIndexSize  = 7
 	chunkEncryption = 8
 
 	columnEncodings        = 2
@@ -41,6 +43,7 @@ const (
 	columnSize             = 7
 	columnDataOffset       = 9
 	columnDictionaryOffset = 11
+	columnStatistics       = 12
 	columnBloomOffset      = 14
 )
 
@@ -70,6 +73,9 @@ type chunk struct {
 	start, size, rawSize int64
 	encodings            Encodings
 	bloom                bool
+	// statistics are in Thrift, as is the column index.
+	statistics            []byte
+	indexStart, indexSize int64
 }
 
 func (f *File) parseFooter() error {
@@ -170,6 +176,10 @@ func parseChunk(r *thriftReader) (chunk, error) {
 			}
 		case id == chunkMetadata && wire == wireStruct:
 			c = parseColumnMetadata(r)
+		case id == chunkIndexStart && wire == wireI64:
+			c.indexStart = r.int(wire)
+		case id == chunkIndexSize && wire == wireI32:
+			c.indexSize = r.int(wire)
 		case id == chunkEncryption:
 			return c, errEncrypted
 		default:
@@ -206,6 +216,10 @@ func parseColumnMetadata(r *thriftReader) chunk {
 			c.start = r.int(wire)
 		case id == columnDictionaryOffset:
 			dictionary = r.int(wire)
+		case id == columnStatistics && wire == wireStruct:
+			start := r.at
+			r.skip(wire, 0)
+			c.statistics = r.data[start:r.at]
 		case id == columnBloomOffset:
 			c.bloom = r.int(wire) > 0
 		default:
@@ -213,6 +227,9 @@ func parseColumnMetadata(r *thriftReader) chunk {
 		}
 	}
 }
+
+// holds reports whether so many bytes from start on lie within the file.
+func (f *File) holds(start, size int64) bool { return start >= 0 && size >= 0 && start <= f.size-size }
 
 func (f *File) checkFooter() error {
 	const maxRows = 1 << 40
@@ -223,7 +240,7 @@ func (f *File) checkFooter() error {
 		}
 		rows += group.Rows
 		for _, c := range group.chunks {
-			if c.start < 0 || c.size > f.size || c.start > f.size-c.size || c.entries < group.Rows {
+			if !f.holds(c.start, c.size) || c.entries < group.Rows {
 				return fmt.Errorf("%w: a column lies outside the file or has too few values", errFooter)
 			}
 		}

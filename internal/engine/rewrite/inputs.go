@@ -43,6 +43,8 @@ type inputSource struct {
 	onBegin, onEnd func(*input)
 	// onSpan is told of each span before a leaf's values in it are emitted.
 	onSpan func(leaf int, sp *span)
+	// copyUnread, if set, is offered each page that need not be decompressed. What it takes is not emitted.
+	copyUnread func(leaf int, page *column.UnreadPage) (bool, error)
 	// rowSizes, if set, measures the rows of each row group before they are put into batches.
 	rowSizes *rowSizes
 
@@ -236,24 +238,42 @@ func (s *inputSource) markDeleted(sp *span) (kept int64) {
 }
 
 func (s *inputSource) emit(ctx context.Context, leaf int, sink func(*column.Vector) error) error {
-	reader := &s.readers[leaf]
-	l := &s.projection.Leaves[leaf]
 	for i := range s.spans {
 		sp := &s.spans[i]
 		if sp.startsGroup {
-			sp.openColumn(&reader.cursor, s.projection, leaf)
+			sp.openColumn(&s.readers[leaf].cursor, s.projection, leaf)
 		}
 		s.onSpan(leaf, sp)
-		if err := reader.emit(ctx, sp, l.MaxDef, sink); err != nil {
+		if err := s.emitSpan(ctx, leaf, sp, sink); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// emit passes the live rows of a span to sink.
-func (r *columnReader) emit(ctx context.Context, sp *span, maxDef uint8, sink func(*column.Vector) error) error {
+// offerPage returns how many of a span's rows, from the first that is not done, copyUnread takes as one page.
+func (s *inputSource) offerPage(ctx context.Context, leaf int, sp *span, done int) (int, error) {
+	r := &s.readers[leaf]
+	if s.copyUnread == nil || r.lineage != nil || sp.keep != nil {
+		return 0, nil
+	}
+	take := func(page *column.UnreadPage) (bool, error) { return s.copyUnread(leaf, page) }
+	return r.cursor.OfferPage(ctx, int(sp.rows)-done, take)
+}
+
+// emitSpan passes the live rows of a span to sink.
+func (s *inputSource) emitSpan(ctx context.Context, leaf int, sp *span, sink func(*column.Vector) error) error {
+	r := &s.readers[leaf]
+	maxDef := s.projection.Leaves[leaf].MaxDef
 	for done := 0; done < int(sp.rows); {
+		copied, err := s.offerPage(ctx, leaf, sp, done)
+		if err != nil {
+			return err
+		}
+		if copied > 0 {
+			done += copied
+			continue
+		}
 		v, rows, err := r.cursor.Next(ctx, int(sp.rows)-done)
 		if err != nil {
 			return err

@@ -51,6 +51,15 @@ type Page struct {
 // Restamp marks the page as a new one.
 func (p *Page) Restamp() { p.Stamp = stamps.Add(1) }
 
+// UnreadPage is a V1 page of PLAIN values outside any list, which has not been decompressed.
+type UnreadPage struct {
+	Block
+	RawSize, Rows, Nulls int
+	MaxDef               uint8
+	// Min and Max are its least and its greatest value.
+	Min, Max []byte
+}
+
 // Present returns the number of non-null values.
 func (v *Vector) Present() int {
 	if v.Index != nil {

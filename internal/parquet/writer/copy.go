@@ -64,6 +64,15 @@ func (t *copyTrial) allows(raw []byte, size int, c codec.Compressor, width int) 
 	return passed, err
 }
 
+// allowsUnread is allows for raw bytes that it is not shown. It reports false if a trial needs them.
+func (t *copyTrial) allowsUnread(rawSize int) bool {
+	if !t.passed || t.untilNext < rawSize {
+		return false
+	}
+	t.untilNext -= rawSize
+	return true
+}
+
 // sourcePage is the input page that the current page of the output may turn out to equal.
 type sourcePage struct {
 	stamp uint64
@@ -127,12 +136,17 @@ func (c *chunkWriter) beginSourcePage(v *column.Vector) error {
 
 // worthAPage reports whether a compressed block, with overhead more bytes, should become a page of its own.
 func (c *chunkWriter) worthAPage(block column.Block, raw []byte, entries, overhead int) (bool, error) {
-	tooSmall := len(raw) < minCopiedBytes && entries < minCopiedEntries
-	tooLarge := len(raw) > c.style.maxCopiedBytes() || entries > c.style.maxCopiedEntries()
-	if c.coding || c.decimal.applies() || block.Codec != int32(c.style.codec) || tooSmall || tooLarge {
+	if !c.mayCopy(block, len(raw), entries) {
 		return false, nil
 	}
 	return c.plain.trial.allows(raw, len(block.Data)+overhead, c.compressor(), c.plain.pending.Width)
+}
+
+// mayCopy reports whether a block suits the chunk, and has about the size of a page.
+func (c *chunkWriter) mayCopy(block column.Block, rawSize, entries int) bool {
+	tooSmall := rawSize < minCopiedBytes && entries < minCopiedEntries
+	tooLarge := rawSize > c.style.maxCopiedBytes() || entries > c.style.maxCopiedEntries()
+	return !c.coding && !c.decimal.applies() && block.Codec == int32(c.style.codec) && !tooSmall && !tooLarge
 }
 
 // addSourcePage ends the current page, whose levels and values are those of source.
@@ -174,11 +188,15 @@ func (c *chunkWriter) copyGzipBlock(v *column.Vector) (taken bool, err error) {
 	return true, c.addSourcePage(&column.Page{Block: v.Block, Raw: raw, ValuesOnly: true, Entries: v.Entries}, v.Values)
 }
 
-// addCopiedPage completes a page that is compressed already. Its statistics come from its values, not from the input.
+// addCopiedPage completes a page that is compressed already, with the statistics of its values.
 func (c *chunkWriter) addCopiedPage(p *page, values *column.Values, body []byte, rawSize int) error {
 	p.nulls = p.entries - values.Len()
 	p.bounds.include(&c.leaf.Field.Type, values, nil)
 	c.plain.bloom.add(values)
+	return c.addCompressedPage(p, body, rawSize)
+}
+
+func (c *chunkWriter) addCompressedPage(p *page, body []byte, rawSize int) error {
 	c.addPage(p)
 	if err := p.setBody(body, nil, rawSize); err != nil {
 		return err
