@@ -209,6 +209,30 @@ def test_large_rows_that_sort_together_stay_within_memory(desilt, tmp_path):
     assert size == 32 * (198_000 + 2000 * 8000)
 
 
+@pytest.mark.parametrize("order", ["id", "id DESC"])
+def test_rows_that_arrive_in_order_need_no_spill(desilt, tmp_path, order):
+    rows = duckdb.sql(f"{ROWS} order by {order}").to_arrow_table()
+    root = delta_of(tmp_path / "t", [rows.slice(n, 30_000) for n in range(0, len(rows), 30_000)])
+
+    options = ["--memory", "16MB", "--temp-dir", tmp_path / "missing"]
+    desilt("compact", root, "--sort", order, *options)
+
+    assert read(root, rows).equals(rows)
+
+
+def test_a_late_row_out_of_place_is_sorted_and_leaves_no_other_file(desilt, tmp_path, rows):
+    last = len(rows) - 1
+    swapped = rows.take([*range(last - 1), last, last - 1])
+    root = delta_of(tmp_path / "t", [swapped.slice(n, 30_000) for n in range(0, last, 30_000)])
+    inputs = set(root.glob("*.parquet"))
+
+    desilt("compact", root, "--sort", "id", "--target-size", "4MB")
+
+    assert read(root, rows).equals(rows)
+    assert len(live_files(root)) > 1
+    assert set(root.glob("*.parquet")) - inputs == set(live_files(root))
+
+
 def test_a_sort_that_cannot_spill_says_where_and_changes_nothing(desilt, tmp_path, table):
     options = ["--sort", "name", "--memory", "16MB", "--temp-dir", tmp_path / "missing"]
 

@@ -21,7 +21,11 @@ type attempt struct {
 	int96 bool
 	// measureRows sizes batches by reading each row's size first, and not by the footers.
 	measureRows bool
+	// presorted takes the rows to be in the job's order already, and fails if they are not.
+	presorted bool
 }
+
+func (a *attempt) sorts() bool { return a.job.Order.Curve != "" && !a.presorted }
 
 // try adds the group's outputs to the result. On error it leaves none behind.
 func (a *attempt) try(ctx context.Context) error {
@@ -33,7 +37,7 @@ func (a *attempt) try(ctx context.Context) error {
 	}
 	g.configure(&spec)
 	spec.flushed = a.started
-	if !a.measureRows && a.job.Order.Curve == "" {
+	if !a.measureRows && !a.sorts() {
 		spec.MaxBatchBytes = max(a.batchBytes()*2, spec.RowGroupBytes/2)
 		if a.job.TargetSize > 0 {
 			spec.MaxBatchBytes = min(spec.MaxBatchBytes, a.job.TargetSize/2)
@@ -113,6 +117,8 @@ func (a *attempt) write(ctx context.Context, w *Writer, src *inputSource) error 
 	var err error
 	if a.job.Order.Curve == "" {
 		err = w.drain(src)
+	} else if a.presorted {
+		err = a.drainPresorted(w, src)
 	} else {
 		err = a.drainSorted(ctx, w, src, inputs)
 	}

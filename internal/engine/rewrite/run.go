@@ -118,6 +118,7 @@ func (r *run) rewrite(ctx context.Context, a *attempt) error {
 	g := a.group
 	// A folder's schema is that of its files, so its INT96 columns stay so without this.
 	a.int96 = g.dating.int96 && g.footer == nil
+	a.presorted = seemPresorted(g.inputs, r.job.Order)
 	before := r.done
 	for {
 		err := a.try(ctx)
@@ -130,6 +131,8 @@ func (r *run) rewrite(ctx context.Context, a *attempt) error {
 		case errors.Is(err, parquet.ErrTooPrecise) && !a.int96 && !g.dating.split():
 			// INT96 keeps the nanoseconds that the table's own type would drop.
 			a.int96 = true
+		case errors.Is(err, sorting.ErrUnordered) && a.presorted:
+			a.presorted = false
 		case tooLarge && !a.measureRows:
 			a.measureRows = true
 		default:

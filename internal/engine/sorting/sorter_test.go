@@ -149,22 +149,35 @@ func (table testTable) compare(order Linear) func(a, b [][]entry) int {
 	}
 }
 
+func randomOrder(random *rand.Rand) (order Linear) {
+	for _, leaf := range random.Perm(len(testColumns))[:random.IntN(4)] {
+		order = append(order, Key{leaf, &testColumns[leaf].kind, random.IntN(2) == 0, random.IntN(2) == 0})
+	}
+	return order
+}
+
+// fill makes buffer hold one leaf of some rows.
+func (table testTable) fill(buffer *column.Buffer, i int, rows [][][]entry) {
+	leaf := table.leaves[i]
+	buffer.Reset(leaf.Field.Width(), leaf.MaxDef, leaf.MaxRep)
+	for _, row := range rows {
+		for _, e := range row[i] {
+			if e.def == leaf.MaxDef {
+				buffer.AppendValue(e.rep, []byte(e.value))
+			} else {
+				buffer.AppendNull(e.rep, e.def)
+			}
+		}
+	}
+}
+
 func (table testTable) feed(s *Sorter, order Order) error {
 	var buffer column.Buffer
 	s.Order = order
 	for rest := table.rows; len(rest) > 0; {
 		rows := rest[:min(len(rest), s.RowsWanted(), 100)]
-		for i, leaf := range table.leaves {
-			buffer.Reset(leaf.Field.Width(), leaf.MaxDef, leaf.MaxRep)
-			for _, row := range rows {
-				for _, e := range row[i] {
-					if e.def == leaf.MaxDef {
-						buffer.AppendValue(e.rep, []byte(e.value))
-					} else {
-						buffer.AppendNull(e.rep, e.def)
-					}
-				}
-			}
+		for i := range table.leaves {
+			table.fill(&buffer, i, rows)
 			if err := s.Add(i, &buffer.Vector); err != nil {
 				return err
 			}
@@ -236,10 +249,7 @@ func TestAnyRowsSortStablyInAnyMemory(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			table := randomTable(random, []int{0, 1, 50, 3000, 3000, 9000}[random.IntN(6)])
-			var order Linear
-			for _, leaf := range random.Perm(len(testColumns))[:random.IntN(4)] {
-				order = append(order, Key{leaf, &testColumns[leaf].kind, random.IntN(2) == 0, random.IntN(2) == 0})
-			}
+			order := randomOrder(random)
 			dir := t.TempDir()
 			s := New(table.leaves, Options{Memory: 200 << (10 + random.IntN(8)), Workers: 1 + random.IntN(4), TempDir: dir})
 
