@@ -116,6 +116,7 @@ func (a *attempt) write(ctx context.Context, w *Writer, src *inputSource) error 
 	src.onEnd = count.end
 	var err error
 	if a.job.Order.Curve == "" {
+		src.copyUnread = w.encoder.CopyUnread
 		err = w.drain(src)
 	} else if a.presorted {
 		err = a.drainPresorted(w, src)
