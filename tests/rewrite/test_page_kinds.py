@@ -25,6 +25,18 @@ def as_lists(r, values):
     return pa.ListArray.from_arrays(np.concatenate([[0], ends]).astype("int32"), values)
 
 
+def nearly_distinct(r, kind, repeats):
+    """Returns distinct values, of which a share is replaced by others from anywhere."""
+    if kind == "number":
+        values = pa.array(r.permutation(10 * ROWS)[:ROWS])
+    else:
+        values = distinct_values(r, kind, ROWS, 24)
+    index = np.arange(ROWS)
+    replaced = r.random(ROWS) < repeats
+    index[replaced] = np.maximum(0, index[replaced] - r.integers(1, 3000, replaced.sum()))
+    return values.take(index)
+
+
 def encoded_columns():
     """Returns columns by name, each with the encoding that its inputs and its output have."""
     r = np.random.default_rng(1)
@@ -55,6 +67,7 @@ def encoded_columns():
         "split_long": (pa.array(rising), "BYTE_STREAM_SPLIT"),
         "split_decimal": (decimals, "BYTE_STREAM_SPLIT"),
         "joined": (with_nulls(r, distinct_values(r, "prose", ROWS, 60)), "DICTIONARY"),
+        "spliced": (with_nulls(r, nearly_distinct(r, "prose", 0.005)), "DICTIONARY"),
         "copied": (with_nulls(r, distinct_values(r, "noise", ROWS, 32)), "PLAIN"),
         "short_runs": (pa.array(rising // 7000 % 300), "DICTIONARY"),
         "large_dictionary": (texts.take(np.arange(ROWS) // 80), "DICTIONARY"),
@@ -89,8 +102,8 @@ def compacted(request, desilt, tmp_path_factory):
     chunks = pq.read_metadata(output).row_group(0).to_dict()["columns"]
     written = {chunk["path_in_schema"]: chunk["encodings"] for chunk in chunks}
     for path, encoding in encodings.items():
-        # The first loses its dictionary, and Zstandard compresses the second as well in PLAIN.
-        if path != "joined" and (codec, path) != ("zstd", "split_long"):
+        # The first two lose their dictionary, and Zstandard compresses the third as well in PLAIN.
+        if path not in ("joined", "spliced") and (codec, path) != ("zstd", "split_long"):
             assert encoding.replace("DICT", "RLE_DICT") in written[path], path
     return root, inputs, table
 
@@ -254,6 +267,9 @@ def compressed_afresh(request, desilt, tmp_path_factory):
         {
             "sequence": np.arange(count),
             "number": with_nulls(r, pa.array(r.integers(1 << 22, size=count))),
+            "counter": np.cumsum(r.integers(1, 3, count)).astype("int32"),
+            "instant": np.cumsum(r.integers(1 << 23, size=count)),
+            "short_runs": np.cumsum(r.random(count) < 0.8),
             "hash": [r.bytes(32).hex() for _ in range(count)],
             "short_hash": with_nulls(r, pa.array([r.bytes(16).hex() for _ in range(count)])),
         }
@@ -282,18 +298,6 @@ def test_spark_sees_the_same_rows_in_pages_compressed_afresh(compressed_afresh, 
     read = spark.read.parquet(str(live_files(root)[0])).toArrow()
 
     assert read.cast(rows.schema).sort_by("sequence").equals(rows)
-
-
-def nearly_distinct(r, kind, repeats):
-    """Returns distinct values, of which a share is replaced by others from anywhere."""
-    if kind == "number":
-        values = pa.array(r.permutation(10 * ROWS)[:ROWS])
-    else:
-        values = distinct_values(r, kind, ROWS, 24)
-    index = np.arange(ROWS)
-    replaced = r.random(ROWS) < repeats
-    index[replaced] = np.maximum(0, index[replaced] - r.integers(1, 3000, replaced.sum()))
-    return values.take(index)
 
 
 @pytest.mark.parametrize("codec", ["snappy", "zstd"])
