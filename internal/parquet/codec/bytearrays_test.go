@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -53,21 +52,29 @@ func pageOfByteArrays(r *rand.Rand, shape, size int) (raw []byte, first int) {
 }
 
 func TestPagesOfByteArraysStayExactAndSmall(t *testing.T) {
-	for seed := range uint64(60) {
-		r := rand.New(rand.NewPCG(seed, 3))
-		shape := int(seed) % len(byteArrayShapes)
-		raw, first := pageOfByteArrays(r, shape, 200_000+r.IntN(200_000))
-		block, err := Compressor{Codec: format.Snappy}.CompressByteArrays(nil, raw, first)
-		if err != nil {
-			t.Fatal(err)
-		}
-		checkSnappy(t, seed, block, raw)
-		general := s2.EncodeSnappy(nil, raw)
-		if len(block) > len(general)*103/100 {
-			t.Errorf("seed %d: %d bytes, where the general encoder takes %d", seed, len(block), len(general))
-		}
-		if shape < 3 && bytes.Equal(block, general) {
-			t.Errorf("seed %d: hash-like values did not take the quick way", seed)
+	for _, c := range []struct {
+		codec Codec
+		check func(t *testing.T, seed uint64, block, want []byte)
+		// quickShapes is how many of the first shapes must take the short cut.
+		quickShapes int
+	}{{format.Snappy, checkSnappy, 3}, {format.Zstd, checkJoinable, 2}} {
+		compressor := Compressor{Codec: c.codec}
+		for seed := range uint64(60) {
+			r := rand.New(rand.NewPCG(seed, 3))
+			shape := int(seed) % len(byteArrayShapes)
+			raw, first := pageOfByteArrays(r, shape, 200_000+r.IntN(200_000))
+			block, err := compressor.CompressByteArrays(nil, raw, first)
+			general, generalErr := compressor.Compress(nil, raw)
+			if err != nil || generalErr != nil {
+				t.Fatal(err, generalErr)
+			}
+			c.check(t, seed, block, raw)
+			if len(block) > len(general)*103/100 {
+				t.Errorf("%s, seed %d: %d bytes in place of %d", c.codec, seed, len(block), len(general))
+			}
+			if shape < c.quickShapes && bytes.Equal(block, general) {
+				t.Errorf("%s, seed %d: hash-like values did not take the short cut", c.codec, seed)
+			}
 		}
 	}
 }
@@ -82,25 +89,5 @@ func TestABlockOfValueStartsHoldsAnyBytes(t *testing.T) {
 		}
 		checkSnappy(t, seed, encodeStarts(growFor(nil, raw), raw, first), raw)
 		checkJoinable(t, seed, appendStartsFrame(growFor(nil, raw), raw, first), raw)
-	}
-}
-
-func TestZstdPagesOfByteArraysStayExactSmallAndJoinable(t *testing.T) {
-	for seed := range uint64(60) {
-		r := rand.New(rand.NewPCG(seed, 5))
-		shape := int(seed) % len(byteArrayShapes)
-		raw, first := pageOfByteArrays(r, shape, 200_000+r.IntN(200_000))
-		frame, err := Compressor{Codec: format.Zstd}.CompressByteArrays(nil, raw, first)
-		if err != nil {
-			t.Fatal(err)
-		}
-		checkJoinable(t, seed, frame, raw)
-		general := zstdEncoderAt(0).EncodeAll(raw, nil)
-		if len(frame) > len(general)*103/100 {
-			t.Errorf("seed %d: %d bytes, where the general encoder takes %d", seed, len(frame), len(general))
-		}
-		if shape < 2 && bytes.Equal(frame, general) {
-			t.Errorf("seed %d: hashes did not take the quick way", seed)
-		}
 	}
 }

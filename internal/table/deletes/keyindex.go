@@ -99,7 +99,8 @@ func (x *keyIndex) warm(buckets []*uint32) (sum uint32) {
 func (x *keyIndex) put(newest *uint32, word uint64, spelling []byte, file span) {
 	for at := *newest; at > 0; at = x.entries[at].older {
 		e := &x.entries[at]
-		if e.word == word && e.file >= file.start && e.file < file.end && bytes.Equal(x.spellings.at(int(at)), spelling) {
+		inRun := e.file >= file.start && e.file < file.end
+		if e.word == word && inRun && bytes.Equal(x.spellings.at(int(at)), spelling) {
 			e.file = max(e.file, file.first)
 			return
 		}
@@ -147,7 +148,7 @@ func (x *keyIndex) find(found []uint64, first int64, batch *keyBatch, applies sp
 			left := 0
 			for i, p := range probes[:open] {
 				e := &entries[i]
-				// One branch for both tests, since most upserted rows find their own commit's delete, which does not apply.
+				// One branch for both tests: most upserted rows find their own commit's delete, which does not apply.
 				likely := column.Is(e.word == batch.words[p.row]+salt) & column.Is(e.file >= oldest)
 				if likely == 1 && x.confirms(p, batch, applies) {
 					found = append(found, uint64(first)+uint64(p.row))

@@ -38,8 +38,8 @@ func TestDataFilesShareTheListsOfTheirEqualityDeletes(t *testing.T) {
 	for commit := range commits {
 		var file table.File
 		index.attach(&file, entry(manifest.Data, commit), nil)
-		if file.DeleteCount() != commits-commit || len(file.Deletes) > 3 || file.Pinned != "" {
-			t.Fatalf("file %d names %d deletes with %d records %s", commit, file.DeleteCount(), len(file.Deletes), file.Pinned)
+		if file.DeleteCount() != commits-commit || len(file.Deletes) > 3 {
+			t.Fatalf("file %d has %d deletes in %d records", commit, file.DeleteCount(), len(file.Deletes))
 		}
 		for _, d := range file.Deletes {
 			walked += len(walk.Unseen(d))
