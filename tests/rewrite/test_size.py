@@ -78,6 +78,24 @@ def test_files_with_a_few_values_of_their_own_do_not_grow(desilt, tmp_path, code
         )
 
 
+def test_a_small_bloom_filter_in_one_input_does_not_become_a_large_one(desilt, tmp_path):
+    source = tmp_path / "in"
+    out = tmp_path / "out"
+    values = np.random.default_rng(1).permutation(200_000).astype("int32")
+    write_parts(source, [values], use_dictionary=False)
+    few = pa.table({"x": values[:10]})
+    pq.write_table(few, source / "few.parquet", bloom_filter_options={"x": {"ndv": 10}})
+    os.utime(source / "few.parquet", (0, 0))
+
+    desilt("compact", source, "--out", out)
+
+    [merged] = files(out)
+    assert size(out) <= 1.05 * size(source) + FOOTER_BYTES
+    probe = "select bloom_filter_excludes from parquet_bloom_probe(?, 'x', ?)"
+    for value in values[:100].tolist():
+        assert duckdb.execute(probe, [str(merged), value]).fetchall() == [(False,)]
+
+
 @pytest.mark.parametrize("repeats", [1, 4])
 def test_ascending_keys_get_no_dictionary(desilt, tmp_path, repeats):
     source = tmp_path / "in"

@@ -82,7 +82,7 @@ func (w *Writer) inheritBloomFilters(in *input) {
 			continue
 		}
 		if _, decided := w.spec.bloomFilters[leaf.Field.ID]; !decided {
-			w.encoder.AddBloomFilter(i, writer.BloomFilter{})
+			w.encoder.AddBloomFilter(i, writer.BloomFilter{Inherited: true})
 		}
 	}
 }

@@ -18,6 +18,8 @@ type BloomFilter struct {
 	FalsePositiveRate float64
 	// MaxBytes bounds the filter of one row group. 0 means no bound.
 	MaxBytes int64
+	// Inherited means that the filter is there because an input had one. It may shrink to keep the inputs' size.
+	Inherited bool
 }
 
 // blocks returns the size of a filter for so many values. Some readers take only powers of two.
@@ -74,19 +76,63 @@ func (b *bloomHashes) distinct() int {
 	return min(len(b.hashes), (len(slices.Compact(sample))+4*shift)<<shift)
 }
 
-// finish returns the filter with its header, or nil.
-func (b *bloomHashes) finish() ([]byte, error) {
+// finish returns the filter, or nil.
+func (b *bloomHashes) finish() bloom.SplitBlockFilter {
 	if len(b.hashes) == 0 {
-		return nil, nil
+		return nil
 	}
 	filter := make(bloom.SplitBlockFilter, b.options.blocks(b.distinct()))
 	filter.InsertBulk(b.hashes)
 	b.hashes = b.hashes[:0]
-	header, err := marshal(&format.BloomFilterHeader{
+	return filter
+}
+
+func bloomHeader(filter bloom.SplitBlockFilter) ([]byte, error) {
+	return marshal(&format.BloomFilterHeader{
 		NumBytes:    int32(len(filter.Bytes())),
 		Algorithm:   format.BloomFilterAlgorithm{Value: &format.SplitBlockAlgorithm{}},
 		Hash:        format.BloomFilterHash{Value: &format.XxHash{}},
 		Compression: format.BloomFilterCompression{Value: &format.BloomFilterUncompressed{}},
 	})
-	return slices.Concat(header, filter.Bytes()), err
+}
+
+// fitBloomFilters halves the inherited filters while the row group takes more than limit. A few small filters in the
+// inputs, as DuckDB writes for its dictionaries, can otherwise become a large one. They keep at least leastBytes.
+func (e *Encoder) fitBloomFilters(group *RowGroup, limit, leastBytes int64) {
+	var chunks []*encodedChunk
+	var bytes int64
+	for _, part := range group.stored() {
+		for leaf, chunk := range part.chunks {
+			if chunk.bloom != nil && e.columns[leaf].plain.bloom.options.Inherited {
+				chunks = append(chunks, chunk)
+				bytes += chunk.bloomSize()
+			}
+		}
+	}
+	if bytes <= leastBytes {
+		return
+	}
+	for excess := e.sizeWithFooter(group) - limit; excess > 0; {
+		largest := slices.MaxFunc(chunks, func(a, b *encodedChunk) int { return len(a.bloom) - len(b.bloom) })
+		saving := largest.bloomSize() / 2
+		if len(largest.bloom) == 1 || bytes-saving < leastBytes {
+			return
+		}
+		largest.bloom = halved(largest.bloom)
+		bytes -= saving
+		excess -= saving
+	}
+}
+
+func (c *encodedChunk) bloomSize() int64 { return int64(len(c.bloom)) * bloom.BlockSize }
+
+// halved returns the filter that the same values give in half the blocks. It overwrites its argument.
+func halved(filter bloom.SplitBlockFilter) bloom.SplitBlockFilter {
+	half := filter[:len(filter)/2]
+	for i := range half {
+		for word := range half[i] {
+			half[i][word] = filter[2*i][word] | filter[2*i+1][word]
+		}
+	}
+	return half
 }

@@ -282,14 +282,13 @@ func (c *chunkWriter) finish(full bool) (*encodedChunk, error) {
 			return nil, err
 		}
 	}
-	filter, err := c.plain.bloom.finish()
-	chunk := &encodedChunk{pages: c.pages, bounds: c.bounds, bloom: filter, decimal: c.decimal}
+	chunk := &encodedChunk{pages: c.pages, bounds: c.bounds, bloom: c.plain.bloom.finish(), decimal: c.decimal}
 	c.pages = nil
 	c.pagedRows = 0
 	c.bounds = bounds{}
 	c.codedPages = 0
 	c.coding = false
-	return chunk, err
+	return chunk, nil
 }
 
 func (c *chunkWriter) addDictionaryPage() error {

@@ -46,13 +46,17 @@ func (e *Encoder) NoteInputRows(fileBytes float64, beginGroup bool) {
 	e.pieces[len(e.pieces)-1].fileBytes += fileBytes
 }
 
-// divideIfGrown returns the row group, or one in parts that takes its place.
-func (e *Encoder) divideIfGrown(group *RowGroup, pieces []piece) (*RowGroup, error) {
+// keepInputSize returns the row group, or one in parts that takes its place.
+func (e *Encoder) keepInputSize(group *RowGroup, pieces []piece) (*RowGroup, error) {
+	if len(pieces) == 0 {
+		return group, nil
+	}
+	limit := allowedSize(group, pieces)
+	e.fitBloomFilters(group, limit, leastBloomBytes(group, pieces))
 	// Compression is not what division can improve.
 	if len(pieces) < 2 || !slices.ContainsFunc(group.chunks, (*encodedChunk).grewRaw) {
 		return group, nil
 	}
-	limit := allowedSize(group, pieces)
 	if e.sizeWithFooter(group) <= limit {
 		return group, nil
 	}
@@ -82,6 +86,15 @@ func allowedSize(group *RowGroup, pieces []piece) int64 {
 		}
 	}
 	return size
+}
+
+// leastBloomBytes returns half of what the inputs took besides their pages, which includes their bloom filters.
+func leastBloomBytes(group *RowGroup, pieces []piece) int64 {
+	bytes := int64(sumFileBytes(pieces))
+	for _, chunk := range group.chunks {
+		bytes -= chunk.inputBytes
+	}
+	return bytes / 2
 }
 
 func sumFileBytes(pieces []piece) (bytes float64) {
@@ -121,26 +134,25 @@ func (e *Encoder) dividedSize(group *RowGroup, pieces []piece, perPart int) (int
 		return 0, err
 	}
 	defer divided.release()
-	var size int64
-	for _, part := range divided.parts {
-		size += e.sizeWithFooter(part)
-	}
-	return size, nil
+	return e.sizeWithFooter(divided), nil
 }
 
 // sizeWithFooter includes a row group's entries in the footer and in the page indexes.
 func (e *Encoder) sizeWithFooter(group *RowGroup) int64 {
 	var tail fileTail
 	size := group.Size()
-	for leaf, chunk := range group.chunks {
-		summary := e.summarize(leaf, chunk, size)
-		tail.add(&summary.ColumnMetaData)
-		tail.add(&summary.offsets)
-		if summary.ranges != nil {
-			tail.add(summary.ranges)
+	for _, part := range group.stored() {
+		for leaf, chunk := range part.chunks {
+			summary := e.summarize(leaf, chunk, size)
+			tail.add(&summary.ColumnMetaData)
+			tail.add(&summary.offsets)
+			if summary.ranges != nil {
+				tail.add(summary.ranges)
+			}
+			size += chunkEntryBytes
 		}
 	}
-	return size + int64(len(tail.data)+chunkEntryBytes*len(group.chunks))
+	return size + int64(len(tail.data))
 }
 
 // divide encodes the rows again, with so many pieces in each part. It leaves the row group as it is.
@@ -161,7 +173,11 @@ func (e *Encoder) divide(group *RowGroup, pieces []piece, perPart int) (*RowGrou
 	err := e.workers.Each(func(leaf int) error {
 		return e.divideColumn(leaf, group.chunks[leaf], divided.parts, shares)
 	})
-	return divided, err
+	if err != nil {
+		return nil, err
+	}
+	e.fitBloomFilters(divided, allowedSize(group, pieces), leastBloomBytes(group, pieces))
+	return divided, nil
 }
 
 // divideColumn gives each part its rows of a chunk. shares say how much of the inputs' bytes each part has.

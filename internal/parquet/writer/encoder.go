@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/google/uuid"
+	"github.com/parquet-go/parquet-go/bloom"
 
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/codec"
@@ -223,7 +224,7 @@ func (e *Encoder) Finish(full bool) (*RowGroup, error) {
 	for leaf, chunk := range group.chunks {
 		e.columns[leaf].ratio = float64(chunk.size()) / float64(chunk.rawSize())
 	}
-	return e.divideIfGrown(group, pieces)
+	return e.keepInputSize(group, pieces)
 }
 
 // Measure returns the size of a row group of other rows, which emit gives as for Append. It changes nothing.
@@ -256,13 +257,21 @@ type RowGroup struct {
 }
 
 // Count returns how many row groups the file will have for these rows.
-func (g *RowGroup) Count() int { return max(1, len(g.parts)) }
+func (g *RowGroup) Count() int { return len(g.stored()) }
+
+// stored returns those row groups.
+func (g *RowGroup) stored() []*RowGroup {
+	if g.parts == nil {
+		return []*RowGroup{g}
+	}
+	return g.parts
+}
 
 // Size returns what the row group takes in a file.
 func (g *RowGroup) Size() int64 {
 	var size int64
 	for _, chunk := range g.chunks {
-		size += chunk.size() + int64(len(chunk.bloom))
+		size += chunk.size() + chunk.bloomSize()
 	}
 	for _, part := range g.parts {
 		size += part.Size()
@@ -286,7 +295,7 @@ type encodedChunk struct {
 	// pages has the dictionary first.
 	pages  []*page
 	bounds bounds
-	bloom  []byte
+	bloom  bloom.SplitBlockFilter
 	// decimal is still to be applied to the bounds.
 	decimal byteDecimal
 	// inputBytes is what the values took in the files that they come from, or 0 if that is unknown.

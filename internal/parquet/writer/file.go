@@ -59,10 +59,7 @@ func (f *File) begin() error {
 
 // WriteRowGroup writes a row group, which cannot be used afterwards.
 func (f *File) WriteRowGroup(g *RowGroup) error {
-	if g.parts == nil {
-		return f.writeRowGroup(g)
-	}
-	for _, part := range g.parts {
+	for _, part := range g.stored() {
 		if err := f.writeRowGroup(part); err != nil {
 			return err
 		}
@@ -90,10 +87,14 @@ func (f *File) writeRowGroup(g *RowGroup) error {
 		if chunk.bloom == nil {
 			continue
 		}
+		header, err := bloomHeader(chunk.bloom)
+		if err != nil {
+			return err
+		}
 		metadata := &group.Columns[leaf].MetaData
 		metadata.BloomFilterOffset = f.size
-		metadata.BloomFilterLength = int32(len(chunk.bloom))
-		if err := f.write(chunk.bloom); err != nil {
+		metadata.BloomFilterLength = int32(len(header) + len(chunk.bloom.Bytes()))
+		if err := f.write(header, chunk.bloom.Bytes()); err != nil {
 			return err
 		}
 	}
