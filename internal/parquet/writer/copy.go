@@ -13,6 +13,8 @@ const (
 	trialBytes = 128 << 10
 	// bytesPerTrial keeps trials to a small share of the work.
 	bytesPerTrial = 64 * trialBytes
+	// Each trial that passes like the one before doubles the wait for the next, up to maxDoublings times.
+	maxDoublings = 3
 	// copyTolerance is how much larger than fresh compression copied bytes may be.
 	copyTolerance = 1.04
 	// A block of largeBlockBytes gains nothing from more context, so other writers would give it the size that it has.
@@ -36,6 +38,7 @@ type copyTrial struct {
 	passed bool
 	// untilNext counts raw bytes down. Below zero a trial is under way.
 	untilNext int
+	doublings int
 	raw       []byte
 	offered   int
 }
@@ -57,10 +60,14 @@ func (t *copyTrial) allows(raw []byte, size int, c codec.Compressor, width int) 
 		tolerance = largeBlockTolerance
 	}
 	passed := float64(t.offered) <= tolerance*float64(len(fresh))
-	untilNext := max(bytesPerTrial, 32*len(t.raw))
+	doublings := 0
+	if passed && t.passed {
+		doublings = min(t.doublings+1, maxDoublings)
+	}
+	untilNext := max(bytesPerTrial, 32*len(t.raw)) << doublings
 	pool.Put(fresh)
 	pool.Put(t.raw)
-	*t = copyTrial{passed: passed, untilNext: untilNext}
+	*t = copyTrial{passed: passed, untilNext: untilNext, doublings: doublings}
 	return passed, err
 }
 
