@@ -86,7 +86,7 @@ func AppendOwnBody(c Codec, dst, block, raw []byte) ([]byte, error) {
 // grown is what a sound block holds, with the insertions, which are in ascending order.
 func Insert(c Codec, block, grown []byte, insertions []Insertion) ([]byte, bool) {
 	if c == format.Zstd {
-		return SpliceZstd(block, grown, insertions)
+		return insertIntoZstd(block, grown, insertions)
 	}
 	return InsertIntoSnappy(block, grown, insertions), true
 }

@@ -63,7 +63,7 @@ func TestAFrameWithTheMostSequencesThatABlockHolds(t *testing.T) {
 	}
 
 	frame := appendFrame(nil, raw, matches)
-	again, _ := SpliceZstd(frame, raw, nil)
+	again, _ := insertIntoZstd(frame, raw, nil)
 
 	checkJoinable(t, 0, frame, raw)
 	checkJoinable(t, 0, again, raw)

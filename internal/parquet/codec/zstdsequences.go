@@ -217,25 +217,28 @@ func (r *matchReader) wordAt(position uint) uint64 {
 // resolve completes the matches that decode left, and returns their total length.
 func (r *matchReader) resolve(matches []match) (total int32) {
 	at := r.rawSize
-	first, second, third := r.latest[0], r.latest[1], r.latest[2]
+	first := r.latest[0]
+	second := r.latest[1]
+	third := r.latest[2]
 	for i := range matches {
 		m := &matches[i]
-		value := m.offset
-		if value > repeatValues {
-			first, second, third = value-repeatValues, first, second
-		} else {
+		offset := m.offset - repeatValues
+		// rank is the offset's place among the latest, which is beyond them if it is new.
+		rank := int32(repeatValues)
+		if offset <= 0 {
+			rank = m.offset - 1
 			if m.at == 0 {
-				value++ // Without literals, the latest offset would only prolong the last match.
+				rank++ // Without literals, the latest offset would only prolong the last match.
 			}
-			switch value {
-			case 2:
-				first, second = second, first
-			case 3:
-				first, second, third = third, first, second
-			case 4:
-				first, second, third = first-1, first, second
-			}
+			offset = [...]int32{first, second, third, first - 1}[rank]
 		}
+		if rank > 1 {
+			third = second
+		}
+		if rank > 0 {
+			second = first
+		}
+		first = offset
 		m.offset = first
 		m.at += at
 		at = m.at + m.length

@@ -44,25 +44,19 @@ func varied(r *rand.Rand) (raw []byte) {
 	return append(raw, 1)
 }
 
-func editedAtRandom(r *rand.Rand, raw []byte) (edited []byte, edits []Insertion) {
-	gap := 1 + len(raw)>>r.IntN(12)
+func grownAtRandom(r *rand.Rand, raw []byte) (grown []byte, insertions []Insertion) {
+	gap := 2 + len(raw)>>r.IntN(12)
 	kept := 0
-	for at := r.IntN(gap); at <= len(raw); at = kept + r.IntN(2*gap) {
-		edited = append(edited, raw[kept:at]...)
+	for at := r.IntN(gap); at <= len(raw); at += r.IntN(2 * gap) {
+		inserted := noiseOf(r, 256, 1+r.IntN(1<<r.IntN(8)))
+		grown = append(append(grown, raw[kept:at]...), inserted...)
 		kept = at
-		size := 1 + r.IntN(1<<r.IntN(8))
-		if r.IntN(2) == 0 {
-			edited = append(edited, noiseOf(r, 256, size)...)
-		} else {
-			kept = min(len(raw), at+size)
-			size = at - kept
-		}
-		edits = append(edits, Insertion{At: at, Size: size})
+		insertions = append(insertions, Insertion{At: at, Size: len(inserted)})
 	}
-	return append(edited, raw[kept:]...), edits
+	return append(grown, raw[kept:]...), insertions
 }
 
-func TestASplicedFrameHoldsTheEditedBytes(t *testing.T) {
+func TestASplicedFrameHoldsTheGrownBytes(t *testing.T) {
 	var encoders []*zstd.Encoder
 	for level := zstd.SpeedFastest; level <= zstd.SpeedBestCompression; level++ {
 		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderConcurrency(1),
@@ -75,14 +69,14 @@ func TestASplicedFrameHoldsTheEditedBytes(t *testing.T) {
 		frame := encoders[seed%4].EncodeAll(raw, nil)
 		// The second round reads a frame of our own.
 		for range 2 {
-			edited, edits := editedAtRandom(r, raw)
-			spliced, ok := SpliceZstd(frame, edited, edits)
+			grown, insertions := grownAtRandom(r, raw)
+			spliced, ok := insertIntoZstd(frame, grown, insertions)
 			if !ok {
 				t.Fatalf("seed %d: the frame was refused", seed)
 			}
-			checkJoinable(t, seed, spliced, edited)
+			checkJoinable(t, seed, spliced, grown)
 			frame = spliced
-			raw = edited
+			raw = grown
 		}
 	}
 }
@@ -102,7 +96,7 @@ func TestAnyValidFrameCanBeSpliced(t *testing.T) {
 			if err != nil {
 				continue
 			}
-			if spliced, ok := SpliceZstd(frame, alone, nil); ok {
+			if spliced, ok := insertIntoZstd(frame, alone, nil); ok {
 				valid++
 				checkJoinable(t, seed, spliced, alone)
 			}
@@ -122,7 +116,7 @@ func TestSplicingKeepsTheMatches(t *testing.T) {
 	}
 	frame, _ := Compressor{Codec: format.Zstd}.Compress(nil, raw)
 
-	spliced, _ := SpliceZstd(frame, slices.Insert(raw, 5005, 1, 2, 3), []Insertion{{At: 5005, Size: 3}})
+	spliced, _ := insertIntoZstd(frame, slices.Insert(raw, 5005, 1, 2, 3), []Insertion{{At: 5005, Size: 3}})
 
 	if len(spliced) == 0 || len(spliced) > len(frame)+len(frame)/100 {
 		t.Errorf("%d bytes became %d", len(frame), len(spliced))
