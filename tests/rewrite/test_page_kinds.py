@@ -228,6 +228,18 @@ def test_a_corrupt_page_without_a_checksum_is_not_copied(
     assert not list((tmp_path / "out").glob("*.parquet"))
 
 
+def test_other_engines_read_a_copied_frame_that_uses_its_initial_offsets(desilt, spark, tmp_path):
+    root = tmp_path / "table"
+    rows, _ = write_tokens(root, "zstd", "DELTA_BYTE_ARRAY", "2.0")
+    convert_to_deltalake(root)
+
+    desilt("compact", root)
+
+    by_spark = spark.read.parquet(str(live_files(root)[0])).toArrow()
+    for table in [by_spark, *(read(root, ["x"]) for read, _ in READERS.values())]:
+        assert table.cast(rows.schema).sort_by("x").equals(rows.sort_by("x"))
+
+
 # Zstandard frames of numbers often start with an inherited offset, and are then not joined.
 @pytest.mark.parametrize(
     ("codec", "repeats", "kind"),
