@@ -27,7 +27,7 @@ type plainValues struct {
 	bounds     bounds
 	bloom      bloomHashes
 
-	// lastSize is that of the last page's blocks, which the next one's will be near.
+	// lastSize is that of the blocks of the largest recent page, so that the next ones need not move.
 	lastSize int
 	trial    copyTrial
 	// passage is that of the last pending values. Its dictionary has at most maxPassageBytes.
@@ -152,7 +152,7 @@ func (p *plainValues) flush(
 	blocks = p.blocks
 	into.bounds = p.bounds
 	into.width = p.pending.Width
-	p.lastSize = len(p.blocks.bodies)
+	p.lastSize = max(len(p.blocks.bodies), p.lastSize/8*7)
 	p.blocks = blockRun{}
 	p.bounds = bounds{}
 	p.pending.Reset(p.pending.Width)
