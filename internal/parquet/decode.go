@@ -144,9 +144,9 @@ func (d *chunkDecoder) decodeValues(
 // pageParts are the decompressed parts of a data page.
 type pageParts struct {
 	rep, def, values []byte
-	// compressed is what the page has compressed, if anything, and whole is that decompressed.
-	compressed column.Block
-	whole      []byte
+	// stored is what the page has compressed, or the values that a V2 page left as they are. whole is that decompressed.
+	stored column.Block
+	whole  []byte
 	// block is the values as they were compressed, if nothing else was compressed with them.
 	block column.Block
 }
@@ -156,7 +156,7 @@ func (d *chunkDecoder) splitV1(h *pageHeader, body []byte, parts *pageParts) (er
 	stored := &d.source.stored
 	parts.whole, parts.block, err = d.decompress(&d.rawPage, body, h.rawSize)
 	parts.values = parts.whole
-	parts.compressed = parts.block
+	parts.stored = parts.block
 	if err != nil || stored.maxDef == 0 {
 		return err
 	}
@@ -175,12 +175,17 @@ func (d *chunkDecoder) splitV2(h *pageHeader, body []byte, parts *pageParts) (er
 	parts.rep = body[:h.repSize]
 	parts.def = body[h.repSize:levelBytes]
 	parts.values = body[levelBytes:]
-	if h.uncompressed || d.source.missing {
+	if d.source.missing {
+		return nil
+	}
+	if h.uncompressed {
+		parts.whole = parts.values
+		parts.stored = column.Block{Codec: int32(format.Uncompressed), Data: parts.values}
 		return nil
 	}
 	parts.values, parts.block, err = d.decompress(&d.rawPage, parts.values, h.rawSize-levelBytes)
 	parts.whole = parts.values
-	parts.compressed = parts.block
+	parts.stored = parts.block
 	return err
 }
 
@@ -215,7 +220,7 @@ func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) 
 		v.Values, err = d.decodeValues(&d.values, parts.values, present, h.encoding, &v.Block)
 		if err == nil && present > 0 && d.mayBeCopied(h, &parts, len(parts.values)-len(v.Values.Plain())) {
 			d.page = column.Page{
-				Block:      parts.compressed,
+				Block:      parts.stored,
 				Raw:        parts.whole,
 				ValuesOnly: h.kind == format.DataPageV2,
 				Encoding:   v.Encoding,
@@ -248,10 +253,10 @@ func (d *chunkDecoder) becomesFixedLength() bool {
 // padding is what follows the values, if they are PLAIN.
 func (d *chunkDecoder) mayBeCopied(h *pageHeader, parts *pageParts, padding int) bool {
 	s := d.source
-	if parts.compressed.Data == nil || s.convert != nil || !s.sameDefs {
+	if parts.stored.Data == nil || s.convert != nil || !s.sameDefs {
 		return false
 	}
-	if !codec.IsOrdinary(d.codec, parts.compressed.Data, len(parts.whole)) {
+	if !h.uncompressed && !codec.IsOrdinary(d.codec, parts.stored.Data, len(parts.whole)) {
 		return false
 	}
 	if s.stored.maxDef > 0 && h.defEncoding != format.RLE || s.stored.maxRep > 0 && h.repEncoding != format.RLE {
@@ -259,7 +264,7 @@ func (d *chunkDecoder) mayBeCopied(h *pageHeader, parts *pageParts, padding int)
 	}
 	switch h.encoding {
 	case format.Plain:
-		return padding == 0 && s.stored.physical != format.Boolean
+		return padding == 0 && !h.uncompressed && s.stored.physical != format.Boolean
 	case format.DeltaBinaryPacked:
 		// DuckDB has written 32-bit numbers with 33-bit differences, which other readers reject.
 		return s.stored.physical == format.Int64

@@ -75,8 +75,10 @@ def encoded_columns():
 
 
 # The pages of 12 files are large enough to be copied, and most of those of 40 are not.
+# Arrow leaves some V2 pages uncompressed, where Snappy would not make them smaller.
 @pytest.fixture(
-    scope="module", params=["zstd 12 1.0", "zstd 12 2.0", "gzip 12 2.0", "snappy 40 2.0"]
+    scope="module",
+    params=["zstd 12 1.0", "zstd 12 2.0", "gzip 12 2.0", "snappy 12 2.0", "snappy 40 2.0"],
 )
 def compacted(request, desilt, tmp_path_factory):
     """Returns a compacted Delta table, its first inputs, and its rows."""

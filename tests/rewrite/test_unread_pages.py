@@ -34,7 +34,8 @@ def test_rows_and_bounds_are_those_of_the_values(desilt, spark, inputs, tmp_path
     for name in ["signed", "narrow", "token"]:
         kind = "varchar" if name == "token" else "bigint"
         stated = f"""select min(stats_min_value::{kind}), max(stats_max_value::{kind}),
-            sum(stats_null_count) from parquet_metadata('{output}') where path_in_schema = '{name}'"""
+            sum(stats_null_count)
+            from parquet_metadata('{output}') where path_in_schema = '{name}'"""
         actual = f"select min({name}), max({name}), count(*) - count({name}) from written"
         assert db.sql(stated).fetchall() == db.sql(actual).fetchall()
     # Spark skips pages by their index.

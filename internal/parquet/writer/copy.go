@@ -127,18 +127,23 @@ func (c *chunkWriter) beginSourcePage(v *column.Vector) error {
 	if v.Block.Data != nil && codec.Joinable(c.style.codec) {
 		return nil
 	}
-	allowed, err := c.worthAPage(source.Block, source.Raw, source.Entries, pageOverhead)
-	if err != nil || !allowed {
+	if wanted, err := c.wantsPage(source); err != nil || !wanted {
 		return err
-	}
-	if source.ValuesOnly && !codec.TakesPrefix(c.style.codec, source.Data, len(source.Raw)) {
-		return nil
 	}
 	if err := c.flushPage(); err != nil {
 		return err
 	}
 	c.source.wanted = true
 	return nil
+}
+
+// wantsPage reports whether a page's bytes should go into the output.
+func (c *chunkWriter) wantsPage(source *column.Page) (bool, error) {
+	if source.Codec == int32(format.Uncompressed) {
+		return c.takesPageOf(len(source.Raw), source.Entries), nil // That spares encoding its values again.
+	}
+	allowed, err := c.worthAPage(source.Block, source.Raw, source.Entries, pageOverhead)
+	return allowed && (!source.ValuesOnly || codec.TakesPrefix(c.style.codec, source.Data, len(source.Raw))), err
 }
 
 // worthAPage reports whether a compressed block, with overhead more bytes, should become a page of its own.
@@ -149,11 +154,16 @@ func (c *chunkWriter) worthAPage(block column.Block, raw []byte, entries, overhe
 	return c.plain.trial.allows(raw, len(block.Data)+overhead, c.compressor(), c.plain.pending.Width)
 }
 
-// mayCopy reports whether a block suits the chunk, and has about the size of a page.
+// mayCopy reports whether a block can be a page of the chunk as it is.
 func (c *chunkWriter) mayCopy(block column.Block, rawSize, entries int) bool {
+	return block.Codec == int32(c.style.codec) && c.takesPageOf(rawSize, entries)
+}
+
+// takesPageOf reports whether the chunk takes another writer's values, in a page of such a size.
+func (c *chunkWriter) takesPageOf(rawSize, entries int) bool {
 	tooSmall := rawSize < minCopiedBytes && entries < minCopiedEntries
 	tooLarge := rawSize > c.style.maxCopiedBytes() || entries > c.style.maxCopiedEntries()
-	return !c.coding && !c.decimal.applies() && block.Codec == int32(c.style.codec) && !tooSmall && !tooLarge
+	return !c.coding && !c.decimal.applies() && !tooSmall && !tooLarge
 }
 
 // addSourcePage ends the current page, whose levels and values are those of source.
@@ -166,12 +176,24 @@ func (c *chunkWriter) addSourcePage(source *column.Page, values *column.Values) 
 	}
 	levels := c.levels.flush()
 	defer pool.Put(levels)
-	body, err := c.compressor().Prefix(levels, source.Data, source.Raw)
+	body, err := c.bodyBehind(levels, source)
 	defer pool.Put(body)
 	if err != nil {
 		return err
 	}
 	return c.addCopiedPage(p, values, body, len(levels)+len(source.Raw))
+}
+
+// bodyBehind returns levels and then a V2 page's values as one block, in a buffer from the pool.
+func (c *chunkWriter) bodyBehind(levels []byte, source *column.Page) ([]byte, error) {
+	if source.Codec != int32(format.Uncompressed) {
+		return c.compressor().Prefix(levels, source.Data, source.Raw)
+	}
+	raw := pool.Get(len(levels) + len(source.Raw))
+	defer pool.Put(raw)
+	copy(raw, levels)
+	copy(raw[len(levels):], source.Raw)
+	return c.compressor().Compress(nil, raw)
 }
 
 // copyGzipBlock makes a page of a vector's levels and its compressed values, and reports false if it cannot.
