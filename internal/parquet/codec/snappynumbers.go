@@ -56,7 +56,7 @@ func middleNumbers(src []byte, size int) []byte {
 // bestLowBytes returns how many low bytes give the sample its smallest block. It overwrites scratch.
 func bestLowBytes(scratch, sample []byte) (best int) {
 	bestSize := math.MaxInt
-	for low := 1; low <= 3; low++ {
+	for low := 1; low <= numberSize-snappyShortestCopy; low++ {
 		if block, _ := encodeHighBytes(scratch, sample, low); len(block) < bestSize {
 			bestSize = len(block)
 			best = low
