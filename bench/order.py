@@ -12,6 +12,7 @@ KEYS = "store_id,customer_id"
 STREAM = [("stream", "--sort", KEYS), ("stream", "--zorder", KEYS)]
 OTHER_SHAPES = [
     ("stream", "--zorder", "sku,sold_at"),
+    ("stream", "--sort", "sale_id"),
     ("single", "--zorder", KEYS),
     ("tpch", "--sort", "l_shipdate,l_partkey"),
     ("nested", "--sort", "buyer.name"),

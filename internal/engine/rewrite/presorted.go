@@ -12,6 +12,9 @@ import (
 // Rows often arrive in the order that is wanted, as by their time or their id. They are then merged
 // as if there were no order, while their keys are checked. The first row out of place starts a sort.
 
+// usualKeyBytes is what a row is expected to take in one key, to size the batches that are checked.
+const usualKeyBytes = 64
+
 // seemPresorted reports whether the files' ranges of the first key move only the way that it sorts.
 // They may overlap, since some formats round them outwards.
 func seemPresorted(files []table.File, order table.Order) bool {
@@ -46,20 +49,23 @@ func (r *run) drainPresorted(w *Writer, src *inputSource) error {
 	}
 	// Each key is copied three times, and the writer needs most of the memory.
 	maxKeyBytes := int(r.memory) / 16 / max(1, len(keys))
-	return w.drain(&checkedSource{source: src, checker: sorting.NewChecker(leaves, keys, maxKeyBytes)})
+	checker := sorting.NewChecker(leaves, keys, maxKeyBytes)
+	return w.drain(&checkedSource{source: src, checker: checker, maxRows: 1 + int64(maxKeyBytes/usualKeyBytes)})
 }
 
 // checkedSource shows each batch to a checker.
 type checkedSource struct {
 	source
 	checker *sorting.Checker
-	rows    int64
+	// rows is the size of the current batch.
+	rows, maxRows int64
 }
 
 func (s *checkedSource) advance(ctx context.Context, limit batchLimit) (_ int64, err error) {
 	if err := s.checker.EndBatch(int(s.rows)); err != nil {
 		return 0, err
 	}
+	limit.rows = min(limit.rows, s.maxRows)
 	s.rows, err = s.source.advance(ctx, limit)
 	return s.rows, err
 }
