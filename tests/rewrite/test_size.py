@@ -4,10 +4,16 @@ import os
 
 import duckdb
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support.encoded import distinct_values, write_random_folder, write_with_pyarrow
+from support.encoded import (
+    distinct_values,
+    write_random_folder,
+    write_with_duckdb,
+    write_with_pyarrow,
+)
 
 SEEDS = range(int(os.environ.get("DESILT_SEEDS", 40)))
 MB = 1 << 20
@@ -94,6 +100,23 @@ def test_a_small_bloom_filter_in_one_input_does_not_become_a_large_one(desilt, t
     probe = "select bloom_filter_excludes from parquet_bloom_probe(?, 'x', ?)"
     for value in values[:100].tolist():
         assert duckdb.execute(probe, [str(merged), value]).fetchall() == [(False,)]
+
+
+def test_short_runs_of_ids_do_not_grow(desilt, tmp_path):
+    source = tmp_path / "in"
+    out = tmp_path / "out"
+    source.mkdir()
+    r = np.random.default_rng(1)
+    for n in range(2):
+        runs = pa.table({"x": r.integers(2000, size=10_000).repeat(7)})
+        write_with_duckdb(runs, source / f"{n}.parquet", "none", "V1")
+
+    desilt("compact", source, "--out", out)
+
+    [merged] = files(out)
+    assert size(out) <= 1.05 * size(source) + FOOTER_BYTES
+    assert checksum(out) == checksum(source)
+    assert pl.read_parquet(merged).equals(pl.read_parquet(source))
 
 
 @pytest.mark.parametrize("repeats", [1, 4])

@@ -35,7 +35,7 @@ var strongerLevels = map[Codec][]int{
 	format.Snappy: {snappyReference, snappyThorough},
 	format.Zstd:   {3, 7},
 	format.Gzip:   {7, 9},
-	format.Brotli: {8},
+	format.Brotli: {8, 10},
 	format.Lz4:    {1},
 	format.Lz4Raw: {1},
 }

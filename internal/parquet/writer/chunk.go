@@ -66,6 +66,7 @@ func (c *chunkWriter) begin() {
 		c.strategy = *learned
 	}
 	c.coding = c.coded.begin(c.strategy.dictionary, c.style.dictionaryTrialBytes)
+	c.coded.shortRuns = c.strategy.shortRuns
 	c.coded.dictionary.SetDense(c.style.denseDictionaries)
 	c.plain.compressor = c.compressor()
 	c.plain.maxPassageBytes = c.style.maxCopiedBytes()

@@ -48,6 +48,8 @@ type codedValues struct {
 	skips *atomic.Int32
 	// categories, if there are any, begin the dictionary of every chunk, and include all the column's values.
 	categories column.Values
+	// shortRuns is that of the chunk's strategy.
+	shortRuns bool
 	// forbidden means that the column must have no dictionary.
 	forbidden bool
 
@@ -176,7 +178,7 @@ func (c *codedValues) flush(levels []byte, into *page) []byte {
 		into.bounds.include(c.kind, &c.dictionary.Values, c.boundingIDs())
 	}
 	width := c.bitWidth()
-	raw := appendIDRuns(append(pool.Grow(levels, 1), byte(width)), c.ids, width)
+	raw := appendIDRuns(append(pool.Grow(levels, 1), byte(width)), c.ids, width, c.shortRuns)
 	c.flushedPlainSize += c.samplePlainSize()
 	c.ids = c.ids[:0]
 	return raw

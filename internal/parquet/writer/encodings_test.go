@@ -34,7 +34,7 @@ func TestAnotherDecoderReadsOurRuns(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		width := 1 + random.IntN(31)
 		ids := narrowed[int32](randomRuns(random, width))
-		got, err := (&rle.Encoding{BitWidth: width}).DecodeInt32(nil, appendIDRuns(nil, ids, width))
+		got, err := (&rle.Encoding{BitWidth: width}).DecodeInt32(nil, appendIDRuns(nil, ids, width, seed%2 == 0))
 		if err != nil || len(got) < len(ids) || !slices.Equal(got[:len(ids)], ids) {
 			t.Fatalf("seed %d: the ids changed: %v", seed, err)
 		}

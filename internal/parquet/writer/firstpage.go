@@ -60,7 +60,7 @@ func (c *chunkWriter) sampleSizes() (coded, plain int, err error) {
 	first := len(c.coded.ids) * 7 / 8
 	ids := c.coded.ids[first:]
 	added := dictionary.Slice(c.coded.entriesAfter(first), dictionary.Len())
-	runs := appendIDRuns(nil, ids, c.coded.bitWidth())
+	runs := appendIDRuns(nil, ids, c.coded.bitWidth(), c.coded.shortRuns)
 	defer pool.Put(runs)
 	runsSize, err := sizeCompressed(c.compressor(), runs, 0)
 	if err != nil {

@@ -3,6 +3,7 @@ package writer
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/parquet-go/bitpack"
@@ -17,30 +18,40 @@ import (
 const (
 	// groupSize is how many values are bit-packed together, and the shortest run that is worth its header.
 	groupSize = 8
+	// shortRun is the shortest run that DuckDB writes. Such runs suit only wide ids that the codec cannot compress.
+	shortRun = 4
 	// maxPackedValues takes a one-byte header, and is a multiple of 32. DuckDB unpacks longer runs at half the speed.
 	maxPackedValues = 60 * groupSize
 )
 
 // appendIDRuns appends dictionary ids of the given bit width. dst may move within the pool.
-func appendIDRuns(dst []byte, ids []int32, width int) []byte {
-	return appendRuns(dst, ids, width, func(dst []byte, ids []int32) { bitpack.Pack(dst, ids, uint(width)) })
+func appendIDRuns(dst []byte, ids []int32, width int, shortRuns bool) []byte {
+	pack := func(dst []byte, ids []int32) { bitpack.Pack(dst, ids, uint(width)) }
+	return appendRuns(dst, ids, width, shortRuns, pack)
 }
 
 // appendLevelRuns appends levels or booleans of the given bit width, behind their length in bytes.
 func appendLevelRuns(dst []byte, levels []uint8, width int) []byte {
 	start := len(dst) + 4
 	dst = pool.Grow(dst, 4)[:start]
-	dst = appendRuns(dst, levels, width, func(dst []byte, levels []uint8) { packBytes(dst, levels, uint(width)) })
+	pack := func(dst []byte, levels []uint8) { packBytes(dst, levels, uint(width)) }
+	dst = appendRuns(dst, levels, width, false, pack)
 	binary.LittleEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
 	return dst
 }
 
 // appendRuns calls pack only for whole groups, and leaves it padding to write into.
-func appendRuns[T uint8 | int32](dst []byte, values []T, width int, pack func(dst []byte, values []T)) []byte {
-	// At worst, each group is a run with its own header.
-	dst = pool.Grow(dst, (len(values)/groupSize+2)*(width+2))
+func appendRuns[T uint8 | int32](dst []byte, values []T, width int, shortRuns bool, pack func([]byte, []T)) []byte {
+	// At worst, each group is packed behind its own header, or is two short runs.
+	dst = pool.Grow(dst, (len(values)/groupSize+2)*(width+4))
 	for len(values) > 0 {
-		packed := groupSize * groupsBeforeRun(values[:min(len(values), maxPackedValues)])
+		next := values[:min(len(values), maxPackedValues)]
+		var packed int
+		if shortRuns {
+			packed = groupSize * groupsBeforeShortRun(next)
+		} else {
+			packed = groupSize * groupsBeforeRun(next)
+		}
 		if packed == 0 {
 			n := runLength(values)
 			dst = appendRepeat(dst, uint32(values[0]), n, width)
@@ -85,8 +96,20 @@ func groupsBeforeRun[T uint8 | int32](values []T) int {
 	return (len(values) + groupSize - 1) / groupSize
 }
 
+// groupsBeforeShortRun counts the groups before one that begins with a short run.
+func groupsBeforeShortRun[T uint8 | int32](values []T) (groups int) {
+	for group := range slices.Chunk(values, groupSize) {
+		if len(group) >= shortRun && slices.Equal(group[:shortRun-1], group[1:shortRun]) {
+			break
+		}
+		groups++
+	}
+	return groups
+}
+
+// runLength is for values that begin with a run.
 func runLength[T uint8 | int32](values []T) int {
-	n := groupSize
+	n := shortRun
 	for n < len(values) && values[n] == values[0] {
 		n++
 	}

@@ -28,6 +28,8 @@ const (
 // strategy is what can be varied in encoding a column.
 type strategy struct {
 	dictionary dictionaryUse
+	// shortRuns writes fewer than eight equal ids as a run.
+	shortRuns bool
 	// level is the compression level, if it is above the encoder's.
 	level int
 }
@@ -73,16 +75,28 @@ func (c *chunkWriter) shrink(chunk *encodedChunk, options *Options) error {
 		return nil
 	}
 	sizeBefore := chunk.size()
+	if chunk.pages[0].dictionary {
+		other := best
+		other.shortRuns = !other.shortRuns
+		if err := attempt(other); err != nil {
+			return err
+		}
+	}
 	for _, use := range c.otherDictionaryUses(chunk) {
-		if err := attempt(strategy{dictionary: use, level: best.level}); err != nil {
+		other := best
+		other.dictionary = use
+		if err := attempt(other); err != nil {
 			return err
 		}
 	}
 	// A level that the caller chose is not ours to change, and no level makes up for another order.
 	mayRaiseLevel := options.Level == 0 && c.inputs.bytesPerRow == 0
 	compressor, stronger := c.compressor().Stronger()
-	for mayRaiseLevel && stronger && chunk.grew() {
-		if err := attempt(strategy{dictionary: best.dictionary, level: compressor.Level}); err != nil {
+	// The higher levels are many times slower, so they are not used for the last few per cent.
+	for mayRaiseLevel && stronger && float64(chunk.size()) > allowedGrowth*float64(chunk.inputBytes) {
+		other := best
+		other.level = compressor.Level
+		if err := attempt(other); err != nil {
 			return err
 		}
 		compressor, stronger = compressor.Stronger()
