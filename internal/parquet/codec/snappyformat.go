@@ -33,6 +33,9 @@ func snappyNearCopy(offset, length int) uint16 {
 
 // appendSnappyCopy takes a length of 1 to 64.
 func appendSnappyCopy(dst []byte, offset, length int) []byte {
+	if offset <= snappyMaxNearOffset && length >= snappyShortestCopy && length < snappyShortestCopy+8 {
+		return binary.LittleEndian.AppendUint16(dst, snappyNearCopy(offset, length))
+	}
 	tag := byte((length - 1) << 2)
 	if offset <= math.MaxUint16 {
 		return binary.LittleEndian.AppendUint16(append(dst, tag|snappyFar), uint16(offset))
