@@ -230,7 +230,8 @@ func (r *matchReader) resolve(matches []match) (total int32) {
 			if m.at == 0 {
 				rank++ // Without literals, the latest offset would only prolong the last match.
 			}
-			offset = [...]int32{first, second, third, first - 1}[rank]
+			// Only a damaged frame comes to an offset of 0, which our decoder takes as 1.
+			offset = [...]int32{first, second, third, max(first-1, 1)}[rank]
 		}
 		if rank > 1 {
 			third = second
