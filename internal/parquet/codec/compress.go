@@ -86,6 +86,24 @@ func (c Compressor) CompressNumbers(dst, src []byte, width int) ([]byte, error) 
 	return c.Compress(dst, src)
 }
 
+// CompressByteArrays is Compress for bytes that hold, from first on, values that each follow their length.
+func (c Compressor) CompressByteArrays(dst, src []byte, first int) ([]byte, error) {
+	if c.Codec == format.Zstd && c.Level == 0 {
+		var done bool
+		dst, done = appendZstdByteArrays(dst, src, first)
+		if done {
+			return dst, nil
+		}
+	}
+	if c.Codec == format.Snappy && c.Level == 0 {
+		dst = growFor(dst, src)
+		if block := encodeSnappyByteArrays(dst[len(dst):cap(dst)], src, first); block != nil {
+			return dst[:len(dst)+len(block)], nil
+		}
+	}
+	return c.Compress(dst, src)
+}
+
 // growFor makes room for a block of src, however badly it compresses.
 func growFor(dst, src []byte) []byte { return pool.Grow(dst, len(src)+len(src)/6+64) }
 

@@ -82,13 +82,16 @@ func AppendOwnBody(c Codec, dst, block, raw []byte) ([]byte, error) {
 	return appendZstdRawBlocks(dst, raw), nil
 }
 
+// Insertion is Size new bytes before the byte At of a block's raw bytes.
+type Insertion struct{ At, Size int }
+
 // Insert returns a joinable block of grown, in a buffer from the pool, without a search for matches.
 // grown is what a sound block holds, with the insertions, which are in ascending order.
 func Insert(c Codec, block, grown []byte, insertions []Insertion) ([]byte, bool) {
 	if c == format.Zstd {
 		return insertIntoZstd(block, grown, insertions)
 	}
-	return InsertIntoSnappy(block, grown, insertions), true
+	return insertIntoSnappy(block, grown, insertions), true
 }
 
 // These are from RFC 8878.

@@ -3,6 +3,7 @@ package codec
 import (
 	"bytes"
 	"encoding/binary"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -62,7 +63,7 @@ func TestJoinedBlocksDecompressToTheirParts(t *testing.T) {
 // dependentFrame returns a frame of 16 literals and then matches, each after one more literal or after none.
 // It is built by hand, because the library's encoder avoids inherited offsets.
 func dependentFrame(offsetCode, literalsPerMatch byte, extraBits []byte) []byte {
-	const rawLiterals, oneSymbolEach = 0, 0b01010100
+	const oneSymbolEach = 0b01010100
 	block := []byte{byte(len(extraBits))*literalsPerMatch<<3 | rawLiterals}
 	block = append(block, []byte("ABCDEFGH")[:len(extraBits)*int(literalsPerMatch)]...)
 	block = append(block, byte(len(extraBits)), oneSymbolEach, literalsPerMatch, offsetCode, 0)
@@ -98,39 +99,35 @@ func TestAFrameThatUsesAnInheritedOffsetIsNotJoined(t *testing.T) {
 	}
 }
 
-// Changing bits of a frame's sequences gives frames that no encoder would write, many of them still valid.
-func TestAnyValidFrameThatIsJoinedKeepsItsBytes(t *testing.T) {
-	lead := dependentFrame(3, 1, []byte{1, 5, 6})
-	leadRaw, err := zstdDecoder().DecodeAll(lead, make([]byte, 0, 1<<10))
-	if err != nil {
-		t.Fatal(err)
-	}
-	leadBody, _ := BodyOf(format.Zstd, lead)
-	var joined, refused int
-	for seed := range uint64(600) {
-		random := rand.New(rand.NewPCG(seed, 1))
-		raw := patterned(random)
-		raw = raw[:min(len(raw), 3000)]
-		sound, _ := Compressor{Codec: format.Zstd, Level: []int{0, 3, 7}[seed%3]}.Compress(nil, raw)
+// withBitsChanged yields valid frames and what each holds. Changing a bit of a frame's sequences gives frames that no
+// encoder would write, with every kind of repeated offset.
+func withBitsChanged(seed uint64) iter.Seq2[[]byte, []byte] {
+	random := rand.New(rand.NewPCG(seed, 1))
+	raw := patterned(random)
+	raw = raw[:min(len(raw), 3000)]
+	sound, _ := Compressor{Codec: format.Zstd, Level: []int{0, 3, 7}[seed%3]}.Compress(nil, raw)
+	return func(yield func(frame, raw []byte) bool) {
 		for range 60 {
 			frame := slices.Clone(sound)
 			frame[len(frame)-1-random.IntN(min(len(frame), 1<<random.IntN(7)))] ^= 1 << random.IntN(8)
-			alone, err := Decompress(format.Zstd, nil, frame, len(raw))
-			if err != nil {
-				continue
+			changed, err := Decompress(format.Zstd, nil, frame, len(raw))
+			if err == nil && !yield(frame, changed) {
+				return
 			}
-			body, ok := BodyOf(format.Zstd, frame)
-			if !ok {
+		}
+	}
+}
+
+func TestAnyValidFrameThatIsJoinedKeepsItsBytes(t *testing.T) {
+	var joined, refused int
+	for seed := range uint64(600) {
+		for frame, raw := range withBitsChanged(seed) {
+			if _, ok := BodyOf(format.Zstd, frame); !ok {
 				refused++
 				continue
 			}
 			joined++
-			bodies := body.AppendTo(leadBody.AppendTo(nil))
-			want := slices.Concat(leadRaw, alone)
-			got, err := Decompress(format.Zstd, nil, join(format.Zstd, bodies, len(want)), len(want))
-			if err != nil || !bytes.Equal(got, want) {
-				t.Fatalf("seed %d: frame %x changed by being joined: %v", seed, frame, err)
-			}
+			checkJoinable(t, seed, frame, raw)
 		}
 	}
 	if joined < 1000 || refused < 20 {

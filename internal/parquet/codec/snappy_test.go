@@ -60,7 +60,7 @@ func TestABlockWithInsertionsHoldsTheGrownBytes(t *testing.T) {
 		}
 		grown = append(grown, raw[done:]...)
 		block := encode(nil, raw)
-		inserted := InsertIntoSnappy(block, grown, insertions)
+		inserted := insertIntoSnappy(block, grown, insertions)
 		checkSnappy(t, seed, inserted, grown)
 		if len(raw) < 32<<10 && len(places) == 1 && len(inserted) > len(block)*21/20+len(grown)-len(raw)+300 {
 			t.Errorf("seed %d: one insertion took %d bytes to %d", seed, len(block), len(inserted))

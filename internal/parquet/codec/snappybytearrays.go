@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/s2"
-	"github.com/parquet-go/parquet-go/format"
 )
 
 // Hashes, UUIDs and random keys share with earlier values only how they start: their length, any common prefix, and
@@ -23,24 +22,6 @@ const (
 	// If a sample compresses this much better than a glance, values repeat, and the whole page would do better still.
 	maxChanceGain = 0.1
 )
-
-// CompressByteArrays is Compress for bytes that hold, from first on, values that each follow their length.
-func (c Compressor) CompressByteArrays(dst, src []byte, first int) ([]byte, error) {
-	if c.Codec == format.Zstd && c.Level == 0 {
-		var done bool
-		dst, done = appendZstdByteArrays(dst, src, first)
-		if done {
-			return dst, nil
-		}
-	}
-	if c.Codec == format.Snappy && c.Level == 0 {
-		dst = growFor(dst, src)
-		if block := encodeSnappyByteArrays(dst[len(dst):cap(dst)], src, first); block != nil {
-			return dst[:len(dst)+len(block)], nil
-		}
-	}
-	return c.Compress(dst, src)
-}
 
 // encodeSnappyByteArrays writes a block of src into dst. It returns nil if the general encoder would do better.
 func encodeSnappyByteArrays(dst, src []byte, first int) []byte {

@@ -6,7 +6,8 @@ import (
 	"math/bits"
 )
 
-// A Snappy block is its raw size, and then elements. The two low bits of an element's first byte, its tag, give its kind.
+// A Snappy block is its raw size, and then elements.
+// The two low bits of an element's first byte, its tag, give its kind.
 const (
 	snappyLiteral = iota
 	// The three kinds of copy have offsets of 11, 16 and 32 bits.

@@ -13,12 +13,8 @@ import (
 // Bytes can be inserted into what a Snappy block holds without searching for matches again. The elements stay as they
 // are, except that a copy reaches further back by what was inserted between it and its source.
 
-// Insertion is Size new bytes before the byte At of a block's raw bytes.
-type Insertion struct{ At, Size int }
-
-// InsertIntoSnappy returns a block of grown, in a buffer from the pool. grown is what a sound block holds, with the
-// insertions, which are in ascending order.
-func InsertIntoSnappy(block, grown []byte, insertions []Insertion) []byte {
+// insertIntoSnappy is Insert for Snappy.
+func insertIntoSnappy(block, grown []byte, insertions []Insertion) []byte {
 	rawSize, header := binary.Uvarint(block)
 	s := &inserter{block: block[header:], grown: grown, shifts: newShifts(insertions, int(rawSize))}
 	defer pool.PutSlice(&s.shifts.byGranule)

@@ -81,24 +81,13 @@ func TestASplicedFrameHoldsTheGrownBytes(t *testing.T) {
 	}
 }
 
-// Changing bits of a frame's sequences gives frames that no encoder would write, with every kind of repeated offset.
 func TestAnyValidFrameCanBeSpliced(t *testing.T) {
 	valid := 0
-	for seed := range uint64(400) {
-		r := rand.New(rand.NewPCG(seed, 3))
-		raw := patterned(r)
-		raw = raw[:min(len(raw), 3000)]
-		sound, _ := Compressor{Codec: format.Zstd, Level: []int{0, 3, 7}[seed%3]}.Compress(nil, raw)
-		for range 40 {
-			frame := slices.Clone(sound)
-			frame[len(frame)-1-r.IntN(min(len(frame), 1<<r.IntN(7)))] ^= 1 << r.IntN(8)
-			alone, err := Decompress(format.Zstd, nil, frame, len(raw))
-			if err != nil {
-				continue
-			}
-			if spliced, ok := insertIntoZstd(frame, alone, nil); ok {
+	for seed := range uint64(300) {
+		for frame, raw := range withBitsChanged(seed) {
+			if spliced, ok := insertIntoZstd(frame, raw, nil); ok {
 				valid++
-				checkJoinable(t, seed, spliced, alone)
+				checkJoinable(t, seed, spliced, raw)
 			}
 		}
 	}
