@@ -83,6 +83,9 @@ func (a *attempt) schema() ([]schema.Field, *parquet.Projection) {
 
 // prepare binds an open input's columns, and finds its deleted rows.
 func (a *attempt) prepare(ctx context.Context, n *inspector, in *input) (err error) {
+	for _, group := range in.data.RowGroups {
+		in.groupBytes += group.Bytes
+	}
 	if a.guessed {
 		err = n.admit(ctx, a.group, in)
 	} else {
@@ -152,7 +155,7 @@ func (a *attempt) write(ctx context.Context, w *Writer, src *inputSource) error 
 // the outputs are to be no larger than the inputs as they are.
 func (a *attempt) describeSpan(encoder *writer.Encoder, leaf int, sp *span) {
 	if leaf == 0 {
-		encoder.NoteInputRows(float64(sp.Size)*float64(sp.rows)/float64(sp.data.Rows), sp.startsGroup)
+		encoder.NoteInputRows(sp.fileBytes(), sp.startsGroup)
 	}
 	chunk, stored := sp.binding.Chunk(sp.data, sp.group, leaf)
 	if stored {
@@ -161,6 +164,13 @@ func (a *attempt) describeSpan(encoder *writer.Encoder, leaf int, sp *span) {
 	if !stored || isLineage(a.job.Layout, &encoder.Leaves()[leaf]) {
 		encoder.NoteNewValues(leaf)
 	}
+}
+
+// fileBytes returns the span's share of its file's size. It goes by bytes, since row groups may differ widely.
+func (sp *span) fileBytes() float64 {
+	group := &sp.data.RowGroups[sp.group]
+	groupShare := float64(group.Bytes) / float64(max(1, sp.groupBytes))
+	return float64(sp.Size) * groupShare * float64(sp.rows) / float64(group.Rows)
 }
 
 // isLineage reports whether a leaf is one of the hidden columns of row lineage.

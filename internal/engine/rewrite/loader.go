@@ -28,6 +28,8 @@ type input struct {
 	data    *parquet.File
 	binding *parquet.Binding
 	deleted *roaring64.Bitmap
+	// groupBytes is what all its row groups take.
+	groupBytes int64
 }
 
 // loader opens inputs ahead of their use, many at a time, and hands them over in order.

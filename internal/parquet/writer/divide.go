@@ -94,7 +94,7 @@ func leastBloomBytes(group *RowGroup, pieces []piece) int64 {
 	for _, chunk := range group.chunks {
 		bytes -= chunk.inputBytes
 	}
-	return bytes / 2
+	return max(0, bytes/2)
 }
 
 func sumFileBytes(pieces []piece) (bytes float64) {
