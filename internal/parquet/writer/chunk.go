@@ -67,6 +67,7 @@ func (c *chunkWriter) begin() {
 	}
 	c.coding = c.coded.begin(c.strategy.dictionary, c.style.dictionaryTrialBytes)
 	c.coded.shortRuns = c.strategy.shortRuns
+	c.coded.waiting.maxBytes = c.style.pageBytes / 2
 	c.coded.dictionary.SetDense(c.style.denseDictionaries)
 	c.plain.compressor = c.compressor()
 	c.plain.maxPassageBytes = c.style.maxCopiedBytes()

@@ -10,9 +10,8 @@ import (
 const (
 	// minSharedDictionaryBytes is the size of dictionary from which that pays.
 	minSharedDictionaryBytes = 32 << 10
-	// Values wait until they take maxWaitingBytes, or waitingShare times as much as the dictionary.
-	maxWaitingBytes = 512 << 10
-	waitingShare    = 4
+	// Values wait until they take half a page, or waitingShare times as much as the dictionary.
+	waitingShare = 4
 )
 
 // waitingValues are byte arrays that have not been looked up yet.
@@ -20,6 +19,8 @@ type waitingValues struct {
 	values column.Values
 	// ids is how many of the page's last ids are still positions in values.
 	ids int
+	// maxBytes follows the size of pages, so that the many columns of a wide table hold little.
+	maxBytes int
 }
 
 // canWait reports whether v's values may be looked up later. Those of the first page decide whether there is to be a
@@ -31,7 +32,7 @@ func (c *codedValues) canWait(v *column.Vector) bool {
 }
 
 func (c *codedValues) waitingLimit() int {
-	return min(maxWaitingBytes, waitingShare*len(c.dictionary.Values.Data))
+	return min(c.waiting.maxBytes, waitingShare*len(c.dictionary.Values.Data))
 }
 
 // wait sets the page's last ids, which are those of v, to positions among the waiting values.

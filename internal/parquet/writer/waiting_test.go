@@ -33,7 +33,7 @@ func TestValuesThatWaitGetTheirOwnIDs(t *testing.T) {
 	waited := 0
 	for seed := range uint64(8) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		coded := codedValues{kind: &schema.Type{Kind: schema.String}}
+		coded := codedValues{kind: &schema.Type{Kind: schema.String}, waiting: waitingValues{maxBytes: 512 << 10}}
 		coded.begin(alwaysDictionary, maxSmallDictionaryBytes)
 		used := map[string]bool{}
 		for range 4 {
@@ -61,5 +61,33 @@ func TestValuesThatWaitGetTheirOwnIDs(t *testing.T) {
 	}
 	if waited == 0 {
 		t.Error("no value waited")
+	}
+}
+
+func TestTheWaitingValuesOfAWideTableTakeLessThanItsRowGroup(t *testing.T) {
+	const groupBytes = 4 << 20
+	var fields []schema.Field
+	for i := range 16 {
+		fields = append(fields, schema.Field{Name: fmt.Sprint(i), Required: true, Type: schema.Type{Kind: schema.String}})
+	}
+	e, err := NewEncoder(Options{Fields: fields, RowGroupBytes: groupBytes})
+	if err != nil {
+		t.Fatal(err)
+	}
+	v := &column.Vector{Entries: 500, Values: &column.Values{}}
+	for i := range v.Entries {
+		v.Values.Append(fmt.Appendf(nil, "%0120d", i))
+	}
+	for range 40 {
+		if err := e.Append(int64(v.Entries), func(_ int, sink Sink) error { return sink(v) }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	held := 0
+	for _, c := range e.columns {
+		held += cap(c.coded.waiting.values.Data)
+	}
+	if held > groupBytes/2 {
+		t.Errorf("%d bytes are held for waiting values", held)
 	}
 }
