@@ -25,5 +25,5 @@ def test_a_heavy_row_group_beside_a_light_one_keeps_its_rows_and_filter(desilt, 
     assert pq.read_table(merged).equals(pa.concat_tables([rows, rows]))
     if filters:
         probe = "select bool_and(bloom_filter_excludes) from parquet_bloom_probe(?, 'x', ?)"
-        excluded = [duckdb.execute(probe, [str(merged), -n]).fetchone()[0] for n in range(1, 21)]
-        assert sum(excluded) >= 15
+        answers = [duckdb.execute(probe, [str(merged), -n]).fetchall() for n in range(1, 21)]
+        assert answers.count([(True,)]) >= 15

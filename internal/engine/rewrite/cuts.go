@@ -20,8 +20,8 @@ const (
 	groupTailShare = 0.125
 	// At this share of the target a file ends in any case, since its rows were larger than estimated.
 	overflowShare = 1.5
-	// chunkFooterBytes is about what a file holds in memory for each column of each row group, until it ends.
-	chunkFooterBytes = 2 << 10
+	// A file ends with about so many row groups, since a footer can number only twice as many.
+	maxFileGroups = 1 << 14
 )
 
 func (w *Writer) fileRows() int64 {
@@ -41,8 +41,15 @@ func (w *Writer) fileSize() int64 {
 // overflows reports whether the file must end with the current row group, which has the given size.
 func (w *Writer) overflows(groupSize int64) bool {
 	size := float64(w.fileSize() + groupSize)
-	footerIsFull := w.file != nil && w.file.chunks*chunkFooterBytes >= w.spec.footerBytes
-	return w.fileRows() >= w.spec.maxRows || size >= overflowShare*float64(w.spec.targetSize) || footerIsFull
+	return w.fileRows() >= w.spec.maxRows || size >= overflowShare*float64(w.spec.targetSize) || w.footerIsFull()
+}
+
+func (w *Writer) footerIsFull() bool {
+	if w.file == nil {
+		return false
+	}
+	chunks := w.file.groups * int64(len(w.encoder.Leaves()))
+	return w.file.groups >= maxFileGroups || chunks*writer.ChunkFooterBytes >= w.spec.footerBytes
 }
 
 // cutter decides where a writer's row groups and files end.

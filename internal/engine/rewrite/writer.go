@@ -53,8 +53,8 @@ type outputFile struct {
 	path    string
 	sink    store.Writer
 	parquet *writer.File
-	// rows, size and column chunks include the row group that is being written.
-	rows, size, chunks int64
+	// rows, size and groups include the row group that is being written.
+	rows, size, groups int64
 	// result is set once the file is closed.
 	result table.NewFile
 }
@@ -145,7 +145,7 @@ func (w *Writer) flushRowGroup(full bool) error {
 	size := group.Size()
 	file.rows += group.Rows
 	file.size += size
-	file.chunks += int64(group.Count() * len(w.encoder.Leaves()))
+	file.groups += int64(group.Count())
 	w.rows += group.Rows
 	w.bytes += size
 	if w.spec.flushed != nil {

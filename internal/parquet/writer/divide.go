@@ -16,6 +16,10 @@ const (
 	undividedGrowth = 1.045
 	// chunkEntryBytes is about what a footer takes to place a chunk, its indexes and its row group.
 	chunkEntryBytes = 40
+	// ChunkFooterBytes is about what a file holds in memory for each column of each row group, until it ends.
+	ChunkFooterBytes = 2 << 10
+	// maxParts keeps a file far from the 32,767 row groups that a footer can number.
+	maxParts = 1 << 12
 )
 
 // piece is the rows of a row group that come from one row group of an input.
@@ -106,11 +110,22 @@ func sumFileBytes(pieces []piece) (bytes float64) {
 
 func (c *encodedChunk) grewRaw() bool { return c.grew() && c.rawSize() > c.inputRawBytes }
 
+// leastPiecesPerPart keeps the parts so few that their footer takes no more memory than a full row group.
+func (e *Encoder) leastPiecesPerPart(pieces int) int {
+	parts := min(maxParts, max(1, int(e.options.RowGroupBytes)/ChunkFooterBytes/len(e.columns)))
+	least := 1
+	for least*parts < pieces {
+		least *= 2
+	}
+	return least
+}
+
 // choosePiecesPerPart returns the largest power of two that keeps the limit, or 0 if no division saves much.
 func (e *Encoder) choosePiecesPerPart(group *RowGroup, pieces []piece, limit int64) (int, error) {
-	perPart := max(1, e.division.piecesPerPart)
+	least := e.leastPiecesPerPart(len(pieces))
+	perPart := max(least, e.division.piecesPerPart)
 	size, err := e.dividedSize(group, pieces, perPart)
-	for err == nil && size > limit && perPart > 1 {
+	for err == nil && size > limit && perPart > least {
 		perPart /= 2
 		size, err = e.dividedSize(group, pieces, perPart)
 	}
