@@ -51,7 +51,12 @@ func Resize(b []byte, n int) []byte {
 func Slice[T any](n int) []T {
 	var element T
 	size := int(unsafe.Sizeof(element))
-	b := Get(n * size)
+	// PutSlice finds the pool by the capacity, so that must be a whole number of elements.
+	_, room := class(n*size + Padding)
+	for step := 0; room%size != 0 && step < stepsPerDoubling; step++ {
+		_, room = class(room + 1)
+	}
+	b := Get(room - Padding)
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), cap(b)/size)[:n]
 }
 

@@ -33,12 +33,7 @@ func scanRows(
 	}
 	b := rowBatches.Get().(*rowBatch)
 	defer b.release()
-	b.leaves = projection.Leaves
-	if len(b.buffers) != len(b.leaves) {
-		b.buffers = make([]column.Buffer, len(b.leaves))
-		b.cursors = make([]parquet.Cursor, len(b.leaves))
-		b.columns = make([][][]byte, len(b.leaves))
-	}
+	b.setLeaves(projection.Leaves)
 	var first int64
 	for group := range file.RowGroups {
 		for leaf := range b.cursors {
@@ -54,6 +49,14 @@ func scanRows(
 		}
 	}
 	return nil
+}
+
+// setLeaves keeps the memory of earlier columns, since files of keys and of positions take turns.
+func (b *rowBatch) setLeaves(leaves []parquet.Leaf) {
+	b.leaves = leaves
+	b.buffers = column.Resize(b.buffers, len(leaves))
+	b.cursors = column.Resize(b.cursors, len(leaves))
+	b.columns = column.Resize(b.columns, len(leaves))
 }
 
 func (b *rowBatch) read(ctx context.Context, rows int) error {
