@@ -12,12 +12,14 @@ const (
 	statisticsMax   = 5
 	statisticsMin   = 6
 
-	indexMins  = 2
-	indexMaxes = 3
-	indexNulls = 5
+	indexNullPages = 1
+	indexMins      = 2
+	indexMaxes     = 3
+	indexNulls     = 5
 )
 
 // Below uncutBoundBytes, a bound in a column index is a value. Writers cut longer ones near 64 bytes.
+// One that a writer was told to cut shorter still encloses the values, and we never call a bound of bytes exact.
 const uncutBoundBytes = 56
 
 // statistics are what a writer says of a page or a chunk.
@@ -47,17 +49,18 @@ func parseStatistics(data []byte) (s statistics, ok bool) {
 }
 
 // parseColumnIndex reports false unless the index has bounds and a count of nulls for exactly so many pages.
+// A page that is marked as all null has no bounds. Java marks one so, too, if it lacks its statistics.
 func parseColumnIndex(data []byte, pages int) (_ []statistics, ok bool) {
 	r := thriftReader{data: data}
 	index := make([]statistics, pages)
-	const allLists = 1<<indexMins | 1<<indexMaxes | 1<<indexNulls
+	const allLists = 1<<indexNullPages | 1<<indexMins | 1<<indexMaxes | 1<<indexNulls
 	found := 0
 	for id := 0; ; {
 		wire := r.field(&id)
 		if wire == wireStop {
 			return index, !r.bad && found == allLists
 		}
-		if wire != wireList || id != indexMins && id != indexMaxes && id != indexNulls {
+		if wire != wireList || uint(id) > indexNulls || allLists&(1<<id) == 0 {
 			r.skip(wire, 0)
 			continue
 		}
@@ -68,6 +71,10 @@ func parseColumnIndex(data []byte, pages int) (_ []statistics, ok bool) {
 		found |= 1 << id
 		for i := range index {
 			switch id {
+			case indexNullPages:
+				if r.byte() == wireTrue {
+					return nil, false
+				}
 			case indexMins:
 				index[i].min = r.bytes()
 			case indexMaxes:

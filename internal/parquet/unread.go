@@ -86,7 +86,17 @@ func (d *chunkDecoder) unreadPages() []column.UnreadPage {
 }
 
 func (f *File) hasExactWriter() bool {
-	return slices.ContainsFunc(exactWriters, func(name string) bool { return strings.HasPrefix(f.CreatedBy, name) })
+	// Java's rewriter passes on other writers' statistics, and lists those writers, one on each line.
+	for writer := range strings.Lines(f.KeyValues["original.created.by"]) {
+		if !isExactWriter(writer) {
+			return false
+		}
+	}
+	return isExactWriter(f.CreatedBy)
+}
+
+func isExactWriter(writer string) bool {
+	return slices.ContainsFunc(exactWriters, func(name string) bool { return strings.HasPrefix(writer, name) })
 }
 
 // hasPlainOrder reports whether a leaf is stored as it is wanted, outside any list, and holds signed integers or bytes.

@@ -44,11 +44,14 @@ func randomPlainRows(random *rand.Rand) []plainRow {
 }
 
 // plainFile returns a file with checksums and page indexes, under the name of a writer.
-func plainFile(t *testing.T, rows []plainRow, writer string, c compress.Codec, pageBytes int) []byte {
-	var file bytes.Buffer
-	succeeded(t, library.Write(&file, rows, library.Compression(c), library.DataPageVersion(1),
+func plainFile(
+	t *testing.T, rows []plainRow, writer string, c compress.Codec, pageBytes int, options ...library.WriterOption,
+) []byte {
+	options = append(options, library.Compression(c), library.DataPageVersion(1),
 		library.PageBufferSize(pageBytes), library.CreatedBy(writer, "1.15.2", "test"),
-		library.ColumnIndexSizeLimit(func([]string) int { return 64 })))
+		library.ColumnIndexSizeLimit(func([]string) int { return 64 }))
+	var file bytes.Buffer
+	succeeded(t, library.Write(&file, rows, options...))
 	return file.Bytes()
 }
 
@@ -79,6 +82,34 @@ func TestOnlyPagesWithProvenBoundsAreOfferedUnread(t *testing.T) {
 		if got := unreadRows(t, plainFile(t, rows, writer, &library.Snappy, 20_000)); !reflect.DeepEqual(got, want) {
 			t.Errorf("of a file by %s, %v rows are offered, want %v", writer, got, want)
 		}
+	}
+}
+
+// Java's rewriter passes on the statistics of any writer under its own name.
+func TestPagesThatAnotherProgramFirstWroteAreDecoded(t *testing.T) {
+	rows := randomPlainRows(rand.New(rand.NewPCG(1, 1)))
+	for original, want := range map[string]int{"parquet-mr version 1.13.1": plainFileRows, "another 1.0": 0} {
+		key := library.KeyValueMetadata("original.created.by", "parquet-mr version 1.15.2\n"+original)
+		if got := unreadRows(t, plainFile(t, rows, "parquet-mr", &library.Snappy, 20_000, key)); got[0] != want {
+			t.Errorf("of a file first written by %s, %d rows are offered, want %d", original, got[0], want)
+		}
+	}
+}
+
+// Java marks a page without statistics as one of nulls, with empty bounds and no nulls counted.
+func TestAPageThatTheIndexTakesForNullsIsDecoded(t *testing.T) {
+	data := plainFile(t, randomPlainRows(rand.New(rand.NewPCG(1, 1))), "parquet-mr", &library.Snappy, 1<<20)
+	file, err := library.OpenFile(bytes.NewReader(data), int64(len(data)))
+	succeeded(t, err)
+	const token, listHeaders, thriftTrue = 2, 2, 1
+	if got := unreadRows(t, data)[token]; got != plainFileRows {
+		t.Fatalf("%d sound rows are offered", got)
+	}
+
+	data[file.Metadata().RowGroups[0].Columns[token].ColumnIndexOffset+listHeaders] = thriftTrue
+
+	if got := unreadRows(t, data)[token]; got != 0 {
+		t.Errorf("%d rows are offered", got)
 	}
 }
 
