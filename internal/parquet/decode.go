@@ -28,12 +28,8 @@ type chunkDecoder struct {
 	width  int
 	codec  codec.Codec
 	// entries is how many are left in the chunk.
-	entries int64
-	// dataPages counts those that have been passed.
-	dataPages int
-	// unread has the pages if they can be copied unread. That is known once surveyed is set.
-	unread   []column.UnreadPage
-	surveyed bool
+	entries   int64
+	firstPage bool
 
 	page               column.Page
 	dictionary         *column.Values
@@ -53,8 +49,7 @@ func (d *chunkDecoder) reset(f *File, group *RowGroup, s *source, width int) {
 	d.codec = c.codec
 	d.entries = c.entries
 	d.chunk = c
-	d.dataPages = 0
-	d.surveyed = false
+	d.firstPage = true
 	d.dictionary = nil
 }
 
@@ -199,8 +194,8 @@ func (d *chunkDecoder) decodeData(h *pageHeader, body []byte, v *column.Vector) 
 	if err != nil {
 		return err
 	}
-	*v = column.Vector{Entries: h.entries, Whole: d.dataPages == 0 && d.entries == 0}
-	d.dataPages++
+	*v = column.Vector{Entries: h.entries, Whole: d.firstPage && d.entries == 0}
+	d.firstPage = false
 	if err := d.decodeLevels(h, parts.rep, parts.def, v); err != nil {
 		return err
 	}

@@ -1,10 +1,6 @@
 package parquet
 
-import (
-	"bytes"
-	"cmp"
-	"encoding/binary"
-)
+import "bytes"
 
 // The ids of the members of statistics and of a column index, from parquet.thrift.
 const (
@@ -18,15 +14,13 @@ const (
 	indexNulls     = 5
 )
 
-// Below uncutBoundBytes, a bound in a column index is a value. Writers cut longer ones near 64 bytes.
-// One that a writer was told to cut shorter still encloses the values, and we never call a bound of bytes exact.
-const uncutBoundBytes = 56
-
 // statistics are what a writer says of a page or a chunk.
 type statistics struct {
 	min, max []byte
 	nulls    int64
 }
+
+func (s statistics) complete() bool { return s.min != nil && s.max != nil && s.nulls >= 0 }
 
 // parseStatistics reports false unless both bounds and the count of nulls are there.
 func parseStatistics(data []byte) (s statistics, ok bool) {
@@ -35,7 +29,7 @@ func parseStatistics(data []byte) (s statistics, ok bool) {
 	for id := 0; ; {
 		switch wire := r.field(&id); {
 		case wire == wireStop:
-			return s, !r.bad && s.nulls >= 0 && s.min != nil && s.max != nil
+			return s, !r.bad && s.complete()
 		case id == statisticsNulls:
 			s.nulls = r.int(wire)
 		case id == statisticsMin && wire == wireBinary:
@@ -48,88 +42,47 @@ func parseStatistics(data []byte) (s statistics, ok bool) {
 	}
 }
 
-// parseColumnIndex reports false unless the index has bounds and a count of nulls for exactly so many pages.
+// parseColumnIndex reports false unless the index is of one page, and has its bounds and its count of nulls.
 // A page that is marked as all null has no bounds. Java marks one so, too, if it lacks its statistics.
-func parseColumnIndex(data []byte, pages int) (_ []statistics, ok bool) {
+func parseColumnIndex(data []byte) (s statistics, ok bool) {
 	r := thriftReader{data: data}
-	index := make([]statistics, pages)
-	const allLists = 1<<indexNullPages | 1<<indexMins | 1<<indexMaxes | 1<<indexNulls
-	found := 0
+	s.nulls = -1
+	hasValues := false
 	for id := 0; ; {
 		wire := r.field(&id)
 		if wire == wireStop {
-			return index, !r.bad && found == allLists
+			return s, !r.bad && hasValues && s.complete()
 		}
-		if wire != wireList || uint(id) > indexNulls || allLists&(1<<id) == 0 {
+		if wire != wireList || id > indexNulls {
 			r.skip(wire, 0)
 			continue
 		}
-		n, element := r.list()
-		if n != pages {
-			return nil, false
-		}
-		found |= 1 << id
-		for i := range index {
-			switch id {
-			case indexNullPages:
-				if r.byte() == wireTrue {
-					return nil, false
-				}
-			case indexMins:
-				index[i].min = r.bytes()
-			case indexMaxes:
-				index[i].max = r.bytes()
-			default:
-				index[i].nulls = r.int(element)
-			}
+		pages, element := r.list()
+		switch {
+		case pages != 1:
+			return s, false
+		case id == indexNullPages:
+			hasValues = r.byte() != wireTrue
+		case id == indexMins:
+			s.min = r.bytes()
+		case id == indexMaxes:
+			s.max = r.bytes()
+		case id == indexNulls:
+			s.nulls = r.int(element)
+		default:
+			return s, false
 		}
 	}
 }
 
-// pageStatistics returns the exact statistics of each of a chunk's pages, or nil if the file does not prove them.
-// No checksum covers the column index or the footer, so each must bear the other out.
-func (f *File) pageStatistics(c *chunk, pages, width int) []statistics {
+// provenStatistics returns those of a chunk of one page. No checksum covers the footer or the column index,
+// so they must say the same. The bounds of several pages would each be stated only once.
+func (f *File) provenStatistics(c *chunk) (_ statistics, ok bool) {
 	if !f.holds(c.indexStart, c.indexSize) {
-		return nil
+		return statistics{}, false
 	}
-	whole, stated := parseStatistics(c.statistics)
-	index, indexed := parseColumnIndex(f.inMemory(&chunk{start: c.indexStart, size: c.indexSize}), pages)
-	if !stated || !indexed {
-		return nil
-	}
-	compare := orderOf(width)
-	merged := statistics{min: index[0].min, max: index[0].max}
-	for _, page := range index {
-		wrongWidth := width > 0 && (len(page.min) != width || len(page.max) != width)
-		mayBeCut := max(len(page.min), len(page.max)) >= uncutBoundBytes
-		if wrongWidth || mayBeCut || page.nulls < 0 || compare(page.min, page.max) > 0 {
-			return nil
-		}
-		if compare(page.min, merged.min) < 0 {
-			merged.min = page.min
-		}
-		if compare(page.max, merged.max) > 0 {
-			merged.max = page.max
-		}
-		merged.nulls += page.nulls
-	}
-	if merged.nulls != whole.nulls || !bytes.Equal(merged.min, whole.min) || !bytes.Equal(merged.max, whole.max) {
-		return nil
-	}
-	return index
-}
-
-// orderOf returns the order of PLAIN signed integers of a width, or of byte arrays for 0.
-func orderOf(width int) func(a, b []byte) int {
-	switch width {
-	case 4:
-		return func(a, b []byte) int {
-			return cmp.Compare(int32(binary.LittleEndian.Uint32(a)), int32(binary.LittleEndian.Uint32(b)))
-		}
-	case 8:
-		return func(a, b []byte) int {
-			return cmp.Compare(int64(binary.LittleEndian.Uint64(a)), int64(binary.LittleEndian.Uint64(b)))
-		}
-	}
-	return bytes.Compare
+	footer, stated := parseStatistics(c.statistics)
+	index, indexed := parseColumnIndex(f.inMemory(&chunk{start: c.indexStart, size: c.indexSize}))
+	agree := footer.nulls == index.nulls && bytes.Equal(footer.min, index.min) && bytes.Equal(footer.max, index.max)
+	return footer, stated && indexed && agree
 }

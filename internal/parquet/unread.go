@@ -18,71 +18,52 @@ import (
 // exactWriters are how such writers begin created_by. The first is the Java library in Spark, Flink and Hive.
 var exactWriters = []string{"parquet-mr version ", "desilt version "}
 
-// OfferPage shows take the next page unread, if it has at most maxRows rows and may be copied so.
+// OfferPage shows take a chunk unread, if it is one page of at most maxRows rows that may be copied so.
 // If take reports that it has copied the page, the cursor moves on and returns the page's rows. Otherwise they are 0.
 // After an error, the copy may be corrupt.
 func (c *Cursor) OfferPage(
 	ctx context.Context, maxRows int, take func(*column.UnreadPage) (bool, error),
 ) (rows int, err error) {
 	d := &c.decoder
-	if c.page.Entries > 0 || d.entries == 0 {
+	if d.entries == 0 || !d.firstPage || d.entries != c.rows || c.rows > int64(maxRows) {
 		return 0, nil
 	}
-	page := d.nextUnread()
-	if page == nil || page.Rows > maxRows {
+	page := d.unreadPage()
+	if page == nil {
 		return 0, nil
 	}
 	if taken, err := take(page); !taken || err != nil {
 		return 0, err
 	}
+	// This compares the checksum.
 	if _, err := d.pages.read(ctx, new(pageHeader)); err != nil {
 		return 0, c.wrap(err)
 	}
-	d.dataPages++
-	d.entries -= int64(page.Rows)
-	c.rows -= int64(page.Rows)
-	if !c.agreesWithFooter() {
-		return 0, c.wrap(errRowCount)
-	}
+	d.entries = 0
+	c.rows = 0
 	return page.Rows, nil
 }
 
-// nextUnread returns the next page of a chunk that has entries left, or nil if it must be decoded.
-func (d *chunkDecoder) nextUnread() *column.UnreadPage {
-	if !d.surveyed {
-		d.unread = d.unreadPages()
-		d.surveyed = true
-	}
-	if d.unread == nil {
-		return nil
-	}
-	return &d.unread[d.dataPages]
-}
-
-// unreadPages describes all pages of the chunk, or none.
-func (d *chunkDecoder) unreadPages() []column.UnreadPage {
+// unreadPage returns the chunk's one page, or nil if it must be decoded.
+func (d *chunkDecoder) unreadPage() *column.UnreadPage {
 	f := d.pages.file
+	stored := &d.source.stored
 	if d.chunk.encodings.HasDictionary() || !d.source.hasPlainOrder() || !f.hasExactWriter() {
 		return nil
 	}
-	pages := checkedPlainPages(f.inMemory(d.chunk), d.chunk, d.source.stored.maxDef)
-	if pages == nil {
+	page := checkedPlainPage(f.inMemory(d.chunk), d.chunk, stored.maxDef)
+	if page == nil {
 		return nil
 	}
-	stated := f.pageStatistics(d.chunk, len(pages), d.source.stored.width)
-	if stated == nil {
+	s, proven := f.provenStatistics(d.chunk)
+	wrongWidth := stored.width > 0 && (len(s.min) != stored.width || len(s.max) != stored.width)
+	if !proven || wrongWidth || s.nulls >= int64(page.Rows) {
 		return nil
 	}
-	for i, s := range stated {
-		// A page of nulls has no bounds, whatever the index holds in their place.
-		if s.nulls >= int64(pages[i].Rows) {
-			return nil
-		}
-		pages[i].Nulls = int(s.nulls)
-		pages[i].Min = s.min
-		pages[i].Max = s.max
-	}
-	return pages
+	page.Nulls = int(s.nulls)
+	page.Min = s.min
+	page.Max = s.max
+	return page
 }
 
 func (f *File) hasExactWriter() bool {
@@ -115,30 +96,18 @@ func (s *source) hasPlainOrder() bool {
 	return false
 }
 
-// checkedPlainPages returns the pages in a chunk's data if all are PLAIN V1 pages with a checksum.
-// That does not cover their headers, so their sizes and counts must add up to the footer's.
-func checkedPlainPages(data []byte, c *chunk, maxDef uint8) (pages []column.UnreadPage) {
-	var entries, rawSize int64
-	for len(data) > 0 {
-		var h pageHeader
-		r := thriftReader{data: data}
-		h.parse(&r)
-		data = data[r.at:]
-		plain := h.kind == format.DataPage && h.encoding == format.Plain && (maxDef == 0 || h.defEncoding == format.RLE)
-		if r.bad || !plain || !h.hasCRC || min(h.entries, h.size, h.rawSize) <= 0 || h.size > len(data) {
-			return nil
-		}
-		block := column.Block{Codec: int32(c.codec), Data: data[:h.size]}
-		if !codec.IsOrdinary(c.codec, block.Data, h.rawSize) {
-			return nil
-		}
-		pages = append(pages, column.UnreadPage{Block: block, RawSize: h.rawSize, Rows: h.entries, MaxDef: maxDef})
-		entries += int64(h.entries)
-		rawSize += int64(r.at + h.rawSize)
-		data = data[h.size:]
-	}
-	if entries != c.entries || rawSize != c.rawSize {
+// checkedPlainPage returns a chunk's data if it is one PLAIN V1 page with a checksum, and otherwise nil.
+// That does not cover the page's header, so its sizes and its count must be the footer's.
+func checkedPlainPage(data []byte, c *chunk, maxDef uint8) *column.UnreadPage {
+	var h pageHeader
+	r := thriftReader{data: data}
+	h.parse(&r)
+	body := data[r.at:]
+	plain := h.kind == format.DataPage && h.encoding == format.Plain && (maxDef == 0 || h.defEncoding == format.RLE)
+	isWholeChunk := h.size == len(body) && int64(h.entries) == c.entries && int64(r.at+h.rawSize) == c.rawSize
+	if r.bad || !plain || !h.hasCRC || !isWholeChunk || !codec.IsOrdinary(c.codec, body, h.rawSize) {
 		return nil
 	}
-	return pages
+	block := column.Block{Codec: int32(c.codec), Data: body}
+	return &column.UnreadPage{Block: block, RawSize: h.rawSize, Rows: h.entries, MaxDef: maxDef}
 }

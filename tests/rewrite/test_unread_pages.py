@@ -20,7 +20,7 @@ COLUMNS = [
 def inputs(request, spark, tmp_path_factory):
     folder = tmp_path_factory.mktemp("spark") / "in"
     rows = spark.range(ROWS, numPartitions=1).selectExpr(*COLUMNS)
-    rows.write.option("maxRecordsPerFile", 30_000).parquet(str(folder), compression=request.param)
+    rows.write.option("maxRecordsPerFile", 15_000).parquet(str(folder), compression=request.param)
     return folder
 
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -66,11 +67,9 @@ func unreadRows(t *testing.T, data []byte) (rows []int) {
 	for leaf := range projection.Leaves {
 		cursor, err := projection.Cursor(file, 0, leaf)
 		succeeded(t, err)
-		rows = append(rows, 0)
-		for taken := -1; taken != 0; rows[leaf] += taken {
-			taken, err = cursor.OfferPage(t.Context(), plainFileRows, takeAll)
-			succeeded(t, err)
-		}
+		taken, err := cursor.OfferPage(t.Context(), plainFileRows, takeAll)
+		succeeded(t, err)
+		rows = append(rows, taken)
 	}
 	return rows
 }
@@ -79,9 +78,12 @@ func TestOnlyPagesWithProvenBoundsAreOfferedUnread(t *testing.T) {
 	const all = plainFileRows
 	rows := randomPlainRows(rand.New(rand.NewPCG(1, 1)))
 	for writer, want := range map[string][]int{"parquet-mr": {all, all, all, 0, 0, 0}, "another": {0, 0, 0, 0, 0, 0}} {
-		if got := unreadRows(t, plainFile(t, rows, writer, &library.Snappy, 20_000)); !reflect.DeepEqual(got, want) {
+		if got := unreadRows(t, plainFile(t, rows, writer, &library.Snappy, 1<<20)); !reflect.DeepEqual(got, want) {
 			t.Errorf("of a file by %s, %v rows are offered, want %v", writer, got, want)
 		}
+	}
+	if got := unreadRows(t, plainFile(t, rows, "parquet-mr", &library.Snappy, 20_000)); slices.Max(got) > 0 {
+		t.Errorf("of chunks in several pages, %v rows are offered", got)
 	}
 }
 
@@ -90,7 +92,7 @@ func TestPagesThatAnotherProgramFirstWroteAreDecoded(t *testing.T) {
 	rows := randomPlainRows(rand.New(rand.NewPCG(1, 1)))
 	for original, want := range map[string]int{"parquet-mr version 1.13.1": plainFileRows, "another 1.0": 0} {
 		key := library.KeyValueMetadata("original.created.by", "parquet-mr version 1.15.2\n"+original)
-		if got := unreadRows(t, plainFile(t, rows, "parquet-mr", &library.Snappy, 20_000, key)); got[0] != want {
+		if got := unreadRows(t, plainFile(t, rows, "parquet-mr", &library.Snappy, 1<<20, key)); got[0] != want {
 			t.Errorf("of a file first written by %s, %d rows are offered, want %d", original, got[0], want)
 		}
 	}
