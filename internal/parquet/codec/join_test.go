@@ -64,7 +64,7 @@ func TestJoinedBlocksDecompressToTheirParts(t *testing.T) {
 // It is built by hand, because the library's encoder avoids inherited offsets.
 func dependentFrame(offsetCode, literalsPerMatch byte, extraBits []byte) []byte {
 	const oneSymbolEach = 0b01010100
-	block := []byte{byte(len(extraBits))*literalsPerMatch<<3 | rawLiterals}
+	block := []byte{byte(len(extraBits)) * literalsPerMatch << 3} // The literals are raw.
 	block = append(block, []byte("ABCDEFGH")[:len(extraBits)*int(literalsPerMatch)]...)
 	block = append(block, byte(len(extraBits)), oneSymbolEach, literalsPerMatch, offsetCode, 0)
 	stream := uint64(1)
