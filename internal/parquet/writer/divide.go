@@ -2,6 +2,7 @@ package writer
 
 import (
 	"errors"
+	"math/bits"
 	"slices"
 
 	"github.com/desilt/desilt/internal/base/pool"
@@ -68,17 +69,16 @@ func (e *Encoder) keepInputSize(group *RowGroup, pieces []piece) (*RowGroup, err
 		e.division.groupsToLeave--
 		return group, nil
 	}
-	perPart, err := e.choosePiecesPerPart(group, pieces, limit)
-	if err != nil && !errors.Is(err, ErrTooLarge) {
+	smallest, err := e.smallestDivision(group, pieces, limit)
+	if err != nil {
 		return nil, err
 	}
-	e.division.piecesPerPart = perPart
-	if perPart == 0 {
-		e.division.groupsToLeave = chunksAfterFailure
+	if smallest == group {
+		e.division = division{groupsToLeave: chunksAfterFailure}
 		return group, nil
 	}
-	defer group.release()
-	return e.divide(group, pieces, perPart)
+	group.release()
+	return smallest, nil
 }
 
 // allowedSize returns what a row group may take. Columns whose size in the inputs is unknown may stay as they are.
@@ -120,36 +120,39 @@ func (e *Encoder) leastPiecesPerPart(pieces int) int {
 	return least
 }
 
-// choosePiecesPerPart returns the largest power of two that keeps the limit, or 0 if no division saves much.
-func (e *Encoder) choosePiecesPerPart(group *RowGroup, pieces []piece, limit int64) (int, error) {
-	least := e.leastPiecesPerPart(len(pieces))
-	perPart := max(least, e.division.piecesPerPart)
-	size, err := e.dividedSize(group, pieces, perPart)
-	for err == nil && size > limit && perPart > least {
-		perPart /= 2
-		size, err = e.dividedSize(group, pieces, perPart)
+// smallestDivision halves the parts until they keep the limit. If none do, it returns the division that comes
+// nearest, or the row group itself if that saves little.
+func (e *Encoder) smallestDivision(group *RowGroup, pieces []piece, limit int64) (*RowGroup, error) {
+	perPart := 1 << (bits.Len(uint(len(pieces)-1)) - 1)
+	if last := e.division.piecesPerPart; last > 0 {
+		perPart = min(perPart, 2*last)
 	}
-	if err != nil || size > limit && allowedGrowth*float64(size) > float64(group.Size()) {
-		return 0, err
-	}
-	limit = max(limit, size)
-	for ; 2*perPart < len(pieces); perPart *= 2 {
-		size, err := e.dividedSize(group, pieces, 2*perPart)
-		if err != nil || size > limit {
-			return perPart, err
+	best := group
+	sizeToBeat := max(limit, int64(float64(group.Size())/allowedGrowth))
+	for ; perPart >= e.leastPiecesPerPart(len(pieces)); perPart /= 2 {
+		divided, err := e.divide(group, pieces, perPart)
+		if errors.Is(err, ErrTooLarge) {
+			continue
 		}
+		if err != nil {
+			return nil, err
+		}
+		size := e.sizeWithFooter(divided)
+		if size > sizeToBeat {
+			divided.release()
+			continue
+		}
+		if best != group {
+			best.release()
+		}
+		best = divided
+		e.division.piecesPerPart = perPart
+		if size <= limit {
+			break
+		}
+		sizeToBeat = max(limit, int64((1-minSaving)*float64(size)))
 	}
-	return perPart, nil
-}
-
-// dividedSize returns what the parts would take in a file.
-func (e *Encoder) dividedSize(group *RowGroup, pieces []piece, perPart int) (int64, error) {
-	divided, err := e.divide(group, pieces, perPart)
-	if err != nil {
-		return 0, err
-	}
-	defer divided.release()
-	return e.sizeWithFooter(divided), nil
+	return best, nil
 }
 
 // sizeWithFooter includes a row group's entries in the footer and in the page indexes.
