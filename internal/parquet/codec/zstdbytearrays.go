@@ -3,9 +3,6 @@ package codec
 import (
 	"encoding/binary"
 	"math/bits"
-	"unsafe"
-
-	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/desilt/desilt/internal/base/pool"
 )
@@ -39,10 +36,8 @@ func appendZstdByteArrays(dst, src []byte, first int) ([]byte, bool) {
 
 // appendStartsFrame matches the start of each value with that of the one before. It is right whatever src holds.
 func appendStartsFrame(dst, src []byte, first int) []byte {
-	// The pool would not take back a slice of matches, whose size does not divide that of its buffers.
-	room := pool.Get(len(src) / longestStart * int(unsafe.Sizeof(match{})))
-	defer pool.Put(room)
-	matches := unsafecast.Slice[match](room)[:0]
+	matches := pool.Slice[match](len(src) / longestStart)[:0]
+	defer pool.PutSlice(&matches)
 	// common falls to what all neighbours of equal length share, since a byte more by chance costs more than it saves.
 	common := longestStart
 	previous := first
