@@ -123,13 +123,14 @@ func (e *Encoder) leastPiecesPerPart(pieces int) int {
 // smallestDivision halves the parts until they keep the limit. If none do, it returns the division that comes
 // nearest, or the row group itself if that saves little.
 func (e *Encoder) smallestDivision(group *RowGroup, pieces []piece, limit int64) (*RowGroup, error) {
+	least := e.leastPiecesPerPart(len(pieces))
 	perPart := 1 << (bits.Len(uint(len(pieces)-1)) - 1)
 	if last := e.division.piecesPerPart; last > 0 {
-		perPart = min(perPart, 2*last)
+		perPart = min(perPart, max(least, 2*last))
 	}
 	best := group
 	sizeToBeat := max(limit, int64(float64(group.Size())/allowedGrowth))
-	for ; perPart >= e.leastPiecesPerPart(len(pieces)); perPart /= 2 {
+	for ; perPart >= least; perPart /= 2 {
 		divided, err := e.divide(group, pieces, perPart)
 		if errors.Is(err, ErrTooLarge) {
 			continue
