@@ -97,7 +97,7 @@ func (s *source) hasPlainOrder() bool {
 }
 
 // checkedPlainPage returns a chunk's data if it is one PLAIN V1 page with a checksum, and otherwise nil.
-// That does not cover the page's header, so its sizes and its count must be the footer's.
+// That covers neither the page's header nor the footer, so they must agree with each other, and with the page's codec.
 func checkedPlainPage(data []byte, c *chunk, maxDef uint8) *column.UnreadPage {
 	var h pageHeader
 	r := thriftReader{data: data}
@@ -105,7 +105,7 @@ func checkedPlainPage(data []byte, c *chunk, maxDef uint8) *column.UnreadPage {
 	body := data[r.at:]
 	plain := h.kind == format.DataPage && h.encoding == format.Plain && (maxDef == 0 || h.defEncoding == format.RLE)
 	isWholeChunk := h.size == len(body) && int64(h.entries) == c.entries && int64(r.at+h.rawSize) == c.rawSize
-	if r.bad || !plain || !h.hasCRC || !isWholeChunk || !codec.IsOrdinary(c.codec, body, h.rawSize) {
+	if r.bad || !plain || !h.hasCRC || !isWholeChunk || !codec.ShowsCodec(c.codec, body, h.rawSize) {
 		return nil
 	}
 	block := column.Block{Codec: int32(c.codec), Data: body}

@@ -13,6 +13,7 @@ import (
 
 	library "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
@@ -162,6 +163,29 @@ func TestPagesCopiedUnreadGiveTheRowsAndStatisticsOfDecodedOnes(t *testing.T) {
 		}
 	}
 }
+
+// Only the footer names a chunk's codec, and no checksum covers that.
+func TestAPageIsOfferedUnreadOnlyUnderItsOwnCodec(t *testing.T) {
+	rows := randomPlainRows(rand.New(rand.NewPCG(3, 3)))[:50]
+	codecs := []compress.Codec{
+		&library.Uncompressed, &library.Snappy, &library.Gzip, &library.Brotli, &library.Zstd, &library.Lz4Raw,
+	}
+	for _, actual := range codecs {
+		for _, named := range codecs {
+			data := plainFile(t, rows, "parquet-mr", misnamedCodec{actual, named.CompressionCodec()}, 1<<20)
+			if got := unreadRows(t, data)[0]; got > 0 && actual != named {
+				t.Errorf("a %s page is offered as %s", actual, named)
+			}
+		}
+	}
+}
+
+type misnamedCodec struct {
+	compress.Codec
+	name format.CompressionCodec
+}
+
+func (c misnamedCodec) CompressionCodec() format.CompressionCodec { return c.name }
 
 // The bytes that no checksum covers are the headers of pages, the indexes and the footer.
 func TestDamageToAFileNeverChangesWhatIsOfferedUnread(t *testing.T) {

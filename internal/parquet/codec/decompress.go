@@ -59,6 +59,9 @@ func Decompress(c Codec, buffer, src []byte, size int) ([]byte, error) {
 	if err == nil && n != size {
 		err = errSize
 	}
+	if err == nil && c == format.Zstd {
+		err = checkZstdOffsets(src)
+	}
 	if err != nil {
 		return buffer, fmt.Errorf("a %s page is corrupt: %w", Name(c), err)
 	}
@@ -130,6 +133,19 @@ func decompressStream(c Codec, buffer, src []byte, size int) ([]byte, error) {
 
 // afterEmptyGzipMember is the checksum and size of an empty member, and the magic number of the next.
 var afterEmptyGzipMember = []byte{0, 0, 0, 0, 0, 0, 0, 0, 0x1f, 0x8b}
+
+// ShowsCodec reports whether a page's own bytes show that it is an ordinary one of this codec, without decompressing.
+// Brotli and LZ4 have no header that would.
+func ShowsCodec(c Codec, page []byte, rawSize int) bool {
+	switch c {
+	case format.Snappy:
+		size, err := snappy.DecodedLen(page)
+		return err == nil && size == rawSize
+	case format.Gzip, format.Zstd:
+		return IsOrdinary(c, page, rawSize)
+	}
+	return false
+}
 
 // IsOrdinary reports whether a page that decompressed to rawSize bytes has the form that every reader takes.
 // Some writers put several gzip members or Zstandard frames in a page, or give LZ4 another framing than Hadoop's.

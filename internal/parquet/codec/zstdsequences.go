@@ -113,12 +113,14 @@ func cutSequenceCount(section []byte) (count int, rest []byte, ok bool) {
 	return 0, nil, false
 }
 
-// matchReader reads the matches of a frame that has been decompressed without error.
+// matchReader reads the matches of a frame that the library has decompressed without error.
 type matchReader struct {
 	matches []match
 	// rawSize is that of the blocks so far.
 	rawSize int32
 	latest  [repeatValues]int32
+	// zeroOffset says that a match named one less than an offset of 1.
+	zeroOffset bool
 
 	section sequenceSection
 	states  [3][maxStates]fseEntry
@@ -136,6 +138,7 @@ const (
 func (r *matchReader) read(frame []byte) bool {
 	r.matches = r.matches[:0]
 	r.rawSize = 0
+	r.zeroOffset = false
 	r.latest = [...]int32{1, 4, 8}
 	_, _, ok := splitZstdFrame(frame, r.readBlock)
 	return ok
@@ -230,8 +233,10 @@ func (r *matchReader) resolve(matches []match) (total int32) {
 			if m.at == 0 {
 				rank++ // Without literals, the latest offset would only prolong the last match.
 			}
-			// Only a damaged frame comes to an offset of 0, which our decoder takes as 1.
-			offset = [...]int32{first, second, third, max(first-1, 1)}[rank]
+			offset = [...]int32{first, second, third, first - 1}[rank]
+			if offset == 0 {
+				r.zeroOffset = true
+			}
 		}
 		if rank > 1 {
 			third = second

@@ -111,22 +111,3 @@ func TestSplicingKeepsTheMatches(t *testing.T) {
 		t.Errorf("%d bytes became %d", len(frame), len(spliced))
 	}
 }
-
-// Only a damaged frame names one less than an offset of 1. Our decoder takes that as 1, and so must the splice.
-func TestASplicedFrameHoldsWhatAnOffsetOfZeroGave(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 5))
-	raw, matches := withMatches(r, [3]int32{9, 40, 7}, [3]int32{9, 40, 5}, [3]int32{9, 3, 1}, [3]int32{0, 20, 7})
-	w := new(frameWriter)
-	w.codeSequences(0, matches)
-	w.sequences[3].extra = 1 // In place of the third offset, it names one less than the latest.
-	block, _ := w.appendBlock(nil, raw, w.gatherLiterals(raw, 0, matches))
-	frame := join(format.Zstd, block, len(raw))
-	alone, err := Decompress(format.Zstd, nil, frame, len(raw))
-	if err != nil {
-		t.Fatal(err)
-	}
-
-	spliced, _ := insertIntoZstd(frame, alone, nil)
-
-	checkJoinable(t, 0, spliced, alone)
-}

@@ -106,6 +106,8 @@ type fseTable struct {
 	// states are worked out when first reached, since most blocks are left after a few sequences.
 	states  [maxStates]fseState
 	reached [maxStates]bool
+	// predefined spares building that table again, which small pages would otherwise do for each block.
+	predefined bool
 }
 
 // fseState gives a symbol. The next state is base plus so many bits of the stream.
@@ -170,7 +172,10 @@ func (t *fseTable) expand(entries *[maxStates]fseEntry, kind *fseKind) {
 func (t *fseTable) read(src []byte, mode byte, kind *fseKind) (rest []byte, ok bool) {
 	switch mode {
 	case predefinedMode:
-		t.build(kind.usualCounts, kind.usualLog)
+		if !t.predefined {
+			t.build(kind.usualCounts, kind.usualLog)
+			t.predefined = true
+		}
 		return src, true
 	case oneSymbolMode:
 		if len(src) == 0 || int(src[0]) >= len(kind.bases) {
@@ -237,6 +242,7 @@ func (t *fseTable) buildOneSymbol(symbol uint8) {
 // build takes counts that add up to 1<<log.
 func (t *fseTable) build(counts []int16, log uint8) {
 	t.log = log
+	t.predefined = false
 	t.symbols = 0
 	size := 1 << log
 	clear(t.reached[:size])

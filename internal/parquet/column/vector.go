@@ -56,7 +56,7 @@ type UnreadPage struct {
 	Block
 	RawSize, Rows, Nulls int
 	MaxDef               uint8
-	// Min and Max are its least and its greatest value.
+	// Min and Max are its least and its greatest value. Those of byte arrays may be cut short, and only enclose them.
 	Min, Max []byte
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // bounds are the least and greatest of some values, NaN aside. They are actual values, and -0 is below 0.
-// Only byte arrays of over longestBound bytes give way to shorter ones that enclose them.
+// Byte arrays give way to shorter ones that enclose them, if they are over longestBound bytes or an unread page's were cut.
 type bounds struct {
 	min, max []byte
 	known    bool
