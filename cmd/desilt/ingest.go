@@ -35,7 +35,6 @@ files stay where they are, and running again, or twice at once, is safe.`,
 				options.Log = func(message string) { a.logf("%s", message) }
 			} else {
 				options.Progress = meter.report
-				defer preferHugePagesIfLong(options.Memory).Stop()
 			}
 			result, err := desilt.Ingest(cmd.Context(), args[0], args[1], options)
 			meter.stop()

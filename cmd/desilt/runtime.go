@@ -20,17 +20,10 @@ func limitMemory(r desilt.Resources, report func(desilt.Progress)) func(desilt.P
 	var once sync.Once
 	return func(p desilt.Progress) {
 		if p.Stage == desilt.Compacting {
-			once.Do(func() { prepareHeap(cmp.Or(r.Memory, rewrite.DefaultMemory), p.Total) })
+			once.Do(func() { limitHeap(cmp.Or(r.Memory, rewrite.DefaultMemory), p.Total*bytesPerPlannedFile) })
 		}
 		report(p)
 	}
-}
-
-func prepareHeap(memory, files int64) {
-	if memory >= rewrite.DefaultMemory && os.Getenv("GOMEMLIMIT") == "" {
-		preferHugePages(rewrite.DefaultMemory * 3 / 4)
-	}
-	limitHeap(memory, files*bytesPerPlannedFile)
 }
 
 // limitIngestHeap leaves an eighth spare, since many workers can allocate faster than the collector frees.
