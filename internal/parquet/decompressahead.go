@@ -13,14 +13,16 @@ import (
 const minAheadBytes = 4 << 10
 
 // DecompressAhead decompresses the larger column chunks of a file that is in memory, up to limit raw bytes.
+// It takes those that hold at least leastShare of their row group's raw bytes.
 // One column is otherwise decoded by one core, file after file, which is slow where that column is most of a table.
 // It must return before any cursor reads the file. Damage is left for the cursors to report.
-func (f *File) DecompressAhead(ctx context.Context, limit int64) {
+func (f *File) DecompressAhead(ctx context.Context, leastShare float64, limit int64) {
 	for g := range f.RowGroups {
 		group := &f.RowGroups[g]
+		leastSize := max(minAheadBytes, int64(leastShare*float64(group.RawBytes)))
 		for i := range group.chunks {
 			c := &group.chunks[i]
-			if c.rawSize >= minAheadBytes && c.codec != format.Uncompressed && f.inMemory(c) != nil {
+			if c.rawSize >= leastSize && c.codec != format.Uncompressed && f.inMemory(c) != nil {
 				limit -= f.decompressChunk(ctx, group, c, limit)
 			}
 		}

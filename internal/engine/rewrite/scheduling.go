@@ -58,10 +58,21 @@ func (r *run) releaseCore() {
 
 // decompressAhead does a part of the columns' work as an input is opened, if cores would otherwise be idle.
 // With few cores it would only push the data out of the cache. A remote store reads too far ahead for the memory.
-func (e *Engine) decompressAhead(ctx context.Context, in *input) {
-	const maxExpansion = 3
-	jobs := len(e.longJobs)
-	if jobs > 0 && e.cores > 2*jobs && !e.remote() {
-		in.data.DecompressAhead(ctx, min(maxExpansion*in.Size, e.inputBytes()))
+func (a *attempt) decompressAhead(ctx context.Context, in *input) {
+	const (
+		maxExpansion = 4
+		// A merge has little for its second core to do if one column holds this share of the raw bytes.
+		dominantShare = 0.75
+	)
+	jobs := len(a.longJobs)
+	if jobs == 0 || a.remote() {
+		return
+	}
+	limit := min(maxExpansion*in.Size, a.inputBytes())
+	switch {
+	case a.cores > 2*jobs:
+		in.data.DecompressAhead(ctx, 0, limit)
+	case a.cores == 2*jobs && !a.sorts():
+		in.data.DecompressAhead(ctx, dominantShare, limit)
 	}
 }
