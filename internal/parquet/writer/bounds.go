@@ -15,7 +15,8 @@ import (
 )
 
 // bounds are the least and greatest of some values, NaN aside. They are actual values, and -0 is below 0.
-// Byte arrays give way to shorter ones that enclose them, if they are over longestBound bytes or an unread page's were cut.
+// Byte arrays give way to shorter ones that enclose them, if they are over longestBound bytes
+// or if an unread page came with its own cut short.
 type bounds struct {
 	min, max []byte
 	known    bool
