@@ -124,15 +124,12 @@ type matchReader struct {
 
 	section sequenceSection
 	states  [3][maxStates]fseEntry
-	// stream is a copy of the section's, in room that spares the checks of bounds.
-	stream [streamRoom + 8]byte
+	// stream is a copy of the section's, between two margins.
+	stream []byte
 }
 
-const (
-	// streamMargin stands before the stream, since states are also read for the last sequence.
-	streamMargin = 8
-	streamRoom   = 2 * zstdMaxBlock
-)
+// streamMargin lets whole words be read at both ends of the stream.
+const streamMargin = 8
 
 // read reports false if frame is not one ordinary frame.
 func (r *matchReader) read(frame []byte) bool {
@@ -168,6 +165,8 @@ func (r *matchReader) readBlock(block zstdBlock) bool {
 
 // decode gives each match its number of literals in place of at, and its offset value in place of offset.
 func (r *matchReader) decode(matches []match) bool {
+	size := streamMargin + len(r.section.stream) + streamMargin
+	r.stream = slices.Grow(r.stream[:0], size)[:size]
 	copy(r.stream[streamMargin:], r.section.stream)
 	left := uint(8*streamMargin + r.section.bits)
 	var first [3]uint64
@@ -213,7 +212,7 @@ func (r *matchReader) decode(matches []match) bool {
 
 // wordAt returns at least 57 bits of the stream, or nonsense for a position that is outside it.
 func (r *matchReader) wordAt(position uint) uint64 {
-	at := position / 8 % streamRoom
+	at := min(position/8, uint(len(r.stream)-8))
 	return binary.LittleEndian.Uint64(r.stream[at:at+8]) >> (position % 8)
 }
 
