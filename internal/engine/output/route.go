@@ -7,6 +7,7 @@ import (
 
 	"github.com/desilt/desilt/internal/base/failure"
 	"github.com/desilt/desilt/internal/engine/rewrite"
+	"github.com/desilt/desilt/internal/engine/sorting"
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
 	"github.com/desilt/desilt/internal/schema"
@@ -103,6 +104,8 @@ func (r Router) sinkFor(ctx context.Context, rows *rewrite.Rows, partitions int)
 		groupBytes: groupBytes,
 		newWriter:  func(dir string) (*rewrite.Writer, error) { return rows.NewWriter(ctx, stored, dir, groupBytes) },
 		writers:    map[*table.Partition]*fileWriter{},
+		dealer:     sorting.NewDealer(t.leaves, int(r.Engine.Memory())),
+		cores:      r.Engine.Cores(),
 	}
 }
 

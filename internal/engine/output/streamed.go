@@ -31,9 +31,8 @@ type streamed struct {
 	ended    bool
 
 	splitter splitter
-	pickers  []sorting.Picker
-	views    []column.Vector
-	picked   []*column.Vector
+	dealer   *sorting.Dealer
+	cores    int
 }
 
 // streamedGroupBytes returns the size of row groups at which so many writers take three quarters of the memory.
@@ -49,13 +48,14 @@ func (s *streamed) Write(columns []*column.Vector, rows int) error {
 		return s.queued.Write(columns, rows)
 	}
 	s.splitter.group(s.queued, columns, rows)
-	partitions := make([]*table.Partition, s.splitter.keys.Len())
-	for group := range partitions {
+	// Several keys may be one partition, whose writer takes one group at a time.
+	groups := map[*table.Partition][]int{}
+	for group := range s.splitter.keys.Len() {
 		q, err := s.queued.queueOf(s.splitter.keys.At(group))
 		if err != nil {
 			return err
 		}
-		partitions[group] = q.partition
+		groups[q.partition] = append(groups[q.partition], group)
 	}
 	// Each writer would keep buffers the size of the largest rows that it has had.
 	if len(s.queued.byKey) > s.maxWriters || int64(batchSize(columns)) > s.groupBytes {
@@ -64,40 +64,51 @@ func (s *streamed) Write(columns []*column.Vector, rows int) error {
 		}
 		return s.queued.Write(columns, rows)
 	}
-	s.splitter.sortByGroup()
-	s.pickers = column.Resize(s.pickers, len(columns))
-	s.views = column.Resize(s.views, len(columns))
-	s.picked = column.Resize(s.picked, len(columns))
-	for i, v := range columns {
-		if !hasValueInEachRow(v) {
-			s.pickers[i].Set(&s.queued.leaves[i], v)
+	return s.deal(columns, groups)
+}
+
+// deal gives each partition's writer its groups of the rows.
+func (s *streamed) deal(columns []*column.Vector, groups map[*table.Partition][]int) error {
+	partitions := slices.Collect(maps.Keys(groups))
+	for _, partition := range partitions {
+		if err := s.openWriter(partition); err != nil {
+			return err
 		}
 	}
-	for group, partition := range partitions {
-		if err := s.writeRows(partition, columns, s.splitter.rowsOf(group)); err != nil {
+	s.splitter.sortByGroup()
+	err := parallel.ForEach(s.queued.ctx, len(columns), s.cores, func(_ context.Context, leaf int) error {
+		s.dealer.Set(leaf, columns[leaf])
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return parallel.ForEach(s.queued.ctx, len(partitions), s.cores, func(_ context.Context, i int) error {
+		return s.writeGroups(s.writers[partitions[i]], groups[partitions[i]])
+	})
+}
+
+func (s *streamed) openWriter(partition *table.Partition) error {
+	if s.writers[partition] != nil {
+		return nil
+	}
+	w, err := s.newWriter(partition.Dir)
+	if err != nil {
+		return err
+	}
+	s.writers[partition] = &fileWriter{Writer: w, stored: s.queued.stored}
+	return nil
+}
+
+func (s *streamed) writeGroups(w *fileWriter, groups []int) error {
+	for _, group := range groups {
+		rows := s.splitter.rowsOf(group)
+		err := s.dealer.Deal(rows, func(columns []*column.Vector) error { return w.add(columns, len(rows)) })
+		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (s *streamed) writeRows(partition *table.Partition, columns []*column.Vector, rows []int32) error {
-	if s.writers[partition] == nil {
-		w, err := s.newWriter(partition.Dir)
-		if err != nil {
-			return err
-		}
-		s.writers[partition] = &fileWriter{Writer: w, stored: s.queued.stored}
-	}
-	for i, v := range columns {
-		if hasValueInEachRow(v) {
-			s.views[i] = column.Vector{Entries: len(rows), Values: v.Values, Index: rows}
-			s.picked[i] = &s.views[i]
-		} else {
-			s.picked[i] = s.pickers[i].Pick(rows)
-		}
-	}
-	return s.writers[partition].add(s.picked, len(rows))
 }
 
 // finish ends the streaming, and completes its files.

@@ -17,7 +17,7 @@ import (
 
 const (
 	// batchRows is how many rows a VisitRows gets at most.
-	batchRows = 1 << 15
+	batchRows = 1 << 17
 	// sharingGroupBytes is the smallest row group that is still large enough for readers.
 	sharingGroupBytes = 24 << 20
 )
@@ -67,6 +67,9 @@ func (e *Engine) ReadGroups(ctx context.Context, job Job, visit func(*Rows) erro
 
 // Memory is what the engine's jobs may use together.
 func (e *Engine) Memory() int64 { return e.memory }
+
+// Cores is how many cores its jobs share.
+func (e *Engine) Cores() int { return e.cores }
 
 // Each visits all the rows, a batch at a time, while it reads the next batch.
 func (r *Rows) Each(ctx context.Context, visit VisitRows) error {
@@ -163,7 +166,7 @@ func (c *inputCount) eachBatch(ctx context.Context, src *inputSource, visit Visi
 	var visiting parallel.Group
 	defer func() { err = cmp.Or(visiting.Wait(), err) }()
 	for ctx.Err() == nil {
-		rows, err := src.advance(ctx, batchLimit{rows: batchRows, bytes: c.run.batchBytes() / 2, maxRows: batchRows})
+		rows, err := src.advance(ctx, batchLimit{rows: batchRows, bytes: c.run.batchBytes(), maxRows: batchRows})
 		if rows == 0 || err != nil {
 			return err
 		}

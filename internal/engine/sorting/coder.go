@@ -21,10 +21,11 @@ type dictionaryCoder struct {
 	ids     []int32
 }
 
-func newDictionaryCoder(width, limit int) dictionaryCoder {
+// newDictionaryCoder is for one of so many leaves, whose entries together may take a 64th of the memory.
+func newDictionaryCoder(width, memory, leaves int) dictionaryCoder {
 	c := dictionaryCoder{entries: column.Values{Width: width}}
 	if width == 0 || width > maxIDWidth {
-		c.limit = min(limit, maxDictionaryBytes)
+		c.limit = min(memory/64/leaves, maxDictionaryBytes)
 		c.dictionary.Reset(width)
 	}
 	return c

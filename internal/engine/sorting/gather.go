@@ -34,6 +34,18 @@ func (g *gatherer) stored(h *heldColumn, rows []int32) *column.Vector {
 	return &g.vector
 }
 
+// indexed is stored, except that it leaves the values of a flat column where they are, and gives their positions.
+func (g *gatherer) indexed(h *heldColumn, rows []int32) *column.Vector {
+	if h.maxRep > 0 {
+		return g.stored(h, rows)
+	}
+	g.vector = column.Vector{Entries: len(rows), Values: h.buffer.Values, Index: rows}
+	if len(h.firstValue) > 0 {
+		g.vector.Index = g.nullableLevels(h, rows)
+	}
+	return &g.vector
+}
+
 // decode makes a vector of ids into one that indexes their dictionary.
 func (g *gatherer) decode(v *column.Vector, dictionary *column.Values) {
 	if v.Values.Len() == 0 {

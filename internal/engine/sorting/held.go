@@ -2,6 +2,7 @@ package sorting
 
 import (
 	"github.com/desilt/desilt/internal/base/pool"
+	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
 )
 
@@ -40,6 +41,15 @@ func (h *heldColumn) reset(width int, dictionary *column.Values) {
 	h.countedRows = 0
 	h.plainSize = 0
 	h.narrowing = h.narrowing[:0]
+}
+
+// view makes the column a view of v, which has no dictionary. Nothing may be added to it.
+func (h *heldColumn) view(leaf *parquet.Leaf, v *column.Vector) {
+	h.maxDef = leaf.MaxDef
+	h.maxRep = leaf.MaxRep
+	h.buffer.Set(v)
+	h.rows = v.Rows()
+	h.index()
 }
 
 // ids returns those of a coded column, in memory from the pool.

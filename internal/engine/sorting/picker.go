@@ -13,13 +13,8 @@ type Picker struct {
 
 // Set makes v the vector to take rows from. It has no dictionary, and must not change while it is used.
 func (p *Picker) Set(leaf *parquet.Leaf, v *column.Vector) {
-	h := &p.held
-	h.maxDef = leaf.MaxDef
-	h.maxRep = leaf.MaxRep
-	h.buffer.Set(v)
-	h.rows = v.Rows()
-	h.index()
-	h.warm(h.rows)
+	p.held.view(leaf, v)
+	p.held.warm(p.held.rows)
 }
 
 // Pick returns the given rows. They are valid until the next call.

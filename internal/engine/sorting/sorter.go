@@ -65,7 +65,7 @@ type Sorter struct {
 func New(leaves []parquet.Leaf, options Options) *Sorter {
 	s := &Sorter{Order: Linear{}, leaves: leaves, options: options, idle: make(chan *Batch, options.Workers+2)}
 	for _, leaf := range leaves {
-		s.coders = append(s.coders, newDictionaryCoder(leaf.Field.Width(), options.Memory/64/len(leaves)))
+		s.coders = append(s.coders, newDictionaryCoder(leaf.Field.Width(), options.Memory, len(leaves)))
 	}
 	s.nextBatch()
 	return s

@@ -61,17 +61,21 @@ func (d *Dictionary) Encode(ids []int32, v *Vector) {
 	}
 	known := v.Values.Stamp != 0 && v.Values.Stamp == d.remapStamp
 	d.remapStamp = v.Values.Stamp
-	d.remap = Resize(d.remap, v.Values.Len())
 	if v.Whole {
+		d.remap = Resize(d.remap, v.Values.Len())
 		d.encodeAll(d.remap, v.Values)
 		d.unused = 0
 		Pick(ids, d.remap, v.Index)
 		return
 	}
 	if !known {
-		Fill(d.remap, unmapped)
-		d.unused = len(d.remap)
+		d.remap = d.remap[:0]
+		d.unused = 0
 	}
+	gained := Extend(&d.remap, v.Values.Len()-len(d.remap))
+	Fill(gained, unmapped)
+	d.unused += len(gained)
+	Warm(d.remap, len(v.Index))
 	// Only values in use may enter, or deleted ones would live on in the dictionary.
 	d.mapUsed(v)
 	Pick(ids, d.remap, v.Index)

@@ -26,14 +26,17 @@ type Values struct {
 	Data  []byte
 	// Offsets has the start of each byte array's prefix, and the end of the last.
 	Offsets []uint32
-	// Stamp, if not 0, is equal only for dictionaries with the same content.
+	// Stamp, if not 0, is equal only for one dictionary, which may have gained values at its end.
 	Stamp uint64
 }
 
 var stamps atomic.Uint64
 
+// NewStamp returns a Stamp that nothing has yet.
+func NewStamp() uint64 { return stamps.Add(1) }
+
 // Restamp marks the content as new.
-func (v *Values) Restamp() { v.Stamp = stamps.Add(1) }
+func (v *Values) Restamp() { v.Stamp = NewStamp() }
 
 // Reset empties the values and keeps their memory.
 func (v *Values) Reset(width int) {

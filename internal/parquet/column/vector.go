@@ -49,7 +49,7 @@ type Page struct {
 }
 
 // Restamp marks the page as a new one.
-func (p *Page) Restamp() { p.Stamp = stamps.Add(1) }
+func (p *Page) Restamp() { p.Stamp = NewStamp() }
 
 // UnreadPage is a V1 page of PLAIN values outside any list, which has not been decompressed.
 type UnreadPage struct {
