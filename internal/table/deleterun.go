@@ -1,14 +1,15 @@
 package table
 
-// DeleteRun is the equality delete files that have the same scope and key columns, oldest first. A data file has all
-// those from some place on. So it names them with one Delete, and thousands of data files share one list.
+// DeleteRun is delete files of one scope, oldest first: the equality deletes that have the same key columns, or the
+// position deletes that do not say which data files they name. A data file has all those from some place on.
+// So it names them with one Delete, and thousands of data files share one list.
 type DeleteRun struct {
 	Files []*Delete
 }
 
 // From returns the Delete that stands for the files from first on, of which there must be one.
 func (r *DeleteRun) From(first int) *Delete {
-	return &Delete{Kind: EqualityDeletes, Keys: r.Files[first].Keys, Run: r, First: first}
+	return &Delete{Kind: r.Files[first].Kind, Keys: r.Files[first].Keys, Run: r, First: first}
 }
 
 // DeleteCount returns how many vectors and delete files apply to the file.

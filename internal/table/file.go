@@ -15,7 +15,7 @@ type File struct {
 	Rows int64 `json:"rows"`
 	// DeletedRows is exact for deletion vectors and an estimate otherwise.
 	DeletedRows int64 `json:"deleted_rows,omitempty"`
-	// Deletes must not be changed. One of them can stand for thousands of equality delete files.
+	// Deletes must not be changed. One of them can stand for thousands of delete files.
 	Deletes []*Delete `json:"deletes,omitempty"`
 	// Lineage is set where the table tracks rows.
 	Lineage *Lineage `json:"lineage,omitempty"`
@@ -74,7 +74,7 @@ type Delete struct {
 	Target string `json:"target,omitempty"`
 	// Keys are the columns of equality deletes, within their structs.
 	Keys []schema.Field `json:"keys,omitempty"`
-	// Run, if set, has the equality delete files that this stands for, from First on. Path is then empty.
+	// Run, if set, has the delete files that this stands for, from First on. Path is then empty.
 	Run   *DeleteRun `json:"-"`
 	First int        `json:"first,omitempty"`
 	// RunNumber takes the place of Run in a plan's file.

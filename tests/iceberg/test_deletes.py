@@ -96,6 +96,24 @@ def test_the_tasks_of_a_plan_apply_the_equality_deletes_that_they_share(run, lak
     assert len(before) == 21 and table.rows() == before and table.files(2) == []
 
 
+def test_a_plan_applies_position_deletes_that_name_several_files(run, lake, tmp_path):
+    table = lake.create("id bigint, part string, n int")
+    for commit in range(4):
+        insert(table, (10 * commit, 10 * commit + 10))
+        table.delete_positions([(file.file_path, commit) for file in table.files()])
+    plan, results = tmp_path / "plan.jsonl", tmp_path / "results"
+
+    run("plan", table.name, plan)
+    run("task", plan, "--index", 0, "--results", results)
+    table.delete_positions([(file.file_path, 9) for file in table.files()[:2]])
+    before = table.rows()
+    run("commit", plan, results)
+
+    assert plan.read_text().count("/deletes-") == 4
+    assert len(before) == 28 and table.rows() == before
+    assert (len(table.files()), len(table.files(1))) == (1, 1)
+
+
 def test_a_delete_file_outlives_one_of_its_data_files(run, lake):
     table = lake.create("id bigint, part string, n int")
     insert(table, (0, 8), (8, 10), (10, 20000))

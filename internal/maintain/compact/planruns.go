@@ -8,7 +8,7 @@ import (
 	"github.com/desilt/desilt/internal/table"
 )
 
-// storedRuns numbers the runs of equality deletes in a plan, from 1. Each task's line lists those that it needs.
+// storedRuns numbers the runs of deletes in a plan, from 1. Each task's line lists those that it needs.
 type storedRuns struct {
 	numbers map[*table.DeleteRun]int
 	read    map[int]*table.DeleteRun
@@ -48,7 +48,7 @@ func (s *storedRuns) lineOf(index int, task plan.Task) taskLine {
 			}
 			number := s.numbers[d.Run]
 			line.Runs[number] = d.Run.Files
-			deletes[k] = &table.Delete{Kind: d.Kind, RunNumber: number, First: d.First}
+			deletes[k] = &table.Delete{Kind: d.Kind, RunNumber: number, First: d.First, Target: d.Target}
 		}
 	}
 	return line
@@ -76,8 +76,11 @@ func (s *storedRuns) link(line *taskLine) error {
 			case d.RunNumber == 0 && d.First == 0:
 			case d.First < 0 || d.First >= len(line.Runs[d.RunNumber]):
 				return errors.New("a delete is not in the task's runs")
+			case d.Kind != line.Runs[d.RunNumber][d.First].Kind:
+				return errors.New("a delete is of another kind than its run")
 			default:
 				deletes[k] = s.read[d.RunNumber].From(d.First)
+				deletes[k].Target = d.Target
 			}
 		}
 	}

@@ -53,8 +53,9 @@ func TestAPlanListsEachEqualityDeleteOnceForATask(t *testing.T) {
 func TestAPlanWithDamagedRunsIsRefused(t *testing.T) {
 	_, text := planOfUpserts(t, 4)
 	for old, damaged := range map[string]string{
-		`"first":3`:     `"first":4`,
-		`"first":1`:     `"first":-1`,
+		`"first":3`: `"first":4`,
+		`"first":1`: `"first":-1`,
+		`"kind":"` + string(table.EqualityDeletes) + `","run"`: `"kind":"other","run"`,
 		`"run":1`:       `"run":2`,
 		`"keys-2"`:      `"other"`,
 		`{"1":[`:        `{"1":[null,`,

@@ -5,10 +5,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/zeebo/xxh3"
 
 	"github.com/desilt/desilt/internal/base/memo"
 	"github.com/desilt/desilt/internal/parquet"
@@ -28,6 +28,9 @@ type PositionFiles struct {
 	store      store.Store
 	projection *parquet.Projection
 	cache      *memo.Cache[string, map[string]*roaring64.Bitmap]
+
+	mutex   sync.Mutex
+	indexes map[*table.DeleteRun]*targetIndex
 }
 
 // PositionFields returns the columns of a position delete file.
@@ -45,20 +48,36 @@ func NewPositionFiles(s store.Store) *PositionFiles {
 		store:      s,
 		projection: parquet.NewProjection(fields, true),
 		cache:      memo.New[string, map[string]*roaring64.Bitmap](positionCacheBytes),
+		indexes:    map[*table.DeleteRun]*targetIndex{},
 	}
 }
 
-// Positions returns the rows that d deletes from d.Target, or nil if it does
-// not name that file. The bitmap is shared and must not be changed.
+// Positions returns the rows that d deletes from d.Target.
 func (p *PositionFiles) Positions(ctx context.Context, d *table.Delete) (*roaring64.Bitmap, error) {
-	byTarget, err := p.load(ctx, d)
-	return byTarget[d.Target], err
+	files, err := p.naming(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	deleted := roaring64.New()
+	for _, file := range files {
+		byTarget, err := p.load(ctx, file)
+		if err != nil {
+			return nil, err
+		}
+		if positions := byTarget[d.Target]; positions != nil {
+			deleted.Or(positions.Clone())
+		}
+	}
+	return deleted, nil
 }
 
-// Targets returns the paths of all data files that the file of d names.
-func (p *PositionFiles) Targets(ctx context.Context, d *table.Delete) ([]string, error) {
+// TargetHashes returns the XXH3 hash of each data file's path that the file of d names.
+func (p *PositionFiles) TargetHashes(ctx context.Context, d *table.Delete) (hashes []uint64, err error) {
 	byTarget, err := p.load(ctx, d)
-	return slices.Collect(maps.Keys(byTarget)), err
+	for target := range byTarget {
+		hashes = append(hashes, xxh3.HashString(target))
+	}
+	return hashes, err
 }
 
 func (p *PositionFiles) load(ctx context.Context, d *table.Delete) (map[string]*roaring64.Bitmap, error) {

@@ -281,10 +281,6 @@ func TestKeysBeyondTheMemoryAreReadOnceForATask(t *testing.T) {
 }
 
 func TestASharedPositionFileIsReadOnce(t *testing.T) {
-	type position struct {
-		Path string `parquet:"file_path,id(2147483546)"`
-		Pos  int64  `parquet:"pos,id(2147483545)"`
-	}
 	data := encode(t, []position{{"a", 0}, {"b", 1}, {"a", 2}, {"b", 99}})
 	counter := &storetest.Fault{}
 	resolver := NewResolver(counter.Wrap(local.New()), &table.Layout{})

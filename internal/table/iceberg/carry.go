@@ -27,17 +27,6 @@ type writtenDeletes struct {
 	formatVersion int
 }
 
-// changeOf returns the deletes that a data file has now. It reports false if one of them cannot be read.
-func (x *deleteIndex) changeOf(data *manifest.Entry) (change deletes.Change, readable bool) {
-	for _, e := range x.positional(data) {
-		if unreadableDelete(e) != "" {
-			return change, false
-		}
-		change.Deletes = append(change.Deletes, positionalDelete(e, data.Path))
-	}
-	return change, true
-}
-
 // translate returns the rewrites that can be committed, and records the others in the outcome.
 func (c *carrier) translate(
 	ctx context.Context, s *snapshot, valid []validRewrite, outcome *table.Outcome,

@@ -114,11 +114,8 @@ func (c *census) readTargets(ctx context.Context, s *snapshot, files []*manifest
 	}
 	reader := deletes.NewPositionFiles(s.store)
 	hashes := make([][]uint64, len(unread))
-	err := s.inParallel(ctx, len(unread), func(ctx context.Context, i int) error {
-		targets, err := reader.Targets(ctx, positionalDelete(unread[i], ""))
-		for _, target := range targets {
-			hashes[i] = append(hashes[i], xxh3.HashString(target))
-		}
+	err := s.inParallel(ctx, len(unread), func(ctx context.Context, i int) (err error) {
+		hashes[i], err = reader.TargetHashes(ctx, positionalDelete(unread[i], ""))
 		return err
 	})
 	for i, e := range unread {

@@ -20,13 +20,13 @@ const everywhere = ""
 type deleteIndex struct {
 	// targeted holds vectors, and position deletes that name one file, by its path.
 	targeted map[string][]*manifest.Entry
-	// positions and equalities are by partition key, oldest first.
-	positions  map[string][]*manifest.Entry
-	equalities map[string][]*equalityRun
+	// positions has the other position deletes, and equalities the rest, by partition key.
+	positions  map[string]*deleteRun
+	equalities map[string][]*deleteRun
 }
 
-// equalityRun is the equality deletes of one scope that have the same key columns, oldest first.
-type equalityRun struct {
+// deleteRun is the entries of a table.DeleteRun, oldest first.
+type deleteRun struct {
 	entries []*manifest.Entry
 	deletes table.DeleteRun
 	// rowsFrom[i] counts the rows of entries[i:], and obstacleFrom[i] says why one of those cannot be applied.
@@ -37,8 +37,8 @@ type equalityRun struct {
 func (s *snapshot) indexDeletes(entries []*manifest.Entry) *deleteIndex {
 	x := &deleteIndex{
 		targeted:   map[string][]*manifest.Entry{},
-		positions:  map[string][]*manifest.Entry{},
-		equalities: map[string][]*equalityRun{},
+		positions:  map[string]*deleteRun{},
+		equalities: map[string][]*deleteRun{},
 	}
 	entries = slices.Clone(entries)
 	slices.SortStableFunc(entries, func(a, b *manifest.Entry) int { return cmp.Compare(a.Sequence, b.Sequence) })
@@ -51,26 +51,37 @@ func (s *snapshot) indexDeletes(entries []*manifest.Entry) *deleteIndex {
 		case e.Target != "":
 			x.targeted[e.Target] = append(x.targeted[e.Target], e)
 		default:
-			x.positions[scope] = append(x.positions[scope], e)
+			run := x.positionsFor(scope)
+			run.entries = append(run.entries, e)
 		}
+	}
+	for _, run := range x.positions {
+		run.describe(func(e *manifest.Entry) (*table.Delete, string) { return positionalDelete(e, ""), unreadableDelete(e) })
 	}
 	for _, runs := range x.equalities {
 		for _, run := range runs {
-			s.describeRun(run)
+			s.describeEqualities(run)
 		}
 	}
 	return x
 }
 
-func (x *deleteIndex) runFor(scope string, keyIDs []int32) *equalityRun {
+func (x *deleteIndex) runFor(scope string, keyIDs []int32) *deleteRun {
 	for _, run := range x.equalities[scope] {
 		if slices.Equal(run.entries[0].EqualityIDs, keyIDs) {
 			return run
 		}
 	}
-	run := &equalityRun{}
+	run := &deleteRun{}
 	x.equalities[scope] = append(x.equalities[scope], run)
 	return run
+}
+
+func (x *deleteIndex) positionsFor(scope string) *deleteRun {
+	if x.positions[scope] == nil {
+		x.positions[scope] = &deleteRun{}
+	}
+	return x.positions[scope]
 }
 
 func (s *snapshot) scopeOf(e *manifest.Entry) string {
@@ -80,28 +91,31 @@ func (s *snapshot) scopeOf(e *manifest.Entry) string {
 	return e.Partition.Key
 }
 
-func (s *snapshot) describeRun(run *equalityRun) {
+// describe completes a run, from the Delete of each entry and why that cannot be applied.
+func (run *deleteRun) describe(deleteOf func(*manifest.Entry) (d *table.Delete, obstacle string)) {
 	count := len(run.entries)
 	run.deletes.Files = make([]*table.Delete, count)
 	run.rowsFrom = make([]int64, count+1)
 	run.obstacleFrom = make([]string, count+1)
+	for i, e := range slices.Backward(run.entries) {
+		d, obstacle := deleteOf(e)
+		run.deletes.Files[i] = d
+		run.rowsFrom[i] = run.rowsFrom[i+1] + e.Rows
+		run.obstacleFrom[i] = cmp.Or(run.obstacleFrom[i+1], obstacle)
+	}
+}
+
+func (s *snapshot) describeEqualities(run *deleteRun) {
 	ids := run.entries[0].EqualityIDs
 	keys := s.keyColumns(ids)
-	for i, e := range slices.Backward(run.entries) {
-		run.deletes.Files[i] = &table.Delete{
-			Kind: table.EqualityDeletes,
-			Path: store.LocalPath(e.Path),
-			Size: e.Size,
-			Rows: e.Rows,
-			Keys: keys,
-		}
-		run.rowsFrom[i] = run.rowsFrom[i+1] + e.Rows
-		run.obstacleFrom[i] = cmp.Or(run.obstacleFrom[i+1], unreadableDelete(e))
-		if keys == nil {
-			run.obstacleFrom[i] = fmt.Sprintf(
-				"its equality deletes match on the columns with ids %v, which are unknown or nested", ids)
-		}
+	var obstacle string
+	if keys == nil {
+		obstacle = fmt.Sprintf("its equality deletes match on the columns with ids %v, which are unknown or nested", ids)
 	}
+	run.describe(func(e *manifest.Entry) (*table.Delete, string) {
+		d := &table.Delete{Kind: table.EqualityDeletes, Path: store.LocalPath(e.Path), Size: e.Size, Rows: e.Rows, Keys: keys}
+		return d, cmp.Or(obstacle, unreadableDelete(e))
+	})
 }
 
 // keyColumns returns the columns with these ids within their structs, even if dropped, or nil if one is unusable.
@@ -145,20 +159,45 @@ func firstAtOrAfter(entries []*manifest.Entry, sequence int64) int {
 	return sort.Search(len(entries), func(i int) bool { return entries[i].Sequence >= sequence })
 }
 
-// positional returns the vectors of a data file or, if it has none, the position deletes that may name it.
-func (x *deleteIndex) positional(data *manifest.Entry) []*manifest.Entry {
+// positionalEntries are the vectors of a data file or, if it has none, the position deletes that may name it.
+type positionalEntries struct {
+	target   string
+	targeted []*manifest.Entry
+	// The entries of shared from first on do not say which files they name.
+	shared *deleteRun
+	first  int
+}
+
+var emptyRun = &deleteRun{rowsFrom: []int64{0}, obstacleFrom: []string{""}}
+
+func (x *deleteIndex) positional(data *manifest.Entry) positionalEntries {
 	targeted := x.targeted[data.Path]
-	shared := x.positions[data.Partition.Key]
 	targeted = targeted[firstAtOrAfter(targeted, data.Sequence):]
+	shared := cmp.Or(x.positions[data.Partition.Key], emptyRun)
 	if slices.ContainsFunc(targeted, isVector) {
-		return slices.DeleteFunc(slices.Clone(targeted), func(e *manifest.Entry) bool { return !isVector(e) })
+		targeted = slices.DeleteFunc(slices.Clone(targeted), func(e *manifest.Entry) bool { return !isVector(e) })
+		shared = emptyRun
 	}
-	return slices.Concat(targeted, shared[firstAtOrAfter(shared, data.Sequence):])
+	return positionalEntries{data.Path, targeted, shared, firstAtOrAfter(shared.entries, data.Sequence)}
+}
+
+// describe returns the entries as deletes, and why one of them cannot be applied, if that is so.
+func (p positionalEntries) describe() (deletes []*table.Delete, obstacle string) {
+	for _, e := range p.targeted {
+		deletes = append(deletes, positionalDelete(e, p.target))
+		obstacle = cmp.Or(obstacle, unreadableDelete(e))
+	}
+	if p.first < len(p.shared.entries) {
+		shared := p.shared.deletes.From(p.first)
+		shared.Target = p.target
+		deletes = append(deletes, shared)
+	}
+	return deletes, cmp.Or(obstacle, p.shared.obstacleFrom[p.first])
 }
 
 // equalitiesAfter visits, for each run that covers a partition, its deletes from the first one newer than sequence.
 func (x *deleteIndex) equalitiesAfter(
-	partitionKey string, sequence int64, visit func(scope string, run *equalityRun, first int),
+	partitionKey string, sequence int64, visit func(scope string, run *deleteRun, first int),
 ) {
 	for _, scope := range [...]string{partitionKey, everywhere} {
 		for _, run := range x.equalities[scope] {
@@ -186,17 +225,16 @@ func (x *deleteIndex) attach(file *table.File, data *manifest.Entry, rowsIn map[
 	share := func(rows int64, scope string) float64 {
 		return float64(rows) * float64(data.Rows) / float64(max(1, rowsIn[scope]))
 	}
-	var deleted float64
-	for _, e := range x.positional(data) {
-		file.Deletes = append(file.Deletes, positionalDelete(e, data.Path))
-		file.Pinned = cmp.Or(file.Pinned, unreadableDelete(e))
-		if e.Target != "" {
-			deleted += float64(e.Rows)
-		} else if e.Sequence >= data.FileSequence {
-			deleted += share(e.Rows, data.Partition.Key)
-		}
+	positional := x.positional(data)
+	deletes, obstacle := positional.describe()
+	file.Deletes = deletes
+	file.Pinned = cmp.Or(file.Pinned, obstacle)
+	sinceWritten := max(positional.first, firstAtOrAfter(positional.shared.entries, data.FileSequence))
+	deleted := share(positional.shared.rowsFrom[sinceWritten], data.Partition.Key)
+	for _, e := range positional.targeted {
+		deleted += float64(e.Rows)
 	}
-	x.equalitiesAfter(data.Partition.Key, data.Sequence, func(scope string, run *equalityRun, first int) {
+	x.equalitiesAfter(data.Partition.Key, data.Sequence, func(scope string, run *deleteRun, first int) {
 		if first < len(run.entries) {
 			file.Deletes = append(file.Deletes, run.deletes.From(first))
 		}

@@ -245,7 +245,7 @@ func (v *validator) movedPastDeletes(inputs []*located, into []*table.Partition)
 // scopedAfter reports whether an equality delete of just this partition came after a sequence number.
 func (x *deleteIndex) scopedAfter(partitionKey string, sequence int64) bool {
 	found := false
-	x.equalitiesAfter(partitionKey, sequence, func(scope string, run *equalityRun, first int) {
+	x.equalitiesAfter(partitionKey, sequence, func(scope string, run *deleteRun, first int) {
 		found = found || scope != everywhere && first < len(run.entries)
 	})
 	return found

@@ -193,7 +193,7 @@ func (r *reversal) follow(ctx context.Context, s *snapshot, compaction *metadata
 		delete(r.outputs, name)
 	}
 	for partition, sequence := range oldest {
-		index.equalitiesAfter(partition, sequence, func(_ string, run *equalityRun, first int) {
+		index.equalitiesAfter(partition, sequence, func(_ string, run *deleteRun, first int) {
 			for _, e := range run.entries[first:] {
 				r.equalities[e.Path] = s.newOldFile(e)
 			}
@@ -242,13 +242,11 @@ const rowsChanged = "rows of its output %s have been deleted or updated since"
 func (r *reversal) deletedRows(
 	ctx context.Context, index *deleteIndex, data *manifest.Entry,
 ) (*roaring64.Bitmap, error) {
-	file := &table.File{Path: store.LocalPath(data.Path)}
-	for _, e := range index.positional(data) {
-		if reason := unreadableDelete(e); reason != "" {
-			return nil, r.refuse("%s cannot be checked, because %s", data.Path, reason)
-		}
-		file.Deletes = append(file.Deletes, positionalDelete(e, data.Path))
+	positional, obstacle := index.positional(data).describe()
+	if obstacle != "" {
+		return nil, r.refuse("%s cannot be checked, because %s", data.Path, obstacle)
 	}
+	file := &table.File{Path: store.LocalPath(data.Path), Deletes: positional}
 	return r.resolver.ByPosition(ctx, file, data.Rows)
 }
 

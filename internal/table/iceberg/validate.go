@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/desilt/desilt/internal/store"
 	"github.com/desilt/desilt/internal/table"
 	"github.com/desilt/desilt/internal/table/deletes"
@@ -30,6 +28,8 @@ type validator struct {
 	deletes *deleteIndex
 	baseID  int64
 	claimed map[string]bool
+	// runChanges remembers the answers of changeSince.
+	runChanges map[runPair]*runChange
 	// overwrite, if not nil, is why no rows may move. It came after the plan, which would have had no moves.
 	overwrite *table.Commit
 }
@@ -41,6 +41,7 @@ func validate(
 ) (valid []validRewrite, outcome table.Outcome, err error) {
 	v := &validator{
 		snapshot: s, census: c, deletes: s.indexDeletes(c.deleteEntries()), baseID: baseID, claimed: map[string]bool{},
+		runChanges: map[runPair]*runChange{},
 	}
 	if !overwritesChecked && slices.ContainsFunc(rewrites, func(r table.Rewrite) bool { return r.Into != nil }) {
 		v.overwrite = s.partitionOverwrite(0)
@@ -106,11 +107,11 @@ func (v *validator) check(
 			return nil, "", err
 		}
 		if deleted {
-			change, readable := v.deletes.changeOf(&entries[at].Entry)
-			if !readable || !rewrite.KeepsOrder() {
+			now, obstacle := v.deletes.positional(&entries[at].Entry).describe()
+			if obstacle != "" || !rewrite.KeepsOrder() {
 				return nil, "another writer deleted rows of " + file.Path, nil
 			}
-			changes[i] = change
+			changes[i] = deletes.Change{Deletes: now}
 		}
 		inputs = append(inputs, entries[at])
 	}
@@ -138,42 +139,10 @@ func unchanged(file *table.File, e *manifest.Entry) bool {
 	return sameLineage && e.Sequence == file.Sequence && e.Size == file.Size
 }
 
-// hasNewDeletes reports whether a vector or position delete that the rewrite did not apply names the file.
-// A delete file that does not say what it names is read, or a CDC writer would stop every compaction.
-func (v *validator) hasNewDeletes(ctx context.Context, file *table.File, data *manifest.Entry) (bool, error) {
-	candidates := v.deletes.positional(data)
-	if len(candidates) == 0 {
-		return false, nil
-	}
-	type place struct {
-		path   string
-		offset int64
-	}
-	applied := make(map[place]bool, len(candidates))
-	for _, d := range file.Deletes {
-		if d.Kind != table.EqualityDeletes {
-			applied[place{d.Path, d.Offset}] = true
-		}
-	}
-	candidates = slices.DeleteFunc(candidates, func(e *manifest.Entry) bool {
-		d := positionalDelete(e, "")
-		return applied[place{d.Path, d.Offset}]
-	})
-	if slices.ContainsFunc(
-		candidates, func(e *manifest.Entry) bool { return e.Target != "" || unreadableDelete(e) != "" },
-	) {
-		return true, nil
-	}
-	err := v.census.readTargets(ctx, v.snapshot, candidates)
-	hash := xxh3.HashString(data.Path)
-	return slices.ContainsFunc(candidates,
-		func(e *manifest.Entry) bool { return slices.Contains(v.census.targets(e), hash) }), err
-}
-
 // deletesByDroppedColumn reports whether a new equality delete needs a column that the new files lack.
 func (v *validator) deletesByDroppedColumn(partitionKey string) (found bool) {
 	dropped := func(id int32) bool { return v.Schema.Chain(id) == nil }
-	v.deletes.equalitiesAfter(partitionKey, v.Snapshot(v.baseID).Sequence, func(_ string, run *equalityRun, first int) {
+	v.deletes.equalitiesAfter(partitionKey, v.Snapshot(v.baseID).Sequence, func(_ string, run *deleteRun, first int) {
 		for _, e := range run.entries[first:] {
 			found = found || slices.ContainsFunc(e.EqualityIDs, dropped)
 		}
