@@ -76,3 +76,31 @@ func TestRowGroupsEndAtTheIdealSizeUnlessTheTableSetsOne(t *testing.T) {
 		})
 	}
 }
+
+func TestAFileEndsBeforeItHasMoreRowGroupsThanAFooterCanNumber(t *testing.T) {
+	const rows = math.MaxInt16 + 1000
+	fields := []schema.Field{{Name: "x", Required: true, Type: schema.Type{Kind: schema.Int, Bits: 32}}}
+	job := Job{Dir: filepath.ToSlash(t.TempDir()), Layout: &table.Layout{Fields: fields}}
+	w, err := New(Options{Store: local.New()}).NewWriter(t.Context(), job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.spec.groupRows = 1
+	values := &column.Values{Width: 4, Data: make([]byte, 4*rows)}
+
+	if err := w.Write([]*column.Vector{{Entries: rows, Values: values}}, rows); err != nil {
+		t.Fatal(err)
+	}
+	files, err := w.Close()
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	var groups []int
+	for _, file := range files {
+		groups = append(groups, len(file.RowGroupOffsets))
+	}
+	if want := []int{16385, 16385, rows - 2*16385}; !slices.Equal(groups, want) {
+		t.Errorf("the files have %v row groups, want %v", groups, want)
+	}
+}
