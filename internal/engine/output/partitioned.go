@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -106,7 +105,7 @@ func (p *partitioned) Close() ([]table.PartitionFiles, error) {
 	}
 	// A queue is empty if all its rows were streamed.
 	queues := slices.DeleteFunc(p.spool.queues, func(q *queue) bool { return q.size == 0 })
-	slices.SortFunc(queues, func(a, b *queue) int { return strings.Compare(a.partition.Key, b.partition.Key) })
+	slices.SortFunc(queues, func(a, b *queue) int { return comparePartitions(a.partition, b.partition) })
 	written := make([]table.PartitionFiles, len(queues))
 	free := semaphore.NewWeighted(p.writerMemory)
 	err := parallel.ForEach(p.ctx, len(queues), p.writers, func(ctx context.Context, i int) (err error) {

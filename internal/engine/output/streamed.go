@@ -69,7 +69,7 @@ func (s *streamed) Write(columns []*column.Vector, rows int) error {
 
 // deal gives each partition's writer its groups of the rows.
 func (s *streamed) deal(columns []*column.Vector, groups map[*table.Partition][]int) error {
-	partitions := slices.Collect(maps.Keys(groups))
+	partitions := slices.SortedFunc(maps.Keys(groups), comparePartitions)
 	for _, partition := range partitions {
 		if err := s.openWriter(partition); err != nil {
 			return err
@@ -111,11 +111,11 @@ func (s *streamed) writeGroups(w *fileWriter, groups []int) error {
 	return nil
 }
 
+func comparePartitions(a, b *table.Partition) int { return strings.Compare(a.Key, b.Key) }
+
 // finish ends the streaming, and completes its files.
 func (s *streamed) finish() error {
-	partitions := slices.SortedFunc(maps.Keys(s.writers), func(a, b *table.Partition) int {
-		return strings.Compare(a.Key, b.Key)
-	})
+	partitions := slices.SortedFunc(maps.Keys(s.writers), comparePartitions)
 	finished := make([]table.PartitionFiles, len(partitions))
 	err := parallel.ForEach(s.queued.ctx, len(partitions), s.maxWriters, func(_ context.Context, i int) (err error) {
 		finished[i].Partition = partitions[i]

@@ -1,6 +1,8 @@
 package sorting
 
 import (
+	"sync"
+
 	"github.com/desilt/desilt/internal/parquet"
 	"github.com/desilt/desilt/internal/parquet/column"
 )
@@ -18,6 +20,8 @@ type dealtColumn struct {
 	stamp uint64
 	// The batch is in ids while there is a dictionary, and after that in values.
 	ids, values heldColumn
+	// gatherers are the column's own. Shared ones would each grow to the size of the largest column.
+	gatherers *sync.Pool
 }
 
 // NewDealer returns a Dealer whose dictionaries take a small part of the memory.
@@ -26,10 +30,11 @@ func NewDealer(leaves []parquet.Leaf, memory int) *Dealer {
 	for i := range leaves {
 		leaf := &leaves[i]
 		d.columns = append(d.columns, dealtColumn{
-			leaf:  leaf,
-			coder: newDictionaryCoder(leaf.Field.Width(), memory, len(leaves)),
-			stamp: column.NewStamp(),
-			ids:   heldColumn{maxDef: leaf.MaxDef, maxRep: leaf.MaxRep},
+			leaf:      leaf,
+			coder:     newDictionaryCoder(leaf.Field.Width(), memory, len(leaves)),
+			stamp:     column.NewStamp(),
+			ids:       heldColumn{maxDef: leaf.MaxDef, maxRep: leaf.MaxRep},
+			gatherers: &sync.Pool{New: func() any { return new(gatherer) }},
 		})
 	}
 	return d
@@ -57,9 +62,10 @@ func (d *Dealer) Set(leaf int, v *column.Vector) {
 func (d *Dealer) Deal(rows []int32, take func(columns []*column.Vector) error) error {
 	columns := make([]*column.Vector, len(d.columns))
 	for leaf := range columns {
-		g := gatherers.Get().(*gatherer)
-		defer gatherers.Put(g)
-		columns[leaf] = d.columns[leaf].pick(g, rows)
+		c := &d.columns[leaf]
+		g := c.gatherers.Get().(*gatherer)
+		defer c.gatherers.Put(g)
+		columns[leaf] = c.pick(g, rows)
 	}
 	return take(columns)
 }
