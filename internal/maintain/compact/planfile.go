@@ -21,7 +21,7 @@ const (
 	// movesPlanVersion is for plans with a default that cannot be evaluated, for which a reader of version 1 would
 	// write null, and for those with tasks that move files.
 	movesPlanVersion = 2
-	// planVersion is for plans with runs of equality deletes.
+	// planVersion is for plans with runs of deletes.
 	planVersion = 3
 )
 

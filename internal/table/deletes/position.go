@@ -52,7 +52,7 @@ func NewPositionFiles(s store.Store) *PositionFiles {
 	}
 }
 
-// Positions returns the rows that d deletes from d.Target.
+// Positions returns the rows that d deletes from d.Target. The bitmap is the caller's.
 func (p *PositionFiles) Positions(ctx context.Context, d *table.Delete) (*roaring64.Bitmap, error) {
 	files, err := p.naming(ctx, d)
 	if err != nil {

@@ -125,7 +125,7 @@ func (r *Resolver) ByPosition(ctx context.Context, input *table.File, rows int64
 			return nil, unresolved(input, err)
 		}
 		if positions != nil {
-			deleted.Or(positions.Clone())
+			deleted.Or(positions)
 		}
 	}
 	// Readers ignore position deletes past the end of a file.
