@@ -97,6 +97,7 @@ func (r Router) sinkFor(ctx context.Context, rows *rewrite.Rows, partitions int)
 	if groupBytes < rows.LeastGroupBytes() {
 		return queued
 	}
+	// No rows wait while they are streamed, so the dealer has their memory.
 	return &streamed{
 		queued:     queued,
 		store:      r.To.Store(),
@@ -104,7 +105,7 @@ func (r Router) sinkFor(ctx context.Context, rows *rewrite.Rows, partitions int)
 		groupBytes: groupBytes,
 		newWriter:  func(dir string) (*rewrite.Writer, error) { return rows.NewWriter(ctx, stored, dir, groupBytes) },
 		writers:    map[*table.Partition]*fileWriter{},
-		dealer:     sorting.NewDealer(t.leaves, int(r.Engine.Memory())),
+		dealer:     sorting.NewDealer(t.leaves, int(t.Memory)),
 		cores:      r.Engine.Cores(),
 	}
 }
