@@ -11,6 +11,9 @@ from support.proxy import DROP, chaos, in_turn, proxy
 from support.servers import ISOLATED, KEY_ID, free_ports
 from support.servers import SECRET as AWS_SECRET
 
+# The header that names a call to Glue.
+TARGET = "x-amz-target"
+
 
 @pytest.fixture(scope="module")
 def rest(spark, tmp_path_factory):
@@ -31,6 +34,11 @@ def hive(spark, tmp_path_factory):
 @pytest.fixture(scope="module")
 def sql(postgresql, tmp_path_factory):
     return {"uri": postgresql, "warehouse": f"file://{tmp_path_factory.mktemp('sql')}"}
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    return sqlite_properties(tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -104,6 +112,36 @@ def test_ingest_creates_evolves_and_remembers_after_expiry(desilt, served, tmp_p
     assert "namespace absent" in refusal.stderr
 
 
+@pytest.mark.parametrize(
+    ("kind", "key"),
+    [("rest", "uri"), ("glue", "glue.endpoint"), ("sql", "s3.endpoint"), ("sqlite", "s3.endpoint")],
+)
+def test_an_ingest_that_loses_the_creation_loads_into_the_winners_table(
+    desilt, request, s3, tmp_path, kind, key
+):
+    on_s3 = s3.iceberg_properties | {"warehouse": f"{s3.root}/{kind}"}
+    subject = IcebergSubject(tmp_path, request.getfixturevalue(kind) | on_s3)
+    for n, name in enumerate(["winner", "loser"]):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "1.json").write_text(json.dumps({"id": n}))
+    won = []
+
+    def lets_a_rival_in(sent):
+        # Each is the last request before the catalog decides, so no earlier look finds the rival.
+        creates = b"assert-create" in sent.body or "CreateTable" in sent.headers.get(TARGET, "")
+        writes_metadata = sent.method == "PUT" and ".metadata.json" in sent.path
+        if (creates or writes_metadata) and not won:
+            won.append(
+                desilt("ingest", tmp_path / "winner", subject.name, env=subject.env | ISOLATED)
+            )
+
+    with through(subject, key, lets_a_rival_in) as delayed:
+        lost = desilt("ingest", tmp_path / "loser", subject.name, env=delayed.env)
+
+    assert [result["rows"] for result in [*won, lost]] == [1, 1]
+    assert sorted(subject.load().scan().to_arrow()["id"].to_pylist()) == [0, 1]
+
+
 @pytest.mark.parametrize("fates", [[DROP], [500, DROP], [503], [409]])
 @pytest.mark.parametrize(("kind", "key"), [("rest", "uri"), ("glue", "glue.endpoint")])
 def test_a_commit_whose_reply_is_lost_lands_once(desilt, request, tmp_path, kind, key, fates):
@@ -112,7 +150,7 @@ def test_a_commit_whose_reply_is_lost_lands_once(desilt, request, tmp_path, kind
     subject.append([(2, "a", 2)])
 
     def commits(sent):
-        return b"add-snapshot" in sent.body or "UpdateTable" in sent.headers.get("x-amz-target", "")
+        return b"add-snapshot" in sent.body or "UpdateTable" in sent.headers.get(TARGET, "")
 
     with through(subject, key, in_turn(commits, *fates)) as faulty:
         assert desilt("compact", subject.name, env=faulty.env)["files_added"] == 1

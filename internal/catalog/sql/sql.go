@@ -142,6 +142,9 @@ func (c *Catalog) Swap(ctx context.Context, id catalog.Identifier, m pointer.Mov
 		args = []any{m.To, c.name, id.Database(), id.Name}
 	}
 	result, err := c.db.ExecContext(ctx, c.spell(statement), args...)
+	if isDuplicateKey(err) {
+		return entry.ErrStale // Another writer created the table first.
+	}
 	var changed int64
 	if err == nil {
 		changed, err = result.RowsAffected()
