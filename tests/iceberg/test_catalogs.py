@@ -7,7 +7,7 @@ import pytest
 from support.catalogs import CLIENT, SECRET, hive_metastore, rest_catalog
 from support.faults import VACUUM_ALL, fragment
 from support.iceberg import IcebergSubject, catalog_env, local, sqlite_properties
-from support.proxy import DROP, chaos, in_turn, proxy
+from support.proxy import DROP, Reply, chaos, in_turn, proxy
 from support.servers import ISOLATED, KEY_ID, free_ports
 from support.servers import SECRET as AWS_SECRET
 
@@ -140,6 +140,31 @@ def test_an_ingest_that_loses_the_creation_loads_into_the_winners_table(
 
     assert [result["rows"] for result in [*won, lost]] == [1, 1]
     assert sorted(subject.load().scan().to_arrow()["id"].to_pylist()) == [0, 1]
+
+
+def test_a_commit_to_glue_does_not_overwrite_one_that_came_just_before(desilt, glue, tmp_path):
+    subject = IcebergSubject(tmp_path, glue)
+    expected = fragment(subject)
+    database, name = subject.identifier.split(".")
+    updates = []
+
+    def checks_the_version(sent):
+        """Glue turns down an update that names an old VersionId, but moto ignores it."""
+        if "UpdateTable" not in sent.headers.get(TARGET, ""):
+            return None
+        if not updates:
+            subject.append([(99, "a", 99)])
+        updates.append(sent)
+        current = subject.catalog.glue.get_table(DatabaseName=database, Name=name)["Table"]
+        if json.loads(sent.body).get("VersionId") in (None, current["VersionId"]):
+            return None
+        return Reply(400, b'{"__type": "ConcurrentModificationException"}')
+
+    with through(subject, "glue.endpoint", checks_the_version) as strict:
+        assert desilt("compact", subject.name, env=strict.env)["files_added"] == 2
+
+    assert subject.rows() == [*expected, (99, "a", 99)]
+    assert len(updates) == 2
 
 
 @pytest.mark.parametrize("fates", [[DROP], [500, DROP], [503], [409]])

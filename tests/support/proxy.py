@@ -8,9 +8,17 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
-# A rule takes a Request, may change its headers, and returns None, an HTTP status, or one of:
+# A rule takes a Request and may change its headers. It returns None, an HTTP status, a Reply, or:
 DROP = "drop"  # The request takes effect, and no reply comes.
 CUT = "cut"  # The reply stops halfway.
+
+
+@dataclass
+class Reply:
+    """Is given in place of the server's, which never sees the request."""
+
+    status: int
+    body: bytes = b""
 
 
 @dataclass
@@ -52,7 +60,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.requests.append(request)
             fate = self.server.rule(request)
         if isinstance(fate, int):
-            self.answer(fate, [("Content-Length", "0")], b"")
+            fate = Reply(fate)
+        if isinstance(fate, Reply):
+            self.answer(fate.status, [("Content-Length", len(fate.body))], fate.body)
             return
         upstream = http.client.HTTPConnection(self.server.upstream)
         upstream.request(self.command, self.path, body or None, request.headers)
