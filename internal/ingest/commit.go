@@ -57,6 +57,7 @@ var (
 func canCommitAgain(err error) bool {
 	return errors.Is(err, failure.ErrConflict) &&
 		!errors.Is(err, errClaimed) &&
+		!errors.Is(err, ledger.ErrOtherTable) &&
 		!errors.Is(err, table.ErrOutcomeUnknown)
 }
 

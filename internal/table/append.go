@@ -26,6 +26,8 @@ type Marker struct {
 	Sequence int64
 	// Previous is the Sequence that Commit must find, or 0 for none. It is not stored.
 	Previous int64
+	// TableID is set by Progress, to the Info.ID of the table that holds the marker.
+	TableID string
 }
 
 // AppendRequest describes the rows to come.

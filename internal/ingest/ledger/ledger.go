@@ -28,6 +28,9 @@ const Writer = "desilt.ingest"
 
 const suffix = ".ledger"
 
+// ErrOtherTable means that another table now has the name. Its ledger may be in another folder.
+var ErrOtherTable = failure.Conflictf("another writer created the table; run again")
+
 // Progress is the part of a table that says which object counts.
 type Progress interface {
 	Progress(ctx context.Context, writer string) (table.Marker, error)
@@ -67,6 +70,9 @@ func Open(ctx context.Context, progress Progress, s store.Store, info *table.Inf
 	l.Sequence = marker.Sequence
 	if l.Sequence == 0 {
 		return l, l.checkMarkerNotLost(ctx)
+	}
+	if marker.TableID != l.tableID {
+		return nil, ErrOtherTable
 	}
 	head, err := l.trailer(ctx, l.Sequence)
 	l.segments = head.Segments

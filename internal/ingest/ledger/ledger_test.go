@@ -37,7 +37,7 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func (f *fixture) Progress(context.Context, string) (table.Marker, error) {
-	return table.Marker{Sequence: f.sequence}, nil
+	return table.Marker{Sequence: f.sequence, TableID: f.info.ID}, nil
 }
 
 func (f *fixture) ReadAt(ctx context.Context, path string, p []byte, offset int64) error {

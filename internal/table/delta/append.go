@@ -31,8 +31,11 @@ func (t *Table) Progress(ctx context.Context, writer string) (table.Marker, erro
 	if err != nil {
 		return table.Marker{}, err
 	}
-	txn := s.transactions[writer]
-	return table.Marker{Writer: txn.AppID, Sequence: txn.Version}, nil
+	txn, found := s.transactions[writer]
+	if !found {
+		return table.Marker{}, nil
+	}
+	return table.Marker{Writer: txn.AppID, Sequence: txn.Version, TableID: s.metadata.ID}, nil
 }
 
 // pendingAppend is a write that was planned on base, and leaves the table as target defines it.

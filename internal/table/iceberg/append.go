@@ -35,7 +35,7 @@ func (t *Table) Progress(ctx context.Context, writer string) (table.Marker, erro
 	if err != nil || sequence == 0 {
 		return table.Marker{}, err
 	}
-	return table.Marker{Writer: writer, Sequence: sequence}, nil
+	return table.Marker{Writer: writer, Sequence: sequence, TableID: s.UUID}, nil
 }
 
 // pendingAppend embeds the table as it will be, with any new columns.

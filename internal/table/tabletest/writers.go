@@ -148,7 +148,7 @@ func (r *trial) beginAppend(t table.Table, name string) (table.PendingAppend, []
 func appendRows(r *trial) write {
 	before := len(r.paths())
 	pending, files := r.beginAppend(r.table, outputName)
-	marker := table.Marker{Writer: "tabletest", Sequence: 1}
+	marker := table.Marker{Writer: "tabletest", Sequence: 1, TableID: pending.Info().ID}
 	return write{
 		commit: func() error { return whole(pending.Commit(r.Context(), files, marker)) },
 		landed: func() bool {
