@@ -113,33 +113,47 @@ def test_ingest_creates_evolves_and_remembers_after_expiry(desilt, served, tmp_p
 
 
 @pytest.mark.parametrize(
-    ("kind", "key"),
-    [("rest", "uri"), ("glue", "glue.endpoint"), ("sql", "s3.endpoint"), ("sqlite", "s3.endpoint")],
+    ("kind", "key", "winners_warehouse"),
+    [
+        ("rest", "uri", "shared"),
+        ("glue", "glue.endpoint", "shared"),
+        ("sql", "s3.endpoint", "shared"),
+        ("sqlite", "s3.endpoint", "shared"),
+        ("sqlite", "s3.endpoint", "its-own"),
+    ],
 )
 def test_an_ingest_that_loses_the_creation_loads_into_the_winners_table(
-    desilt, request, s3, tmp_path, kind, key
+    desilt, request, s3, tmp_path, kind, key, winners_warehouse
 ):
-    on_s3 = s3.iceberg_properties | {"warehouse": f"{s3.root}/{kind}"}
-    subject = IcebergSubject(tmp_path, request.getfixturevalue(kind) | on_s3)
+    properties = request.getfixturevalue(kind) | s3.iceberg_properties
+    subject = IcebergSubject(tmp_path, properties | {"warehouse": f"{s3.root}/shared"})
+    env = ISOLATED | catalog_env(properties | {"warehouse": f"{s3.root}/{winners_warehouse}"})
     for n, name in enumerate(["winner", "loser"]):
         (tmp_path / name).mkdir()
         (tmp_path / name / "1.json").write_text(json.dumps({"id": n}))
-    won = []
+    rivals = []
 
     def lets_a_rival_in(sent):
         # Each is the last request before the catalog decides, so no earlier look finds the rival.
         creates = b"assert-create" in sent.body or "CreateTable" in sent.headers.get(TARGET, "")
         writes_metadata = sent.method == "PUT" and ".metadata.json" in sent.path
-        if (creates or writes_metadata) and not won:
-            won.append(
-                desilt("ingest", tmp_path / "winner", subject.name, env=subject.env | ISOLATED)
-            )
+        if (creates or writes_metadata) and not rivals:
+            rival = desilt.run("ingest", tmp_path / "winner", subject.name, code=None, env=env)
+            rivals.append(rival)
 
     with through(subject, key, lets_a_rival_in) as delayed:
-        lost = desilt("ingest", tmp_path / "loser", subject.name, env=delayed.env)
+        assert desilt("ingest", tmp_path / "loser", subject.name, env=delayed.env)["rows"] == 1
 
-    assert [result["rows"] for result in [*won, lost]] == [1, 1]
+    assert [rival.returncode for rival in rivals] == [0], rivals
     assert sorted(subject.load().scan().to_arrow()["id"].to_pylist()) == [0, 1]
+
+
+def updates_glue(sent):
+    return "UpdateTable" in sent.headers.get(TARGET, "")
+
+
+def glue_error(code):
+    return Reply(400, json.dumps({"__type": code}).encode())
 
 
 def test_a_commit_to_glue_does_not_overwrite_one_that_came_just_before(desilt, glue, tmp_path):
@@ -150,21 +164,48 @@ def test_a_commit_to_glue_does_not_overwrite_one_that_came_just_before(desilt, g
 
     def checks_the_version(sent):
         """Glue turns down an update that names an old VersionId, but moto ignores it."""
-        if "UpdateTable" not in sent.headers.get(TARGET, ""):
+        if not updates_glue(sent):
             return None
-        if not updates:
-            subject.append([(99, "a", 99)])
         updates.append(sent)
+        if len(updates) == 1:
+            subject.append([(99, "a", 99)])
         current = subject.catalog.glue.get_table(DatabaseName=database, Name=name)["Table"]
         if json.loads(sent.body).get("VersionId") in (None, current["VersionId"]):
             return None
-        return Reply(400, b'{"__type": "ConcurrentModificationException"}')
+        return glue_error("ConcurrentModificationException")
 
     with through(subject, "glue.endpoint", checks_the_version) as strict:
         assert desilt("compact", subject.name, env=strict.env)["files_added"] == 2
 
     assert subject.rows() == [*expected, (99, "a", 99)]
     assert len(updates) == 2
+
+
+def test_a_commit_to_glue_may_land_after_a_later_try_was_denied(desilt, glue, tmp_path):
+    subject = IcebergSubject(tmp_path, glue)
+    expected = fragment(subject)
+    times_out_then_denies = in_turn(updates_glue, 504, glue_error("AccessDeniedException"))
+
+    with through(subject, "glue.endpoint", times_out_then_denies) as faulty:
+        failed = desilt.run("compact", subject.name, code=1, env=faulty.env)
+    late = next(filter(updates_glue, faulty.requests))
+    subject.catalog.glue.update_table(**json.loads(late.body))
+
+    assert subject.rows() == expected and len(subject.live_files()) == 2
+    assert "may or may not have landed" in failed.stderr
+
+
+def test_a_throttled_commit_to_glue_is_resent_as_it_is(desilt, glue, tmp_path):
+    subject = IcebergSubject(tmp_path, glue)
+    expected = fragment(subject)
+    throttles = in_turn(updates_glue, glue_error("ThrottlingException"))
+
+    with through(subject, "glue.endpoint", throttles) as busy:
+        assert desilt("compact", subject.name, env=busy.env)["files_added"] == 2
+
+    first, second = filter(updates_glue, busy.requests)
+    assert first.body == second.body
+    assert subject.rows() == expected
 
 
 @pytest.mark.parametrize("fates", [[DROP], [500, DROP], [503], [409]])
@@ -175,7 +216,7 @@ def test_a_commit_whose_reply_is_lost_lands_once(desilt, request, tmp_path, kind
     subject.append([(2, "a", 2)])
 
     def commits(sent):
-        return b"add-snapshot" in sent.body or "UpdateTable" in sent.headers.get(TARGET, "")
+        return b"add-snapshot" in sent.body or updates_glue(sent)
 
     with through(subject, key, in_turn(commits, *fates)) as faulty:
         assert desilt("compact", subject.name, env=faulty.env)["files_added"] == 1

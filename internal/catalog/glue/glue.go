@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/glue"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
@@ -121,7 +122,7 @@ func (c *Catalog) swap(ctx context.Context, id catalog.Identifier, m pointer.Mov
 	}
 	if database := aws.String(id.Database()); m.From == "" {
 		_, err = c.client.CreateTable(ctx,
-			&glue.CreateTableInput{CatalogId: c.id, DatabaseName: database, TableInput: input})
+			&glue.CreateTableInput{CatalogId: c.id, DatabaseName: database, TableInput: input}, resendOnlyIfThrottled)
 	} else {
 		_, err = c.client.UpdateTable(ctx, &glue.UpdateTableInput{
 			CatalogId:    c.id,
@@ -129,7 +130,7 @@ func (c *Catalog) swap(ctx context.Context, id catalog.Identifier, m pointer.Mov
 			TableInput:   input,
 			VersionId:    table.VersionId,
 			SkipArchive:  &c.skipArchive,
-		})
+		}, resendOnlyIfThrottled)
 	}
 	switch errorCode(err) {
 	case "ConcurrentModificationException", "AlreadyExistsException":
@@ -138,6 +139,19 @@ func (c *Catalog) swap(ctx context.Context, id catalog.Identifier, m pointer.Mov
 		return explain(err)
 	}
 	return entry.Uncertain(explain(err))
+}
+
+// resendOnlyIfThrottled is for commits. After any other failure the first request may still land,
+// and a refusal of the second would hide that.
+func resendOnlyIfThrottled(options *glue.Options) {
+	options.Retryer = throttleRetryer{options.Retryer}
+}
+
+type throttleRetryer struct{ aws.Retryer }
+
+func (throttleRetryer) IsErrorRetryable(err error) bool {
+	_, throttled := retry.DefaultThrottleErrorCodes[errorCode(err)]
+	return throttled
 }
 
 // tableInput repeats what the table has, because an update replaces all of it.
