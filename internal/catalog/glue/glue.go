@@ -144,10 +144,10 @@ func (c *Catalog) swap(ctx context.Context, id catalog.Identifier, m pointer.Mov
 // resendOnlyIfThrottled is for commits. After any other failure the first request may still land,
 // and a refusal of the second would hide that.
 func resendOnlyIfThrottled(options *glue.Options) {
-	options.Retryer = throttleRetryer{options.Retryer}
+	options.Retryer = throttleRetryer{options.Retryer.(aws.RetryerV2)}
 }
 
-type throttleRetryer struct{ aws.Retryer }
+type throttleRetryer struct{ aws.RetryerV2 }
 
 func (throttleRetryer) IsErrorRetryable(err error) bool {
 	_, throttled := retry.DefaultThrottleErrorCodes[errorCode(err)]

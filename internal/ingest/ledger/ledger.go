@@ -72,7 +72,7 @@ func Open(ctx context.Context, progress Progress, s store.Store, info *table.Inf
 		return l, l.checkMarkerNotLost(ctx)
 	}
 	if marker.TableID != l.tableID {
-		return nil, ErrOtherTable
+		return nil, fmt.Errorf("%s: %w", info.Location, ErrOtherTable)
 	}
 	head, err := l.trailer(ctx, l.Sequence)
 	l.segments = head.Segments

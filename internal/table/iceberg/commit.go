@@ -81,6 +81,8 @@ func commit[R any](
 
 func (c *committer[R]) run(ctx context.Context) (none R, err error) {
 	backoff := retry.NewBackoff(10*time.Millisecond, time.Second)
+	// A catalog that failed needs longer to recover than a rival needs to finish.
+	outageBackoff := retry.NewBackoff(500*time.Millisecond, 4*time.Second)
 	var previous *attempt[R]
 	for attempts := 0; ; attempts++ {
 		s, err := c.reload(ctx, previous)
@@ -113,13 +115,20 @@ func (c *committer[R]) run(ctx context.Context) (none R, err error) {
 			}
 		}
 		previous = c.send(ctx, s, change, result)
-		if !previous.accepted() || c.faults > 0 {
+		switch {
+		case previous.unanswered() && c.faults > 0:
+			outageBackoff.Pause(ctx)
+		case !previous.accepted() || c.faults > 0:
 			backoff.Pause(ctx)
 		}
 	}
 }
 
 func (a *attempt[R]) accepted() bool { return a != nil && errors.Is(a.err, errUnseen) }
+
+func (a *attempt[R]) unanswered() bool {
+	return errors.Is(a.err, catalog.ErrUncertain) && !a.accepted()
+}
 
 // refusedCreation reports whether the attempt was to create the table, and certainly did not.
 func (a *attempt[R]) refusedCreation() bool {
