@@ -3,6 +3,7 @@ package record
 
 import (
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/desilt/desilt/internal/schema"
 )
@@ -97,7 +98,9 @@ func Faultf(scope Scope, format string, args ...any) *Fault {
 func Quote(text []byte) string {
 	const most = 60
 	if len(text) > most {
-		return fmt.Sprintf("%.*q...", most, text)
+		// fmt would copy all the text before it cuts.
+		start := text[:min(len(text), most*utf8.UTFMax)]
+		return fmt.Sprintf("%.*q...", most, start)
 	}
 	return fmt.Sprintf("%q", text)
 }

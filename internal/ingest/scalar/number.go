@@ -42,6 +42,9 @@ type number struct {
 // lex reads a numeral with no grouping and a decimal point.
 func (n *number) lex(text []byte) bool {
 	*n = number{text: text, whole: true}
+	if len(text) > maxNumberLength {
+		return false
+	}
 	i := 0
 	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
 		n.negative = text[0] == '-'
@@ -59,12 +62,12 @@ func (n *number) lex(text []byte) bool {
 		length = length + i - start
 	}
 	if i == len(text) || length == 0 || text[i]|0x20 != 'e' {
-		return i == len(text) && length > 0 && i <= maxNumberLength
+		return i == len(text) && length > 0
 	}
 	exponent, err := strconv.Atoi(string(text[i+1:]))
 	n.whole = false
 	n.exponent += exponent
-	return err == nil && max(exponent, len(text)) <= maxNumberLength && exponent >= -maxNumberLength
+	return err == nil && exponent <= maxNumberLength && exponent >= -maxNumberLength
 }
 
 func (n *number) lexDigits(i int) int {
