@@ -189,7 +189,7 @@ func (w *worker) flushFrom(size int64) error {
 
 // writeRows hands rows on, and clears them.
 func (l *load) writeRows(rows *shred.Rows) error {
-	if rows.Bytes() > l.Memory/16 {
+	if l.target.Budget.IsHuge(rows.Bytes()) {
 		freeHugeCopies()
 		defer freeHugeCopies()
 	}

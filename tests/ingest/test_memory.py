@@ -104,6 +104,14 @@ def test_records_of_forty_megabytes(landing, load, values, cores, flags):
     assert load(256, "list_sort(list(md5(c0)))", *flags, cores=cores) == (digests,)
 
 
+def test_csv_cells_of_forty_megabytes_with_many_quotes(landing, load):
+    text = os.urandom(19 * MB).hex('"', 25)
+    quoted = text.replace('"', '""')
+    (landing / "0.csv").write_text("k,x\n" + "".join(f'{k},"{quoted}"\n' for k in range(2)))
+    digest = hashlib.md5(text.encode()).hexdigest()
+    assert load(256, "list(md5(x))", "--codec", "zstd") == ([digest, digest],)
+
+
 def test_readers_find_values_that_are_too_long_for_a_bound(either):
     texts = [start * 20_000 + end for start in "a\u00e9\U0010ffff" for end in "xy"]
     for n, text in enumerate(texts):

@@ -24,8 +24,11 @@ type Budget struct {
 func (b Budget) RecordLimit() int64 { return b.Memory / 4 }
 
 // ValueLimit is the most that the text of one record, or one value, may take.
-// It is held as it was read, without its escapes, in a column, and compressed.
+// It is held as it was read and in a column, and also without its escapes or compressed.
 func (b Budget) ValueLimit() int64 { return b.Memory / 6 }
+
+// IsHuge reports whether each copy of so many bytes must be freed as soon as it has served.
+func (b Budget) IsHuge(size int64) bool { return b.Memory > 0 && size > b.Memory/16 }
 
 // TooLarge is the fault of a record that is past RecordLimit.
 func (b Budget) TooLarge() *Fault {

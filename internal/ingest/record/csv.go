@@ -96,6 +96,12 @@ func (r *CSV) nextRow() error {
 		if r.start == len(r.Head) && r.Rest == nil {
 			return io.EOF
 		}
+		unread := len(r.Head) - r.start
+		mayBeHuge := r.Budget.IsHuge(int64(unread))
+		if mayBeHuge {
+			// Growing by steps would leave several dead copies.
+			r.splitter.unescaped = slices.Grow(r.splitter.unescaped[:0], unread)
+		}
 		end, err := r.splitter.split(r.Head, r.start, r.Rest == nil)
 		switch short := err != nil && errors.Is(err, errShort); {
 		case short && r.Rest == nil:
@@ -103,6 +109,9 @@ func (r *CSV) nextRow() error {
 			const cause = "a quote is never closed; if quotes are text, pass --quote none"
 			return &Fault{Scope: WholeFile, Cut: true, Cause: cause}
 		case short:
+			if mayBeHuge {
+				r.dropBuffers()
+			}
 			if err := r.extend(); err != nil {
 				return err
 			}
@@ -169,7 +178,22 @@ func (r *CSV) record() ([]Token, error) {
 		}
 	}
 	r.tokens[0].End = int32(n)
-	return r.tokens[:n], nil
+	tokens := r.tokens[:n]
+	if r.Budget.IsHuge(int64(r.end - r.start)) {
+		r.dropBuffers()
+	}
+	return tokens, nil
+}
+
+// dropBuffers lets go of the last row, whose tokens stay valid for whoever holds them.
+func (r *CSV) dropBuffers() {
+	r.splitter.cells = nil
+	r.splitter.quotedCells = nil
+	r.splitter.unescaped = nil
+	r.tokens = slices.Clone(r.tokens)
+	for i := range r.tokens {
+		r.tokens[i].Text = nil
+	}
 }
 
 func isNull(nulls []string, cell []byte) bool {

@@ -97,7 +97,13 @@ func (r *JSON) next() ([]Token, error) {
 	if r.parser.tokens[0].Kind != Object {
 		return nil, notAnObject(r.Head[r.start:end])
 	}
-	return r.parser.tokens, nil
+	tokens := r.parser.tokens
+	if r.Budget.IsHuge(int64(end - r.start)) {
+		// Kept for the next record, these would still take room while this one is written.
+		r.parser.tokens = nil
+		r.parser.unescaped = nil
+	}
+	return tokens, nil
 }
 
 // seek moves over space and the punctuation of top-level arrays to the next record.

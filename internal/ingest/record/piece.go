@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/desilt/desilt/internal/base/parallel"
 )
@@ -210,10 +209,7 @@ func (r *CSV) fork(earlier divisible) divisible {
 	}
 	other.pace = pace{lastTaken: gridCells}
 	other.window = window{}
-	other.splitter.cells = nil
-	other.splitter.quotedCells = nil
-	other.splitter.unescaped = nil
-	other.tokens = slices.Clone(r.tokens)
+	other.dropBuffers()
 	// Only the file's reader knows which row is the last, so a possible total is a fault here.
 	if other.Totals == "skip" {
 		other.Totals = ""
