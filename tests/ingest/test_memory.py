@@ -104,6 +104,15 @@ def test_records_of_forty_megabytes(landing, load, values, cores, flags):
     assert load(256, "list_sort(list(md5(c0)))", *flags, cores=cores) == (digests,)
 
 
+def test_small_records_between_huge_ones_in_envelopes(landing, load):
+    text = os.urandom(20 * MB).hex() + "\n"
+    envelope = json.dumps({"Records": [{"x": text}, {"x": "small"}]}) + "\n"
+    (landing / "0.json").write_text(2 * envelope)
+    multiply(landing / "0.json", 2)
+    flags = ["--records", "Records", "--codec", "zstd"]
+    assert load(256, "count(*), sum(strlen(x))", *flags) == (8, 4 * len(text + "small"))
+
+
 def test_csv_cells_of_forty_megabytes_with_many_quotes(landing, load):
     text = os.urandom(19 * MB).hex('"', 25)
     quoted = text.replace('"', '""')

@@ -60,7 +60,7 @@ func (e *envelope) more() bool {
 	return len(e.unread) > 0
 }
 
-func (e *envelope) next() ([]Token, error) {
+func (e *envelope) next(budget Budget) ([]Token, error) {
 	length := e.unread[0].End - e.offset
 	tokens := e.unread[:length]
 	for i := range tokens {
@@ -72,7 +72,18 @@ func (e *envelope) next() ([]Token, error) {
 	if tokens[0].Kind != Object {
 		return nil, notAnObject(e.text)
 	}
+	if budget.IsHuge(int64(len(e.text))) {
+		return e.handOver(tokens), nil
+	}
 	return tokens, nil
+}
+
+// handOver returns a copy of a record's tokens, and keeps no hold on its values.
+func (e *envelope) handOver(tokens []Token) []Token {
+	own := slices.Clone(tokens)
+	clear(tokens)
+	e.elements.parser.dropBuffers()
+	return own
 }
 
 func notAnObject(text []byte) error {

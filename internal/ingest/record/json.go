@@ -51,7 +51,7 @@ func (r *JSON) Next() ([]Token, error) {
 			return nil, err
 		}
 	}
-	return r.envelope.next()
+	return r.envelope.next(r.Budget)
 }
 
 // Origin implements Reader. A record within an envelope has the envelope's line.
@@ -99,9 +99,7 @@ func (r *JSON) next() ([]Token, error) {
 	}
 	tokens := r.parser.tokens
 	if r.Budget.IsHuge(int64(end - r.start)) {
-		// Kept for the next record, these would still take room while this one is written.
-		r.parser.tokens = nil
-		r.parser.unescaped = nil
+		r.parser.dropBuffers()
 	}
 	return tokens, nil
 }

@@ -49,6 +49,12 @@ func (p *JSONParser) reset(text []byte) {
 	p.unescaped = p.unescaped[:0]
 }
 
+// dropBuffers lets go of the last value, whose tokens stay valid for whoever holds them.
+func (p *JSONParser) dropBuffers() {
+	p.tokens = nil
+	p.unescaped = nil
+}
+
 func skipSpace(text []byte, i int) int {
 	for i < len(text) && text[i] <= ' ' && (text[i] == ' ' || text[i] == '\n' || text[i] == '\r' || text[i] == '\t') {
 		i++

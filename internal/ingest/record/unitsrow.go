@@ -20,6 +20,7 @@ const leastRowsBelowUnits = 2
 
 // CheckNotUnits gives a fault if the record just read, the file's first, only names the units of the numbers below it.
 // Loaded, it would be a row that nobody meant, and would turn those columns into text.
+// A huge row is never taken for units, since its cells are not kept.
 func (r *CSV) CheckNotUnits() *Fault {
 	var columns []int
 	certain := false

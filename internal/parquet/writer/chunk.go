@@ -107,6 +107,9 @@ func (c *chunkWriter) add(v *column.Vector) error {
 			return err
 		}
 	}
+	// These point into the caller's memory, which may be huge and must be free to go.
+	c.rest = column.Vector{}
+	c.head = column.Vector{}
 	return nil
 }
 
